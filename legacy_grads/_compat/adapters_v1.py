@@ -1,0 +1,190 @@
+"""Adapters for the two Keras engines that compile a symbolic loss: standalone Keras, and Keras 2's v1 engine."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, ContextManager, Sequence
+
+from .._values import nest
+from .._values.batch import Batch
+from ..errors import StackError
+from . import graph_walk, private, sessions
+from .adapter import Adapter, shape_of, share_of
+from .layer_tree import is_model
+from .losses import LossSpec
+from .own_graph import OwnGraph, lacks_last_axis
+from .tensorflow import entered, is_symbolic, release, tf
+
+
+class SymbolicAdapter(Adapter):
+    expands_vectors = True
+
+    def backend_source(self) -> Any:
+        """The module that holds this Keras's session and learning phase."""
+        return sessions.backend_source(self.family)
+
+    def entered(self) -> ContextManager[Any]:
+        if self.graph is not None:
+            sessions.require_live(self.family, self.graph, self.tree)
+        return entered(self.graph)
+
+    def is_built(self) -> bool:
+        return self.model.built and (self.graph is None or bool(self.model.inputs))
+
+    def build(self, sample: Any) -> None:
+        if self.graph is None:
+            self.model(nest.map_leaves(tf.constant, sample)) if self.model.dynamic else self._set_inputs(sample)
+        else:
+            self._set_inputs(sample)
+
+    def _set_inputs(self, sample: Any) -> None:
+        if not self.model.inputs:
+            private.set_inputs(self.model, list(sample) if isinstance(sample, tuple) else sample)
+
+    def call(self, x: Any, training: Any) -> Any:
+        with self._learning_phase(training):
+            return super().call(x, training)
+
+    def _learning_phase(self, training: Any) -> ContextManager[Any]:
+        value = int(training) if isinstance(training, bool) else training
+        if self.graph is None:
+            return self.family.api.backend.learning_phase_scope(value)
+        return private.learning_phase_as(self.backend_source(), self.graph, value)
+
+    def own_penalties(self) -> list[Any]:
+        raise NotImplementedError
+
+    def penalties(self, x: Any) -> list[Any]:
+        if self.graph is None:
+            return super().penalties(x)
+        return [loss for loss in self._all_penalties(x) if depends_on(loss, nest.flatten(x))]
+
+    def _all_penalties(self, x: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def penalties_before_call(self) -> tuple[list[Any], int]:
+        if self.graph is None:
+            return [], 0
+        own = [tf.convert_to_tensor(loss) for loss in self.own_penalties()]
+        constant = [loss for loss in own if not depends_on(loss, self.model.inputs)]
+        return constant, len(own) - len(constant)
+
+    def own_graph(self, spec: Batch, *, training: bool, is_loss: bool) -> OwnGraph | None:
+        return OwnGraph.if_suitable(self, spec, training=training, is_loss=is_loss)
+
+    def compiled_loss(self) -> LossSpec | None:
+        loss = vars(self.model).get("loss")
+        if loss is None or (nest.is_nested(loss) and not loss):
+            return None
+        return LossSpec(loss, self.model.loss_weights, compiled=True)
+
+    def has_model_level_penalty(self) -> bool:
+        # Standalone Keras also lists a layer's penalties on each model that calls it.
+        layers = self.tree.layers
+        of_layers = {id(loss) for layer in layers if not is_model(layer) for loss in private.added_losses(layer)}
+        of_models = (loss for layer in layers if is_model(layer) for loss in private.added_losses(layer))
+        return any(id(loss) not in of_layers for loss in of_models)
+
+    def compile_identity(self) -> Any:
+        return vars(self.model).get("loss_functions")
+
+    def symbolic_gradients(self, target: Any, sources: Sequence[Any]) -> list[Any]:
+        return self.family.api.backend.gradients(target, list(sources))
+
+    def session_function(self, feeds: Sequence[Any], fetches: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
+        return self.family.api.backend.function(list(feeds), list(fetches))
+
+    def session(self) -> Any:
+        return self.backend_source().get_session()
+
+    def _labels_for(self, y: Any, output: Any) -> Any:
+        """Labels as this engine's target placeholder would hold them."""
+        y = tf.cast(y, output.dtype)
+        return tf.expand_dims(y, -1) if lacks_last_axis(shape_of(y), shape_of(output)) else y
+
+
+class V1Adapter(SymbolicAdapter):
+    def own_penalties(self) -> list[Any]:
+        return self._all_penalties(self.model.inputs)
+
+    def _all_penalties(self, x: Any) -> list[Any]:
+        return private.losses_for_all_inputs(self.model, x)
+
+    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+        utilities = private.module(self.family.package, "engine.training_utils_v1", "engine.training_utils")
+        weights = None if weights is None else tf.cast(weights, output.dtype)
+        function = utilities.get_loss_function(loss)
+        return private.v1_output_loss(self.family.package, function, self._labels_for(y, output), output, weights, mask)
+
+    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
+        counts_valid = mask is not None and private.v1_averages_over_valid_steps(self.family.package)
+        return [share_of(mask)] if counts_valid else []
+
+
+class StandaloneAdapter(SymbolicAdapter):
+    sums_activity = True
+    skips_dunder_call = True
+
+    @property
+    def _before_loss_objects(self) -> bool:
+        return release(self.family.version) < (2, 3)
+
+    @property
+    def both_weights(self) -> str:  # type: ignore[override]
+        return "sample" if self._before_loss_objects else "product"
+
+    def entered(self) -> ContextManager[Any]:
+        if self.graph is None:
+            raise StackError(
+                f"Standalone Keras {self.family.version} cannot run a model in eager mode. "
+                "Leave eager execution off, or build the model with tf.keras."
+            )
+        return super().entered()
+
+    def _set_inputs(self, sample: Any) -> None:
+        if isinstance(sample, dict):
+            sample = nest.flatten(sample)
+        super()._set_inputs(sample)
+
+    def call(self, x: Any, training: Any) -> Any:
+        with self._learning_phase(training):
+            arguments = {"training": training} if private.expects_training(self.model) else {}
+            return self.model.call(x, **arguments)
+
+    def masks(self, x: Any, outputs: Any) -> list[Any]:
+        masks = self.model.compute_mask(nest.flatten(x), None)
+        return [None] * len(nest.flatten(outputs)) if masks is None else nest.flatten(masks)
+
+    def own_penalties(self) -> list[Any]:
+        return list(self.model.losses)
+
+    def _all_penalties(self, x: Any) -> list[Any]:
+        found = {id(loss): loss for layer in self.tree.layers for loss in private.added_losses(layer)}
+        return list(found.values())
+
+    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+        utilities = private.module("keras", "engine.training_utils")
+        y = self._labels_for(y, output)
+        weights = None if weights is None else tf.cast(weights, self.family.api.backend.floatx())
+        if self._before_loss_objects:
+            return utilities.weighted_masked_objective(self.family.api.losses.get(loss))(y, output, weights, mask)
+        if mask is not None:
+            mask = tf.cast(mask, output.dtype)
+            if weights is not None:
+                squeeze_or_expand = private.module("keras", "utils.losses_utils").squeeze_or_expand_dimensions
+                mask, _, weights = squeeze_or_expand(mask, None, weights)
+            weights = mask if weights is None else weights * mask
+        return tf.reduce_mean(utilities.get_loss_function(loss)(y, output, sample_weight=weights))
+
+    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
+        if not self._before_loss_objects:
+            return []
+        flags = [mask, None if weights is None else tf.not_equal(weights, 0)]
+        return [share_of(flag) for flag in flags if flag is not None]
+
+    @property
+    def broadcasts_row_weights(self) -> bool:  # type: ignore[override]
+        return self._before_loss_objects
+
+
+def depends_on(tensor: Any, inputs: Sequence[Any]) -> bool:
+    return is_symbolic(tensor) and not graph_walk.ancestors([tensor]).isdisjoint(each.op for each in inputs)

@@ -1,0 +1,134 @@
+"""Copies part of a graph, op for op, onto the same variables and placeholders.
+
+The copy computes exactly what the user built, gradient overrides included. But its random ops have streams
+of their own, and the session has not yet seen its loops, so differentiating may still rewrite them.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Iterable, Sequence
+
+from . import graph_walk
+from .tensorflow import copy_handle_data, tf
+
+
+_BRANCH_ATTRIBUTES = ("cond", "body", "then_branch", "else_branch", "branches")
+
+
+class GraphCopy:
+    def __init__(self, targets: Sequence[Any], fed: Sequence[Any]) -> None:
+        self._scope = targets[0].graph.unique_name("copy")
+        self._ops: dict[Any, Any] = {}
+        self._contexts: dict[int, Any] = {}
+        self._fed = {id(tensor) for tensor in fed}
+        originals = [op for op in graph_walk.in_creation_order(_needed(targets, fed)) if not _is_shared(op)]
+        self._copy(originals)
+        # Last, so that TensorFlow does not wire the new ops into the loops a second time.
+        for op in originals:
+            self._ops[op]._set_control_flow_context(self._context(op._get_control_flow_context()))
+
+    def __getitem__(self, value: Any) -> Any:
+        """The copy of a tensor; the value itself if it is shared."""
+        if isinstance(value, tf.Tensor) and value.op in self._ops and id(value) not in self._fed:
+            return self._ops[value.op].outputs[value.value_index]
+        return value
+
+    def _copy(self, originals: list[Any]) -> None:
+        pending = set(originals)
+        back_edges = []
+        for op in _in_dependency_order(originals):
+            inputs = [self[tensor] for tensor in op.inputs]
+            for position, tensor in enumerate(op.inputs):
+                if tensor.op in pending and id(tensor) not in self._fed:  # a TF 1 loop, closed below
+                    inputs[position] = inputs[0]
+                    back_edges.append((op, position, tensor))
+            new = self._ops[op] = self._copy_op(op, inputs)
+            new._add_control_inputs([self._ops.get(other, other) for other in op.control_inputs])
+            if getattr(op, "_gradient_function", None) is not None:
+                new._gradient_function = op._gradient_function
+            for old_output, new_output in zip(op.outputs, new.outputs):
+                new_output.set_shape(old_output.shape)
+                copy_handle_data(old_output, new_output)
+            pending.remove(op)
+        for op, position, tensor in back_edges:
+            self._ops[op]._update_input(position, self[tensor])
+
+    def _copy_op(self, op: Any, inputs: list[Any]) -> Any:
+        node = copy.deepcopy(op.node_def)
+        self._rename_branches(node, op.graph)
+        if "frame_name" in node.attr:
+            node.attr["frame_name"].s = f"{self._scope}/".encode() + node.attr["frame_name"].s
+        attributes = {key: value for key, value in node.attr.items() if key not in ("_class", "_output_shapes")}
+        dtypes = [tensor.dtype for tensor in op.outputs]
+        name = f"{self._scope}/{op.name}/"  # a name that ends in a slash is taken as it is
+        with op.graph.device(op.device or None):
+            return op.graph.create_op(op.type, inputs, dtypes, name=name, attrs=attributes, op_def=op.op_def)
+
+    def _rename_branches(self, node: Any, graph: Any) -> None:
+        """A loop's rewritten body is named after the old one, so two copies must not share it."""
+        values = [node.attr[key] for key in _BRANCH_ATTRIBUTES if key in node.attr]
+        for function in [each for value in values for each in (value.func, *value.list.func) if each.name]:
+            definition = copy.deepcopy(graph_walk.function_definition(graph, function.name))
+            function.name = definition.signature.name = f"{function.name}_{self._scope.replace('/', '_')}"
+            for inner in definition.node_def:
+                self._rename_branches(inner, graph)
+            if graph_walk.function_definition(graph, function.name) is None:
+                library = tf.compat.v1.GraphDef()
+                library.library.function.extend([definition])
+                tf.import_graph_def(library)
+
+    def _context(self, context: Any) -> Any:
+        """The copy of the Python object that tells `tf.gradients` about a TF 1 loop or branch."""
+        if context is None:
+            return None
+        if id(context) not in self._contexts:
+            new = self._contexts[id(context)] = copy.copy(context)
+            graph = context.pivot.graph
+            for name, value in vars(context).items():
+                vars(new)[name] = self[value]
+            new._name = f"{self._scope}/{context.name}"
+            new._outer_context = self._context(context.outer_context)
+            new._nested_contexts, new._context_stack = [], []
+            new._values = {self[graph.as_graph_element(name)].name for name in context._values}
+            new._external_values = {
+                self[graph.as_graph_element(name)].name: self[inner]
+                for name, inner in context._external_values.items()
+                if inner.op in self._ops
+            }
+            for name in ("_loop_exits", "_loop_enters"):
+                if name in vars(context):
+                    vars(new)[name] = [self[tensor] for tensor in vars(context)[name] if tensor.op in self._ops]
+        return self._contexts[id(context)]
+
+
+def _needed(targets: Sequence[Any], fed: Sequence[Any]) -> set[Any]:
+    """The ancestors of `targets`, and the pivots that the gradient of a TF 1 loop or branch hangs on."""
+    contexts = {op._get_control_flow_context() for op in graph_walk.ancestors(targets, fed)} - {None}
+    pivots = [value for context in contexts for name, value in vars(context).items() if name.startswith("_pivot")]
+    return graph_walk.ancestors([*targets, *(pivot for pivot in pivots if pivot is not None)], fed)
+
+
+def _is_shared(op: Any) -> bool:
+    """Variables, tables, placeholders and plain constants."""
+    if op.type.startswith("Placeholder"):
+        return True
+    return not len(op.inputs) and not op.control_inputs and not graph_walk.calls_function(op)
+
+
+def _in_dependency_order(ops: list[Any]) -> Iterable[Any]:
+    """Creation order is not enough: a TF 1 branch makes an op first, and its switches after."""
+    remaining = set(ops)
+    for first in ops:
+        stack = [first]
+        while stack:
+            op = stack[-1]
+            needs = [tensor.op for tensor in op.inputs if not tensor.op.type.endswith("NextIteration")]
+            waiting = [other for other in needs + op.control_inputs if other in remaining]
+            if op in remaining and waiting:
+                stack += waiting
+                continue
+            stack.pop()
+            if op in remaining:
+                remaining.remove(op)
+                yield op

@@ -1,0 +1,99 @@
+"""What is known about layers without running them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from . import private
+from .families import is_stock
+from .layer_tree import LayerTree, is_model
+
+_ROW_WISE = re.compile(
+    r"""InputLayer | Dense | EinsumDense | Activation | Embedding | Masking | Identity | ActivityRegularization
+    | (Separable|Depthwise)?Conv[123]D(Transpose)? | LocallyConnected[12]D | (Global)?(Max|Average)Pooling[123]D
+    | (UpSampling|ZeroPadding|Cropping)[123]D | Flatten | Reshape | Permute | RepeatVector | Rescaling | Resizing
+    | CenterCrop | Normalization | (Layer|Group|Unit|RMS)Normalization | BatchNormalization(V[12])?
+    | Softmax | (Leaky|P|Thresholded)?ReLU | ELU | (Spatial|Gaussian|Alpha)?Dropout([123]D)? | GaussianNoise
+    | Add | Subtract | Multiply | Average | Maximum | Minimum | Concatenate | Dot
+    | RNN | (SimpleRNN|GRU|LSTM|ConvLSTM[123]?D?)(Cell)? | StackedRNNCells | Bidirectional | TimeDistributed
+    | (Additive|MultiHead|GroupedQuery)?Attention | Sequential | Functional | Model""",
+    re.VERBOSE,
+)
+_STOCHASTIC = re.compile(r".*Dropout.*|GaussianNoise|Random.*")
+
+
+def what_couples_rows(tree: LayerTree, *, training: bool) -> str | None:
+    """The first thing in the model that may mix one row with another; None if all is known not to."""
+    for layer in tree.layers:
+        kind = type(layer).__name__
+        graph = private.network(layer)
+        nodes = private.nodes_in_run_order(graph) if graph else []
+        if not is_stock(layer) or not _ROW_WISE.fullmatch(kind):
+            return f"the {kind} {layer.name!r}"
+        if is_model(layer):
+            for operation, node in nodes:
+                if not hasattr(operation, "trainable"):
+                    return f"the op {operation.name!r}"
+                if not training and private.call_arguments(node).get("training") is True and _has_batch_norm(operation):
+                    return f"batch normalisation in {operation.name!r}"
+            continue
+        if kind.startswith("BatchNormalization") and training and _uses_batch_statistics(layer):
+            return f"batch normalisation in {layer.name!r}"
+        if getattr(layer, "stateful", False) and hasattr(layer, "states"):
+            return f"the state of {layer.name!r}"
+        if _axes(layer) & {0, -_rank(layer)}:
+            return f"the row axis of {layer.name!r}"
+        for name in ("activation", "recurrent_activation", "activity_regularizer"):
+            function = getattr(layer, name, None)
+            if function is not None and (not is_stock(function) or "Orthogonal" in type(function).__name__):
+                return f"the {name} of {layer.name!r}"
+    return None
+
+
+def _has_batch_norm(layer: Any) -> bool:
+    return any(type(inner).__name__.startswith("BatchNormalization") for inner in LayerTree(layer).layers)
+
+
+def _uses_batch_statistics(layer: Any) -> bool:
+    # A graph keeps the behaviour that the layer had when it was built, and before TF 2 freezing did not change it.
+    return layer.trainable or private.is_symbolic_layer(layer)
+
+
+def _axes(layer: Any) -> set[int]:
+    axis = vars(layer).get("axis")
+    return set(axis) if isinstance(axis, (list, tuple)) else {axis} if isinstance(axis, int) else set()
+
+
+def _rank(layer: Any) -> int:
+    try:
+        return len(layer.output.shape)
+    except (AttributeError, ValueError, RuntimeError, TypeError):  # not called yet, or called more than once
+        return 0
+
+
+def is_stochastic(layer: Any) -> bool:
+    return is_stock(layer) and bool(_STOCHASTIC.fullmatch(type(layer).__name__))
+
+
+def follows_learning_phase(layer: Any) -> bool:
+    rates = (getattr(layer, name, 0) for name in ("dropout", "recurrent_dropout"))
+    has_dropout = any(isinstance(rate, float) and rate > 0 for rate in rates)
+    return is_stochastic(layer) or has_dropout or type(layer).__name__.startswith("BatchNormalization")
+
+
+def coarsest_precision(tree: LayerTree) -> str | None:
+    """The dtype of least precision that any layer computes in."""
+    found = {str(private.compute_dtype(layer)) for layer in tree.layers}
+    return next((dtype for dtype in ("bfloat16", "float16") if dtype in found), None)
+
+
+def takes_floats(model: Any) -> bool:
+    """Whether a Sequential starts with a layer that does arithmetic, so that integer data is not ids."""
+    if type(model).__name__ != "Sequential" or not model.layers:
+        return False
+    first = model.layers[0]
+    if is_model(first):
+        return takes_floats(first)
+    kind = type(first).__name__
+    return is_stock(first) and kind != "Embedding" and bool(_ROW_WISE.fullmatch(kind))

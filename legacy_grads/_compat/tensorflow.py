@@ -1,0 +1,112 @@
+"""TensorFlow itself: imported on first use, with the few internals that have no public name."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import re
+from typing import Any, ContextManager, Iterator
+
+from ..errors import StackError
+
+
+def release(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])
+
+
+def require_supported(version: str) -> None:
+    if release(version) < (1, 15):
+        raise StackError(
+            f"TensorFlow {version} is older than 1.15, the first that legacy-grads supports. "
+            "TF 1 code runs unchanged on it: pip install tensorflow==1.15.5 (on Python 3.7)."
+        )
+
+
+@functools.lru_cache(maxsize=None)
+def load() -> Any:
+    try:
+        module = importlib.import_module("tensorflow")
+        version = module.__version__
+    except Exception as error:  # a broken install raises anything from TypeError to OSError
+        if isinstance(error, ModuleNotFoundError) and error.name == "tensorflow":
+            raise StackError("TensorFlow is not installed. Install it with: pip install tensorflow tf-keras") from None
+        raise StackError(f"TensorFlow fails to import ({error}). Reinstall it in a fresh environment.") from error
+    require_supported(version)
+    return module
+
+
+class _Lazy:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(load(), name)
+
+
+tf: Any = _Lazy()
+
+
+@functools.lru_cache(maxsize=None)
+def internal(name: str) -> Any:
+    load()
+    return importlib.import_module("tensorflow.python." + name)
+
+
+def process_mode() -> str:
+    return "eager" if internal("framework.ops").executing_eagerly_outside_functions() else "graph"
+
+
+def inside_function() -> bool:
+    return not tf.executing_eagerly() and tf.compat.v1.get_default_graph().building_function
+
+
+def entered(graph: Any) -> ContextManager[Any]:
+    """Makes `graph` current, or eager execution if it is None."""
+    return internal("eager.context").eager_mode() if graph is None else graph.as_default()
+
+
+def is_symbolic(value: Any) -> bool:
+    return isinstance(value, tf.Tensor) and not isinstance(value, internal("framework.ops").EagerTensor)
+
+
+def graph_of(value: Any) -> Any:
+    """The graph that holds a variable or tensor; None for an eager one."""
+    tensor = getattr(value, "handle", value)
+    if isinstance(tensor, tf.Variable) or is_symbolic(tensor):
+        return None if tensor.graph.building_function else tensor.graph
+    return None
+
+
+def autograph_allowed() -> ContextManager[Any]:
+    """Lets Keras convert the Python control flow in users' layers, as it does in `fit`."""
+    context = internal("autograph.core.ag_ctx")
+    return context.ControlStatusCtx(status=context.Status.ENABLED)
+
+
+def functions_run_eagerly() -> bool:
+    if hasattr(tf.config, "functions_run_eagerly"):
+        return tf.config.functions_run_eagerly()
+    return internal("eager.def_function").RUN_FUNCTIONS_EAGERLY
+
+
+@contextlib.contextmanager
+def functions_are_inlined(inlined: bool) -> Iterator[None]:
+    """Sets whether a `tf.function` runs its Python, so that the layers it calls can be seen."""
+    before = functions_run_eagerly()
+    switch = getattr(tf.config, "run_functions_eagerly", None) or tf.config.experimental_run_functions_eagerly
+    switch(inlined)
+    try:
+        yield
+    finally:
+        switch(before)
+
+
+def copy_handle_data(source: Any, target: Any) -> None:
+    """Carries over the shapes behind a variable's handle or a tensor list."""
+    module = "ops.handle_data_util" if release(tf.__version__) >= (2, 5) else "ops.custom_gradient"
+    internal(module).copy_handle_data(source, target)
+
+
+def graph_store(graph: Any) -> dict[Any, Any]:
+    """A dict that lives exactly as long as the graph, and may refer to it."""
+    if not hasattr(graph, "_legacy_grads"):
+        graph._legacy_grads = {}
+    return graph._legacy_grads

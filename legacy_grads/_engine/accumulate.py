@@ -1,0 +1,124 @@
+"""Joins the outcomes of chunks into the result that one batch of all their rows would give."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .._backends.interface import Layout, Outcome, Term
+from ..errors import DataError
+
+
+class _Sum:
+    """One term over all chunks. A chunk's mean is turned back into a sum, and divided once at the end."""
+
+    def __init__(self) -> None:
+        self.value = 0.0
+        self.whole: dict[str, ndarray] = {}
+        self.rows: dict[str, list[tuple[float, ndarray]]] = {}
+        self._count = 0.0
+        self._shared: Any = 0.0
+        self._value_of_nothing = 0.0
+
+    def add(self, term: Term, gradients: dict[str, ndarray], per_row: frozenset[str]) -> None:
+        weight = 1.0
+        if term.count is not None:
+            shares = np.array(term.shares, np.float64)
+            weight = float(term.count * shares.prod())
+            self._count += float(term.count)
+            self._shared = self._shared + shares * float(term.count)
+        if weight:
+            self.value += weight * float(term.value)
+        else:  # every step masked, or every weight zero: Keras has divided by zero
+            self._value_of_nothing = float(term.value)
+        for key, gradient in gradients.items():
+            if key in per_row:
+                self.rows.setdefault(key, []).append((weight, gradient if weight else np.zeros_like(gradient)))
+            else:
+                self.whole.setdefault(key, np.zeros(gradient.shape, np.float64))
+                if weight:
+                    self.whole[key] += weight * gradient.astype(np.float64)
+
+    @property
+    def factor(self) -> float:
+        if not self._count:
+            return 1.0
+        divisor = self._count * float(np.prod(self._shared / self._count))
+        return 1 / divisor if divisor else self._value_of_nothing
+
+
+class Accumulator:
+    def __init__(self) -> None:
+        self.chunks = 0
+        self._first: tuple[Outcome, Layout] | None = None
+        self._sums: list[_Sum] = []
+        self._zeros: dict[str, list[ndarray]] = {}
+
+    def add(self, outcome: Outcome, layout: Layout) -> None:
+        self.chunks += 1
+        if self._first is None:
+            self._first = outcome, layout
+            return
+        if layout != self._first[1] or len(outcome.terms) != len(self._first[0].terms):
+            raise DataError(
+                "The batches differ in what they hold. Give every batch the same inputs, labels and weights."
+            )
+        if not self._sums:
+            self._sums = [_Sum() for _ in outcome.terms]
+            self._fold(*self._first)
+        self._fold(outcome, layout)
+
+    def _fold(self, outcome: Outcome, layout: Layout) -> None:
+        for total, term, gradients in zip(self._sums, outcome.terms, outcome.gradients):
+            total.add(term, gradients, layout.per_row)
+        for key in layout.per_row.intersection(outcome.zeros):
+            self._zeros.setdefault(key, []).append(outcome.zeros[key])
+
+    def result(self) -> tuple[float, dict[str, ndarray], Layout]:
+        assert self._first is not None
+        first, layout = self._first
+        arrays = {}
+        for key in layout.keys:
+            found = [gradients[key] for gradients in first.gradients if key in gradients]
+            if not found:
+                array = _stacked(key, self._zeros[key]) if key in self._zeros else first.zeros[key]
+            elif not self._sums:
+                array = sum(found[1:], found[0])
+            elif key in layout.per_row:
+                joined = (
+                    _stacked(key, [w * s.factor * rows for w, rows in s.rows[key]]) for s in self._sums if key in s.rows
+                )
+                array = sum(joined, np.zeros((), found[0].dtype)).astype(found[0].dtype, copy=False)
+            else:
+                array = np.asarray(sum(s.factor * s.whole[key] for s in self._sums if key in s.whole), found[0].dtype)
+            arrays[key] = np.asarray(array)
+        if self._sums:
+            return sum(total.factor * total.value for total in self._sums), arrays, layout
+        return sum(float(term.value) for term in first.terms), arrays, layout
+
+
+def _stacked(key: str, parts: list[ndarray]) -> ndarray:
+    if len({part.shape[1:] for part in parts}) > 1 or not parts[0].ndim:
+        raise DataError(
+            f"The gradient by {key!r} has another shape in each batch, so the rows cannot be joined. "
+            "Pad the batches to one length, or make one call for each."
+        )
+    return np.concatenate(parts)
+
+
+def unscaled(outcome: Outcome, scale: float = 1.0) -> Outcome:
+    """Takes the loss scale out. Half precision is widened first, since small values do not fit in it."""
+
+    def widened(array: ndarray) -> ndarray:
+        array = np.asarray(array)
+        return array.astype(np.float32) if array.dtype.itemsize < 4 else array
+
+    def restored(array: ndarray) -> ndarray:
+        return widened(array) if scale == 1 else widened(array) / np.float32(scale)
+
+    return outcome._replace(
+        gradients=[{key: restored(array) for key, array in each.items()} for each in outcome.gradients],
+        zeros={key: widened(array) for key, array in outcome.zeros.items()},
+    )

@@ -1,0 +1,87 @@
+"""The public calls that take a Keras model."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+from .._compat import detect as _detect
+from .._compat.loading import is_model_file, load_model
+from .._values.files import Path
+from .._values.gradients import Gradients, load_gradients
+from .._values.runtime import Runtime
+from .evaluate import Data, evaluate
+from .request import Request
+
+
+def detect(model: Any = None) -> Runtime:
+    """The mode, versions and backend of `model`, or of this process."""
+    return _detect.runtime(model)
+
+
+def gradients(
+    model: Any,
+    x: Any,
+    y: Any = None,
+    *,
+    of: Any = None,
+    wrt: Any = None,
+    loss: Any = None,
+    sample_weight: Any = None,
+    class_weight: Mapping[Any, Any] | None = None,
+    training: bool = False,
+    batch_size: int | None = None,
+    steps: int | None = None,
+    backend: str = "auto",
+) -> Gradients:
+    """The gradient of `of` by `wrt` on the given data. The model is left as it was.
+
+    Args:
+        model: a Keras model, in either mode.
+        x, y, sample_weight, class_weight: whatever `fit` takes.
+        of: "loss", `lg.output(...)`, or a function of the outputs. By default the loss if there are labels
+            or a `loss`, else the output. Anything but the loss is summed over rows.
+        wrt: `lg.weights(...)` (the default), `lg.inputs(...)`, `lg.layers(...)`, their names as words,
+            variables, layers, or a list of these.
+        loss: used in place of the compiled loss and its loss weights.
+        training: whether to run the training pass, with dropout and batch statistics.
+        batch_size: the rows to run at a time.
+        steps: the number of batches to use. Endless data needs it.
+        backend: "tape" or "graph" to force one; "auto" follows the model's mode.
+    """
+    request = Request.checked(of, wrt, loss, training, backend)
+    return evaluate(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
+
+
+class GradientFunction:
+    """What `gradient_function` returns."""
+
+    def __init__(self, model: Any, request: Request, defaults: Data) -> None:
+        self._model = model
+        self._request = request
+        self._defaults = defaults
+
+    def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Gradients:
+        return evaluate(self._model, self._request, self._defaults._replace(x=x, y=y, sample_weight=sample_weight))
+
+
+def gradient_function(
+    model: Any,
+    *,
+    of: Any = None,
+    wrt: Any = None,
+    loss: Any = None,
+    class_weight: Mapping[Any, Any] | None = None,
+    training: bool = False,
+    batch_size: int | None = None,
+    steps: int | None = None,
+    backend: str = "auto",
+) -> GradientFunction:
+    """`gradients` with all but the data fixed: `f(x, y, sample_weight=None)`. It is built once, at its first call."""
+    request = Request.checked(of, wrt, loss, training, backend)
+    detect(model)
+    return GradientFunction(model, request, Data(None, None, None, class_weight, batch_size, steps))
+
+
+def load(path: Path) -> Any:
+    """Opens what a `.save()` wrote: `Gradients`, or a Keras model. Loading a model runs its code."""
+    return load_model(path) if is_model_file(path) else load_gradients(path)

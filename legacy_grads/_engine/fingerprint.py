@@ -1,0 +1,107 @@
+"""Keys that change whenever a traced program would come out differently."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import types
+import weakref
+from typing import Any, Hashable, Mapping
+
+import numpy as np
+
+from .._compat.adapter import Adapter
+from .._compat.families import family_of, is_stock
+from .._compat.layer_tree import is_variable, weights_of
+from .._compat.tensorflow import tf
+
+_PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic)
+_DEPTH = 6
+
+
+class _Same:
+    """Stands for one very object, which it keeps alive only if it cannot be referred to weakly."""
+
+    def __init__(self, value: Any) -> None:
+        self._id = id(value)
+        try:
+            self._value: Any = weakref.ref(value)
+        except TypeError:
+            self._value = lambda: value
+
+    def __hash__(self) -> int:
+        return self._id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self._id == other._id and self._value() is other._value()
+
+
+def of_model(adapter: Adapter, *, is_loss: bool) -> Hashable:
+    """The layers with their settings, the weights, and the compiled loss."""
+    layers = tuple((_Same(layer), layer.trainable, _settings(layer)) for layer in adapter.tree.layers)
+    weights = tuple(map(_Same, weights_of(adapter.model)))
+    trainable = tuple(map(id, weights_of(adapter.model, "trainable_weights")))
+    if not is_loss:
+        return layers, weights, trainable
+    # A graph holds the loss as it was compiled, whatever the Python around it has become.
+    loss = None if adapter.keeps_own_graph else of_value(adapter.compiled_loss())
+    return layers, weights, trainable, _Same(adapter.compile_identity()), loss, adapter.penalty_count()
+
+
+def _settings(layer: Any) -> Hashable:
+    """Public numbers and functions, such as a rate that a callback anneals."""
+    return tuple(
+        (name, value if isinstance(value, _PLAIN) else _Same(value))
+        for name, value in vars(layer).items()
+        if name[0] != "_"
+        and not name.endswith("_function")
+        and name not in ("stop_training", "stop_evaluating", "stop_predicting")
+        and value is not None
+        and (isinstance(value, (*_PLAIN, types.FunctionType)) or name.endswith("regularizer"))
+    )
+
+
+def of_value(value: Any, depth: int = _DEPTH) -> Hashable:
+    """A function counts with all that it captures, so `lambda out: out[:, k]` changes with k and with nothing else."""
+    if isinstance(value, _PLAIN):
+        return type(value).__name__, value
+    if isinstance(value, np.ndarray) and value.dtype.kind != "O":
+        return value.dtype.str, value.shape, hashlib.sha1(value.tobytes()).digest()
+    if (
+        depth == 0
+        or isinstance(value, (types.ModuleType, type, tf.Tensor, tf.Graph))
+        or is_variable(value)
+        or family_of(value)
+    ):
+        return _Same(value)
+    inner = functools.partial(of_value, depth=depth - 1)
+    if isinstance(value, Mapping):
+        return tuple((inner(key), inner(item)) for key, item in value.items())
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return tuple(map(inner, value))
+    if isinstance(value, functools.partial):
+        return inner((value.func, value.args, value.keywords))
+    if isinstance(value, types.MethodType):
+        return inner(value.__func__), inner(value.__self__), family_of(value.__self__) and _settings(value.__self__)
+    if isinstance(value, types.FunctionType):
+        return _Same(value) if is_stock(value) else (value.__code__, inner(_captured(value)))
+    if hasattr(value, "__dict__") and (not is_stock(value) or hasattr(value, "reduction")):
+        settings = {name: item for name, item in vars(value).items() if name != "_allow_sum_over_batch_size"}
+        return _Same(type(value)), inner(settings)
+    return _Same(value)
+
+
+def _captured(function: types.FunctionType) -> list[Any]:
+    codes = [function.__code__]
+    names: set[str] = set()
+    for code in codes:
+        names.update(code.co_names)
+        codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+    cells = []
+    for cell in function.__closure__ or ():
+        try:
+            cells.append(cell.cell_contents)
+        except ValueError:  # not bound yet
+            cells.append(None)
+    used = {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
+    return [cells, used, function.__defaults__, function.__kwdefaults__]

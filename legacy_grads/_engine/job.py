@@ -1,0 +1,67 @@
+"""A request resolved against one model."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from .._backends.interface import Job, Objective
+from .._compat.adapter import Adapter
+from .._compat.forward import Forward
+from .._compat.layer_facts import what_couples_rows
+from .._compat.logits import bypassed_by_cross_entropy, without_logits
+from .._values.batch import Batch
+from . import sources
+from .loss_target import LossTarget
+from .output_target import OutputTarget
+from .request import Request
+
+
+class ResolvedJob(Job):
+    def __init__(self, adapter: Adapter, request: Request, batch: Batch, is_loss: bool) -> None:
+        adapter.tree.require_one_keras()
+        self.training = request.training
+        self.is_loss = is_loss
+        self._target: LossTarget | OutputTarget
+        if is_loss:
+            self._target = LossTarget(adapter, request.loss, has_labels=batch.y is not None)
+        else:
+            self._target = OutputTarget(adapter, request.of)
+        self._sources = sources.resolve(adapter, request.sources, batch.x)
+        self.variables = [source.variable for source in self._sources if isinstance(source, sources.Weight)]
+        self.reads_inputs = any(isinstance(source, sources.Input) for source in self._sources)
+        self.records_layers = any(isinstance(source, sources.Layer) for source in self._sources) or (
+            isinstance(self._target, OutputTarget) and self._target.records_layers
+        )
+        self.coupling = what_couples_rows(adapter.tree, training=self.training) or self._target.what_couples_rows()
+
+    def outputs_with_compiled_loss(self, forward: Forward) -> list[bool] | None:
+        if isinstance(self._target, LossTarget) and self._target.spec.compiled:
+            return self._target.outputs_with_loss(forward)
+        return None
+
+    def objective(self, forward: Forward, tensors: Batch, spec: Batch) -> Objective:
+        found = sources.tensors_of(self._sources, forward)
+        if isinstance(self._target, OutputTarget):
+            terms, probes = self._target.terms_and_probes(forward, tensors)
+            return Objective(terms, found, probes=probes)
+        separable = self.coupling is None
+        objective = Objective(
+            self._target.terms(forward, tensors, spec, separable=separable), found, scale=tensors.scale
+        )
+        chains = [bypassed_by_cross_entropy(output) if output is not None else [] for output in forward.flat_outputs]
+        bypassed = {id(tensor) for chain in chains for tensor in chain}
+        objective.detoured = frozenset(key for key, source in found.items() if id(source) in bypassed)
+        if objective.detoured:
+            objective.detour = self._target.terms(
+                _on_probabilities(forward, chains), tensors, spec, separable=separable
+            )
+        return objective
+
+
+def _on_probabilities(forward: Forward, chains: list[list[Any]]) -> Forward:
+    """The same pass, with outputs that make Keras take the cross-entropy of the probabilities themselves."""
+    detour = copy.copy(forward)
+    detour.flat_outputs = [without_logits(each) if chain else each for each, chain in zip(forward.flat_outputs, chains)]
+    detour.total_loss = None
+    return detour

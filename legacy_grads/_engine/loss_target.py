@@ -1,0 +1,179 @@
+"""The loss as the target: what `fit` would minimise, in terms that can be joined across chunks."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Sequence
+
+from .._backends.interface import Term
+from .._compat import graph_walk
+from .._compat.adapter import Adapter, shape_of
+from .._compat.families import overrides
+from .._compat.forward import Forward
+from .._compat.losses import LossFacts, LossSpec, facts_about
+from .._compat.tensorflow import is_symbolic, tf
+from .._values import nest
+from .._values.align import per_output
+from .._values.batch import Batch, Spec
+from ..errors import DataError, RequestError
+
+
+class _Part(NamedTuple):
+    """One output that has a loss."""
+
+    position: int
+    name: str
+    loss: Any
+    weight: Any
+    facts: LossFacts
+
+
+class LossTarget:
+    def __init__(self, adapter: Adapter, loss: Any, has_labels: bool) -> None:
+        self._adapter = adapter
+        model = adapter.model
+        if loss is None and overrides(model, "train_step"):
+            raise RequestError(
+                f"{type(model).__name__} has its own train_step, so the loss that it trains on is not known. "
+                "Pass that loss as loss=."
+            )
+        self.spec = LossSpec(loss) if loss is not None else adapter.compiled_loss() or LossSpec(None, compiled=True)
+        self._is_custom = self.spec.compiled and adapter.has_own_compute_loss()
+        if not self._is_custom and self.spec.loss is None and has_labels:
+            raise RequestError(
+                "There are labels, but the model has no loss. Compile it, or pass loss=. "
+                'For its add_loss terms alone, leave the labels out and pass of="loss".'
+            )
+        if not self._is_custom and self.spec.loss is not None and not has_labels:
+            raise DataError("The loss needs labels, and there are none. Pass y, or ask for of=lg.output().")
+
+    def what_couples_rows(self) -> str | None:
+        if self._is_custom:
+            return "the model's own compute_loss"
+        for loss in nest.leaves(self.spec.loss):
+            if facts_about(loss, self._adapter.family.api).reduction is None:
+                return f"the loss {getattr(loss, 'name', None) or getattr(loss, '__name__', loss)!r}"
+        return "a tensor given to add_loss" if self._adapter.has_model_level_penalty() else None
+
+    def outputs_with_loss(self, forward: Forward) -> list[bool]:
+        positions = {part.position for part in self._parts(forward)}
+        return [position in positions for position in range(len(forward.flat_outputs))]
+
+    def terms(self, forward: Forward, tensors: Batch, spec: Batch, *, separable: bool) -> list[Term]:
+        adapter = self._adapter
+        rows = tf.shape(nest.flatten(tensors.x)[0])[0]
+        if self._is_custom:
+            return [Term(tf.reduce_sum(adapter.whole_loss(self.spec, forward, tensors.y, tensors.weights)), rows)]
+        parts = self._parts(forward)
+        labels, weights = self._aligned(forward, parts, tensors, spec)
+        penalties = forward.penalties()
+        if not parts and not penalties:
+            raise RequestError("The model has no loss, and no add_loss terms. Compile it, or pass loss= and labels.")
+        shares = [adapter.loss_shares(weights[part.position], forward.masks[part.position]) for part in parts]
+        summed = [each for each in penalties if adapter.sums_activity and _depends_on_data(each, forward)]
+        is_one_mean = not (any(shares) or summed or any(part.facts.reduction == "sum" for part in parts))
+        if is_one_mean or not separable:
+            if forward.total_loss is not None:
+                total = forward.total_loss
+            elif adapter.has_train_step:
+                packed = (nest.pack(forward.outputs, each) if nest.leaves(each) else None for each in (labels, weights))
+                total = adapter.whole_loss(self.spec, forward, *packed)
+            else:
+                total = _sum([*(self._loss(part, forward, labels, weights) for part in parts), *penalties])
+            return [Term(tf.reduce_sum(total), rows)]
+        terms = []
+        for part, its_shares in zip(parts, shares):
+            value, mask = self._loss(part, forward, labels, weights), forward.masks[part.position]
+            count = rows if mask is None else tf.size(mask)
+            terms.append(Term(value) if part.facts.reduction == "sum" else Term(value, count, its_shares))
+        averaged = [each for each in penalties if not any(each is other for other in summed)]
+        return terms + [Term(_sum(group), count) for group, count in ((summed, None), (averaged, rows)) if group]
+
+    def _loss(self, part: _Part, forward: Forward, labels: Sequence[Any], weights: Sequence[Any]) -> Any:
+        at = part.position
+        value = self._adapter.output_loss(
+            part.loss, labels[at], forward.flat_outputs[at], weights[at], forward.masks[at]
+        )
+        return value if part.weight is None else value * part.weight
+
+    def _structure(self, forward: Forward, *given: Any) -> Any:
+        """Finding the structure of a subclassed graph model's outputs costs a call, and only dicts need it."""
+        return forward.outputs if any(isinstance(each, dict) for each in given) else forward.flat_outputs
+
+    def _parts(self, forward: Forward) -> list[_Part]:
+        names = self._adapter.output_names(len(forward.flat_outputs))
+        outputs = self._structure(forward, self.spec.loss, self.spec.weights)
+        losses = per_output(self.spec.loss, "losses", outputs, names)
+        wanted = [loss is not None for loss in losses] if nest.is_nested(self.spec.weights) else None
+        weights = per_output(self.spec.weights, "loss weights", outputs, names, wanted=wanted)
+        return [
+            _Part(position, name, loss, weight, facts_about(loss, self._adapter.family.api))
+            for position, (name, loss, weight) in enumerate(zip(names, losses, weights))
+            if loss is not None
+        ]
+
+    def _aligned(
+        self, forward: Forward, parts: list[_Part], tensors: Batch, spec: Batch
+    ) -> tuple[list[Any], list[Any]]:
+        names = self._adapter.output_names(len(forward.flat_outputs))
+        outputs = self._structure(forward, spec.y, spec.weights)
+        wanted = self.outputs_with_loss(forward)
+        labels, label_specs = (per_output(y, "labels", outputs, names, wanted=wanted) for y in (tensors.y, spec.y))
+        options = {"wanted": wanted if nest.is_nested(spec.weights) else None}
+        weights, weight_specs = (
+            per_output(each, "sample weights", outputs, names, **options) for each in (tensors.weights, spec.weights)
+        )
+        for part in parts:
+            at = part.position
+            if labels[at] is None:
+                raise DataError(f"The output {part.name!r} has a loss but no labels. Add them to y.")
+            shape = shape_of(forward.flat_outputs[at])
+            if part.facts.name is not None and shape:
+                _check_labels(part, label_specs[at], shape)
+                if weights[at] is not None:
+                    _check_weights(part, weight_specs[at], shape)
+                    # Left short, a row's weight would be broadcast along the wrong axis.
+                    for _ in range(
+                        0 if self._adapter.broadcasts_row_weights else len(shape) - 1 - len(weight_specs[at].shape)
+                    ):
+                        weights[at] = tf.expand_dims(weights[at], -1)
+        return labels, weights
+
+
+def _sum(values: Sequence[Any]) -> Any:
+    values = [tf.reduce_sum(value) for value in values]
+    dtype = max((value.dtype for value in values), key=lambda each: (each.is_floating, each.size))
+    return tf.add_n([tf.cast(value, dtype) for value in values])
+
+
+def _depends_on_data(penalty: Any, forward: Forward) -> bool:
+    inputs = {tensor.op for tensor in nest.flatten(forward.x)} if is_symbolic(penalty) else set()
+    return bool(inputs) and not inputs.isdisjoint(graph_walk.ancestors([penalty]))
+
+
+def _compatible(given: Sequence[int | None], expected: Sequence[int | None]) -> bool:
+    return len(given) == len(expected) and all(
+        a is None or b is None or a == b for a, b in zip(given[1:], expected[1:])
+    )
+
+
+def _check_labels(part: _Part, labels: Spec, output: tuple[int | None, ...]) -> None:
+    """Broadcasting would turn most mismatches into a wrong loss, with no error."""
+    if part.facts.is_sparse:
+        allowed, fix = [output[:-1], (*output[:-1], 1)], "For one-hot labels use categorical_crossentropy."
+    else:
+        allowed = [output, *([output[:-1]] if output[-1] == 1 else []), *([(None, 1)] if len(output) == 1 else [])]
+        is_ids = part.facts.name == "categorical_crossentropy"
+        fix = "For class ids use sparse_categorical_crossentropy." if is_ids else "Reshape them."
+    if not any(_compatible(labels.shape, shape) for shape in allowed):
+        raise DataError(
+            f"The labels for {part.name!r} have shape {labels.shape}, but {part.facts.name} on an output of shape "
+            f"{output} needs {allowed[0]}. {fix}"
+        )
+
+
+def _check_weights(part: _Part, weights: Spec, output: tuple[int | None, ...]) -> None:
+    if not _compatible(weights.shape, output[: min(len(weights.shape), max(len(output) - 1, 1))]):
+        raise DataError(
+            f"The sample weights for {part.name!r} have shape {weights.shape}, which does not fit an output of "
+            f"shape {output}. Pass one weight for each row, or one for each row and step."
+        )

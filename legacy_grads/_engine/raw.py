@@ -1,0 +1,193 @@
+"""Gradients without a Keras model: of a tensor in a session, or of a function."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping, Sequence
+
+from .._backends import graph, tape
+from .._backends.in_function import as_arrays, eager_effects_undone
+from .._backends.in_session import Runner
+from .._backends.interface import Layout, Objective, Outcome, Term, Watch
+from .._compat import graph_walk, sessions, state
+from .._compat.adapter import runtime_of
+from .._compat.detect import require_outside_function
+from .._compat.families import default_family, family_of
+from .._compat.layer_tree import LayerTree, is_variable, tf_variable, weights_of
+from .._compat.tensorflow import graph_store, is_symbolic, process_mode, tf
+from .._values import nest
+from .._values.gradients import Gradients
+from .._values.names import nearest, unused
+from .._values.selectors import Selector, weights
+from ..errors import ModelError, RequestError
+from . import fingerprint
+from .accumulate import Accumulator, unscaled
+from .output_target import total_of
+from .results import failures_explained, finished
+from .sources import select, select_weights
+
+
+def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[Any, Any] | None = None) -> Gradients:
+    """The gradient of `target`, summed, in a TF 1 graph.
+
+    `wrt` holds variables, tensors, their names or `lg.weights(...)`: alone, in a list, or in a dict that gives
+    their keys. By default it is the trainable variables. `target` and the keys of `feed_dict` may be names too.
+    """
+    if not isinstance(session, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
+        raise RequestError(
+            f"Expected a tf.Session, but got a {type(session).__name__}. In eager mode use lg.from_function."
+        )
+    if session._closed:
+        raise ModelError("The session is closed, and its variables are gone. Make the call while it is open.")
+    with session.graph.as_default(), failures_explained("The graph"):
+        targets = [_element(session.graph, each) for each in nest.flatten(target)]
+        sources = _named(weights() if wrt is None else wrt, lambda item: _graph_sources(session.graph, item))
+        feeds = [(_element(session.graph, key), value) for key, value in (feed_dict or {}).items()]
+        return _in_session(lambda: session, targets, sources, feeds)
+
+
+def from_function(fn: Callable[[], Any], variables: Any) -> Gradients:
+    """The gradient of `fn()`, summed, by `variables`.
+
+    `variables` holds variables, tensors, or layers for their trainable weights: alone, in a list, or in a dict
+    that gives their keys. A layer may make its weights when `fn` first calls it.
+    """
+    if not callable(fn):
+        raise RequestError(f"`fn` is a {type(fn).__name__}. Pass a function that computes the target: lambda: ...")
+    require_outside_function()
+    with failures_explained("The function"):
+        return (_eagerly if process_mode() == "eager" else _in_default_graph)(fn, variables)
+
+
+def _eagerly(fn: Callable[[], Any], variables: Any) -> Gradients:
+    def define(watch: Watch) -> Objective:
+        for source in _function_sources(variables, allow_empty=True).values():
+            watch(source)
+        value = total_of(fn(), "The function")
+        return Objective([Term(value)], _function_sources(variables))
+
+    layers = [item for item in _items(variables) if family_of(item)]
+    if not all(layer.built for layer in layers):
+        with state.assignments_undone():
+            fn()  # makes the weights, with the seeds that the user's own first call would have drawn
+    with state.layers_preserved(LayerTree(*layers).layers), state.host_seeds_preserved(), eager_effects_undone():
+        return _result(*as_arrays(*tape.differentiate(define)), "eager")
+
+
+def _in_default_graph(fn: Callable[[], Any], variables: Any) -> Gradients:
+    current = tf.compat.v1.get_default_graph()
+    built = graph_store(current).setdefault("functions", {})
+    layers = [item for item in _items(variables) if family_of(item)]
+    key = fingerprint.of_value(fn)
+    if key not in built:
+        with state.layers_preserved(LayerTree(*layers).layers):
+            built[key] = fn()
+    sources = _function_sources(variables)
+    family = family_of(layers[0]) if layers else default_family()
+    return _in_session(
+        lambda: sessions.session_for(family, current, list(sources.values())), nest.flatten(built[key]), sources, []
+    )
+
+
+def _in_session(
+    session_of: Callable[[], Any], targets: Sequence[Any], sources: dict[str, Any], feeds: Sequence[tuple[Any, Any]]
+) -> Gradients:
+    current = tf.compat.v1.get_default_graph()
+    fed = [tensor for tensor, _ in feeds]
+    programs = graph_store(current).setdefault("targets", {})
+    key = fingerprint.of_value([targets, sources, fed])
+    if key not in programs:
+        if current.finalized:
+            raise ModelError(
+                "The graph is finalized, so no gradient can be added. Make the first call before finalize()."
+            )
+        with tf.name_scope("legacy_grads"):
+            objective = Objective([Term(total_of(list(targets), "The target"))], sources)
+            outcome, layout = graph.differentiate(lambda watch: objective, tf.gradients, fed)
+            programs[key] = Runner(outcome, fed, _session_function, None), layout
+    run, layout = programs[key]
+    with session_of().as_default():
+        try:
+            return _result(run([value for _, value in feeds]), layout, "graph")
+        except tf.errors.FailedPreconditionError as error:
+            raise ModelError(
+                "The session holds no values for the variables. "
+                "Restore them, or run tf.compat.v1.global_variables_initializer() in it."
+            ) from error
+
+
+def _session_function(feeds: Sequence[Any], fetches: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
+    names = [feed.name for feed in feeds]
+    return lambda values: tf.compat.v1.get_default_session().run(list(fetches), dict(zip(names, values)))
+
+
+def _result(outcome: Outcome, layout: Layout, mode: str) -> Gradients:
+    accumulator = Accumulator()
+    accumulator.add(unscaled(outcome), layout)
+    return finished(accumulator, runtime_of(mode, default_family()), "target")
+
+
+def _items(given: Any) -> list[Any]:
+    return list(given.values()) if isinstance(given, Mapping) else nest.flatten(given)
+
+
+def _named(given: Any, expand: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for label, item in given.items() if isinstance(given, Mapping) else ((None, each) for each in nest.flatten(given)):
+        named = expand(item)
+        for name, source in named.items():
+            if label is not None:
+                name = f"{label}/{name.partition('/')[2]}" if family_of(item) or len(named) > 1 else str(label)
+            if label is not None or not any(source is other for other in found.values()):
+                found[unused(name, found)] = source
+    return found
+
+
+def _function_sources(variables: Any, *, allow_empty: bool = False) -> dict[str, Any]:
+    found = _named(variables, _plain_sources)
+    if not found and not allow_empty:
+        raise RequestError(
+            "`variables` is empty. A layer has no weights until it is called: pass the layer itself, not its weights."
+        )
+    return found
+
+
+def _plain_sources(item: Any) -> dict[str, Any]:
+    if family_of(item):
+        trainable = weights_of(item, "trainable_weights")
+        return dict(select_weights(LayerTree(item, named=True), trainable, weights())) if trainable else {}
+    if is_variable(item):
+        name = getattr(item, "path", None) or item.name.split(":")[0]
+        return {"/".join(part for part in name.split("/") if not part.endswith("_cell")): tf_variable(item)}
+    if isinstance(item, tf.Tensor):
+        return {(item.name if item.value_index else item.op.name) if is_symbolic(item) else "input": item}
+    raise RequestError(f"Cannot differentiate by a {type(item).__name__}. Pass variables, tensors or layers.")
+
+
+def _graph_sources(current: Any, item: Any) -> dict[str, Any]:
+    if isinstance(item, str) and item == "weights":
+        item = weights()
+    if isinstance(item, Selector):
+        if item.kind != "weights":
+            raise RequestError(f"A raw graph has no {item.kind}. Pass the tensors themselves, or their names.")
+        trainable = {variable.op.name: variable for variable in tf.compat.v1.trainable_variables()}
+        if not trainable:
+            raise RequestError("The graph has no trainable variables. Pass variables or tensors as `wrt`.")
+        return {name: trainable[name] for name in select(item, trainable, "trainable variable", children=True)}
+    return _plain_sources(item if family_of(item) else _element(current, item))
+
+
+def _element(current: Any, item: Any) -> Any:
+    if isinstance(item, str):
+        name = item if ":" in item else item + ":0"
+        variable = next((each for each in tf.compat.v1.global_variables() if each.name == name), None)
+        try:
+            return current.get_tensor_by_name(name) if variable is None else variable
+        except (KeyError, ValueError):
+            known = [op.name for op in current.get_operations() if "legacy_grads" not in op.name]
+            raise RequestError(f"The graph has no tensor named {item!r}.{nearest(item, known)}") from None
+    tensor = tf_variable(item) if is_variable(item) else item
+    if not isinstance(tensor, (tf.Tensor, tf.Variable)) or graph_walk.stand_in(tensor, current) is None:
+        raise RequestError(
+            f"A {type(item).__name__} was given that is not a tensor of the session's graph. Pass one that is."
+        )
+    return item

@@ -1,0 +1,56 @@
+"""The arguments of a gradient call, checked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._values.selectors import Output, as_sources
+from ..errors import RequestError
+
+BACKENDS = ("auto", "tape", "graph")
+
+
+@dataclass(frozen=True)
+class Request:
+    of: Any  # None, "loss", an Output or a callable
+    sources: list[Any]
+    loss: Any
+    training: bool
+    backend: str
+
+    @classmethod
+    def checked(cls, of: Any, wrt: Any, loss: Any, training: Any, backend: Any) -> Request:
+        if isinstance(of, str) and of == "output":
+            of = Output()
+        is_loss = isinstance(of, str) and of == "loss"
+        if not (of is None or is_loss or isinstance(of, Output) or (callable(of) and not hasattr(of, "trainable"))):
+            raise RequestError(
+                f'`of` must be "loss", lg.output(...) or a function of the outputs, but got {_brief(of)}. '
+                "For a class write of=lg.output(3), and for a layer of=lg.output(layer=name)."
+            )
+        if loss is not None and not (of is None or is_loss):
+            raise RequestError("`loss` is given, but `of` asks for something else. Leave one of them out.")
+        if not isinstance(training, (bool, int, np.bool_, np.integer)) or training not in (0, 1):
+            raise RequestError(f"`training` must be True or False, but got {_brief(training)}.")
+        if backend not in BACKENDS:
+            raise RequestError(f"backend={backend!r} is unknown. Use one of {', '.join(BACKENDS)}.")
+        return cls(of, as_sources(wrt), loss, bool(training), backend)
+
+    def is_loss(self, has_labels: bool) -> bool:
+        return isinstance(self.of, str) or (self.of is None and (has_labels or self.loss is not None))
+
+    @property
+    def index(self) -> Any:
+        return self.of.index if isinstance(self.of, Output) else None
+
+
+def require_count(name: str, value: Any) -> None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, (int, np.integer)) or value < 1):
+        raise RequestError(f"`{name}` must be a whole number of at least 1, but got {value!r}.")
+
+
+def _brief(value: Any) -> str:
+    return repr(value) if isinstance(value, (str, int, float)) else f"a {type(value).__name__}"

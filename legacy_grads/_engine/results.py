@@ -1,0 +1,82 @@
+"""What a call ends with: a `Gradients` and its warnings, or an error of ours."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+import warnings
+from typing import Iterator, Sequence
+
+from .._values.gradients import Gradients
+from .._values.runtime import Runtime
+from ..errors import Error, GradientWarning, ModelError, RequestError
+from .accumulate import Accumulator
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+
+
+def finished(
+    accumulator: Accumulator, runtime: Runtime, of: str, notes: Sequence[str] = (), precision: str | None = None
+) -> Gradients:
+    target, arrays, layout = accumulator.result()
+    reasons = "; ".join(f"{key!r}: {reason}" for key, reason in list(layout.disconnected.items())[:5])
+    if len(layout.disconnected) == len(arrays):
+        raise RequestError(f"The {of} depends on nothing in `wrt` ({reasons}). Ask for a source that it depends on.")
+    if layout.disconnected:
+        warn(f"{len(layout.disconnected)} gradient(s) are zeros, listed in .disconnected. {reasons}.")
+    for note in notes:
+        warn(note)
+    return Gradients(
+        arrays,
+        target=target,
+        runtime=runtime,
+        disconnected=layout.disconnected,
+        notes=notes,
+        _of=of,
+        _precision=precision,
+    )
+
+
+def warn(message: str) -> None:
+    """Warns at the caller's line, however deep inside the package this is."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, GradientWarning, stacklevel=level)
+
+
+@contextlib.contextmanager
+def failures_explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (Error, Warning):
+        raise
+    except Exception as error:
+        if type(error).__name__ in ("ResourceExhaustedError", "MemoryError"):
+            raise ModelError(f"{what} ran out of memory. Pass a smaller batch_size.") from error
+        raise ModelError(
+            f"{what} failed with {type(error).__name__}: {gist(error)} "
+            "Check that it runs on this data, with these labels, on this stack."
+        ) from error
+
+
+def gist(error: BaseException) -> str:
+    """The lines of a TensorFlow error that say what is wrong, without the stack that it embeds."""
+    text = re.sub(r"\x1b\[\d+m", "", getattr(error, "message", None) or str(error))
+    text = re.split(r"Original stack trace|Errors may have originated|(?:Call a|A)rguments received", text)[0]
+    kept, is_code = [], False
+    for line in filter(None, map(str.strip, text.splitlines())):
+        is_frame = line.startswith('File "') or bool(re.match(r"\S+\.py:\d+ ", line))
+        is_noise = line.startswith(("Detected at node", "in user code", "Graph execution error", "[[", "Node:"))
+        if not (
+            is_frame
+            or is_noise
+            or (is_code and "Detected at node" not in text.splitlines()[0] and "in user code" in text)
+        ):
+            kept.append(line)
+        is_code = is_frame
+    summary = " ".join(kept)
+    summary = summary if len(summary) <= 500 else "..." + summary[-500:]
+    return summary if summary.endswith((".", "?")) else summary + "."

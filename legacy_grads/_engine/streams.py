@@ -1,0 +1,113 @@
+"""Data that comes in batches: a `tf.data.Dataset`, a `Sequence` or a generator."""
+
+from __future__ import annotations
+
+import dis
+import inspect
+import itertools
+import warnings
+from typing import Any, Iterator
+
+from .._compat import datasets
+from ..errors import DataError, GradientWarning
+
+# A generator cannot be asked whether it ends. One that has not by now is taken to be endless.
+MOST_BATCHES_WITHOUT_STEPS = 20_000
+
+
+def is_stream(x: Any) -> bool:
+    return datasets.is_dataset(x) or _is_sequence(x) or hasattr(x, "__next__")
+
+
+def _is_sequence(x: Any) -> bool:
+    return hasattr(x, "on_epoch_end") and hasattr(x, "__getitem__")
+
+
+def batches(stream: Any, steps: int | None) -> Iterator[tuple[Any, Any, Any]]:
+    """Each batch as (x, y, sample_weight)."""
+    if steps is None and _is_endless(stream):
+        raise DataError("The data is endless. Pass steps=, the number of batches to use.")
+    items, taken = _items(stream), 0
+    while steps is None or taken < steps:
+        item = next(items, None)
+        if item is None:
+            break
+        taken += 1
+        if steps is None and taken > MOST_BATCHES_WITHOUT_STEPS and not _has_length(stream):
+            raise DataError(
+                f"The data has not ended after {MOST_BATCHES_WITHOUT_STEPS} batches, and may be endless. "
+                "Pass steps=, the number of batches to use."
+            )
+        yield _unpacked(item)
+    if taken == 0:
+        raise DataError("The data has no rows: it gave no batch. If it is a generator, it may be used up.")
+    if steps is not None and taken < steps:
+        warnings.warn(f"The data ended after {taken} of {steps} steps.", GradientWarning, stacklevel=2)
+
+
+def _items(stream: Any) -> Iterator[Any]:
+    if datasets.is_dataset(stream):
+        return datasets.iterate(stream)
+    if _is_sequence(stream):
+        return (stream[i] for i in (range(len(stream)) if _has_length(stream) else itertools.count()))
+    return stream
+
+
+def _has_length(stream: Any) -> bool:
+    if datasets.is_dataset(stream):
+        return datasets.cardinality(stream) >= 0
+    try:
+        return len(stream) >= 0
+    except (TypeError, NotImplementedError):
+        return False
+
+
+def _is_endless(stream: Any) -> bool:
+    if datasets.is_dataset(stream):
+        return datasets.cardinality(stream) == datasets.INFINITE
+    if _is_sequence(stream):
+        return not _has_length(stream)
+    if inspect.isgenerator(stream):
+        return not _can_return(stream.gi_code)
+    return isinstance(stream, itertools.cycle) or (isinstance(stream, itertools.repeat) and _repeats_forever(stream))
+
+
+def _repeats_forever(stream: Any) -> bool:
+    try:
+        stream.__length_hint__()
+    except TypeError:
+        return True
+    return False
+
+
+def _can_return(code: Any) -> bool:
+    """False for the usual `while True` generator: no way leads from its start to a return."""
+    instructions = list(dis.get_instructions(code))
+    if getattr(code, "co_exceptiontable", b"") and any(
+        each.opname.startswith("RETURN_") and each.opname != "RETURN_GENERATOR" for each in instructions
+    ):
+        return True  # from Python 3.11 on, a return that nothing reaches is not compiled
+    position = {each.offset: index for index, each in enumerate(instructions)}
+    pending, seen = [0], set()
+    while pending:
+        index = pending.pop()
+        if index in seen or index >= len(instructions):
+            continue
+        seen.add(index)
+        name = instructions[index].opname
+        if name in ("RETURN_VALUE", "RETURN_CONST", "BREAK_LOOP"):
+            return True
+        if instructions[index].opcode in dis.hasjrel + dis.hasjabs and name != "SETUP_LOOP":
+            pending.append(position[instructions[index].argval])
+        if not name.startswith(("JUMP_ABSOLUTE", "JUMP_FORWARD", "JUMP_BACKWARD", "RAISE", "RERAISE")):
+            pending.append(index + 1)
+    return False
+
+
+def _unpacked(item: Any) -> tuple[Any, Any, Any]:
+    if not isinstance(item, tuple):
+        return item, None, None
+    if not 1 <= len(item) <= 3:
+        raise DataError(f"A batch is a tuple of {len(item)}. Yield x, (x, y) or (x, y, sample_weight).")
+    x, y, weights, *_ = (*item, None, None)
+    return x, y, weights

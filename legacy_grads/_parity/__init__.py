@@ -1,0 +1,1 @@
+"""Holds two results against each other."""

@@ -1,0 +1,1 @@
+"""Plain values that need NumPy alone."""

@@ -1,0 +1,149 @@
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import Any, Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from ..errors import FileError, StackError
+from . import files
+from .names import nearest
+from .runtime import Runtime
+from .table import table
+
+_FORMAT = "legacy-grads gradients"
+_VERSION = 1
+
+
+class Gradients(Mapping[str, ndarray]):
+    """Dense gradients by name, in the order of `wrt` and then of the model.
+
+    Attributes:
+        target: the value that was differentiated.
+        runtime: where it was computed.
+        disconnected: the sources that the target does not depend on, each with the reason. They hold zeros.
+        notes: whatever else qualifies the result, such as being a mean over batches.
+    """
+
+    def __init__(
+        self,
+        arrays: Mapping[str, ndarray],
+        *,
+        target: float,
+        runtime: Runtime,
+        disconnected: Mapping[str, str] | None = None,
+        notes: Sequence[str] = (),
+        _of: str = "target",
+        _precision: str | None = None,
+    ) -> None:
+        self._arrays = dict(arrays)
+        self.target = float(target)
+        self.runtime = runtime
+        self.disconnected = dict(disconnected or {})
+        self.notes = tuple(notes)
+        self._of = _of
+        # The coarsest dtype that the model computes in: mixed precision still returns float32.
+        self._precision = _precision
+
+    @property
+    def backend(self) -> str:
+        """Which backend ran: "tape" or "graph"."""
+        return self.runtime.backend
+
+    def __getitem__(self, key: str) -> ndarray:
+        if key not in self._arrays:
+            raise KeyError(f"No gradient is named {key!r}.{nearest(str(key), self)}")
+        return self._arrays[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._arrays
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        return set(self) == set(other) and all(np.array_equal(self[key], other[key]) for key in self)
+
+    def to_list(self) -> list[ndarray]:
+        """The arrays in order, as `K.function` would have returned them."""
+        return list(self._arrays.values())
+
+    def norms(self) -> dict[str, float]:
+        """The L2 norm of each gradient."""
+        return {key: float(np.linalg.norm(array.astype(np.float64).ravel())) for key, array in self.items()}
+
+    def save(self, path: files.Path) -> None:
+        """Writes one `.npz` that `lg.load` reads on any stack."""
+        files.write_stored(path, manifest_of(self), {f"array_{i}": array for i, array in enumerate(self.values())})
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the norms as bars on a log scale, and returns the matplotlib figure."""
+        try:
+            from matplotlib import pyplot
+        except ImportError:
+            raise StackError("Plotting needs matplotlib. Install it with: pip install matplotlib") from None
+        if ax is None:
+            _, ax = pyplot.subplots(figsize=(8, 1.2 + 0.25 * len(self)), constrained_layout=True)
+        norms = np.array(list(self.norms().values()))
+        drawn = np.isfinite(norms) & (norms > 0)
+        ax.barh(range(len(self)), np.where(drawn, norms, 0), log=bool(drawn.any()))
+        ax.set_yticks(range(len(self)))
+        ax.set_yticklabels([key if ok else f"{key} ({norm:g})" for key, norm, ok in zip(self, norms, drawn)])
+        ax.invert_yaxis()
+        ax.set_xlabel(f"L2 norm of the {self._of}'s gradient")
+        return ax.figure
+
+    def __repr__(self) -> str:
+        rows = [
+            (key, str(self[key].shape), f"{norm:.4g}", f"{np.abs(self[key]).max(initial=0):.4g}")
+            for key, norm in self.norms().items()
+        ]
+        return "\n".join(
+            [
+                f"Gradients of the {self._of} ({self.target:.7g}) on {self.runtime}",
+                table(("name", "shape", "norm", "largest"), rows),
+                *(f"{key} is disconnected: {reason}." for key, reason in self.disconnected.items()),
+                *self.notes,
+            ]
+        )
+
+
+def manifest_of(gradients: Gradients) -> dict[str, Any]:
+    return {
+        "format": _FORMAT,
+        "version": _VERSION,
+        "names": list(gradients),
+        "of": gradients._of,
+        "target": gradients.target,
+        "runtime": dataclasses.asdict(gradients.runtime),
+        "precision": gradients._precision,
+        "disconnected": gradients.disconnected,
+        "notes": list(gradients.notes),
+    }
+
+
+def from_manifest(manifest: Mapping[str, Any], arrays: Sequence[ndarray]) -> Gradients:
+    return Gradients(
+        dict(zip(manifest["names"], arrays)),
+        target=manifest["target"],
+        runtime=Runtime(**manifest["runtime"]),
+        disconnected=manifest["disconnected"],
+        notes=manifest["notes"],
+        _of=manifest["of"],
+        _precision=manifest["precision"],
+    )
+
+
+def load_gradients(path: files.Path) -> Gradients:
+    manifest, arrays = files.read_stored(path, _FORMAT, _VERSION)
+    try:
+        return from_manifest(manifest, [arrays[f"array_{i}"] for i in range(len(manifest["names"]))])
+    except (KeyError, TypeError, ValueError) as error:
+        raise FileError(f"{os.fspath(path)!r} is damaged ({error!r}). Save the gradients again.") from error

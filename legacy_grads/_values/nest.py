@@ -1,0 +1,53 @@
+"""Nested lists, tuples and dicts, flattened in TensorFlow's order: dicts by sorted key."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Hashable, Iterable, Mapping
+
+
+def is_nested(value: Any) -> bool:
+    return isinstance(value, (list, tuple, Mapping))
+
+
+def flatten(value: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        return [leaf for key in sorted(value) for leaf in flatten(value[key])]
+    if isinstance(value, (list, tuple)):
+        return [leaf for item in value for leaf in flatten(item)]
+    return [value]
+
+
+def leaves(value: Any) -> list[Any]:
+    """The flattened value without its Nones."""
+    return [leaf for leaf in flatten(value) if leaf is not None]
+
+
+def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    """Applies `function` to every leaf but None, in flattening order."""
+    return pack(value, [None if leaf is None else function(leaf) for leaf in flatten(value)])
+
+
+def pack(like: Any, leaves: Iterable[Any]) -> Any:
+    remaining = iter(leaves)
+
+    def build(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            built = {key: build(value[key]) for key in sorted(value)}
+            return {key: built[key] for key in value}
+        if isinstance(value, (list, tuple)):
+            items = [build(item) for item in value]
+            if hasattr(value, "_fields"):
+                return type(value)(*items)
+            return items if isinstance(value, list) else tuple(items)
+        return next(remaining)
+
+    return build(like)
+
+
+def frozen(value: Any) -> Hashable:
+    """A hashable form of a structure with hashable leaves."""
+    if isinstance(value, Mapping):
+        return ("dict", *((key, frozen(value[key])) for key in sorted(value)))
+    if isinstance(value, (list, tuple)):
+        return ("list", *map(frozen, value))
+    return value

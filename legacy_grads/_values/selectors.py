@@ -1,0 +1,92 @@
+"""What to differentiate (`of`), and by what (`wrt`)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import RequestError
+from .names import nearest
+
+KINDS = ("weights", "inputs", "layers")
+
+
+@dataclass(frozen=True)
+class Selector:
+    kind: str
+    globs: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"lg.{self.kind}({', '.join(map(repr, self.globs))})"
+
+
+@dataclass(frozen=True)
+class Output:
+    index: int | tuple[int, ...] | None = None
+    layer: Any = None
+    logits: bool = False
+
+
+def weights(*globs: str) -> Selector:
+    """The trainable weights, or those whose key or layer matches one of `globs`."""
+    return _selector("weights", globs)
+
+
+def inputs(*globs: str) -> Selector:
+    """The model's inputs, or those whose name matches one of `globs`."""
+    return _selector("inputs", globs)
+
+
+def layers(*globs: str) -> Selector:
+    """The outputs of all layers, or of those whose path matches one of `globs`."""
+    return _selector("layers", globs)
+
+
+def output(index: Any = None, *, layer: Any = None, logits: bool = False) -> Output:
+    """The model's output, or that of `layer`.
+
+    `index` picks a class or unit on the last axis: one int, or one int for each row.
+    `logits` takes the value before the final activation.
+    """
+    if index is None:
+        return Output(None, layer, bool(logits))
+    array = np.asarray(index)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and array.ndim == 1 and np.all(array % 1 == 0))
+    if not whole or array.ndim > 1 or array.size == 0:
+        raise RequestError(
+            f"lg.output takes one int, or one int for each row, but got {array.dtype} of shape {array.shape}. "
+            "To name a layer write lg.output(layer=name); for one-hot labels pass labels.argmax(-1)."
+        )
+    return Output(int(array) if array.ndim == 0 else tuple(int(i) for i in array), layer, bool(logits))
+
+
+def as_sources(wrt: Any) -> list[Any]:
+    """`wrt` as a flat list of selectors, variables and layers."""
+    if wrt is None:
+        return [weights()]
+    if isinstance(wrt, str):
+        if wrt not in KINDS:
+            raise RequestError(
+                f"wrt={wrt!r} is not one of the words {', '.join(KINDS)}.{nearest(wrt, KINDS)} "
+                f"To select by name, write lg.weights({wrt!r}) or lg.layers({wrt!r})."
+            )
+        return [Selector(wrt)]
+    if isinstance(wrt, (list, tuple)):
+        if not wrt:
+            raise RequestError("wrt is an empty list. Name at least one source, or leave it out for the weights.")
+        return [source for item in wrt for source in as_sources(item)]
+    return [wrt]
+
+
+def _selector(kind: str, globs: tuple[str, ...]) -> Selector:
+    for glob in globs:
+        if not isinstance(glob, str):
+            raise RequestError(
+                f"lg.{kind} takes names or patterns as separate strings, but got a {type(glob).__name__}. "
+                "Unpack a list with *, and pass variables and layers to wrt directly."
+            )
+    return Selector(kind, globs)

@@ -1,0 +1,29 @@
+"""The supported stacks. nox, the command line and the docs all read this table."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Stack(NamedTuple):
+    name: str
+    python: str
+    packages: tuple[str, ...]
+    keras: str
+    tensorflow: str | None  # major.minor; None follows the newest release
+
+
+STACKS = (
+    Stack(
+        "tf1.15",
+        "3.7",
+        ("tensorflow==1.15.5", "keras==2.2.4", "protobuf<3.21", "h5py<3"),
+        "standalone 2.2.4, and tf.keras",
+        "1.15",
+    ),
+    Stack("tf2.2", "3.8", ("tensorflow==2.2.3", "protobuf<3.21", "setuptools"), "tf.keras", "2.2"),
+    Stack("tf2.10", "3.9", ("tensorflow-cpu==2.10.1", "numpy<2"), "tf.keras", "2.10"),
+    Stack("tf2.15", "3.11", ("tensorflow-cpu==2.15.1",), "tf.keras, the last Keras 2", "2.15"),
+    Stack("latest-keras2", "3.11", ("tensorflow", "tf-keras"), "tf_keras, and Keras 3", None),
+    Stack("latest", "3.11+", ("tensorflow",), "Keras 3 alone", None),
+)

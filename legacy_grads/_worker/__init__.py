@@ -1,0 +1,1 @@
+"""A process that holds a model on one side and answers over standard input and output."""

@@ -1,0 +1,35 @@
+"""The `legacy-grads` command. Exit status: 0 agrees or clean, 1 differs, 2 could not run."""
+
+from __future__ import annotations
+
+import sys
+from typing import NoReturn, Sequence
+
+import click
+
+from ..errors import Error
+from ._doctor import doctor
+from ._gradients import gradients
+from ._parity import parity
+
+__all__ = ["main"]
+
+
+@click.group(commands=[gradients, parity, doctor], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="legacy-grads")
+def _command() -> None:
+    """Gradients on every TensorFlow from 1.15 to today, and proof that two of them agree."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    try:
+        status = _command.main(arguments, prog_name="legacy-grads", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except click.Abort:
+        status = 130
+    except Error as error:
+        click.echo(f"Error: {error}", err=True)
+        status = 2
+    sys.exit(status or 0)

@@ -1,0 +1,20 @@
+"""Assertions for test suites."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ._parity.report import Report
+from ._parity.sides import parity
+from ._values.files import Path
+
+__all__ = ["assert_parity"]
+
+
+def assert_parity(model: Path, old: str | None = None, new: str | None = None, **options: Any) -> Report:
+    """Runs `lg.parity`, and raises AssertionError with the report if the sides differ."""
+    __tracebackhide__ = True
+    report = parity(model, old, new, **options)
+    if not report.ok:
+        raise AssertionError(f"The gradients of {model} differ.\n{report}")
+    return report

@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from . import flavours
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--mode", choices=["eager", "graph"], help="the mode of tests/engine; default: the stack's")
+    parser.addoption("--keras", choices=list(flavours.MODULES), help="the Keras to test; default: the stack's first")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "core: also runs on Keras 2.3.1 and tensorflow.python.keras")
+    config.addinivalue_line("markers", "every_stack: a command test that each stack runs, not only latest-keras2")
+
+
+@pytest.fixture(scope="session")
+def keras_name(request):
+    return request.config.getoption("--keras") or flavours.installed()[0]
