@@ -9,7 +9,7 @@ from .._compat import graph_walk
 from .._compat.graph_copy import GraphCopy
 from .._compat.tensorflow import is_symbolic
 from .._values import nest
-from .interface import Layout, Objective, Outcome, Watch, collect, scaled
+from .interface import Layout, Objective, Outcome, Watch, by_key, collect, corrected, scaled
 
 
 def differentiate(
@@ -19,18 +19,22 @@ def differentiate(
 ) -> tuple[Outcome, Layout]:
     """`shared_from` are the fed tensors of a graph that the user runs too; None if the ops are ours alone."""
     objective = define(lambda source: None)
+    corrections = objective.corrections()
     if shared_from is not None:
-        objective = _isolated(objective, shared_from)
-    return collect(objective, scaled(objective, objective.terms), scaled(objective, objective.detour), gradients_of)
+        objective, corrections = _isolated(objective, corrections, shared_from)
+    gradients = [by_key(gradients_of, scaled(objective, term.value), objective.sources) for term in objective.terms]
+    for index, value in enumerate(corrections):
+        found = by_key(gradients_of, scaled(objective, value), objective.bypassed)
+        gradients[index] = corrected(gradients[index], found, objective)
+    return collect(objective, gradients)
 
 
-def _isolated(objective: Objective, fed: Sequence[Any]) -> Objective:
+def _isolated(objective: Objective, corrections: list[Any], fed: Sequence[Any]) -> tuple[Objective, list[Any]]:
     """A copy, if running the original would draw on training's random streams or rewrite its loops."""
-    names = ("terms", "detour", "sources", "probes")
-    tensors = list(filter(is_symbolic, nest.flatten([getattr(objective, name) for name in names])))
+    parts = {name: getattr(objective, name) for name in ("terms", "sources", "bypassed", "probes")}
+    tensors = list(filter(is_symbolic, nest.flatten([parts, corrections])))
     ops = graph_walk.ancestors(tensors, fed)
     if not any(graph_walk.calls_function(op) or graph_walk.is_random(op.type) for op in ops):
-        return objective
-    copy = GraphCopy(tensors, fed)
-    parts = {name: nest.map_leaves(copy.__getitem__, getattr(objective, name)) for name in names}
-    return dataclasses.replace(objective, **parts)
+        return objective, corrections
+    parts, corrections = nest.map_leaves(GraphCopy(tensors, fed).__getitem__, (parts, corrections))
+    return dataclasses.replace(objective, **parts), corrections

@@ -8,7 +8,7 @@ from typing import Any, Iterator
 from .._compat import graph_walk, state
 from .._compat.adapter import Adapter, tensor_spec
 from .._compat.layer_tree import tf_variable, weights_of
-from .._compat.tensorflow import autograph_allowed, functions_are_inlined, tf
+from .._compat.tensorflow import autograph_allowed, functions_are_inlined, tf, variable_checks_lifted
 from .._values import nest
 from .._values.batch import Batch
 from . import graph, tape
@@ -28,7 +28,7 @@ class Traced:
             def define(watch: Watch) -> Objective:
                 return called(scope[0], scope[1], tensors, spec, watch)
 
-            with scope[0].preserved(as_compiled=scope[1].is_loss), autograph_allowed():
+            with scope[0].preserved(as_compiled=scope[1].is_loss), autograph_allowed(), variable_checks_lifted():
                 if backend == "tape":
                     outcome, self._layout = tape.differentiate(define)
                 else:

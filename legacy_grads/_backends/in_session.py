@@ -36,7 +36,7 @@ def build(adapter: Adapter, job: Job, spec: Batch, backend: str) -> Program:
                 return called(adapter, job, tensors, spec, watch)
 
             if backend == "tape":
-                outcome, layout = tape.differentiate(define)
+                outcome, layout = tape.differentiate(define, adapter.preserved)
             else:
                 outcome, layout = graph.differentiate(define, adapter.symbolic_gradients)
         feeds = nest.leaves(tensors[:3]) + unit_weights + nest.leaves(tensors[3:])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from .._compat import graph_walk
 from .._compat.adapter import Adapter
@@ -27,9 +27,10 @@ class Term(NamedTuple):
 class Objective:
     terms: list[Term]
     sources: dict[str, Any]  # variables and tensors
-    # The same terms built another way, for the sources that Keras's cross-entropy skips.
-    detour: list[Term] = field(default_factory=list)
-    detoured: frozenset[str] = frozenset()
+    # Keras may take a cross-entropy from the logits, past the probabilities. For each source skipped that way:
+    # the output that it equals. `corrections` builds, for each term, what restores the gradient by those outputs.
+    bypassed: dict[str, Any] = field(default_factory=dict)
+    corrections: Callable[[], list[Any]] = list
     scale: Any = None
     probes: dict[str, Any] = field(default_factory=dict)  # other values to fetch
 
@@ -77,26 +78,29 @@ def called(adapter: Adapter, job: Job, tensors: Batch, spec: Batch, watch: Watch
     return job.objective(forward, tensors, spec)
 
 
-def scaled(objective: Objective, terms: Sequence[Term]) -> list[Any]:
-    if objective.scale is None:
-        return [term.value for term in terms]
-    return [tf.cast(term.value, objective.scale.dtype) * objective.scale for term in terms]
+def scaled(objective: Objective, value: Any) -> Any:
+    return value if objective.scale is None else tf.cast(value, objective.scale.dtype) * objective.scale
 
 
-def collect(
-    objective: Objective,
-    values: Sequence[Any],
-    detour_values: Sequence[Any],
-    gradients_of: Callable[[Any, list[Any]], Sequence[Any]],
-) -> tuple[Outcome, Layout]:
-    sources = objective.sources
-    floating = [key for key, source in sources.items() if source.dtype.is_floating]
-    gradients: list[dict[str, Any]] = [{} for _ in values]
-    for targets, detoured in ((values, False), (detour_values, True)):
-        keys = [key for key in floating if (key in objective.detoured) == detoured]
-        for target, found in zip(targets if keys else (), gradients):
-            pairs = zip(keys, gradients_of(target, [sources[key] for key in keys]))
-            found.update((key, tf.convert_to_tensor(gradient)) for key, gradient in pairs if gradient is not None)
+def by_key(
+    gradients_of: Callable[[Any, list[Any]], Sequence[Any]], target: Any, sources: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Dense gradients by the sources that the target depends on."""
+    keys = [key for key, source in sources.items() if source.dtype.is_floating]
+    found = gradients_of(target, [sources[key] for key in keys]) if keys else []
+    return {key: tf.convert_to_tensor(gradient) for key, gradient in zip(keys, found) if gradient is not None}
+
+
+def corrected(gradients: Mapping[str, Any], corrections: Mapping[str, Any], objective: Objective) -> dict[str, Any]:
+    result = dict(gradients)
+    for key, correction in corrections.items():
+        correction = tf.cast(correction, objective.sources[key].dtype)
+        result[key] = result[key] + correction if key in result else correction
+    return result
+
+
+def collect(objective: Objective, gradients: list[dict[str, Any]]) -> tuple[Outcome, Layout]:
+    sources, values = objective.sources, [term.value for term in objective.terms]
     missing = [key for key in sources if not any(key in found for found in gradients)]
     zeros = {key: _zeros_like(sources[key]) for key in missing}
     per_row = frozenset(key for key, source in sources.items() if not isinstance(source, tf.Variable))

@@ -103,10 +103,17 @@ class GraphCopy:
 
 
 def _needed(targets: Sequence[Any], fed: Sequence[Any]) -> set[Any]:
-    """The ancestors of `targets`, and the pivots that the gradient of a TF 1 loop or branch hangs on."""
+    """The ancestors of `targets`, and what else the gradient of a TF 1 loop or branch hangs on."""
     contexts = {op._get_control_flow_context() for op in graph_walk.ancestors(targets, fed)} - {None}
     pivots = [value for context in contexts for name, value in vars(context).items() if name.startswith("_pivot")]
-    return graph_walk.ancestors([*targets, *(pivot for pivot in pivots if pivot is not None)], fed)
+    needed = graph_walk.ancestors([*targets, *(pivot for pivot in pivots if pivot is not None)], fed)
+    # Backpropagation enters a loop through the exit of each of its variables, even one that nothing reads.
+    for context in contexts:
+        for tensor in getattr(context, "loop_exits", ()):
+            switch = tensor.op.inputs[0].op
+            if switch.inputs[0].op in needed:
+                needed.update((tensor.op, switch))
+    return needed
 
 
 def _is_shared(op: Any) -> bool:

@@ -240,7 +240,7 @@ def seed_generators() -> list[Any]:
 def trainable_as_compiled(model: Any) -> Iterator[None]:
     """Keras 2 trains with the `trainable` flags that it saw in `compile`."""
     compiled = getattr(model, "_compiled_trainable_state", None) or {}
-    if all(layer.trainable == flag for layer, flag in compiled.items()):
+    if not hasattr(model, "_set_trainable_state") or all(each.trainable == flag for each, flag in compiled.items()):
         yield
         return
     current = model._get_trainable_state()

@@ -123,7 +123,7 @@ def variables_preserved(variables: Iterable[Any]) -> Iterator[None]:
 @contextlib.contextmanager
 def assignments_undone() -> Iterator[None]:
     """Takes back this thread's eager assignments to variables that existed before."""
-    variable_class = internal("ops.resource_variable_ops").BaseResourceVariable
+    variable_class = internal("ops.resource_variable_ops").ResourceVariable
     thread = threading.get_ident()
     seen: dict[int, Any] = {}
 

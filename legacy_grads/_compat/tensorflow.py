@@ -75,6 +75,22 @@ def graph_of(value: Any) -> Any:
     return None
 
 
+@contextlib.contextmanager
+def variable_checks_lifted() -> Iterator[None]:
+    """Lets a trace make the private metrics that a loss or `add_metric` needs. `tf.function` would trace again."""
+    with tf.init_scope():
+        graphs = [tf.compat.v1.get_default_graph()]
+    graphs.append(tf.compat.v1.get_default_graph())
+    creators = [graph._variable_creator_stack for graph in graphs]
+    for graph in graphs:
+        graph._variable_creator_stack = []
+    try:
+        yield
+    finally:
+        for graph, stack in zip(graphs, creators):
+            graph._variable_creator_stack = stack
+
+
 def autograph_allowed() -> ContextManager[Any]:
     """Lets Keras convert the Python control flow in users' layers, as it does in `fit`."""
     context = internal("autograph.core.ag_ctx")

@@ -119,7 +119,7 @@ def _arrays(data: Any, what: str, count: int | None) -> Any:
 
 def _holds_several(data: Sequence[Any], count: int | None) -> bool:
     are_arrays = len(data) > 0 and all(
-        item is None or isinstance(item, Mapping) or len(getattr(item, "shape", ())) > 0 for item in data
+        item is None or isinstance(item, Mapping) or _ndim(item) > 0 for item in data
     )
     if count is None:
         return are_arrays
@@ -160,9 +160,11 @@ def _declared_arrays(x: Any, declared: list[DeclaredInput]) -> list[Any]:
         len(names) == 1
         and isinstance(x, (list, tuple))
         and len(x) == 1
-        and np.ndim(x[0]) == len(declared[0].spec.shape) - 1 > 1
+        and _ndim(x[0]) == len(declared[0].spec.shape) - 1 > 1
     ):
         arrays = [_array(x, "x")]  # one row in a list, not one batch in a list
+    elif isinstance(x, (list, tuple)) and x and all(_ndim(item) == len(declared[0].spec.shape) > 1 for item in x):
+        arrays = [_array(item, "x") for item in x]  # whole batches, however many inputs there are
     else:
         arrays = nest.flatten(_arrays(x, "x", len(names)))
     if len(arrays) != len(names) or any(array is None for array in arrays):
@@ -171,6 +173,10 @@ def _declared_arrays(x: Any, declared: list[DeclaredInput]) -> list[Any]:
             "Pass a list with one array for each, or a dict by name."
         )
     return [_fitted(array, each) for array, each in zip(arrays, declared)]
+
+
+def _ndim(value: Any) -> int:
+    return len(getattr(value, "shape", ()))
 
 
 def _fitted(array: Any, declared: DeclaredInput) -> Any:

@@ -131,10 +131,11 @@ class _Evaluation:
         size = self._data.batch_size or (rows if plan.coupling else _chunk_rows(batch))
         if fixed is not None:
             size = self._fixed_size(fixed, rows)
-        starts = range(0, rows, size)
-        for start in starts if streams.is_stream(self._data.x) else starts[: self._data.steps]:
+        is_stream = streams.is_stream(self._data.x)
+        starts = range(0, rows, size)[: None if is_stream else self._data.steps]
+        for start in starts:
             chunk = chunk_of(batch, spec, start, start + size)
-            program = self._programs.program(plan, spec, rows_of(chunk), fixed=fixed is not None)
+            program = self._programs.program(plan, spec, rows_of(chunk), fixed=fixed is not None, in_chunks=is_stream or len(starts) > 1)
             self._accumulator.add(*self._run(program, chunk))
         self._rows += rows
 

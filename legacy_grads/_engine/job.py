@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from .._backends.interface import Job, Objective
+from .._backends.interface import Job, Objective, Term
 from .._compat.adapter import Adapter
 from .._compat.forward import Forward
 from .._compat.layer_facts import what_couples_rows
 from .._compat.logits import bypassed_by_cross_entropy, without_logits
+from .._compat.tensorflow import tf
 from .._values.batch import Batch
 from . import sources
 from .loss_target import LossTarget
@@ -18,10 +19,13 @@ from .request import Request
 
 
 class ResolvedJob(Job):
-    def __init__(self, adapter: Adapter, request: Request, batch: Batch, is_loss: bool) -> None:
+    def __init__(self, adapter: Adapter, request: Request, batch: Batch, is_loss: bool, in_chunks: bool) -> None:
         adapter.tree.require_one_keras()
         self.training = request.training
         self.is_loss = is_loss
+        self._in_chunks = in_chunks
+        # Whether one batch and several chunks need different programs. It is known once the objective is built.
+        self.depends_on_chunking = False
         self._target: LossTarget | OutputTarget
         if is_loss:
             self._target = LossTarget(adapter, request.loss, has_labels=batch.y is not None)
@@ -45,17 +49,23 @@ class ResolvedJob(Job):
         if isinstance(self._target, OutputTarget):
             terms, probes = self._target.terms_and_probes(forward, tensors)
             return Objective(terms, found, probes=probes)
-        separable = self.coupling is None
-        objective = Objective(
-            self._target.terms(forward, tensors, spec, separable=separable), found, scale=tensors.scale
-        )
+        target = self._target
+
+        def terms_of(forward: Forward) -> list[Term]:
+            return target.terms(forward, tensors, spec, apart=self._in_chunks and self.coupling is None)
+
+        objective = Objective(terms_of(forward), found, scale=tensors.scale)
+        self.depends_on_chunking = self.coupling is None and not target.is_one_mean
         chains = [bypassed_by_cross_entropy(output) if output is not None else [] for output in forward.flat_outputs]
-        bypassed = {id(tensor) for chain in chains for tensor in chain}
-        objective.detoured = frozenset(key for key, source in found.items() if id(source) in bypassed)
-        if objective.detoured:
-            objective.detour = self._target.terms(
-                _on_probabilities(forward, chains), tensors, spec, separable=separable
-            )
+        outputs = {id(tensor): chain[0] for chain in chains for tensor in chain}
+        objective.bypassed = {key: outputs[id(source)] for key, source in found.items() if id(source) in outputs}
+
+        def corrections() -> list[Any]:
+            pairs = zip(terms_of(_on_probabilities(forward, chains)), terms_of(forward))
+            return [direct.value - tf.cast(real.value, direct.value.dtype) for direct, real in pairs]
+
+        if objective.bypassed:
+            objective.corrections = corrections
         return objective
 
 

@@ -30,6 +30,7 @@ class _Part(NamedTuple):
 class LossTarget:
     def __init__(self, adapter: Adapter, loss: Any, has_labels: bool) -> None:
         self._adapter = adapter
+        self.is_one_mean = True
         model = adapter.model
         if loss is None and overrides(model, "train_step"):
             raise RequestError(
@@ -58,7 +59,8 @@ class LossTarget:
         positions = {part.position for part in self._parts(forward)}
         return [position in positions for position in range(len(forward.flat_outputs))]
 
-    def terms(self, forward: Forward, tensors: Batch, spec: Batch, *, separable: bool) -> list[Term]:
+    def terms(self, forward: Forward, tensors: Batch, spec: Batch, *, apart: bool) -> list[Term]:
+        """With `apart`, parts that are averaged over different counts become terms of their own."""
         adapter = self._adapter
         rows = tf.shape(nest.flatten(tensors.x)[0])[0]
         if self._is_custom:
@@ -70,8 +72,8 @@ class LossTarget:
             raise RequestError("The model has no loss, and no add_loss terms. Compile it, or pass loss= and labels.")
         shares = [adapter.loss_shares(weights[part.position], forward.masks[part.position]) for part in parts]
         summed = [each for each in penalties if adapter.sums_activity and _depends_on_data(each, forward)]
-        is_one_mean = not (any(shares) or summed or any(part.facts.reduction == "sum" for part in parts))
-        if is_one_mean or not separable:
+        self.is_one_mean = not (any(shares) or summed or any(part.facts.reduction == "sum" for part in parts))
+        if self.is_one_mean or not apart:
             if forward.total_loss is not None:
                 total = forward.total_loss
             elif adapter.has_train_step:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import weakref
 from collections import OrderedDict
-from typing import Any, Hashable, NamedTuple
+from typing import Any, Hashable
 
 from .._backends import in_function, in_session
 from .._backends.interface import Program
@@ -24,9 +24,13 @@ _KEPT_PER_MODEL = 64
 _BY_MODEL: dict[int, OrderedDict[Hashable, Any]] = {}
 
 
-class Plan(NamedTuple):
+@dataclasses.dataclass
+class Plan:
     coupling: str | None  # what may mix rows, if anything
-    programs: dict[Hashable, Program | None]  # by the rows they are fixed to, if any; None runs op by op
+    depends_on_chunking: bool = True
+    needs_fixed_rows: bool = False
+    # By whether they serve chunks, and by the rows that they are fixed to. None runs op by op.
+    programs: dict[tuple[bool, int | None], Program | None] = dataclasses.field(default_factory=dict)
 
 
 class Programs:
@@ -47,42 +51,46 @@ class Programs:
         cache = _cache_of(self._adapter.model)
         key = (self._key, nest.frozen(spec))
         if key not in cache:
-            cache[key] = Plan(self._job(spec).coupling, {})
+            cache[key] = Plan(self._job(spec, in_chunks=False).coupling)
             if len(cache) > _KEPT_PER_MODEL:
                 cache.popitem(last=False)
         cache.move_to_end(key)
         return cache[key]
 
-    def program(self, plan: Plan, spec: Batch, rows: int, *, fixed: bool) -> Program:
-        adapter = self._adapter
-        if adapter.graph is not None:
-            if not plan.programs:
-                plan.programs[None] = in_session.build(
-                    adapter, self._job(spec), _with_rows(spec, rows) if fixed else spec, self.backend
-                )
-        elif None not in plan.programs and rows not in plan.programs:
-            plan.programs.update(self._traced(spec, rows, fixed or bool(plan.programs)))
-        found = plan.programs[None if None in plan.programs else rows]
-        return found or in_function.op_by_op(adapter, self._job(spec), spec)
+    def program(self, plan: Plan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
+        def key() -> tuple[bool, int | None]:
+            return in_chunks and plan.depends_on_chunking, rows if fixed or plan.needs_fixed_rows else None
 
-    def _traced(self, spec: Batch, rows: int, fixed: bool) -> dict[Hashable, Program | None]:
+        if key() not in plan.programs:
+            job = self._job(spec, in_chunks=in_chunks)
+            if self._adapter.graph is None:
+                built = self._traced(job, plan, spec, rows, fixed)
+            else:
+                built = in_session.build(self._adapter, job, _with_rows(spec, rows) if fixed else spec, self.backend)
+            plan.depends_on_chunking = job.depends_on_chunking or built is None
+            plan.programs[key()] = built
+        return plan.programs[key()] or in_function.op_by_op(self._adapter, self._job(spec, in_chunks=in_chunks), spec)
+
+    def _traced(self, job: ResolvedJob, plan: Plan, spec: Batch, rows: int, fixed: bool) -> Program | None:
         """For any number of rows if the model allows; else for these rows; else, on a tape, not traced at all."""
         may_skip_tracing = self.backend == "tape"
         if may_skip_tracing and (private.runs_eagerly(self._adapter.model) or functions_run_eagerly()):
-            return {None: None}
-        for key in (rows,) if fixed else (None, rows):
+            return None
+        while True:
+            fixed = fixed or plan.needs_fixed_rows
             try:
-                shaped = spec if key is None else _with_rows(spec, rows)
-                return {key: in_function.Traced(self._adapter, self._job(spec), shaped, self.backend)}
+                return in_function.Traced(self._adapter, job, _with_rows(spec, rows) if fixed else spec, self.backend)
             except Error:
                 raise
             except Exception:
-                if key is not None and not may_skip_tracing:
+                if fixed and not may_skip_tracing:
                     raise
-        return {rows: None}
+                if fixed:
+                    return None
+                plan.needs_fixed_rows = True
 
-    def _job(self, spec: Batch) -> ResolvedJob:
-        return ResolvedJob(self._adapter, self._request, spec, self._is_loss)
+    def _job(self, spec: Batch, *, in_chunks: bool) -> ResolvedJob:
+        return ResolvedJob(self._adapter, self._request, spec, self._is_loss, in_chunks)
 
 
 def _with_rows(spec: Batch, rows: int) -> Batch:

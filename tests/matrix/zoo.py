@@ -234,14 +234,16 @@ def embedding(f):
 
 @kind
 def masked_lstm(f):
-    layers = [f.layers.Embedding(9, 3, mask_zero=True, name="embed"), f.layers.LSTM(3, name="lstm")]
+    embed, noise = f.layers.Embedding(9, 3, mask_zero=True, name="embed"), f.layers.GaussianNoise(0.0, name="noise")
+    layers = [embed, noise, f.layers.LSTM(3, name="lstm")]
     return case(f, functional(f, (5,), [*layers, *hidden(f), head(f)], dtype="int32"), token_ids())
 
 
 @kind
 def bidirectional(f):
     both = f.layers.Bidirectional(f.layers.SimpleRNN(3, name="rnn"), name="both")
-    return chain(f, normal(5, 3), [both, *hidden(f), head(f)])
+    # Noise of size zero puts a random op before the loops, and still leaves an SGD step to check against.
+    return chain(f, normal(5, 3), [f.layers.GaussianNoise(0.0, name="noise"), both, *hidden(f), head(f)])
 
 
 @kind

@@ -1,0 +1,77 @@
+"""Model specs for the command tests. `import keras` gives the side's Keras."""
+
+import os
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras.layers import Dense
+
+RANDOM = np.random.RandomState(0)
+
+
+def linear():
+    inputs = keras.layers.Input((2,), name="features")
+    model = keras.Model(inputs, Dense(1, use_bias=False, kernel_initializer="ones", name="score")(inputs))
+    model.compile("sgd", "mse")
+    return model
+
+
+def awkward():
+    """Prints, draws its own data, has automatic names, random layers, ids, and a bias that is only noise."""
+    print("from Python")
+    os.write(1, b"from C\n")
+    layers = tf.keras.layers
+    for _ in range(3 if tf.executing_eagerly() else 0):
+        layers.Dense(1)
+    ids, values = layers.Input((4,), dtype="int32"), layers.Input((3,))
+    text = layers.SimpleRNN(3, dropout=0.5, unroll=True)(layers.Embedding(7, 3)(ids))
+    joined = layers.Dense(4)(layers.Concatenate()([text, layers.GaussianNoise(1.0)(values)]))
+    hidden = layers.Dropout(0.5)(layers.BatchNormalization()(joined))
+    model = tf.keras.Model([ids, values], [layers.Dense(3, activation="softmax")(hidden), layers.Dense(1)(hidden)])
+    model.compile("sgd", ["sparse_categorical_crossentropy", "mse"])
+    return {"model": model, "training": True}
+
+
+def streamed():
+    model = tf.keras.Sequential([tf.keras.layers.Dense(2, activation="tanh"), tf.keras.layers.Dense(1)])
+    x, y = np.random.randn(10, 3), np.random.randn(10)
+    return {"model": model, "x": tf.data.Dataset.from_tensor_slices((x, y)).batch(4).repeat(), "steps": 3, "loss": "mse"}
+
+
+def off_by_a_percent():
+    factor = 1.01 if tf.executing_eagerly() else 1.0
+
+    @tf.custom_gradient
+    def leaky(tensor):
+        return tf.identity(tensor), lambda gradient: factor * gradient
+
+    layers = [Dense(3, name="first"), keras.layers.Lambda(lambda t: leaky(t)), Dense(1, name="last")]
+    model = keras.Sequential(layers)
+    model.compile("sgd", "mse")
+    return model, RANDOM.randn(8, 2), RANDOM.randn(8)
+
+
+def softmax_without_loss():
+    return keras.Sequential([keras.layers.Input((2,)), Dense(3, activation="softmax")])
+
+
+def broken():
+    raise ValueError("no such dataset")
+
+
+def crashing():
+    os.write(2, b"last words\n")
+    os._exit(7)
+
+
+def inception():
+    """Seeded weights on a photograph."""
+    from skimage import data, transform
+
+    import legacy_grads as lg
+
+    keras.utils.set_random_seed(0)
+    model = keras.applications.InceptionV3(weights=None)
+    image = 2 * transform.resize(data.chelsea(), (299, 299))[None] - 1
+    return {"model": model, "x": image, "of": lg.output(346), "wrt": ["weights", "inputs", lg.layers("mixed*")]}

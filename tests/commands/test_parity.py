@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pytest
+
+import legacy_grads as lg
+
+from .. import flavours
+from .conftest import HAS_BOTH, SPECS, needs_both, run
+
+DIGITS = ["tests/data/digits_keras224.h5", "--data", "tests/data/digits.npz"]
+needs_keras2 = pytest.mark.skipif(flavours.installed() == ["keras3"], reason="needs Keras 2")
+
+
+@pytest.mark.every_stack
+def test_the_modes_agree_on_an_awkward_model():
+    sides = ("graph,keras2", "eager,keras3") if HAS_BOTH else ()
+    report = lg.testing.assert_parity(f"{SPECS}:awkward", *sides)
+    assert "graph mode, graph backend" in report.old and "eager mode, tape backend" in report.new
+    assert ("Keras 2" in report.old and "Keras 3" in report.new) == HAS_BOTH
+    assert [row.name for row in report.rows if row.status == "zero"] == ["dense/bias"]
+    assert len(report.rows) == 12 and report.max_error <= 1e-5
+    assert "seeded inputs" in str(report) and "Random layers were turned off" in str(report)
+
+
+def test_a_stream_reaches_both_sides_from_a_module():
+    assert lg.parity("tests.commands.specs:streamed", wrt=["weights", "inputs"]).ok
+
+
+def test_a_planted_percent_fails_the_command_and_the_assertion():
+    result = run("parity", f"{SPECS}:off_by_a_percent", "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, result.stderr, report["ok"], report["causes"]) == (1, "", False, [])
+    assert report["max_error"] == pytest.approx(0.01 / 1.01, rel=1e-3)
+    assert report["first_difference"] == {"layer": "first", "direction": "backward"}
+    with pytest.raises(AssertionError, match="first/kernel"):
+        lg.testing.assert_parity(f"{SPECS}:off_by_a_percent")
+
+
+def test_a_whole_softmax_is_not_what_gets_compared():
+    report = lg.parity(f"{SPECS}:softmax_without_loss")
+    assert report.ok and "class 0" in str(report)
+    assert {row.status for row in report.rows} == {"agrees"}
+
+
+@needs_keras2
+def test_digits_trained_by_keras224_in_both_modes_of_keras2():
+    result = run("parity", *DIGITS, "--old", "graph,keras2", "--new", "eager,keras2", "--training", "--json")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert json.loads(result.stdout)["max_error"] <= 1e-5
+
+
+@needs_keras2
+@pytest.mark.every_stack
+def test_digits_gradients_equal_those_recorded_on_keras224(tmp_path):
+    result = run("gradients", *DIGITS, "--out", tmp_path / "found.npz")
+    assert result.returncode == 0, result.stderr
+    with np.load("tests/data/digits_gradients_keras224.npz") as recorded:
+        report = lg.compare([recorded[f"arr_{i}"] for i in range(6)], lg.load(tmp_path / "found.npz"), rtol=1e-5)
+    assert report.ok, report
+
+
+@needs_both
+def test_inception_on_a_photograph():
+    result = run("parity", f"{SPECS}:inception", "--old", "graph,keras2", "--new", "eager,keras3", "--json")
+    assert result.returncode == 0, result.stdout + result.stderr
+    rows = {row["name"]: row["status"] for row in json.loads(result.stdout)["rows"]}
+    assert len(rows) == 190 + 1 + 13 and "zero" not in {rows["input"], rows["mixed5/output"]}

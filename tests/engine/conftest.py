@@ -1,0 +1,37 @@
+"""These tests run in the process itself, so pytest is started once for each mode and Keras."""
+
+import pytest
+
+from ..flavours import Flavour
+
+
+@pytest.fixture(scope="session")
+def flavour(request, keras_name):
+    return Flavour(keras_name, request.config.getoption("--mode"))
+
+
+@pytest.fixture
+def f(flavour):
+    flavour.reset()
+    return flavour
+
+
+@pytest.fixture
+def trainable(f):
+    if not f.can_train:
+        pytest.skip("Keras 3 cannot train or predict in graph mode")
+    return f
+
+
+@pytest.fixture
+def graph_keras2(trainable):
+    if trainable.mode != "graph":
+        pytest.skip("only graph-mode Keras 2 has a graph of its own")
+    return trainable
+
+
+@pytest.fixture
+def eager(f):
+    if f.mode != "eager":
+        pytest.skip("needs eager mode")
+    return f
