@@ -21,6 +21,7 @@ MakeFunction = Callable[[Sequence[Any], Sequence[Any]], Callable[[Sequence[Any]]
 
 
 def build(adapter: Adapter, job: Job, spec: Batch, backend: str) -> Program:
+    adapter.before_first_run()
     with adapter.preserved(as_compiled=job.is_loss), tf.name_scope("legacy_grads"):
         own = adapter.own_graph(spec, training=job.training, is_loss=job.is_loss)
         if own is not None and backend == "graph":

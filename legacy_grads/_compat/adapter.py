@@ -203,6 +203,9 @@ class Adapter:
 
     # Graph mode
 
+    def before_first_run(self) -> None:
+        """Does what can no longer be done once a session has seen the model."""
+
     def symbolic_gradients(self, target: Any, sources: Sequence[Any]) -> list[Any]:
         return tf.gradients(target, list(sources))
 

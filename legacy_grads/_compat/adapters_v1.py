@@ -9,10 +9,11 @@ from .._values.batch import Batch
 from ..errors import StackError
 from . import graph_walk, private, sessions
 from .adapter import Adapter, shape_of, share_of
-from .layer_tree import is_model
+from .layer_tree import is_model, weights_of
+from .logits import without_logits
 from .losses import LossSpec
 from .own_graph import OwnGraph, lacks_last_axis
-from .tensorflow import entered, is_symbolic, release, tf
+from .tensorflow import entered, graph_store, is_symbolic, release, tf
 
 
 class SymbolicAdapter(Adapter):
@@ -68,6 +69,25 @@ class SymbolicAdapter(Adapter):
         constant = [loss for loss in own if not depends_on(loss, self.model.inputs)]
         return constant, len(own) - len(constant)
 
+    def before_first_run(self) -> None:
+        """Differentiates the model's TF 2 loops before the session first sees them.
+
+        Afterwards they could not be rewritten, and the user's first `fit` would fail because of our call.
+        """
+        weights = weights_of(self.model, "trainable_weights")
+        if self.graph is None or not weights or any(map(private.was_initialized, weights)):
+            return
+        targets = [each for each in (*self.model.outputs, *self.own_penalties()) if is_symbolic(each)]
+        done = graph_store(self.graph).setdefault("differentiated", set())
+        calls = [op for op in graph_walk.ancestors(targets) if graph_walk.calls_function(op) and op.name not in done]
+        done.update(op.name for op in calls)
+        in_loops = (kind for op in calls if op.type.endswith("While") for kind in graph_walk.op_types(op))
+        if private.has_symbolic_loss(self.model) and any(kind.endswith("If") for kind in in_loops):
+            # A branch inside a loop is rewritten by every gradient, so only the one that `fit` uses will do.
+            private.make_train_function(self.model)
+        elif calls:
+            tf.gradients([target for target in targets if target.dtype.is_floating], weights)
+
     def own_graph(self, spec: Batch, *, training: bool, is_loss: bool) -> OwnGraph | None:
         return OwnGraph.if_suitable(self, spec, training=training, is_loss=is_loss)
 
@@ -113,6 +133,9 @@ class V1Adapter(SymbolicAdapter):
         utilities = private.module(self.family.package, "engine.training_utils_v1", "engine.training_utils")
         weights = None if weights is None else tf.cast(weights, output.dtype)
         function = utilities.get_loss_function(loss)
+        if self.graph is None and release(tf.__version__) < (2, 1):
+            # There train_on_batch runs op by op, so its cross-entropy cannot find the logits, and clips.
+            output = without_logits(output)
         return private.v1_output_loss(self.family.package, function, self._labels_for(y, output), output, weights, mask)
 
     def loss_shares(self, weights: Any, mask: Any) -> list[Any]:

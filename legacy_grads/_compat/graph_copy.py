@@ -12,7 +12,6 @@ from typing import Any, Iterable, Sequence
 from . import graph_walk
 from .tensorflow import copy_handle_data, tf
 
-
 _BRANCH_ATTRIBUTES = ("cond", "body", "then_branch", "else_branch", "branches")
 
 

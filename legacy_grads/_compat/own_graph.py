@@ -17,8 +17,8 @@ from .adapter import placeholder, shape_of
 from .forward import Call, Forward
 from .graph_match import GraphMatch
 from .layer_facts import follows_learning_phase
-from .layer_tree import Entry, weights_of
-from .tensorflow import graph_store, tf
+from .layer_tree import Entry
+from .tensorflow import tf
 
 if TYPE_CHECKING:
     from .adapters_v1 import SymbolicAdapter
@@ -47,7 +47,6 @@ class OwnGraph(Forward):
     @classmethod
     def if_suitable(cls, adapter: SymbolicAdapter, spec: Batch, *, training: bool, is_loss: bool) -> OwnGraph | None:
         own = cls(adapter, training)
-        own._prepare_for_training()
         specs = nest.flatten(spec.x)
         if len(specs) != len(own.inputs) or not all(map(_fits, specs, own.inputs)):
             return None
@@ -56,20 +55,6 @@ class OwnGraph(Forward):
         if not is_what_fit_trains and own._may_hold_a_fixed_phase() and not own._replay().is_same:
             return None
         return own
-
-    def _prepare_for_training(self) -> None:
-        """Differentiates the model's TF 2 loops before the session first sees them.
-
-        Afterwards they could not be rewritten, and the user's first `fit` would fail because of our call.
-        """
-        model = self._adapter.model
-        done = graph_store(self._adapter.graph).setdefault("differentiated", set())
-        loops = {op.name for op in self._ops if graph_walk.calls_function(op)}
-        weights = weights_of(model, "trainable_weights")
-        if loops <= done or not weights or any(map(private.was_initialized, weights)):
-            return
-        done.update(loops)
-        tf.gradients([tensor for tensor in self.flat_outputs + self._penalties if tensor.dtype.is_floating], weights)
 
     def _may_hold_a_fixed_phase(self) -> bool:
         """A model built after `set_learning_phase` has no switch to feed."""

@@ -155,7 +155,7 @@ def is_v1_engine(model: Any) -> bool:
 
 
 def runs_eagerly(model: Any) -> bool:
-    return bool(getattr(model, "_run_eagerly", False))
+    return bool(getattr(model, "_run_eagerly", False) or getattr(model, "dynamic", False))
 
 
 @contextlib.contextmanager
@@ -259,6 +259,12 @@ def weights_collected_by_compile(model: Any) -> list[Any]:
 # Sessions and the learning phase
 
 
+def tracks_variable(backend: Any, graph: Any, variable: Any) -> bool:
+    """Whether this Keras's session is the one that initialises `variable`. Keras 2.2.4 takes them all."""
+    tracked = getattr(backend, "_GRAPH_VARIABLES", None)
+    return tracked is None or (graph in tracked and any(each is variable for each in tracked[graph]))
+
+
 def current_session(backend: Any) -> Any:
     """Keras's own session, without making one."""
     holder = backend._SESSION
@@ -292,6 +298,10 @@ def learning_phase_as(backend: Any, graph: Any, value: Any) -> Iterator[None]:
 
 def set_inputs(model: Any, sample: Any) -> None:
     model._set_inputs(sample)
+
+
+def make_train_function(model: Any) -> None:
+    model._make_train_function()
 
 
 def feed_inputs(model: Any) -> list[Any]:

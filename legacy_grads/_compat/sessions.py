@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import gc
+import sys
 import warnings
 from typing import Any, Callable, Sequence
 
 from ..errors import GradientWarning, ModelError
-from . import private
+from . import graph_walk, private
 from .families import Family
 from .layer_tree import LayerTree, weights_of
 from .tensorflow import graph_store, internal, release, tf
+
+_BACKENDS = (
+    "tf_keras.src.backend",
+    "keras.src.backend",
+    "keras.backend",
+    "tensorflow.python.keras.backend",
+    "keras.backend.tensorflow_backend",
+)
 
 
 def backend_source(family: Family) -> Any:
@@ -100,12 +109,11 @@ def keras3_function(
     return run
 
 
-def session_for(family: Family | None, graph: Any, sources: Sequence[Any]) -> Any:
-    """The session that holds bare layers and variables: the default one, else Keras's."""
-    if family is None or family.is_keras3:
-        return default_or_private(graph, tf.compat.v1.global_variables())
-    session = backend_source(family).get_session()
-    variables = [source for source in sources if isinstance(source, tf.Variable)]
-    if tf.compat.v1.get_default_session() is None and not all(map(private.was_initialized, variables)):
-        return default_or_private(graph, tf.compat.v1.global_variables())
-    return session
+def session_for(graph: Any, targets: Sequence[Any]) -> Any:
+    """The session that holds bare layers and variables: that of the Keras which made them, else the default one."""
+    ops = graph_walk.ancestors(targets)
+    variables = [variable for variable in tf.compat.v1.global_variables() if variable.op in ops]
+    for backend in filter(None, map(sys.modules.get, _BACKENDS)):
+        if hasattr(backend, "_SESSION") and any(private.tracks_variable(backend, graph, each) for each in variables):
+            return backend.get_session()
+    return default_or_private(graph, tf.compat.v1.global_variables())

@@ -82,10 +82,8 @@ def _in_default_graph(fn: Callable[[], Any], variables: Any) -> Gradients:
         with state.layers_preserved(LayerTree(*layers).layers):
             built[key] = fn()
     sources = _function_sources(variables)
-    family = family_of(layers[0]) if layers else default_family()
-    return _in_session(
-        lambda: sessions.session_for(family, current, list(sources.values())), nest.flatten(built[key]), sources, []
-    )
+    targets = nest.flatten(built[key])
+    return _in_session(lambda: sessions.session_for(current, targets), targets, sources, [])
 
 
 def _in_session(

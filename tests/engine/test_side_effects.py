@@ -16,7 +16,7 @@ EVERYTHING = ["weights", "inputs", "layers"]
 def noisy_model(f):
     """Everything that a careless call would disturb: random streams, moving statistics, losses and a loop."""
     l2 = f.keras.regularizers.l2(0.01)
-    inner = [f.layers.SimpleRNN(3, dropout=0.2, name="rnn"), f.layers.Dense(4, activity_regularizer=l2)]
+    inner = [f.layers.SimpleRNN(3, name="rnn"), f.layers.Dense(4, activity_regularizer=l2)]
     inner += [f.layers.BatchNormalization()] if hasattr(f.layers, "BatchNormalization") else []
     layers = [functional(f, (2, 3), inner, "inner"), f.layers.Dropout(0.3, seed=7), f.layers.GaussianNoise(0.1)]
     model = functional(f, (2, 3), [*layers, f.layers.Dense(3, activation="softmax")])
@@ -52,6 +52,16 @@ def test_training_is_bit_for_bit_the_same(trainable):
     for expected, found in zip(plain[0], watched[0]):
         np.testing.assert_array_equal(found, expected)
     assert watched[1:] == plain[1:]
+
+
+def test_fit_still_works_with_dropout_inside_a_loop(graph_keras2):
+    """It is not compared bit for bit, since with such dropout two plain runs of TensorFlow 2 differ."""
+    f = graph_keras2
+    model = functional(f, (2, 3), [f.layers.SimpleRNN(3, dropout=0.2)])
+    model.compile(f.sgd(0.01), "mse")
+    before = lg.gradients(model, normal(2, 3), Y)
+    model.fit(normal(2, 3), Y, epochs=20, verbose=0)
+    assert before.disconnected == {} and lg.gradients(model, normal(2, 3), Y).target < before.target
 
 
 @pytest.mark.core
