@@ -24,4 +24,10 @@ def weighted_regression():
     """A spec may also give any argument of lg.gradients."""
     random = np.random.RandomState(0)
     model = keras.Sequential([keras.layers.Dense(8, activation="tanh"), keras.layers.Dense(1)])
-    return {"model": model, "x": random.randn(32, 4), "y": random.randn(32), "sample_weight": random.rand(32), "loss": "mse"}
+    return {
+        "model": model,
+        "x": random.randn(32, 4),
+        "y": random.randn(32),
+        "sample_weight": random.rand(32),
+        "loss": "mse",
+    }

@@ -21,9 +21,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "core: also runs on Keras 2.3.1 and tensorflow.python.keras")
+    config.addinivalue_line("markers", "commands: starts the command line or a script; all of tests/commands")
     config.addinivalue_line("markers", "every_stack: a command test that each stack runs, not only latest-keras2")
 
 
 @pytest.fixture(scope="session")
 def keras_name(request):
     return request.config.getoption("--keras") or flavours.installed()[0]
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith("tests/commands/"):
+        item.add_marker("commands")

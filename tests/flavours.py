@@ -64,6 +64,8 @@ class Flavour:
     def _complete_bundled(self):
         for name in ("layers", "backend", "regularizers", "callbacks", "losses", "models", "optimizers"):
             importlib.import_module(f"{self.keras.__name__}.{name}")
+        # Newer TensorFlow has pruned this copy of Keras.
+        self.keras.utils.Sequence = importlib.import_module(f"{self.keras.__name__}.utils.data_utils").Sequence
         # Its fit reads a name that newer TensorFlow has dropped.
         distribute = importlib.import_module("tensorflow.python.distribute.input_lib")
         if not hasattr(distribute, "DistributedDatasetInterface"):

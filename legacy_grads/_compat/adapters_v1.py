@@ -169,7 +169,10 @@ class StandaloneAdapter(SymbolicAdapter):
         super()._set_inputs(sample)
 
     def call(self, x: Any, training: Any) -> Any:
-        with self._learning_phase(training):
+        has_loops = any(hasattr(layer, "cell") for layer in self.tree.layers)
+        # The loops of Keras 2.3 cannot be built under a learning phase that is a plain number.
+        needs_tensor = has_loops and not self._before_loss_objects and isinstance(training, bool)
+        with self._learning_phase(tf.constant(training) if needs_tensor else training):
             arguments = {"training": training} if private.expects_training(self.model) else {}
             return self.model.call(x, **arguments)
 

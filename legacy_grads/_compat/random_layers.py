@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import importlib
+import random
 import sys
 from typing import Any
+
+import numpy as np
 
 from . import layer_facts
 from .families import base_layer_class, family_of_class, is_stock
@@ -12,6 +15,13 @@ from .layer_tree import LayerTree
 from .process import has_tf_keras
 from .state import disguised
 from .tensorflow import load, release
+
+
+def seed_everything() -> None:
+    """Makes a spec's initial weights, and so its report, the same in every run."""
+    random.seed(0)
+    np.random.seed(0)
+    load().compat.v1.set_random_seed(0)
 
 
 def turn_off_random_layers(turned_off: set[str]) -> None:

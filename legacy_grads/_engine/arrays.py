@@ -118,9 +118,7 @@ def _arrays(data: Any, what: str, count: int | None) -> Any:
 
 
 def _holds_several(data: Sequence[Any], count: int | None) -> bool:
-    are_arrays = len(data) > 0 and all(
-        item is None or isinstance(item, Mapping) or _ndim(item) > 0 for item in data
-    )
+    are_arrays = len(data) > 0 and all(item is None or isinstance(item, Mapping) or _ndim(item) > 0 for item in data)
     if count is None:
         return are_arrays
     if count == 1:

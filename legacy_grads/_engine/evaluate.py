@@ -135,7 +135,9 @@ class _Evaluation:
         starts = range(0, rows, size)[: None if is_stream else self._data.steps]
         for start in starts:
             chunk = chunk_of(batch, spec, start, start + size)
-            program = self._programs.program(plan, spec, rows_of(chunk), fixed=fixed is not None, in_chunks=is_stream or len(starts) > 1)
+            program = self._programs.program(
+                plan, spec, rows_of(chunk), fixed=fixed is not None, in_chunks=is_stream or len(starts) > 1
+            )
             self._accumulator.add(*self._run(program, chunk))
         self._rows += rows
 

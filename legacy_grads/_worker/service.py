@@ -42,6 +42,7 @@ class Service:
     def open(self, spec: str, arguments: Mapping[str, Any], deterministic: bool) -> None:
         """Builds or loads the model. `arguments` for `lg.gradients` win over those of the spec."""
         if deterministic:
+            random_layers.seed_everything()
             random_layers.turn_off_random_layers(self._turned_off)
         self._arguments = specs.arguments_of(spec, keep_keras=self._side.keras is not None)
         if "x" in arguments:

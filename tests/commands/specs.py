@@ -36,7 +36,12 @@ def awkward():
 def streamed():
     model = tf.keras.Sequential([tf.keras.layers.Dense(2, activation="tanh"), tf.keras.layers.Dense(1)])
     x, y = np.random.randn(10, 3), np.random.randn(10)
-    return {"model": model, "x": tf.data.Dataset.from_tensor_slices((x, y)).batch(4).repeat(), "steps": 3, "loss": "mse"}
+    return {
+        "model": model,
+        "x": tf.data.Dataset.from_tensor_slices((x, y)).batch(4).repeat(),
+        "steps": 3,
+        "loss": "mse",
+    }
 
 
 def off_by_a_percent():

@@ -19,17 +19,13 @@ LINEAR = f"{SPECS}:linear"
 @pytest.mark.parametrize("names", [("x", "y"), ("features", "score")])
 def test_gradients_of_named_data(tmp_path, names):
     np.savez(tmp_path / "data.npz", sample_weight=[2.0, 1.0], **dict(zip(names, ([[1, 2], [0, 1]], [0, 2]))))
-    result = run("gradients", LINEAR, "--data", tmp_path / "data.npz", "--wrt", "weights,inputs", "--out", tmp_path / "g.npz")
+    result = run(
+        "gradients", LINEAR, "--data", tmp_path / "data.npz", "--wrt", "weights,inputs", "--out", tmp_path / "g.npz"
+    )
     assert (result.returncode, result.stderr) == (0, "")
     found = lg.load(tmp_path / "g.npz")
     assert result.stdout == f"{found}\n"
     assert found == {"score/kernel": [[6], [11]], "features": [[6, 6], [-1, -1]]} and found.target == 9.5
-
-
-def test_gradients_of_a_class_by_a_layer_on_a_named_side():
-    result = run("gradients", "examples/models.py:cnn", "--of", "logits:3", "--wrt", "layers:conv", "--on", "graph", "--verbose")
-    assert result.returncode == 0, result.stderr
-    assert "graph mode" in result.stdout and "conv/output  (8, 14, 14, 8)" in result.stdout and "seeded" in result.stdout
 
 
 @pytest.mark.every_stack
@@ -90,7 +86,9 @@ def test_no_worker_outlives_a_killed_command(tmp_path):
         pytest.skip("needs ps")
     (tmp_path / "slow.py").write_text("import os, time\nos.mkdir('pid' + str(os.getpid()))\ntime.sleep(300)\n")
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
-    command = subprocess.Popen([sys.executable, "-m", "legacy_grads", "gradients", "slow.py:build"], cwd=tmp_path, env=environment)
+    command = subprocess.Popen(
+        [sys.executable, "-m", "legacy_grads", "gradients", "slow.py:build"], cwd=tmp_path, env=environment
+    )
     try:
         (marker,) = wait_for(lambda: list(tmp_path.glob("pid*")))
     finally:

@@ -19,7 +19,7 @@ def test_the_modes_agree_on_an_awkward_model():
     assert "graph mode, graph backend" in report.old and "eager mode, tape backend" in report.new
     assert ("Keras 2" in report.old and "Keras 3" in report.new) == HAS_BOTH
     assert [row.name for row in report.rows if row.status == "zero"] == ["dense/bias"]
-    assert len(report.rows) == 12 and report.max_error <= 1e-5
+    assert len(report.rows) == 12 and {row.status for row in report.rows} == {"agrees", "zero"}
     assert "seeded inputs" in str(report) and "Random layers were turned off" in str(report)
 
 

@@ -122,7 +122,10 @@ def test_training_wins_over_a_learning_phase_that_was_set(f, phase, set_first):
         model = functional(f, (400,), [f.layers.Dropout(0.5)])
         f.K.set_learning_phase(phase)
         for training, values in ((False, {1}), (True, {0, 2})):
-            assert set(np.unique(lg.gradients(model, np.ones((6, 400)), wrt="inputs", training=training)["input"])) == values
+            assert (
+                set(np.unique(lg.gradients(model, np.ones((6, 400)), wrt="inputs", training=training)["input"]))
+                == values
+            )
         assert f.K.learning_phase() == phase
     finally:
         f.K.clear_session()

@@ -18,7 +18,7 @@ def noisy_model(f):
     l2 = f.keras.regularizers.l2(0.01)
     inner = [f.layers.SimpleRNN(3, name="rnn"), f.layers.Dense(4, activity_regularizer=l2)]
     inner += [f.layers.BatchNormalization()] if hasattr(f.layers, "BatchNormalization") else []
-    layers = [functional(f, (2, 3), inner, "inner"), f.layers.Dropout(0.3, seed=7), f.layers.GaussianNoise(0.1)]
+    layers = [functional(f, (2, 3), inner, "inner"), f.layers.Dropout(0.3, seed=7), f.layers.Dropout(0.1)]
     model = functional(f, (2, 3), [*layers, f.layers.Dense(3, activation="softmax")])
     metrics = {"metrics": ["accuracy"], "weighted_metrics": ["mse"]}
     model.compile(f.sgd(0.1), "categorical_crossentropy", **metrics)
@@ -153,7 +153,9 @@ def test_running_op_by_op_leaves_statistics_and_random_streams(eager):
     def predictions(look):
         random.seed(0)
         getattr(f.keras.utils, "set_random_seed", f.tf.compat.v1.set_random_seed)(0)
-        model = classifier(f, None, [f.layers.BatchNormalization(), f.layers.Dropout(0.5), f.layers.Dropout(0.5, seed=3)])
+        model = classifier(
+            f, None, [f.layers.BatchNormalization(), f.layers.Dropout(0.5), f.layers.Dropout(0.5, seed=3)]
+        )
         model.compile(f.sgd(), "mse", run_eagerly=True)
         if look:
             lg.gradients(model, X, Y, training=True)

@@ -21,7 +21,9 @@ def test_order_follows_wrt_and_then_the_model(f):
 def test_inside_a_nested_backbone(f):
     backbone = functional(f, (5,), [f.layers.Dense(4, activation="tanh", name="hidden")], "backbone")
     model = f.seed_weights(functional(f, (5,), [backbone, f.layers.Dense(3, activation="softmax", name="head")]))
-    found = lg.gradients(model, X, Y, loss="categorical_crossentropy", wrt=[lg.layers("hidden"), lg.weights("backbone")])
+    found = lg.gradients(
+        model, X, Y, loss="categorical_crossentropy", wrt=[lg.layers("hidden"), lg.weights("backbone")]
+    )
     expected = by_hand(f, model)
     assert list(found) == ["backbone/hidden/output", "backbone/hidden/kernel", "backbone/hidden/bias"]
     assert_close(found, [expected[key] for key in ("hidden/output", "hidden/kernel", "hidden/bias")])

@@ -53,7 +53,9 @@ def _cells(case):
         of = lg.output(index, layer=case.output_layer, logits=logits)
         return lg.gradients(case.model, case.x, of=of, wrt=EVERYTHING)
 
-    loss = lg.gradients(case.model, case.x, case.y, wrt=EVERYTHING, training=case.training, loss=case.loss, **case.options)
+    loss = lg.gradients(
+        case.model, case.x, case.y, wrt=EVERYTHING, training=case.training, loss=case.loss, **case.options
+    )
     return {"loss": loss, "output": of_class(1), "logits": of_class(1, True), "other logits": of_class(0, True)}
 
 
@@ -72,7 +74,9 @@ def _references(f, case):
             f.assign(*zip(moved_weight))
         scores = model.predict_on_batch(x)
         scores = np.asarray(scores[0] if case.output_layer else scores, "float64")
-        loss = f.loss_of(model.train_on_batch if case.training else model.test_on_batch, model, x, case.y, **case.options)
+        loss = f.loss_of(
+            model.train_on_batch if case.training else model.test_on_batch, model, x, case.y, **case.options
+        )
         f.assign(model.weights, start)
         return np.array([loss, scores[..., 1].sum(), _logit_gap(scores, case.activation)])
 

@@ -48,7 +48,9 @@ def test_a_planted_fault_is_caught_at_any_size(plant, size, key):
 def test_a_missing_tensor_on_either_side():
     whole, part = sample(), {key: array for key, array in sample().items() if key != "dense/bias"}
     for old, new in ((whole, part), (part, whole), (whole, {**whole, "dense/bias": None})):
-        assert [(row.name, row.status) for row in lg.compare(old, new).rows if not row.ok] == [("dense/bias", "missing")]
+        assert [(row.name, row.status) for row in lg.compare(old, new).rows if not row.ok] == [
+            ("dense/bias", "missing")
+        ]
 
 
 def test_nothing_compared_and_nan_on_both_sides_are_failures():
@@ -99,4 +101,6 @@ def test_the_verdict_does_not_depend_on_the_scale_or_the_order(exponent, change,
     old = {key: np.float32(10.0**exponent) * array for key, array in sample(seed=seed).items()}
     new = {**old, "dense/bias": np.float32(1 + change) * old["dense/bias"]}
     assert lg.compare(old, old).ok and not lg.compare(old, new).ok
-    assert lg.compare(old, new).max_error == lg.compare(new, old).max_error == pytest.approx(change / (1 + change), 1e-3)
+    assert (
+        lg.compare(old, new).max_error == lg.compare(new, old).max_error == pytest.approx(change / (1 + change), 1e-3)
+    )

@@ -66,7 +66,13 @@ def test_files_that_cannot_be_read_are_refused(tmp_path):
     np.savez(tmp_path / "pickled.npz", x=np.array([{}]))
     manifest = json.dumps({"format": "legacy-grads gradients", "version": 2}).encode()
     np.savez(tmp_path / "newer.npz", __manifest__=np.frombuffer(manifest, "uint8"))
-    causes = {"cut": "damaged", "foreign": "not written by", "pickled": "plain arrays", "newer": "Upgrade", "no": "no file"}
+    causes = {
+        "cut": "damaged",
+        "foreign": "not written by",
+        "pickled": "plain arrays",
+        "newer": "Upgrade",
+        "no": "no file",
+    }
     for name, message in causes.items():
         with pytest.raises(lg.Error, match=message):
             lg.load(tmp_path / f"{name}.npz")
@@ -121,9 +127,17 @@ def test_an_endless_generator_that_looks_finite_is_given_up_on():
     assert len(taken) == MOST_BATCHES_WITHOUT_STEPS
 
 
-LEAVES = st.none() | st.booleans() | st.integers() | st.text() | hnp.arrays(st.sampled_from(["f4", "i8", "u1"]), hnp.array_shapes(min_dims=0))
+LEAVES = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.text()
+    | hnp.arrays(st.sampled_from(["f4", "i8", "u1"]), hnp.array_shapes(min_dims=0))
+)
 MESSAGES = st.recursive(
-    LEAVES, lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(st.text() | st.integers(), inner), max_leaves=8
+    LEAVES,
+    lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(st.text() | st.integers(), inner),
+    max_leaves=8,
 )
 
 
