@@ -23,7 +23,7 @@ MakeFunction = Callable[[Sequence[Any], Sequence[Any]], Callable[[Sequence[Any]]
 def build(adapter: Adapter, job: Job, spec: Batch, backend: str) -> Program:
     adapter.before_first_run()
     with adapter.preserved(as_compiled=job.is_loss), tf.name_scope("legacy_grads"):
-        own = adapter.own_graph(spec, training=job.training, is_loss=job.is_loss)
+        own = adapter.own_graph(spec, training=job.training, is_loss=job.is_loss, needs_layers=job.records_layers)
         if own is not None and backend == "graph":
             tensors = own.feeds(spec, job.outputs_with_compiled_loss(own))
             outcome, layout = graph.differentiate(

@@ -13,7 +13,7 @@ from . import private, state
 from .families import Family
 from .layer_tree import LayerTree, is_input, tf_variable, weights_of
 from .losses import LossSpec
-from .tensorflow import entered, graph_of, process_mode, tf
+from .tensorflow import entered, functions_are_inlined, graph_of, process_mode, tf
 
 if TYPE_CHECKING:
     from .forward import Forward
@@ -82,7 +82,7 @@ class Adapter:
         keys = sorted(structure) if isinstance(structure, dict) else []
         tensors = nest.flatten(structure)
         # A Sequential names its input after its first layer, or after itself.
-        derived = {f"{layer.name}_input" for layer in self.tree.layers if not is_input(layer)}
+        derived = {f"{layer.name}_input" for layer in self.tree.layers if self._may_name_an_input(layer)}
         declared = []
         for position, tensor in enumerate(tensors):
             name = keys[position] if len(keys) == len(tensors) else private.producer(tensor).name
@@ -91,6 +91,10 @@ class Adapter:
             spec = Spec(tf.as_dtype(tensor.dtype).name, shape_of(tensor))
             declared.append(DeclaredInput(name, not automatic, spec, not composite))
         return declared
+
+    def _may_name_an_input(self, layer: Any) -> bool:
+        in_sequential = "Sequential" in (cls.__name__ for cls in type(self.model).__mro__)
+        return not is_input(layer) and (in_sequential or private.declares_input_shape(layer))
 
     def pack_inputs(self, flat: Sequence[Any]) -> Any:
         """Declared inputs, in the structure that the model is called with."""
@@ -128,13 +132,15 @@ class Adapter:
     def build(self, sample: Any) -> None:
         """Makes the weights, as the first `fit` or `predict` would."""
         specs = nest.map_leaves(lambda array: Spec(array.dtype.name, (None, *array.shape[1:])), sample)
-        if self.graph is not None:
-            self.call(nest.map_leaves(placeholder, specs), False)
-            return
 
         def trace(*flat: Any) -> None:
-            self.call(nest.pack(specs, flat), False)
+            # Keras 3 builds with stand-ins for the weights, which a user's tf.function must not remember.
+            with functions_are_inlined(True):
+                self.call(nest.pack(specs, flat), False)
 
+        if self.graph is not None:
+            trace(*map(placeholder, nest.flatten(specs)))
+            return
         try:
             tf.function(trace, autograph=False).get_concrete_function(*map(tensor_spec, nest.flatten(specs)))
         except Exception:  # a model that only runs eagerly; a real fault shows again below
@@ -164,7 +170,7 @@ class Adapter:
         """Where the model keeps symbolic penalties: those free of the data, and how many others there are."""
         return [], 0
 
-    def own_graph(self, spec: Batch, *, training: bool, is_loss: bool) -> OwnGraph | None:
+    def own_graph(self, spec: Batch, *, training: bool, is_loss: bool, needs_layers: bool) -> OwnGraph | None:
         """The graph that the model built for itself, if it has one that suits the request."""
         return None
 

@@ -88,7 +88,9 @@ class SymbolicAdapter(Adapter):
         elif calls:
             tf.gradients([target for target in targets if target.dtype.is_floating], weights)
 
-    def own_graph(self, spec: Batch, *, training: bool, is_loss: bool) -> OwnGraph | None:
+    def own_graph(self, spec: Batch, *, training: bool, is_loss: bool, needs_layers: bool) -> OwnGraph | None:
+        if needs_layers and any(hasattr(type(layer).call, "python_function") for layer in self.tree.layers):
+            return None  # a tf.function hides the layers that it calls
         return OwnGraph.if_suitable(self, spec, training=training, is_loss=is_loss)
 
     def compiled_loss(self) -> LossSpec | None:
@@ -169,6 +171,8 @@ class StandaloneAdapter(SymbolicAdapter):
         super()._set_inputs(sample)
 
     def call(self, x: Any, training: Any) -> Any:
+        for tensor in nest.flatten(x):
+            private.mark_as_standalone_input(tensor)
         has_loops = any(hasattr(layer, "cell") for layer in self.tree.layers)
         # The loops of Keras 2.3 cannot be built under a learning phase that is a plain number.
         needs_tensor = has_loops and not self._before_loss_objects and isinstance(training, bool)

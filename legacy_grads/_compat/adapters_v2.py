@@ -10,6 +10,7 @@ from .families import is_stock, overrides
 from .forward import Forward
 from .layer_tree import tf_variable
 from .losses import LossSpec
+from .tensorflow import tf
 
 
 class _ContainerAdapter(Adapter):
@@ -88,6 +89,13 @@ class Keras3Adapter(_ContainerAdapter):
         if self.graph is not None:
             sessions.require_current(self.graph)
         return super().entered()
+
+    def build(self, sample: Any) -> None:
+        existing = set(map(id, self.model.variables))
+        super().build(sample)
+        session = tf.compat.v1.get_default_session()
+        if self.graph is not None and session is not None:
+            session.run([tf_variable(each).initializer for each in self.model.variables if id(each) not in existing])
 
     def session_function(self, feeds: Sequence[Any], fetches: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
         variables = [tf_variable(variable) for variable in self.model.variables]

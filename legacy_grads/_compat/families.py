@@ -49,7 +49,8 @@ def base_layer_class(cls: type) -> Any:
 
 def family_of(value: Any) -> Family | None:
     """The Keras of a layer or model; None for anything else."""
-    return family_of_class(type(value))
+    cls: Any = type(value)
+    return family_of_class(cls)
 
 
 @functools.lru_cache(maxsize=1024)

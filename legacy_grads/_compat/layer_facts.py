@@ -20,6 +20,7 @@ _ROW_WISE = re.compile(
     | (Additive|MultiHead|GroupedQuery)?Attention | Sequential | Functional | Model""",
     re.VERBOSE,
 )
+_BARE_OP = re.compile(r"TensorFlowOpLayer|.*OpLambda|Instance(Property|Method)|ClassMethod|Add(Loss|Metric)")
 _STOCHASTIC = re.compile(r".*Dropout.*|GaussianNoise|Random.*")
 
 
@@ -70,6 +71,11 @@ def _rank(layer: Any) -> int:
         return len(layer.output.shape)
     except (AttributeError, ValueError, RuntimeError, TypeError):  # not called yet, or called more than once
         return 0
+
+
+def is_bare_op(layer: Any) -> bool:
+    """Whether Keras 2 made this layer by itself, around an op. Each mode does that differently."""
+    return is_stock(layer) and bool(_BARE_OP.fullmatch(type(layer).__name__))
 
 
 def is_stochastic(layer: Any) -> bool:

@@ -77,6 +77,10 @@ def shape_is_inferred(model: Any) -> bool:
     return getattr(model, "_has_explicit_input_shape", True) is False
 
 
+def declares_input_shape(layer: Any) -> bool:
+    return any(vars(layer).get(name) is not None for name in ("batch_input_shape", "_batch_input_shape"))
+
+
 def input_structure(graph: Any) -> Any:
     return _structure(graph, "_inputs_struct", "_nested_inputs", graph.inputs)
 
@@ -197,6 +201,11 @@ def mask_of(tensor: Any) -> Any:
 
 def cached_logits(tensor: Any) -> Any:
     return getattr(tensor, "_keras_logits", None)
+
+
+def mark_as_standalone_input(tensor: Any) -> None:
+    """The notes that standalone Keras expects on each input."""
+    tensor._keras_shape, tensor._uses_learning_phase = tuple(tensor.shape.as_list()), False
 
 
 def carry_over(source: Any, target: Any, *, logits: bool = True) -> Any:

@@ -8,6 +8,7 @@ from .._compat import graph_walk, private
 from .._compat.adapter import Adapter
 from .._compat.families import family_of
 from .._compat.forward import Forward
+from .._compat.layer_facts import is_bare_op
 from .._compat.layer_tree import Entry, LayerTree, is_input, is_variable, tf_variable, weights_of
 from .._compat.tensorflow import is_symbolic, tf
 from .._values import nest
@@ -41,7 +42,7 @@ def resolve(adapter: Adapter, wrt: Sequence[Any], x: Any) -> list[Weight | Input
         elif isinstance(item, Selector) and item.kind == "inputs":
             found += _select_inputs(adapter, x, item)
         elif isinstance(item, Selector):
-            entries = {entry.path: entry for entry in tree.visible()}
+            entries = {e.path: e for e in tree.visible() if e.path in item.globs or not is_bare_op(e.layer)}
             found += [Layer(entries[path], path in item.globs) for path in select(item, entries, "layer")]
         elif is_variable(item):
             key = keys.get(id(item)) or _key_by_value(tree, keys, item) or item.name.split(":")[0]

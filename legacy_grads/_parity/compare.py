@@ -42,7 +42,7 @@ def compare_above_noise(
         other = new[partners[key]]
         dtype = tolerance.coarsest(array.dtype, other.dtype, *precisions)
         row = _row(key, array, other, tolerance.RTOL[dtype] if rtol is None else rtol, atol or 0.0, noise.get(key, 0.0))
-        may_be_noise = row.status in ("differs", "within noise") and atol is None
+        may_be_noise = row.status in ("agrees", "differs", "within noise") and atol is None
         if may_be_noise and tolerance.is_rounding_noise(array, other, tolerance.surrounding_scale(key, scales), dtype):
             row = Row(key, "zero", 0.0, row.allowed, f"only rounding noise, up to {scales[key]:.1e}")
         rows.append(row)

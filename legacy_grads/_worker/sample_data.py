@@ -41,7 +41,8 @@ def from_named_arrays(adapter: Adapter, arrays: Mapping[str, ndarray]) -> dict[s
             )
     if not x and "x" not in arrays:
         raise DataError(f"The data holds {listed(list(arrays)) or 'no array'}, but no input. Name that array x.")
-    labels = y or next((arrays[name] for name in (last, "y") if name and name in arrays and name not in inputs), None)
+    single = [arrays[name] for name in (last, "y") if name and name in arrays and name not in inputs]
+    labels = y or (single[0] if single else None)
     return {"x": x or arrays["x"], "y": labels, "sample_weight": arrays.get("sample_weight")}
 
 

@@ -26,7 +26,8 @@ def awkward():
         layers.Dense(1)
     ids, values = layers.Input((4,), dtype="int32"), layers.Input((3,))
     text = layers.SimpleRNN(3, dropout=0.5, unroll=True)(layers.Embedding(7, 3)(ids))
-    joined = layers.Dense(4)(layers.Concatenate()([text, layers.GaussianNoise(1.0)(values)]))
+    joined = layers.Concatenate()([text, layers.GaussianNoise(1.0)(values)])
+    joined = layers.Dense(4)(layers.Activation("softplus")(joined))
     hidden = layers.Dropout(0.5)(layers.BatchNormalization()(joined))
     model = tf.keras.Model([ids, values], [layers.Dense(3, activation="softmax")(hidden), layers.Dense(1)(hidden)])
     model.compile("sgd", ["sparse_categorical_crossentropy", "mse"])
@@ -44,8 +45,12 @@ def streamed():
     }
 
 
-def off_by_a_percent():
-    factor = 1.01 if tf.executing_eagerly() else 1.0
+def off_by_a_thousandth():
+    return off_by_a_percent(0.001)
+
+
+def off_by_a_percent(error=0.01):
+    factor = 1 + error if tf.executing_eagerly() else 1.0
 
     @tf.custom_gradient
     def leaky(tensor):
@@ -55,6 +60,15 @@ def off_by_a_percent():
     model = keras.Sequential(layers)
     model.compile("sgd", "mse")
     return model, RANDOM.randn(8, 2), RANDOM.randn(8)
+
+
+def on_a_kink():
+    """One row in a thousand sits where a ReLU bends, and the two modes round it to different sides."""
+    nudge = 1e-12 if tf.executing_eagerly() else -1e-12
+    dense = Dense(1, use_bias=False, kernel_initializer="ones")
+    x = np.ones((1000, 8))
+    x[0, 4:] = -1
+    return {"model": keras.Sequential([dense, keras.layers.Lambda(lambda t: tf.nn.relu(t + nudge))]), "x": x}
 
 
 def softmax_without_loss():

@@ -41,8 +41,7 @@ def test_labels_with_or_without_their_last_axis(f, steps):
         assert_close(lg.gradients(model, x, labels, loss=loss), [expected])
 
 
-def test_integers_reach_a_model_that_was_never_called(trainable):
-    f = trainable
+def test_integers_reach_a_model_that_was_never_called(f):
     model = f.keras.Sequential([f.layers.Dense(1, use_bias=False, kernel_initializer="ones")])
     assert_close(lg.gradients(model, [[1, 2], [3, 4]], wrt=["weights", "inputs"]), [[[4], [6]], np.ones((2, 2))])
 

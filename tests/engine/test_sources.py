@@ -62,6 +62,51 @@ def test_a_layer_that_returns_its_input_gets_only_its_own_share(f):
     assert_close(found, [np.full((6, 2), 3), np.full((6, 2), 4)])
 
 
+@pytest.mark.core
+def test_layers_inside_a_layer_of_ones_own(f):
+    class Block(f.layers.Layer):
+        def __init__(self):
+            super().__init__(name="block")
+            self.parts = [
+                f.layers.Lambda(lambda t: 2 * t, name="twice"),
+                f.layers.Lambda(lambda t: 3 * t, name="thrice"),
+            ]
+
+        def call(self, inputs):
+            return self.parts[1](self.parts[0](inputs))
+
+    found = lg.gradients(functional(f, (5,), [Block()]), X, wrt="layers")
+    expected = {"block/twice/output": 3, "block/thrice/output": 1, "block/output": 1}
+    assert found == {key: np.full(X.shape, value) for key, value in expected.items()}
+
+
+def test_layers_inside_a_call_that_is_a_tf_function(f):
+    if f.name == "standalone":
+        pytest.skip("standalone Keras has no tf.function support")
+
+    class Classifier(f.keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.hidden = f.layers.Dense(4, activation="tanh", name="hidden")
+            self.head = f.layers.Dense(3, activation="softmax", name="head")
+
+        @f.tf.function
+        def call(self, inputs):
+            return self.head(self.hidden(inputs))
+
+    model = Classifier()
+    for wrt in (lg.layers("hidden"), "weights"):
+        assert_close(lg.gradients(model, X, Y, loss="categorical_crossentropy", wrt=wrt), by_hand(f, model))
+
+
+def test_ops_between_layers_are_not_layers(f):
+    if f.name == "standalone":
+        pytest.skip("standalone Keras takes no ops between layers")
+    inputs = f.layers.Input((5,))
+    model = f.seed_weights(f.keras.Model(inputs, 3 * f.layers.Dense(2, name="only")(inputs)))
+    assert lg.gradients(model, X, wrt="layers") == {"only/output": np.full((6, 2), 3)}
+
+
 def test_frozen_weights_come_only_by_name_and_freezing_is_noticed(f):
     model = classifier(f, None)
     options = {"loss": "categorical_crossentropy"}

@@ -176,11 +176,7 @@ def test_logits_behind_an_activation_that_is_not_a_layers(f):
         def call(self, inputs):
             return f.tf.nn.softmax(self.dense(inputs))
 
-    model = Classifier()
-    if not f.can_train:
-        model(f.tf.zeros((1, 5)))
-        f.seed_weights(model)
-    assert_close(lg.gradients(model, X, of=lg.output(0, logits=True)), [np.outer(X.sum(0), [1, 0, 0])])
+    assert_close(lg.gradients(Classifier(), X, of=lg.output(0, logits=True)), [np.outer(X.sum(0), [1, 0, 0])])
 
 
 def test_logits_that_cannot_be_told_are_refused(f):

@@ -34,7 +34,7 @@ def test_from_session_by_objects_names_and_default(raw):
 
 
 def test_from_session_through_a_loop_that_has_run_leaves_random_ops_alone(f, raw):
-    session, x, w = raw
+    session, _, w = raw
     v1 = f.tf.compat.v1
     noise = v1.random_uniform((), seed=1)
     _, cube = v1.while_loop(lambda i, t: i < 3, lambda i, t: (i + 1, t * w), (0, v1.ones((5, 2))))

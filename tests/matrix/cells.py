@@ -35,17 +35,9 @@ def compute(f, name):
 
 def _seed(f, case):
     if not case.model.built or (f.mode == "graph" and f.can_train and not case.model.inputs):
-        _build(f, case)
+        lg.gradients(case.model, case.x, case.y, wrt=EVERYTHING)  # the model's first call is ours
     for each in filter(None, (case, case.in_float32)):
         f.seed_weights(each.model)
-
-
-def _build(f, case):
-    """The first call of a model without weights is ours."""
-    try:
-        lg.gradients(case.model, case.x, case.y, wrt=EVERYTHING)
-    except lg.Error as error:  # with Keras 3 the session is the user's, and has no values yet
-        assert not f.can_train and "holds no values" in str(error), error
 
 
 def _cells(case):
