@@ -19,7 +19,9 @@ FLAVOURS = {
     "latest": {"keras3": BOTH},
 }
 # Each test process takes one core, and xdist supplies the rest.
-QUIET = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": "1"}
+ONE_CORE = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": "1"}
+# uv compiles nothing, and the tests import TensorFlow hundreds of times.
+KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 nox.options.error_on_missing_interpreters = "CI" in os.environ
 nox.options.reuse_existing_virtualenvs = True
@@ -51,7 +53,7 @@ def pytest(session, label, *arguments):
         os.remove(report)
     options = ["-q", "-n", "auto", "--dist", "worksteal", "-o", "junit_family=xunit1", f"--junitxml={report}"]
     try:
-        session.run("python", "-m", "pytest", *options, *arguments, *session.posargs, env=QUIET)
+        session.run("python", "-m", "pytest", *options, *arguments, *session.posargs, env={**ONE_CORE, **KEEP_BYTECODE})
     except nox.command.CommandFailed:
         return False
     return True

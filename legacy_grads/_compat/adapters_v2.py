@@ -47,12 +47,21 @@ class Keras2Adapter(_ContainerAdapter):
     def _find_graph(self) -> Any:
         return None
 
+    def call(self, x: Any, training: Any) -> Any:
+        # Even if the model's `call` takes no `training`, Keras 2 hands it on to the layers inside.
+        return self.model(x, training=training)
+
     def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
         return private.v2_container(self.family.package, loss, None, None)(y, output, weights)
 
     def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
-        base = private.module(self.family.package, "losses").Loss
-        return [share_of(mask)] if mask is not None and private.mentions(base.__call__, "apply_valid_mask") else []
+        return [share_of(mask)] if mask is not None and self._averages_over_valid_steps() else []
+
+    def _averages_over_valid_steps(self) -> bool:
+        """Measured on one masked step and one valid one, since the rule changed more than once."""
+        with tf.init_scope():
+            output = private.with_mask(tf.ones((1, 2, 1)), tf.constant([[True, False]]))
+            return float(self.output_loss("mae", tf.zeros((1, 2, 1)), output, None, None)) == 1
 
     def whole_loss(self, spec: LossSpec, forward: Forward, y: Any, weights: Any) -> Any:
         container = private.v2_container(self.family.package, spec.loss, spec.weights, self._names_for_container())

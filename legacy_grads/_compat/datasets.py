@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Iterator
 
 from ..errors import DataError
@@ -11,7 +12,7 @@ INFINITE = -1
 
 
 def is_dataset(value: Any) -> bool:
-    return isinstance(value, internal("data.ops.dataset_ops").DatasetV2)
+    return "tensorflow" in sys.modules and isinstance(value, internal("data.ops.dataset_ops").DatasetV2)
 
 
 def cardinality(dataset: Any) -> int:

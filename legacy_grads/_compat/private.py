@@ -199,6 +199,11 @@ def mask_of(tensor: Any) -> Any:
     return getattr(tensor, "_keras_mask", None)
 
 
+def with_mask(tensor: Any, mask: Any) -> Any:
+    tensor._keras_mask = mask
+    return tensor
+
+
 def cached_logits(tensor: Any) -> Any:
     return getattr(tensor, "_keras_logits", None)
 

@@ -30,12 +30,16 @@ def backend_source(family: Family) -> Any:
     return internal("keras.backend")
 
 
+def is_closed(session: Any) -> bool:
+    return session._closed
+
+
 def require_live(family: Family, graph: Any, tree: LayerTree) -> None:
     """Refuses where Keras would fail, or would silently start from new weights."""
     default = tf.compat.v1.get_default_session()
     session = default or private.current_session(backend_source(family))
     if session is not None and session.graph is graph:
-        if not session._closed:
+        if not is_closed(session):
             return
     elif default is None and not any(map(private.was_initialized, weights_of(tree.roots[0]))):
         is_current = not tf.executing_eagerly() and tf.compat.v1.get_default_graph() is graph
@@ -90,7 +94,7 @@ def _other_sessions(graph: Any, ours: Any) -> bool:
     session_class = internal("client.session").BaseSession
     holders = [*gc.get_referrers(graph)]
     holders += gc.get_referrers(*(holder for holder in holders if type(holder) is dict and "_closed" in holder))
-    return any(issubclass(type(each), session_class) and each is not ours and not each._closed for each in holders)
+    return any(issubclass(type(each), session_class) and each is not ours and not is_closed(each) for each in holders)
 
 
 def keras3_function(

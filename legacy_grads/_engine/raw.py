@@ -36,7 +36,7 @@ def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[
         raise RequestError(
             f"Expected a tf.Session, but got a {type(session).__name__}. In eager mode use lg.from_function."
         )
-    if session._closed:
+    if sessions.is_closed(session):
         raise ModelError("The session is closed, and its variables are gone. Make the call while it is open.")
     with session.graph.as_default(), failures_explained("The graph"):
         targets = [_element(session.graph, each) for each in nest.flatten(target)]

@@ -14,6 +14,9 @@ from ..errors import RequestError
 from . import tolerance
 from .report import Report, Row
 
+# Some versions of Keras average even a float64 loss in float32.
+_FINEST_TARGET_RTOL = 1e-6
+
 
 def compare(g_old: Any, g_new: Any, rtol: float | None = None, atol: float | None = None) -> Report:
     """Compares two `Gradients`, dicts of arrays, or lists of arrays.
@@ -51,7 +54,9 @@ def compare_above_noise(
     target = None
     if isinstance(g_old, Gradients) and isinstance(g_new, Gradients):
         dtype = tolerance.coarsest(*(array.dtype for array in (*old.values(), *new.values())), *precisions)
-        target = _target_row(g_old, g_new, max(tolerance.RTOL[dtype], rtol or 0.0), atol or 0.0, scales)
+        target = _target_row(
+            g_old, g_new, max(tolerance.RTOL[dtype], rtol or 0.0, _FINEST_TARGET_RTOL), atol or 0.0, scales
+        )
     return Report(_label(g_old), _label(g_new), tuple(rows), target)
 
 

@@ -202,6 +202,20 @@ def subclassed(f):
 
 
 @kind
+def subclassed_batch_norm(f):
+    class Classifier(f.keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.norm = stock_layer(f, "BatchNormalization")(name="norm")
+            self.hidden, self.head = hidden(f)[0], head(f)
+
+        def call(self, inputs):  # no `training`: whether it reaches the layers is up to each Keras
+            return self.head(self.hidden(self.norm(inputs)))
+
+    return case(f, Classifier(), normal(5))
+
+
+@kind
 def subclassed_with_backbone(f):
     class Classifier(f.keras.Model):
         def __init__(self):
