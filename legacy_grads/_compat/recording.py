@@ -26,6 +26,7 @@ class Recording:
         self._visible = {id(entry.layer) for entry in tree.visible()}
         self._calls: dict[int, list[tuple[tuple[int, ...], list[Any]]]] = defaultdict(list)
         self._frames = [_Frame(tree.roots[0], ())]
+        self._is_paused = False
         self._thread = threading.get_ident()
 
     def outputs_of(self, layer: Any) -> list[Any]:
@@ -39,6 +40,7 @@ class Recording:
             if skips_dunder_call:
                 for entry in self._tree.visible():
                     stack.enter_context(patched(entry.layer, "call", self._bound_hook(entry.layer)))
+                    stack.enter_context(patched(entry.layer, "compute_output_shape", self._shape_hook(entry.layer)))
             else:
                 base = base_layer_class(type(self._tree.roots[0]))
                 stack.enter_context(patched(base, "__call__", self._class_hook(base.__call__)))
@@ -51,7 +53,21 @@ class Recording:
 
     def _bound_hook(self, layer: Any) -> Callable[..., Any]:
         call = layer.call
-        return disguised(call, lambda *args, **kwargs: self._record(layer, call, args, kwargs))
+
+        def hook(*args: Any, **kwargs: Any) -> Any:
+            return call(*args, **kwargs) if self._is_paused else self._record(layer, call, args, kwargs)
+
+        return disguised(call, hook)
+
+    def _shape_hook(self, layer: Any) -> Callable[..., Any]:
+        """A standalone Lambda finds its shape by a trial call, which is no part of the pass."""
+        compute_output_shape = layer.compute_output_shape
+
+        def hook(shape: Any) -> Any:
+            with patched(self, "_is_paused", True):
+                return compute_output_shape(shape)
+
+        return hook
 
     def _class_hook(self, call: Callable[..., Any]) -> Callable[..., Any]:
         def hook(layer: Any, *args: Any, **kwargs: Any) -> Any:

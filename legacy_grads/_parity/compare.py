@@ -24,13 +24,6 @@ def compare(g_old: Any, g_new: Any, rtol: float | None = None, atol: float | Non
     An entry may be off by `atol` plus `rtol` times its tensor's largest entry. By default `rtol` follows the
     dtype, and in place of `atol` a tensor that is only rounding noise on both sides counts as zero.
     """
-    return compare_above_noise(g_old, g_new, rtol, atol, {})
-
-
-def compare_above_noise(
-    g_old: Any, g_new: Any, rtol: float | None, atol: float | None, noise: Mapping[str, float]
-) -> Report:
-    """`noise` is a further absolute allowance, by the old side's keys."""
     tolerance.require_tolerance("rtol", rtol)
     tolerance.require_tolerance("atol", atol)
     old, new = _arrays(g_old, like=g_new), _arrays(g_new, like=g_old)
@@ -44,8 +37,8 @@ def compare_above_noise(
             continue
         other = new[partners[key]]
         dtype = tolerance.coarsest(array.dtype, other.dtype, *precisions)
-        row = _row(key, array, other, tolerance.RTOL[dtype] if rtol is None else rtol, atol or 0.0, noise.get(key, 0.0))
-        may_be_noise = row.status in ("agrees", "differs", "within noise") and atol is None
+        row = _row(key, array, other, tolerance.RTOL[dtype] if rtol is None else rtol, atol or 0.0)
+        may_be_noise = row.status in ("agrees", "differs") and atol is None
         if may_be_noise and tolerance.is_rounding_noise(array, other, tolerance.surrounding_scale(key, scales), dtype):
             row = Row(key, "zero", 0.0, row.allowed, f"only rounding noise, up to {scales[key]:.1e}")
         rows.append(row)
@@ -80,7 +73,7 @@ def _arrays(result: Any, like: Any) -> dict[str, ndarray]:
     return {key: array for key, array in arrays.items() if array.size}
 
 
-def _row(key: str, old: ndarray, new: ndarray, rtol: float, atol: float, noise: float) -> Row:
+def _row(key: str, old: ndarray, new: ndarray, rtol: float, atol: float) -> Row:
     if old.shape != new.shape:
         return Row(key, "other shape", detail=f"{old.shape} against {new.shape}")
     broken = [side for side, array in (("old", old), ("new", new)) if not np.isfinite(array).all()]
@@ -94,12 +87,10 @@ def _row(key: str, old: ndarray, new: ndarray, rtol: float, atol: float, noise: 
     error = float(gaps.max()) / scale
     if gaps.max() <= allowed:
         return Row(key, "agrees", error, allowed / scale)
-    if gaps.max() <= allowed + noise:
-        return Row(key, "within noise", error, (allowed + noise) / scale)
     at = np.unravel_index(gaps.argmax(), gaps.shape)
-    count = int((gaps > allowed + noise).sum())
+    count = int((gaps > allowed).sum())
     detail = f"{count} of {gaps.size} entries; worst at {list(map(int, at))}: {old[at]:.6g} against {new[at]:.6g}"
-    return Row(key, "differs", error, (allowed + noise) / scale, detail)
+    return Row(key, "differs", error, allowed / scale, detail)
 
 
 def _target_row(old: Gradients, new: Gradients, rtol: float, atol: float, scales: Mapping[str, float]) -> Row:

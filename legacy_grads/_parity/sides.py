@@ -7,7 +7,6 @@ import dataclasses
 import os
 from typing import Any, Callable, Mapping, Sequence
 
-import numpy as np
 from numpy import ndarray
 
 from .._engine.evaluate import SOFTMAX_NOTE
@@ -20,13 +19,9 @@ from .._worker import specs
 from .._worker.client import Worker, ask_all, open_model
 from ..errors import ModelError, RequestError
 from . import tolerance
-from .compare import compare_above_noise
+from .compare import compare
+from .nearby import may_be_rounding, without_rounding
 from .report import Report
-
-_JITTERS = 3
-_NOISE_MARGIN = 4
-# Measured noise never excuses more than this share of a tensor's largest entry.
-_MOST_NOISE = 5e-3
 
 
 def parity(
@@ -75,7 +70,8 @@ def run_parity(
         progress("Building the model on both sides")
         open_model(workers, spec, arguments, deterministic=True)
         notes = first.ask("choose_data", named=named)
-        ask_all(workers, "set_data", **first.ask("data"))
+        shared = first.ask("data")
+        ask_all(workers, "set_data", **shared)
         values, others = ask_all(workers, "weights")
         partners = _paired_weights(values, others)
         progress("Taking the gradients")
@@ -83,16 +79,18 @@ def run_parity(
         if SOFTMAX_NOTE in results[0].notes and not isinstance(arguments.get("of"), Output):
             results = ask_all(workers, "gradients", of=Output(0))
             notes.append("The output is a softmax, which sums to a constant, so the score of class 0 was compared.")
-        report = compare_above_noise(results[0], results[1], rtol, atol, {})
-        if rtol is None and atol is None and report.max_error <= _MOST_NOISE and not report.ok:
-            progress("Measuring the rounding noise")
-            noise = _measured_noise(workers, values, partners, results)
-            report = compare_above_noise(results[0], results[1], rtol, atol, noise)
-            if any(row.status == "within noise" for row in report.rows):
-                notes.append("'within noise': one side moves as much when its weights change in their last bit.")
+        report = compare(results[0], results[1], rtol, atol)
+        if rtol is None and atol is None and may_be_rounding(report):
+            progress("Trying nearby weights, to tell rounding from a fault")
+
+            def results_at(moved: Mapping[str, ndarray], batches: list[Any]) -> list[Gradients]:
+                ask_all(workers, "set_data", **{**shared, "batches": batches})
+                return _gradients_at(workers, moved, partners)
+
+            report = without_rounding(report, results, values, shared["batches"], results_at)
         notes += [*first.ask("notes"), *results[0].notes]
         notes += [f"{key} is disconnected: {reason}." for key, reason in results[0].disconnected.items()]
-    return dataclasses.replace(report, notes=tuple(notes))
+    return dataclasses.replace(report, notes=(*notes, *report.notes))
 
 
 def _checked(model: Any, arguments: Mapping[str, Any]) -> str:
@@ -128,24 +126,3 @@ def _gradients_at(
     workers[0].ask("set_weights", values=values)
     workers[1].ask("set_weights", values={partners[key]: value for key, value in values.items()})
     return ask_all(workers, "gradients")
-
-
-def _measured_noise(
-    workers: Sequence[Worker], values: Mapping[str, ndarray], partners: Mapping[str, str], results: Sequence[Gradients]
-) -> dict[str, float]:
-    """How far each side's own gradients move when rounding falls differently, as when a ReLU sits at its kink."""
-    random = np.random.RandomState(0)
-    keys = names.pair(list(results[0]), list(results[1]))
-    noise = dict.fromkeys(keys, 0.0)
-    for _ in range(_JITTERS):
-        moved = _gradients_at(workers, {key: _jittered(value, random) for key, value in values.items()}, partners)
-        for key, other in keys.items():
-            gaps = moved[0][key] - results[0][key], moved[1][other] - results[1][other]
-            noise[key] = max(noise[key], *(_NOISE_MARGIN * tolerance.largest(gap) for gap in gaps))
-    return noise
-
-
-def _jittered(value: ndarray, random: np.random.RandomState) -> ndarray:
-    if value.dtype.kind != "f":
-        return value
-    return (value * (1 + np.finfo(value.dtype).eps * random.choice([-1, 1], value.shape))).astype(value.dtype)

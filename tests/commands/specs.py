@@ -90,7 +90,15 @@ def inception():
 
     import legacy_grads as lg
 
-    keras.utils.set_random_seed(0)
-    model = keras.applications.InceptionV3(weights=None)
-    image = 2 * transform.resize(data.chelsea(), (299, 299))[None] - 1
+    model, random = keras.applications.InceptionV3(weights=None), np.random.RandomState(3)
+
+    def seeded(weight):
+        """He's scale keeps the signal alive to the last layer, so that some ReLUs and poolings sit at a kink."""
+        shape = tuple(weight.shape)
+        if len(shape) > 1:
+            return random.randn(*shape) * np.sqrt(2 / np.prod(shape[:-1]))
+        return random.uniform(0.8, 1.2, shape) if "variance" in weight.name else 0.1 * random.randn(*shape)
+
+    model.set_weights([seeded(weight) for weight in model.weights])
+    image = 2 * transform.resize(data.astronaut(), (299, 299))[None] - 1
     return {"model": model, "x": image, "of": lg.output(346), "wrt": ["weights", "inputs", lg.layers("mixed*")]}

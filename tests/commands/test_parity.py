@@ -37,11 +37,10 @@ def test_a_planted_percent_fails_the_command_and_the_assertion():
         lg.testing.assert_parity(f"{SPECS}:off_by_a_percent")
 
 
-def test_measured_noise_excuses_a_kink_but_not_a_fault_of_the_same_size():
+def test_nearby_weights_excuse_a_kink_but_not_a_fault_of_the_same_size():
     kink, fault = lg.parity(f"{SPECS}:on_a_kink"), lg.parity(f"{SPECS}:off_by_a_thousandth")
-    assert [kink.max_error, fault.max_error] == pytest.approx([1e-3, 1e-3], rel=0.01)
-    assert kink.ok and [row.status for row in kink.rows] == ["within noise"]
-    assert not fault.ok
+    assert kink.ok and [(row.status, row.detail[:7]) for row in kink.rows] == [("within noise", "1.0e-03")]
+    assert not fault.ok and fault.max_error == pytest.approx(1e-3, rel=0.01)
 
 
 def test_a_whole_softmax_is_not_what_gets_compared():

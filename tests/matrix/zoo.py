@@ -159,7 +159,9 @@ def nested_backbone(f):
 
 @kind
 def nested_twice(f):
-    inner = f.keras.Sequential([*hidden(f, input_shape=(5,)), f.layers.Dropout(0.0, name="idle")], name="inner")
+    inner = f.keras.Sequential(
+        [*hidden(f, input_shape=(5,)), f.layers.Lambda(lambda t: 2 * t, name="twice")], name="inner"
+    )
     middle = functional(f, (5,), [inner, head(f)], "middle")
     return case(f, f.keras.Sequential([middle]), normal(5))
 

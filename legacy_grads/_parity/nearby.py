@@ -1,0 +1,75 @@
+"""Tells a fault from unlucky rounding, by comparing the two sides again at nearby weights.
+
+Among millions of ReLUs and poolings a few sit at a kink or a tie, and two sides round them differently. That
+can move a gradient by several percent. But it moves other entries at other weights, whereas a fault stays.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, Callable, Mapping, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from .._values import names, nest
+from .._values.gradients import Gradients
+from . import tolerance
+from .report import Report, Row
+
+_STEP_IN_LAST_BITS = 64
+_IMAGE_STEP = 2.0**-7  # about one grey level: each pixel feeds many poolings, and all must come untied
+_MOST_TRIES = 12
+# A difference that keeps this share of its size for this many tries is a fault.
+_PERSISTING_SHARE, _PERSISTING_TRIES = 0.9, 4
+_NOTE = "'within noise': the entries that differ agree at nearby weights, as at a kink or a tie in pooling."
+
+
+def may_be_rounding(report: Report) -> bool:
+    return {row.status for row in report.rows if not row.ok} == {"differs"} and bool(report.target and report.target.ok)
+
+
+def without_rounding(
+    report: Report,
+    results: Sequence[Gradients],
+    weights: Mapping[str, ndarray],
+    batches: Sequence[Any],
+    results_at: Callable[[Mapping[str, ndarray], list[Any]], Sequence[Gradients]],
+) -> Report:
+    """The report, with each tensor excused in which every entry agrees at some of the nearby weights."""
+    partners = names.pair(list(results[0]), list(results[1]))
+
+    def gaps(pair: Sequence[Gradients], key: str) -> ndarray:
+        old, new = pair[0][key], pair[1][partners[key]]
+        return np.abs(old - new) / (max(tolerance.largest(old), tolerance.largest(new)) or 1.0)
+
+    rows = {row.name: row for row in report.rows}
+    least = {key: gaps(results, key) for key, row in rows.items() if not row.ok}
+    random = np.random.RandomState(0)
+    for tries in range(1, _MOST_TRIES + 1):
+        moved = [(nest.map_leaves(lambda array: _moved_image(array, random), x), *rest) for x, *rest in batches]
+        nearby = results_at({key: _moved(value, random) for key, value in weights.items()}, moved)
+        least = {key: np.fmin(so_far, gaps(nearby, key)) for key, so_far in least.items()}
+        for key in [key for key in least if least[key].max() <= rows[key].allowed]:
+            detail = f"{rows[key].error:.1e} at the given weights"
+            rows[key] = Row(key, "within noise", float(least.pop(key).max()), rows[key].allowed, detail)
+        persists = any(gap.max() >= _PERSISTING_SHARE * rows[key].error for key, gap in least.items())
+        if not least or (persists and tries >= _PERSISTING_TRIES):
+            break
+    is_excused = any(row.status == "within noise" for row in rows.values())
+    return dataclasses.replace(report, rows=tuple(rows.values()), notes=report.notes + (_NOTE,) * is_excused)
+
+
+def _moved(value: ndarray, random: np.random.RandomState) -> ndarray:
+    """Zeros stay, so a side that treats an exact zero differently still shows."""
+    if value.dtype.kind != "f":
+        return value
+    signs = 2 * random.randint(0, 2, value.shape, np.int8) - 1
+    return np.asarray(value + value * signs * (_STEP_IN_LAST_BITS * np.finfo(value.dtype).eps), value.dtype)
+
+
+def _moved_image(array: ndarray, random: np.random.RandomState) -> ndarray:
+    """A flat patch ties its poolings at any weights. Other inputs may be ids or mask values, and must stay."""
+    if array.ndim < 4:
+        return array
+    return array * (1 + _IMAGE_STEP * random.uniform(-1, 1, array.shape))
