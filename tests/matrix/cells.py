@@ -35,6 +35,8 @@ def compute(f, name):
 
 def _seed(f, case):
     if not case.model.built or (f.mode == "graph" and f.can_train and not case.model.inputs):
+        if not f.can_train:  # the session is the user's, who initialises the parts that are already built
+            f.tf.compat.v1.global_variables_initializer().run()
         lg.gradients(case.model, case.x, case.y, wrt=EVERYTHING)  # the model's first call is ours
     for each in filter(None, (case, case.in_float32)):
         f.seed_weights(each.model)
