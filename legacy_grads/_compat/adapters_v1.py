@@ -57,7 +57,7 @@ class SymbolicAdapter(Adapter):
     def penalties(self, x: Any) -> list[Any]:
         if self.graph is None:
             return super().penalties(x)
-        return [loss for loss in self._all_penalties(x) if depends_on(loss, nest.flatten(x))]
+        return [loss for loss in self._all_penalties(x) if graph_walk.depends_on(loss, nest.flatten(x))]
 
     def _all_penalties(self, x: Any) -> list[Any]:
         raise NotImplementedError
@@ -66,7 +66,7 @@ class SymbolicAdapter(Adapter):
         if self.graph is None:
             return [], 0
         own = [tf.convert_to_tensor(loss) for loss in self.own_penalties()]
-        constant = [loss for loss in own if not depends_on(loss, self.model.inputs)]
+        constant = [loss for loss in own if not graph_walk.depends_on(loss, self.model.inputs)]
         return constant, len(own) - len(constant)
 
     def before_first_run(self) -> None:
@@ -214,7 +214,3 @@ class StandaloneAdapter(SymbolicAdapter):
     @property
     def broadcasts_row_weights(self) -> bool:  # type: ignore[override]
         return self._before_loss_objects
-
-
-def depends_on(tensor: Any, inputs: Sequence[Any]) -> bool:
-    return is_symbolic(tensor) and not graph_walk.ancestors([tensor]).isdisjoint(each.op for each in inputs)

@@ -27,6 +27,10 @@ def ancestors(tensors: Iterable[Any], stop_at: Iterable[Any] = ()) -> set[Any]:
     return found
 
 
+def depends_on(tensor: Any, inputs: Iterable[Any]) -> bool:
+    return is_symbolic(tensor) and not ancestors([tensor]).isdisjoint(each.op for each in inputs)
+
+
 def in_creation_order(ops: Iterable[Any]) -> list[Any]:
     return sorted(ops, key=lambda op: op._id)
 

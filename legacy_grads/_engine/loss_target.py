@@ -10,7 +10,7 @@ from .._compat.adapter import Adapter, shape_of
 from .._compat.families import overrides
 from .._compat.forward import Forward
 from .._compat.losses import LossFacts, LossSpec, facts_about
-from .._compat.tensorflow import is_symbolic, tf
+from .._compat.tensorflow import tf
 from .._values import nest
 from .._values.align import per_output
 from .._values.batch import Batch, Spec
@@ -71,7 +71,8 @@ class LossTarget:
         if not parts and not penalties:
             raise RequestError("The model has no loss, and no add_loss terms. Compile it, or pass loss= and labels.")
         shares = [adapter.loss_shares(weights[part.position], forward.masks[part.position]) for part in parts]
-        summed = [each for each in penalties if adapter.sums_activity and _depends_on_data(each, forward)]
+        inputs = nest.flatten(forward.x)
+        summed = [each for each in penalties if adapter.sums_activity and graph_walk.depends_on(each, inputs)]
         self.is_one_mean = not (any(shares) or summed or any(part.facts.reduction == "sum" for part in parts))
         if self.is_one_mean or not apart:
             if forward.total_loss is not None:
@@ -145,11 +146,6 @@ def _sum(values: Sequence[Any]) -> Any:
     values = [tf.reduce_sum(value) for value in values]
     dtype = max((value.dtype for value in values), key=lambda each: (each.is_floating, each.size))
     return tf.add_n([tf.cast(value, dtype) for value in values])
-
-
-def _depends_on_data(penalty: Any, forward: Forward) -> bool:
-    inputs = {tensor.op for tensor in nest.flatten(forward.x)} if is_symbolic(penalty) else set()
-    return bool(inputs) and not inputs.isdisjoint(graph_walk.ancestors([penalty]))
 
 
 def _compatible(given: Sequence[int | None], expected: Sequence[int | None]) -> bool:
