@@ -7,7 +7,7 @@ import importlib.util
 import json
 import os
 import zipfile
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 from .._values.files import Path
 from ..errors import FileError
@@ -73,7 +73,7 @@ def _inspect_hdf5(name: str) -> SavedFile:
     return SavedFile(version, config)
 
 
-def load_model(path: Path, *, keep_keras: bool = False) -> Any:
+def load_model(path: Path, *, keep_keras: bool = False, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """With `keep_keras`, only this process's own Keras is used, even if another would read the file better."""
     name, saved = os.fspath(path), inspect_file(path)
     family = _reader(saved, keep_keras)
@@ -85,12 +85,18 @@ def load_model(path: Path, *, keep_keras: bool = False) -> Any:
             f"which Keras 3 computes differently. {advice}"
         )
     try:
-        return family.api.models.load_model(name)
+        return family.api.models.load_model(name, custom_objects=dict(custom_objects or {}))
     except Exception as error:  # whatever the file's own code or a damaged config raises
         if not is_foreign:
             advice = "If it has custom objects, load it in a function and name that as file.py:function."
         cause = " ".join(str(error).split())[:300]
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
+
+
+def load_with_keras(path: Path, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """What this process's own Keras makes of the file. Its exceptions are left as they are."""
+    family = _reader(inspect_file(path), keep_keras=True)
+    return family.api.models.load_model(os.fspath(path), custom_objects=dict(custom_objects or {}))
 
 
 def _reader(saved: SavedFile, keep_keras: bool) -> Family:

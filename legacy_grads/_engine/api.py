@@ -82,6 +82,9 @@ def gradient_function(
     return GradientFunction(model, request, Data(None, None, None, class_weight, batch_size, steps))
 
 
-def load(path: Path) -> Any:
-    """Opens what a `.save()` wrote: `Gradients`, or a Keras model. Loading a model runs its code."""
-    return load_model(path) if is_model_file(path) else load_gradients(path)
+def load(path: Path, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """Opens what a `.save()` wrote: `Gradients`, or a Keras model. Loading a model runs its code.
+
+    `custom_objects` maps names to classes and functions, as in Keras, and a Lambda layer's name to its function.
+    """
+    return load_model(path, custom_objects=custom_objects) if is_model_file(path) else load_gradients(path)
