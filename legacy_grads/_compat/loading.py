@@ -11,7 +11,9 @@ from typing import Any, Mapping, NamedTuple
 
 from .._values.files import Path
 from ..errors import FileError
+from . import h5
 from .families import Family, default_family, family_of_class
+from .h5.custom import KERAS_MODULES, CustomObjects, Refusal
 from .tensorflow import process_mode, release, tf
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -76,19 +78,30 @@ def _inspect_hdf5(name: str) -> SavedFile:
 def load_model(path: Path, *, keep_keras: bool = False, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """With `keep_keras`, only this process's own Keras is used, even if another would read the file better."""
     name, saved = os.fspath(path), inspect_file(path)
-    family = _reader(saved, keep_keras)
+    if not isinstance(custom_objects or {}, Mapping):
+        raise FileError(f"custom_objects is a {type(custom_objects).__name__}. Pass a dict from names to objects.")
+    family = _reader(saved, keep_keras, custom_objects)
+    h5.register_those_in(saved.config, family)
+    is_keras2_h5 = _is_hdf5(name) and release(saved.keras)[:1] == (2,)
     is_foreign = family.is_keras3 != (release(saved.keras) >= (3,))
     advice = "Open it with Keras 2: pip install tf-keras." if family.is_keras3 else "Open it with Keras 3."
-    if is_foreign and family.is_keras3 and "hard_sigmoid" in saved.config:
+    if is_foreign and family.is_keras3 and "hard_sigmoid" in saved.config and not is_keras2_h5:
         raise FileError(
             f"{name!r} was saved by Keras {saved.keras} and uses hard_sigmoid, "
             f"which Keras 3 computes differently. {advice}"
         )
     try:
-        return family.api.models.load_model(name, custom_objects=dict(custom_objects or {}))
+        if is_keras2_h5:
+            return h5.load(name, saved.keras, family, custom_objects)
+        return family.api.models.load_model(name, custom_objects=CustomObjects(custom_objects, family.api).for_keras())
+    except Refusal as refusal:
+        raise FileError(f"Cannot open {name!r}, saved by Keras {saved.keras}: {refusal}") from refusal.__cause__
     except Exception as error:  # whatever the file's own code or a damaged config raises
-        if not is_foreign:
-            advice = "If it has custom objects, load it in a function and name that as file.py:function."
+        if is_keras2_h5 or not is_foreign:
+            advice = (
+                "If it has custom objects, pass them as custom_objects (--custom-objects FILE.py on the command "
+                "line). If it is damaged, save the model again."
+            )
         cause = " ".join(str(error).split())[:300]
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
 
@@ -99,7 +112,16 @@ def load_with_keras(path: Path, custom_objects: Mapping[str, Any] | None = None)
     return family.api.models.load_model(os.fspath(path), custom_objects=dict(custom_objects or {}))
 
 
-def _reader(saved: SavedFile, keep_keras: bool) -> Family:
+def _reader(saved: SavedFile, keep_keras: bool, custom_objects: Mapping[str, Any] | None = None) -> Family:
+    # The layers of one Keras do not work in a model of another.
+    classes = [
+        value for key, value in (custom_objects or {}).items() if isinstance(value, type) and f'"{key}"' in saved.config
+    ]
+    owners = set(
+        filter(None, (family_of_class(cls) for cls in classes if not cls.__module__.startswith(KERAS_MODULES)))
+    )
+    if len(owners) == 1 and not keep_keras:
+        return owners.pop()
     if release(tf.__version__) < (2,):
         is_standalone = "-tf" not in saved.keras and process_mode() == "graph"
         return _imported("keras") if is_standalone and importlib.util.find_spec("keras") else _of(tf.keras)

@@ -427,3 +427,35 @@ def added_losses(layer: Any) -> list[Any]:
 def lasting_penalty_count(layer: Any) -> int:
     is_per_call = hasattr(layer, "_loss_ids")  # Keras 3
     return 0 if is_per_call else len(added_losses(layer)) + len(vars(layer).get("_callable_losses", ()))
+
+
+# Opening old files
+
+
+def functional_class(family_package: str) -> Any:
+    """The class behind Keras 3's `Model(inputs, outputs)`."""
+    return module(family_package, "models.functional").Functional
+
+
+@contextlib.contextmanager
+def call_context_preserved() -> Iterator[None]:
+    """Keras 3 keeps the `training` that one layer was called with for all layers that run after it."""
+    context = module("keras.src", "backend.common.global_state").get_global_attribute("current_call_ctx")
+    before = {} if context is None else dict(vars(context))
+    try:
+        yield
+    finally:
+        if context is not None:
+            vars(context).clear()
+            vars(context).update(before)
+
+
+def own_weights(model: Any) -> list[Any]:
+    """The weights that a model holds outside its layers."""
+    trainable = [*vars(model).get("_trainable_weights", ()), *vars(model).get("_trainable_variables", ())]
+    return trainable + state_variables(model)
+
+
+def replace_initial_value(variable: Any, value: Any) -> None:
+    """Makes a graph variable start from `value` in every session. None may have run its initializer yet."""
+    variable.initializer._update_input(1, tf.constant(value, variable.dtype))
