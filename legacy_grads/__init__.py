@@ -4,11 +4,13 @@ from ._engine.api import detect, gradient_function, gradients, load
 from ._engine.raw import from_function, from_session
 from ._parity.compare import compare
 from ._parity.numeric import check_numerically
+from ._parity.recording import record, verify
 from ._parity.report import Report
 from ._parity.sides import parity
 from ._values.gradients import Gradients
 from ._values.runtime import Runtime
 from ._values.selectors import inputs, layers, output, weights
+from ._worker.connection import connect
 from .errors import Error, GradientWarning
 
 from . import testing  # isort: skip
@@ -23,6 +25,7 @@ __all__ = [
     "Runtime",
     "check_numerically",
     "compare",
+    "connect",
     "detect",
     "from_function",
     "from_session",
@@ -33,6 +36,8 @@ __all__ = [
     "load",
     "output",
     "parity",
+    "record",
     "testing",
+    "verify",
     "weights",
 ]

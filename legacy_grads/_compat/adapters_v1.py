@@ -9,6 +9,7 @@ from .._values.batch import Batch
 from ..errors import StackError
 from . import graph_walk, private, sessions
 from .adapter import Adapter, shape_of, share_of
+from .layer_facts import is_turned_off
 from .layer_tree import is_model, weights_of
 from .logits import without_logits
 from .losses import LossSpec
@@ -91,6 +92,8 @@ class SymbolicAdapter(Adapter):
     def own_graph(self, spec: Batch, *, training: bool, is_loss: bool, needs_layers: bool) -> OwnGraph | None:
         if needs_layers and any(hasattr(type(layer).call, "python_function") for layer in self.tree.layers):
             return None  # a tf.function hides the layers that it calls
+        if any(map(is_turned_off, self.tree.layers)):
+            return None  # its own graph still has the dropout
         return OwnGraph.if_suitable(self, spec, training=training, is_loss=is_loss)
 
     def compiled_loss(self) -> LossSpec | None:

@@ -78,8 +78,8 @@ def default_family() -> Family | None:
 
 
 def is_stock(value: Any) -> bool:
-    """Whether Keras or TensorFlow, not the user, wrote this function or this object's class."""
-    owner = value if hasattr(value, "__code__") else type(value)
+    """Whether Keras or TensorFlow, not the user, wrote this function, this class or this object's class."""
+    owner = value if hasattr(value, "__code__") or isinstance(value, type) else type(value)
     return (owner.__module__ or "").startswith(("keras.", "tf_keras.", "tensorflow."))
 
 

@@ -35,6 +35,11 @@ def in_creation_order(ops: Iterable[Any]) -> list[Any]:
     return sorted(ops, key=lambda op: op._id)
 
 
+def creation_rank(tensor: Any) -> int:
+    """Grows from each tensor to those computed from it, in either mode."""
+    return tensor.op._id if is_symbolic(tensor) else tensor._id
+
+
 def without_identities(tensor: Any) -> Any:
     while tensor.op.type == "Identity":
         tensor = tensor.op.inputs[0]

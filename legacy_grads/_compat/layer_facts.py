@@ -22,6 +22,7 @@ _ROW_WISE = re.compile(
 )
 _BARE_OP = re.compile(r"TensorFlowOpLayer|.*OpLambda|Instance(Property|Method)|ClassMethod|Add(Loss|Metric)")
 _STOCHASTIC = re.compile(r".*Dropout.*|GaussianNoise|Random.*")
+TURNED_OFF = "_legacy_grads_turned_off"
 
 
 def what_couples_rows(tree: LayerTree, *, training: bool) -> str | None:
@@ -80,6 +81,11 @@ def is_bare_op(layer: Any) -> bool:
 
 def is_stochastic(layer: Any) -> bool:
     return is_stock(layer) and bool(_STOCHASTIC.fullmatch(type(layer).__name__))
+
+
+def is_turned_off(layer: Any) -> bool:
+    """Whether a random layer acts as in inference for now, though it was not built so."""
+    return TURNED_OFF in vars(layer)
 
 
 def follows_learning_phase(layer: Any) -> bool:

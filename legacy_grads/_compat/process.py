@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -20,6 +21,7 @@ def has_tf_keras() -> bool:
     return importlib.util.find_spec("tf_keras") is not None
 
 
+@functools.lru_cache(maxsize=None)
 def enter(side: Side) -> None:
     """Must run before TensorFlow is imported."""
     os.environ["KERAS_BACKEND"] = "tensorflow"

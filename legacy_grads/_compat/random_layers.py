@@ -1,19 +1,23 @@
-"""Turns off dropout and noise in a worker, so that two sides compute the same function."""
+"""Turns off dropout and noise, so that two sides compute the same function."""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import importlib
 import random
 import sys
-from typing import Any
+from typing import Any, Iterator
 
 import numpy as np
 
-from . import layer_facts
+from ..errors import ModelError
+from . import graph_walk, layer_facts, private
+from .adapter import Adapter
 from .families import base_layer_class, family_of_class, is_stock
 from .layer_tree import LayerTree
 from .process import has_tf_keras
-from .state import disguised
+from .state import disguised, patched
 from .tensorflow import load, release
 
 
@@ -24,12 +28,14 @@ def seed_everything() -> None:
     load().compat.v1.set_random_seed(0)
 
 
-def turn_off_random_layers(turned_off: set[str]) -> None:
-    """From now on, dropout and noise layers act as in inference. Their names are added to `turned_off`.
+@functools.lru_cache(maxsize=None)
+def turn_off_random_layers() -> set[str]:
+    """From now on, dropout and noise layers act as in inference. Their names are added to the set that is returned.
 
     It has to happen at a layer's first call, since a graph keeps what the layer did then.
     """
     tf = load()
+    turned_off: set[str] = set()
     modules = [sys.modules.get("keras"), tf.keras, importlib.import_module("tf_keras") if has_tf_keras() else None]
     classes = [module.layers.Layer for module in modules if module is not None]
     if release(tf.__version__) >= (2, 2):
@@ -37,6 +43,7 @@ def turn_off_random_layers(turned_off: set[str]) -> None:
         classes += [importlib.import_module(f"{package}.engine.base_layer_v1").Layer for package in packages]
     for base in set(map(base_layer_class, classes)):
         base.__call__ = _quieting(base.__call__, turned_off)
+    return turned_off
 
 
 def _quieting(call: Any, turned_off: set[str]) -> Any:
@@ -46,20 +53,50 @@ def _quieting(call: Any, turned_off: set[str]) -> Any:
         if id(layer) not in seen:
             for each in LayerTree(layer).layers:
                 seen[id(each)] = each
-                if _quiet(each):
+                changes = _quiet_attributes(each)
+                if changes:
+                    vars(each).update(changes)
                     turned_off.add(each.name)
         return call(layer, *args, **kwargs)
 
     return disguised(call, hook)
 
 
-def _quiet(layer: Any) -> bool:
-    attributes = vars(layer)
+@contextlib.contextmanager
+def random_layers_turned_off(adapter: Adapter, *, training: bool) -> Iterator[list[str]]:
+    """The same for a while, for a model that is built already. Gives the layers' names."""
+    layers = adapter.tree.layers
+    nodes = [
+        node for graph in filter(None, map(private.network, layers)) for _, node in private.nodes_in_run_order(graph)
+    ]
+    is_live = training or any(private.call_arguments(node).get("training") is True for node in nodes)
+    names = []
+    with contextlib.ExitStack() as stack:
+        for layer in layers if is_live or not adapter.keeps_own_graph else ():
+            changes = _quiet_attributes(layer)
+            for name, value in {**changes, layer_facts.TURNED_OFF: True}.items() if changes else ():
+                stack.enter_context(patched(layer, name, value))
+            names += [layer.name] * bool(changes)
+        if names and adapter.keeps_own_graph:
+            _require_no_override(adapter)
+        yield names
+
+
+def _require_no_override(adapter: Adapter) -> None:
+    """Without its dropout the model is called again, outside the `gradient_override_map` that it was built in."""
+    for op in graph_walk.ancestors(adapter.model.outputs or ()):
+        attributes = op.node_def.attr
+        if "_gradient_op_type" in attributes and not attributes["_gradient_op_type"].s.startswith(b"CustomGradient"):
+            raise ModelError(
+                f"The model has both random layers and a gradient override, at {op.name!r}. In a graph that is built "
+                'already, the one cannot be turned off without losing the other. Name its function: "file.py:function".'
+            )
+
+
+def _quiet_attributes(layer: Any) -> dict[str, Any]:
     if layer_facts.is_stochastic(layer):
         call = layer.call
-        attributes["call"] = disguised(call, lambda inputs, *args, **kwargs: call(inputs, training=False))
-        return True
+        return {"call": disguised(call, lambda inputs, *args, **kwargs: call(inputs, training=False))}
+    attributes = vars(layer)
     rates = [name for name in ("dropout", "recurrent_dropout", "_dropout") if isinstance(attributes.get(name), float)]
-    rates = [name for name in rates if attributes[name] > 0 and is_stock(layer)]
-    attributes.update(dict.fromkeys(rates, 0.0))
-    return bool(rates)
+    return {name: 0.0 for name in rates if attributes[name] > 0 and is_stock(layer)}

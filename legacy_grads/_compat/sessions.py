@@ -113,10 +113,14 @@ def keras3_function(
     return run
 
 
+def variables_behind(targets: Sequence[Any]) -> list[Any]:
+    ops = graph_walk.ancestors(targets)
+    return [variable for variable in tf.compat.v1.global_variables() if variable.op in ops]
+
+
 def session_for(graph: Any, targets: Sequence[Any]) -> Any:
     """The session that holds bare layers and variables: that of the Keras which made them, else the default one."""
-    ops = graph_walk.ancestors(targets)
-    variables = [variable for variable in tf.compat.v1.global_variables() if variable.op in ops]
+    variables = variables_behind(targets)
     for backend in filter(None, map(sys.modules.get, _BACKENDS)):
         if hasattr(backend, "_SESSION") and any(private.tracks_variable(backend, graph, each) for each in variables):
             return backend.get_session()

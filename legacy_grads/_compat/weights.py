@@ -7,8 +7,9 @@ from typing import Any, Sequence
 import numpy as np
 from numpy import ndarray
 
+from .._values import nest
 from .adapter import Adapter
-from .layer_tree import tf_variable, weights_of
+from .layer_tree import is_variable, tf_variable, weights_of
 from .private import without_autocast
 
 
@@ -20,20 +21,43 @@ def by_key(adapter: Adapter) -> dict[str, Any]:
     return {keys[id(each)]: tf_variable(each) for each in weights_of(adapter.model) if id(each) not in counters}
 
 
-def read(adapter: Adapter, variables: Sequence[Any]) -> list[ndarray]:
+def recurrent_states(adapter: Adapter) -> dict[str, Any]:
+    """What stateful layers carry from batch to batch, unless this Keras lists it among the weights."""
+    listed = {id(each) for each in weights_of(adapter.model)}
+    return {
+        f"{entry.path}/state_{at}": tf_variable(state)
+        for entry in adapter.tree.entries
+        if getattr(entry.layer, "stateful", False) and hasattr(entry.layer, "cell")
+        for at, state in enumerate(nest.flatten(entry.layer.states))
+        if is_variable(state) and id(state) not in listed
+    }
+
+
+def session_of(adapter: Adapter) -> Any:
+    """None in eager mode."""
+    return None if adapter.graph is None else adapter.session()
+
+
+def read(session: Any, variables: Sequence[Any]) -> list[ndarray]:
     plain = list(map(without_autocast, variables))
-    values = [variable.numpy() for variable in plain] if adapter.graph is None else adapter.session().run(plain)
+    values = [variable.numpy() for variable in plain] if session is None else session.run(plain)
     return [np.array(value) for value in values]
 
 
-def write(adapter: Adapter, variables: Sequence[Any], values: Sequence[ndarray]) -> None:
+def write(session: Any, variables: Sequence[Any], values: Sequence[ndarray]) -> None:
     plain = list(map(without_autocast, variables))
-    if adapter.graph is None:
+    if session is None:
         for variable, value in zip(plain, values):
             variable.assign(np.asarray(value, variable.dtype.as_numpy_dtype))
         return
     assignments = [variable.initializer for variable in plain]
-    adapter.session().run(assignments, {op.inputs[1].name: value for op, value in zip(assignments, values)})
+    fed = [op.inputs[1] for op in assignments]
+    # Two variables may start from one tensor, which cannot be fed two values at once.
+    groups = (
+        [slice(None)] if len({each.name for each in fed}) == len(fed) else [slice(i, i + 1) for i in range(len(fed))]
+    )
+    for group in groups:
+        session.run(assignments[group], {each.name: value for each, value in zip(fed[group], values[group])})
 
 
 def refresh_derived_state(adapter: Adapter) -> None:

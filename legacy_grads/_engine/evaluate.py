@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from typing import Any, Iterator, Mapping, NamedTuple
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from .results import failures_explained, finished
 
 _INPUT_VALUES_PER_CHUNK = 2**19
 _FIRST_LOSS_SCALE = 2.0**15
+_Kind = TypeVar("_Kind", bound="Evaluation")
 
 
 class Data(NamedTuple):
@@ -40,17 +41,22 @@ class Data(NamedTuple):
 
 
 def evaluate(model: Any, request: Request, data: Data) -> Gradients:
+    with evaluated(Evaluation, model, request, data) as evaluation:
+        return evaluation.result()
+
+
+@contextlib.contextmanager
+def evaluated(kind: Callable[..., _Kind], model: Any, request: Request, data: Data) -> Iterator[_Kind]:
+    """An evaluation of that kind, which has been given all the data."""
     with contextlib.ExitStack() as stack:
         raw = stack.enter_context(raw_batches(data))
         stack.enter_context(failures_explained("The model"))
         first = next(raw)
         build(model, first[0])
-        evaluation = _Evaluation(
-            stack.enter_context(adapted(model)), request, data, stack, has_labels=first[1] is not None
-        )
+        evaluation = kind(stack.enter_context(adapted(model)), request, data, stack, first[1] is not None)
         for batch in itertools.chain([first], raw):
             evaluation.add(*batch)
-        return evaluation.result()
+        yield evaluation
 
 
 @contextlib.contextmanager
@@ -95,7 +101,7 @@ def _chunk_rows(batch: Batch) -> int:
     return int(np.clip(2 ** int(np.log2(max(_INPUT_VALUES_PER_CHUNK // max(values_per_row, 1), 1))), 8, 1024))
 
 
-class _Evaluation:
+class Evaluation:
     def __init__(
         self, adapter: Adapter, request: Request, data: Data, stack: contextlib.ExitStack, has_labels: bool
     ) -> None:

@@ -46,9 +46,10 @@ class Programs:
             of = dataclasses.replace(of, index=None)  # the index is fed, so that every class shares one program
         asked = fingerprint.of_value([of, request.sources, request.loss, request.training, self.backend, is_loss], 8)
         self._key = (asked, fingerprint.of_model(adapter, is_loss=is_loss), functions_run_eagerly())
+        self._cache = _cache_of(adapter.model)
 
     def plan(self, spec: Batch) -> Plan:
-        cache = _cache_of(self._adapter.model)
+        cache = self._cache
         key = (self._key, nest.frozen(spec))
         if key not in cache:
             cache[key] = Plan(self._job(spec, in_chunks=False).coupling)

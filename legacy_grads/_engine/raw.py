@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, Mapping, Sequence
 
 from .._backends import graph, tape
@@ -32,17 +33,25 @@ def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[
     `wrt` holds variables, tensors, their names or `lg.weights(...)`: alone, in a list, or in a dict that gives
     their keys. By default it is the trainable variables. `target` and the keys of `feed_dict` may be names too.
     """
+    _require_open(session)
+    with session.graph.as_default(), failures_explained("The graph"):
+        targets, sources = _graph_parts(session.graph, target, wrt)
+        feeds = [(_element(session.graph, key), value) for key, value in (feed_dict or {}).items()]
+        return _in_session(lambda: session, targets, sources, feeds)
+
+
+def _require_open(session: Any) -> None:
     if not isinstance(session, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
         raise RequestError(
             f"Expected a tf.Session, but got a {type(session).__name__}. In eager mode use lg.from_function."
         )
     if sessions.is_closed(session):
         raise ModelError("The session is closed, and its variables are gone. Make the call while it is open.")
-    with session.graph.as_default(), failures_explained("The graph"):
-        targets = [_element(session.graph, each) for each in nest.flatten(target)]
-        sources = _named(weights() if wrt is None else wrt, lambda item: _graph_sources(session.graph, item))
-        feeds = [(_element(session.graph, key), value) for key, value in (feed_dict or {}).items()]
-        return _in_session(lambda: session, targets, sources, feeds)
+
+
+def _graph_parts(current: Any, target: Any, wrt: Any) -> tuple[list[Any], dict[str, Any]]:
+    targets = [_element(current, each) for each in nest.flatten(target)]
+    return targets, _named(weights() if wrt is None else wrt, lambda item: _graph_sources(current, item))
 
 
 def from_function(fn: Callable[[], Any], variables: Any) -> Gradients:
@@ -74,16 +83,46 @@ def _eagerly(fn: Callable[[], Any], variables: Any) -> Gradients:
 
 
 def _in_default_graph(fn: Callable[[], Any], variables: Any) -> Gradients:
-    current = tf.compat.v1.get_default_graph()
-    built = graph_store(current).setdefault("functions", {})
+    targets = _built_once(fn, variables)
+    session_of = functools.partial(sessions.session_for, tf.compat.v1.get_default_graph(), targets)
+    return _in_session(session_of, targets, _function_sources(variables), [])
+
+
+def _built_once(fn: Callable[[], Any], variables: Any) -> list[Any]:
+    built = graph_store(tf.compat.v1.get_default_graph()).setdefault("functions", {})
     layers = [item for item in _items(variables) if family_of(item)]
     key = fingerprint.of_value(fn)
     if key not in built:
         with state.layers_preserved(LayerTree(*layers).layers):
             built[key] = fn()
-    sources = _function_sources(variables)
-    targets = nest.flatten(built[key])
-    return _in_session(lambda: sessions.session_for(current, targets), targets, sources, [])
+    return nest.flatten(built[key])
+
+
+def held_variables(arguments: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """For a call that has been made: its session, or None, and every variable that its target reads, by key."""
+    if "session" in arguments:
+        session = arguments["session"]
+        with session.graph.as_default():
+            targets, sources = _graph_parts(session.graph, arguments["target"], arguments.get("wrt"))
+            others = _named(sessions.variables_behind(targets), _plain_sources)
+    else:
+        fn, variables = arguments["fn"], arguments["variables"]
+        session, sources = None, _function_sources(variables)
+        others = _named(variables, _all_weights)
+        if process_mode() == "graph":
+            session = sessions.session_for(tf.compat.v1.get_default_graph(), _built_once(fn, variables))
+    found = {key: source for key, source in sources.items() if isinstance(source, tf.Variable)}
+    for key, variable in others.items():
+        if isinstance(variable, tf.Variable) and not any(variable is each for each in found.values()):
+            found[unused(key, found)] = variable
+    return session, found
+
+
+def _all_weights(item: Any) -> dict[str, Any]:
+    if not family_of(item):
+        return _plain_sources(item)
+    keys = LayerTree(item, named=True).weight_keys()
+    return {keys[id(weight)]: tf_variable(weight) for weight in weights_of(item)}
 
 
 def _in_session(

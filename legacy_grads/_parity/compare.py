@@ -27,7 +27,15 @@ def compare(g_old: Any, g_new: Any, rtol: float | None = None, atol: float | Non
     tolerance.require_tolerance("rtol", rtol)
     tolerance.require_tolerance("atol", atol)
     old, new = _arrays(g_old, like=g_new), _arrays(g_new, like=g_old)
-    partners = names.pair(list(old), list(new))
+    return compare_paired(g_old, g_new, names.pair(list(old), list(new)), rtol, atol)
+
+
+def compare_paired(
+    g_old: Any, g_new: Any, partners: Mapping[str, str], rtol: float | None, atol: float | None
+) -> Report:
+    """`partners` gives the new side's key for each old one."""
+    old, new = _arrays(g_old, like=g_new), _arrays(g_new, like=g_old)
+    partners = {key: other for key, other in partners.items() if key in old and other in new}
     scales = {key: max(tolerance.largest(old[key]), tolerance.largest(new[other])) for key, other in partners.items()}
     precisions = [getattr(each, "_precision", None) for each in (g_old, g_new)]
     rows = []
@@ -37,7 +45,7 @@ def compare(g_old: Any, g_new: Any, rtol: float | None = None, atol: float | Non
             continue
         other = new[partners[key]]
         dtype = tolerance.coarsest(array.dtype, other.dtype, *precisions)
-        row = _row(key, array, other, tolerance.RTOL[dtype] if rtol is None else rtol, atol or 0.0)
+        row = row_of(key, array, other, tolerance.RTOL[dtype] if rtol is None else rtol, atol or 0.0)
         may_be_noise = row.status in ("agrees", "differs") and atol is None
         if may_be_noise and tolerance.is_rounding_noise(array, other, tolerance.surrounding_scale(key, scales), dtype):
             row = Row(key, "zero", 0.0, row.allowed, f"only rounding noise, up to {scales[key]:.1e}")
@@ -73,7 +81,7 @@ def _arrays(result: Any, like: Any) -> dict[str, ndarray]:
     return {key: array for key, array in arrays.items() if array.size}
 
 
-def _row(key: str, old: ndarray, new: ndarray, rtol: float, atol: float) -> Row:
+def row_of(key: str, old: ndarray, new: ndarray, rtol: float, atol: float) -> Row:
     if old.shape != new.shape:
         return Row(key, "other shape", detail=f"{old.shape} against {new.shape}")
     broken = [side for side, array in (("old", old), ("new", new)) if not np.isfinite(array).all()]

@@ -7,19 +7,19 @@ can move a gradient by several percent. But it moves other entries at other weig
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Iterable, Iterator, Mapping
 
 import numpy as np
 from numpy import ndarray
 
-from .._values import names, nest
-from .._values.gradients import Gradients
+from .._values import nest
 from . import tolerance
 from .report import Report, Row
 
+# A snapshot holds gradients at these points, so a change to them needs a new version of its format.
 _STEP_IN_LAST_BITS = 64
 _IMAGE_STEP = 2.0**-7  # about one grey level: each pixel feeds many poolings, and all must come untied
-_MOST_TRIES = 12
+_POINTS = 12
 # A difference that keeps this share of its size for this many tries is a fault.
 _PERSISTING_SHARE, _PERSISTING_TRIES = 0.9, 4
 _NOTE = "'within noise': the entries that differ agree at nearby weights, as at a kink or a tie in pooling."
@@ -29,32 +29,40 @@ def may_be_rounding(report: Report) -> bool:
     return {row.status for row in report.rows if not row.ok} == {"differs"} and bool(report.target and report.target.ok)
 
 
-def without_rounding(
-    report: Report,
-    results: Sequence[Gradients],
-    weights: Mapping[str, ndarray],
-    batches: Sequence[Any],
-    results_at: Callable[[Mapping[str, ndarray], list[Any]], Sequence[Gradients]],
-) -> Report:
-    """The report, with each tensor excused in which every entry agrees at some of the nearby weights."""
-    partners = names.pair(list(results[0]), list(results[1]))
-
-    def gaps(pair: Sequence[Gradients], key: str) -> ndarray:
-        old, new = pair[0][key], pair[1][partners[key]]
-        return np.abs(old - new) / (max(tolerance.largest(old), tolerance.largest(new)) or 1.0)
-
-    rows = {row.name: row for row in report.rows}
-    least = {key: gaps(results, key) for key, row in rows.items() if not row.ok}
+def points(weights: Mapping[str, ndarray], data: dict[str, Any] | None) -> Iterator[tuple[dict[str, ndarray], Any]]:
+    """Moved weights, each with the moved data or, if that stays, None. They are the same in every process."""
     random = np.random.RandomState(0)
-    for tries in range(1, _MOST_TRIES + 1):
-        moved = [(nest.map_leaves(lambda array: _moved_image(array, random), x), *rest) for x, *rest in batches]
-        nearby = results_at({key: _moved(value, random) for key, value in weights.items()}, moved)
-        least = {key: np.fmin(so_far, gaps(nearby, key)) for key, so_far in least.items()}
+    has_images = data is not None and any(array.ndim >= 4 for array in nest.leaves(data["batches"][0][0]))
+    for _ in range(_POINTS):
+        moved = None
+        if data is not None and has_images:
+            batches = [
+                (nest.map_leaves(lambda each: _moved_image(each, random), x), *rest) for x, *rest in data["batches"]
+            ]
+            moved = {**data, "batches": batches}
+        yield {key: _moved(value, random) for key, value in weights.items()}, moved
+
+
+def gaps(old: ndarray, new: ndarray, scale: float | None = None) -> ndarray:
+    """As a share of the tensors' largest entry."""
+    scale = max(tolerance.largest(old), tolerance.largest(new)) if scale is None else scale
+    return np.abs(old - new) / (scale or 1.0)
+
+
+def without_rounding(report: Report, given: Mapping[str, ndarray], nearby: Iterable[Mapping[str, ndarray]]) -> Report:
+    """The report, with each tensor excused in which every entry agrees at some of the nearby points.
+
+    `given` has the gaps of the tensors that differ, and `nearby` the same at each point. A NaN is an unknown gap.
+    """
+    rows = {row.name: row for row in report.rows}
+    least = dict(given)
+    for tries, found in enumerate(nearby, 1):
+        least = {key: np.fmin(so_far, found[key]) for key, so_far in least.items()}
         for key in [key for key in least if least[key].max() <= rows[key].allowed]:
             detail = f"{rows[key].error:.1e} at the given weights"
             rows[key] = Row(key, "within noise", float(least.pop(key).max()), rows[key].allowed, detail)
-        persists = any(gap.max() >= _PERSISTING_SHARE * rows[key].error for key, gap in least.items())
-        if not least or (persists and tries >= _PERSISTING_TRIES):
+        persists = [gap.max() >= _PERSISTING_SHARE * rows[key].error for key, gap in least.items()]
+        if not least or (all(persists) and tries >= _PERSISTING_TRIES):
             break
     is_excused = any(row.status == "within noise" for row in rows.values())
     return dataclasses.replace(report, rows=tuple(rows.values()), notes=report.notes + (_NOTE,) * is_excused)

@@ -95,16 +95,16 @@ def _moving(
         yield flat[at], lambda value: target(nest.pack(x, [*flat[:at], value, *flat[at + 1 :]]))
         return
     with adapted(model) as adapter:
-        (start,) = weights.read(adapter, [source.variable])
+        (start,) = weights.read(weights.session_of(adapter), [source.variable])
 
         def target_at(value: ndarray) -> float:
-            weights.write(adapter, [source.variable], [value])
+            weights.write(weights.session_of(adapter), [source.variable], [value])
             return target(x)
 
         try:
             yield start, target_at
         finally:
-            weights.write(adapter, [source.variable], [start])
+            weights.write(weights.session_of(adapter), [source.variable], [start])
 
 
 def _directions(gradient: ndarray) -> Iterator[tuple[str, ndarray]]:

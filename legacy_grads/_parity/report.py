@@ -5,10 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._values.table import table
-
-AGREEING = ("agrees", "zero", "within noise")
-_MOST_ROWS_SHOWN = 40
+AGREEING = ("agrees", "zero", "within noise", "no effect")
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,15 @@ class Difference(NamedTuple):
     direction: str  # "forward" or "backward"
 
 
+class Cause(NamedTuple):
+    """A known change between versions that both sides' behaviour shows."""
+
+    id: str
+    explanation: str
+    fix: str  # the edit to the new side that restores the old numbers
+    layers: tuple[str, ...]
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """The result of a comparison. It is true if the two sides agree."""
@@ -40,11 +46,15 @@ class Report:
     rows: tuple[Row, ...]
     target: Row | None = None  # the differentiated value itself, where both sides have it
     notes: tuple[str, ...] = ()
-    causes: tuple[Any, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    # These two locate a difference, and do not decide whether there is one.
+    forward: tuple[Row, ...] = ()  # each layer's output, in the order of the pass
+    backward: tuple[Row, ...] = ()  # the gradient by each of those and by the inputs, from the last to the first
+    _located: Difference | None = None
 
     @property
     def ok(self) -> bool:
-        return bool(self.rows) and all(row.ok for row in self._all_rows)
+        return bool(self.rows) and all(row.ok for row in self.rows) and (self.target is None or self.target.ok)
 
     @property
     def max_error(self) -> float:
@@ -53,59 +63,53 @@ class Report:
 
     @property
     def first_difference(self) -> Difference | None:
-        """The target if its value differs; else the differing layer that is last in the results."""
+        """Where the two passes part. Without the layers' outputs, the target or else the last differing layer."""
+        if self._located is not None:
+            return self._located
         if self.target is not None and not self.target.ok:
             return Difference(self.target.name, "forward")
         names = [row.name for row in self.rows if not row.ok]
         in_layers = [name.rpartition("/")[0] for name in names if "/" in name]
         return Difference((in_layers or names)[-1], "backward") if names else None
 
-    @property
-    def _all_rows(self) -> tuple[Row, ...]:
-        return self.rows if self.target is None else (self.target, *self.rows)
-
     def to_json(self) -> str:
         """One JSON object. An infinite error is null."""
         first = self.first_difference
-        rows = [{**vars(row), "error": _finite(row.error)} for row in self._all_rows]
         return json.dumps(
             {
                 "ok": self.ok,
                 "max_error": _finite(self.max_error),
                 "first_difference": first and first._asdict(),
-                "causes": list(self.causes),
+                "causes": [cause._asdict() for cause in self.causes],
                 "old": self.old,
                 "new": self.new,
-                "target": None if self.target is None else rows.pop(0),
-                "rows": rows,
+                "target": self.target and _as_dict(self.target),
+                "rows": list(map(_as_dict, self.rows)),
+                "forward": list(map(_as_dict, self.forward)),
+                "backward": list(map(_as_dict, self.backward)),
                 "notes": list(self.notes),
             },
             indent=2,
             allow_nan=False,
         )
 
+    def to_html(self) -> str:
+        """One page that needs no other file, with the error plotted by layer."""
+        from .as_html import page_of
+
+        return page_of(self)
+
     def __bool__(self) -> bool:
         return self.ok
 
     def __repr__(self) -> str:
-        rows = self._all_rows
-        worst = sorted(rows, key=lambda row: (row.ok, -row.error))[:_MOST_ROWS_SHOWN]
-        cells = [(r.name, f"{r.error:.1e}", f"{r.allowed:.1e}", r.status, r.detail) for r in rows if r in worst]
-        lines = [f"old: {self.old}", f"new: {self.new}", "", table(("tensor", "error", "allowed", "result", ""), cells)]
-        if len(rows) > len(worst):
-            lines.append(f"These are the worst {len(worst)} of {len(rows)}. The JSON has all.")
-        return "\n".join([*lines, "", *self.notes, self._verdict()])
+        from .as_text import text_of
 
-    def _verdict(self) -> str:
-        if not self.rows:
-            return "FAILED: nothing was compared."
-        first = self.first_difference
-        if first is None:
-            return f"OK: all {len(self.rows)} gradients agree. The largest error is {self.max_error:.1e}."
-        differing = sum(not row.ok for row in self.rows)
-        return (
-            f"DIFFERENT: {differing} of {len(self.rows)} gradients differ, first at {first.layer} ({first.direction})."
-        )
+        return text_of(self)
+
+
+def _as_dict(row: Row) -> dict[str, Any]:
+    return {**vars(row), "error": _finite(row.error)}
 
 
 def _finite(value: float) -> float | None:

@@ -4,44 +4,74 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import uuid
 import zipfile
-from typing import Any, Mapping, Union
+from typing import IO, Any, Iterator, Mapping, Union
 
 import numpy as np
 from numpy import ndarray
 
-from ..errors import FileError
+from ..errors import Error, FileError
 
 Path = Union[str, "os.PathLike[str]"]
 _MANIFEST = "__manifest__"
+_MOST_MANIFEST_BYTES = 2**28
+_GIB = 2**30
+_LIMIT_VARIABLE, _DEFAULT_LIMIT_GIB = "LEGACY_GRADS_MAX_GIB", 4.0
 
 
 def read_arrays(path: Path) -> dict[str, ndarray]:
+    with _archive(path, "Write it again with numpy.savez.") as archive:
+        return _members(archive, _declared_sizes(archive))
+
+
+def read_stored(
+    path: Path, kind: str, newest: int, *, limited: bool = False
+) -> tuple[dict[str, Any], dict[str, ndarray]]:
+    """The manifest and the arrays. No array is read until the format, and with `limited` the size, has passed."""
     name = os.fspath(path)
-    if not os.path.isfile(name):
-        raise FileError(f"There is no file {name!r}. Check the path.")
-    try:
-        if not zipfile.is_zipfile(name):
-            raise ValueError("it is not a whole zip archive")
-        with np.load(name, allow_pickle=False) as archive:
-            return {key: archive[key] for key in archive.files}
-    except Exception as error:  # zipfile, zlib and NumPy each raise their own kinds
-        raise FileError(
-            f"{name!r} is damaged or is not an .npz of plain arrays ({error}). "
-            "Write it again, with numpy.savez for data or .save() for gradients."
-        ) from error
+    with _archive(path, "Restore it from a copy, or write it again.") as archive:
+        sizes = _declared_sizes(archive)
+        if limited:
+            _require_within_limit(name, sum(sizes.values()))
+        try:
+            if sizes.pop(_MANIFEST) > _MOST_MANIFEST_BYTES:
+                raise ValueError
+            manifest = json.loads(_members(archive, [_MANIFEST])[_MANIFEST].tobytes())
+            found, version = manifest["format"], int(manifest["version"])
+        except (KeyError, TypeError, ValueError):
+            raise FileError(f"{name!r} was not written by legacy-grads. Open plain arrays with numpy.load.") from None
+        if found != kind:
+            raise FileError(
+                f"{name!r} has the format {found!r}, not {kind!r}. "
+                "Open saved gradients with lg.load, and check a snapshot with lg.verify."
+            )
+        if version > newest:
+            raise FileError(
+                f"{name!r} has the newer format version {version}; this release reads {kind!r} up to version "
+                f"{newest}. Upgrade legacy-grads."
+            )
+        return manifest, _members(archive, sizes)
 
 
 def write_stored(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, ndarray]) -> None:
+    members: dict[str, Any] = {_MANIFEST: np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays}
+    with written_whole(path) as file:
+        np.savez(file, **members)
+
+
+@contextlib.contextmanager
+def written_whole(path: Path) -> Iterator[IO[bytes]]:
     """Writes the whole file or, on any failure, leaves what was there."""
     name = os.fspath(path)
     partial = f"{name}.{uuid.uuid4().hex}.partial"
-    members: dict[str, Any] = {_MANIFEST: np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays}
     try:
         with open(partial, "wb") as file:
-            np.savez(file, **members)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
         os.replace(partial, name)
     except OSError as error:
         raise FileError(f"Cannot write {name!r}: {error.strerror}. Choose a file in a writable folder.") from error
@@ -50,17 +80,61 @@ def write_stored(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, n
             os.remove(partial)
 
 
-def read_stored(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, ndarray]]:
-    arrays = read_arrays(path)
+def require_writable(path: Path) -> None:
+    """Finds a wrong path before the work whose result it is to hold."""
     name = os.fspath(path)
+    if os.path.isdir(name) or not os.access(os.path.dirname(os.path.abspath(name)), os.W_OK):
+        raise FileError(f"Cannot write {name!r}. Choose a file in a writable folder.")
+
+
+def _require_within_limit(name: str, size: int) -> None:
     try:
-        manifest = json.loads(arrays.pop(_MANIFEST).tobytes())
-        found, version = manifest["format"], int(manifest["version"])
-    except (KeyError, TypeError, ValueError):
-        raise FileError(f"{name!r} was not written by legacy-grads. Open plain arrays with numpy.load.") from None
-    if found != kind or version > newest:
+        limit = float(os.environ.get(_LIMIT_VARIABLE, _DEFAULT_LIMIT_GIB))
+    except ValueError:
+        raise FileError(f"{_LIMIT_VARIABLE} must be a number of GiB. Correct it, or unset it.") from None
+    if size > limit * _GIB:
         raise FileError(
-            f"{name!r} has the format {found!r}, version {version}; this release reads {kind!r} up to version "
-            f"{newest}. Upgrade legacy-grads."
+            f"{name!r} declares {size / _GIB:.3g} GiB of arrays, over the size limit of {limit:g} GiB. "
+            f"If you trust the file, set {_LIMIT_VARIABLE}={math.ceil(size / _GIB)}."
         )
-    return manifest, arrays
+
+
+@contextlib.contextmanager
+def _archive(path: Path, fix: str) -> Iterator[zipfile.ZipFile]:
+    name = os.fspath(path)
+    if not os.path.isfile(name):
+        raise FileError(f"There is no file {name!r}. Check the path.")
+    try:
+        with zipfile.ZipFile(name) as archive:
+            yield archive
+    except Error:
+        raise
+    except Exception as error:  # zipfile, zlib and NumPy each raise their own kinds
+        raise FileError(
+            f"{name!r} is truncated or damaged, or is not an .npz of plain arrays ({error}). {fix}"
+        ) from error
+
+
+def _declared_sizes(archive: zipfile.ZipFile) -> dict[str, int]:
+    """NumPy sets aside what an array's header declares, whatever the file holds."""
+    sizes = {}
+    for member in archive.infolist():
+        with archive.open(member) as file:
+            is_first_version = np.lib.format.read_magic(file) == (1, 0)
+            if not is_first_version and int.from_bytes(file.peek(4)[:4], "little") > 2**20:  # type: ignore[attr-defined]
+                raise ValueError(f"the header of {member.filename} is too long")
+            read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+            shape, _, dtype = read(file)
+        size = max(dtype.itemsize, 1)
+        for length in shape:
+            size *= abs(length)
+        sizes[member.filename[: -len(".npy")]] = size
+    return sizes
+
+
+def _members(archive: zipfile.ZipFile, keys: Any) -> dict[str, ndarray]:
+    arrays = {}
+    for key in keys:
+        with archive.open(key + ".npy") as file:
+            arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
+    return arrays

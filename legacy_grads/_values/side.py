@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import os
+import shlex
+import shutil
+from typing import Any, NamedTuple
 
 from ..errors import RequestError
 from .names import nearest
+from .stacks import STACK_NAMES
 
 MODES = ("eager", "graph")
 KERAS_WORDS = ("keras2", "keras3")
@@ -14,21 +18,68 @@ KERAS_WORDS = ("keras2", "keras3")
 class Side(NamedTuple):
     mode: str | None = None  # None leaves it to the stack
     keras: str | None = None
+    stack: str | None = None
+    python: str | None = None
+    command: tuple[str, ...] = ()  # ends in a Python, which may be on another machine
 
     @classmethod
-    def parse(cls, text: str) -> Side:
-        words = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
-        for word in words:
-            if word not in MODES + KERAS_WORDS:
-                raise RequestError(
-                    f"The side {text!r} has the unknown word {word!r}.{nearest(word, MODES + KERAS_WORDS)} "
-                    "A side runs in this Python, and is written like graph,keras2."
-                )
-        chosen = [[word for word in words if word in group] for group in (MODES, KERAS_WORDS)]
+    def parse(cls, text: Any, command: Any = None) -> Side:
+        if isinstance(text, (list, tuple)) and command is None:
+            return cls.parse("", text)
+        if not isinstance(text, (str, os.PathLike)):
+            raise RequestError(f'A side is written like "tf1.15" or "eager,keras3", but got a {type(text).__name__}.')
+        text = os.fspath(text)
+        groups = (MODES, KERAS_WORDS, STACK_NAMES)
+        words = [word for word in text.split(",") if word.strip()]
+        chosen = [list(dict.fromkeys(word.strip() for word in words if word.strip() in group)) for group in groups]
         for group in chosen:
             if len(group) > 1:
                 raise RequestError(f"The side {text!r} asks for both {' and '.join(group)}. Keep one.")
-        return cls(*(group[0] if group else None for group in chosen))
+        # A path or a command may hold commas of its own.
+        rest = ",".join(word for word in words if not any(word.strip() in group for group in groups)).strip()
+        mode, keras, stack = (group[0] if group else None for group in chosen)
+        python, prefix = _python_or_command(rest, text) if rest else (None, ())
+        if sum(map(bool, (stack, rest, command is not None))) > 1:
+            raise RequestError(
+                f"The side {text!r} is given more than one of a stack, a Python and a command. Keep one."
+            )
+        return cls(mode, keras, stack, python, prefix if command is None else _words_of(command))
 
     def __str__(self) -> str:
-        return ",".join(filter(None, self)) or "default"
+        place = self.stack or self.python or " ".join(self.command)
+        return ",".join(filter(None, (place, self.mode, self.keras))) or "default"
+
+
+def python_in(folder: str) -> str:
+    """The interpreter of a virtual or conda environment."""
+    if os.name != "nt":
+        return os.path.join(folder, "bin", "python")
+    beside = os.path.join(folder, "python.exe")
+    return beside if os.path.exists(beside) else os.path.join(folder, "Scripts", "python.exe")
+
+
+def _python_or_command(word: str, text: str) -> tuple[str | None, tuple[str, ...]]:
+    path = os.path.expanduser(word)
+    path = python_in(path) if os.path.isdir(path) else path
+    if os.path.isfile(path):
+        return os.path.abspath(path), ()
+    if len(word.split()) > 1:
+        return None, _words_of(word)
+    if word.startswith("python") and shutil.which(word):
+        return shutil.which(word), ()
+    if os.sep in word:
+        raise RequestError(f"The side {text!r} names no Python: there is no file {path!r}. Check the path.")
+    raise RequestError(
+        f"The side {text!r} has the unknown word {word!r}.{nearest(word, MODES + KERAS_WORDS + STACK_NAMES)} "
+        "A side is written like tf1.15, eager,keras3 or /opt/old/bin/python,graph."
+    )
+
+
+def _words_of(command: Any) -> tuple[str, ...]:
+    try:
+        words = tuple(map(os.fspath, shlex.split(command) if isinstance(command, str) else command))
+    except (TypeError, ValueError):
+        words = ()
+    if not words:
+        raise RequestError(f'The command {command!r} is not understood. Write it like ["ssh", "host", "python"].')
+    return words

@@ -27,3 +27,4 @@ STACKS = (
     Stack("latest-keras2", "3.11", ("tensorflow", "tf-keras"), "tf_keras, and Keras 3", None),
     Stack("latest", "3.11+", ("tensorflow",), "Keras 3 alone", None),
 )
+STACK_NAMES = tuple(stack.name for stack in STACKS)

@@ -4,92 +4,185 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import subprocess
-import sys
 import tempfile
-from typing import Any, Sequence
+import threading
+import time
+import weakref
+from typing import IO, Any, Callable, Iterator, Sequence
 
 from .. import errors
 from .._values.side import Side
-from . import protocol
+from . import launch, protocol
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-# Loads this package alone, so that another interpreter needs nothing installed and sees none of our packages.
-_BOOT = """\
-import importlib.util, os, sys
-sys.path[:] = filter(None, sys.path)
-spec = importlib.util.spec_from_file_location("legacy_grads", os.path.join(sys.argv.pop(), "__init__.py"))
-sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules[spec.name])
-importlib.import_module("legacy_grads._worker.server").serve()
-"""
+DEFAULT_TIMEOUT = 3600.0
 _LOG_TAIL_BYTES = 1500
+_GRACE_SECONDS = 3.0
+_RUNNING: weakref.WeakSet[Worker] = weakref.WeakSet()
 
 
-class Worker:
-    """`send` and `receive` are apart, so that two workers can work at the same time."""
+class Peer:
+    """Whatever answers the requests of a `Service`. `send` and `receive` are apart, so that two can work at once."""
 
-    def __init__(self, side: Side, *, verbose: bool = False, python: Sequence[str] = (sys.executable,)) -> None:
-        self.side = side
-        self._log = None if verbose else tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [*python, "-u", "-c", _BOOT, _PACKAGE], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log
-        )
+    warnings: Sequence[str] = ()  # those of the last request
 
-    def __enter__(self) -> Worker:
-        return self
+    def send(self, name: str, **arguments: Any) -> None:
+        raise NotImplementedError
 
-    def __exit__(self, *exception: object) -> None:
-        self._process.kill()
-        self._process.wait()
-        for stream in (self._process.stdin, self._process.stdout, self._log):
-            with contextlib.suppress(OSError):
-                if stream is not None:
-                    stream.close()
+    def receive(self) -> Any:
+        raise NotImplementedError
 
     def ask(self, name: str, **arguments: Any) -> Any:
         self.send(name, **arguments)
         return self.receive()
 
-    def send(self, name: str, **arguments: Any) -> None:
-        assert self._process.stdin is not None
-        try:
-            protocol.send(self._process.stdin, (name, arguments))
-        except OSError:
-            raise self._ended() from None
 
-    def receive(self) -> Any:
-        assert self._process.stdout is not None
+class Worker(Peer):
+    def __init__(self, side: Side, *, verbose: bool = False, timeout: float | None = DEFAULT_TIMEOUT) -> None:
+        """`timeout` is the seconds that any one answer may take."""
+        if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
+            raise errors.RequestError(f"`timeout` must be a number of seconds above 0, or None, but got {timeout!r}.")
+        self.side = side
+        self._timeout = timeout
+        self._log = None if verbose else tempfile.TemporaryFile()  # noqa: SIM115
+        self._exchange: _Exchange | None = None
+        self._is_greeted = False
+        command = launch.command_of(side)
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log, "bufsize": 0}
         try:
-            reply = protocol.receive(self._process.stdout)
-        except EOFError:
-            raise self._ended() from None
+            self._process = subprocess.Popen(command, env=launch.environment_for(command[0]), **pipes)
+        except OSError as error:
+            raise errors.WorkerError(
+                f"Cannot start {command[0]!r} for the side {side}: {error.strerror}. Check the path."
+            ) from None
+        self.close = weakref.finalize(self, _end, self._process, self._log, os.getpid())
+        _RUNNING.add(self)
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def send(self, name: str, **arguments: Any) -> None:
+        if not self.close.alive:
+            raise errors.WorkerError(f"The worker for the side {self.side} is closed or has ended. Connect again.")
+        packet = protocol.pack((name, arguments))
+        process, is_greeted, self._is_greeted = self._process, self._is_greeted, True
+        self._exchange = _Exchange(lambda: _round_trip(process, packet, is_greeted))
+
+    def receive(self, batches: Iterator[Any] | None = None) -> Any:
+        """The answer. On the way the worker may ask for `batches`, one at a time."""
+        reply = self._reply()
+        while "wants" in reply:
+            assert batches is not None
+            try:
+                self.send("batch", batch=next(batches, None))
+            except BaseException:
+                self.ask("abandon")
+                raise
+            reply = self._reply()
+        self.warnings = reply.get("warnings", ())
         if "error" in reply:
             where = f"On the side {self.side}: " if any(self.side) else ""
             raise getattr(errors, reply["error"], errors.Error)(where + reply["message"])
         return reply["result"]
 
-    def _ended(self) -> errors.WorkerError:
-        status = self._process.wait()
-        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+    def _reply(self) -> Any:
+        exchange, self._exchange = self._exchange, None
+        assert exchange is not None
+        try:
+            # Something that the worker started may hold the pipe open, so its end is watched for too.
+            while not exchange.done.wait(0.1) and self._process.poll() is None:
+                if self._timeout is not None and time.monotonic() - exchange.started > self._timeout:
+                    raise self._failure(
+                        f"gave no answer within its time limit of {self._timeout:g} seconds, and was ended. "
+                        "If the model is only slow, raise the timeout."
+                    )
+            if not exchange.done.wait(_GRACE_SECONDS) or exchange.reply is None:
+                raise self._failure(f"{self._how_it_ended()}. Check that the model runs there, and has memory enough.")
+        except BaseException:  # Ctrl-C too: the answer that is still to come would be taken for the next one
+            self.close()
+            raise
+        return exchange.reply
+
+    def _how_it_ended(self) -> str:
+        try:
+            status = self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "broke off its answer"
+        number = -status if status < 0 else status - 128  # a supervisor reports a signal as a shell does
+        if 0 < number < 32:
+            return f"was killed by signal {number} ({signal.Signals(number).name})"
+        return f"exited with status {status}"
+
+    def _failure(self, what: str) -> errors.WorkerError:
         tail = ""
         if self._log is not None:
             self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
-            tail = " Its log ends:\n" + self._log.read().decode(errors="replace").strip()
-        return errors.WorkerError(
-            f"The worker for the side {self.side} {how}. Check that the model runs there, and has memory enough.{tail}"
-        )
+            tail = self._log.read().decode(errors="replace").strip()
+        return errors.WorkerError(f"The worker for the side {self.side} {what}" + (tail and f" Its log ends:\n{tail}"))
 
 
-def ask_all(workers: Sequence[Worker], name: str, **arguments: Any) -> list[Any]:
-    for worker in workers:
-        worker.send(name, **arguments)
-    return [worker.receive() for worker in workers]
+class _Exchange:
+    """One request and its reply, in a thread, since a pipe knows no time limit."""
+
+    def __init__(self, round_trip: Callable[[], Any]) -> None:
+        self.reply: Any = None
+        self.done = threading.Event()
+        self.started = time.monotonic()
+        threading.Thread(target=self._run, args=(round_trip,), daemon=True).start()
+
+    def _run(self, round_trip: Callable[[], Any]) -> None:
+        with contextlib.suppress(Exception):  # a closed pipe or a broken message: either way there is no reply
+            self.reply = round_trip()
+        self.done.set()
 
 
-def open_model(workers: Sequence[Worker], spec: str, arguments: dict[str, Any], *, deterministic: bool) -> None:
-    for worker in workers:
-        worker.send("enter", side=",".join(filter(None, worker.side)), spec=spec)
-    for worker in workers:
-        worker.receive()
-    ask_all(workers, "open", spec=spec, arguments=arguments, deterministic=deterministic)
+def _round_trip(process: subprocess.Popen[bytes], packet: protocol.Packet, is_greeted: bool) -> Any:
+    assert process.stdin is not None and process.stdout is not None
+    if not is_greeted:
+        protocol.Pipe(process.stdin).write(launch.first_line())
+        seen = b""
+        while seen != protocol.GREETING:
+            seen = (seen + protocol.Pipe(process.stdout).read(1))[-len(protocol.GREETING) :]
+    protocol.write(process.stdin, packet)
+    return protocol.receive(process.stdout)
+
+
+def _hang_up(process: subprocess.Popen[bytes]) -> None:
+    """Closes our end of the worker's input, but keeps its number, which a thread may still be writing to."""
+    assert process.stdin is not None
+    with open(os.devnull, "wb") as nothing:
+        os.dup2(nothing.fileno(), process.stdin.fileno(), inheritable=False)
+
+
+def _end(process: subprocess.Popen[bytes], log: IO[bytes] | None, owner: int) -> None:
+    if os.getpid() != owner:
+        return
+    _hang_up(process)
+    try:
+        process.wait(_GRACE_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+    for stream in filter(None, (process.stdin, process.stdout, log)):
+        stream.close()
+
+
+def _disown_all() -> None:
+    """A forked child of the caller must not keep the workers' pipes open, or they would outlive the caller."""
+    for worker in list(_RUNNING):
+        if worker.close.detach():
+            _hang_up(worker._process)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_all)
+
+
+def ask_all(peers: Sequence[Peer], name: str, **arguments: Any) -> list[Any]:
+    for peer in peers:
+        peer.send(name, **arguments)
+    return [peer.receive() for peer in peers]

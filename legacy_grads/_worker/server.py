@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import queue
+import sys
 import threading
 import traceback
 import warnings
@@ -15,25 +16,38 @@ from . import protocol
 from .service import Service
 
 
-def serve() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # Whatever the model prints or reads, from C too, stays off the protocol's two pipes.
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    warnings.simplefilter("ignore", GradientWarning)  # results carry them as notes
+def serve(requests: IO[bytes], replies: IO[bytes], folder: str) -> None:
+    """`folder` is where files that the caller sends may go."""
+    replies.write(protocol.GREETING)
+    replies.flush()
     waiting: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
-    service = Service()
+    service = Service(folder, _CallersBatches(waiting, replies))
     while True:
-        name, arguments = waiting.get()
-        try:
-            protocol.send(replies, {"result": getattr(service, name)(**arguments)})
-        except Exception as error:
-            traceback.print_exc()
-            kind = type(error).__name__
-            known = isinstance(error, Error)
-            message = str(error) if known else f"The worker failed with {kind}: {gist(error)} --verbose shows its log."
-            protocol.send(replies, {"error": kind if known else "WorkerError", "message": message})
+        protocol.write(replies, _answer(service, *waiting.get()))
+
+
+def _answer(service: Service, name: str, arguments: dict[str, Any]) -> protocol.Packet:
+    ours: list[str] = []
+    show = warnings.showwarning
+
+    def collect(message: Any, category: Any, *place: Any) -> None:
+        ours.append(str(message)) if issubclass(category, GradientWarning) else show(message, category, *place)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", GradientWarning)
+            warnings.showwarning = collect  # type: ignore[assignment]
+            return protocol.pack({"result": service.answer(name, arguments), "warnings": ours})
+    except _Abandoned:
+        return protocol.pack({"result": None})
+    except Exception as error:
+        traceback.print_exc()
+        kind = type(error).__name__
+        if isinstance(error, Error):
+            return protocol.pack({"error": kind, "message": str(error)})
+        message = f"The worker failed with {kind}: {gist(error)} --verbose shows its log."
+        return protocol.pack({"error": "WorkerError", "message": message})
 
 
 def _listen(requests: IO[bytes], waiting: queue.Queue[Any]) -> None:
@@ -41,5 +55,35 @@ def _listen(requests: IO[bytes], waiting: queue.Queue[Any]) -> None:
     try:
         while True:
             waiting.put(protocol.receive(requests))
-    finally:
+    except EOFError:
         os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+
+
+class _Abandoned(BaseException):
+    """The caller's data failed, and the caller has that error."""
+
+
+class _CallersBatches:
+    """Data that stays with the caller, who hands over one batch at a time."""
+
+    def __init__(self, waiting: queue.Queue[Any], replies: IO[bytes]) -> None:
+        self._waiting = waiting
+        self._replies = replies
+
+    def __iter__(self) -> _CallersBatches:
+        return self
+
+    def __len__(self) -> int:
+        return sys.maxsize  # the caller has already refused endless data
+
+    def __next__(self) -> Any:
+        protocol.send(self._replies, {"wants": "batch"})
+        name, arguments = self._waiting.get()
+        if name != "batch":
+            raise _Abandoned
+        if arguments["batch"] is None:
+            raise StopIteration
+        return arguments["batch"]

@@ -1,110 +1,94 @@
-"""What a worker can be asked. Each public method is a request of the protocol."""
+"""What a worker can be asked: the public methods here, and those of the subject that it holds."""
 
 from __future__ import annotations
 
 import dataclasses
 import platform
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
-from numpy import ndarray
-
-from .._compat import process, random_layers, weights
-from .._compat.detect import adapted
-from .._compat.loading import inspect_file
+from .._compat import process, random_layers
+from .._compat.loading import inspect_file, load_model
 from .._compat.tensorflow import release
-from .._engine import api, evaluate, streams
-from .._engine.arrays import Shaper
-from .._values import nest
-from .._values.align import per_output
+from .._engine import api
+from .._engine.results import gist
 from .._values.gradients import Gradients
-from .._values.names import listed
 from .._values.side import Side
-from . import sample_data, specs
-
-_DATA = ("x", "y", "sample_weight")
+from . import specs, transfer
+from .subjects import Subject, subject_of
 
 
 class Service:
-    def __init__(self) -> None:
+    def __init__(self, folder: str, callers_batches: Iterator[Any]) -> None:
+        self._folder = folder
+        self._callers_batches = callers_batches
         self._side = Side()
-        self._arguments: dict[str, Any] = {}
-        self._batches: list[Any] | None = None
+        self._subject = Subject()
         self._turned_off: set[str] = set()
 
-    def enter(self, side: str, spec: str | None = None) -> dict[str, Any]:
-        """Becomes the side. With no Keras named, a file that Keras 2 saved opens in Keras 2 where there is one."""
-        self._side = chosen = Side.parse(side)
-        if chosen.keras is None and spec and not specs.is_function(spec) and process.has_tf_keras():
-            chosen = chosen._replace(keras="keras3" if release(inspect_file(spec).keras) >= (3,) else "keras2")
-        process.enter(chosen)
+    def answer(self, name: str, arguments: Mapping[str, Any]) -> Any:
+        return getattr(self if hasattr(self, name) else self._subject, name)(**arguments)
+
+    def has_files(self, path: str, digest: str) -> bool:
+        return transfer.digest_of(transfer.files_at(path)) == digest
+
+    def take_files(self, files: Mapping[str, bytes]) -> str:
+        return transfer.write(self._folder, files)
+
+    def enter(self, mode: str | None, keras: str | None, stack: str | None, spec: str | None = None) -> dict[str, Any]:
+        """Becomes the side. With no Keras named, a saved file opens in the Keras that wrote it, where there is one."""
+        if keras is None and stack == "latest":
+            keras = "keras3"
+        self._side = Side(mode, keras)
+        if keras is None and process.has_tf_keras():
+            if spec and not specs.is_function(spec):
+                keras = "keras3" if release(inspect_file(spec).keras) >= (3,) else "keras2"
+            elif stack == "latest-keras2":
+                keras = "keras2"
+        process.enter(Side(mode, keras))
         return {**dataclasses.asdict(api.detect()), "python": platform.python_version()}
 
-    def open(self, spec: str, arguments: Mapping[str, Any], deterministic: bool) -> None:
+    def open(self, spec: str, arguments: Mapping[str, Any], custom_objects: str | None, deterministic: bool) -> None:
         """Builds or loads the model. `arguments` for `lg.gradients` win over those of the spec."""
+        self._forget()
         if deterministic:
             random_layers.seed_everything()
-            random_layers.turn_off_random_layers(self._turned_off)
-        self._arguments = specs.arguments_of(spec, keep_keras=self._side.keras is not None)
-        if "x" in arguments:
-            self._arguments.update(dict.fromkeys(_DATA))
-        if "of" in arguments and arguments["of"] != "loss":
-            self._arguments.update(loss=None, sample_weight=None, class_weight=None)
-        self._arguments.update(arguments)
+            self._turned_off = random_layers.turn_off_random_layers()
+        if specs.is_function(spec):
+            from_spec = specs.as_arguments(specs.call(spec), spec)
+        else:
+            objects = specs.custom_objects_in(custom_objects)
+            from_spec = {"model": load_model(spec, keep_keras=self._side.keras is not None, custom_objects=objects)}
+        self._subject = subject_of(from_spec, arguments)
 
-    def choose_data(self, named: Mapping[str, ndarray] | None) -> list[str]:
-        """Settles on the arrays of an `.npz`, else the spec's data, else seeded data. Returns notes."""
-        arguments = self._arguments
-        with adapted(arguments["model"]) as adapter:
-            wants_loss = arguments.get("of") in (None, "loss")
-            if named is not None:
-                arguments.update(sample_data.from_named_arrays(adapter, named))
-                arguments["sample_weight"] = arguments["sample_weight"] if wants_loss else None
-            elif arguments.get("x") is None:
-                x = arguments["x"] = sample_data.seeded_inputs(adapter)
-                arguments["y"] = sample_data.seeded_labels(adapter, x, arguments.get("loss")) if wants_loss else None
-                return ["No data was given, so seeded inputs were made from the model's shapes."]
-        return []
+    def saved_by(self, spec: str) -> str | None:
+        """The version of Keras that wrote a file; None for a function."""
+        return None if specs.is_function(spec) else inspect_file(spec).keras
 
-    def data(self) -> dict[str, Any]:
-        """The data as arrays, by position, since automatic names differ between sides."""
-        given = evaluate.Data(**{key: self._arguments.get(key) for key in evaluate.Data._fields})
-        with evaluate.raw_batches(given) as raw, adapted(self._arguments["model"]) as adapter:
-            shaper, outputs = Shaper(adapter), adapter.declared_outputs()
-            batches = []
-            for batch in (shaper.batch(*each) for each in raw):
-                parts = [batch.x if outputs is None else nest.flatten(batch.x), batch.y, batch.weights]
-                for at, what in ((1, "labels"), (2, "sample weights")):
-                    if isinstance(parts[at], dict) and outputs is not None and not adapter.has_own_compute_loss():
-                        parts[at] = per_output(
-                            parts[at], what, outputs, adapter.output_names(len(nest.flatten(outputs)))
-                        )
-                batches.append(tuple(parts))
-        return {"batches": batches, "is_stream": streams.is_stream(given.x)}
+    def open_with_keras(
+        self, spec: str, arguments: Mapping[str, Any], custom_objects: str | None, compiled: bool
+    ) -> str | None:
+        """Loads the file again, as a user would. Returns why Keras refuses it, if it does."""
+        self._forget()
+        objects = specs.custom_objects_in(custom_objects)
+        try:
+            model = process.runnable_keras().models.load_model(spec, custom_objects=objects, compile=compiled)
+        except Exception as error:  # whatever Keras makes of a file that it does not understand
+            return f"{type(error).__name__}: {gist(error)}"
+        self._subject = subject_of({"model": model}, arguments)
+        return None
 
-    def set_data(self, batches: list[Any], is_stream: bool) -> None:
-        self._batches = batches if is_stream else None
-        self._arguments.update(dict.fromkeys(_DATA) if is_stream else zip(_DATA, batches[0]))
-        evaluate.build(self._arguments["model"], batches[0][0])
+    def _forget(self) -> None:
+        """Makes room for another model."""
+        if type(self._subject) is not Subject:
+            self._subject = Subject()
+            self._turned_off.clear()
+            process.runnable_keras().backend.clear_session()
 
-    def weights(self) -> dict[str, ndarray]:
-        with adapted(self._arguments["model"]) as adapter:
-            variables = weights.by_key(adapter)
-            return dict(zip(variables, weights.read(adapter, list(variables.values()))))
+    def call(self, arguments: Mapping[str, Any], is_stream: bool) -> Gradients:
+        return self._subject.call({**arguments, "x": self._callers_batches} if is_stream else arguments)
 
-    def set_weights(self, values: Mapping[str, ndarray]) -> None:
-        with adapted(self._arguments["model"]) as adapter:
-            variables = weights.by_key(adapter)
-            weights.write(adapter, [variables[key] for key in values], list(values.values()))
-            weights.refresh_derived_state(adapter)
-
-    def gradients(self, **arguments: Any) -> Gradients:
-        self._arguments.update(arguments)
-        data = {} if self._batches is None else {"x": iter(self._batches), "steps": len(self._batches)}
-        return api.gradients(**{**self._arguments, **data})
-
-    def notes(self) -> list[str]:
-        names = sorted(self._turned_off)
-        return [f"Random layers were turned off for the comparison: {listed(names)}."] if names else []
+    def turned_off(self) -> list[str]:
+        return sorted(self._turned_off)
 
     def self_check(self) -> tuple[str, bool]:
         """The Keras that can run here, and whether a linear model's loss gradient comes out as by hand."""

@@ -2,53 +2,103 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
 import os
 import sys
 import traceback
-from typing import Any, Mapping
+from typing import Any, Callable, Iterable, Iterator, Mapping
 
-from .._compat.families import family_of
-from .._compat.loading import load_model
-from .._compat.tensorflow import process_mode
-from .._engine import api
+from .._compat.families import family_of, is_stock
+from .._compat.tensorflow import process_mode, tf
+from .._engine import api, raw
 from .._engine.results import gist
 from .._values.names import nearest
 from ..errors import Error, FileError, ModelError, RequestError, StackError
 
 ARGUMENTS = tuple(inspect.signature(api.gradients).parameters)
+# What a function may return: the arguments of one of these calls, which its first argument tells apart.
+_CALLS: dict[str, Callable[..., Any]] = {"model": api.gradients, "session": raw.from_session, "fn": raw.from_function}
+_RETURN = (
+    "Return a model, (model, x, y), or a dict of the arguments of lg.gradients, lg.from_session or lg.from_function."
+)
 
 
 def is_function(spec: str) -> bool:
     return not os.path.exists(spec) and ":" in spec and spec.rpartition(":")[2].isidentifier()
 
 
-def check(spec: str) -> None:
-    """Finds a wrong path before any process is started."""
-    path = spec.rpartition(":")[0] if is_function(spec) else spec
-    if not is_function(spec) and path.endswith(".py"):
+def checked(spec: Any, *, is_here: bool = True) -> str:
+    """Finds a wrong path before any process is started. Behind a command, the file may be on that side alone."""
+    if not isinstance(spec, (str, os.PathLike)):
+        raise RequestError(
+            f"The model is built in another process, so a {type(spec).__name__} cannot be passed. "
+            'Name a saved model, or the function that builds it: "file.py:function".'
+        )
+    spec = os.fspath(spec)
+    if not is_function(spec) and spec.endswith(".py"):
         raise FileError(f"{spec!r} is a Python file. Name the function that builds the model, as in {spec}:build.")
-    if (not is_function(spec) or path.endswith(".py")) and not os.path.exists(path):
+    path = file_of(spec)
+    if is_here and path is not None and not os.path.exists(path):
         raise FileError(f"There is no file {path!r}. Name a saved model, file.py:function or module:function.")
+    return spec
 
 
-def arguments_of(spec: str, *, keep_keras: bool) -> dict[str, Any]:
-    """The arguments for `lg.gradients` that the spec gives, the model among them."""
+def file_of(spec: str) -> str | None:
+    """The file or folder that a spec names; None for a module."""
     if not is_function(spec):
-        return {"model": load_model(spec, keep_keras=keep_keras)}
+        return spec
+    source = spec.rpartition(":")[0]
+    return source if source.endswith(".py") else None
+
+
+def require_known(arguments: Iterable[str], caller: str) -> None:
+    for key in arguments:
+        if key not in ARGUMENTS[1:]:
+            raise RequestError(f"{caller} takes no argument {key!r}.{nearest(key, ARGUMENTS[1:])}")
+
+
+def call(spec: str) -> Any:
+    """What the spec's function returns."""
+    with _failures_explained(spec):
+        return _member(spec)()
+
+
+def custom_objects_in(source: str | None) -> dict[str, Any] | None:
+    """All that `file.py` or `module` defines; or, after a colon, one dict of it or a function that returns one."""
+    if source is None:
+        return None
+    with _failures_explained(source if is_function(source) else source + ":"):
+        if not is_function(source):
+            module = _imported(source)
+            defined = {name: value for name, value in vars(module).items() if name[0] != "_" and callable(value)}
+            return {name: value for name, value in defined.items() if not is_stock(value)}
+        found = _member(source)
+        found = found() if callable(found) else found
+    if not isinstance(found, Mapping):
+        raise RequestError(f"{source} is a {type(found).__name__}. Name a dict of custom objects, or the file alone.")
+    return dict(found)
+
+
+def _member(spec: str) -> Any:
     source, _, name = spec.rpartition(":")
+    module = _imported(source)
+    if not hasattr(module, name):
+        functions = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+        raise RequestError(f"{source} has no function {name!r}.{nearest(name, functions)}")
+    return getattr(module, name)
+
+
+@contextlib.contextmanager
+def _failures_explained(spec: str) -> Iterator[None]:
     try:
-        module = _imported(source)
-        if not callable(getattr(module, name, None)):
-            functions = [key for key, value in vars(module).items() if inspect.isfunction(value)]
-            raise RequestError(f"{source} has no function {name!r}.{nearest(name, functions)}")
-        return _as_arguments(getattr(module, name)(), spec)
+        yield
     except Error:
         raise
     except (Exception, SystemExit) as error:
-        raise _explained(error, spec, source) from error
+        raise _explained(error, spec.rstrip(":"), spec.rpartition(":")[0]) from error
 
 
 def _imported(source: str) -> Any:
@@ -64,20 +114,32 @@ def _imported(source: str) -> Any:
     return module
 
 
-def _as_arguments(result: Any, spec: str) -> dict[str, Any]:
-    if isinstance(result, (tuple, list)) and 1 <= len(result) <= 3:
-        result = dict(zip(("model", "x", "y"), result))
-    arguments = dict(result) if isinstance(result, Mapping) else {"model": result}
-    for key in arguments:
-        if key not in ARGUMENTS:
-            raise RequestError(
-                f"{spec} returned {key!r}, which lg.gradients does not take.{nearest(str(key), ARGUMENTS)}"
-            )
-    if family_of(arguments.get("model")) is None:
-        raise RequestError(
-            f"{spec} returned no Keras model. Return a model, (model, x, y), or a dict of lg.gradients arguments."
-        )
-    return arguments
+def as_arguments(result: Any, spec: str) -> dict[str, Any]:
+    """What a function returned, as keyword arguments."""
+    if not isinstance(result, Mapping):
+        items = list(result) if isinstance(result, (tuple, list)) else [result]
+        first = _first_argument(items[0]) if items else None
+        names = [] if first is None else list(inspect.signature(_CALLS[first]).parameters)[: 3 + (first == "session")]
+        result = dict(zip(names, items)) if len(items) <= len(names) else {}
+    first = next((name for name in _CALLS if _first_argument(result.get(name)) == name), None)
+    if first is None:
+        raise RequestError(f"{spec} returned no Keras model, session or function. {_RETURN}")
+    taker, parameters = f"lg.{_CALLS[first].__name__}", inspect.signature(_CALLS[first]).parameters
+    for key in result:
+        if key not in parameters:
+            raise RequestError(f"{spec} returned {key!r}, which {taker} does not take.{nearest(str(key), parameters)}")
+    second = list(parameters)[1]
+    if first != "model" and second not in result:
+        raise RequestError(f"{spec} returned no `{second}`, which {taker} needs. {_RETURN}")
+    return dict(result)
+
+
+def _first_argument(value: Any) -> str | None:
+    if family_of(value):
+        return "model"
+    if isinstance(value, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
+        return "session"
+    return "fn" if callable(value) else None
 
 
 def _explained(error: BaseException, spec: str, source: str) -> Error:

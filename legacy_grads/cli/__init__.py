@@ -11,11 +11,16 @@ from ..errors import Error
 from ._doctor import doctor
 from ._gradients import gradients
 from ._parity import parity
+from ._snapshots import record, verify
+from ._stack import stack
 
 __all__ = ["main"]
 
 
-@click.group(commands=[gradients, parity, doctor], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[gradients, parity, record, verify, stack, doctor],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="legacy-grads")
 def _command() -> None:
     """Gradients on every TensorFlow from 1.15 to today, and proof that two of them agree."""

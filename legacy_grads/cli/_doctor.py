@@ -22,11 +22,11 @@ def doctor(verbose: bool) -> int:
     rows, working, wrong = [], [], False
     with _options.progress(verbose), contextlib.ExitStack() as stack:
         default = stack.enter_context(Worker(Side(), verbose=verbose))
-        default.send("enter", side="")
+        default.send("enter", mode=None, keras=None, stack=None)
         sides = [Side(mode, keras) for keras in KERAS_WORDS for mode in MODES]
         workers = [stack.enter_context(Worker(side, verbose=verbose)) for side in sides]
         for worker in workers:
-            worker.send("enter", side=str(worker.side))
+            worker.send("enter", mode=worker.side.mode, keras=worker.side.keras, stack=None)
         found = default.receive()
         for worker in workers:
             try:

@@ -6,25 +6,37 @@ import click
 
 from .._values.files import read_arrays
 from .._values.side import Side
-from .._worker import specs
-from .._worker.client import Worker, open_model
+from .._worker.client import Worker
+from .._worker.opening import Source, open_models
 from . import _options
 
 
 @click.command()
-@_options.request
-@click.option("--on", "side", default="", metavar="SIDE", help="eager or graph, and keras2 or keras3.")
+@click.argument("model")
+@_options.side
 @click.option("--out", metavar="F.npz", help="Save the gradients, for lg.load.")
-def gradients(model: str, data: str | None, side: str, out: str | None, verbose: bool, **request: Any) -> None:
+@_options.data
+@_options.request
+@_options.worker
+def gradients(
+    model: str,
+    side: str,
+    out: str | None,
+    data: str | None,
+    arguments: dict[str, Any],
+    custom_objects: str | None,
+    timeout: float | None,
+    verbose: bool,
+) -> None:
     """Print the gradients of MODEL: a saved model, file.py:function or module:function."""
-    specs.check(model)
-    arguments = _options.arguments_from(**request)
+    parsed = Side.parse(side)
+    source = Source.checked(model, custom_objects, parsed)
     named = None if data is None else read_arrays(data)
-    with _options.progress(verbose) as progress, Worker(Side.parse(side), verbose=verbose) as worker:
-        open_model([worker], model, arguments, deterministic=False)
+    with _options.progress(verbose) as progress, Worker(parsed, verbose=verbose, timeout=timeout) as worker:
+        open_models([worker], [source], arguments, deterministic=False)
         notes = worker.ask("choose_data", named=named)
         progress("Taking the gradients")
-        result = worker.ask("gradients")
+        result = worker.ask("call", arguments={}, is_stream=False)
     result.notes += tuple(notes)
     if out is not None:
         result.save(out)

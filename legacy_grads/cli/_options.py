@@ -3,24 +3,62 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 import click
 
+from .._parity.comparison import Options
+from .._parity.report import Report
 from .._values import selectors
+from .._values.files import require_writable, written_whole
 from .._values.names import nearest
+from .._worker.client import DEFAULT_TIMEOUT
 from ..errors import RequestError
 
+Command = Callable[..., Any]
+SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2 or keras3. Join them with commas."
+
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
+side = click.option("--on", "side", default="", metavar="SIDE", help=SIDE_HELP)
+data = click.option("--data", metavar="F.npz", help="Arrays named x, y and sample_weight, or after inputs and outputs.")
 
 
-def request(command: Callable[..., Any]) -> Callable[..., Any]:
-    options = [
-        click.argument("model"),
+def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
+    return functools.reduce(lambda so_far, option: option(so_far), reversed(options), command)
+
+
+def worker(command: Command) -> Command:
+    """Gives the command `custom_objects`, `timeout` and `verbose`."""
+    return _with(
+        command,
+        click.option("--custom-objects", metavar="FILE.py", help="Defines what a saved model needs."),
         click.option(
-            "--data", metavar="F.npz", help="Arrays named x, y and sample_weight, or after inputs and outputs."
+            "--timeout",
+            type=click.FloatRange(min=0),
+            default=DEFAULT_TIMEOUT,
+            callback=lambda context, option, value: value or None,
+            metavar="SECONDS",
+            help=f"For any one step of a side; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
         ),
+        verbose,
+    )
+
+
+def request(command: Command) -> Command:
+    """Gives the command `arguments`: those for `lg.gradients` that were given. The model's function has the others."""
+
+    @functools.wraps(command)
+    def run(
+        of: str | None, wrt: Sequence[str], loss: str | None, training: bool, batch_size: int | None, **others: Any
+    ) -> Any:
+        sources = [_source(word) for text in wrt for word in text.split(",")]
+        given = {"of": of and _target(of), "wrt": sources, "loss": loss, "training": training, "batch_size": batch_size}
+        return command(arguments={key: value for key, value in given.items() if value}, **others)
+
+    return _with(
+        run,
         click.option("--of", metavar="TARGET", help="loss, output[:INDEX], logits[:INDEX] or layer:NAME[:INDEX]."),
         click.option(
             "--wrt", metavar="SOURCE", multiple=True, help="weights, inputs or layers, each with an optional :GLOB."
@@ -28,18 +66,51 @@ def request(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--loss", metavar="NAME", help="A Keras loss to use in place of the compiled one."),
         click.option("--training", is_flag=True, help="Run the training pass."),
         click.option("--batch-size", type=click.IntRange(min=1), metavar="N", help="Rows to run at a time."),
-        verbose,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    )
 
 
-def arguments_from(of: str | None, wrt: Sequence[str], **plain: Any) -> dict[str, Any]:
-    """The arguments for `lg.gradients` that were given. The model's function supplies the others."""
-    sources = [_source(word) for text in wrt for word in text.split(",")]
-    arguments = {"of": None if of is None else _target(of), "wrt": sources, **plain}
-    return {key: value for key, value in arguments.items() if value}
+class Reporting(NamedTuple):
+    options: Options
+    as_json: bool
+    html: str | None
+
+    def show(self, report: Report) -> int:
+        """Returns the exit status."""
+        if self.html is not None:
+            with written_whole(self.html) as file:
+                file.write(report.to_html().encode())
+        click.echo(report.to_json() if self.as_json else report)
+        return 0 if report.ok else 1
+
+
+def comparison(command: Command) -> Command:
+    """Gives the command `reporting`."""
+
+    @functools.wraps(command)
+    def run(
+        rtol: float | None, atol: float | None, pairs: Sequence[str], as_json: bool, html: str | None, **others: Any
+    ) -> Any:
+        if html is not None:
+            require_writable(html)
+        return command(
+            reporting=Reporting(Options.checked(rtol, atol, dict(map(_pair, pairs))), as_json, html), **others
+        )
+
+    return _with(
+        run,
+        click.option("--rtol", type=float, help="Allowed error, as a share of each tensor's largest entry."),
+        click.option("--atol", type=float, help="Allowed absolute error."),
+        click.option("--map", "pairs", metavar="OLD=NEW", multiple=True, help="Pair two variables, weights or layers."),
+        click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object."),
+        click.option("--html", metavar="F.html", help="Also write the report as one page."),
+    )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    old, _, new = text.partition("=")
+    if not old or not new:
+        raise RequestError(f"--map {text} is not understood. Write --map OLD=NEW, once for each pair.")
+    return old, new
 
 
 def _target(text: str) -> Any:

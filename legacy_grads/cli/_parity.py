@@ -9,26 +9,26 @@ from . import _options
 
 
 @click.command()
-@_options.request
-@click.option("--old", metavar="SIDE", help="eager or graph, and keras2 or keras3.  [default: graph]")
+@click.argument("model")
+@click.option("--old", metavar="SIDE", help=f"{_options.SIDE_HELP}  [default: graph]")
 @click.option("--new", metavar="SIDE", help="The other side.  [default: eager]")
-@click.option("--rtol", type=float, help="Allowed error, as a share of each tensor's largest entry.")
-@click.option("--atol", type=float, help="Allowed absolute error.")
-@click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
+@click.option("--new-model", metavar="MODEL", help="The new side's model, where that is a rewrite.")
+@_options.data
+@_options.request
+@_options.comparison
+@_options.worker
 def parity(
     model: str,
-    data: str | None,
     old: str | None,
     new: str | None,
-    rtol: float | None,
-    atol: float | None,
-    as_json: bool,
-    verbose: bool,
-    **request: Any,
+    new_model: str | None,
+    data: str | None,
+    arguments: dict[str, Any],
+    reporting: _options.Reporting,
+    **worker: Any,
 ) -> int:
     """Compare the gradients of MODEL on two sides, with the same weights and data."""
-    arguments = _options.arguments_from(**request)
-    with _options.progress(verbose) as progress:
-        report = run_parity(model, old, new, data, rtol, atol, arguments, verbose=verbose, progress=progress)
-    click.echo(report.to_json() if as_json else report)
-    return 0 if report.ok else 1
+    with _options.progress(worker["verbose"]) as progress:
+        options = reporting.options._replace(progress=progress)
+        report = run_parity((model, new_model), (old, new), arguments, options, data=data, **worker)
+    return reporting.show(report)

@@ -1,0 +1,116 @@
+"""Describes a model's layers in terms that mean the same in every Keras, so that two sides can be lined up."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import types
+from typing import Any, Iterable
+
+import numpy as np
+
+from .adapter import Adapter
+from .families import is_stock
+from .layer_tree import Entry, is_input, is_model
+from .tensorflow import tf
+
+_POINTS = np.array([-1.0, 0.5, 2.0], np.float32)
+_CURVES = {
+    "sigmoid": 1 / (1 + np.exp(-_POINTS)),
+    "hard_sigmoid/5": _POINTS / 5 + 0.5,
+    "hard_sigmoid/6": _POINTS / 6 + 0.5,
+}
+# Settings that do not touch the numbers, or that each Keras writes in its own way.
+_INCOMPARABLE = re.compile(
+    r"name|dtype|axis|seed|implementation|unroll|function.*|module|output_shape.*|.*dropout|.*initializer|batch_.*"
+)
+
+
+def layers_of(adapter: Adapter) -> list[dict[str, Any]]:
+    """A record for each path, innermost first. A recurrent layer's cells share its path, and its record."""
+    by_path: dict[str, list[Entry]] = {}
+    for entry in adapter.tree.entries:
+        if not is_input(entry.layer):
+            by_path.setdefault(entry.path, []).append(entry)
+    curves: dict[Any, str] = {}
+    return [_described([entry.layer for entry in entries], path, curves) for path, entries in by_path.items()]
+
+
+def _described(parts: list[Any], path: str, curves: dict[Any, str]) -> dict[str, Any]:
+    layer = parts[-1]
+
+    def measured(attribute: str) -> list[str]:
+        functions = [
+            vars(part)[attribute] for part in parts if isinstance(vars(part).get(attribute), types.FunctionType)
+        ]
+        curves.update((each, _curve_of(each)) for each in functions if each not in curves)
+        return [curves[each] for each in functions]
+
+    return {
+        "path": path,
+        "name": layer.name,
+        "kind": _kind(layer),
+        "is_users": not is_stock(layer) or type(layer).__name__ == "Lambda",
+        "trainable": bool(layer.trainable),
+        "supports_masking": bool(getattr(layer, "supports_masking", False)),
+        "activations": measured("activation"),
+        "gates": measured("recurrent_activation"),
+        "reset_after": [bool(vars(part)["reset_after"]) for part in parts if "reset_after" in vars(part)],
+        "settings": {} if is_model(layer) else _settings(layer),
+    }
+
+
+def _kind(layer: Any) -> str:
+    """The stock class that the layer is or extends; else the user's own."""
+    own = type(layer).__name__
+    if is_model(layer):
+        return "Model" if is_stock(layer) else own
+    stock = next(cls.__name__ for cls in type(layer).__mro__ if is_stock(cls))
+    return own if stock == "Layer" else re.sub(r"V[12]$", "", stock)
+
+
+def _curve_of(function: Any) -> str:
+    """Names an activation by the values that it gives, since one name has meant several functions."""
+    name = function.__name__
+    if is_stock(function) and "sigmoid" not in name:
+        return name
+    with contextlib.suppress(Exception):  # the user's function may need more than a tensor
+        with tf.Graph().as_default() as graph, tf.compat.v1.Session(graph=graph) as session:
+            values = session.run(function(tf.constant(_POINTS[None])))[0]
+        return next((curve for curve, known in _CURVES.items() if np.allclose(values, known, atol=1e-6)), name)
+    return name
+
+
+def _settings(layer: Any) -> dict[str, Any]:
+    try:
+        config = layer.get_config() if is_stock(layer) and type(layer).__name__ != "Lambda" else vars(layer)
+    except Exception:  # it holds a part of the user's that has no config
+        config = vars(layer)
+    return _plain((name, value) for name, value in config.items() if name[0] != "_")
+
+
+def _plain(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    def is_plain(value: Any) -> bool:
+        return isinstance(value, (bool, int, float, str, np.number))
+
+    return {
+        name: value if is_plain(value) else list(value)
+        for name, value in settings
+        if not _INCOMPARABLE.fullmatch(name)
+        and (is_plain(value) or (isinstance(value, (list, tuple)) and all(map(is_plain, value))))
+    }
+
+
+def optimizer_of(adapter: Adapter) -> dict[str, Any]:
+    """The optimizer's settings, under today's names."""
+    optimizer = getattr(adapter.model, "optimizer", None)
+    optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+    try:
+        config = dict(optimizer.get_config())  # type: ignore[union-attr]
+    except Exception:  # none, a plain TensorFlow one, or one whose variables no session holds
+        return {}
+    if "lr" in config:
+        config["learning_rate"] = config.pop("lr")
+    if adapter.family.is_standalone and "clipnorm" in config:
+        config["global_clipnorm"] = config.pop("clipnorm")
+    return {"kind": type(optimizer).__name__, **_plain(config.items())}

@@ -1,0 +1,67 @@
+"""What a known change consists of, and the evidence that it is looked for in."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
+
+from ..layerwise import Layerwise
+from ..matching import Matching
+from ..observation import Observation
+from ..report import Report
+
+
+class Finding(NamedTuple):
+    place: str  # a layer's path, or an output's name
+    seen: str  # what the two sides did
+    old: str  # what the old side did: the key of the fix that restores it
+
+
+class Change(NamedTuple):
+    id: str
+    history: str
+    evidence: str  # for the docs
+    fixes: Mapping[str, str]  # by what the old side does
+    find: Callable[[Evidence], Iterable[Finding]]
+
+
+class Evidence(NamedTuple):
+    old: Observation
+    new: Observation
+    matching: Matching
+    layerwise: Layerwise
+    report: Report
+    has_sample_weights: bool
+
+    def differing_layers(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+        """Each layer whose output differs, with its outline on both sides."""
+        others = {layer["path"]: layer for layer in self.new.outline["layers"] or ()}
+        for layer in self.old.outline["layers"] or ():
+            path = layer["path"]
+            if path in self.matching.layers and self.layerwise.differs(path):
+                yield path, layer, others[self.matching.layers[path]]
+
+    def tensors(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+        """Each layer output, with its trace on both sides."""
+        for key in self.layerwise.forward:
+            yield key, self.layerwise.tensors[key], self.layerwise.partners[key]
+
+    def differing_tensors(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+        return (each for each in self.tensors() if not self.layerwise.forward[each[0]].ok)
+
+    def losses(self) -> list[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+        old, new = ((side.trace or {}).get("losses", []) for side in (self.old, self.new))
+        return list(zip(old, new)) if len(old) == len(new) else []
+
+    @property
+    def target_differs(self) -> bool:
+        return self.report.target is not None and not self.report.target.ok
+
+
+def fix(sentence: str, code: str = "") -> str:
+    """The code is indented under the sentence."""
+    return sentence + (code and "\n\n" + textwrap.indent(textwrap.dedent(code).strip("\n"), "    ").rstrip())
+
+
+def contrast(old: str, new: str) -> str:
+    return f"the old side {old}, and the new side {new}"

@@ -1,0 +1,218 @@
+"""Changes in how the loss is put together."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable, Iterator, Mapping
+
+from .change import Change, Evidence, Finding, contrast, fix
+
+_CLIPPED = {
+    "categorical_crossentropy": """
+        def old_crossentropy(y_true, y_pred):
+            p = tf.clip_by_value(y_pred / tf.reduce_sum(y_pred, -1, keepdims=True), 1e-7, 1 - 1e-7)
+            return -tf.reduce_sum(y_true * tf.math.log(p), -1)
+        """,
+    "sparse_categorical_crossentropy": """
+        def old_crossentropy(y_true, y_pred):
+            labels = tf.reshape(tf.cast(y_true, "int32"), tf.shape(y_pred)[:-1])
+            logits = tf.math.log(tf.clip_by_value(y_pred, 1e-7, 1 - 1e-7))
+            return tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits)
+        """,
+    "binary_crossentropy": """
+        def old_crossentropy(y_true, y_pred):
+            p = tf.clip_by_value(y_pred, 1e-7, 1 - 1e-7)
+            return -tf.reduce_mean(y_true * tf.math.log(p) + (1 - y_true) * tf.math.log(1 - p), -1)
+        """,
+}
+_FROM_LOGITS = {"logits": fix("Take the activation off the last layer, and compile with the loss's from_logits=True.")}
+_NEGLIGIBLE = 1e-6
+
+
+def _clipping_fixes(*names: str) -> dict[str, str]:
+    return {**{f"clipped {name}": fix("Compile with this loss.", _CLIPPED[name]) for name in names}, **_FROM_LOGITS}
+
+
+def _by_fact(fact: str, words: Mapping[Any, str]) -> Callable[[Evidence], Iterator[Finding]]:
+    """Finds the outputs on whose loss one experiment came out differently."""
+
+    def find(evidence: Evidence) -> Iterator[Finding]:
+        for old, new in evidence.losses() if evidence.target_differs else ():
+            if fact in old and fact in new and old[fact] != new[fact]:
+                yield Finding(old["output"], contrast(words[old[fact]], words[new[fact]]), words[old[fact]])
+
+    return find
+
+
+def _by_logits(*combinations: tuple[str, str]) -> Callable[[Evidence], Iterator[Finding]]:
+    """Finds the outputs, of such an activation and loss, where one side takes the logits and that matters."""
+
+    def find(evidence: Evidence) -> Iterator[Finding]:
+        for old, new in evidence.losses():
+            takes = [bool(side.get("takes_logits")) for side in (old, new)]
+            if takes[0] == takes[1]:
+                continue
+            taker, other = (old, new) if takes[0] else (new, old)
+            name = taker["name"]
+            is_fitting = (taker["activation"] == "sigmoid") == name.startswith("binary")
+            matters = taker["is_saturated"] if is_fitting else taker["logits_matter"] and evidence.target_differs
+            if matters and other["name"] in (name, None) and (taker["activation"], name) in combinations:
+                words = (f"takes {name} from the {'logits' if each else 'clipped probabilities'}" for each in takes)
+                yield Finding(old["output"], contrast(*words), "logits" if takes[0] else f"clipped {name}")
+
+    return find
+
+
+def _activity_regularizer(evidence: Evidence) -> Iterator[Finding]:
+    traces = [side.trace or {} for side in (evidence.old, evidence.new)]
+    sums = [trace.get("sums_activity") for trace in traces]
+    if sums[0] == sums[1] or not evidence.target_differs:
+        return
+    rows = traces[sums.index(True)]["batch_rows"] if True in sums else 1
+    for _, old, new in evidence.tensors():
+        terms = [tensor.get("activity", 0) / (1 if is_summed else rows) for tensor, is_summed in zip((old, new), sums)]
+        # With its factor already scaled to make up for the change, the two terms would be about equal.
+        is_unscaled = min(terms) > 0 and terms[sums.index(True)] / terms[sums.index(False)] > math.sqrt(rows)
+        if is_unscaled and max(terms) > _NEGLIGIBLE * abs(evidence.old.gradients.target):
+            words = ["sums the penalty over the rows" if each else "divides it by the batch size" for each in sums]
+            yield Finding(old["layer"], contrast(*words) + f" ({rows:g} here)", "sum" if sums[0] else "mean")
+
+
+def _class_and_sample_weights(evidence: Evidence) -> Iterator[Finding]:
+    outlines = evidence.old.outline, evidence.new.outline
+    words = {"sample": "ignores class_weight", "product": "multiplies the two"}
+    has_both = evidence.has_sample_weights and all("class_weight" in each["arguments"] for each in outlines)
+    rules = [each.get("both_weights", "") for each in outlines]
+    if has_both and evidence.target_differs and set(rules) == set(words):
+        yield Finding("loss", contrast(*map(words.__getitem__, rules)), words[rules[0]])
+
+
+CHANGES = (
+    Change(
+        "zero_sample_weights",
+        "Keras 2.2.4 divides a weighted loss by the number of non-zero sample weights, and its successors by the "
+        "number of rows. A class weight of zero counts in the same way.",
+        "the model's own loss, taken again with the zeros replaced by 1e-20",
+        {
+            "leaves zero weights out of the mean": fix(
+                "Pass each batch's weights through this function.",
+                """
+                def old_weights(sample_weight):
+                    return sample_weight / np.mean(sample_weight != 0)
+                """,
+            ),
+            "counts them": fix(
+                "Pass the weights through this function.",
+                """
+                def old_weights(sample_weight):
+                    return np.where(sample_weight == 0, 1e-20, sample_weight)
+                """,
+            ),
+        },
+        _by_fact("counts_zero_weights", {False: "leaves zero weights out of the mean", True: "counts them"}),
+    ),
+    Change(
+        "class_and_sample_weights",
+        "Given both sample_weight and class_weight, Keras 2.2.4 uses the first alone. Later versions of Keras 2 use "
+        "their product, and Keras 3 refuses them.",
+        "both arguments, and each Keras's rule for them",
+        {
+            "ignores class_weight": fix("Leave class_weight out: it had no effect."),
+            "multiplies the two": fix(
+                "Multiply each row's class weight into sample_weight, and leave class_weight out."
+            ),
+        },
+        _class_and_sample_weights,
+    ),
+    Change(
+        "activity_regularizer",
+        "Standalone Keras sums an activity regularizer over the batch. Its successors divide it by the batch size.",
+        "the regularizer's value on the layer's output, as each side adds it to the loss",
+        {
+            "sum": fix("Multiply the regularizer's factor by the batch size: l2(0.1) becomes l2(0.1 * batch_size)."),
+            "mean": fix("Divide the regularizer's factor by the batch size: l2(0.1) becomes l2(0.1 / batch_size)."),
+        },
+        _activity_regularizer,
+    ),
+    Change(
+        "saturated_softmax",
+        "Keras 2.2.4 clips probabilities at 1e-7 before a cross-entropy, so a saturated output has no gradient. Later "
+        "versions go back to the logits, and keep it.",
+        "probabilities beyond the clip, and the model's own loss taken again with the logits hidden",
+        _clipping_fixes("categorical_crossentropy", "sparse_categorical_crossentropy"),
+        _by_logits(("softmax", "categorical_crossentropy"), ("softmax", "sparse_categorical_crossentropy")),
+    ),
+    Change(
+        "saturated_sigmoid",
+        "Keras 2.2.4 clips probabilities at 1e-7 before a binary cross-entropy, so a saturated output has no "
+        "gradient. Later versions go back to the logits, and keep it.",
+        "probabilities beyond the clip, and the model's own loss taken again with the logits hidden",
+        _clipping_fixes("binary_crossentropy"),
+        _by_logits(("sigmoid", "binary_crossentropy")),
+    ),
+    Change(
+        "sigmoid_with_categorical_loss",
+        "Newer Keras takes a cross-entropy from the cached logits, whatever the activation was. So a sigmoid output "
+        "under a categorical loss now trains as a softmax would.",
+        "outputs that do not sum to one, and the model's own loss taken again with the logits hidden",
+        _clipping_fixes("categorical_crossentropy", "sparse_categorical_crossentropy"),
+        _by_logits(("sigmoid", "categorical_crossentropy"), ("sigmoid", "sparse_categorical_crossentropy")),
+    ),
+    Change(
+        "softmax_with_binary_loss",
+        "Newer Keras takes a cross-entropy from the cached logits, whatever the activation was. So a softmax output "
+        "under a binary loss now trains as a sigmoid would.",
+        "outputs that sum to one, and the model's own loss taken again with the logits hidden",
+        _clipping_fixes("binary_crossentropy"),
+        _by_logits(("softmax", "binary_crossentropy")),
+    ),
+    Change(
+        "masked_loss_count",
+        "Keras 2.2.4, the last releases of Keras 2 and Keras 3 divide a masked loss by the number of unmasked steps. "
+        "The versions between divide it by the number of all steps.",
+        "the model's own loss with the mask, against the same with the mask given as weights",
+        {
+            "averages over unmasked steps": fix(
+                'Pass old_weights(mask) as sample_weight. In graph mode, compile with sample_weight_mode="temporal".',
+                """
+                def old_weights(mask):
+                    return mask / np.mean(mask)
+                """,
+            ),
+            "averages over all steps": fix(
+                "Pass old_weights(mask) as sample_weight.",
+                """
+                def old_weights(mask):
+                    return np.full(len(mask), np.mean(mask))
+                """,
+            ),
+        },
+        _by_fact("counts_masked_steps", {False: "averages over unmasked steps", True: "averages over all steps"}),
+    ),
+    Change(
+        "cosine_sign",
+        "The cosine loss of tf.keras 1.15 is the similarity itself. In Keras 2.2.4 and TF 2 it is its negative.",
+        "the model's own loss of the output against itself",
+        {
+            word: fix("Compile with loss_weights=[-1.0], or negate that output's weight.")
+            for word in ("minimises the similarity", "maximises the similarity")
+        },
+        _by_fact("cosine_sign", {1: "minimises the similarity", -1: "maximises the similarity"}),
+    ),
+    Change(
+        "hinge_labels",
+        "After Keras 2.2.4, the hinge losses turn labels of 0 and 1 into -1 and 1.",
+        "labels that hold zeros, and the model's own loss taken again on -1 and 1",
+        {
+            "takes the labels as they are": fix(
+                "Compile with this loss. For squared_hinge, square the maximum.",
+                """
+                def old_hinge(y_true, y_pred):
+                    return tf.reduce_mean(tf.maximum(1 - y_true * y_pred, 0.0), -1)
+                """,
+            ),
+            "reads 0 as -1": fix("Pass 2 * y - 1 as the labels."),
+        },
+        _by_fact("maps_zero_labels", {False: "takes the labels as they are", True: "reads 0 as -1"}),
+    ),
+)

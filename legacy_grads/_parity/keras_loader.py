@@ -1,0 +1,77 @@
+"""Says what Keras's own `load_model` makes of a file from another version, since that is what users will call."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._compat.tensorflow import release
+from .._values.selectors import Output
+from .._worker.client import Worker
+from .._worker.opening import Source
+from ..errors import Error
+from . import tolerance
+from .compare import compare, row_of
+from .comparison import OldSide, Progress
+from .observation import Observation
+
+_ADVICE = "Open it with lg.load, which is what was compared here."
+_LONGEST_REASON = 200
+
+
+def what_keras_would_do(
+    worker: Worker, source: Source, old: OldSide, ours: Observation, progress: Progress
+) -> list[str]:
+    """Notes; none if Keras reads the file as we do. The worker is spent afterwards: Keras may even crash it."""
+    version = ours.gradients.runtime.keras
+    saved_by = worker.ask("saved_by", spec=source.spec)
+    if saved_by in (None, version) or release(saved_by) >= (3,) or old.data is None:
+        return []
+    progress("Trying Keras's own load_model")
+    findings: list[str] = []
+    for compiled in (True, False):
+        try:
+            refusal = worker.ask(
+                "open_with_keras", **source._asdict(), arguments=ours.outline["arguments"], compiled=compiled
+            )
+            finding = f"refuses the file ({_brief(refusal)})" if refusal else _difference(worker, old, ours, compiled)
+        except Error as error:
+            refusal = None
+            finding = (
+                f"gives a model that fails ({_brief(str(error).partition(': ')[2] or str(error))})"
+                if worker.close.alive
+                else "crashes"
+            )
+        if finding or findings:
+            findings.append(("" if compiled else "With compile=False it ") + (finding or "predicts the same") + ".")
+        if not refusal:
+            break
+    return [f"Keras {version}'s own load_model {' '.join(findings)} {_ADVICE}"] * bool(findings)
+
+
+def _difference(worker: Worker, old: OldSide, ours: Observation, compiled: bool) -> str | None:
+    assert old.data is not None
+    worker.ask("set_data", **old.data)
+    report = compare(ours.gradients, worker.ask("gradients")) if compiled else None
+    if report is not None and report.ok:
+        return None
+    worker.ask("set_arguments", arguments={"of": Output()}, defaults={})
+    trace = worker.ask("trace", entries_per_row=old.entries_per_row)
+    if "failure" in trace:
+        return f"gives a model that fails ({_brief(trace['failure'])})"
+    outputs: list[list[Any]] = [
+        [each["value"] for each in side if each["is_output"]] for side in (ours.tensors, trace["tensors"])
+    ]
+    rtol = tolerance.RTOL[tolerance.coarsest("float32", ours.gradients._precision)]
+    rows = [row_of("", one, other, rtol, 0.0) for one, other in zip(*outputs)]
+    if not all(row.ok for row in rows):
+        return f"silently gives other numbers: its predictions are off by {max(row.error for row in rows):.1e}"
+    return (
+        None
+        if report is None
+        else f"silently gives other numbers: its loss or gradients are off by {report.max_error:.1e}"
+    )
+
+
+def _brief(reason: str) -> str:
+    reason = reason.rstrip(".")
+    return reason if len(reason) <= _LONGEST_REASON else reason[:_LONGEST_REASON] + "..."

@@ -1,0 +1,94 @@
+"""A model that stays loaded in another process, perhaps on another stack."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, Mapping, Sequence
+
+from numpy import ndarray
+
+from .._engine import evaluate, streams
+from .._engine.results import warn
+from .._values.files import Path
+from .._values.gradients import Gradients
+from .._values.side import Side
+from . import specs
+from .client import DEFAULT_TIMEOUT, Worker
+from .opening import Source, open_models
+
+
+def connect(
+    model: Path,
+    side: Path | None = None,
+    *,
+    command: Sequence[str] | str | None = None,
+    custom_objects: Path | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    verbose: bool = False,
+) -> Connection:
+    """Loads a model in a worker process. This process needs no TensorFlow. Loading a model runs its code.
+
+    Args:
+        model: a saved model, "file.py:function" or "module:function".
+        side: comma-separated words: a stack or a Python's path, "eager" or "graph", and "keras2" or "keras3".
+        command: what starts the worker's Python, such as ["ssh", "host", "python"].
+        custom_objects: the "file.py" or module that defines what a saved model needs.
+        timeout: the seconds that any one answer may take; None for no limit.
+        verbose: whether the worker's log goes to standard error.
+    """
+    parsed = Side.parse("" if side is None else side, command)
+    source = Source.checked(model, custom_objects, parsed)
+    worker = Worker(parsed, verbose=verbose, timeout=timeout)
+    try:
+        open_models([worker], [source], {}, deterministic=False)
+        return Connection(worker)
+    except BaseException:
+        worker.close()
+        raise
+
+
+class Connection:
+    """What `connect` returns. Close it, or use it in a `with`."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def gradients(self, x: Any = None, y: Any = None, **arguments: Any) -> Gradients:
+        """`lg.gradients` on the worker's model. What is left out comes from the model's function."""
+        specs.require_known(arguments, "gradients")
+        arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
+        if not streams.is_stream(x):
+            return self._ask("call", arguments=arguments, is_stream=False)
+        data = evaluate.Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
+        with evaluate.raw_batches(data) as batches:
+            return self._ask("call", batches, arguments=arguments, is_stream=True)
+
+    @property
+    def weight_names(self) -> list[str]:
+        """The weights' keys, in the order of `get_weights`."""
+        return self._ask("weight_names")
+
+    def get_weights(self) -> list[ndarray]:
+        return list(self._ask("weights", with_states=False).values())
+
+    def set_weights(self, weights: Sequence[Any] | Mapping[str, Any]) -> None:
+        """Takes all weights in a list, or any of them in a dict by key."""
+        self._ask("set_weights", values=weights if isinstance(weights, Mapping) else list(weights))
+
+    def _ask(self, name: str, batches: Any = None, **arguments: Any) -> Any:
+        with self._lock:
+            self._worker.send(name, **arguments)
+            answer = self._worker.receive(batches)
+            for message in self._worker.warnings:
+                warn(message)
+        return answer
