@@ -14,6 +14,11 @@ from ..tensorflow import release
 Config = Dict[str, Any]
 MODELS = ("Sequential", "Model", "Functional")
 MODEL_WEIGHTS = "top_level_model_weights"
+# The loader's own classes, in a file saved from a model that it made. Keras 2's wrappers leave out the package.
+_KERAS2_PREFIXES = "StateFirst|Repeating|CornerAligned|MaskBlind|MaskEnding|MaskPassing"
+KERAS2_VARIANT = re.compile(
+    rf"(?:legacy_grads>)?((?:{_KERAS2_PREFIXES})+)(RNN|SimpleRNN|GRU|LSTM|ConvLSTM2D|UpSampling2D|Softmax|ReLU)"
+)
 
 
 class Writer(NamedTuple):
@@ -66,7 +71,18 @@ def read(path: str) -> Archive:
         version, backend, model, training = (
             _text(file.attrs.get(key, "")) for key in ("keras_version", "backend", "model_config", "training_config")
         )
-    return Archive(Writer(version), backend, decode(model), decode(training) if training else None, weights)
+    config = decode(model)
+    _name_all_layers(config, [group for group in groups if group != MODEL_WEIGHTS])
+    return Archive(Writer(version), backend, config, decode(training) if training else None, weights)
+
+
+def _name_all_layers(model: Config, groups: list[str]) -> None:
+    """A custom layer's config may lack its name, and a Sequential notes it nowhere else."""
+    for _, entry in objects_in(model):
+        layers = settings(entry)["layers"] if entry["class_name"] == "Sequential" else []
+        for back, layer in enumerate(reversed(layers), 1):
+            if "name" not in settings(layer):
+                layer["name"] = groups[-back] if entry is model else f"{layer['class_name']}_{back}"
 
 
 def decode(text: str) -> Config:
@@ -79,6 +95,9 @@ def _decode_object(value: Config) -> Any:
         return None if value["items"] is None else tuple(value["items"])
     if kind == "__ellipsis__":
         return ...
+    variant = KERAS2_VARIANT.fullmatch(kind) if isinstance(kind, str) else None
+    if variant:
+        return {**value, "class_name": variant.group(2), "variants": re.findall(_KERAS2_PREFIXES, variant.group(1))}
     return with_arrays(value)
 
 

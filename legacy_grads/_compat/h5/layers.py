@@ -16,14 +16,17 @@ from .lambdas import Lambdas
 from .masks import RECURRENT, Masks
 from .objects import Objects, instance, kind_of, parameters
 from .registry import removed_layer, variant
+from .stock_names import had
 from .variants import MERGES
 
 _RENAMED = {"BatchNormalizationV1": "BatchNormalization", "BatchNormalizationV2": "BatchNormalization"}
 _CUDNN = {"CuDNNLSTM": "LSTM", "CuDNNGRU": "GRU"}
+_ONLY_IN_KERAS_2 = ("DenseFeatures", "RandomHeight", "RandomWidth", "InstanceMethod", "InstanceProperty", "ClassMethod")
+_USE_KERAS_2 = "Open the file with Keras 2: pip install tf-keras."
 _SHAPE_ONLY = ("batch_input_shape", "input_shape", "input_dtype")
 # Arguments that Keras 3 dropped and that do not touch the result, or do not while they have the given value.
 _WITHOUT_EFFECT = ("implementation", "input_length", "fused", "query_shape", "key_shape", "value_shape", "dynamic")
-_NEUTRAL = {"time_major": False, "groups": 1, "sparse": False, "renorm": False, "virtual_batch_size": None}
+_NEUTRAL = {"time_major": False, "groups": 1, "sparse": False, "renorm": False, "causal": False}
 _UNUSED_KERNEL = ("kernel_initializer", "kernel_regularizer", "kernel_constraint")
 _SAME_STEP_BY_STEP = re.compile(
     r"Dense|Activation|Flatten|Reshape|Dropout|.*ReLU|ELU|.*(Conv|Pooling|Padding)[123]D|Sequential|InputLayer"
@@ -70,7 +73,7 @@ class Layers:
         self.family, self.keras, self.writer = family, family.api, archive.writer
         self.masks = Masks(self.is_custom)
         self._float, self._custom, self._model = archive.float_dtype, custom, model
-        self._objects = Objects(family, custom)
+        self._objects = Objects(archive.writer, family, custom)
         self._lambdas = Lambdas(archive.model, archive.writer, custom, self.keras)
         entries = [entry for _, entry in objects_in(archive.model)]
         self._names = set(map(name_of, entries))
@@ -95,18 +98,17 @@ class Layers:
     def build(self, entry: Config, place: Place) -> Built:
         kind = entry["class_name"]
         with blamed_on(entry, self.family):
-            if self.is_custom(kind):
-                built = self._custom_layer(entry, place)
-            elif kind in MODELS:
+            if kind in MODELS or {"layers", "input_layers"} <= set(settings(entry)):
                 return self._model(entry, place)
-            else:
-                built = self._stock_layer(entry, place)
+            built = self._custom_layer(entry, place) if self.is_custom(kind) else self._stock_layer(entry, place)
         # Keras 3 goes by the flag of each weight, which the constructor does not hand down to a cell.
         if not settings(entry).get("trainable", True) and not built.parts:
             built.layer.trainable = False
         return built
 
     def _stock_class(self, kind: str) -> Any:
+        if not had(self.writer, "layer", kind):
+            return None
         if self.family.is_keras3 and (kind in removed_layers.ALL or kind == "SlicingOpLambda"):
             return removed_layer(self.family, kind.replace("Slicing", "TF"))
         if kind in ("TensorFlowOpLayer", "AddLoss", "AddMetric"):
@@ -117,7 +119,7 @@ class Layers:
         config = {key: value for key, value in entry["config"].items() if key not in _SHAPE_ONLY}
         if "name" in config:
             config["name"] = self.name(config["name"])
-        dtype = config.get("dtype")
+        dtype: Any = config.get("dtype")
         dtype = dtype["config"]["name"] if is_object(dtype) else dtype
         # In standalone Keras and TF 1 a layer's dtype is that of its input, and may be an integer type.
         is_policy = not self.writer.is_standalone and "float" in (dtype or "")
@@ -125,18 +127,25 @@ class Layers:
             config["dtype"] = dtype if is_policy else self._float
         return config
 
+    def custom_class(self, entry: Config) -> Any:
+        kind = entry["class_name"]
+        if self._custom.any(kind) is not None:
+            return self._custom.any(kind)
+        if self.family.is_keras3 and kind in _ONLY_IN_KERAS_2:
+            raise Refusal(f"Keras 3 has no {kind}, the class of the layer {name_of(entry)!r}. {_USE_KERAS_2}")
+        raise missing(f"the layer {name_of(entry)!r} is of the unknown class {kind!r}", kind, kind.rpartition(">")[2])
+
     def _custom_layer(self, entry: Config, place: Place) -> Built:
-        kind, name = entry["class_name"], name_of(entry)
-        cls = self._custom.any(kind)
-        if cls is None:
-            raise missing(f"the layer {name!r} is of the unknown class {kind!r}", kind, kind.rpartition(">")[2])
-        config = self._common(entry)
+        cls, name, config = self.custom_class(entry), name_of(entry), self._common(entry)
         if self.family.is_keras3:
             config = {key: self._rewritten(key, value, name, place) for key, value in config.items()}
         cls = self.pinned(cls, place) if isinstance(cls, type) else cls
         if "custom_objects" in getattr(getattr(getattr(cls, "from_config", None), "__code__", None), "co_varnames", ()):
             return Built(cls.from_config(config, custom_objects=self._custom.overrides), entry, is_custom=True)
-        return Built(instance(cls, config), entry, is_custom=True)
+        layer = instance(cls, config)
+        if place.masked and isinstance(layer, (self.keras.layers.RNN, self.keras.layers.Bidirectional)):
+            layer.supports_masking = True  # as every recurrent layer of Keras 2 does
+        return Built(layer, entry, is_custom=True)
 
     def _rewritten(self, key: str, value: Any, layer: str, place: Place) -> Any:
         """A value of a custom layer's config, as Keras 3 would have written it."""
@@ -154,7 +163,7 @@ class Layers:
         cls = self._stock_class(kind)
         if cls is self.keras.layers.Layer and kind != "Layer":
             return Built(self.keras.layers.deserialize({"class_name": kind, "config": dict(entry["config"])}), entry)
-        for prefix in self._old_behaviours(kind, config, place):
+        for prefix in dict.fromkeys([*self._old_behaviours(kind, config, place), *reversed(entry.get("variants", ()))]):
             cls = variant(self.family, prefix, cls)
         cls = self.pinned(cls, place)
         if kind == "Lambda":
@@ -193,10 +202,7 @@ class Layers:
         parts = []
         for key in ("layer", "backward_layer"):
             if is_object(config.get(key)):
-                entry = config[key]
-                if self.writer.is_up_to_224 and settings(entry).get("activity_regularizer"):  # it was never counted
-                    entry = {**entry, "config": {**entry["config"], "activity_regularizer": None}}
-                parts.append(self.build(entry, inner))
+                parts.append(self.build(config[key], inner))
                 config[key] = parts[-1].layer
         if kind == "Bidirectional" and self.family.is_keras3 and "backward_layer" not in config:
             # Keras 3's own copy would run backwards even if the given layer does.
@@ -225,9 +231,10 @@ class Layers:
             yield "Masked"
         if kind == "Softmax" and writer.before(2, 4) and release(tf.__version__) >= (2, 4):
             yield "MaskBlind"
-        is_new_to_masks = keras3 and kind in ("Identity", "Normalization", "Rescaling")
-        if is_new_to_masks or (kind == "ReLU" and "-tf" in writer.version):
+        if keras3 and kind in ("Identity", "Normalization", "Rescaling"):
             yield "MaskEnding"
+        if kind == "ReLU" and ("-tf" not in writer.version) != self.keras.layers.ReLU(name="probe").supports_masking:
+            yield "MaskEnding" if "-tf" in writer.version else "MaskPassing"  # early tf.keras drops the mask
         if kind == "MultiHeadAttention" and writer.before(2, 10):
             raise Refusal(
                 f"a mask reaches the MultiHeadAttention {config['name']!r}, which ignored masks before Keras 2.10. "
@@ -272,7 +279,10 @@ class Layers:
             if key not in unused and config[key] != _NEUTRAL.get(key):
                 raise Refusal(f"Keras 3 has no {key}={config[key]!r} for the {kind} {name_of(entry)!r}. {_USE_KERAS_2}")
             del config[key]
-        return cls(**config)
-
-
-_USE_KERAS_2 = "Open the file with Keras 2: pip install tf-keras."
+        layer = cls(**config)
+        # Some of Keras 3's constructors take an activity regulariser and then lose it.
+        if config.get("activity_regularizer") is not None:
+            layer.activity_regularizer = config["activity_regularizer"]
+        if kind == "Bidirectional":
+            layer.forward_layer.activity_regularizer = config["layer"].activity_regularizer
+        return layer

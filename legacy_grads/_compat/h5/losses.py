@@ -11,6 +11,7 @@ from .archive import Archive, Config, is_object, objects_in
 from .custom import CustomObjects, missing
 from .objects import instance
 from .registry import old_loss, registered
+from .stock_names import had
 
 _COSINES = ("cosine", "cosine_proximity", "cosine_similarity", "CosineSimilarity")
 _HINGES = {"hinge": old_functions.keras224_hinge, "squared_hinge": old_functions.keras224_squared_hinge}
@@ -38,6 +39,10 @@ class Losses:
         if config is not None and config.get("reduction") == "auto":
             config = {**config, "reduction": "sum_over_batch_size"}
         found, writer = self._custom.override(name), self._archive.writer
+        if found is None and not had(writer, "loss", name):
+            found = self._custom.any(name)
+            if found is None:
+                raise missing(f"its loss {name!r} is unknown", name, "function" if config is None else name)
         if found is None and config is not None:
             config = {key: value for key, value in config.items() if key != "fn"}  # the class implies it
             if name == "Huber" and config["reduction"] == "sum" and (writer.is_standalone or writer.before(2, 3)):

@@ -40,36 +40,44 @@ class Networks:
 
     def _input(self, config: Config, name: str) -> Any:
         options = {key: True for key in ("sparse", "ragged") if config.get(key)}
-        shape, dtype = config["batch_input_shape"], config.get("dtype") or self._archive.float_dtype
+        shape, dtype = config["batch_input_shape"], config.get("dtype")
+        dtype = dtype if isinstance(dtype, str) else self._archive.float_dtype
         return self._keras.Input(batch_shape=tuple(shape), dtype=dtype, name=self._layers.name(name), **options)
 
     def _sequential(self, entry: Config, name: str | None, place: Place, masked: set[str]) -> Built:
         entries = settings(entry)["layers"]
         layers = [each for each in entries if each["class_name"] != "InputLayer"]
         parts = tuple(self._layers.build(each, Place(name_of(each) in masked)) for each in layers)
-        declared = _declared_input(entry)
-        if declared is None and entry is self._archive.model:
-            declared = self._undeclared_input(entry)
+        declared, is_outermost = _declared_input(entry), entry is self._archive.model
+        if declared is None and is_outermost and settings(entry).get("build_input_shape"):
+            declared = {"batch_input_shape": settings(entry)["build_input_shape"]}
+        if declared is not None or not is_outermost or not any(self._archive.weights.values()):
+            return Built(self._stacked(entry, parts, declared, name, place), entry, parts)
+        try:
+            shape = _shape_from_kernel(entries[0], self._archive.weights[name_of(entries[0])])
+            return Built(self._stacked(entry, parts, {"batch_input_shape": shape}, name, place), entry, parts)
+        except (ValueError, TypeError) as error:
+            raise Refusal(
+                f"it does not record the model's input shape. Save the model with input_shape= on "
+                f"{name_of(entries[0])!r}, or build it in a function that calls load_weights (file.py:function)."
+            ) from error
+
+    def _stacked(
+        self, entry: Config, parts: tuple[Built, ...], declared: Config | None, name: str | None, place: Place
+    ) -> Any:
         inputs = []
         if declared is not None:
-            input_name = name_of(entries[0]) + "_input" * (len(layers) == len(entries))
+            first = settings(entry)["layers"][0]
+            input_name = name_of(first) + "_input" * (first["class_name"] != "InputLayer")
             inputs = [private.producer(self._input(declared, input_name))]
         model = self._layers.pinned(self._keras.Sequential, place)(inputs + [part.layer for part in parts], name=name)
-        if declared is not None and parts and self._family.is_keras3 and private.network(model) is None:
+        if inputs and self._family.is_keras3 and private.network(model) is None:
             # Keras 3 leaves the model unbuilt, and says nothing, if a layer cannot be traced.
             tensor = inputs[0].output
             for part in parts:
                 with blamed_on(part.entry, self._family):
                     tensor = part.layer(tensor)
-        return Built(model, entry, parts)
-
-    def _undeclared_input(self, entry: Config) -> Config | None:
-        """The shape that the model was built for or, failing that, what its first weight says of it."""
-        shape = settings(entry).get("build_input_shape")
-        if shape is None and any(self._archive.weights.values()):
-            first = settings(entry)["layers"][0]
-            shape = _shape_from_kernel(first, self._archive.weights[name_of(first)])
-        return None if shape is None else {"batch_input_shape": shape}
+        return model
 
     def _functional(self, entry: Config, name: str | None, place: Place, masked: set[str]) -> Built:
         config = entry["config"]
@@ -82,7 +90,7 @@ class Networks:
                 continue
             pending[each["name"]] = calls = [graph.call_arguments(node) for node in each["inbound_nodes"]]
             if each["class_name"] != "AddLoss" and not (self._family.is_keras3 and each["class_name"] in _OP_CALLS):
-                has_state = any(len(nest.leaves(list(_references([x, options])))) > 1 for x, options in calls)
+                has_state = any(len(list(_references(call))) > 1 for call in calls)
                 pinned = any(options.get("training") is not None for _, options in calls)
                 parts[each["name"]] = self._layers.build(each, Place(each["name"] in masked, has_state, pinned))
         losses = []
@@ -101,11 +109,19 @@ class Networks:
         inputs, outputs = (
             _single(graph.filled(graph.parsed(config[key]))) for key in ("input_layers", "output_layers")
         )
-        return Built(self._assembled(inputs, outputs, losses, name, place), entry, tuple(parts.values()))
+        return Built(
+            self._assembled(self._model_class(entry, place), inputs, outputs, losses, name),
+            entry,
+            tuple(parts.values()),
+        )
 
-    def _assembled(self, inputs: Any, outputs: Any, losses: list[Any], name: str | None, place: Place) -> Any:
+    def _model_class(self, entry: Config, place: Place) -> Any:
+        stock = private.functional_class(self._family.package) if self._family.is_keras3 else self._keras.Model
+        return self._layers.pinned(stock if entry["class_name"] in MODELS else self._layers.custom_class(entry), place)
+
+    def _assembled(self, cls: Any, inputs: Any, outputs: Any, losses: list[Any], name: str | None) -> Any:
         if not self._family.is_keras3:
-            model = self._keras.Model(inputs, outputs, name=name)
+            model = cls(inputs=inputs, outputs=outputs, name=name)
             for loss in losses:
                 model.add_loss(loss)
             return model
@@ -113,8 +129,7 @@ class Networks:
         names = [private.producer(output).name for output in flat]
         if losses:
             flat[0] = removed_layer(self._family, "AddLoss")(name="add_loss", autocast=False)([flat[0], *losses])
-        cls = self._layers.pinned(private.functional_class(self._family.package), place)
-        model = cls(inputs, nest.pack(outputs, flat), name=name)
+        model = cls(inputs=inputs, outputs=nest.pack(outputs, flat), name=name)
         model.output_names = names
         return model
 
@@ -239,7 +254,4 @@ def _shape_from_kernel(entry: Config, weights: Any) -> list[int | None]:
         return [*[None] * (1 + int(convolution.group(1))), weights[0].value.shape[-2]]
     if kind == "Bidirectional" or (RECURRENT.fullmatch(kind) and "Conv" not in kind):
         return [None, None, weights[0].value.shape[0]]
-    raise Refusal(
-        f"it does not record the model's input shape. Save the model with input_shape= on {name_of(entry)!r}, "
-        "or build it in a function that calls load_weights and name that as file.py:function."
-    )
+    raise ValueError(f"a {kind} says nothing of its input")

@@ -6,10 +6,11 @@ import inspect
 from typing import Any
 
 from ..families import Family
-from .archive import Config, is_object
+from .archive import Config, Writer, is_object
 from .custom import CustomObjects, missing
 from .old_functions import keras2_hard_sigmoid
 from .registry import registered
+from .stock_names import had
 
 KINDS = ("activation", "initializer", "regularizer", "constraint")
 _ACTIVATIONS = {"softmax_v2": "softmax", "log_softmax_v2": "log_softmax"}
@@ -37,8 +38,8 @@ def instance(cls: Any, config: Config) -> Any:
 
 
 class Objects:
-    def __init__(self, family: Family, custom: CustomObjects) -> None:
-        self._family, self._custom = family, custom
+    def __init__(self, writer: Writer, family: Family, custom: CustomObjects) -> None:
+        self._writer, self._family, self._custom = writer, family, custom
 
     def get(self, kind: str, saved: Any, layer: str) -> Any:
         name, config = (saved["class_name"], saved["config"]) if is_object(saved) else (saved, None)
@@ -61,6 +62,8 @@ class Objects:
 
     def _stock(self, kind: str, name: str, config: Config | None) -> Any:
         module = getattr(self._family.api, kind + "s")
+        if kind == "activation" and not had(self._writer, kind, name):
+            return None
         if kind == "activation" and name == "hard_sigmoid" and self._family.is_keras3:
             return registered(self._family, keras2_hard_sigmoid)
         if kind == "activation" and config is None:

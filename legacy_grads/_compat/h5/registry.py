@@ -9,6 +9,7 @@ from typing import Any
 from .. import private
 from ..families import Family
 from . import old_functions, removed_layers, variants
+from .archive import KERAS2_VARIANT
 
 _PACKAGE = "legacy_grads"
 
@@ -49,6 +50,8 @@ def register_those_in(config: str, family: Family) -> None:
             family.api.utils.get_custom_objects()[name] = registered(family, function)
     for name in set(re.findall(rf"{_PACKAGE}>(\w+)", config)):
         _class_called(name, family)
+    for prefixes, base in set(KERAS2_VARIANT.findall(config)) if not family.is_keras3 else ():
+        family.api.utils.get_custom_objects()[prefixes + base] = _class_called(prefixes + base, family)
     if "OldLoss" in config:
         family.api.utils.get_custom_objects()["OldLoss"] = old_loss(family)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 import itertools
 from typing import Any
@@ -38,9 +39,8 @@ class _Configured:
 
     @classmethod
     def from_config(cls, config: Config) -> Any:
-        import keras
-
-        return cls(**{name: keras.saving.deserialize_keras_object(value) for name, value in config.items()})
+        deserialize = importlib.import_module("keras").saving.deserialize_keras_object
+        return cls(**{name: deserialize(value) for name, value in config.items()})
 
 
 class ThresholdedReLU(_Configured):
@@ -113,14 +113,13 @@ class TensorFlowOpLayer(_Configured):
     FIELDS = ("node_def", "constants")
 
     def call(self: Any, inputs: Any) -> Any:
-        from google.protobuf import json_format
-
-        node = json_format.ParseDict(self.node_def, tf.compat.v1.NodeDef())
+        node = importlib.import_module("google.protobuf.json_format").ParseDict(self.node_def, tf.compat.v1.NodeDef())
         definition = internal("framework.op_def_registry").get(node.op)
         values = nest.flatten(inputs)
         for position in sorted(map(int, self.constants)):
             values.insert(position, self.constants[str(position)])
-        operation, arguments, inferred = getattr(tf.raw_ops, node.op), {}, set()
+        operation, arguments = getattr(tf.raw_ops, node.op), {}
+        inferred: set[str] = set()
         # Python renames some inputs, but keeps their order.
         for name, argument in zip(inspect.signature(operation).parameters, definition.input_arg):
             count = node.attr[argument.number_attr].i if argument.number_attr else 1

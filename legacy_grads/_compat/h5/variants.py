@@ -8,12 +8,16 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from ..._values import nest
 from .. import private
 from ..families import family_of
 from ..tensorflow import tf
 
 MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate")
+
+
+def _present(values: Any) -> list[Any]:
+    # With tf.nest, since autograph converts what a layer calls and TF 1.15's fails on ours.
+    return [value for value in tf.nest.flatten(values) if value is not None]
 
 
 def _stock(cls: type, layer: Any) -> Any:
@@ -51,11 +55,11 @@ class _MaskedMerge:
         return _stock(_MaskedMerge, self).call([tf.identity(each) for each in inputs])
 
     def compute_mask(self: Any, inputs: Any, mask: Any = None) -> Any:
-        if not nest.leaves(mask):
+        if not _present(mask):
             return None
         ops = _keras(self).ops
         if not hasattr(self, "axis"):
-            return functools.reduce(ops.logical_and, nest.leaves(mask))
+            return functools.reduce(ops.logical_and, _present(mask))
         spread = [ops.ones_like(each, dtype="bool") for each in inputs]
         for position, each in enumerate(mask):
             if each is not None:
@@ -69,6 +73,10 @@ class _MaskBlind:
 
     def call(self, inputs: Any) -> Any:
         return _stock(_MaskBlind, self).call(inputs)
+
+
+class _MaskPassing(_TakesMasks):
+    pass
 
 
 class _MaskEnding:
@@ -115,10 +123,10 @@ class _StateFirstInKeras2:
     """Before the first valid step, Keras 2.2.4 outputs the initial state. Later versions give zeros."""
 
     def call(self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None) -> Any:
-        state = _first_state(self, nest.flatten(inputs)[1:] or initial_state)
+        state = _first_state(self, tf.nest.flatten(inputs)[1:] or initial_state)
         stock = _stock(_StateFirstInKeras2, self)
         outputs = stock.call(inputs, mask=mask, training=training, initial_state=initial_state)
-        return _fill_with_state(self, outputs, nest.flatten(mask)[0], state)
+        return _fill_with_state(self, outputs, tf.nest.flatten(mask)[0], state)
 
 
 class _StateFirstInKeras3:
@@ -131,21 +139,22 @@ class _StateFirstInKeras3:
 
 
 def _first_state(layer: Any, given: Any) -> Any:
-    states = nest.leaves(given) or (nest.leaves(layer.states) if layer.stateful else [])
+    states = _present(given) or (_present(layer.states) if layer.stateful else [])
     return tf.identity(tf.convert_to_tensor(states[0])) if states else None
 
 
 def _fill_with_state(layer: Any, outputs: Any, mask: Any, state: Any) -> Any:
     if mask is None or state is None:
         return outputs
-    flat, valid = nest.flatten(outputs), tf.cast(mask, "int32")
+    flat, valid = tf.nest.flatten(outputs), tf.cast(mask, "int32")
     if layer.return_sequences:
         seen = tf.cumsum(tf.reverse(valid, [1]) if layer.go_backwards else valid, axis=1)
         state = tf.expand_dims(state, 1)
     else:
         seen = tf.reduce_sum(valid, axis=1)
     first = tf.compat.v2.where(tf.expand_dims(seen > 0, -1), flat[0], tf.cast(state, flat[0].dtype))
-    return nest.pack(outputs, [first, *flat[1:]])
+    flat[0] = first
+    return tf.nest.pack_sequence_as(outputs, flat)
 
 
 class _CornerAligned:
@@ -186,6 +195,7 @@ _MIXINS = {
     "Masked": _MaskedRecurrent,
     "MaskBlind": _MaskBlind,
     "MaskEnding": _MaskEnding,
+    "MaskPassing": _MaskPassing,
     "Folded": _Folded,
     "Repeating": _Repeating,
     "StateFirst": _StateFirstInKeras2,

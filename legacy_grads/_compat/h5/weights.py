@@ -11,10 +11,11 @@ from typing import Any, Container, Iterator, NamedTuple, Sequence
 import numpy as np
 from numpy import ndarray
 
+from ..._values import nest
 from ...errors import GradientWarning, ModelError
 from .. import private, sessions
 from ..families import Family
-from ..layer_tree import tf_variable
+from ..layer_tree import LayerTree, tf_variable
 from ..tensorflow import graph_store, process_mode, tf
 from .archive import MODEL_WEIGHTS, MODELS, Archive, SavedWeight, name_of, objects_in, settings
 from .custom import Refusal
@@ -170,7 +171,8 @@ def assign(pairs: Sequence[tuple[Any, ndarray]], family: Family) -> None:
 
 def initialize_in_session(model: Any) -> None:
     """For Keras 3 in graph mode, which keeps no session. In any other session the user runs the initializers."""
-    graph, variables = tf.compat.v1.get_default_graph(), [tf_variable(variable) for variable in model.variables]
+    states = [nest.leaves(getattr(layer, "states", None)) for layer in LayerTree(model).layers]
+    graph, variables = tf.compat.v1.get_default_graph(), list(map(tf_variable, nest.flatten([model.variables, states])))
     with contextlib.suppress(ModelError):
         session = sessions.default_or_private(graph, [])
         session.run([variable.initializer for variable in variables])
