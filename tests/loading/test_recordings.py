@@ -48,7 +48,7 @@ def test_loss_and_gradients(f, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["keras224_recurrent", "keras224_cudnn", core("keras224_masks"), "tf115_masks", "tf115_nested", "tf215_attention"],
+    ["keras224_recurrent", "keras224_cudnn", "keras224_masks", "tf115_masks", "tf115_nested", "tf215_attention"],
 )
 def test_predictions(f, name):
     assert_same_predictions(f, *opened(f, name))

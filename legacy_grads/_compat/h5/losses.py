@@ -9,7 +9,7 @@ from ..tensorflow import release, tf
 from . import old_functions
 from .archive import Archive, Config, is_object, objects_in
 from .custom import CustomObjects, missing
-from .objects import instance
+from .objects import instance, stock
 from .registry import old_loss, registered
 from .stock_names import had
 
@@ -61,13 +61,7 @@ class Losses:
         return instance(found, config) if isinstance(found, type) else found
 
     def _stock_name(self, name: str) -> str | None:
-        for candidate in (name, SYNONYMS.get(name, name)):
-            try:
-                self._family.api.losses.get(candidate)
-                return candidate
-            except ValueError:
-                continue
-        return None
+        return next((each for each in (name, SYNONYMS.get(name, name)) if stock(self._family.api.losses, each)), None)
 
     def _cosine(self, name: str, config: Any) -> Any:
         is_positive = self._archive.writer.version == "2.2.4-tf"

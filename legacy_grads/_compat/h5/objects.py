@@ -37,6 +37,15 @@ def instance(cls: Any, config: Config) -> Any:
     return cls.from_config(dict(config)) if hasattr(cls, "from_config") else cls(**config)
 
 
+def stock(module: Any, name: str) -> Any:
+    """What `keras.losses`, say, has under this name. Some versions answer an unknown name with the name itself."""
+    try:
+        found = module.get(name)
+    except ValueError:
+        return None
+    return found if callable(found) else None
+
+
 class Objects:
     def __init__(self, writer: Writer, family: Family, custom: CustomObjects) -> None:
         self._writer, self._family, self._custom = writer, family, custom
@@ -67,10 +76,7 @@ class Objects:
         if kind == "activation" and name == "hard_sigmoid" and self._family.is_keras3:
             return registered(self._family, keras2_hard_sigmoid)
         if kind == "activation" and config is None:
-            try:
-                return module.get(_ACTIVATIONS.get(name, name))
-            except ValueError:
-                return None
+            return stock(module, _ACTIVATIONS.get(name, name))
         if (
             kind == "initializer"
             and name == "Constant"

@@ -14,7 +14,7 @@ from . import optimizers
 from .archive import Archive, Config, is_object, name_of, settings
 from .custom import CustomObjects, Refusal
 from .losses import SYNONYMS, Losses
-from .objects import instance, parameters
+from .objects import instance, parameters, stock
 
 _CHOSEN_BY_SHAPE = ("accuracy", "acc")
 
@@ -123,11 +123,10 @@ def _metric(saved: Any, family: Family, custom: CustomObjects) -> Any:
         return custom.override(saved) or saved
     if saved in ("ce", "crossentropy") and not family.is_keras3:
         return saved
-    try:
-        metrics.get(saved)
-        return saved
-    except ValueError:
-        return family.api.losses.get(saved if "cosine" in saved else SYNONYMS.get(saved, saved))
+    for name in (saved, saved if "cosine" in saved else SYNONYMS.get(saved, saved)):
+        if stock(metrics, name):
+            return name
+    return getattr(family.api.losses, saved)
 
 
 def _dropped(metric: Any) -> None:

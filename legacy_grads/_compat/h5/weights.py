@@ -23,6 +23,7 @@ from .layers import Built
 
 _FLIPPED_BY_THEANO = ("Conv1D", "Conv2D", "Conv3D", "Conv2DTranspose", "ConvLSTM2D")
 _MOST_MODELS_TO_TRY = 10
+_FULL_AGREEMENT = 6  # the most that _name_agreement gives
 
 
 class _Slot(NamedTuple):
@@ -71,17 +72,22 @@ def _paired(built: Built, saved: Sequence[SavedWeight], archive: Archive) -> lis
     inner = [id(each) for each in _containers(built) if each.entry["class_name"] in MODELS and each is not built]
     counts = range(len(inner) + 1 if len(inner) <= _MOST_MODELS_TO_TRY else 2)
     guesses = (frozen for count in counts for frozen in itertools.combinations(inner, count))
-    orders = [list(itertools.chain(*_split(built, frozen))) for frozen in guesses]
-    orders.append(list(_layer_by_layer(built)))  # as TF 1.14 wrote them
-    fitting = [order for order in orders if len(order) == len(saved) and all(map(_fits, order, saved))]
-    if not fitting:
-        wanted = [_shape(slot.variable) for slot in orders[0]]
+    orders = (itertools.chain(*_split(built, frozen)) for frozen in guesses)
+    best, best_score = None, -1
+    for order in map(list, itertools.chain(orders, [_layer_by_layer(built)])):  # the last is TF 1.14's
+        fits = len(order) == len(saved) and all(map(_fits, order, saved))
+        score = sum(map(_name_agreement, order, saved)) if fits else -1
+        if score > best_score:
+            best, best_score = order, score
+        if score == _FULL_AGREEMENT * len(saved):
+            break
+    if best is None:
+        wanted = [_shape(slot.variable) for slot in itertools.chain(*_split(built, ()))]
         raise Refusal(
             f"the layer {name_of(built.entry)!r} has weights of the shapes {wanted}, but the file holds "
             f"{[weight.value.shape for weight in saved]}. A custom layer must make the weights that it made when the "
             "file was saved, in the same order."
         )
-    best = max(fitting, key=lambda order: sum(map(_name_agreement, order, saved)))
     return [(slot.variable, _converted(slot, weight.value, archive)) for slot, weight in zip(best, saved)]
 
 
