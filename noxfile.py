@@ -78,7 +78,7 @@ def frozen(session):
 
 @nox.session(venv_backend="uv|venv")
 def lint(session):
-    session.install("ruff", "mypy", "import-linter", "-e", ".")
+    session.install("ruff", "mypy", "import-linter", "pytest", "-e", ".")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")

@@ -12,6 +12,7 @@ from .tensorflow import release, tf
 
 _BASE_LAYER = re.compile(r"(.+)\.(?:engine\.base_layer(?:_v1)?|layers\.layer)")
 _BUNDLED = "tensorflow.python.keras"
+_LOADER = "legacy_grads._compat.h5."
 
 
 class Family(NamedTuple):
@@ -78,9 +79,15 @@ def default_family() -> Family | None:
 
 
 def is_stock(value: Any) -> bool:
-    """Whether Keras or TensorFlow, not the user, wrote this function, this class or this object's class."""
+    """Whether Keras, TensorFlow or our loader, not the user, wrote this function, class or object's class."""
     owner = value if hasattr(value, "__code__") or isinstance(value, type) else type(value)
-    return (owner.__module__ or "").startswith(("keras.", "tf_keras.", "tensorflow."))
+    return (owner.__module__ or "").startswith(("keras.", "tf_keras.", "tensorflow.", _LOADER))
+
+
+def class_name(layer: Any) -> str:
+    """For a layer that our loader gave an old behaviour, that of the stock class which it extends."""
+    names = [cls.__name__ for cls in type(layer).__mro__ if not cls.__module__.startswith(_LOADER)]
+    return type(layer).__name__ if names[0] == "Layer" else names[0]
 
 
 def overrides(model: Any, method: str) -> bool:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from . import private
-from .families import is_stock
+from .families import class_name, is_stock
 from .layer_tree import LayerTree, is_model
 
 _ROW_WISE = re.compile(
@@ -28,7 +28,7 @@ TURNED_OFF = "_legacy_grads_turned_off"
 def what_couples_rows(tree: LayerTree, *, training: bool) -> str | None:
     """The first thing in the model that may mix one row with another; None if all is known not to."""
     for layer in tree.layers:
-        kind = type(layer).__name__
+        kind = class_name(layer)
         graph = private.network(layer)
         nodes = private.nodes_in_run_order(graph) if graph else []
         if not is_stock(layer) or not _ROW_WISE.fullmatch(kind):
@@ -54,7 +54,7 @@ def what_couples_rows(tree: LayerTree, *, training: bool) -> str | None:
 
 
 def _has_batch_norm(layer: Any) -> bool:
-    return any(type(inner).__name__.startswith("BatchNormalization") for inner in LayerTree(layer).layers)
+    return any(class_name(inner).startswith("BatchNormalization") for inner in LayerTree(layer).layers)
 
 
 def _uses_batch_statistics(layer: Any) -> bool:
@@ -76,11 +76,22 @@ def _rank(layer: Any) -> int:
 
 def is_bare_op(layer: Any) -> bool:
     """Whether Keras 2 made this layer by itself, around an op. Each mode does that differently."""
-    return is_stock(layer) and bool(_BARE_OP.fullmatch(type(layer).__name__))
+    return is_stock(layer) and bool(_BARE_OP.fullmatch(class_name(layer)))
 
 
 def is_stochastic(layer: Any) -> bool:
-    return is_stock(layer) and bool(_STOCHASTIC.fullmatch(type(layer).__name__))
+    return is_stock(layer) and bool(_STOCHASTIC.fullmatch(class_name(layer)))
+
+
+def fixed_training_arguments(tree: LayerTree) -> dict[int, bool]:
+    """For each layer that a functional model calls with `training=`, by its id: that value."""
+    graphs = filter(None, map(private.network, tree.layers))
+    given = [
+        (layer, private.call_arguments(node).get("training"))
+        for graph in graphs
+        for layer, node in private.nodes_in_run_order(graph)
+    ]
+    return {id(layer): value for layer, value in given if isinstance(value, bool)}
 
 
 def is_turned_off(layer: Any) -> bool:
@@ -91,7 +102,7 @@ def is_turned_off(layer: Any) -> bool:
 def follows_learning_phase(layer: Any) -> bool:
     rates = (getattr(layer, name, 0) for name in ("dropout", "recurrent_dropout"))
     has_dropout = any(isinstance(rate, float) and rate > 0 for rate in rates)
-    return is_stochastic(layer) or has_dropout or type(layer).__name__.startswith("BatchNormalization")
+    return is_stochastic(layer) or has_dropout or class_name(layer).startswith("BatchNormalization")
 
 
 def coarsest_precision(tree: LayerTree) -> str | None:
@@ -107,5 +118,5 @@ def takes_floats(model: Any) -> bool:
     first = model.layers[0]
     if is_model(first):
         return takes_floats(first)
-    kind = type(first).__name__
+    kind = class_name(first)
     return is_stock(first) and kind != "Embedding" and bool(_ROW_WISE.fullmatch(kind))

@@ -11,7 +11,7 @@ from typing import Any, Mapping, NamedTuple
 
 from .._values.files import Path
 from ..errors import FileError
-from . import h5
+from . import h5, process
 from .families import Family, default_family, family_of_class
 from .h5.custom import KERAS_MODULES, CustomObjects, Refusal
 from .tensorflow import process_mode, release, tf
@@ -75,12 +75,11 @@ def _inspect_hdf5(name: str) -> SavedFile:
     return SavedFile(version, config)
 
 
-def load_model(path: Path, *, keep_keras: bool = False, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """With `keep_keras`, only this process's own Keras is used, even if another would read the file better."""
+def load_model(path: Path, custom_objects: Mapping[str, Any] | None = None) -> Any:
     name, saved = os.fspath(path), inspect_file(path)
     if not isinstance(custom_objects or {}, Mapping):
         raise FileError(f"custom_objects is a {type(custom_objects).__name__}. Pass a dict from names to objects.")
-    family = _reader(saved, keep_keras, custom_objects)
+    family = _reader(saved, custom_objects)
     h5.register_those_in(saved.config, family)
     is_keras2_h5 = _is_hdf5(name) and release(saved.keras)[:1] == (2,)
     is_foreign = family.is_keras3 != (release(saved.keras) >= (3,))
@@ -106,13 +105,9 @@ def load_model(path: Path, *, keep_keras: bool = False, custom_objects: Mapping[
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
 
 
-def load_with_keras(path: Path, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """What this process's own Keras makes of the file. Its exceptions are left as they are."""
-    family = _reader(inspect_file(path), keep_keras=True)
-    return family.api.models.load_model(os.fspath(path), custom_objects=dict(custom_objects or {}))
-
-
-def _reader(saved: SavedFile, keep_keras: bool, custom_objects: Mapping[str, Any] | None = None) -> Family:
+def _reader(saved: SavedFile, custom_objects: Mapping[str, Any] | None) -> Family:
+    """On a side that names its Keras, that one is used, even if another would read the file better."""
+    keep_keras = process.is_keras_chosen()
     # The layers of one Keras do not work in a model of another.
     classes = [
         value for key, value in (custom_objects or {}).items() if isinstance(value, type) and f'"{key}"' in saved.config

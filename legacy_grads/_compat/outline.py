@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import re
 import types
 from typing import Any, Iterable
@@ -10,7 +11,8 @@ from typing import Any, Iterable
 import numpy as np
 
 from .adapter import Adapter
-from .families import is_stock
+from .families import class_name, is_stock
+from .layer_facts import fixed_training_arguments, is_bare_op
 from .layer_tree import Entry, is_input, is_model
 from .tensorflow import tf
 
@@ -33,11 +35,14 @@ def layers_of(adapter: Adapter) -> list[dict[str, Any]]:
         if not is_input(entry.layer):
             by_path.setdefault(entry.path, []).append(entry)
     curves: dict[Any, str] = {}
-    return [_described([entry.layer for entry in entries], path, curves) for path, entries in by_path.items()]
+    training = fixed_training_arguments(adapter.tree)
+    return [_described(adapter, entries, curves, training) for entries in by_path.values()]
 
 
-def _described(parts: list[Any], path: str, curves: dict[Any, str]) -> dict[str, Any]:
-    layer = parts[-1]
+def _described(
+    adapter: Adapter, entries: list[Entry], curves: dict[Any, str], training: dict[int, bool]
+) -> dict[str, Any]:
+    parts, layer = [entry.layer for entry in entries], entries[-1].layer
 
     def measured(attribute: str) -> list[str]:
         functions = [
@@ -47,25 +52,37 @@ def _described(parts: list[Any], path: str, curves: dict[Any, str]) -> dict[str,
         return [curves[each] for each in functions]
 
     return {
-        "path": path,
+        "path": entries[-1].path,
         "name": layer.name,
         "kind": _kind(layer),
-        "is_users": not is_stock(layer) or type(layer).__name__ == "Lambda",
+        "is_compared": entries[-1].visible and not is_bare_op(layer),
+        "is_users": not is_stock(layer) or class_name(layer) == "Lambda",
         "trainable": bool(layer.trainable),
         "supports_masking": bool(getattr(layer, "supports_masking", False)),
+        "reads_masks": "mask" in inspect.signature(layer.call).parameters
+        and class_name(layer) != "Lambda"
+        and not is_model(layer),
         "activations": measured("activation"),
         "gates": measured("recurrent_activation"),
         "reset_after": [bool(vars(part)["reset_after"]) for part in parts if "reset_after" in vars(part)],
+        "zeroes_masked_steps": bool(getattr(getattr(layer, "forward_layer", layer), "zero_output_for_mask", False)),
+        "runs_steps_apart": adapter.family.is_keras3 and type(layer).__name__ == "TimeDistributed",
+        "called_with_training": training.get(id(layer)),
+        "has_penalty": any(
+            name.endswith("_regularizer") and "activity" not in name and value
+            for part in parts
+            for name, value in vars(part).items()
+        ),
         "settings": {} if is_model(layer) else _settings(layer),
     }
 
 
 def _kind(layer: Any) -> str:
     """The stock class that the layer is or extends; else the user's own."""
-    own = type(layer).__name__
+    own = class_name(layer)
     if is_model(layer):
         return "Model" if is_stock(layer) else own
-    stock = next(cls.__name__ for cls in type(layer).__mro__ if is_stock(cls))
+    stock = own if is_stock(layer) else next(cls.__name__ for cls in type(layer).__mro__ if is_stock(cls))
     return own if stock == "Layer" else re.sub(r"V[12]$", "", stock)
 
 
@@ -83,7 +100,7 @@ def _curve_of(function: Any) -> str:
 
 def _settings(layer: Any) -> dict[str, Any]:
     try:
-        config = layer.get_config() if is_stock(layer) and type(layer).__name__ != "Lambda" else vars(layer)
+        config = layer.get_config() if is_stock(layer) and class_name(layer) != "Lambda" else vars(layer)
     except Exception:  # it holds a part of the user's that has no config
         config = vars(layer)
     return _plain((name, value) for name, value in config.items() if name[0] != "_")

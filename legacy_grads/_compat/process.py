@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -16,22 +15,27 @@ from ..errors import StackError
 from .families import default_family
 from .tensorflow import load, process_mode, release
 
+_entered: list[Side] = []
+
+
+def is_keras_chosen() -> bool:
+    return any(side.keras for side in _entered)
+
 
 def has_tf_keras() -> bool:
     return importlib.util.find_spec("tf_keras") is not None
 
 
-@functools.lru_cache(maxsize=None)
 def enter(side: Side) -> None:
     """Must run before TensorFlow is imported."""
+    if side in _entered:
+        return
+    _entered.append(side)
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if side.keras is not None:
         os.environ["TF_USE_LEGACY_KERAS"] = str(int(side.keras == "keras2" and has_tf_keras()))
     tf = load()
-    if side.mode == "graph":
-        tf.compat.v1.disable_eager_execution()
-    elif side.mode == "eager":
-        tf.compat.v1.enable_eager_execution()
+    set_mode(side.mode)
     if os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True") and has_tf_keras():
         _alias_keras("tf_keras")
     elif release(tf.__version__) < (2, 6) and (
@@ -44,6 +48,13 @@ def enter(side: Side) -> None:
     if side.keras is not None and (family is None or family.is_keras3 != (side.keras == "keras3")):
         fix = "pip install tf-keras" if side.keras == "keras2" else "TensorFlow 2.16 or later"
         raise StackError(f"There is no {side.keras} beside TensorFlow {tf.__version__}. It needs: {fix}")
+
+
+def set_mode(mode: str | None) -> None:
+    if mode == "graph":
+        load().compat.v1.disable_eager_execution()
+    elif mode == "eager":
+        load().compat.v1.enable_eager_execution()
 
 
 def runnable_keras() -> Any:

@@ -12,7 +12,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from ..errors import ModelError
-from . import graph_walk, layer_facts, private
+from . import graph_walk, layer_facts
 from .adapter import Adapter
 from .families import base_layer_class, family_of_class, is_stock
 from .layer_tree import LayerTree
@@ -66,10 +66,7 @@ def _quieting(call: Any, turned_off: set[str]) -> Any:
 def random_layers_turned_off(adapter: Adapter, *, training: bool) -> Iterator[list[str]]:
     """The same for a while, for a model that is built already. Gives the layers' names."""
     layers = adapter.tree.layers
-    nodes = [
-        node for graph in filter(None, map(private.network, layers)) for _, node in private.nodes_in_run_order(graph)
-    ]
-    is_live = training or any(private.call_arguments(node).get("training") is True for node in nodes)
+    is_live = training or any(layer_facts.fixed_training_arguments(adapter.tree).values())
     names = []
     with contextlib.ExitStack() as stack:
         for layer in layers if is_live or not adapter.keeps_own_graph else ():

@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterator
 
 from .._values import nest
 from . import private
-from .families import base_layer_class, is_stock
+from .families import base_layer_class, class_name, is_stock
 from .layer_tree import LayerTree, is_input
 from .state import disguised, patched
 from .tensorflow import functions_are_inlined, tf
@@ -102,7 +102,7 @@ class Recording:
         for tensor in filter(_is_float, tensors):
             self._watch(tensor)
         self._calls[id(layer)].append((position, tensors))
-        if is_stock(layer) and type(layer).__name__ in _ACTIVATION_LAYERS and args:
+        if is_stock(layer) and class_name(layer) in _ACTIVATION_LAYERS and args:
             self.activations.append((args[0], outputs))
         return outputs
 

@@ -16,7 +16,7 @@ from .._worker.client import Peer
 from .._worker.subjects import IN_CODE
 from ..errors import RequestError
 from . import nearby, tolerance
-from .causes import causes_in
+from .causes import causes_in, is_in_gradient_of_loss
 from .causes.change import Evidence
 from .compare import compare_paired
 from .layerwise import Layerwise
@@ -229,6 +229,9 @@ def _diagnosed(
         located = layerwise.first_difference()
         has_sample_weights = any(batch[2] is not None for batch in batches_in(data))
         causes = causes_in(Evidence(old, new, matching, layerwise, report, has_sample_weights))
+        if located is not None and located.direction == "backward" and any(map(is_in_gradient_of_loss, causes)):
+            located = Difference("loss", "backward")
+        notes += [f"Only the {side} side has the layers {listed(paths)}." for side, paths in matching.lone_layers()]
         settings = "" if located is None else matching.differing_settings(located.layer)
         if located is not None and settings and not any(located.layer in cause.layers for cause in causes):
             notes.append(f"The settings of {located.layer!r} differ: {settings}.")

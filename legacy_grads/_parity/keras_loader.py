@@ -27,25 +27,29 @@ def what_keras_would_do(
     if saved_by in (None, version) or release(saved_by) >= (3,) or old.data is None:
         return []
     progress("Trying Keras's own load_model")
-    findings: list[str] = []
-    for compiled in (True, False):
-        try:
-            refusal = worker.ask(
-                "open_with_keras", **source._asdict(), arguments=ours.outline["arguments"], compiled=compiled
-            )
-            finding = f"refuses the file ({_brief(refusal)})" if refusal else _difference(worker, old, ours, compiled)
-        except Error as error:
-            refusal = None
-            finding = (
-                f"gives a model that fails ({_brief(str(error).partition(': ')[2] or str(error))})"
-                if worker.close.alive
-                else "crashes"
-            )
-        if finding or findings:
-            findings.append(("" if compiled else "With compile=False it ") + (finding or "predicts the same") + ".")
-        if not refusal:
-            break
-    return [f"Keras {version}'s own load_model {' '.join(findings)} {_ADVICE}"] * bool(findings)
+    finding, is_refused = _attempt(worker, source, old, ours, compiled=True)
+    if finding is None:
+        return []
+    if is_refused:
+        second, _ = _attempt(worker, source, old, ours, compiled=False)
+        finding += f". With compile=False it {'does the same' if second == finding else second or 'predicts alike'}"
+    return [f"Keras {version}'s own load_model {finding}. {_ADVICE}"]
+
+
+def _attempt(
+    worker: Worker, source: Source, old: OldSide, ours: Observation, *, compiled: bool
+) -> tuple[str | None, bool]:
+    """What goes wrong, if anything, and whether that is a refusal."""
+    try:
+        refusal = worker.ask(
+            "open_with_keras", **source._asdict(), arguments=ours.outline["arguments"], compiled=compiled
+        )
+        if refusal:
+            return f"refuses the file ({_brief(refusal)})", True
+        return _difference(worker, old, ours, compiled), False
+    except Error as error:
+        reason = str(error).replace(f"On the side {worker.side}: ", "")
+        return f"gives a model that fails ({_brief(reason)})" if worker.close.alive else "crashes", False
 
 
 def _difference(worker: Worker, old: OldSide, ours: Observation, compiled: bool) -> str | None:

@@ -160,7 +160,15 @@ class Layerwise:
 
     def _sender(self, key: str) -> str:
         """What sent back a gradient that differs. Of several readers, the one that is most in doubt."""
-        readers = [self.tensors[reader]["layer"] for reader in self._readers[key]]
+        keys = list(self._readers[key])
+        if any(reader in self.backward and self.backward[reader].status == "no effect" for reader in keys):
+            # It came from a kink further on. The fault lies between here and the weights that differ.
+            earlier = [key]
+            for each in earlier:
+                if self.tensors[each]["layer"] and not self._weights_differ(self.tensors[each]["layer"]):
+                    keys.append(each)
+                    earlier += [read for read in self.tensors[each]["reads"] if read not in earlier]
+        readers = [self.tensors[each]["layer"] for each in keys]
 
         def doubt(path: str) -> tuple[bool, ...]:
             layer: Mapping[str, Any] = self._layers[path]

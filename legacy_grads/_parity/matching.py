@@ -113,6 +113,15 @@ class Matching:
         found = self.differing_settings(owner_of(key, self._records[0]))
         return found and f" ({found})"
 
+    def lone_layers(self) -> list[tuple[str, list[str]]]:
+        """For each side that has any, the layers without a partner. Those that Keras makes by itself are left out."""
+        paired = (self.layers, set(self.layers.values()))
+        lone = [
+            [path for path, record in records.items() if path not in taken and record["is_compared"]]
+            for records, taken in zip(self._records, paired)
+        ]
+        return [(side, paths) for side, paths in zip(("old", "new"), lone) if paths and self._are_models]
+
     def differing_settings(self, path: str) -> str:
         if path not in self.layers:
             return ""

@@ -7,6 +7,7 @@ from typing import Any, Sequence
 
 from numpy import ndarray
 
+from .._compat.tensorflow import release
 from .._values.gradients import Gradients
 
 
@@ -16,6 +17,10 @@ class Observation:
     weights: dict[str, ndarray]
     gradients: Gradients
     trace: dict[str, Any] | None  # layer by layer; None for a raw graph or function
+
+    @property
+    def is_keras3(self) -> bool:
+        return release(self.gradients.runtime.keras) >= (3,)
 
     @property
     def tensors(self) -> list[dict[str, Any]]:

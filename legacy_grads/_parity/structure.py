@@ -37,21 +37,18 @@ def pair_layers(
     old, new = map(_layers, outlines, weights)
     new_paths = {layer.path for layer in new}
     pairs = {layer.path: given[layer.path] for layer in old if given.get(layer.path) in new_paths}
-    pending = [("", ""), *pairs.items()]
-    for old_parent, new_parent in pending:
-        found = _pair_siblings(
-            [layer for layer in old if layer.parent == old_parent],
-            [layer for layer in new if layer.parent == new_parent],
-            pairs,
-        )
-        pending += found.items()
-    # What is left may be the same layers, nested in another way.
     parents = [{layer.parent for layer in side} for side in (old, new)]
-    _pair_siblings(
-        [each for each in old if each.path not in parents[0]],
-        [each for each in new if each.path not in parents[1]],
-        pairs,
-    )
+    leaves = [[layer for layer in side if layer.path not in its] for side, its in zip((old, new), parents)]
+    for pair in (_pair_alike, _pair_in_order):
+        pending = [("", ""), *pairs.items()]
+        for holders in pending:
+            known = len(pairs)
+            pair(
+                *([layer for layer in side if layer.parent == holder] for side, holder in zip((old, new), holders)),
+                pairs=pairs,
+            )
+            pending += list(pairs.items())[known:]
+        pair(*leaves, pairs=pairs)  # what is left may be the same layers, nested in another way
     return pairs
 
 
@@ -74,33 +71,33 @@ def _layers(outline: Sequence[Mapping[str, Any]], weights: Mapping[str, ndarray]
     return layers
 
 
-def _pair_siblings(old: list[_Layer], new: list[_Layer], pairs: dict[str, str]) -> dict[str, str]:
-    """Adds to `pairs`, and returns what it added."""
-    before = set(pairs)
+def _unpaired(sides: Sequence[list[_Layer]], pairs: Mapping[str, str]) -> list[list[_Layer]]:
+    taken = (pairs, set(pairs.values()))
+    return [[layer for layer in side if layer.path not in its] for side, its in zip(sides, taken)]
 
-    def left() -> tuple[list[_Layer], list[_Layer]]:
-        taken = set(pairs.values())
-        return [each for each in old if each.path not in pairs], [each for each in new if each.path not in taken]
 
-    def groups(attribute: str) -> Iterable[tuple[list[_Layer], list[_Layer]]]:
-        found: dict[Hashable, tuple[list[_Layer], list[_Layer]]] = defaultdict(lambda: ([], []))
-        for side, layers in enumerate(left()):
+def _pair_alike(*sides: list[_Layer], pairs: dict[str, str]) -> None:
+    """By the name that the user gave, and then by kind, where both sides have as many."""
+    for attribute in ("given_name", "kind"):
+        groups: dict[Hashable, tuple[list[_Layer], list[_Layer]]] = defaultdict(lambda: ([], []))
+        for side, layers in enumerate(_unpaired(sides, pairs)):
             for layer in layers:
-                found[getattr(layer, attribute)][side].append(layer)
-        return (group for key, group in found.items() if key is not None and len(group[0]) == len(group[1]))
+                groups[getattr(layer, attribute)][side].append(layer)
+        for key, (ones, others) in groups.items():
+            if key is None or len(ones) != len(others):
+                continue
+            # Automatic numbers differ, but rise in the order that the layers were made.
+            is_flat = len({each.parent for each in ones}) == len({each.parent for each in others}) == 1
+            if is_flat and sorted(each.stem for each in ones) == sorted(each.stem for each in others):
+                ones, others = (sorted(side, key=lambda each: (each.stem, each.number)) for side in (ones, others))
+            pairs.update((one.path, other.path) for one, other in zip(ones, others))
 
-    for ones, others in groups("given_name"):
-        pairs.update((one.path, other.path) for one, other in zip(ones, others))
-    for ones, others in groups("kind"):
-        # Automatic numbers differ, but rise in the order that the layers were made.
-        is_flat = len({each.parent for each in ones}) == len({each.parent for each in others}) == 1
-        if is_flat and sorted(each.stem for each in ones) == sorted(each.stem for each in others):
-            ones, others = (sorted(side, key=lambda each: (each.stem, each.number)) for side in (ones, others))
-        pairs.update((one.path, other.path) for one, other in zip(ones, others))
-    free = [{layer.path for layer in side} for side in left()]
-    tokens = [[layer.shapes or layer.kind for layer in side] for side in (old, new)]
-    for at, other_at, size in difflib.SequenceMatcher(None, tokens[0], tokens[1], autojunk=False).get_matching_blocks():
-        for one, other in zip(old[at : at + size], new[other_at : other_at + size]):
+
+def _pair_in_order(*sides: list[_Layer], pairs: dict[str, str]) -> None:
+    """Where one side has more layers, along the longest runs that have the same weights or kinds."""
+    free = [{layer.path for layer in side} for side in _unpaired(sides, pairs)]
+    old, new = ([layer.shapes or layer.kind for layer in side] for side in sides)
+    for at, other_at, size in difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
+        for one, other in zip(sides[0][at : at + size], sides[1][other_at : other_at + size]):
             if one.path in free[0] and other.path in free[1]:
                 pairs[one.path] = other.path
-    return {path: other for path, other in pairs.items() if path not in before}

@@ -21,7 +21,6 @@ class Service:
     def __init__(self, folder: str, callers_batches: Iterator[Any]) -> None:
         self._folder = folder
         self._callers_batches = callers_batches
-        self._side = Side()
         self._subject = Subject()
         self._turned_off: set[str] = set()
 
@@ -38,7 +37,6 @@ class Service:
         """Becomes the side. With no Keras named, a saved file opens in the Keras that wrote it, where there is one."""
         if keras is None and stack == "latest":
             keras = "keras3"
-        self._side = Side(mode, keras)
         if keras is None and process.has_tf_keras():
             if spec and not specs.is_function(spec):
                 keras = "keras3" if release(inspect_file(spec).keras) >= (3,) else "keras2"
@@ -56,8 +54,7 @@ class Service:
         if specs.is_function(spec):
             from_spec = specs.as_arguments(specs.call(spec), spec)
         else:
-            objects = specs.custom_objects_in(custom_objects)
-            from_spec = {"model": load_model(spec, keep_keras=self._side.keras is not None, custom_objects=objects)}
+            from_spec = {"model": load_model(spec, specs.custom_objects_in(custom_objects))}
         self._subject = subject_of(from_spec, arguments)
 
     def saved_by(self, spec: str) -> str | None:

@@ -50,10 +50,12 @@ class TracingJob(ResolvedJob):
             objective.probes[f"value {key}"] = tensor
             if is_symbolic(private.mask_of(tensor)) == is_symbolic(tensor) and private.mask_of(tensor) is not None:
                 objective.probes[f"mask {key}"] = private.mask_of(tensor)
-            regularizer = entry and getattr(entry.layer, "activity_regularizer", None)
+            regularizer = entry and _activity_regularizer(entry.layer)
             if regularizer and self.is_loss:
                 objective.probes[f"activity {key}"] = tf.cast(tf.convert_to_tensor(regularizer(tensor)), tf.float64)
         if isinstance(self._target, LossTarget):
+            penalties = [tf.cast(tf.reduce_sum(each), tf.float64) for each in forward.penalties()]
+            objective.probes["penalties"] = tf.add_n([tf.constant(0, tf.float64), *penalties])
             for part, y, weights in self._target.scored_outputs(forward, tensors, spec):
                 output, mask = forward.flat_outputs[part.position], forward.masks[part.position]
                 probes, self._wiring.losses[part.name] = loss_probes.probes_of(
@@ -101,6 +103,11 @@ class TracingJob(ResolvedJob):
             wiring.op_facts[key] = {"resizes": op_facts.resizes(ops), "hard_sigmoids": op_facts.hard_sigmoids(ops)}
             last[id(tensor)], previous = key, [key]
         wiring.outputs = [last[id(each)] for each in nest.flatten(forward.flat_outputs) if id(each) in last]
+
+
+def _activity_regularizer(layer: Any) -> Any:
+    inner = getattr(layer, "forward_layer", None)
+    return getattr(layer, "activity_regularizer", None) or getattr(inner, "activity_regularizer", None)
 
 
 def _is_dense_float(value: Any) -> bool:

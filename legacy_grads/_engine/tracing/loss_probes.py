@@ -28,15 +28,18 @@ def probes_of(
         return tf.reduce_mean(tf.cast(flags, tf.float32))
 
     actual = loss()
-    name = part.facts.name
-    if name is None and is_symbolic(actual):
-        name = op_facts.cross_entropy_in(graph_walk.ancestors([actual]) - graph_walk.ancestors([output]))
+    ops = graph_walk.ancestors([actual]) - graph_walk.ancestors([output]) if is_symbolic(actual) else set()
+    name = part.facts.name or op_facts.cross_entropy_in(ops)
     experiments: dict[str, Callable[[], Any]] = {"actual": lambda: actual}
     if "crossentropy" in (name or ""):
         experiments["on_probabilities"] = lambda: loss(output=without_logits(output))
         experiments["not_softmax"] = lambda: share(tf.abs(tf.reduce_sum(output, -1) - 1) > 1e-2)
         experiments["clipped"] = lambda: share(_is_clipped(output) | _is_clipped(1 - output))
         experiments["clipped_label"] = lambda: share(_label_is_clipped(name or "", y, output))
+    if name == "categorical_crossentropy":
+        is_fused = any(op.type == "SoftmaxCrossEntropyWithLogits" for op in ops)
+        experiments["fused"] = lambda: tf.constant(float(is_fused))
+        experiments["odd_labels"] = lambda: share(_has_odd_labels(y, weights, mask))
     if weights is not None:
         experiments["non_zero"] = lambda: share(tf.not_equal(weights, 0))
         experiments["without_zeros"] = lambda: loss(weights=_without_zeros(weights))
@@ -74,10 +77,19 @@ def _label_is_clipped(name: str, y: Any, output: Any) -> Any:
     return wrong | ((y < 1) & _is_clipped(1 - output)) if name.startswith("binary") else wrong
 
 
+def _has_odd_labels(y: Any, weights: Any, mask: Any) -> Any:
+    """Where labels that count do not sum to one."""
+    odd = tf.abs(tf.reduce_sum(tf.cast(y, tf.float32), -1) - 1) > 1e-3
+    for counts in (weights, mask):
+        if counts is not None:
+            odd = tf.transpose(tf.transpose(odd) & tf.transpose(tf.cast(counts, tf.bool)))
+    return odd
+
+
 def facts_from(found: Mapping[str, float], name: str | None) -> dict[str, Any]:
     """What the probes' means show. A fact that this data cannot show is left out."""
     actual = found["actual"]
-    facts: dict[str, Any] = {"name": name, "value": actual, "is_masked": found.get("unmasked", 1) < 1}
+    facts: dict[str, Any] = {"name": name, "value": actual, "unmasked": found.get("unmasked", 1.0)}
 
     def differs(one: float, other: float) -> bool:
         return abs(one - other) > _CLEARLY * max(abs(one), abs(other))
@@ -87,10 +99,11 @@ def facts_from(found: Mapping[str, float], name: str | None) -> dict[str, Any]:
         facts["logits_matter"] = differs(found["on_probabilities"], actual)
         facts["activation"] = "sigmoid" if found["not_softmax"] else "softmax"
         facts["is_saturated"] = bool(found["clipped_label"] or (found["clipped"] and facts["logits_matter"]))
+    if found.get("odd_labels"):
+        facts["assumes_labels_sum_to_one"] = bool(found["fused"])
     if found.get("non_zero", 1) < 1 and "without_zeros" in found:
-        facts["non_zero_share"] = found["non_zero"]
         facts["counts_zero_weights"] = not differs(found["without_zeros"], actual)
-    if facts["is_masked"] and {"by_mask", "by_weights"} <= set(found):
+    if facts["unmasked"] < 1 and {"by_mask", "by_weights"} <= set(found):
         facts["counts_masked_steps"] = not differs(found["by_mask"], found["by_weights"])
     if "of_itself" in found:
         facts["cosine_sign"] = 1 if found["of_itself"] > 0 else -1

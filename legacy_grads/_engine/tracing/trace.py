@@ -60,6 +60,7 @@ class _Tracing(Evaluation):
         self._wiring = Wiring()
         self._programs = _TracingPrograms(adapter, request, self._is_loss, self._wiring)
         self._seen = 0
+        self._penalties = 0.0
         self._samples: dict[str, dict[str, list[ndarray]]] = defaultdict(lambda: defaultdict(list))
         self._facts: dict[str, dict[str, Any]] = defaultdict(dict)
         self._loss_sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -83,6 +84,7 @@ class _Tracing(Evaluation):
             if name.startswith("loss "):
                 _, experiment, output = name.split(" ", 2)
                 self._loss_sums[output][experiment] += rows * float(probe)
+        self._penalties += rows * float(probes.get("penalties", 0))
         self._seen += rows
         return outcome._replace(probes={}), layout
 
@@ -91,9 +93,12 @@ class _Tracing(Evaluation):
         facts["shape"] = list(value.shape[1:])
         is_masked = mask is not None and not np.all(mask)
         facts["is_masked"] = facts.get("is_masked", False) or bool(is_masked)
+        facts["unmasked_rows"] = facts.get("unmasked_rows", 0.0) + rows * (
+            1.0 if mask is None else float(np.mean(mask))
+        )
         if f"activity {key}" in probes:
             facts["activity"] = facts.get("activity", 0.0) + float(np.sum(probes[f"activity {key}"]))
-        if entry is not None and hasattr(entry.layer, "moving_mean") and self._request.training:
+        if entry is not None and hasattr(entry.layer, "moving_mean"):
             facts["statistics"] = self._statistics(entry, value, mask if is_masked else None)
 
     def _statistics(self, entry: Entry, value: ndarray, mask: Any) -> str:
@@ -146,7 +151,7 @@ class _Tracing(Evaluation):
                 for output, name in wiring.losses.items()
             ],
             "batch_rows": self._seen / batches,
-            "batches": batches,
+            "penalties": self._penalties / self._seen,
             "sums_activity": bool(self._adapter.sums_activity),
             # Standalone Keras keeps no mask on a tensor.
             "shows_masks": not self._adapter.family.is_standalone,

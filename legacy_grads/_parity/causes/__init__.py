@@ -22,3 +22,7 @@ def causes_in(evidence: Evidence) -> list[Cause]:
             places = tuple(dict.fromkeys(finding.place for finding in findings))
             causes.append(Cause(change.id, f"At {listed(places)}, {seen}. {change.history}", change.fixes[old], places))
     return causes
+
+
+def is_in_gradient_of_loss(cause: Cause) -> bool:
+    return any(change.id == cause.id and change.in_gradient_of_loss for change in CHANGES)

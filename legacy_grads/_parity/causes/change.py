@@ -23,6 +23,7 @@ class Change(NamedTuple):
     evidence: str  # for the docs
     fixes: Mapping[str, str]  # by what the old side does
     find: Callable[[Evidence], Iterable[Finding]]
+    in_gradient_of_loss: bool = False  # a trace cannot tell this from a change in the last layer
 
 
 class Evidence(NamedTuple):
@@ -33,13 +34,15 @@ class Evidence(NamedTuple):
     report: Report
     has_sample_weights: bool
 
-    def differing_layers(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
-        """Each layer whose output differs, with its outline on both sides."""
+    def layers(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+        """Each layer, with its outline on both sides."""
         others = {layer["path"]: layer for layer in self.new.outline["layers"] or ()}
         for layer in self.old.outline["layers"] or ():
-            path = layer["path"]
-            if path in self.matching.layers and self.layerwise.differs(path):
-                yield path, layer, others[self.matching.layers[path]]
+            if layer["path"] in self.matching.layers:
+                yield layer["path"], layer, others[self.matching.layers[layer["path"]]]
+
+    def differing_layers(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+        return (each for each in self.layers() if self.layerwise.differs(each[0]))
 
     def tensors(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
         """Each layer output, with its trace on both sides."""
@@ -65,3 +68,7 @@ def fix(sentence: str, code: str = "") -> str:
 
 def contrast(old: str, new: str) -> str:
     return f"the old side {old}, and the new side {new}"
+
+
+def outline_of(side: Observation, tensor: Mapping[str, Any]) -> Mapping[str, Any]:
+    return next(layer for layer in side.outline["layers"] if layer["path"] == tensor["layer"])

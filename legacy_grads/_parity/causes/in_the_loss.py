@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Callable, Iterator, Mapping
 
-from .change import Change, Evidence, Finding, contrast, fix
+from ..observation import Observation
+from .change import Change, Evidence, Finding, contrast, fix, outline_of
 
 _CLIPPED = {
     "categorical_crossentropy": """
@@ -78,6 +79,48 @@ def _activity_regularizer(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(old["layer"], contrast(*words) + f" ({rows:g} here)", "sum" if sums[0] else "mean")
 
 
+def _penalties(side: Observation) -> float:
+    return (side.trace or {}).get("penalties", 0.0)
+
+
+def _penalties_differ(evidence: Evidence) -> bool:
+    return evidence.target_differs and not math.isclose(
+        _penalties(evidence.old), _penalties(evidence.new), rel_tol=1e-4
+    )
+
+
+def _frozen_regularizer(evidence: Evidence) -> Iterator[Finding]:
+    words = {False: "adds the frozen weights' penalty", True: "leaves it out"}
+    old, new = evidence.old, evidence.new
+    keras3, keras2 = (old, new) if old.is_keras3 else (new, old)
+    if old.is_keras3 != new.is_keras3 and _penalties_differ(evidence) and _penalties(keras3) < _penalties(keras2):
+        for path, *layers in evidence.layers():
+            if all(layer["has_penalty"] for layer in layers) and not layers[new.is_keras3]["trainable"]:
+                yield Finding(path, contrast(words[old.is_keras3], words[new.is_keras3]), words[old.is_keras3])
+
+
+def _activity_regularizer_dropped(evidence: Evidence) -> Iterator[Finding]:
+    if not _penalties_differ(evidence):
+        return
+    for _, old, new in evidence.tensors():
+        has = [tensor.get("activity", 0) > 0 for tensor in (old, new)]
+        side, tensor = (evidence.new, new) if has[0] else (evidence.old, old)
+        is_known = outline_of(side, tensor)["kind"] in ("SimpleRNN", "TimeDistributed")
+        if has[0] != has[1] and is_known and side.is_keras3:
+            words = ["adds the penalty" if each else "leaves it out" for each in has]
+            yield Finding(old["layer"], contrast(*words), words[0])
+
+
+def _unnormalised_labels(evidence: Evidence) -> Iterator[Finding]:
+    words = {True: "differentiates as if they did", False: "takes the true derivative"}
+    for old, new in evidence.losses():
+        assumes = [side.get("assumes_labels_sum_to_one") for side in (old, new)]
+        is_softmax = old.get("activation") == new.get("activation") == "softmax"
+        if set(assumes) == set(words) and is_softmax:
+            seen = "the labels do not sum to one: " + contrast(*(words[bool(each)] for each in assumes))
+            yield Finding(old["output"], seen, "logits" if assumes[0] else "clipped categorical_crossentropy")
+
+
 def _class_and_sample_weights(evidence: Evidence) -> Iterator[Finding]:
     outlines = evidence.old.outline, evidence.new.outline
     words = {"sample": "ignores class_weight", "product": "multiplies the two"}
@@ -135,6 +178,41 @@ CHANGES = (
         _activity_regularizer,
     ),
     Change(
+        "activity_regularizer_dropped",
+        "Keras 3 accepts an activity_regularizer on a SimpleRNN, or on a layer inside TimeDistributed, and ignores it.",
+        "a regularizer that only one side applies, and penalties that add up differently",
+        {
+            "adds the penalty": fix(
+                "Move the factors to an ActivityRegularization(l1, l2) after the layer. If the old side is standalone "
+                "Keras, multiply them by the batch size."
+            ),
+            "leaves it out": fix("Take the activity_regularizer off the layer: it had no effect."),
+        },
+        _activity_regularizer_dropped,
+    ),
+    Change(
+        "frozen_regularizer",
+        "Keras 3 leaves the regularizers of frozen weights out of the loss. That changes its value, but no gradient.",
+        "a frozen layer with a regularizer, and penalties that add up to less on Keras 3",
+        {
+            "adds the frozen weights' penalty": fix(
+                "Put AddPenalty(lambda: layer.kernel_regularizer(layer.kernel)) after the layer.",
+                """
+                class AddPenalty(keras.layers.Layer):
+                    def __init__(self, penalty):
+                        super().__init__()
+                        self.penalty = penalty
+
+                    def call(self, inputs):
+                        self.add_loss(self.penalty())
+                        return inputs
+                """,
+            ),
+            "leaves it out": fix("Take the regularizer off the frozen layer."),
+        },
+        _frozen_regularizer,
+    ),
+    Change(
         "saturated_softmax",
         "Keras 2.2.4 clips probabilities at 1e-7 before a cross-entropy, so a saturated output has no gradient. Later "
         "versions go back to the logits, and keep it.",
@@ -165,6 +243,15 @@ CHANGES = (
         "outputs that sum to one, and the model's own loss taken again with the logits hidden",
         _clipping_fixes("binary_crossentropy"),
         _by_logits(("softmax", "binary_crossentropy")),
+    ),
+    Change(
+        "unnormalised_labels",
+        "After Keras 2.2.4, a categorical cross-entropy runs in one op on the logits. Its gradient is right only for "
+        "labels that sum to one, so it is wrong for several ones in a row, and for a row of zeros.",
+        "such labels, and that op in the model's own loss",
+        _clipping_fixes("categorical_crossentropy"),
+        _unnormalised_labels,
+        in_gradient_of_loss=True,
     ),
     Change(
         "masked_loss_count",

@@ -1,0 +1,151 @@
+"""A model for each known change. Given `fix`, the names that the reported fix defines, it follows that fix."""
+
+import textwrap
+
+import keras
+import numpy as np
+import tensorflow as tf
+from parts import ROWS, L, bits, case, class_ids, normal, one_hot, padded
+
+l2 = keras.regularizers.l2
+
+
+def with_fixes(name, texts):
+    """Runs the very code that the report printed."""
+    fix = {"keras": keras, "np": np, "tf": tf}
+    for text in texts:
+        exec(textwrap.dedent(text.partition("\n\n")[2]), fix)
+    return globals()[name](fix)
+
+
+def gru(fix=None):
+    options = {"recurrent_activation": fix["old_hard_sigmoid"], "reset_after": False} if fix else {}
+    return case(normal(3, 2), [L.GRU(3, unroll=True, name="here", **options)])
+
+
+def hard_sigmoid(fix=None):
+    gate = fix["old_hard_sigmoid"] if fix else keras.activations.hard_sigmoid
+    return case(normal(4), [L.Dense(3), L.Lambda(lambda t: 2 * gate(t), name="here"), L.Dense(2, activation=gate)])
+
+
+def frozen_batch_norm(fix=None):
+    norm = fix["FrozenOnBatchStatistics"](momentum=1.0) if fix else L.BatchNormalization(trainable=False, name="here")
+    return case(3 * normal(4), [L.Dense(3), norm, L.Dense(2)])
+
+
+def masked_batch_norm(fix=None):
+    norm = fix["BatchNormOverAllSteps"] if fix else L.BatchNormalization
+    return case(padded(), [L.Masking(), L.Dense(3, activation="tanh"), norm(name="here"), L.Dense(2)])
+
+
+def mask_dropped(fix=None):
+    first = L.SimpleRNN(3, return_sequences=True, unroll=True, name="first")
+    if fix:
+        first.supports_masking = True
+    return case(padded(), [L.Masking(), first, L.SimpleRNN(2, unroll=True, name="here")])
+
+
+def masked_outputs(fix=None):
+    both = L.Bidirectional(L.SimpleRNN(2, return_sequences=True, unroll=True), name="here")
+    total = L.Lambda(lambda t: tf.reduce_sum(t, 1), output_shape=(4,))
+    return case(padded(), [L.Masking(), fix["carrying"](both) if fix else both, total])
+
+
+def time_distributed_batch_norm(fix=None):
+    wrapper = fix["OverAllSteps"] if fix else L.TimeDistributed
+    return case(normal(3, 2), [L.Dense(3, activation="tanh"), wrapper(L.BatchNormalization(), name="here")])
+
+
+def training_argument_leaks(fix=None):
+    first = L.BatchNormalization()
+    pinned = fix["Pinned"](first, False) if fix else lambda tensor: first(tensor, training=False)
+    return case(normal(4), [pinned, L.Dense(3, activation="tanh"), L.BatchNormalization(name="here")])
+
+
+def merged_masks(fix=None):
+    add = (fix["strict"](L.Add) if fix else L.Add)(name="here")
+    return case(padded(), [lambda x: add([L.Dense(3)(L.Masking()(x)), L.Dense(3)(x)]), L.Dense(2)])
+
+
+def frozen_regularizer(fix=None):
+    layer = L.Dense(3, kernel_regularizer=l2(0.1), trainable=False)
+    added = [fix["AddPenalty"](lambda: layer.kernel_regularizer(layer.kernel))] if fix else []
+    return case(normal(4), [layer, *added, L.Dense(2)])
+
+
+def image_resize(fix=None):
+    grow = L.UpSampling2D(interpolation="bilinear", name="here")
+    if fix:
+        grow = L.Lambda(lambda image: tf.compat.v1.image.resize(image, (8, 8)))
+    return case(normal(4, 4, 1), [L.Conv2D(2, 1), grow])
+
+
+def trainable_after_compile(fix=None):
+    first = L.Dense(3, name="here")
+    arguments = case(normal(4), [first, L.Dense(2)])
+    if not fix:
+        first.trainable = False
+    return arguments
+
+
+def zero_sample_weights():
+    return case(normal(4), [L.Dense(2)], sample_weight=np.tile([0.0, 2.0, 1.0, 1.0], ROWS // 4))
+
+
+def masked_loss_count():
+    return case(padded(), [L.Masking(), L.Dense(2)])
+
+
+def class_and_sample_weights(fix=None):
+    weights = {"sample_weight": np.linspace(1, 2, ROWS), "class_weight": {0: 0.5, 1: 1.0, 2: 3.0}}
+    if fix:  # the new side would otherwise inherit the old side's
+        weights["class_weight"] = dict.fromkeys(range(3), 1.0)
+    return case(normal(4), [L.Dense(3, activation="softmax")], "categorical_crossentropy", one_hot(), **weights)
+
+
+def activity_regularizer(fix=None):
+    return case(normal(4), [L.Dense(3, activity_regularizer=l2(0.1 * (ROWS if fix else 1))), L.Dense(2)])
+
+
+def activity_regularizer_dropped(fix=None):
+    each = L.TimeDistributed(L.Dense(3, activity_regularizer=None if fix else l2(0.1)))
+    return case(normal(3, 2), [each, L.ActivityRegularization(l2=0.1 * ROWS)] if fix else [each])
+
+
+def _cross_entropy(fix, activation, loss, y, scale=1):
+    return case(scale * normal(4), [L.Dense(3, activation=activation)], fix["old_crossentropy"] if fix else loss, y)
+
+
+def saturated_softmax(fix=None):
+    return _cross_entropy(fix, "softmax", "categorical_crossentropy", one_hot(), 60)
+
+
+def saturated_sparse(fix=None):
+    return _cross_entropy(fix, "softmax", "sparse_categorical_crossentropy", class_ids(), 60)
+
+
+def saturated_sigmoid(fix=None):
+    x = np.sign(normal(1)) * np.where(np.arange(ROWS) % 2, 40, 1)[:, None]
+    dense = L.Dense(3, activation="sigmoid", kernel_initializer="ones")
+    return case(x, [dense], fix["old_crossentropy"] if fix else "binary_crossentropy", bits(3))
+
+
+def sigmoid_with_categorical_loss(fix=None):
+    return _cross_entropy(fix, "sigmoid", "categorical_crossentropy", one_hot())
+
+
+def softmax_with_binary_loss(fix=None):
+    return _cross_entropy(fix, "softmax", "binary_crossentropy", one_hot())
+
+
+def unnormalised_labels(fix=None):
+    return _cross_entropy(fix, "softmax", "categorical_crossentropy", bits(3))
+
+
+def cosine_sign(fix=None):
+    layers = [tf.keras.layers.Dense(3)]
+    return case(normal(4), layers, "cosine_similarity", api=tf.keras, loss_weights=[-1.0] if fix else None)
+
+
+def hinge_labels(fix=None):
+    return case(normal(4), [L.Dense(2)], fix["old_hinge"] if fix else "hinge", bits(2))

@@ -1,0 +1,83 @@
+"""Each known change is named, alone, and the fix that the report prints restores parity."""
+
+import textwrap
+
+import numpy as np
+import pytest
+
+import legacy_grads as lg
+from legacy_grads._parity.causes import CHANGES
+
+from .conftest import SPECS, cause_ids, side, spec
+
+HERE, IN_LOSS = ("here", "forward"), ("loss", "forward")
+IN_THE_MODEL = {
+    "gru": ("latest", HERE),
+    "hard_sigmoid": ("latest", HERE),
+    "frozen_batch_norm": ("latest", HERE),
+    "masked_batch_norm": ("latest", HERE),
+    "mask_dropped": ("latest", HERE),
+    "masked_outputs": ("tf2.15", HERE),
+    "time_distributed_batch_norm": ("latest", HERE),
+    "training_argument_leaks": ("latest", HERE),
+    "merged_masks": ("latest", IN_LOSS),
+    "frozen_regularizer": ("latest", IN_LOSS),
+    "image_resize": ("latest", HERE),
+    "trainable_after_compile": ("latest", ("here", "backward")),
+    "class_and_sample_weights": ("tf2.15", IN_LOSS),
+    "activity_regularizer": ("latest", IN_LOSS),
+    "activity_regularizer_dropped": ("latest", IN_LOSS),
+    "saturated_softmax": ("latest", IN_LOSS),
+    "saturated_sparse": ("latest", IN_LOSS),
+    "saturated_sigmoid": ("latest", IN_LOSS),
+    "sigmoid_with_categorical_loss": ("latest", IN_LOSS),
+    "softmax_with_binary_loss": ("latest", IN_LOSS),
+    "unnormalised_labels": ("latest", ("loss", "backward")),
+    "cosine_sign": ("latest", IN_LOSS),
+    "hinge_labels": ("latest", IN_LOSS),
+}
+IDS = {"gru": ["recurrent_activation", "reset_after"], "saturated_sparse": ["saturated_softmax"]}
+MASK = np.array([[1, 1, 0, 0, 0, 0], [1] * 6] * 8, "float32")
+IN_THE_WEIGHTS = [
+    ("zero_sample_weights", "tf1.15", "latest", np.tile([0.0, 2.0, 1.0, 1.0], 4)),
+    ("zero_sample_weights", "latest", "tf1.15", np.tile([0.0, 2.0, 1.0, 1.0], 4)),
+    ("masked_loss_count", "tf2.2", "latest", MASK),
+    ("masked_loss_count", "tf1.15", "tf2.2", MASK),
+]
+
+
+@pytest.mark.parametrize("name", IN_THE_MODEL)
+def test_an_edit_to_the_model(name, parity, tmp_path):
+    new, first = IN_THE_MODEL[name]
+    report = parity(f"changes:{name}", new=new)
+    assert (report.ok, report.first_difference, cause_ids(report)) == (False, first, IDS.get(name, [name])), report
+    fixed = tmp_path / "fixed.py"
+    fixed.write_text(
+        f"import sys\nsys.path.append({str(SPECS)!r})\nimport changes\n"
+        f"def build(): return changes.with_fixes({name!r}, {[cause.fix for cause in report.causes]!r})\n"
+    )
+    after = parity(f"changes:{name}", new=new, new_model=f"{fixed}:build")
+    assert after.ok, after
+
+
+@pytest.mark.parametrize(("name", "old", "new", "given"), IN_THE_WEIGHTS)
+def test_an_edit_to_the_sample_weights(name, old, new, given, warm, tmp_path):
+    model, path = spec(f"changes:{name}"), tmp_path / "old.npz"
+    lg.record(model, path=path, on=side(old))
+    report = lg.verify(model, path, on=side(new))
+    assert (report.ok, report.first_difference, cause_ids(report)) == (False, IN_LOSS, [name]), report
+    fix = {"np": np}
+    exec(textwrap.dedent(report.causes[0].fix.partition("\n\n")[2]), fix)
+    after = lg.verify(model, path, on=side(new), sample_weight=fix["old_weights"](given))
+    assert after.ok, after
+
+
+def test_every_change_has_a_case():
+    tested = {each for name in IN_THE_MODEL for each in IDS.get(name, [name])} | {row[0] for row in IN_THE_WEIGHTS}
+    assert tested == {change.id for change in CHANGES}
+
+
+def test_several_changes_at_once(parity):
+    report = parity("faults:several_known")
+    assert report.first_difference == ("inner/gate", "forward")
+    assert cause_ids(report) == ["hard_sigmoid", "frozen_batch_norm", "zero_sample_weights", "activity_regularizer"]

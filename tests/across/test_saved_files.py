@@ -1,0 +1,55 @@
+"""Files from Keras 2.2.4 against later stacks, through the command line."""
+
+import json
+
+import pytest
+
+import legacy_grads as lg
+
+from ..commands.conftest import run
+from ..conftest import ROOT
+from .conftest import side, spec
+
+DATA = ROOT / "tests/data"
+DIGITS = DATA / "digits_keras224.h5"
+
+
+def test_a_model_trained_on_keras224_is_checked_against_keras3_in_one_command(tmp_path):
+    sides = ["--old", side("tf1.15"), "--new", side("latest")]
+    result = run(
+        "parity", DIGITS, *sides, "--data", DATA / "digits.npz", "--training", "--json", "--html", tmp_path / "r.html"
+    )
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+    report = json.loads(result.stdout)
+    assert "Keras 2.2.4" in report["old"] and "Keras 3" in report["new"] and report["max_error"] <= 1e-5
+    assert any("own load_model refuses the file" in note for note in report["notes"])
+    assert "conv2d_1" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_it_says_when_keras_would_give_other_numbers(parity):
+    report = parity(DATA / "h5/keras224_sequential.h5")
+    assert report.ok, report
+
+
+@pytest.mark.parametrize("stack", ["tf2.2", "tf2.15", "latest"])
+def test_the_stored_snapshot_verifies_on_later_stacks(stack, warm):
+    report = lg.verify(DIGITS, DATA / "snapshot_v1.npz", on=side(stack))
+    assert report.ok and len(report.forward) == 6 and "Keras 2.2.4" in report.old, report
+
+
+def test_record_and_verify_on_the_command_line(tmp_path):
+    model, path = spec("drift:hard_sigmoid"), tmp_path / "old.npz"
+    recorded = run("record", model, path, "--on", side("tf1.15"), "--wrt", "weights:gate,inputs")
+    assert (recorded.returncode, recorded.stderr) == (0, "") and "gate/kernel" in recorded.stdout
+    result = run("verify", model, path, "--on", side("latest"), "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["first_difference"]) == (1, {"layer": "gate", "direction": "forward"})
+    assert [row["name"] for row in report["rows"]] == ["gate/kernel", "gate/bias", "input"]
+    assert [cause["id"] for cause in report["causes"]] == ["hard_sigmoid"]
+
+
+@pytest.mark.parametrize(("name", "first"), [("kink", None), ("fault_before_a_kink", ("odd", "backward"))])
+def test_a_snapshot_tells_a_kink_from_a_fault(name, first, warm, tmp_path):
+    lg.record(spec(f"faults:{name}"), path=tmp_path / "old.npz", on=side("tf1.15"))
+    report = lg.verify(spec(f"faults:{name}"), tmp_path / "old.npz", on=side("latest"))
+    assert report.first_difference == first and "within noise" in str(report), report
