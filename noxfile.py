@@ -1,4 +1,8 @@
-"""`nox` lints, checks the packaging, and tests every stack whose Python it can find."""
+"""`nox` lints, checks the packaging, and tests every stack whose Python it can find.
+
+A stack's session installs it and queues its pytest runs. Those go on in the background, one to a core, and the
+session `results` waits for them. So each run imports TensorFlow once, and no core idles between runs.
+"""
 
 import glob
 import os
@@ -6,6 +10,8 @@ import runpy
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import nox
 
@@ -18,10 +24,17 @@ FLAVOURS = {
     "latest-keras2": {"tf_keras": BOTH},
     "latest": {"keras3": BOTH},
 }
-# Each test process takes one core, and xdist supplies the rest.
-ONE_CORE = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": "1"}
-# uv compiles nothing, and the tests import TensorFlow hundreds of times.
-KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
+# These open every old file. The other stacks and modes open the core ones.
+ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
+ENVIRONMENT = {
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "PYTHONDONTWRITEBYTECODE": "",  # uv compiles nothing, and the tests import TensorFlow hundreds of times
+    "LEGACY_GRADS_CACHE": os.path.abspath(os.path.join(".nox", "cache")),
+}
+CORES = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+RUNS = {}
 
 nox.options.error_on_missing_interpreters = "CI" in os.environ
 nox.options.reuse_existing_virtualenvs = True
@@ -46,34 +59,95 @@ def stack_session(stack):
     return nox.session(name=stack.name, python=python, venv_backend=backend)
 
 
-def pytest(session, label, *arguments):
-    """Runs on after a failure, so that one run reports them all."""
-    report = os.path.join(RESULTS, f"{session.name}--{label}.xml")
+def queue(session, label, *arguments, **variables):
+    name = f"{session.name}--{label}"
+    report = os.path.join(RESULTS, f"{name}.xml")
     if os.path.exists(report):
         os.remove(report)
-    options = ["-q", "-n", "auto", "--dist", "worksteal", "-o", "junit_family=xunit1", f"--junitxml={report}"]
-    try:
-        session.run("python", "-m", "pytest", *options, *arguments, *session.posargs, env={**ONE_CORE, **KEEP_BYTECODE})
-    except nox.command.CommandFailed:
-        return False
-    return True
+    options = ["-q", "-p", "no:cacheprovider", "-o", "junit_family=xunit1", f"--junitxml={report}"]
+    command = [os.path.join(session.bin, "python"), "-m", "pytest", *options, *arguments, *session.posargs]
+
+    def run():
+        start = time.monotonic()
+        result = subprocess.run(
+            command,
+            env={**os.environ, **ENVIRONMENT, **variables},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        is_unselected = result.returncode == 5 and bool(session.posargs)
+        passed = result.returncode == 0 or is_unselected
+        print(f"{name}: {'ok' if passed else 'FAILED'} in {time.monotonic() - start:.0f} s", flush=True)
+        return passed, result.stdout
+
+    RUNS[name] = CORES.submit(run)
+    session.notify("results")
 
 
-def test_flavour(session, keras, modes, *selection):
-    runs = [pytest(session, f"{keras}--matrix", "tests/matrix", "--keras", keras, *selection)]
+def queue_flavour(session, keras, modes):
+    queue(session, f"{keras}--matrix", "tests/matrix", "--keras", keras)
     for mode in modes:
-        runs.append(pytest(session, f"{keras}--{mode}", "tests/engine", "--keras", keras, "--mode", mode, *selection))
-    return runs
-
-
-def require(session, runs):
-    if not all(runs):
-        session.error("some tests failed")
+        selection = [] if (session.name, mode) in ALL_FILES else ["-m", "core or not loading"]
+        queue(
+            session, f"{keras}--{mode}", "tests/engine", "tests/loading", "--keras", keras, "--mode", mode, *selection
+        )
 
 
 def frozen(session):
     code = "import pkg_resources; print(*pkg_resources.working_set, sep='\\n')"
     return set(session.run("python", "-c", code, silent=True).splitlines())
+
+
+def add_stack(stack):
+    @stack_session(stack)
+    def tests(session):
+        is_main = stack.name == "latest-keras2"
+        if stack.name == "tf1.15":
+            session.install("--no-compile", *stack.packages)
+            before = frozen(session)
+            session.install("--no-compile", "-e", ".[test]")
+            if before - frozen(session):
+                session.error(f"installing legacy-grads replaced {sorted(before - frozen(session))}")
+        else:
+            session.install(*stack.packages, "-e", ".[test]", *["scikit-image", "pip"] * is_main)
+        selection = "not plugin" if is_main else "every_stack or not commands" + " or plugin" * (stack.name == "tf2.15")
+        queue(session, "others", "tests/unit", "tests/commands", "-m", selection)
+        for keras, modes in FLAVOURS.get(stack.name, {"tf.keras": BOTH}).items():
+            queue_flavour(session, keras, modes)
+        if stack.name == "tf2.10":
+            queue(
+                session,
+                "bundled--graph",
+                "tests/matrix",
+                "tests/engine",
+                "--keras",
+                "bundled",
+                "--mode",
+                "graph",
+                "-m",
+                "core",
+            )
+            queue(session, "bundled--eager", "tests/engine", "--keras", "bundled", "--mode", "eager", "-m", "core")
+        if stack.name == "tf1.15":
+            # Keras 2.3.1 is put before 2.2.4 on the path, which saves a second TensorFlow.
+            newer = os.path.abspath(os.path.join(session.create_tmp(), "keras2.3.1"))
+            session.install("--no-deps", "--upgrade", "--target", newer, "keras==2.3.1")
+            queue(session, "keras2.3.1--core", "tests/matrix", "tests/engine", "-m", "core", PYTHONPATH=newer)
+
+
+for each in reversed(STACKS):  # the newest install soonest, so the cores have work early
+    add_stack(each)
+
+
+@nox.session(python=find_python("3.12"), venv_backend="uv|venv")
+def across(session):
+    """A Python with no TensorFlow, whose workers run in the other sessions' environments and in a built stack."""
+    session.install("-e", ".[test]")
+    if shutil.which(find_python("3.7")):
+        session.run("legacy-grads", "stack", "create", "tf1.15", env=ENVIRONMENT)
+    queue(session, "drift", "tests/across/test_drift.py")
+    queue(session, "others", "tests/across", "--ignore", "tests/across/test_drift.py")
 
 
 @nox.session(venv_backend="uv|venv")
@@ -85,31 +159,13 @@ def lint(session):
     session.run("lint-imports")
 
 
-def add_stack(stack):
-    @stack_session(stack)
-    def tests(session):
-        is_main = stack.name == "latest-keras2"
-        if stack.name == "tf1.15":
-            session.install(*stack.packages)
-            before = frozen(session)
-            session.install("-e", ".")
-            if before - frozen(session):
-                session.error(f"installing legacy-grads replaced {sorted(before - frozen(session))}")
-        session.install(*stack.packages, "-e", ".[test]", *["scikit-image", "pip"] * is_main)
-        others = ["tests/unit", "tests/commands"] + ([] if is_main else ["-m", "every_stack or not commands"])
-        runs = [pytest(session, "others", *others)]
-        for keras, modes in FLAVOURS.get(stack.name, {"tf.keras": BOTH}).items():
-            runs += test_flavour(session, keras, modes)
-        if stack.name == "tf2.10":
-            runs += test_flavour(session, "bundled", BOTH, "-m", "core")
-        if stack.name == "tf1.15":
-            # Keras 2.3.1 is put before 2.2.4 on the path, which saves a second TensorFlow.
-            newer = os.path.abspath(os.path.join(session.create_tmp(), "keras2.3.1"))
-            session.install("--no-deps", "--upgrade", "--target", newer, "keras==2.3.1")
-            session.env["PYTHONPATH"] = newer
-            runs.append(pytest(session, "keras2.3.1--core", "tests/matrix", "tests/engine", "-m", "core"))
-        require(session, runs)
-
-
-for each in STACKS:
-    add_stack(each)
+@nox.session(python=False)
+def results(session):
+    """Waits for the queued pytest runs."""
+    failed = []
+    for name, run in RUNS.items():
+        passed, output = run.result()
+        print(f"\n{name}\n{output}" if not passed else f"{name}: {output.strip().splitlines()[-1]}")
+        failed += [name] * (not passed)
+    if failed:
+        session.error(f"tests failed in {', '.join(failed)}")

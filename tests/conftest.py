@@ -23,6 +23,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "core: also runs on Keras 2.3.1 and tensorflow.python.keras")
     config.addinivalue_line("markers", "commands: starts the command line or a script; all of tests/commands")
     config.addinivalue_line("markers", "every_stack: a command test that each stack runs, not only latest-keras2")
+    config.addinivalue_line("markers", "plugin: runs pytest inside pytest, on tf2.15 alone")
+    config.addinivalue_line("markers", "loading: opens an old file; all of tests/loading")
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +32,13 @@ def keras_name(request):
     return request.config.getoption("--keras") or flavours.installed()[0]
 
 
+@pytest.fixture(scope="session")
+def flavour(request, keras_name):
+    """It fixes the mode of this very process, so pytest is started once for each mode and Keras."""
+    return flavours.Flavour(keras_name, request.config.getoption("--mode"))
+
+
 def pytest_itemcollected(item):
-    if item.nodeid.startswith("tests/commands/"):
-        item.add_marker("commands")
+    for folder in ("commands", "loading"):
+        if item.nodeid.startswith(f"tests/{folder}/"):
+            item.add_marker(folder)

@@ -28,7 +28,7 @@ svg { min-width: 760px; font-size: 12px; } svg text { fill: var(--ink); } svg .a
 svg line { stroke: var(--line); } svg line.allowed { stroke: var(--ink); stroke-dasharray: 2 2; }
 svg .ok { fill: var(--ok); } svg .bad { fill: var(--bad); } svg .first { fill: var(--well); }
 """
-_PANELS = ("output (forward)", "gradient by the output (backward)", "gradient by the weights")
+_PANELS = ("output (forward)", "its gradient (backward)", "gradient by the weights")
 _NAME_WIDTH, _PANEL_WIDTH, _GAP, _ROW_HEIGHT, _TOP = 250, 220, 30, 20, 44
 _LONGEST_NAME = 36
 _LEAST_EXPONENT, _MOST_EXPONENT = -9, 0

@@ -56,7 +56,9 @@ class Layerwise:
         keys = [key for key in self.tensors if key in self.partners]
         self.forward = {key: self._forward_row(key) for key in keys if self.tensors[key]["layer"]}
         self._reaches = self._what_reaches_a_difference()
-        self.backward = {key: self._backward_row(key) for key in reversed(keys)}
+        self.backward: dict[str, Row] = {}
+        for key in reversed(keys):
+            self.backward[key] = self._backward_row(key)
 
     def _row(self, key: str, old: Any, new: Any, atol: float) -> Row:
         shapes = [tuple(side[key]["shape"]) for side in (self.tensors, self.partners)]
@@ -91,7 +93,8 @@ class Layerwise:
 
     def _backward_row(self, key: str) -> Row:
         row = self._row(key, self.tensors[key]["gradient"], self.partners[key]["gradient"], 0.0)
-        if row.ok or self._reaches[key]:
+        is_inherited = any(reader in self.backward and not self.backward[reader].ok for reader in self._readers[key])
+        if row.ok or self._reaches[key] or is_inherited:
             return row
         return dataclasses.replace(row, status="no effect", detail="the gradients that follow from it agree")
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+import contextlib
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -10,6 +11,7 @@ from numpy import ndarray
 from .._compat import private
 from .._compat.adapter import Adapter, shape_of
 from .._compat.losses import facts_about
+from .._compat.tensorflow import tf
 from .._engine.sources import input_keys
 from .._values import nest
 from .._values.align import per_output
@@ -88,13 +90,10 @@ def seeded_labels(adapter: Adapter, x: Any, loss: Any) -> Any:
     if loss is None or structure is None:
         return None
     outputs = nest.flatten(structure)
-    first = np.shape(nest.flatten(x)[0])
     random = np.random.RandomState(1)
     labels: list[Any] = []
-    for output, its_loss in zip(outputs, per_output(loss, "losses", structure, adapter.output_names(len(outputs)))):
-        # An open axis of an output is taken to follow the input's, as time does.
-        declared = (None, *shape_of(output)[1:])
-        shape = tuple(size or first[min(axis, len(first) - 1)] for axis, size in enumerate(declared))
+    losses = per_output(loss, "losses", structure, adapter.output_names(len(outputs)))
+    for shape, its_loss in zip(_output_shapes(adapter, outputs, x), losses):
         facts = facts_about(its_loss, adapter.family.api)
         if its_loss is None:
             labels.append(None)
@@ -107,3 +106,19 @@ def seeded_labels(adapter: Adapter, x: Any, loss: Any) -> Any:
         else:
             labels.append(random.rand(*shape))
     return labels
+
+
+def _output_shapes(adapter: Adapter, outputs: Sequence[Any], x: Any) -> list[tuple[int, ...]]:
+    given = [np.shape(array) for array in nest.flatten(x)]
+    shapes = list(map(shape_of, outputs))
+    if any(None in shape[1:] for shape in shapes):
+        with contextlib.suppress(Exception):  # not every layer can tell
+            found = adapter.model.compute_output_shape(given if len(given) > 1 else given[0])
+            found = [found[key] for key in sorted(found)] if isinstance(found, dict) else found
+            shapes = [tuple(tf.TensorShape(each).as_list()) for each in (found if len(outputs) > 1 else [found])]
+    # An axis that is still open is taken to follow the input's, as time does.
+    first = given[0]
+    return [
+        tuple(size or first[min(axis, len(first) - 1)] for axis, size in enumerate((None, *shape[1:])))
+        for shape in shapes
+    ]

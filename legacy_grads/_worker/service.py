@@ -10,7 +10,6 @@ from .._compat import process, random_layers
 from .._compat.loading import inspect_file, load_model
 from .._compat.tensorflow import release
 from .._engine import api
-from .._engine.results import gist
 from .._values.gradients import Gradients
 from .._values.side import Side
 from . import specs, transfer
@@ -70,7 +69,10 @@ class Service:
         try:
             model = process.runnable_keras().models.load_model(spec, custom_objects=objects, compile=compiled)
         except Exception as error:  # whatever Keras makes of a file that it does not understand
-            return f"{type(error).__name__}: {gist(error)}"
+            root: BaseException = error
+            while root.__context__ is not None:  # Keras 3 buries the reason under the whole config
+                root = root.__context__
+            return f"{type(root).__name__}: {' '.join(str(root).split())}"
         self._subject = subject_of({"model": model}, arguments)
         return None
 

@@ -1,6 +1,7 @@
 """Files from Keras 2.2.4 against later stacks, through the command line."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -8,7 +9,7 @@ import legacy_grads as lg
 
 from ..commands.conftest import run
 from ..conftest import ROOT
-from .conftest import side, spec
+from .conftest import python_of, side, spec
 
 DATA = ROOT / "tests/data"
 DIGITS = DATA / "digits_keras224.h5"
@@ -26,9 +27,24 @@ def test_a_model_trained_on_keras224_is_checked_against_keras3_in_one_command(tm
     assert "conv2d_1" in (tmp_path / "r.html").read_text("utf-8")
 
 
-def test_it_says_when_keras_would_give_other_numbers(parity):
-    report = parity(DATA / "h5/keras224_sequential.h5")
-    assert report.ok, report
+def test_it_says_when_keras_would_give_other_numbers(parity, tmp_path):
+    program = (
+        "import keras, sys; x = keras.Input((None, 2)); steps = keras.layers.LSTM(3, return_sequences=True)(x); "
+        "model = keras.Model(x, keras.layers.Conv1D(2, 3)(steps)); "
+        "model.compile('adam', 'mse'); model.save(sys.argv[1])"
+    )
+    subprocess.run([python_of("tf1.15"), "-c", program, tmp_path / "lstm.h5"], check=True, capture_output=True)
+    report = parity(tmp_path / "lstm.h5")
+    assert report.ok and "With compile=False it silently gives other numbers" in report.notes[-1], report
+    report = parity(tmp_path / "lstm.h5", new="tf2.15")
+    assert report.ok and "load_model" not in str(report), report
+
+
+def test_custom_objects_and_lambda_functions_come_from_a_file(parity):
+    path = DATA / "h5/keras224_custom.h5"
+    assert parity(path, custom_objects=spec("objects:of_the_custom_file")).ok
+    with pytest.raises(lg.Error, match="--custom-objects"):
+        parity(path)
 
 
 @pytest.mark.parametrize("stack", ["tf2.2", "tf2.15", "latest"])

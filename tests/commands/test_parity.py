@@ -32,7 +32,7 @@ def test_a_planted_percent_fails_the_command_and_the_assertion():
     report = json.loads(result.stdout)
     assert (result.returncode, result.stderr, report["ok"], report["causes"]) == (1, "", False, [])
     assert report["max_error"] == pytest.approx(0.01 / 1.01, rel=1e-3)
-    assert report["first_difference"] == {"layer": "first", "direction": "backward"}
+    assert report["first_difference"] == {"layer": "lambda", "direction": "backward"}
     with pytest.raises(AssertionError, match="first/kernel"):
         lg.testing.assert_parity(f"{SPECS}:off_by_a_percent")
 

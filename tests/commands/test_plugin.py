@@ -8,6 +8,7 @@ import pytest
 
 from ..conftest import ROOT
 
+pytestmark = pytest.mark.plugin
 CONFTEST = """
 import pytest
 import tensorflow as tf

@@ -1,13 +1,4 @@
-"""These tests run in the process itself, so pytest is started once for each mode and Keras."""
-
 import pytest
-
-from ..flavours import Flavour
-
-
-@pytest.fixture(scope="session")
-def flavour(request, keras_name):
-    return Flavour(keras_name, request.config.getoption("--mode"))
 
 
 @pytest.fixture

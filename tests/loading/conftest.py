@@ -1,15 +1,6 @@
-"""These tests run in the process itself, so pytest is started once for each mode and Keras."""
-
 import pytest
 
 from legacy_grads._compat import loading
-
-from ..flavours import Flavour
-
-
-@pytest.fixture(scope="session")
-def flavour(request, keras_name):
-    return Flavour(keras_name, request.config.getoption("--mode"))
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def _hard_sigmoid(evidence: Evidence) -> Iterator[Finding]:
             found.append((old["layer"], (old["hard_sigmoids"][0], new["hard_sigmoids"][0])))
     for path, pair in found:
         if set(pair) == set(_HARD_SIGMOIDS):
-            yield Finding(path, contrast(*(f"has {_HARD_SIGMOIDS[curve]}" for curve in pair)), pair[0])
+            yield Finding(path, contrast(*(f"uses {_HARD_SIGMOIDS[curve]}" for curve in pair)), pair[0])
 
 
 def _is_given_a_mask(side: Observation, tensor: Mapping[str, Any]) -> bool:
@@ -234,7 +234,7 @@ CHANGES = (
     ),
     Change(
         "hard_sigmoid",
-        "Keras 3 changed the slope of hard_sigmoid from 1/5 to 1/6.",
+        "Keras 3 redefined hard_sigmoid: it went from 0.2 x + 0.5 to x / 6 + 0.5, clipped to 0 and 1.",
         "the layer's activation evaluated at fixed points, or the ops inside the layer",
         {
             f"hard_sigmoid/{divisor}": fix("Use this function in place of hard_sigmoid.", _hard_sigmoid_code(divisor))
