@@ -31,3 +31,10 @@ def weighted_regression():
         "sample_weight": random.rand(32),
         "loss": "mse",
     }
+
+
+def reader():
+    """The same source gives other gradients on TF 1.15 and on TF 2."""
+    model = keras.Sequential([keras.layers.Input((6, 3)), keras.layers.LSTM(5, name="memory"), keras.layers.Dense(2)])
+    model.compile("sgd", "mse")
+    return model

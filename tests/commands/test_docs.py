@@ -1,6 +1,7 @@
 """Runs the examples in the README and the docs."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -19,13 +20,7 @@ def blocks(text, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-COMMANDS = [
-    command
-    for text in PAGES.values()
-    for block in blocks(text, "sh")
-    for command in re.findall(r"legacy-grads (.*)", block)
-    if command != "doctor"  # it has a test of its own
-]
+SCRIPTS = [re.findall(r"legacy-grads (.*)", block) for text in PAGES.values() for block in blocks(text, "sh")]
 
 
 @pytest.fixture
@@ -37,16 +32,23 @@ def folder(tmp_path):
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if blocks(text, "python")])
 def test_python_examples(page, folder):
     code = "\n".join(blocks(PAGES[page], "python"))
-    result = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr[-3000:]
+    (folder / "test_page.py").write_text(code)
+    how = ["-m", "pytest", "--update-gradients", "-k", "not eager"] if "def test_" in code else []
+    result = subprocess.run([sys.executable, *how, "test_page.py"], cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
 
 
 @needs_both
-@pytest.mark.parametrize("command", COMMANDS)
-def test_commands(command, folder):
-    result = run(*shlex.split(command), cwd=folder)
-    assert (result.returncode, result.stderr) == (0, ""), result.stdout
-    assert "conv/output  (8, 14, 14, 8)" in result.stdout or re.search('OK: all|"ok": true', result.stdout)
+@pytest.mark.parametrize("script", filter(None, SCRIPTS), ids=lambda script: script[0])
+def test_commands(script, folder):
+    for command in (each for each in script if each != "doctor"):  # it has a test of its own
+        result = run(*shlex.split(command), cwd=folder)
+        assert (result.returncode, result.stderr) == (0, ""), result.stdout
+        assert re.search(r'conv/output  \(8, 14, 14, 8\)|OK: all|"ok": true|Recorded in|latest-keras2 ', result.stdout)
+
+
+def test_the_causes_page_follows_the_code():
+    assert runpy.run_path(str(ROOT / "scripts/causes_page.py"))["page"]() == PAGES["causes.md"]
 
 
 def test_the_stacks_page_follows_the_table():

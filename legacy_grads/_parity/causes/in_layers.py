@@ -144,9 +144,7 @@ def _merged_masks(evidence: Evidence) -> Iterator[Finding]:
         is_loose = [_loosens_its_masks(evidence.old, old), _loosens_its_masks(evidence.new, new)]
         matters = not evidence.layerwise.forward[key].ok
         if is_loose[0] != is_loose[1] and (matters or _mask_is_missed(evidence, key)):
-            yield Finding(
-                old["layer"], contrast(words[is_loose[0]], words[is_loose[1]]), "any" if is_loose[0] else "all"
-            )
+            yield Finding(old["layer"], contrast(words[is_loose[0]], words[is_loose[1]]), words[is_loose[0]])
 
 
 def _loosens_its_masks(side: Observation, tensor: Mapping[str, Any]) -> bool:
@@ -324,7 +322,7 @@ CHANGES = (
         "A merge layer of Keras 2 masks a step that any input masks. Keras 3 masks it only if all inputs do.",
         "a merged mask that is looser than an input's, and an output or a loss that differs for it",
         {
-            "all": fix(
+            "keeps a step that is unmasked in all inputs": fix(
                 "Wrap the layer's class, as in strict(keras.layers.Add)().",
                 """
                 def strict(merge):
@@ -339,7 +337,9 @@ CHANGES = (
                     return Strict
                 """,
             ),
-            "any": fix("Compute the mask yourself, and pass it to the later layers as mask=."),
+            "keeps one that is unmasked in any": fix(
+                "Compute the mask yourself, and pass it to the later layers as mask=."
+            ),
         },
         _merged_masks,
     ),

@@ -76,7 +76,7 @@ def _activity_regularizer(evidence: Evidence) -> Iterator[Finding]:
         is_unscaled = min(terms) > 0 and terms[sums.index(True)] / terms[sums.index(False)] > math.sqrt(rows)
         if is_unscaled and max(terms) > _NEGLIGIBLE * abs(evidence.old.gradients.target):
             words = ["sums the penalty over the rows" if each else "divides it by the batch size" for each in sums]
-            yield Finding(old["layer"], contrast(*words) + f" ({rows:g} here)", "sum" if sums[0] else "mean")
+            yield Finding(old["layer"], contrast(*words) + f" ({rows:g} here)", words[0])
 
 
 def _penalties(side: Observation) -> float:
@@ -172,8 +172,12 @@ CHANGES = (
         "Standalone Keras sums an activity regularizer over the batch. Its successors divide it by the batch size.",
         "the regularizer's value on the layer's output, as each side adds it to the loss",
         {
-            "sum": fix("Multiply the regularizer's factor by the batch size: l2(0.1) becomes l2(0.1 * batch_size)."),
-            "mean": fix("Divide the regularizer's factor by the batch size: l2(0.1) becomes l2(0.1 / batch_size)."),
+            "sums the penalty over the rows": fix(
+                "Multiply the regularizer's factor by the batch size: l2(0.1) becomes l2(0.1 * batch_size)."
+            ),
+            "divides it by the batch size": fix(
+                "Divide the regularizer's factor by the batch size: l2(0.1) becomes l2(0.1 / batch_size)."
+            ),
         },
         _activity_regularizer,
     ),
