@@ -24,8 +24,11 @@ FLAVOURS = {
     "latest-keras2": {"tf_keras": BOTH},
     "latest": {"keras3": BOTH},
 }
+EXTRAS = {"tf2.15": ["pip"], "latest-keras2": ["scikit-image"]}
 # These open every old file. The other stacks and modes open the core ones.
 ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
+# Most command tests run on tf2.15, which starts in half the time of the newest.
+COMMANDS = {"tf2.15": "not newest", "latest-keras2": "newest or every_stack or not commands"}
 ENVIRONMENT = {
     "TF_NUM_INTRAOP_THREADS": "1",
     "TF_NUM_INTEROP_THREADS": "1",
@@ -102,7 +105,6 @@ def frozen(session):
 def add_stack(stack):
     @stack_session(stack)
     def tests(session):
-        is_main = stack.name == "latest-keras2"
         if stack.name == "tf1.15":
             session.install("--no-compile", *stack.packages)
             before = frozen(session)
@@ -110,9 +112,15 @@ def add_stack(stack):
             if before - frozen(session):
                 session.error(f"installing legacy-grads replaced {sorted(before - frozen(session))}")
         else:
-            session.install(*stack.packages, "-e", ".[test]", *["scikit-image", "pip"] * is_main)
-        selection = "not plugin" if is_main else "every_stack or not commands" + " or plugin" * (stack.name == "tf2.15")
-        queue(session, "others", "tests/unit", "tests/commands", "-m", selection)
+            session.install(*stack.packages, "-e", ".[test]", *EXTRAS.get(stack.name, ()))
+        queue(
+            session,
+            "others",
+            "tests/unit",
+            "tests/commands",
+            "-m",
+            COMMANDS.get(stack.name, "every_stack or not commands"),
+        )
         for keras, modes in FLAVOURS.get(stack.name, {"tf.keras": BOTH}).items():
             queue_flavour(session, keras, modes)
         if stack.name == "tf2.10":

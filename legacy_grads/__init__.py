@@ -11,6 +11,7 @@ from ._values.gradients import Gradients
 from ._values.runtime import Runtime
 from ._values.selectors import inputs, layers, output, weights
 from ._worker.connection import connect
+from .callbacks import GradientLogger
 from .errors import Error, GradientWarning
 
 from . import testing  # isort: skip
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Error",
+    "GradientLogger",
     "GradientWarning",
     "Gradients",
     "Report",

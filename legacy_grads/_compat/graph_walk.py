@@ -13,11 +13,11 @@ _REF_WRITES = ("Scatter", "StridedSliceAssign", "Apply")
 _FORWARDS_HANDLE = ("Identity", "Switch", "RefSwitch", "Enter", "RefEnter", "RefIdentity")
 
 
-def ancestors(tensors: Iterable[Any], stop_at: Iterable[Any] = ()) -> set[Any]:
-    """The ops that must run to compute `tensors`, when `stop_at` are fed."""
+def ancestors(tensors: Iterable[Any], stop_at: Iterable[Any] = (), controls: Iterable[Any] = ()) -> set[Any]:
+    """The ops that must run to compute `tensors` and run the ops `controls`, when `stop_at` are fed."""
     fed = {id(tensor) for tensor in stop_at}
     found: set[Any] = set()
-    pending = [tensor.op for tensor in tensors if id(tensor) not in fed]
+    pending = [*controls, *(tensor.op for tensor in tensors if id(tensor) not in fed)]
     while pending:
         op = pending.pop()
         if op not in found:

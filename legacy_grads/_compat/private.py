@@ -459,3 +459,47 @@ def own_weights(model: Any) -> list[Any]:
 def replace_initial_value(variable: Any, value: Any) -> None:
     """Makes a graph variable start from `value` in every session. None may have run its initializer yet."""
     variable.initializer._update_input(1, tf.constant(value, variable.dtype))
+
+
+# Tapping a training step
+
+CLIPS_GRADIENTS = "_clip_gradients"
+
+
+def variables_trained_by(optimizer: Any) -> list[Any]:
+    return list(optimizer._trainable_variables)
+
+
+def steps_per_execution(model: Any) -> int:
+    return int(vars(model).get("steps_per_execution", 0) or _number(getattr(model, "_steps_per_execution", None)) or 1)
+
+
+def _number(value: Any) -> Any:
+    return value.numpy() if hasattr(value, "numpy") else value
+
+
+def v1_eager_train_function_cell(model: Any) -> Any:
+    """The closure cell with the `tf.function` that TF 1.15's eager `fit` runs. `fit` holds the closure already."""
+    function = getattr(model, "_distributed_function_cache", {}).get(hash(("train", "v2")))
+    if function is None:
+        return None
+    return dict(zip(function.__code__.co_freevars, function.__closure__))["distributed_function"]
+
+
+def after_train_function_is_made(model: Any, then: Callable[[], None] | None) -> None:
+    """With None, the model's own method is put back."""
+
+    def make() -> None:
+        type(model)._make_train_function(model)
+        assert then is not None
+        then()
+
+    if then is None:
+        vars(model).pop("_make_train_function", None)
+    else:
+        vars(model)["_make_train_function"] = make
+
+
+def replace_updates(function: Any, updates: Any) -> None:
+    """A `K.function` keeps the session's callable for the ops that it had."""
+    function.updates_op, function._callable_fn = updates, None

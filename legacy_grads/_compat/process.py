@@ -46,8 +46,20 @@ def enter(side: Side) -> None:
         importlib.import_module("keras")
     family = default_family()
     if side.keras is not None and (family is None or family.is_keras3 != (side.keras == "keras3")):
-        fix = "pip install tf-keras" if side.keras == "keras2" else "TensorFlow 2.16 or later"
-        raise StackError(f"There is no {side.keras} beside TensorFlow {tf.__version__}. It needs: {fix}")
+        raise StackError(_lack_of(side.keras))
+
+
+def absent_keras() -> dict[str, str]:
+    """For `keras2` or `keras3`, if no side can have it here: what it needs."""
+    if release(load().__version__) < (2, 16):
+        family = default_family()
+        return {} if family is not None and family.is_keras3 else {"keras3": _lack_of("keras3")}
+    return {} if has_tf_keras() else {"keras2": _lack_of("keras2")}
+
+
+def _lack_of(keras: str) -> str:
+    fix = "pip install tf-keras" if keras == "keras2" else "TensorFlow 2.16 or later"
+    return f"There is no {keras} beside TensorFlow {load().__version__}. It needs: {fix}"
 
 
 def set_mode(mode: str | None) -> None:

@@ -126,3 +126,15 @@ def graph_store(graph: Any) -> dict[Any, Any]:
     if not hasattr(graph, "_legacy_grads"):
         graph._legacy_grads = {}
     return graph._legacy_grads
+
+
+def inside_xla() -> bool:
+    return not tf.executing_eagerly() and internal("ops.control_flow_util").GraphOrParentsInXlaContext(
+        tf.compat.v1.get_default_graph()
+    )
+
+
+def branches_of(op: Any) -> list[Any]:
+    """The graphs of a TF 2 `cond`."""
+    module = internal("ops.cond_v2")
+    return list((getattr(module, "get_func_graphs", None) or module._get_func_graphs)(op))

@@ -11,6 +11,7 @@ from .._values import nest
 from .adapter import Adapter
 from .layer_tree import is_variable, tf_variable, weights_of
 from .private import without_autocast
+from .tensorflow import graph_of
 
 
 def by_key(adapter: Adapter) -> dict[str, Any]:
@@ -36,6 +37,10 @@ def recurrent_states(adapter: Adapter) -> dict[str, Any]:
 def session_of(adapter: Adapter) -> Any:
     """None in eager mode."""
     return None if adapter.graph is None else adapter.session()
+
+
+def is_eager(variable: Any) -> bool:
+    return graph_of(variable) is None
 
 
 def read(session: Any, variables: Sequence[Any]) -> list[ndarray]:

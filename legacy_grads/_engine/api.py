@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+import inspect
+from typing import Any, Iterable, Mapping
 
 from .._compat import detect as _detect
 from .._compat.loading import is_model_file, load_model
-from .._values.files import Path
+from .._values import history
+from .._values.files import Path, format_of
 from .._values.gradients import Gradients, load_gradients
+from .._values.names import nearest
 from .._values.runtime import Runtime
+from ..errors import RequestError
 from .evaluate import Data, evaluate
 from .request import Request
 
@@ -52,6 +56,15 @@ def gradients(
     return evaluate(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
 
 
+ARGUMENTS = tuple(inspect.signature(gradients).parameters)[1:]
+
+
+def require_known(arguments: Iterable[str], caller: str) -> None:
+    for key in arguments:
+        if key not in ARGUMENTS:
+            raise RequestError(f"{caller} takes no argument {key!r}.{nearest(key, ARGUMENTS)}")
+
+
 class GradientFunction:
     """What `gradient_function` returns."""
 
@@ -83,8 +96,10 @@ def gradient_function(
 
 
 def load(path: Path, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """Opens what a `.save()` wrote: `Gradients`, or a Keras model. Loading a model runs its code.
+    """Opens what a `.save()` wrote: `Gradients`, a logger's history, or a Keras model. Loading a model runs its code.
 
-    `custom_objects` maps names to classes and functions, as in Keras, and a Lambda layer's name to its function.
+    `custom_objects` has a model's own classes and functions, and each `Lambda` layer's function, by name.
     """
-    return load_model(path, custom_objects=custom_objects) if is_model_file(path) else load_gradients(path)
+    if is_model_file(path):
+        return load_model(path, custom_objects)
+    return history.load_history(path) if format_of(path) == history.FORMAT else load_gradients(path)

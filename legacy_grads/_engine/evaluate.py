@@ -39,6 +39,10 @@ class Data(NamedTuple):
     batch_size: int | None = None
     steps: int | None = None
 
+    @classmethod
+    def of_arguments(cls, arguments: Mapping[str, Any]) -> Data:
+        return cls(*map(arguments.get, cls._fields))
+
 
 def evaluate(model: Any, request: Request, data: Data) -> Gradients:
     with evaluated(Evaluation, model, request, data) as evaluation:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Mapping
 
 import numpy as np
 
@@ -38,6 +38,11 @@ class Request:
         if backend not in BACKENDS:
             raise RequestError(f"backend={backend!r} is unknown. Use one of {', '.join(BACKENDS)}.")
         return cls(of, as_sources(wrt), loss, bool(training), backend)
+
+    @classmethod
+    def of_arguments(cls, arguments: Mapping[str, Any]) -> Request:
+        of, wrt, loss = map(arguments.get, ("of", "wrt", "loss"))
+        return cls.checked(of, wrt, loss, arguments.get("training", False), arguments.get("backend", "auto"))
 
     def is_loss(self, has_labels: bool) -> bool:
         return isinstance(self.of, str) or (self.of is None and (has_labels or self.loss is not None))

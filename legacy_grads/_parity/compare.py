@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._values import names
-from .._values.gradients import Gradients
+from .._values.gradients import UNKNOWN_TARGET, Gradients
 from ..errors import RequestError
 from . import tolerance
 from .report import Report, Row
@@ -53,7 +53,7 @@ def compare_paired(
     unpaired = set(new) - set(partners.values())
     rows += [Row(key, "missing", detail="only the new side has it") for key in new if key in unpaired]
     target = None
-    if isinstance(g_old, Gradients) and isinstance(g_new, Gradients):
+    if all(isinstance(each, Gradients) and each._of != UNKNOWN_TARGET for each in (g_old, g_new)):
         dtype = tolerance.coarsest(*(array.dtype for array in (*old.values(), *new.values())), *precisions)
         target = _target_row(
             g_old, g_new, max(tolerance.RTOL[dtype], rtol or 0.0, _FINEST_TARGET_RTOL), atol or 0.0, scales

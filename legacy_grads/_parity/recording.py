@@ -6,11 +6,11 @@ import contextlib
 import os
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+from .._engine.api import require_known
 from .._values.files import Path, read_arrays, require_writable
 from .._values.gradients import Gradients
 from .._values.names import listed
 from .._values.side import Side
-from .._worker import specs
 from .._worker.client import DEFAULT_TIMEOUT, Peer, Worker
 from .._worker.opening import Source, local_model, open_models
 from .._worker.subjects import DATA, IN_CODE
@@ -80,7 +80,7 @@ def verify(
 
 
 def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | None, place: Place) -> Gradients:
-    specs.require_known(arguments, "record")
+    require_known(arguments, "record")
     require_writable(path)
     named = None if data is None else read_arrays(data)
     with _opened(model, arguments, place, training=False) as peer:
@@ -91,7 +91,7 @@ def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | N
 
 
 def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Options, place: Place) -> Report:
-    specs.require_known(arguments, "verify")
+    require_known(arguments, "verify")
     old = snapshot.Snapshot(path)
     replaced = {key: arguments[key] for key in DATA if key in arguments}
     own = {key: value for key, value in arguments.items() if key not in DATA}

@@ -8,9 +8,9 @@ from typing import Any, Mapping, Sequence
 
 from numpy import ndarray
 
+from .._engine.api import require_known
 from .._values.files import Path, read_arrays
 from .._values.side import Side
-from .._worker import specs
 from .._worker.client import DEFAULT_TIMEOUT, Worker
 from .._worker.opening import Source, open_models
 from .comparison import Comparison, LiveSide, Options
@@ -65,7 +65,7 @@ def run_parity(
     timeout: float | None,
     verbose: bool = False,
 ) -> Report:
-    specs.require_known(arguments, "parity")
+    require_known(arguments, "parity")
     sides = [Side.parse(default if side is None else side) for side, default in zip(written_sides, ("graph", "eager"))]
     sources = [
         Source.checked(models[0] if model is None else model, custom_objects, side)

@@ -18,6 +18,7 @@ from ..errors import Error, FileError
 Path = Union[str, "os.PathLike[str]"]
 _MANIFEST = "__manifest__"
 _MOST_MANIFEST_BYTES = 2**28
+_REWRITE = "Restore it from a copy, or write it again."
 _GIB = 2**30
 _LIMIT_VARIABLE, _DEFAULT_LIMIT_GIB = "LEGACY_GRADS_MAX_GIB", 4.0
 
@@ -32,21 +33,16 @@ def read_stored(
 ) -> tuple[dict[str, Any], dict[str, ndarray]]:
     """The manifest and the arrays. No array is read until the format, and with `limited` the size, has passed."""
     name = os.fspath(path)
-    with _archive(path, "Restore it from a copy, or write it again.") as archive:
+    with _archive(path, _REWRITE) as archive:
         sizes = _declared_sizes(archive)
         if limited:
             _require_within_limit(name, sum(sizes.values()))
-        try:
-            if sizes.pop(_MANIFEST) > _MOST_MANIFEST_BYTES:
-                raise ValueError
-            manifest = json.loads(_members(archive, [_MANIFEST])[_MANIFEST].tobytes())
-            found, version = manifest["format"], int(manifest["version"])
-        except (KeyError, TypeError, ValueError):
-            raise FileError(f"{name!r} was not written by legacy-grads. Open plain arrays with numpy.load.") from None
+        manifest = _manifest(archive, sizes.pop(_MANIFEST, None), name)
+        found, version = manifest["format"], manifest["version"]
         if found != kind:
             raise FileError(
                 f"{name!r} has the format {found!r}, not {kind!r}. "
-                "Open saved gradients with lg.load, and check a snapshot with lg.verify."
+                "Open saved gradients and histories with lg.load, and check a snapshot with lg.verify."
             )
         if version > newest:
             raise FileError(
@@ -54,6 +50,21 @@ def read_stored(
                 f"{newest}. Upgrade legacy-grads."
             )
         return manifest, _members(archive, sizes)
+
+
+def format_of(path: Path) -> str:
+    with _archive(path, _REWRITE) as archive:
+        return _manifest(archive, _declared_sizes(archive).get(_MANIFEST), os.fspath(path))["format"]
+
+
+def _manifest(archive: zipfile.ZipFile, size: int | None, name: str) -> dict[str, Any]:
+    try:
+        if size is None or size > _MOST_MANIFEST_BYTES:
+            raise ValueError
+        manifest = json.loads(_members(archive, [_MANIFEST])[_MANIFEST].tobytes())
+        return {**manifest, "format": str(manifest["format"]), "version": int(manifest["version"])}
+    except (KeyError, TypeError, ValueError):
+        raise FileError(f"{name!r} was not written by legacy-grads. Open plain arrays with numpy.load.") from None
 
 
 def write_stored(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, ndarray]) -> None:

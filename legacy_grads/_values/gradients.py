@@ -7,14 +7,16 @@ from typing import Any, Iterator, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from ..errors import FileError, StackError
+from ..errors import FileError
 from . import files
 from .names import nearest
+from .plots import bar_figure
 from .runtime import Runtime
 from .table import table
 
 _FORMAT = "legacy-grads gradients"
 _VERSION = 1
+UNKNOWN_TARGET = "training step"  # what gradients are of when their target's value was not seen
 
 
 class Gradients(Mapping[str, ndarray]):
@@ -77,7 +79,7 @@ class Gradients(Mapping[str, ndarray]):
 
     def norms(self) -> dict[str, float]:
         """The L2 norm of each gradient."""
-        return {key: float(np.linalg.norm(array.astype(np.float64).ravel())) for key, array in self.items()}
+        return {key: norm_of(array) for key, array in self.items()}
 
     def save(self, path: files.Path) -> None:
         """Writes one `.npz` that `lg.load` reads on any stack."""
@@ -85,20 +87,7 @@ class Gradients(Mapping[str, ndarray]):
 
     def plot(self, ax: Any = None) -> Any:
         """Draws the norms as bars on a log scale, and returns the matplotlib figure."""
-        try:
-            from matplotlib import pyplot
-        except ImportError:
-            raise StackError("Plotting needs matplotlib. Install it with: pip install matplotlib") from None
-        if ax is None:
-            _, ax = pyplot.subplots(figsize=(8, 1.2 + 0.25 * len(self)), constrained_layout=True)
-        norms = np.array(list(self.norms().values()))
-        drawn = np.isfinite(norms) & (norms > 0)
-        ax.barh(range(len(self)), np.where(drawn, norms, 0), log=bool(drawn.any()))
-        ax.set_yticks(range(len(self)))
-        ax.set_yticklabels([key if ok else f"{key} ({norm:g})" for key, norm, ok in zip(self, norms, drawn)])
-        ax.invert_yaxis()
-        ax.set_xlabel(f"L2 norm of the {self._of}'s gradient")
-        return ax.figure
+        return bar_figure(self.norms(), self._of, ax)
 
     def __repr__(self) -> str:
         rows = [
@@ -113,6 +102,11 @@ class Gradients(Mapping[str, ndarray]):
                 *self.notes,
             ]
         )
+
+
+def norm_of(array: ndarray) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.linalg.norm(np.asarray(array, np.float64).ravel()))
 
 
 def manifest_of(gradients: Gradients) -> dict[str, Any]:

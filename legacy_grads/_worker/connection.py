@@ -8,11 +8,11 @@ from typing import Any, Mapping, Sequence
 from numpy import ndarray
 
 from .._engine import evaluate, streams
+from .._engine.api import require_known
 from .._engine.results import warn
 from .._values.files import Path
 from .._values.gradients import Gradients
 from .._values.side import Side
-from . import specs
 from .client import DEFAULT_TIMEOUT, Worker
 from .opening import Source, open_models
 
@@ -65,7 +65,7 @@ class Connection:
 
     def gradients(self, x: Any = None, y: Any = None, **arguments: Any) -> Gradients:
         """`lg.gradients` on the worker's model. What is left out comes from the model's function."""
-        specs.require_known(arguments, "gradients")
+        require_known(arguments, "gradients")
         arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
         if not streams.is_stream(x):
             return self._ask("call", arguments=arguments, is_stream=False)

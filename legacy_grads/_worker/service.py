@@ -89,6 +89,9 @@ class Service:
     def turned_off(self) -> list[str]:
         return sorted(self._turned_off)
 
+    def absent_keras(self) -> dict[str, str]:
+        return process.absent_keras()
+
     def self_check(self) -> tuple[str, bool]:
         """The Keras that can run here, and whether a linear model's loss gradient comes out as by hand."""
         keras = process.runnable_keras()

@@ -9,7 +9,7 @@ import inspect
 import os
 import sys
 import traceback
-from typing import Any, Callable, Iterable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping
 
 from .._compat.families import family_of, is_stock
 from .._compat.tensorflow import process_mode, tf
@@ -18,7 +18,6 @@ from .._engine.results import gist
 from .._values.names import nearest
 from ..errors import Error, FileError, ModelError, RequestError, StackError
 
-ARGUMENTS = tuple(inspect.signature(api.gradients).parameters)
 # What a function may return: the arguments of one of these calls, which its first argument tells apart.
 _CALLS: dict[str, Callable[..., Any]] = {"model": api.gradients, "session": raw.from_session, "fn": raw.from_function}
 _RETURN = (
@@ -52,12 +51,6 @@ def file_of(spec: str) -> str | None:
         return spec
     source = spec.rpartition(":")[0]
     return source if source.endswith(".py") else None
-
-
-def require_known(arguments: Iterable[str], caller: str) -> None:
-    for key in arguments:
-        if key not in ARGUMENTS[1:]:
-            raise RequestError(f"{caller} takes no argument {key!r}.{nearest(key, ARGUMENTS[1:])}")
 
 
 def call(spec: str) -> Any:

@@ -22,7 +22,7 @@ from .._values.codec import can_encode
 from .._values.gradients import Gradients
 from .._values.names import listed, nearest
 from ..errors import DataError, Error, RequestError
-from . import sample_data, specs
+from . import sample_data
 
 DATA = ("x", "y", "sample_weight")
 IN_CODE = "given in code"  # stands for an argument that cannot be stored
@@ -43,7 +43,7 @@ class Subject:
 
     def argument_names(self) -> list[str]:
         """Those of `lg.gradients` that this side needs no more."""
-        return list(specs.ARGUMENTS)
+        return list(api.ARGUMENTS)
 
     def set_arguments(self, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
         """`arguments` win over those in force, and those over `defaults`. Only a Keras model takes any."""
@@ -122,7 +122,7 @@ class ModelSubject(Subject):
 
     def data(self) -> dict[str, Any]:
         """By position, since automatic names differ between sides."""
-        given = _data_of(self._arguments)
+        given = evaluate.Data.of_arguments(self._arguments)
         with evaluate.raw_batches(given) as found, adapted(self._model) as adapter:
             shaper, outputs = Shaper(adapter), adapter.declared_outputs()
             batches = []
@@ -174,7 +174,7 @@ class ModelSubject(Subject):
     def gradients(self) -> Gradients:
         arguments = self._with_data(self._arguments)
         has_labels = (self._batches[0][1] if self._batches else arguments.get("y")) is not None
-        if arguments.get("wrt") is None and _request_of(arguments).is_loss(has_labels):
+        if arguments.get("wrt") is None and Request.of_arguments(arguments).is_loss(has_labels):
             with adapted(self._model):  # what `fit` trains, even if `trainable` was changed after `compile`
                 arguments["wrt"] = private.weights_collected_by_compile(self._model) or None
         return api.gradients(self._model, **arguments)
@@ -189,7 +189,9 @@ class ModelSubject(Subject):
     def trace(self, entries_per_row: int) -> dict[str, Any]:
         arguments = self._with_data(self._arguments)
         try:
-            return trace(self._model, _request_of(arguments), _data_of(arguments), entries_per_row)
+            return trace(
+                self._model, Request.of_arguments(arguments), evaluate.Data.of_arguments(arguments), entries_per_row
+            )
         except Error as error:  # the gradients are known already, and stand without it
             return {"failure": str(error)}
 
@@ -214,15 +216,6 @@ def _overridden(arguments: Mapping[str, Any], given: Mapping[str, Any]) -> dict[
     if given.get("of") not in (None, "loss"):
         dropped += ("loss", "sample_weight", "class_weight")
     return {**{key: value for key, value in arguments.items() if key not in dropped}, **given}
-
-
-def _data_of(arguments: Mapping[str, Any]) -> evaluate.Data:
-    return evaluate.Data(**{key: arguments.get(key) for key in evaluate.Data._fields})
-
-
-def _request_of(arguments: Mapping[str, Any]) -> Request:
-    of, wrt, loss = map(arguments.get, ("of", "wrt", "loss"))
-    return Request.checked(of, wrt, loss, arguments.get("training", False), arguments.get("backend", "auto"))
 
 
 class RawSubject(Subject):

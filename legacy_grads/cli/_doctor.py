@@ -14,35 +14,50 @@ from .._worker.client import Worker
 from ..errors import Error
 from . import _options
 
+_WRONG = "WRONG GRADIENT"
+
 
 @click.command()
 @_options.verbose
 def doctor(verbose: bool) -> int:
     """Show what is installed, and check a known gradient on each side."""
-    rows, working, wrong = [], [], False
     with _options.progress(verbose), contextlib.ExitStack() as stack:
-        default = stack.enter_context(Worker(Side(), verbose=verbose))
-        default.send("enter", mode=None, keras=None, stack=None)
-        sides = [Side(mode, keras) for keras in KERAS_WORDS for mode in MODES]
-        workers = [stack.enter_context(Worker(side, verbose=verbose)) for side in sides]
-        for worker in workers:
-            worker.send("enter", mode=worker.side.mode, keras=worker.side.keras, stack=None)
+
+        def started(side: Side) -> Worker:
+            worker = stack.enter_context(Worker(side, verbose=verbose))
+            worker.send("enter", mode=side.mode, keras=side.keras, stack=None)
+            return worker
+
+        default = started(Side())
         found = default.receive()
-        for worker in workers:
-            try:
-                worker.receive()
-                version, is_right = worker.ask("self_check")
-            except Error as error:
-                rows.append((str(worker.side), "", str(error).partition(": ")[2]))
-                continue
-            working.append(worker.side)
-            wrong |= not is_right
-            rows.append((str(worker.side), version, "ok" if is_right else "WRONG GRADIENT"))
+        # Starting TensorFlow is slow, so the default worker serves as its own side, and says which Keras is absent.
+        own = Side(found["mode"], "keras3" if release(found["keras"]) >= (3,) else "keras2")
+        absent = default.ask("absent_keras")
+        sides = [Side(mode, keras) for keras in KERAS_WORDS for mode in MODES]
+        workers = {side: default if side == own else started(side) for side in sides if side.keras not in absent}
+        results = {
+            side: _checked(workers[side], is_starting=side != own) if side in workers else ("", absent[side.keras])
+            for side in sides
+        }
+    working = [side for side, (version, _) in results.items() if version]
+    wrong = any(result == _WRONG for _, result in results.values())
+    rows = [(str(side), *result) for side, result in results.items()]
     click.echo(f"Python {found['python']} at {sys.executable}")
     click.echo(f"TensorFlow {found['tensorflow']}, Keras {found['keras']}, {found['mode']} mode by default")
     click.echo(f"Stack: {_stack_name(found, working)}\n")
     click.echo(table(("side", "Keras", "result"), rows))
     return 1 if wrong or not working else 0
+
+
+def _checked(worker: Worker, *, is_starting: bool) -> tuple[str, str]:
+    """The version of Keras, if the side runs, and the result."""
+    try:
+        if is_starting:
+            worker.receive()
+        version, is_right = worker.ask("self_check")
+    except Error as error:
+        return "", str(error).replace(f"On the side {worker.side}: ", "")
+    return version, "ok" if is_right else _WRONG
 
 
 def _stack_name(found: dict[str, Any], working: list[Side]) -> str:

@@ -8,7 +8,10 @@ from ..conftest import ROOT
 
 SPECS = "tests/commands/specs.py"
 HAS_BOTH = flavours.installed() == ["tf_keras", "keras3"]
-needs_both = pytest.mark.skipif(not HAS_BOTH, reason="needs Keras 2 and Keras 3 side by side")
+
+
+def needs_both(test):
+    return pytest.mark.newest(pytest.mark.skipif(not HAS_BOTH, reason="needs Keras 2 and Keras 3 side by side")(test))
 
 
 def run(*arguments, python=(sys.executable,), **options):

@@ -65,6 +65,7 @@ close(gradients["hidden/kernel"], x.numpy().T @ (error @ w2.T * (1 - inner**2)))
     check("bare_layers.py", assertions)
 
 
+@pytest.mark.newest
 def test_inception_class_score():
     assertions = """
 scores = model.predict(image, verbose=0)[0].astype("float64")

@@ -49,7 +49,7 @@ def test_a_whole_softmax_is_not_what_gets_compared():
     assert {row.status for row in report.rows} == {"agrees"}
 
 
-@needs_keras2
+@needs_both
 def test_digits_trained_by_keras224_in_both_modes_of_keras2():
     result = run("parity", *DIGITS, "--old", "graph,keras2", "--new", "eager,keras2", "--training", "--json")
     assert result.returncode == 0, result.stdout + result.stderr

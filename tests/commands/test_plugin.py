@@ -8,7 +8,6 @@ import pytest
 
 from ..conftest import ROOT
 
-pytestmark = pytest.mark.plugin
 CONFTEST = """
 import pytest
 import tensorflow as tf

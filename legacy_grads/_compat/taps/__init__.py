@@ -1,0 +1,21 @@
+"""Copies the gradients that `fit` hands its optimizer, with no second backward pass."""
+
+from __future__ import annotations
+
+from ..adapter import Adapter
+from .in_functions import FunctionTap, V1EagerTap
+from .in_graph import GraphTap
+from .tap import Tap, refusal
+
+__all__ = ["Tap", "tap_on"]
+
+
+def tap_on(adapter: Adapter) -> Tap:
+    """Call it before `fit` takes hold of its train function."""
+    model = adapter.model
+    strategy = getattr(model, "distribute_strategy", None) or getattr(model, "_distribution_strategy", None)
+    if strategy is not None and strategy.num_replicas_in_sync > 1:
+        raise refusal("it runs on several replicas")
+    if adapter.has_train_step:
+        return FunctionTap.on(model)
+    return V1EagerTap.on(model) if adapter.graph is None else GraphTap(model, adapter.graph)

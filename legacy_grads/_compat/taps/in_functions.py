@@ -1,0 +1,186 @@
+"""Taps for eager models. While a step is traced or run, the optimizer also copies its gradients into variables."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any, Callable, Iterable, Iterator, Mapping
+
+from .. import private
+from ..families import overrides
+from ..state import disguised
+from ..tensorflow import inside_xla, tf, variable_checks_lifted
+from .tap import Tap, Tapped, dense, identity_of, refusal
+
+
+class _CopyingTap(Tap):
+    def __init__(self, model: Any) -> None:
+        self._buffers: dict[Any, Any] = {}
+        self._seen: dict[int, tuple[tuple[int, ...], list[Any], Any]] = {}  # the shape, the parts and the scale
+        self._unclipped: dict[int, Any] = {}
+        self._is_inside = False
+        self._hooks: list[tuple[dict[str, Any], str, Any]] = []
+        found = [item for value in (model.optimizer, *vars(model).values()) for item in _items(value)]
+        for optimizer in {id(each): each for each in found if hasattr(type(each), "apply_gradients")}.values():
+            self._hook(optimizer, sees_loss=not overrides(model, "train_step"))
+
+    def _hook(self, optimizer: Any, *, sees_loss: bool) -> None:
+        def add(name: str, hook: Callable[..., Any]) -> None:
+            method = getattr(optimizer, name, None)
+            if method is not None:
+                standing_in = disguised(method, lambda *args, **kwargs: hook(method, *args, **kwargs))
+                self._hooks.append((vars(optimizer), name, standing_in))
+
+        def apply_gradients(method: Any, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
+            pairs = list(grads_and_vars)
+            with self._copying(pairs, None):
+                return method(pairs, *args, **kwargs)
+
+        def apply(method: Any, grads: Any, trainable_variables: Any = None) -> Any:
+            variables = (
+                private.variables_trained_by(optimizer) if trainable_variables is None else list(trainable_variables)
+            )
+            # Keras 3 takes the loss scale out inside the optimizer.
+            scale = type(optimizer).scale_loss(optimizer, 1.0)
+            with self._copying(zip(grads, variables), scale):
+                return method(grads, trainable_variables and variables)
+
+        def clip(method: Any, gradients: Any) -> Any:
+            clipped = method(gradients)
+            if not self._is_inside:  # TF 2.2 and 2.3 clip before they call apply_gradients
+                self._unclipped = {id(after): before for before, after in zip(gradients, clipped)}
+            return clipped
+
+        def see_loss(method: Any, loss: Any, *args: Any, **kwargs: Any) -> Any:
+            if tf.is_tensor(loss):
+                self._copy("loss", tf.cast(tf.reduce_sum(loss), tf.float64), ())
+            return method(loss, *args, **kwargs)
+
+        is_keras3 = hasattr(optimizer, "scale_loss")
+        add("apply", apply) if is_keras3 else add("apply_gradients", apply_gradients)
+        add(private.CLIPS_GRADIENTS, clip)
+        if sees_loss:
+            add("scale_loss" if is_keras3 else "minimize", see_loss)
+
+    @contextlib.contextmanager
+    def _copying(self, pairs: Iterable[tuple[Any, Any]], scale: Any) -> Iterator[None]:
+        """An optimizer that another one calls is left out."""
+        was_inside, self._is_inside = self._is_inside, True
+        try:
+            if not was_inside:
+                self._copy_all(list(pairs), scale)
+            yield
+        finally:
+            self._is_inside = was_inside
+
+    def _copy_all(self, pairs: list[tuple[Any, Any]], scale: Any) -> None:
+        if tf.is_tensor(scale) and pairs:
+            scale = self._copy(("scale", identity_of(pairs[0][1])), scale, ())
+        for gradient, variable in pairs:
+            gradient, key, shape = (
+                self._unclipped.get(id(gradient), gradient),
+                identity_of(variable),
+                tuple(variable.shape),
+            )
+            if gradient is None:
+                parts = []
+            elif isinstance(gradient, tf.IndexedSlices) and not inside_xla():  # under XLA no variable changes its shape
+                parts = [self._copy((key, name), getattr(gradient, name), None) for name in ("values", "indices")]
+            else:
+                parts = [self._copy(key, tf.convert_to_tensor(gradient), shape)]
+            self._seen[key] = shape, parts, scale
+        self._unclipped = {}
+
+    def _copy(self, key: Any, tensor: Any, shape: tuple[int, ...] | None) -> Any:
+        if key not in self._buffers:
+            start = (0, *tensor.shape[1:]) if shape is None else shape
+            with variable_checks_lifted(), tf.init_scope():
+                zeros = tf.zeros([size or 0 for size in start], tensor.dtype)
+                self._buffers[key] = tf.Variable(zeros, trainable=False, shape=tf.TensorShape(shape))
+        self._buffers[key].assign(tensor, read_value=False)
+        return self._buffers[key]
+
+    def _attach(self) -> None:
+        for attributes, name, hook in self._hooks:
+            attributes[name] = hook
+
+    def _detach(self) -> None:
+        for attributes, name, hook in self._hooks:
+            if attributes.get(name) is hook:
+                del attributes[name]
+
+    def after_step(self) -> None:
+        if not self._seen:
+            raise refusal(
+                "its step called no optimizer that is an attribute of the model, "
+                "or did so inside a function of its own that was traced before"
+            )
+
+    def read(self) -> Tapped:
+        gradients = {}
+        for key, (shape, parts, scale) in self._seen.items():
+            array = dense([part.numpy() for part in parts], shape) if parts else None
+            gradients[key] = array if array is None or scale is None else array / array.dtype.type(float(scale))
+        return Tapped(float(self._buffers.get("loss", math.nan)), gradients)
+
+
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        return list(value.values())
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+class _TappedFunction:
+    """Stands in for a train function. The optimizer has the hooks only during a call, so the model saves as ever."""
+
+    def __init__(self, function: Any, tap: _CopyingTap) -> None:
+        self._function = function
+        self.tap = tap
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self.tap._attach()
+        try:
+            return self._function(*args, **kwargs)
+        finally:
+            self.tap._detach()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_function" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self._function, name)
+
+
+class FunctionTap(_CopyingTap):
+    """It stays until the next `compile`: tracing anew would restart the streams of random ops."""
+
+    @classmethod
+    def on(cls, model: Any) -> Tap:
+        if not isinstance(model.train_function, _TappedFunction):
+            model.train_function = None
+            model.make_train_function()
+            model.train_function = _TappedFunction(model.train_function, cls(model))
+        return model.train_function.tap
+
+
+class V1EagerTap(_CopyingTap):
+    """TF 1.15 runs arrays and datasets in a cached function, and generators op by op."""
+
+    @classmethod
+    def on(cls, model: Any) -> Tap:
+        cell = private.v1_eager_train_function_cell(model)
+        if cell is None:
+            return cls(model)
+        if not isinstance(cell.cell_contents, _TappedFunction):
+            traced = cell.cell_contents
+            fresh = (
+                tf.function(traced.python_function, autograph=False) if hasattr(traced, "python_function") else traced
+            )
+            cell.cell_contents = _TappedFunction(fresh, cls(model))
+        return cell.cell_contents.tap
+
+    def before_step(self) -> None:
+        self._attach()
+
+    def after_step(self) -> None:
+        self._detach()
+        super().after_step()

@@ -1,0 +1,187 @@
+"""Gradients during training."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any, Mapping
+
+import numpy as np
+from numpy import ndarray
+
+from ._compat import private
+from ._compat import weights as weight_values
+from ._compat.detect import adapted
+from ._compat.layer_tree import tf_variable
+from ._engine.api import require_known
+from ._engine.request import require_count
+from ._logging import sources
+from ._logging.recorder import DEFAULT_HISTORY_BYTES, Recorder, update_ratios
+from ._logging.schedule import Schedule
+from ._values.files import Path
+from ._values.history import History
+from ._values.names import listed
+from .errors import RequestError
+
+__all__ = ["GradientLogger"]
+
+
+class _Callback:
+    """All that any Keras calls on a callback. It extends none of theirs, so one class serves them all."""
+
+    _supports_tf_logs = True
+    _chief_worker_only = None
+    validation_data = None
+
+    def _implements_train_batch_hooks(self) -> bool:
+        return True
+
+    def _implements_test_batch_hooks(self) -> bool:
+        return False
+
+    def _ignore(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    _ignore._is_default = True  # type: ignore[attr-defined]
+    _implements_predict_batch_hooks = _implements_test_batch_hooks
+    on_train_end = on_test_begin = on_test_end = on_test_batch_begin = on_test_batch_end = _ignore
+    on_predict_begin = on_predict_end = on_predict_batch_begin = on_predict_batch_end = _ignore
+
+
+class GradientLogger(_Callback):
+    """A Keras callback that logs gradients, on every stack and in both modes. Training is as it would be without.
+
+    Args:
+        x, y: a fixed data set to take the gradients on. Without it, they are those that the optimizer gets.
+        log_dir: where TensorBoard's files go.
+        every: "epoch", or a number of steps.
+        console: whether to print a table for each entry.
+        max_history_bytes: what `history` may hold before it drops its oldest entries; None for no limit.
+        arguments: with data, any of `lg.gradients`. Without, `wrt` picks among the weights.
+    """
+
+    def __init__(
+        self,
+        x: Any = None,
+        y: Any = None,
+        *,
+        log_dir: Path | None = None,
+        every: str | int = "epoch",
+        console: bool = False,
+        max_history_bytes: float | None = DEFAULT_HISTORY_BYTES,
+        **arguments: Any,
+    ) -> None:
+        require_known(arguments, "GradientLogger")
+        if isinstance(every, str) and every != "epoch":
+            raise RequestError(f'every={every!r} is not understood. Write "epoch", or a number of steps.')
+        self._every = None if isinstance(every, str) else every
+        require_count("every", self._every)
+        most_bytes = math.inf if max_history_bytes is None else max_history_bytes
+        if not (isinstance(most_bytes, (int, float, np.number)) and most_bytes >= 0):
+            raise RequestError(f"`max_history_bytes` must be at least 0, or None, but got {max_history_bytes!r}.")
+        needing_data = [key for key, value in {"y": y, **arguments}.items() if key != "wrt" and value is not None]
+        if x is None and needing_data:
+            raise RequestError(
+                f"Without data the logger taps training as it is, so it takes no {listed(needing_data)}. "
+                "Give it data: GradientLogger(x, y, ...)."
+            )
+        self._source = sources.Training(arguments.get("wrt")) if x is None else sources.FixedData(x, y, arguments)
+        self._recorder = Recorder(log_dir, console, most_bytes)
+        self.model: Any = None
+        self.params: Mapping[str, Any] = {}
+        self._schedule = Schedule(self._every, {}, 1, int)
+        self._before: dict[str, ndarray] | None = None
+        self._ratios: dict[str, float] = {}
+        self._own_loop: tuple[int, Mapping[str, ndarray]] | None = None  # the last step there, and its weights
+
+    @property
+    def history(self) -> History:
+        """A list of `Gradients`, one for each entry. Its `.steps` says when each was taken."""
+        return self._recorder.history
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws gradient flow by layer and epoch, and returns the matplotlib figure."""
+        return self.history.plot(ax)
+
+    def save(self, path: Path) -> None:
+        """Writes the history as one `.npz`, which `lg.load` reads."""
+        self.history.save(path)
+
+    def log(self, gradients: Any, step: int, weights: Mapping[str, Any] | None = None) -> None:
+        """For your own loop or session. With `every=N`, only every Nth step is logged.
+
+        Args:
+            gradients: `Gradients`, a dict or list of arrays, or `zip(gradients, variables)`.
+            weights: their values by the same keys, for their histograms and update ratios.
+        """
+        try:
+            step = int(step)
+        except (TypeError, ValueError):
+            raise RequestError(f"`step` must be a whole number, but got a {type(step).__name__}.") from None
+        if step % (self._every or 1):
+            return
+        found, values = sources.from_own_loop(gradients)
+        values.update((key, np.array(value)) for key, value in (weights or {}).items())
+        last, before = self._own_loop or (step, {})
+        self._own_loop = step, values
+        self._recorder.record(
+            found, "step", step, values, update_ratios(before, values, step - last) if step > last else {}
+        )
+
+    # What Keras calls
+
+    def set_params(self, params: Mapping[str, Any]) -> None:
+        self.params = params
+
+    def set_model(self, model: Any) -> None:
+        self.model = model
+        if getattr(model, "optimizer", None) is not None:
+            self._source.attach(model)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        if self._recorder.events is not None:
+            self._recorder.events.open()
+        self._source.check(self.model)
+        steps_at_once = private.steps_per_execution(self.model)
+        self._schedule = Schedule(self._every, self.params, steps_at_once, self._optimizers_steps)
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._schedule.begin_epoch(epoch)
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._before = self._weights() if self._schedule.may_be_due() else None
+        self._source.tap.before_step()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._source.tap.after_step()
+        is_due = self._schedule.end_run(batch)
+        self._ratios = update_ratios(self._before, self._weights(), self._schedule.last_run) if self._before else {}
+        if is_due:
+            self._record("step", self._schedule.step)
+
+    on_batch_begin, on_batch_end = on_train_batch_begin, on_train_batch_end
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if self._every is None and self._schedule.in_epoch:
+            self._record("epoch", epoch)
+
+    def _record(self, unit: str, step: int) -> None:
+        gradients, weights = self._source.gradients(self.model), self._weights()
+        weights = {key: value for key, value in weights.items() if key in gradients} or weights
+        ratios = {key: ratio for key, ratio in self._ratios.items() if key in weights}
+        self._recorder.record(gradients, unit, step, weights, ratios)
+
+    def _weights(self) -> dict[str, ndarray]:
+        if not self._recorder.shows_weights:
+            return {}
+        with adapted(self.model) as adapter:
+            if not adapter.is_built():
+                return {}
+            variables = self._source.variables(adapter)
+            return dict(zip(variables, weight_values.read(weight_values.session_of(adapter), list(variables.values()))))
+
+    def _optimizers_steps(self) -> int:
+        with adapted(self.model) as adapter, contextlib.suppress(AttributeError):
+            count = tf_variable(self.model.optimizer.iterations)
+            return int(weight_values.read(weight_values.session_of(adapter), [count])[0])
+        return 0
