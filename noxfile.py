@@ -24,7 +24,7 @@ FLAVOURS = {
     "latest-keras2": {"tf_keras": BOTH},
     "latest": {"keras3": BOTH},
 }
-EXTRAS = {"tf2.15": ["pip"], "latest-keras2": ["scikit-image"]}
+EXTRAS = {"tf2.15": ["pip", "scikit-learn"], "latest-keras2": ["scikit-image"]}
 # These open every old file. The other stacks and modes open the core ones.
 ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
 # Most command tests run on tf2.15, which starts in half the time of the newest.

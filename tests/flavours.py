@@ -1,5 +1,6 @@
 """Puts a process into one mode with one Keras, and gives the tests plain TensorFlow helpers to check against."""
 
+import gc
 import importlib
 import importlib.util
 import os
@@ -14,6 +15,7 @@ MODULES = {
     "keras3": "keras",
     "bundled": "tensorflow.python.keras",
 }
+gc.set_threshold(200_000, 20, 100)  # building graphs spends a fifth of its time in collections otherwise
 RATE = 2.0**10  # a power of two, so that dividing the step by it is exact
 
 

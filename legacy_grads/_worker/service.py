@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import platform
 from typing import Any, Iterator, Mapping
 
@@ -41,8 +42,13 @@ class Service:
                 keras = "keras3" if release(inspect_file(spec).keras) >= (3,) else "keras2"
             elif stack == "latest-keras2":
                 keras = "keras2"
-        process.enter(Side(mode, keras))
-        return {**dataclasses.asdict(api.detect()), "python": platform.python_version()}
+        gc.disable()  # importing TensorFlow makes no garbage, and looking for some takes up to half its time
+        try:
+            process.enter(Side(mode, keras))
+            return {**dataclasses.asdict(api.detect()), "python": platform.python_version()}
+        finally:
+            gc.freeze()
+            gc.enable()
 
     def open(self, spec: str, arguments: Mapping[str, Any], custom_objects: str | None, deterministic: bool) -> None:
         """Builds or loads the model. `arguments` for `lg.gradients` win over those of the spec."""

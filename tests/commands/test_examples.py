@@ -1,11 +1,13 @@
 """Each example runs as a script, and its result is then checked by independent means."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 
 from .. import flavours
+from ..conftest import ROOT
 
 PRELUDE = """
 import runpy, sys
@@ -17,9 +19,10 @@ def close(found, expected, tolerance=1e-5):
 """
 
 
-def check(script, assertions, *arguments):
-    command = [sys.executable, "-c", PRELUDE + assertions, f"examples/{script}", *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+def check(script, assertions, *arguments, folder=ROOT):
+    command = [sys.executable, "-c", PRELUDE + assertions, ROOT / "examples" / script, *arguments]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])}
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, cwd=folder, env=environment)
     assert result.returncode == 0, result.stderr[-3000:]
     assert "Gradients of the" in result.stdout
 
@@ -74,3 +77,17 @@ close(gradients["mixed10/output"], np.broadcast_to(by_features / 64, (1, 8, 8, 2
 assert gradients["input"].shape == image.shape and gradients["input"].any()
 """
     check("inception_class_score.py", assertions)
+
+
+def test_digits_in_tensorboard(tmp_path):
+    pytest.importorskip("sklearn", reason="the digits come with scikit-learn")
+    assertions = """
+from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
+runs = EventMultiplexer(size_guidance={"histograms": 0}).AddRunsFromDirectory("logs").Reload()
+assert set(runs.Runs()) == {"train", "gradients"}
+found = runs.Histograms("gradients", "weights/scores/kernel")
+assert [each.step for each in found] == list(range(30))
+close(found[-1].histogram_value.sum_squares, np.sum(model.get_weights()[-2] ** 2))
+"""
+    check("digits_in_tensorboard.py", assertions, folder=tmp_path)
+    assert (tmp_path / "gradient_flow.png").exists()
