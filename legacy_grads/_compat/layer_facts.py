@@ -80,7 +80,11 @@ def is_bare_op(layer: Any) -> bool:
 
 
 def is_stochastic(layer: Any) -> bool:
-    return is_stock(layer) and bool(_STOCHASTIC.fullmatch(class_name(layer)))
+    return is_stock(layer) and is_stochastic_class(class_name(layer))
+
+
+def is_stochastic_class(name: str) -> bool:
+    return bool(_STOCHASTIC.fullmatch(name))
 
 
 def fixed_training_arguments(tree: LayerTree) -> dict[int, bool]:

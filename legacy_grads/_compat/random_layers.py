@@ -43,7 +43,22 @@ def turn_off_random_layers() -> set[str]:
         classes += [importlib.import_module(f"{package}.engine.base_layer_v1").Layer for package in packages]
     for base in set(map(base_layer_class, classes)):
         base.__call__ = _quieting(base.__call__, turned_off)
+    owners = [(tf.nn, "tf.nn"), (tf.compat.v1.nn, "tf.nn"), (tf.compat.v2.nn, "tf.nn")]
+    owners += [(getattr(module, name, None), name) for module in modules for name in ("backend", "random")]
+    for owner, name in owners:
+        if hasattr(owner, "dropout"):
+            owner.dropout = _no_dropout(f"{name}.dropout", turned_off)
     return turned_off
+
+
+def _no_dropout(name: str, turned_off: set[str]) -> Any:
+    """For the user's own layers and graphs."""
+
+    def dropout(*args: Any, **kwargs: Any) -> Any:
+        turned_off.add(name)
+        return load().identity(args[0] if args else kwargs.get("x", kwargs.get("inputs")))
+
+    return disguised(dropout, dropout)
 
 
 def _quieting(call: Any, turned_off: set[str]) -> Any:
@@ -94,6 +109,10 @@ def _quiet_attributes(layer: Any) -> dict[str, Any]:
     if layer_facts.is_stochastic(layer):
         call = layer.call
         return {"call": disguised(call, lambda inputs, *args, **kwargs: call(inputs, training=False))}
-    attributes = vars(layer)
-    rates = [name for name in ("dropout", "recurrent_dropout", "_dropout") if isinstance(attributes.get(name), float)]
-    return {name: 0.0 for name in rates if attributes[name] > 0 and is_stock(layer)}
+    # A subclass may do more than its base, so only its rates are taken away.
+    base = next(cls.__name__ for cls in type(layer).__mro__ if is_stock(cls))
+    names = (
+        ("rate", "stddev") if layer_facts.is_stochastic_class(base) else ("dropout", "recurrent_dropout", "_dropout")
+    )
+    rates = {name: vars(layer).get(name) for name in names if base not in ("Layer", "Model")}
+    return {name: 0.0 for name, rate in rates.items() if isinstance(rate, float) and rate > 0}

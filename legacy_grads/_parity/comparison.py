@@ -235,6 +235,11 @@ def _diagnosed(
         settings = "" if located is None else matching.differing_settings(located.layer)
         if located is not None and settings and not any(located.layer in cause.layers for cause in causes):
             notes.append(f"The settings of {located.layer!r} differ: {settings}.")
+        if located is not None and layerwise.draws_random_numbers(located.layer):
+            notes.append(
+                f"{located.layer!r} draws random numbers, which two sides never share. "
+                "For the comparison, give it its noise as an input."
+            )
     return dataclasses.replace(
         report,
         forward=tuple(layerwise.forward.values()),

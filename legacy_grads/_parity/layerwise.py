@@ -114,6 +114,10 @@ class Layerwise:
         """Whether the output differs of this layer or, if it is out of reach, of the one that holds it."""
         return any(key in self.forward and not self.forward[key].ok for key in self.keys_of(path))
 
+    def draws_random_numbers(self, path: str) -> bool:
+        found = [key for key, row in self.forward.items() if self.tensors[key]["layer"] == path and not row.ok]
+        return any(self.tensors[key].get("is_random") and self._layers[path]["is_users"] for key in found)
+
     def keys_of(self, path: str) -> list[str]:
         holder = owner_of(path + "/", {tensor["layer"] for tensor in self.tensors.values()})
         return [key for key, tensor in self.tensors.items() if tensor["layer"] == holder]

@@ -17,6 +17,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from .._compat.process import set_mode
+from .._compat.tensorflow import process_mode
 from . import summary
 
 MODES = ("eager", "graph")
@@ -54,6 +55,10 @@ class _InParent:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
+
+    def pytest_runtest_setup(self, item: Any) -> None:
+        if item.get_closest_marker("both_modes"):
+            pytest.fail("both_modes cannot run a unittest.TestCase. Make this a plain pytest test.", pytrace=False)
 
     def _reports(self, item: Any, mode: str) -> list[Any]:
         key = str(item.path), mode
@@ -168,6 +173,14 @@ class _InChild:
             if json.loads(line) is None:
                 return
         os._exit(1)
+
+    def pytest_runtest_setup(self, item: Any) -> None:
+        if process_mode() != _mode_of(item):
+            pytest.fail(
+                f"This is the run for {_mode_of(item)} mode, but the tests' code switched to {process_mode()} mode. "
+                "Leave the mode to both_modes.",
+                pytrace=False,
+            )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> NoReturn:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import gc
+import os
 import platform
 from typing import Any, Iterator, Mapping
 
@@ -63,8 +64,8 @@ class Service:
         self._subject = subject_of(from_spec, arguments)
 
     def saved_by(self, spec: str) -> str | None:
-        """The version of Keras that wrote a file; None for a function."""
-        return None if specs.is_function(spec) else inspect_file(spec).keras
+        """The version of Keras that wrote a file; None for a function or a folder."""
+        return None if specs.is_function(spec) or os.path.isdir(spec) else inspect_file(spec).keras
 
     def open_with_keras(
         self, spec: str, arguments: Mapping[str, Any], custom_objects: str | None, compiled: bool

@@ -18,6 +18,7 @@ from .conftest import side, spec
         ("in_a_subclass", "odd", "backward"),
         ("in_one_row_of_many", "odd", "forward"),
         ("in_a_setting", "odd", "forward"),
+        ("sampling", "odd", "forward"),
         ("in_a_penalty", "loss", "forward"),
         ("in_the_gradient_of_the_loss", "loss", "backward"),
         ("beside_suspects", "odd", "forward"),
@@ -30,6 +31,7 @@ def test_an_unknown_difference(name, layer, direction, parity):
     assert json.loads(report.to_json())["first_difference"] == {"layer": layer, "direction": direction}
     assert f"first at {layer} ({direction}). No known change" in str(report)
     assert ("epsilon 0.001 against 1e-05" in str(report)) == (name == "in_a_setting")
+    assert ("draws random numbers" in str(report)) == (name == "sampling")
 
 
 @pytest.mark.parametrize("name", ["noisy", "kink", "renamed_and_reordered"])

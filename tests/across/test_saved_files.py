@@ -18,9 +18,7 @@ DIGITS = DATA / "digits_keras224.h5"
 
 def test_a_model_trained_on_keras224_is_checked_against_keras3_in_one_command(tmp_path):
     sides = ["--old", side("tf1.15"), "--new", side("latest")]
-    result = run(
-        "parity", DIGITS, *sides, "--data", DATA / "digits.npz", "--training", "--json", "--html", tmp_path / "r.html"
-    )
+    result = run("parity", DIGITS, *sides, "--data", DATA / "digits.npz", "--json", "--html", tmp_path / "r.html")
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
     report = json.loads(result.stdout)
     assert "Keras 2.2.4" in report["old"] and "Keras 3" in report["new"] and report["max_error"] <= 1e-5

@@ -47,6 +47,7 @@ def test_in_each_mode(gradient_snapshot, eager_at_import, request):
 """
 UNRULY = """
 import os
+import unittest
 import pytest
 import tensorflow as tf
 
@@ -62,6 +63,10 @@ def test_skips():
 @pytest.mark.xfail(strict=True)
 def test_is_known_to_fail():
     raise ValueError
+
+class TestOldStyle(unittest.TestCase):
+    def test_would_run_in_one_mode(self):
+        pass
 
 def test_crashes():
     if tf.executing_eagerly():
@@ -108,7 +113,7 @@ def test_from_missing_to_recorded_to_changed(project):
 def test_each_outcome_of_a_mode_comes_back(tmp_path):
     (tmp_path / "test_unruly.py").write_text(UNRULY)
     result, rows = run_pytest(tmp_path, "-rs")
-    assert "2 failed, 2 passed, 2 skipped, 2 xfailed" in result.stdout, result.stdout
+    assert "2 failed, 2 passed, 2 skipped, 2 xfailed, 1 error" in result.stdout, result.stdout
     assert {row[0].partition("::")[2] for row in rows if row[2] == "failed"} == {
         "test_fails[graph]",
         "test_crashes[eager]",

@@ -100,7 +100,11 @@ class TracingJob(ResolvedJob):
             else:
                 reads = previous
             wiring.entries[key], wiring.reads[key] = entry, reads
-            wiring.op_facts[key] = {"resizes": op_facts.resizes(ops), "hard_sigmoids": op_facts.hard_sigmoids(ops)}
+            wiring.op_facts[key] = {
+                "resizes": op_facts.resizes(ops),
+                "hard_sigmoids": op_facts.hard_sigmoids(ops),
+                "is_random": any(graph_walk.is_random(op.type) for op in ops),
+            }
             last[id(tensor)], previous = key, [key]
         wiring.outputs = [last[id(each)] for each in nest.flatten(forward.flat_outputs) if id(each) in last]
 

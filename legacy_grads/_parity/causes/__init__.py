@@ -6,10 +6,10 @@ from collections import defaultdict
 
 from ..._values.names import listed
 from ..report import Cause
-from . import in_layers, in_the_loss
+from . import in_batch_norm, in_layers, in_masks, in_the_loss
 from .change import Evidence, Finding
 
-CHANGES = (*in_layers.CHANGES, *in_the_loss.CHANGES)
+CHANGES = (*in_layers.CHANGES, *in_batch_norm.CHANGES, *in_masks.CHANGES, *in_the_loss.CHANGES)
 
 
 def causes_in(evidence: Evidence) -> list[Cause]:

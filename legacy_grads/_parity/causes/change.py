@@ -72,3 +72,11 @@ def contrast(old: str, new: str) -> str:
 
 def outline_of(side: Observation, tensor: Mapping[str, Any]) -> Mapping[str, Any]:
     return next(layer for layer in side.outline["layers"] if layer["path"] == tensor["layer"])
+
+
+def is_given_a_mask(side: Observation, tensor: Mapping[str, Any]) -> bool:
+    return any(each["is_masked"] for each in side.tensors if each["key"] in tensor["reads"])
+
+
+def hides_masks(side: Observation) -> bool:
+    return not (side.trace or {})["shows_masks"]

@@ -83,7 +83,16 @@ def several_known():
 def noisy():
     recurrent = L.SimpleRNN(3, dropout=0.3, recurrent_dropout=0.3, unroll=True)
     layers = [L.GaussianNoise(1.0), L.SpatialDropout1D(0.3), recurrent, L.GaussianDropout(0.3), L.Dropout(0.5)]
-    return case(normal(3, 2), [*layers, L.Dense(2)])
+
+    class Always(L.Dropout):
+        def call(self, inputs, training=None):
+            return super().call(inputs, training=True)
+
+    return case(normal(3, 2), [*layers, Always(0.5), L.Lambda(lambda t: tf.nn.dropout(t, rate=0.5)), L.Dense(2)])
+
+
+def sampling():
+    return case(normal(4), [L.Dense(4), L.Lambda(lambda t: t + tf.random.normal(tf.shape(t)), name="odd")])
 
 
 def _kink():
