@@ -10,7 +10,7 @@ from ..._backends.interface import Objective
 from ..._compat import graph_walk, op_facts, private
 from ..._compat.adapter import Adapter
 from ..._compat.forward import Forward
-from ..._compat.layer_tree import Entry
+from ..._compat.layer_tree import Entry, tf_variable
 from ..._compat.tensorflow import is_symbolic, tf
 from ..._values import nest
 from ..._values.batch import Batch
@@ -50,6 +50,9 @@ class TracingJob(ResolvedJob):
             objective.probes[f"value {key}"] = tensor
             if is_symbolic(private.mask_of(tensor)) == is_symbolic(tensor) and private.mask_of(tensor) is not None:
                 objective.probes[f"mask {key}"] = private.mask_of(tensor)
+            if entry is not None and hasattr(entry.layer, "moving_mean"):
+                beta = entry.layer.beta
+                objective.probes[f"beta {key}"] = tf.zeros(1) if beta is None else tf.identity(tf_variable(beta))
             regularizer = entry and _activity_regularizer(entry.layer)
             if regularizer and self.is_loss:
                 objective.probes[f"activity {key}"] = tf.cast(tf.convert_to_tensor(regularizer(tensor)), tf.float64)

@@ -12,9 +12,8 @@ import numpy as np
 from numpy import ndarray
 
 from ..._backends.interface import Layout, Outcome, Program
-from ..._compat import weights
 from ..._compat.adapter import Adapter
-from ..._compat.layer_tree import Entry, tf_variable
+from ..._compat.layer_tree import Entry
 from ..._values.batch import Batch
 from ..._values.selectors import inputs, layers
 from ..arrays import rows_of
@@ -98,15 +97,15 @@ class _Tracing(Evaluation):
         )
         if f"activity {key}" in probes:
             facts["activity"] = facts.get("activity", 0.0) + float(np.sum(probes[f"activity {key}"]))
-        if entry is not None and hasattr(entry.layer, "moving_mean"):
-            facts["statistics"] = self._statistics(entry, value, mask if is_masked else None)
+        if entry is not None and f"beta {key}" in probes:
+            facts["statistics"] = self._statistics(
+                entry, value, np.ravel(probes[f"beta {key}"]), mask if is_masked else None
+            )
 
-    def _statistics(self, entry: Entry, value: ndarray, mask: Any) -> str:
+    def _statistics(self, entry: Entry, value: ndarray, beta: ndarray, mask: Any) -> str:
         """A batch normalisation's output has the mean `beta` over just those entries that it took its mean from."""
         layer = entry.layer
         axis = int(np.ravel(list(layer.axis) if hasattr(layer.axis, "__len__") else layer.axis)[0])
-        session = weights.session_of(self._adapter)
-        beta = 0.0 if layer.beta is None else weights.read(session, [tf_variable(layer.beta)])[0].ravel()
         value = np.moveaxis(value.astype(np.float64), axis, -1)
         allowed = (1e-2 if self._precision else 1e-4) * np.abs(value).max()
 
