@@ -2,6 +2,7 @@
 
 from ._engine.api import detect, gradient_function, gradients, load
 from ._engine.raw import from_function, from_session
+from ._legacy.enable import enable_legacy
 from ._parity.compare import compare
 from ._parity.numeric import check_numerically
 from ._parity.recording import record, verify
@@ -27,6 +28,7 @@ __all__ = [
     "compare",
     "connect",
     "detect",
+    "enable_legacy",
     "from_function",
     "from_session",
     "gradient_function",

@@ -27,6 +27,7 @@ def require_supported(version: str) -> None:
 def load() -> Any:
     try:
         module = importlib.import_module("tensorflow")
+        module = vars(module).get("__wrapped__", module)  # under enable_legacy, the real one
         version = module.__version__
     except Exception as error:  # a broken install raises anything from TypeError to OSError
         if isinstance(error, ModuleNotFoundError) and error.name == "tensorflow":

@@ -11,6 +11,7 @@ from ..errors import Error
 from ._doctor import doctor
 from ._gradients import gradients
 from ._parity import parity
+from ._run import run
 from ._snapshots import record, verify
 from ._stack import stack
 
@@ -18,7 +19,7 @@ __all__ = ["main"]
 
 
 @click.group(
-    commands=[gradients, parity, record, verify, stack, doctor],
+    commands=[gradients, parity, record, verify, run, stack, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="legacy-grads")

@@ -1,0 +1,1 @@
+"""What `legacy-grads run` restores. Only `enable` is imported before a script asks for TensorFlow."""

@@ -1,0 +1,22 @@
+"""In TF 1 a recurrent weight was called lstm/kernel, with no cell in between. Checkpoints go by that."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    @stock.around(stock.source("layers.rnn.base_rnn").RNN, "build")
+    def build(original: Any, layer: Any, input_shape: Any) -> None:
+        cell = layer.cell
+        if stock.tf.executing_eagerly() or not hasattr(cell, "_name"):
+            return original(layer, input_shape)
+        # A scope that ends in a slash is entered again, not nested.
+        name, cell._name = cell._name, stock.v1.get_default_graph().get_name_scope() + "/"
+        try:
+            return original(layer, input_shape)
+        finally:
+            cell._name = name

@@ -1,0 +1,36 @@
+"""Up to TF 2.2, an optimizer clipped the gradients that it computed, and not those that it was given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    optimizer = stock.source("optimizers.legacy.optimizer_v2").OptimizerV2
+    optimizer._transform_gradients = stock.without_autograph(lambda self, pairs: pairs)
+
+    @stock.around(optimizer, "get_gradients")
+    def get_gradients(original: Any, self: Any, loss: Any, params: Any) -> Any:
+        return [_clipped(self, gradient) for gradient in original(self, loss, params)]
+
+    @stock.around(optimizer, "_compute_gradients")
+    def compute_gradients(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+        return [(_clipped(self, gradient), variable) for gradient, variable in original(self, *args, **kwargs)]
+
+    @stock.around(optimizer, "__init__")
+    def init(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+        for later in ("global_clipnorm", "gradient_transformers"):
+            if kwargs.get(later):
+                raise TypeError(f"{era.name} had no {later}. Run this script with --from tf2.10.")
+        original(self, *args, **kwargs)
+
+
+def _clipped(optimizer: Any, gradient: Any) -> Any:
+    if gradient is not None and optimizer.clipnorm is not None:
+        gradient = stock.tf.clip_by_norm(gradient, optimizer.clipnorm)
+    if gradient is not None and optimizer.clipvalue is not None:
+        gradient = stock.tf.clip_by_value(gradient, -optimizer.clipvalue, optimizer.clipvalue)
+    return gradient

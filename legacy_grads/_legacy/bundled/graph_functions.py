@@ -1,0 +1,17 @@
+"""A `K.function` may have updates and no outputs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    @stock.around(stock.backend.GraphExecutionFunction, "__init__")
+    def init(original: Any, self: Any, inputs: Any, outputs: Any, *args: Any, **kwargs: Any) -> None:
+        is_empty = not stock.tf.nest.flatten(outputs)
+        original(self, inputs, [stock.tf.constant(0)] if is_empty else outputs, *args, **kwargs)
+        if is_empty:
+            self.outputs, self._outputs_structure = [], []

@@ -1,0 +1,17 @@
+"""In TF 2.2 an initializer with no seed drew from the stream that `tf.random.set_seed` fixes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    generator = stock.backend.RandomGenerator
+
+    @stock.around(generator, "__init__")
+    def init(original: Any, self: Any, seed: Any = None, rng_type: Any = None, **kwargs: Any) -> None:
+        is_unseeded = seed is None and rng_type == generator.RNG_STATELESS
+        original(self, seed, generator.RNG_LEGACY_STATEFUL if is_unseeded else rng_type, **kwargs)

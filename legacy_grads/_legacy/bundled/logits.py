@@ -1,0 +1,31 @@
+"""Up to TF 2.2, a cross-entropy went back to the logits only through the matching op of a graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+from ..facade import overlay
+
+
+def restore(era: Era) -> None:
+    def get_logits(output: Any, from_logits: bool, op_type: str, name: str) -> tuple[Any, bool]:
+        if from_logits or isinstance(output, (stock.tf.__internal__.EagerTensor, stock.tf.Variable)):
+            return output, from_logits
+        op = output.op
+        while op.type == "Identity" and not era.is_tf1:
+            op = op.inputs[0].op
+        return (op.inputs[0], True) if op.type == op_type else (output, False)
+
+    stock.backend._get_logits = stock.without_autograph(get_logits)
+    stock.source("activations").backend = overlay(stock.backend, softmax=_softmax_activation)
+
+
+@stock.without_autograph
+def _softmax_activation(x: Any, axis: int = -1) -> Any:
+    """Over more than two axes it was not one op, so the loss clipped its output."""
+    if x.shape.rank == 2:
+        return stock.tf.nn.softmax(x)
+    powers = stock.tf.exp(x - stock.tf.reduce_max(x, axis, keepdims=True))
+    return powers / stock.tf.reduce_sum(powers, axis, keepdims=True)

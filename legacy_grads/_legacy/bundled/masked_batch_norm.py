@@ -1,0 +1,14 @@
+"""Up to TF 2.10, masked steps counted in the statistics of a batch normalisation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    @stock.around(stock.source("layers.normalization.batch_normalization").BatchNormalizationBase, "_moments")
+    def moments(original: Any, layer: Any, inputs: Any, axes: Any, keep_dims: bool, mask: Any = None) -> Any:
+        return original(layer, inputs, axes, keep_dims)

@@ -1,0 +1,25 @@
+"""Methods of Sequential and Model that later versions removed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    sequential = stock.source("engine.sequential").Sequential
+    sequential.predict_proba, sequential.predict_classes = predict_proba, predict_classes
+    if era.is_tf1:  # the graph-mode Model has its own
+        model = stock.source("engine.training").Model
+        model._make_predict_function = model.make_predict_function
+
+
+def predict_proba(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+    return self.predict(x, batch_size=batch_size, verbose=verbose)
+
+
+def predict_classes(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+    scores = self.predict(x, batch_size=batch_size, verbose=verbose)
+    return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")

@@ -1,0 +1,39 @@
+"""`tensorflow.python.layers` and the private paths of the cells give the classes that `tf.layers` has.
+
+TensorFlow keeps a stale copy of Keras behind these paths, and its normalization does not even import.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+from ..facade import Facade
+
+
+def restore(era: Era) -> None:
+    for name in ("base", "core", "convolutional", "normalization", "pooling"):
+        _redirect(f"tensorflow.python.layers.{name}", f"legacy_tf_layers.{name}")
+    _redirect("tensorflow.python.ops.rnn_cell_impl", "layers.rnn.legacy_cells", "layers.rnn.legacy_cell_wrappers")
+
+
+def _redirect(name: str, *paths: str) -> None:
+    stale = sys.modules.get(name)
+
+    def places() -> list[Any]:
+        return [*map(stock.source, paths), stale, stock.source("engine.input_spec")]
+
+    def find(attribute: str) -> Any:
+        return getattr(next((each for each in places() if hasattr(each, attribute)), places()[0]), attribute)
+
+    parent, _, child = name.rpartition(".")
+    sys.modules[name] = Facade(name, find, functools.partial(_names, places))
+    setattr(importlib.import_module(parent), child, sys.modules[name])
+
+
+def _names(places: Any) -> list[str]:
+    return [name for name in dir(places()[0]) if not name.startswith("__")]

@@ -1,0 +1,71 @@
+"""`tensorflow` itself: for TF 1 that is `compat.v1`, with what has since left it."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+from typing import Any
+
+from . import stock
+from .eras import Era
+from .facade import Facade, GoneAttribute, GoneImport, no_attribute
+from .keras_names import TfKerasNames
+
+_IN_KERAS = ("losses", "metrics", "optimizers", "initializers")
+_SHARED = ("compat", "python", "core", "compiler", "tools", "_api", "__internal__", "__operators__")
+_GONE = {
+    "estimator": "It ended with TensorFlow 2.15. Run the script on that: pip install tensorflow==2.15.1",
+    "examples": "For its MNIST reader, use tf.keras.datasets.mnist.load_data().",
+}
+
+
+class TensorFlowNames:
+    def __init__(self, era: Era, tf_keras: TfKerasNames) -> None:
+        self._era, self._tf_keras = era, tf_keras
+        self._api = stock.v1 if era.is_tf1 else stock.tf
+        self._root = Facade("tensorflow", self._find, lambda: [*dir(self._api), "__internal__", "__operators__"])
+        vars(self._root).update({name: getattr(stock.tf, name) for name in ("__path__", "__file__", "__doc__")})
+        vars(self._root).update(__version__=era.version, __wrapped__=stock.tf)
+        if era.is_tf1:
+            vars(self._root).update(VERSION=era.version)
+            self._forget_tf2_modules()
+
+    def _forget_tf2_modules(self) -> None:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("tensorflow.") and name != getattr(module, "__name__", name) and "._api" not in name:
+                del sys.modules[name]
+
+    def _find(self, name: str) -> Any:
+        if name == "keras" or (name in _IN_KERAS and not self._era.is_tf1):
+            return self._tf_keras.module(f"tensorflow.keras.{name}".replace("keras.keras", "keras"))
+        if name == "contrib" and self._era.is_tf1:
+            return self.module("tensorflow.contrib")
+        if name in _SHARED:
+            found = getattr(stock.tf, name, None) or sys.modules.get(f"tensorflow.{name}")
+        else:
+            found = getattr(self._api, name, None)
+        if found is None and name in _GONE:
+            raise GoneAttribute(_message(name))
+        if found is None:
+            raise no_attribute("tensorflow", name)
+        return found
+
+    def module(self, name: str) -> Any:
+        path = name.split(".")[1:]
+        if not path:
+            return self._root
+        if path[0] == "contrib" and self._era.is_tf1:
+            from . import contrib
+
+            return contrib.module(name)
+        if path[0] in _GONE and not hasattr(self._api, path[0]):
+            raise GoneImport(_message(path[0]))
+        if path[0] in _SHARED or not self._era.is_tf1:
+            return None
+        found = functools.reduce(lambda parent, each: getattr(parent, each, None), path, self._root)
+        return found if isinstance(found, types.ModuleType) else None
+
+
+def _message(name: str) -> str:
+    return f"tensorflow.{name} is not in TensorFlow {stock.tf.__version__}. {_GONE[name]}"

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from typing import Sequence
+
+import click
+
+from .._legacy.enable import enable_legacy
+from .._legacy.eras import ERA_NAMES
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--from",
+    "era",
+    default=ERA_NAMES[0],
+    show_default=True,
+    metavar="ERA",
+    help=f"The stack that the code was written for: {', '.join(ERA_NAMES)}.",
+)
+@click.option("-m", "is_module", is_flag=True, help="SCRIPT is the name of a module.")
+@click.option("-c", "is_code", is_flag=True, help="SCRIPT is the code itself.")
+@click.argument("script")
+@click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.UNPROCESSED)
+def run(era: str, is_module: bool, is_code: bool, script: str, arguments: Sequence[str]) -> int:
+    """Run an old script unchanged, with the numbers that it gave then. `-` reads it from standard input."""
+    from .._legacy.script import run_command, run_module, run_path
+
+    if is_module and is_code:
+        raise click.UsageError("Give -m or -c, not both.")
+    enable_legacy(era)
+    return (run_module if is_module else run_command if is_code else run_path)(script, arguments)
