@@ -96,6 +96,18 @@ def contrib_table(public):
     return {"tensorflow.contrib": {path.rpartition(".")[2]: "" for path in table}, **table}
 
 
+def private_table(public):
+    """The public functions and classes in TensorFlow's own files."""
+    paths = {id(value): f"{path}:{name}" for path, name, value in reversed(public) if callable(value)}
+    files = [name for name in sys.modules if re.match(r"tensorflow\.python\.(framework|ops|training)\.(?!gen_)", name)]
+    table = {
+        file: {name: paths[id(value)] for name, value in members(sys.modules[file]) if id(value) in paths}
+        for file in files
+        if not file.endswith("standard_ops")
+    }
+    return {file: names for file, names in table.items() if names}
+
+
 def layer_parameters(keras):
     """The order of each layer's parameters, since later versions put new ones in between."""
     classes = {name: value for name, value in members(keras.layers) if inspect.isclass(value)}
@@ -119,6 +131,7 @@ def main():
             names[path] = [name for name, value in found.items() if not isinstance(value, types.ModuleType)]
         write(ROOT / "scripts/tf1.15-names.json", names)
         write(TABLES / "tf1.15-contrib.json", contrib_table(public))
+        write(TABLES / "tf1.15-private.json", private_table(public))
         write(TABLES / "keras2.2.4.json", source_tree("keras"))
         write(TABLES / "keras2.2.4-parameters.json", layer_parameters(importlib.import_module("keras")))
 

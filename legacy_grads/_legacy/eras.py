@@ -21,12 +21,22 @@ class Era(NamedTuple):
         return self.version.startswith("1.")
 
 
-_UP_TO_210 = ("optimizer_names", "masked_batch_norm")
-_UP_TO_22 = (*_UP_TO_210, "clipping", "logits", "masks", "predict_classes")
-_TF1 = (*_UP_TO_22, "graph_functions", "tf1_losses", "cell_weight_names", "graph_seeds", "tf_layers", "standardized_data")
+_UP_TO_210 = ("optimizer_names", "masked_batch_norm", "masked_loss", "loop_outputs")
+_UP_TO_22 = (
+    *_UP_TO_210,
+    "adagrad",
+    "clipping",
+    "logits",
+    "masks",
+    "predict_classes",
+    "layer_names",
+    "graph_seeds",
+    "private_names",
+)
+_TF1 = (*_UP_TO_22, "graph_functions", "tf1_losses", "cell_weight_names", "tf_layers")
 ERAS = (
     Era("tf1.15", "1.15.5", "2.2.4-tf", "tf1.15-tf.keras", _TF1),
-    Era("tf2.2", "2.2.3", "2.3.0-tf", "tf2.2-tf.keras", (*_UP_TO_22, "graph_seeds", "initializer_seeds")),
+    Era("tf2.2", "2.2.3", "2.3.0-tf", "tf2.2-tf.keras", (*_UP_TO_22, "initializer_seeds")),
     Era("tf2.10", "2.10.1", "2.10.0", "tf2.2-tf.keras", _UP_TO_210),
     Era("tf2.15", "2.15.1", "2.15.0", None, ()),
 )

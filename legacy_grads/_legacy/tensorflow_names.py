@@ -9,7 +9,7 @@ from typing import Any
 
 from . import stock
 from .eras import Era
-from .facade import Facade, GoneAttribute, GoneImport, no_attribute
+from .facade import Facade, GoneAttribute, GoneImport, no_attribute, overlay
 from .keras_names import TfKerasNames
 
 _IN_KERAS = ("losses", "metrics", "optimizers", "initializers")
@@ -28,28 +28,33 @@ class TensorFlowNames:
         vars(self._root).update({name: getattr(stock.tf, name) for name in ("__path__", "__file__", "__doc__")})
         vars(self._root).update(__version__=era.version, __wrapped__=stock.tf)
         if era.is_tf1:
-            vars(self._root).update(VERSION=era.version)
+            vars(self._root).update(VERSION=era.version, version=overlay(self._api.version, VERSION=era.version))
+            stock.v1.config.experimental_list_devices = _device_names
             self._forget_tf2_modules()
 
     def _forget_tf2_modules(self) -> None:
         for name, module in list(sys.modules.items()):
-            if name.startswith("tensorflow.") and name != getattr(module, "__name__", name) and "._api" not in name:
+            path = name.split(".")
+            if path[0] != "tensorflow" or len(path) == 1 or path[1] in (*_SHARED, "keras"):
+                continue
+            if name != module.__name__:
                 del sys.modules[name]
+            elif path[1] in ("lite", "distribute") and self.module(name):  # also folders of TensorFlow's own source
+                vars(module).setdefault("__getattr__", functools.partial(getattr, self.module(name)))
 
     def _find(self, name: str) -> Any:
         if name == "keras" or (name in _IN_KERAS and not self._era.is_tf1):
             return self._tf_keras.module(f"tensorflow.keras.{name}".replace("keras.keras", "keras"))
         if name == "contrib" and self._era.is_tf1:
             return self.module("tensorflow.contrib")
-        if name in _SHARED:
-            found = getattr(stock.tf, name, None) or sys.modules.get(f"tensorflow.{name}")
-        else:
-            found = getattr(self._api, name, None)
-        if found is None and name in _GONE:
+        home = stock.tf if name in _SHARED else self._api
+        if hasattr(home, name):
+            return getattr(home, name)
+        if name in _GONE:
             raise GoneAttribute(_message(name))
-        if found is None:
-            raise no_attribute("tensorflow", name)
-        return found
+        if name in _SHARED and f"tensorflow.{name}" in sys.modules:
+            return sys.modules[f"tensorflow.{name}"]
+        raise no_attribute("tensorflow", name)
 
     def module(self, name: str) -> Any:
         path = name.split(".")[1:]
@@ -65,6 +70,10 @@ class TensorFlowNames:
             return None
         found = functools.reduce(lambda parent, each: getattr(parent, each, None), path, self._root)
         return found if isinstance(found, types.ModuleType) else None
+
+
+def _device_names() -> list[str]:
+    return [device.name for device in stock.tf.config.list_logical_devices()]
 
 
 def _message(name: str) -> str:

@@ -19,9 +19,12 @@ def run(era, path, folder):
     enable.install(eras.era_called(era))
     del sys.modules["tensorflow"]  # so that the script's own import restores the era
     sys.modules.pop("keras", None)
-    status = script.run_path(path, ["result.npz"])
-    sys.stdout.flush()
-    return status
+    try:
+        return script.run_path(path, ["result.npz"])
+    except SystemExit as end:
+        return int(bool(end.code))
+    finally:
+        sys.stdout.flush()
 
 
 def main():

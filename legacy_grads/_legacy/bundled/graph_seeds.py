@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import stock
-from ..eras import Era
 from ..._compat.tensorflow import internal
+from .. import stock
 from ..differences import warn_once
+from ..eras import Era
 
 
 def restore(era: Era) -> None:

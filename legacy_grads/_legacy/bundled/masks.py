@@ -1,4 +1,4 @@
-"""Up to TF 2.2, a masked loss was a mean over all steps, Softmax ignored a mask, and ReLU dropped it."""
+"""Up to TF 2.2, Softmax ignored a mask, and ReLU dropped it."""
 
 from __future__ import annotations
 
@@ -9,11 +9,7 @@ from ..eras import Era
 
 
 def restore(era: Era) -> None:
-    losses, layers = stock.source("utils.losses_utils"), stock.source("layers")
-
-    @stock.around(losses, "apply_valid_mask")
-    def apply_valid_mask(original: Any, values: Any, weights: Any, mask: Any, reduction: Any) -> Any:
-        return losses.apply_mask(values, weights, mask)
+    layers = stock.source("layers")
 
     @stock.around(layers.Softmax, "call")
     def call(original: Any, layer: Any, inputs: Any, mask: Any = None) -> Any:

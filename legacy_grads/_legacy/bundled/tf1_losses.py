@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._compat.h5.old_functions import elementwise_huber, positive_cosine
 from .. import stock
 from ..eras import Era
-from ..._compat.h5.old_functions import elementwise_huber, positive_cosine
 
 
 def restore(era: Era) -> None:

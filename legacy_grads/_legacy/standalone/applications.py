@@ -21,7 +21,9 @@ def original(path: str, name: str) -> Any:
     for each in [file] if file else (*_FILES, "densenet", "nasnet"):
         function = getattr(importlib.import_module(f"keras_applications.{each}"), name, None)
         if function is not None:
-            parts = {part: importlib.import_module(f"keras.{part}") for part in ("backend", "layers", "models", "utils")}
+            parts = {
+                part: importlib.import_module(f"keras.{part}") for part in ("backend", "layers", "models", "utils")
+            }
             return functools.wraps(function)(functools.partial(function, **parts))
     return None
 

@@ -61,6 +61,14 @@ def renamed(kwargs: dict[str, Any], spellings: dict[str, str]) -> dict[str, Any]
 
 
 def for_layer(kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    args, kwargs = in_keras2_spelling(kind, args, kwargs)
+    order = table("keras2.2.4-parameters").get(kind, ())
+    if 2 < len(args) < len(order):
+        return args[:2], {**dict(zip(order[2:], args[2:])), **kwargs}
+    return args, kwargs
+
+
+def in_keras2_spelling(kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
     for pattern, spellings in _SPELLINGS.items():
         kwargs = renamed(kwargs, spellings) if re.fullmatch(pattern, kind) else kwargs
     if re.fullmatch(r"(Separable)?Conv(LSTM)?[23]D(Transpose)?", kind):
@@ -75,9 +83,6 @@ def for_layer(kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Argum
         kwargs.pop("dropout", None)  # and ignored this
     if kind == "BatchNormalization" and kwargs.get("mode") == 0:
         del kwargs["mode"]
-    order = table("keras2.2.4-parameters").get(kind, ())
-    if len(args) > 2 and len(args) < len(order):
-        return args[:2], {**dict(zip(order[2:], args[2:])), **kwargs}
     return args, kwargs
 
 

@@ -13,9 +13,13 @@ K, tf, v1 = stock.backend, stock.tf, stock.v1
 _Function: Any = K.GraphExecutionFunction
 
 get_variable_shape = K.int_shape
-set_learning_phase = K.deprecated_internal_set_learning_phase
 normalize_data_format = stock.source("utils.conv_utils").normalize_data_format
 is_tensor = tf.is_tensor
+
+
+def set_learning_phase(value: int) -> None:
+    K.deprecated_internal_set_learning_phase(value)
+    stock.v1.get_default_graph()._phase_is_from_keras224 = True
 
 
 def image_dim_ordering() -> str:
@@ -126,7 +130,9 @@ def batch_dot(x: Any, y: Any, axes: Any = None) -> Any:
     return product[:, None] if K.ndim(product) == 1 else product
 
 
-def resize_images(x: Any, height_factor: int, width_factor: int, data_format: str, interpolation: str = "nearest") -> Any:
+def resize_images(
+    x: Any, height_factor: int, width_factor: int, data_format: str, interpolation: str = "nearest"
+) -> Any:
     """Bilinear without half-pixel centres."""
     nearest = K.resize_images(x, height_factor, width_factor, data_format, "nearest")
     if interpolation == "nearest":

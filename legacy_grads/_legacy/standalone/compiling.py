@@ -28,8 +28,11 @@ class _PerRow(_Loss):  # type: ignore[misc]
 
 
 class Compiling(Mixin):  # type: ignore[misc]
+    _metrics_names: Any = ()
     targets = property(lambda self: self._targets)
-    metrics_names = property(lambda self: self._metrics_names, lambda self, names: vars(self).update(_metrics_names=names))
+    metrics_names = property(
+        lambda self: self._metrics_names, lambda self, names: vars(self).update(_metrics_names=names)
+    )
 
     def compile(
         self,
@@ -43,7 +46,10 @@ class Compiling(Mixin):  # type: ignore[misc]
         **kwargs: Any,
     ) -> None:
         optimizer = optimizers.get(optimizer)
-        self._compiled_with = (loss, metrics, loss_weights, sample_weight_mode, weighted_metrics, target_tensors), kwargs
+        self._compiled_with = (
+            (loss, metrics, loss_weights, sample_weight_mode, weighted_metrics, target_tensors),
+            kwargs,
+        )
         functions = [losses.get(each) for each in self._for_each_output(loss)] if self.outputs else []
         wrapped = [each and _PerRow(each) for each in functions]
         self._metrics_names = ["loss"]
@@ -83,6 +89,10 @@ class Compiling(Mixin):  # type: ignore[misc]
         if not terms:
             raise ValueError("The model has no loss. Give one to compile, or call add_loss.")
         return sum(terms[1:], terms[0])
+
+    def _keras224_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+        """For `lg.gradients`."""
+        return weighted_masked_objective(losses.get(loss))(y, output, weights, mask)
 
     def _add_metrics(self, plain: Any, weighted: Any) -> None:
         has_several = len(self.outputs) > 1
@@ -144,7 +154,10 @@ class Compiling(Mixin):  # type: ignore[misc]
         fed = [each for each in self._training_endpoints if each.has_feedable_training_target()]
         names = [each.output_name for each in fed]
         y = _utils.standardize_input_data(y, names, [_target_shape(each) for each in fed], False, "target")
-        given = zip(_utils.standardize_sample_weights(sample_weight, names), _utils.standardize_class_weights(class_weight, names))
+        given = zip(
+            _utils.standardize_sample_weights(sample_weight, names),
+            _utils.standardize_class_weights(class_weight, names),
+        )
         weights = [_weights(labels, *pair, each.sample_weight) for labels, pair, each in zip(y, given, fed)]
         _utils.check_array_lengths(x, y, weights)
         return x, y, weights

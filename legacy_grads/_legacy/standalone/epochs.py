@@ -75,7 +75,9 @@ class Training:
         self._tell("on_train_end", {})
         return self._model.history
 
-    def _epoch(self, epoch: int, steps: int, batches: Callable[[], Iterable[Batch]], validate: Callable[[], Any]) -> None:
+    def _epoch(
+        self, epoch: int, steps: int, batches: Callable[[], Iterable[Batch]], validate: Callable[[], Any]
+    ) -> None:
         verbose = self._params["verbose"]
         if verbose:
             print(f"Epoch {epoch + 1}/{self._params['epochs']}")

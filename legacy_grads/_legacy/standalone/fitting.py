@@ -222,7 +222,11 @@ def _drawn_from(source: Any, queue_size: int, workers: int, in_processes: bool, 
     if workers == 0:
         yield _data.iter_sequence_infinite(source) if is_sequence else source
         return
-    queue = _data.OrderedEnqueuer(source, in_processes, shuffle) if is_sequence else _data.GeneratorEnqueuer(source, in_processes)
+    queue = (
+        _data.OrderedEnqueuer(source, in_processes, shuffle)
+        if is_sequence
+        else _data.GeneratorEnqueuer(source, in_processes)
+    )
     queue.start(workers, queue_size)
     try:
         yield queue.get()

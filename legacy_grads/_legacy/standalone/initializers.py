@@ -8,14 +8,19 @@ from typing import Any
 import numpy as np
 
 from .. import stock
+from ..differences import warn_once
 from . import lookup
 
 K = stock.backend
 _STDDEV_OF_TRUNCATED_NORMAL = 0.87962566103423978
+_LARGEST_WITH_OTHER_SIGNS = 25  # LAPACK has another method above that
 serialize = lookup.serialize
 
 
-class Initializer:
+_Initializer: Any = stock.source("initializers").Initializer
+
+
+class Initializer(_Initializer):  # type: ignore[misc]
     def get_config(self) -> dict[str, Any]:
         if type(self).__module__ != __name__:
             return {}
@@ -97,6 +102,12 @@ class Orthogonal(Initializer):
     def __call__(self, shape: Any, dtype: Any = None) -> Any:
         if self.seed is not None:
             np.random.seed(self.seed)
+        if 1 < min(shape[-1], np.prod(shape[:-1])) <= _LARGEST_WITH_OTHER_SIGNS:
+            warn_once(
+                "An orthogonal initializer, which recurrent layers have by default, may give other signs than on "
+                "tf1.15 for the same seed: NumPy's SVD of small matrices has changed. For the same numbers on both, "
+                "load saved weights."
+            )
         draws = np.random.normal(size=(int(np.prod(shape[:-1])), shape[-1]))
         left, _, right = np.linalg.svd(draws, full_matrices=False)
         return self.gain * (left if left.shape == draws.shape else right).reshape(shape)

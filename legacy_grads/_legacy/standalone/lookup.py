@@ -16,7 +16,9 @@ def find(part: str, identifier: Any, custom_objects: Any = None) -> Any:
     """Looks in the custom objects, then in that part of `keras`."""
     if not isinstance(identifier, (str, dict)):
         return identifier
-    name, config = (identifier, None) if isinstance(identifier, str) else (identifier["class_name"], identifier["config"])
+    name, config = (
+        (identifier, None) if isinstance(identifier, str) else (identifier["class_name"], identifier["config"])
+    )
     if isinstance(config, str):  # a function, as the installed Keras writes it
         name, config = config, None
     module = importlib.import_module(f"keras.{part}")

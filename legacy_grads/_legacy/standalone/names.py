@@ -23,6 +23,7 @@ _OWN = {
     "engine.input_layer": "inputs",
     "engine.training_utils": "objective",
     "utils": "utils",
+    "legacy.interfaces": "interfaces",
     "legacy.layers": "keras1_layers",
 }
 _MAKES_LAYERS = ("layers", "engine", "models", "applications")

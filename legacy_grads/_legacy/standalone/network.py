@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from .. import stock
@@ -109,6 +110,9 @@ class Functional(Mixin):  # type: ignore[misc]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **renamed(kwargs, {"input": "inputs", "output": "outputs"}))
+
+    def get_config(self) -> Any:
+        return copy.deepcopy(stock.source("engine.functional").get_network_config(self))
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return plain_shapes(super().compute_output_shape(input_shape))

@@ -1,0 +1,18 @@
+"""Up to TF 2.2, the optimizer named "adagrad" started its sums at 0, though `Adagrad()` started at 0.1."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    adagrad = stock.source("optimizers.legacy.adagrad").Adagrad
+    original = adagrad.from_config.__func__
+
+    def from_config(cls: Any, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        return original(cls, {"initial_accumulator_value": 0.0, **config}, custom_objects)
+
+    adagrad.from_config = classmethod(from_config)

@@ -1,0 +1,18 @@
+"""Up to TF 2.10, a masked loss was a mean over all steps, masked or not."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    losses = stock.source("utils.losses_utils")
+
+    @stock.around(losses, "apply_valid_mask")
+    def apply_valid_mask(original: Any, values: Any, weights: Any, mask: Any, reduction: Any) -> Any:
+        if losses.get_mask(values) is not None:  # the loss's own, from ignore_class
+            return original(values, weights, mask, reduction)
+        return losses.apply_mask(values, weights, mask)

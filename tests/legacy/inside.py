@@ -1,0 +1,126 @@
+"""Checks that need the restored process. test_inside.py runs this file in one, and reads how each check went."""
+
+import collections
+import importlib.util
+import json
+import multiprocessing
+import runpy
+import sys
+import traceback
+import warnings
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from keras import backend as K
+
+import legacy_grads as lg
+
+ROOT = Path(__file__).parent.parent.parent
+DATA = ROOT / "tests/data"
+
+
+def check_the_share_of_names():
+    script = runpy.run_path(str(ROOT / "scripts/compare_names.py"))
+    for part, least in {"tf": 0.98, "tf.keras": 0.98, "keras": 0.93}.items():
+        assert 1 - len(script["missing"](part)) / sum(map(len, script["PARTS"][part].values())) >= least, part
+
+
+def check_old_import_paths():
+    import tensorflow.keras.backend as tf_backend
+    from keras.engine.topology import Layer
+    from tensorflow.python.framework.ops import IndexedSlices
+    from tensorflow.train import AdamOptimizer
+
+    assert (tf.__version__, keras.__version__, tf.keras.__version__) == ("1.15.5", "2.2.4", "2.2.4-tf")
+    assert (AdamOptimizer, IndexedSlices, tf.newaxis) == (tf.train.AdamOptimizer, tf.IndexedSlices, None)
+    assert issubclass(keras.layers.Dense, Layer) and not issubclass(tf.keras.layers.Dense, Layer)
+    assert tf_backend is tf.keras.backend and K.tf is tf
+    assert np.float is float and collections.Iterable is collections.abc.Iterable
+
+
+def check_what_has_gone_names_its_replacement():
+    with pytest.raises(AttributeError, match=r"scipy\.optimize"):
+        tf.contrib.opt.ScipyOptimizerInterface(0)
+    with pytest.raises(ImportError, match="tensorflow_addons"):
+        from tensorflow.contrib.seq2seq import BasicDecoder  # noqa: F401
+    with pytest.raises(ImportError, match=r"tf\.keras\.datasets"):
+        from tensorflow.examples.tutorials.mnist import input_data  # noqa: F401
+    with pytest.raises(lg.Error, match="MirroredStrategy"):
+        keras.utils.multi_gpu_model(None)
+    assert not hasattr(tf.contrib, "never_there")
+    if importlib.util.find_spec("tf_slim") is None:
+        with pytest.raises(lg.Error, match="pip install tf-slim"):
+            tf.contrib.layers.fully_connected(0)
+
+
+def check_a_graph_seed_is_a_warning():
+    tf.set_random_seed(1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", lg.GradientWarning)
+        tf.random_normal([1], seed=2)
+    with pytest.warns(lg.GradientWarning, match="count of ops"):
+        tf.random_normal([1])
+
+
+def check_the_other_keras_phase_is_a_warning():
+    K.set_learning_phase(1)
+    with pytest.warns(lg.GradientWarning, match="learning phase"):
+        tf.keras.layers.Dropout(0.5)(tf.ones((1, 2)))
+
+
+def check_gradients_of_an_old_file():
+    data, expected = np.load(DATA / "digits.npz"), lg.load(DATA / "digits_gradients_keras224.npz")
+    found = lg.gradients(keras.models.load_model(str(DATA / "digits_keras224.h5")), data["x"], data["y"])
+    assert lg.compare(expected, found).ok
+
+
+def check_gradients_in_chunks_follow_each_keras():
+    rng = np.random.RandomState(0)
+    x, y = rng.randint(0, 3, (300, 2)), rng.randn(300, 2, 1)
+    x[:100, 1], weights = 0, rng.rand(300, 2) * (np.arange(300) > 90)[:, None]
+    for api in (keras, tf.keras):
+        last = api.layers.Dense(1, activity_regularizer=api.regularizers.l2(0.01))
+        model = api.Sequential([api.layers.Embedding(3, 2, mask_zero=True, input_length=2), last])
+        model.compile(api.optimizers.SGD(1.0), "mse", sample_weight_mode="temporal")
+        found = lg.gradients(model, x, y, sample_weight=weights, training=True).to_list()[-1]
+        before = model.get_weights()[-1]
+        model.train_on_batch(x, y, weights)
+        np.testing.assert_allclose(found, before - model.get_weights()[-1], rtol=1e-4)
+
+
+def check_a_foreign_lambda_is_refused_or_supplied():
+    layer = {"name": "twice", "function": ["4wEAAAAAAAAAAQAAAAIAAABDAAAA", None, None], "function_type": "lambda"}
+    layers = [{"class_name": "Lambda", "config": {**layer, "batch_input_shape": [None, 1]}}]
+    saved = json.dumps({"class_name": "Sequential", "config": {"name": "s", "layers": layers}})
+    with pytest.raises(lg.Error, match="custom_objects"):
+        keras.models.model_from_json(saved)
+    assert keras.models.model_from_json(saved, {"twice": lambda x: 2 * x}).predict(np.ones((1, 1))) == 2
+
+
+def check_applications():
+    net = keras.applications.VGG16(include_top=False, weights=None, input_shape=(32, 32, 3))
+    assert isinstance(net, keras.Model) and isinstance(net.get_layer("block1_conv1"), keras.layers.Conv2D)
+
+
+def check_a_forked_child():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(version) == "1.15.5"
+
+
+def version():
+    return tf.__version__
+
+
+if __name__ == "__main__":
+    results = {}
+    for name, check in sorted(globals().items()):
+        if name.startswith("check_"):
+            K.clear_session()
+            try:
+                results[name] = check()
+            except BaseException:
+                results[name] = traceback.format_exc()
+    Path(sys.argv[1]).with_suffix(".json").write_text(json.dumps(results))

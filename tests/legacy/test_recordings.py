@@ -1,0 +1,42 @@
+"""Old scripts against what they gave on the old stacks. `record.py` makes the recordings."""
+
+import numpy as np
+import pytest
+
+from .conftest import HERE, assert_agrees, needs, needs_host
+
+pytestmark = needs_host
+NEEDS = {
+    "slim_attack": needs("tf_slim"),
+    "keras_vis_optimizer": needs("vis", "skimage"),
+    "innvestigate_analyzers": needs("innvestigate"),
+}
+SCRIPTS = [
+    pytest.param(script, id=script.stem, marks=NEEDS.get(script.stem, ()))
+    for folder in ("scripts", "clients", "styles")
+    for script in sorted((HERE / folder).glob("*.py"))
+]
+RESTORATIONS = [
+    pytest.param(recording, case, id=f"{recording.stem}-{case}")
+    for recording in sorted(HERE.glob("restorations/expected/*.npz"))
+    for case in sorted({key.partition(".")[0] for key in np.load(recording)})
+]
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_script_gives_its_old_numbers(forked, script):
+    assert_agrees(forked(script) / "result.npz", script.parent / "expected" / f"{script.stem}.npz")
+
+
+@pytest.mark.parametrize(("recording", "case"), RESTORATIONS)
+def test_a_restoration(forked, recording, case):
+    name, _, era = recording.stem.partition(".")
+    assert_agrees(forked(HERE / f"restorations/{name}.py", era or "tf1.15") / "result.npz", recording, f"{case}.")
+
+
+@pytest.mark.parametrize("words", ["read its step counter while raising it", "may give other signs"])
+def test_what_cannot_be_reproduced_is_one_warning_at_the_scripts_line(forked, words):
+    lines = (forked(HERE / "restorations/standalone.py") / "output.txt").read_text().splitlines()
+    found = [line for line in lines if words in line]
+    assert found and len(found) == len(set(found))
+    assert all("standalone.py:" in line and "GradientWarning" in line for line in found)
