@@ -143,5 +143,9 @@ def _xavier_initializer(uniform: bool = True, seed: int | None = None, dtype: An
     return stock.v1.variance_scaling_initializer(scale, "fan_avg", distribution, seed, dtype)
 
 
+def _l2_regularizer(scale: float, scope: Any = None) -> Any:
+    return lambda weights: scale * stock.tf.nn.l2_loss(weights) if scale else None
+
+
 # So common that a script should not need tf-slim for them alone.
-_BRIEF = {"layers.xavier_initializer": _xavier_initializer, "layers.xavier_initializer_conv2d": _xavier_initializer}
+_BRIEF = {"layers.l2_regularizer": _l2_regularizer, "layers.xavier_initializer": _xavier_initializer, "layers.xavier_initializer_conv2d": _xavier_initializer}

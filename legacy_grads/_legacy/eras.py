@@ -25,6 +25,8 @@ _UP_TO_210 = ("optimizer_names", "masked_batch_norm", "masked_loss", "loop_outpu
 _UP_TO_22 = (
     *_UP_TO_210,
     "adagrad",
+    "augmentation",
+    "layer_methods",
     "clipping",
     "logits",
     "masks",

@@ -10,6 +10,7 @@ import types
 from typing import Any
 
 from . import stock
+from .differences import warn_once
 from .eras import Era
 from .facade import Facade, gone, no_attribute, table
 
@@ -142,6 +143,11 @@ class TfKerasNames(KerasNames):
 
     def _find(self, module: str, name: str) -> Any:
         path = relative(module)
+        if self._era.name == "tf2.2" and module.startswith("keras.") and name in ("GRU", "Adagrad", "Adadelta"):
+            warn_once(
+                f"Here keras.{path}.{name} is that of tf.keras, as in Keras 2.4. In Keras 2.3 it had other defaults. "
+                "If the script ran on that, pass reset_after=False to a GRU, and a learning_rate to an optimizer."
+            )
         if name == "load_model":
             from .saved_lambdas import load_model
 

@@ -68,7 +68,9 @@ class TensorFlowNames:
             raise GoneImport(_message(path[0]))
         if path[0] in _SHARED or not self._era.is_tf1:
             return None
-        found = functools.reduce(lambda parent, each: getattr(parent, each, None), path, self._root)
+        found: Any = self._root
+        for each in path:
+            found = getattr(found, each, None)
         return found if isinstance(found, types.ModuleType) else None
 
 

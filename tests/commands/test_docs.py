@@ -43,6 +43,9 @@ def test_python_examples(page, folder):
 def test_commands(script, folder):
     for command in (each for each in script if each != "doctor"):  # it has a test of its own
         result = run(*shlex.split(command), cwd=folder)
+        if command.startswith("run "):  # it passes on TensorFlow's log, as python does
+            assert (result.returncode, result.stdout) == (0, "saliency: [[ 0.1118  0.1389  0.0282 -0.0521]]\n")
+            continue
         assert (result.returncode, result.stderr) == (0, ""), result.stdout
         assert re.search(r'conv/output  \(8, 14, 14, 8\)|OK: all|"ok": true|Recorded in|latest-keras2 ', result.stdout)
 

@@ -8,6 +8,7 @@ import json
 import os
 import sys
 
+from legacy_grads._compat.families import family_of_class
 from legacy_grads._legacy import enable, eras, script
 
 
@@ -31,7 +32,7 @@ def main():
     enable.choose_keras2()
     from legacy_grads._legacy import stock
 
-    stock.api(1)
+    family_of_class(stock.api(1).layers.Layer)  # as a real start does, while `keras` is still in place
     for line in sys.stdin:
         child = os.fork()
         if child == 0:

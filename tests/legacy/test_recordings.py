@@ -7,17 +7,18 @@ from .conftest import HERE, assert_agrees, needs, needs_host
 
 pytestmark = needs_host
 NEEDS = {
+    "images": needs("keras_preprocessing", "scipy"),
     "slim_attack": needs("tf_slim"),
     "keras_vis_optimizer": needs("vis", "skimage"),
     "innvestigate_analyzers": needs("innvestigate"),
 }
 SCRIPTS = [
-    pytest.param(script, id=script.stem, marks=NEEDS.get(script.stem, ()))
+    pytest.param(script, id=f"{folder}-{script.stem}", marks=NEEDS.get(script.stem, ()))
     for folder in ("scripts", "clients", "styles")
     for script in sorted((HERE / folder).glob("*.py"))
 ]
 RESTORATIONS = [
-    pytest.param(recording, case, id=f"{recording.stem}-{case}")
+    pytest.param(recording, case, id=f"{recording.stem}-{case}", marks=NEEDS.get(case, ()))
     for recording in sorted(HERE.glob("restorations/expected/*.npz"))
     for case in sorted({key.partition(".")[0] for key in np.load(recording)})
 ]

@@ -43,7 +43,7 @@ _SPELLINGS = {
     r"Model": {"input": "inputs", "output": "outputs"},
     r".*": {"input_dtype": "dtype"},
 }
-_VALUES = {
+_VALUES: dict[str, dict[str, Any]] = {
     "dim_ordering": {"tf": "channels_last", "th": "channels_first", "default": None},
     "consume_less": {"cpu": 1, "mem": 1, "gpu": 2},
 }

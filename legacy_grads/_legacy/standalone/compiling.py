@@ -68,9 +68,6 @@ class Compiling(Mixin):  # type: ignore[misc]
     def _set_optimizer(self, optimizer: Any) -> None:
         self.optimizer = optimizer
 
-    def _set_output_names(self) -> None:
-        self.output_names = [layer.name for layer in self._output_layers]  # a layer that gives two keeps one name
-
     def _prepare_sample_weights(self, sample_weights: Any = None) -> None:
         for endpoint in self._training_endpoints:
             endpoint.populate_sample_weight(None, endpoint.sample_weight_mode or "samplewise")

@@ -13,23 +13,26 @@ Batch = Tuple[int, Callable[[], Any]]
 
 
 class _Means:
+    """By position, since two outputs can have one name."""
+
     def __init__(self, model: Any) -> None:
-        self._model, self._rows = model, 0
-        self._sums: dict[str, Any] = {}
+        self._names, self._rows = model.metrics_names, 0
+        self._is_running = [name in model.stateful_metric_names for name in self._names]
+        self.values: list[Any] = [0.0] * len(self._names)
         for metric in model.stateful_metric_functions:
             metric.reset_states()
 
     def add(self, rows: int, values: Any) -> dict[str, Any]:
-        logs = dict(zip(self._model.metrics_names, values if isinstance(values, list) else [values]))
-        self._rows += rows
-        for name, value in logs.items():
-            is_running = name in self._model.stateful_metric_names
-            self._sums[name] = value if is_running else self._sums.get(name, 0) + np.float64(value) * rows
-        return logs
+        values = values if isinstance(values, list) else [values]
+        share, self._rows = rows / (self._rows + rows), self._rows + rows
+        self.values = [
+            value if is_running else mean * (1 - share) + np.float64(value) * share
+            for mean, value, is_running in zip(self.values, values, self._is_running)
+        ]
+        return dict(zip(self._names, values))
 
     def result(self) -> dict[str, Any]:
-        running = self._model.stateful_metric_names
-        return {name: value if name in running else value / self._rows for name, value in self._sums.items()}
+        return dict(zip(self._names, self.values))
 
 
 def _progress_bar(model: Any, steps: int, verbose: int) -> Any:
@@ -45,8 +48,7 @@ def evaluate(model: Any, batches: Iterable[Batch], steps: int, verbose: int) -> 
     for step, (rows, run) in enumerate(batches, 1):
         means.add(rows, run())
         bar.update(step)
-    values = list(means.result().values())
-    return values[0] if len(values) == 1 else values
+    return means.values[0] if len(means.values) == 1 else means.values
 
 
 class Training:

@@ -134,8 +134,9 @@ class Fitting(Mixin):  # type: ignore[misc]
 
         def batches() -> Iterator[loops.Batch]:
             for batch in itertools.islice(items, steps):
-                sizes[0] = _rows_in(batch[0])
-                yield sizes[0], functools.partial(self.train_on_batch, *batch, class_weight=class_weight)
+                x, y, weights = (*batch, None)[:3]
+                sizes[0] = _rows_in(x)
+                yield sizes[0], functools.partial(self.train_on_batch, x, y, weights, class_weight)
 
         def validate() -> Any:
             if held_out:

@@ -98,10 +98,12 @@ class Layer(Mixin):  # type: ignore[misc]
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         context = internal("autograph.core.ag_ctx")
+        count = len(self._inbound_nodes)
         with context.ControlStatusCtx(status=context.Status.DISABLED):
             outputs = super().__call__(inputs, *args, **kwargs)
         if self._declares_shape:
             self._fill_in_declared_shape(inputs, outputs)
+        nodes.settle(self, count, inputs, outputs)
         nodes.note_call(self, outputs)
         return outputs
 

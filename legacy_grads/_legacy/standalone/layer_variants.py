@@ -9,7 +9,7 @@ import numpy as np
 from ..._compat.h5 import variants
 from .. import stock
 from . import nodes
-from .backend import resize_images
+from .backend import batch_dot, resize_images
 from .scope import Mixin
 
 _RandomGenerator: Any = stock.backend.RandomGenerator
@@ -60,8 +60,31 @@ class MaskPassing(Mixin):  # type: ignore[misc]
 
 class StateFirst(_StateFirst):  # type: ignore[misc]
     def call(self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None) -> Any:
-        behaviour = super(_StateFirst, self) if self.unroll else super()  # unrolled, it gave zeros, as today
+        behaviour: Any = super(_StateFirst, self) if self.unroll else super()  # unrolled, it gave zeros, as today
         return behaviour.call(inputs, mask=mask, training=training, initial_state=initial_state)
+
+
+class Dot(Mixin):  # type: ignore[misc]
+    def _merge_function(self, inputs: Any) -> Any:
+        given = [self.axes] * 2 if isinstance(self.axes, int) else self.axes
+        axes = [axis % each.shape.rank for axis, each in zip(given, inputs)]
+        if self.normalize:
+            inputs = [stock.backend.l2_normalize(each, axis) for each, axis in zip(inputs, axes)]
+        return batch_dot(inputs[0], inputs[1], axes)
+
+
+class FlatStates(Mixin):  # type: ignore[misc]
+    """Stacked cells gave their states in one list."""
+
+    def call(
+        self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None, constants: Any = None
+    ) -> Any:
+        outputs = super().call(inputs, mask=mask, training=training, initial_state=initial_state, constants=constants)
+        return stock.tf.nest.flatten(outputs) if self.return_state else outputs
+
+    def compute_mask(self, inputs: Any, mask: Any) -> Any:
+        masks = super().compute_mask(inputs, mask)
+        return [masks[0]] + [None] * len(stock.tf.nest.flatten(self.states)) if self.return_state else masks
 
 
 class UpSampling2D(Mixin):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from . import arguments, initializers, layer_variants, scope, sessions
 from .batch_norm import BatchNormalization
 from .compiling import Compiling
 from .fitting import Fitting
-from .layer import Layer
+from .layer import Layer, plain_shapes
 from .network import Functional, Network, Sequential
 
 LAYER = stock.source("engine.base_layer").Layer
@@ -34,7 +34,8 @@ _MIXINS: dict[str, tuple[type, ...]] = {
     "InputLayer": (layer_variants.InputLayer,),
     "Lambda": (layer_variants.Lambda,),
     "ReLU": (layer_variants.MaskPassing,),
-    "RNN": (variants.mixin("Repeating", object, False),),
+    "Dot": (layer_variants.Dot,),
+    "RNN": (layer_variants.FlatStates, variants.mixin("Repeating", object, False)),
     "UpSampling2D": (layer_variants.UpSampling2D,),
     **dict.fromkeys(("SimpleRNN", "GRU", "LSTM"), (layer_variants.StateFirst,)),
 }
@@ -60,7 +61,12 @@ def _mirror(cls: Any) -> Any:
             args, kwargs = arguments.for_layer(name, args, kwargs)
         super(made, self).__init__(*args, **kwargs)
 
+    def compute_output_shape(self: Any, input_shape: Any) -> Any:
+        shape = super(made, self).compute_output_shape(input_shape)
+        return shape if stock.is_called_by_keras(1) else plain_shapes(shape)
+
     members = {"__init__": __init__, "__new__": _new, "__module__": cls.__module__, "_mirrors": cls}
+    members["compute_output_shape"] = compute_output_shape
     members["from_config"] = classmethod(scope.scoped(cls.from_config.__func__))
     made: Any = type(cls)(name, (*_MIXINS.get(cls.__name__, ()), cls, *parents), members)
     return made
@@ -90,6 +96,11 @@ def _substitute_in_scope() -> None:
     @stock.around(stock.source("initializers"), "get")
     def get(original: Any, identifier: Any) -> Any:
         return initializers.get(identifier) if scope.is_active() else original(identifier)
+
+    @stock.around(stock.source("initializers"), "serialize")
+    def serialize(original: Any, initializer: Any, *args: Any, **kwargs: Any) -> Any:
+        is_old = isinstance(initializer, initializers.Initializer)
+        return initializers.serialize(initializer) if is_old else original(initializer, *args, **kwargs)
 
 
 _substitute_in_scope()

@@ -78,9 +78,6 @@ class Network(Mixin):  # type: ignore[misc]
     def uses_learning_phase(self) -> bool:
         return nodes.depends_on_learning_phase(self.outputs)
 
-    def _graph_network_add_loss(self, loss: Any) -> None:
-        self._losses.append(loss)  # as it is, where Keras now turns each op behind it into a layer
-
     def save(self, filepath: Any, overwrite: bool = True, include_optimizer: bool = True, **_: Any) -> None:
         saving.save_model(self, filepath, overwrite, include_optimizer)
 
@@ -111,11 +108,36 @@ class Functional(Mixin):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **renamed(kwargs, {"input": "inputs", "output": "outputs"}))
 
+    def _graph_network_add_loss(self, loss: Any) -> None:
+        self._losses.append(loss)  # as it is, where Keras now turns each op behind it into a layer
+
+    def _set_output_names(self) -> None:
+        self.output_names = [layer.name for layer in self._output_layers]  # a layer that gives two keeps one name
+
     def get_config(self) -> Any:
         return copy.deepcopy(stock.source("engine.functional").get_network_config(self))
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
-        return plain_shapes(super().compute_output_shape(input_shape))
+    @property
+    def layers(self) -> list[Any]:
+        """Always the same list: scripts cut off a model's head with `model.layers.pop()`."""
+        if isinstance(self, Sequential) or not self.built:
+            return super().layers
+        if "_listed" not in vars(self):
+            self._listed: list[Any] = super().layers
+        return self._listed
+
+    @property
+    def trainable_weights(self) -> list[Any]:
+        return _once_each(layer.trainable_weights for layer in self.layers) if self.trainable else []
+
+    @property
+    def non_trainable_weights(self) -> list[Any]:
+        frozen = [] if self.trainable else [layer.trainable_weights for layer in self.layers]
+        return _once_each([*frozen, *(layer.non_trainable_weights for layer in self.layers)])
+
+
+def _once_each(lists: Any) -> list[Any]:
+    return list({id(weight): weight for weights in lists for weight in weights}.values())
 
 
 class Sequential(Mixin):  # type: ignore[misc]
@@ -135,7 +157,7 @@ class Sequential(Mixin):  # type: ignore[misc]
         """A Sequential with no input shape still became a graph of layers."""
         if not self._graph_initialized:
             layers = self.layers
-            vars(self)["_self_tracked_trackables"] = []
+            self._self_tracked_trackables: list[Any] = []
             for layer in (Input(batch_shape=plain_shapes(input_shape), name=f"{self.name}_input"), *layers):
                 self.add(layer)
         self.built = True

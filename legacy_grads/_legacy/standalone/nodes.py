@@ -7,6 +7,7 @@ from typing import Any
 from .. import stock
 
 _Node: Any = stock.source("engine.node").Node
+_call_context = stock.source("engine.base_layer_utils").call_context
 _flatten = stock.tf.nest.flatten
 
 
@@ -26,6 +27,25 @@ class Node(_Node):  # type: ignore[misc]
     node_indices = property(lambda self: [each._keras_history[1] for each in self.keras_inputs])
     tensor_indices = property(lambda self: [each._keras_history[2] for each in self.keras_inputs])
     arguments = property(lambda self: self.call_kwargs)
+
+
+def settle(layer: Any, count: int, inputs: Any, outputs: Any) -> None:
+    """A call on plain tensors made a node, and one inside a model's call made none. Keras now does the opposite."""
+    caller, has_node = _call_context().layer, len(layer._inbound_nodes) > count
+    if caller is None and not has_node:
+        Node(layer, call_args=(inputs,), outputs=outputs)
+    elif has_node and getattr(caller, "_is_graph_network", False) and _is_in(layer, caller):
+        node = layer._inbound_nodes.pop()
+        for parent in _flatten(node.inbound_layers):
+            parent._outbound_nodes[:] = [each for each in parent._outbound_nodes if each is not node]
+    else:
+        return
+    for tensor in _flatten(outputs):
+        vars(tensor).pop("_keras_history", None)
+
+
+def _is_in(layer: Any, model: Any) -> bool:
+    return layer in model._layer_call_argspecs
 
 
 def note_call(layer: Any, outputs: Any) -> None:

@@ -97,7 +97,7 @@ class _Stock(Optimizer):
         try:
             yield raised
         finally:
-            vars(self).update(before)
+            self.__dict__.update(before)
         self.weights = [self.iterations if each is step else each for each in self.weights]
 
 

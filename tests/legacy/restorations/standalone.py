@@ -19,7 +19,8 @@ MASKED = np.array([[0, 0, 2, 1], [3, 1, 0, 0], [1, 2, 3, 1]])
 def _gradients(model, x, y, weights=None, **options):
     feeds = model._feed_inputs + model._feed_targets + model._feed_sample_weights
     function = K.function(feeds, [model.total_loss, *K.gradients(model.total_loss, model.trainable_weights[:1])])
-    return function(sum(model._standardize_user_data(x, y, weights, **options), []))
+    x, y, weights = model._standardize_user_data(x, y, weights, **options)
+    return function(x + y + weights)
 
 
 def initializers():
@@ -112,16 +113,20 @@ def backend_functions():
 
 def optimizers():
     """The old step counter races, so a recording takes the most common of many runs."""
-    O = keras.optimizers
+    kinds = keras.optimizers
     made = [
-        O.SGD(0.1, 0.9, nesterov=True),
-        O.RMSprop(0.1, decay=0.5),
-        O.Adagrad(),
-        O.Adadelta(),
-        O.Adamax(0.1),
-        O.Nadam(0.1),
+        kinds.SGD(0.1, 0.9, nesterov=True),
+        kinds.RMSprop(0.1, decay=0.5),
+        kinds.Adagrad(),
+        kinds.Adadelta(),
+        kinds.Adamax(0.1),
+        kinds.Nadam(0.1),
     ]
-    made += [O.Adam(0.1, decay=0.5), O.adam(0.1, amsgrad=True, clipnorm=0.1), O.get(tf.train.AdamOptimizer(0.1))]
+    made += [
+        kinds.Adam(0.1, decay=0.5),
+        kinds.adam(0.1, amsgrad=True, clipnorm=0.1),
+        kinds.get(tf.train.AdamOptimizer(0.1)),
+    ]
     for optimizer in made:
         weights = [K.variable(randn(3)), K.variable(randn(2))]
         loss = K.sum(K.square(weights[0])) * K.sum(K.exp(weights[1]))

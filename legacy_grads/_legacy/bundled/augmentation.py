@@ -1,0 +1,24 @@
+"""Up to TF 2.2, images were turned and shifted by the package keras-preprocessing, which did it otherwise."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..differences import warn_once
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    @stock.around(stock.source("preprocessing.image"), "apply_affine_transform")
+    def apply_affine_transform(original: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        old = stock.optional("keras_preprocessing.image")
+        if old is not None:
+            return old.apply_affine_transform(x, *args, **kwargs)
+        result = original(x, *args, **kwargs)
+        if result is not x:
+            warn_once(
+                f"Images are rotated, shifted, sheared and zoomed otherwise than on {era.name}. "
+                "For the old way: pip install keras-preprocessing"
+            )
+        return result

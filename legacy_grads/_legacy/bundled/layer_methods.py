@@ -1,0 +1,23 @@
+"""`Layer.apply`, and the `inputs` of `add_update`, which had no effect."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    for module in ("base_layer", "base_layer_v1"):
+        layer = stock.source(f"engine.{module}").Layer
+        layer.apply = _apply
+        stock.around(layer, "add_update")(_add_update)
+
+
+def _apply(self: Any, *args: Any, **kwargs: Any) -> Any:
+    return self(*args, **kwargs)
+
+
+def _add_update(original: Any, self: Any, updates: Any, inputs: Any = None) -> None:
+    original(self, updates)
