@@ -68,7 +68,11 @@ def public_tree(path, module, skipped=(), depth=5):
         if f"{path}.{name}" in skipped:
             continue
         yield path, name, value
-        if depth and isinstance(value, types.ModuleType) and re.search(r"\b_?api\b|^tensorflow\.\w+$", value.__name__):
+        if (
+            depth
+            and isinstance(value, types.ModuleType)
+            and re.search(r"\b_?api\b|^tensorflow\.(\w+$|keras)", value.__name__)
+        ):
             yield from public_tree(f"{path}.{name}", value, skipped, depth - 1)
 
 

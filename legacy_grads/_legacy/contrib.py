@@ -148,4 +148,8 @@ def _l2_regularizer(scale: float, scope: Any = None) -> Any:
 
 
 # So common that a script should not need tf-slim for them alone.
-_BRIEF = {"layers.l2_regularizer": _l2_regularizer, "layers.xavier_initializer": _xavier_initializer, "layers.xavier_initializer_conv2d": _xavier_initializer}
+_BRIEF = {
+    "layers.l2_regularizer": _l2_regularizer,
+    "layers.xavier_initializer": _xavier_initializer,
+    "layers.xavier_initializer_conv2d": _xavier_initializer,
+}

@@ -139,7 +139,8 @@ class TfKerasNames(KerasNames):
     def _names(self, module: str) -> list[str]:
         public = None if module.startswith(_PRIVATE) else stock.api(self._major, relative(module))
         listed = [name for path in self._listed_as(module)[:1] for name in self._table[path]]
-        return [*listed, *(dir(public) if public and self._era.keras_table is None else ())]
+        is_whole = listed and self._era.keras_table == f"{self._era.name}-tf.keras"  # else it is an earlier era's
+        return [*listed, *(dir(public) if public and not is_whole else ())]
 
     def _find(self, module: str, name: str) -> Any:
         path = relative(module)

@@ -72,9 +72,11 @@ def check_the_other_keras_phase_is_a_warning():
 
 
 def check_gradients_of_an_old_file():
-    data, expected = np.load(DATA / "digits.npz"), lg.load(DATA / "digits_gradients_keras224.npz")
+    data, expected = np.load(DATA / "digits.npz"), np.load(DATA / "digits_gradients_keras224.npz")
     found = lg.gradients(keras.models.load_model(str(DATA / "digits_keras224.h5")), data["x"], data["y"])
-    assert lg.compare(expected, found).ok
+    assert len(found) == len(expected)
+    for gradient, want in zip(found.to_list(), expected.values()):
+        np.testing.assert_allclose(gradient, want, 0, 1e-4 * np.abs(want).max())
 
 
 def check_gradients_in_chunks_follow_each_keras():

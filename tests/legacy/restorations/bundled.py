@@ -63,6 +63,13 @@ def recurrent_defaults():
     yield [weight.name for layer in layers for weight in layer.weights]
 
 
+def names():
+    scope = {}
+    exec("from tensorflow.keras.layers import *", scope)
+    yield [name in scope for name in ("Conv2D", "Input", "concatenate", "MultiHeadAttention")]
+    yield L.ConvLSTM2D(1, 1).name, hasattr(keras.Sequential, "predict_classes")
+
+
 def seeds():
     yield K.eval(keras.initializers.glorot_uniform(seed=3)((2, 3)))
     if tf.__version__.startswith("2.2."):
