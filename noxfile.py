@@ -29,6 +29,16 @@ EXTRAS = {"tf2.15": ["pip", "scikit-learn"], "latest-keras2": ["scikit-image"]}
 ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
 # Most command tests run on tf2.15, which starts in half the time of the newest.
 COMMANDS = {"tf2.15": "not newest", "latest-keras2": "newest or every_stack or not commands"}
+# Which of tests/legacy a stack runs. On tf1.15 a script simply runs, and `latest` must say what to install.
+OLD_SCRIPTS = {
+    "latest-keras2": "",
+    "tf2.15": "not styles and not idioms and not refuses_once",
+    "tf1.15": "",
+    "latest": "",
+}
+# Their own requirements name the old TensorFlow.
+OLD_LIBRARIES = ("keras-vis==0.4.1", "innvestigate==1.0.9", "future", "six")
+OLD_LIBRARIES += ("tf-slim", "keras-applications", "keras-preprocessing")
 ENVIRONMENT = {
     "TF_NUM_INTRAOP_THREADS": "1",
     "TF_NUM_INTEROP_THREADS": "1",
@@ -113,30 +123,18 @@ def add_stack(stack):
                 session.error(f"installing legacy-grads replaced {sorted(before - frozen(session))}")
         else:
             session.install(*stack.packages, "-e", ".[test]", *EXTRAS.get(stack.name, ()))
-        queue(
-            session,
-            "others",
-            "tests/unit",
-            "tests/commands",
-            "-m",
-            COMMANDS.get(stack.name, "every_stack or not commands"),
-        )
+        if stack.name == "latest-keras2":
+            session.install("--no-deps", *OLD_LIBRARIES)
+        if stack.name in OLD_SCRIPTS:
+            queue(session, "legacy", "tests/legacy", "-k", OLD_SCRIPTS[stack.name])
+        selection = COMMANDS.get(stack.name, "every_stack or not commands")
+        queue(session, "others", "tests/unit", "tests/commands", "-m", selection)
         for keras, modes in FLAVOURS.get(stack.name, {"tf.keras": BOTH}).items():
             queue_flavour(session, keras, modes)
         if stack.name == "tf2.10":
-            queue(
-                session,
-                "bundled--graph",
-                "tests/matrix",
-                "tests/engine",
-                "--keras",
-                "bundled",
-                "--mode",
-                "graph",
-                "-m",
-                "core",
-            )
-            queue(session, "bundled--eager", "tests/engine", "--keras", "bundled", "--mode", "eager", "-m", "core")
+            core = ["tests/engine", "--keras", "bundled", "-m", "core"]
+            queue(session, "bundled--graph", "tests/matrix", *core, "--mode", "graph")
+            queue(session, "bundled--eager", *core, "--mode", "eager")
         if stack.name == "tf1.15":
             # Keras 2.3.1 is put before 2.2.4 on the path, which saves a second TensorFlow.
             newer = os.path.abspath(os.path.join(session.create_tmp(), "keras2.3.1"))
@@ -154,8 +152,8 @@ def across(session):
     session.install("-e", ".[test]")
     if shutil.which(find_python("3.7")):
         session.run("legacy-grads", "stack", "create", "tf1.15", env=ENVIRONMENT)
-    queue(session, "drift", "tests/across/test_drift.py")
     queue(session, "others", "tests/across", "--ignore", "tests/across/test_drift.py")
+    queue(session, "drift", "tests/across/test_drift.py")
 
 
 @nox.session(venv_backend="uv|venv")
