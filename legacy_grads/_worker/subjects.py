@@ -104,6 +104,7 @@ class ModelSubject(Subject):
         self._model = from_spec["model"]
         self._arguments = _overridden({key: value for key, value in from_spec.items() if key != "model"}, given)
         self._batches: list[Any] | None = None
+        self._spec_has_data = "x" in from_spec
 
     def choose_data(self, named: Mapping[str, ndarray] | None) -> list[str]:
         return self._choose_data(self._arguments, named)
@@ -150,7 +151,9 @@ class ModelSubject(Subject):
 
     def set_arguments(self, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
         with adapted(self._model) as adapter:
-            defaults = {key: value for key, value in defaults.items() if key != "loss" or not adapter.compiled_loss()}
+            # A compiled model has said what its loss is, and a spec with data what its class weights are.
+            is_settled = {"loss": adapter.compiled_loss() is not None, "class_weight": self._spec_has_data}
+        defaults = {key: value for key, value in defaults.items() if not is_settled.get(key)}
         data = {key: self._arguments.get(key) for key in DATA}
         in_force = {key: value for key, value in self._arguments.items() if key not in DATA and value is not None}
         self._arguments = _overridden({**data, **_overridden(defaults, in_force)}, arguments)

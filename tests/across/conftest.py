@@ -1,4 +1,4 @@
-"""These tests start workers on other stacks. The process that runs them needs no TensorFlow."""
+"""These tests start workers on other stacks. nox runs them in a Python that has no TensorFlow."""
 
 import pytest
 

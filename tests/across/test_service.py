@@ -30,11 +30,10 @@ def old(connection):
     return connection
 
 
-def test_gradients_from_tf1_without_tensorflow_here(old):
+def test_gradients_from_tf1(old):
     found = old.gradients(X, Y)
     assert found == {"score/kernel": BY_HAND} and found.target == 5
     assert (found.runtime.tensorflow, found.runtime.keras, found.backend) == ("1.15.5", "2.2.4", "graph")
-    assert "tensorflow" not in sys.modules
 
 
 def test_arguments_hold_for_one_call(old):

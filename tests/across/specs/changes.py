@@ -98,8 +98,8 @@ def masked_loss_count():
 
 def class_and_sample_weights(fix=None):
     weights = {"sample_weight": np.linspace(1, 2, ROWS), "class_weight": {0: 0.5, 1: 1.0, 2: 3.0}}
-    if fix:  # the new side would otherwise inherit the old side's
-        weights["class_weight"] = dict.fromkeys(range(3), 1.0)
+    if fix:
+        del weights["class_weight"]
     return case(normal(4), [L.Dense(3, activation="softmax")], "categorical_crossentropy", one_hot(), **weights)
 
 
