@@ -12,13 +12,7 @@ from ..matrix.zoo import ROWS, functional, one_hot, token_ids
 from .models import X, Y, assert_close, by_hand, classifier, node_count
 
 QUIET = {"verbose": 0, "shuffle": False}
-
-
-@pytest.fixture
-def f(f):
-    if not f.can_train:
-        pytest.skip("Keras 3 cannot fit in graph mode")
-    return f
+pytestmark = pytest.mark.usefixtures("trainable")
 
 
 @pytest.fixture
