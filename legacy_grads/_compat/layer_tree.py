@@ -93,8 +93,7 @@ class LayerTree:
     def require_one_keras(self) -> None:
         family = family_of(self.roots[0])
         for layer in self.layers:
-            strangers = [layer, *(item for value in vars(layer).values() for item in _items(value))]
-            for other in strangers:
+            for other in (layer, *held_by(layer)):
                 if family_of(other) not in (None, family):
                     raise ModelError(
                         f"The model is from {family}, but its layer {other.name!r} is from {family_of(other)}. "
@@ -121,7 +120,7 @@ class LayerTree:
         self.entries.append(self._by_id[id(layer)])
 
 
-def _items(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        return list(value.values())
-    return list(value) if isinstance(value, (list, tuple)) else [value]
+def held_by(layer: Any) -> list[Any]:
+    """The values of a layer's attributes, with lists and dicts opened one level."""
+    values = (list(value.values()) if isinstance(value, dict) else value for value in vars(layer).values())
+    return [item for value in values for item in (value if isinstance(value, (list, tuple)) else [value])]

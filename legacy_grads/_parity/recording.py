@@ -102,7 +102,8 @@ def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Optio
     recorded = old.outline["arguments"]
     with _opened(model, own, place, training=bool(recorded.get("training"))) as peer:
         in_code = [key for key, value in recorded.items() if isinstance(value, str) and value == IN_CODE]
-        lacking = [key for key in in_code if key not in peer.ask("argument_names")]
+        known = peer.ask("argument_names")
+        lacking = [key for key in in_code if key not in known]
         if lacking:
             raise RequestError(
                 f"{os.fspath(path)!r} was recorded with functions or Keras objects for {listed(lacking)}, which a "

@@ -180,9 +180,3 @@ def _disown_all() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_disown_all)
-
-
-def ask_all(peers: Sequence[Peer], name: str, **arguments: Any) -> list[Any]:
-    for peer in peers:
-        peer.send(name, **arguments)
-    return [peer.receive() for peer in peers]

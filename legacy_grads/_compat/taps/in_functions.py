@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import math
-from typing import Any, Callable, Iterable, Iterator, Mapping
+from typing import Any, Callable, Iterable, Iterator
 
+from ..._values import nest
 from .. import private
 from ..families import overrides
+from ..layer_tree import held_by
 from ..state import disguised
 from ..tensorflow import inside_xla, tf, variable_checks_lifted
 from .tap import Tap, Tapped, dense, identity_of, refusal
@@ -20,7 +22,7 @@ class _CopyingTap(Tap):
         self._unclipped: dict[int, Any] = {}
         self._is_inside = False
         self._hooks: list[tuple[dict[str, Any], str, Any]] = []
-        found = [item for value in (model.optimizer, *vars(model).values()) for item in _items(value)]
+        found = [*nest.flatten(model.optimizer), *held_by(model)]
         for optimizer in {id(each): each for each in found if hasattr(type(each), "apply_gradients")}.values():
             self._hook(optimizer, sees_loss=not overrides(model, "train_step"))
 
@@ -122,12 +124,6 @@ class _CopyingTap(Tap):
             array = dense([part.numpy() for part in parts], shape) if parts else None
             gradients[key] = array if array is None or scale is None else array / array.dtype.type(float(scale))
         return Tapped(float(self._buffers.get("loss", math.nan)), gradients)
-
-
-def _items(value: Any) -> list[Any]:
-    if isinstance(value, Mapping):
-        return list(value.values())
-    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 class _TappedFunction:
