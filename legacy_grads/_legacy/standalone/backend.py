@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._compat import keras224
 from ..._compat.tensorflow import internal
 from .. import stock
 
@@ -15,6 +16,7 @@ _Function: Any = K.GraphExecutionFunction
 get_variable_shape = K.int_shape
 normalize_data_format = stock.source("utils.conv_utils").normalize_data_format
 is_tensor = tf.is_tensor
+batch_dot = keras224.batch_dot
 
 
 def set_learning_phase(value: int) -> None:
@@ -89,45 +91,16 @@ def function(inputs: Any, outputs: Any, updates: Any = None, **kwargs: Any) -> F
     return Function(inputs, outputs, updates, **kwargs)
 
 
-def _clipped(probabilities: Any) -> Any:
-    return tf.clip_by_value(probabilities, K.epsilon(), 1 - K.epsilon())
-
-
 def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
-    if from_logits:
-        return tf.nn.softmax_cross_entropy_with_logits(tf.stop_gradient(target), output)
-    return -tf.reduce_sum(target * tf.math.log(_clipped(output / tf.reduce_sum(output, axis, True))), axis)
+    return keras224.categorical_crossentropy(target, output, from_logits, axis, K.epsilon())
 
 
 def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
-    logits = output if from_logits else tf.math.log(_clipped(output))
-    if axis not in (-1, K.ndim(logits) - 1):
-        logits = tf.transpose(logits, [*(each for each in range(K.ndim(logits)) if each != axis), axis])
-    labels = tf.reshape(tf.cast(target, "int64"), tf.shape(logits)[:-1])
-    return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    return keras224.sparse_categorical_crossentropy(target, output, from_logits, axis, K.epsilon())
 
 
 def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Any:
-    if not from_logits:
-        output = _clipped(output)
-        output = tf.math.log(output / (1 - output))
-    return tf.nn.sigmoid_cross_entropy_with_logits(target, output)
-
-
-def batch_dot(x: Any, y: Any, axes: Any = None) -> Any:
-    """Every axis but the last two counts as a batch axis. Today only the first does."""
-    x_rank, y_rank = K.ndim(x), K.ndim(y)
-    x_axis, y_axis = (x_rank - 1, y_rank - 2) if axes is None else (axes, axes) if isinstance(axes, int) else axes
-    rank = max(x_rank, y_rank)
-    x, y = (each[(..., *[None] * (rank - K.ndim(each)))] for each in (x, y))
-    if rank == 2:
-        product = tf.reduce_sum(x * y, x_axis) if x_axis == y_axis else tf.reduce_sum(tf.transpose(x) * y, y_axis)
-    else:
-        product = tf.matmul(x, y, adjoint_a=x_axis != rank - 1, adjoint_b=y_axis == rank - 1)
-    if x_rank != y_rank:
-        first = x_rank + y_rank - 3 if x_rank > y_rank else x_rank - 1
-        product = tf.squeeze(product, list(range(first, first + abs(x_rank - y_rank))))
-    return product[:, None] if K.ndim(product) == 1 else product
+    return keras224.binary_crossentropy(target, output, from_logits, K.epsilon())
 
 
 def resize_images(

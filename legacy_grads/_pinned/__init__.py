@@ -1,0 +1,1 @@
+"""What older versions computed, as objects of Keras 3. Migrated code uses them."""

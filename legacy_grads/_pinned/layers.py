@@ -1,0 +1,26 @@
+"""What Keras 3 took from layers and models."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._compat.symbolic import keras3
+
+Merge = keras3.merge_class()
+
+
+def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+    scores = model.predict(x, batch_size=batch_size, verbose=verbose)
+    return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
+
+
+def keeping_masks(layer: Any) -> Any:
+    """Lets a recurrent layer, or a Bidirectional, pass its mask on. Keras 3 drops it."""
+    layer.supports_masking = True
+    return layer
+
+
+def carrying_outputs(layer: Any) -> Any:
+    """The same, and a Bidirectional repeats its last output at a masked step, as in Keras 2.2.4."""
+    layer.forward_layer.zero_output_for_mask = layer.backward_layer.zero_output_for_mask = False
+    return keeping_masks(layer)

@@ -1,0 +1,79 @@
+"""The losses of Keras 2.2.4. They take symbolic tensors too, and never add or drop an axis."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable
+
+from .._symbolic.ops import arithmetic as K
+from .._symbolic.ops import nn
+from .._symbolic.settings import epsilon
+from .._values.old_losses import OLD_LOSSES
+
+
+def mean_squared_error(y_true: Any, y_pred: Any) -> Any:
+    return K.mean(K.square(y_pred - y_true), -1)
+
+
+def mean_absolute_error(y_true: Any, y_pred: Any) -> Any:
+    return K.mean(K.abs(y_pred - y_true), -1)
+
+
+def mean_absolute_percentage_error(y_true: Any, y_pred: Any) -> Any:
+    return 100 * K.mean(K.abs(y_pred - y_true) / _at_least_epsilon(K.abs(y_true)), -1)
+
+
+def mean_squared_logarithmic_error(y_true: Any, y_pred: Any) -> Any:
+    return mean_squared_error(*(K.log(_at_least_epsilon(y) + 1) for y in (y_true, y_pred)))
+
+
+def _at_least_epsilon(x: Any, limit: float | None = None) -> Any:
+    return K.clip(x, epsilon(), limit)
+
+
+def hinge(y_true: Any, y_pred: Any) -> Any:
+    return K.mean(K.maximum(1 - y_pred * y_true, 0), -1)
+
+
+def squared_hinge(y_true: Any, y_pred: Any) -> Any:
+    return K.mean(K.square(K.maximum(1 - y_pred * y_true, 0)), -1)
+
+
+def categorical_hinge(y_true: Any, y_pred: Any) -> Any:
+    return K.maximum(0.0, K.max(y_pred * (1 - y_true), -1) - K.sum(y_pred * y_true, -1) + 1)
+
+
+def logcosh(y_true: Any, y_pred: Any) -> Any:
+    error = y_pred - y_true
+    return K.mean(error + nn.softplus(-2 * error) - math.log(2), -1)
+
+
+def categorical_crossentropy(y_true: Any, y_pred: Any) -> Any:
+    return nn.categorical_crossentropy(y_true, y_pred)
+
+
+def sparse_categorical_crossentropy(y_true: Any, y_pred: Any) -> Any:
+    return nn.sparse_categorical_crossentropy(y_true, y_pred)
+
+
+def binary_crossentropy(y_true: Any, y_pred: Any) -> Any:
+    return K.mean(nn.binary_crossentropy(y_true, y_pred), -1)
+
+
+def kullback_leibler_divergence(y_true: Any, y_pred: Any) -> Any:
+    wanted, given = _at_least_epsilon(y_true, 1), _at_least_epsilon(y_pred, 1)
+    return K.sum(wanted * K.log(wanted / given), -1)
+
+
+def poisson(y_true: Any, y_pred: Any) -> Any:
+    return K.mean(y_pred - K.log(y_pred + epsilon()) * y_true, -1)
+
+
+def cosine_proximity(y_true: Any, y_pred: Any) -> Any:
+    return -K.sum(K.l2_normalize(y_true, -1) * K.l2_normalize(y_pred, -1), -1)
+
+
+def by_name(name: str) -> Callable[[Any, Any], Any]:
+    if name not in OLD_LOSSES:
+        raise ValueError(f"Keras 2.2.4 has no loss {name!r}. Pass the function itself.")
+    return globals()[OLD_LOSSES[name]]

@@ -1,0 +1,111 @@
+"""The reduction of a loss in Keras 2.2.4, and the optimizers whose formula changed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._compat import private
+from .._compat.symbolic import keras3
+from .._compat.tensorflow import tf
+from .._values import nest
+from .losses import by_name
+
+keras = keras3.load()
+
+
+def loss(identifier: Any) -> Any:
+    """For `compile`: a name, a function, or a list or dict of them, averaged as Keras 2.2.4 did."""
+    return nest.map_leaves(lambda each: each if isinstance(each, Loss) else Loss(each), identifier)
+
+
+@keras.utils.register_keras_serializable("legacy_grads", "Keras224Loss")
+class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
+    """Labels of one axis become a column. Masked steps and weights of zero do not count in the mean."""
+
+    def __init__(self, function: Any) -> None:
+        self._given = function
+        self._function = by_name(function) if isinstance(function, str) else function
+        super().__init__(name=getattr(self._function, "__name__", "loss").strip("<>"))
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
+        y_true = tf.cast(y_true, y_pred.dtype)
+        if y_true.shape.rank == 1 and y_pred.shape.rank > 1:
+            y_true = y_true[:, None]
+        values = tf.convert_to_tensor(self._function(y_true, y_pred))
+        if mask is not None:
+            values = _weighted(values, mask)
+        if sample_weight is not None:
+            weights = tf.convert_to_tensor(sample_weight)
+            values = _weighted(tf.reduce_mean(values, list(range(weights.shape.rank, values.shape.rank))), weights)
+        return tf.reduce_mean(values)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"function": keras.saving.serialize_keras_object(self._given)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Loss:
+        return cls(keras.saving.deserialize_keras_object(config["function"]))
+
+
+def _weighted(values: Any, weights: Any) -> Any:
+    weights = tf.cast(weights, values.dtype)
+    return values * weights / tf.reduce_mean(tf.cast(tf.not_equal(weights, 0), values.dtype))
+
+
+class _ScaledByRoot(keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """Divides by `sqrt(squares) + epsilon`. Keras 3 divides by `sqrt(squares + epsilon)`."""
+
+    initial_accumulator_value = 0.0
+
+    def __init__(self, learning_rate: Any, epsilon: float, **options: Any) -> None:
+        super().__init__(learning_rate=learning_rate, **options)
+        self.epsilon = epsilon
+
+    def build(self, variables: Any) -> None:
+        if not self.built:
+            super().build(variables)
+            start = keras.initializers.Constant(self.initial_accumulator_value)
+            self._squares = [self.add_variable_from_reference(each, "squares", start) for each in variables]
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        gradient = tf.cast(tf.convert_to_tensor(gradient), variable.dtype)
+        squares = self._squares[keras3.index_in(self, variable)]
+        self.assign(squares, self._accumulated(squares, tf.square(gradient)))
+        self.assign_sub(variable, tf.cast(learning_rate, variable.dtype) * gradient / (tf.sqrt(squares) + self.epsilon))
+
+    def _accumulated(self, before: Any, square: Any) -> Any:
+        raise NotImplementedError
+
+
+@keras.utils.register_keras_serializable("legacy_grads")
+class RMSprop(_ScaledByRoot):
+    """RMSprop without momentum, up to TF 2.10."""
+
+    def __init__(self, learning_rate: Any = 0.001, rho: float = 0.9, epsilon: float = 1e-7, **options: Any) -> None:
+        super().__init__(learning_rate, epsilon, **options)
+        self.rho = rho
+
+    def _accumulated(self, before: Any, square: Any) -> Any:
+        return self.rho * before + (1 - self.rho) * square
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "rho": self.rho, "epsilon": self.epsilon}
+
+
+@keras.utils.register_keras_serializable("legacy_grads")
+class Adagrad(_ScaledByRoot):
+    """Adagrad up to TF 2.10, with the defaults of tf.keras."""
+
+    def __init__(
+        self, learning_rate: Any = 0.001, initial_accumulator_value: float = 0.1, epsilon: float = 1e-7, **options: Any
+    ) -> None:
+        super().__init__(learning_rate, epsilon, **options)
+        self.initial_accumulator_value = initial_accumulator_value
+
+    def _accumulated(self, before: Any, square: Any) -> Any:
+        return before + square
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"initial_accumulator_value": self.initial_accumulator_value, "epsilon": self.epsilon}
+        return {**super().get_config(), **own}

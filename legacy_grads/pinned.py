@@ -1,0 +1,19 @@
+"""What older versions computed, for Keras 3. `legacy-grads migrate` writes these names; docs/migrate.md lists them."""
+
+import importlib
+from typing import Any
+
+from ._values.old_losses import OLD_LOSSES as _LOSSES
+
+_HOMES = {
+    **dict.fromkeys(_LOSSES.values(), "losses"),
+    **dict.fromkeys(("loss", "RMSprop", "Adagrad"), "training"),
+    **dict.fromkeys(("Merge", "predict_classes", "keeping_masks", "carrying_outputs"), "layers"),
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"legacy_grads.pinned has no {name!r}.")
+    return getattr(importlib.import_module(f"._pinned.{_HOMES[name]}", __package__), name)
