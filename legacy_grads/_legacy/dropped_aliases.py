@@ -12,33 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_BUILTINS = {"bool": bool, "int": int, "float": float, "complex": complex, "object": object, "str": str}
-_NUMPY_RENAMED = {
-    "float_": "float64",
-    "complex_": "complex128",
-    "cfloat": "complex128",
-    "singlecomplex": "complex64",
-    "longfloat": "longdouble",
-    "string_": "bytes_",
-    "unicode_": "str_",
-    "bool8": "bool_",
-    "int0": "intp",
-    "uint0": "uintp",
-    "Inf": "inf",
-    "Infinity": "inf",
-    "infty": "inf",
-    "PINF": "inf",
-    "NaN": "nan",
-    "NAN": "nan",
-    "product": "prod",
-    "cumproduct": "cumprod",
-    "alltrue": "all",
-    "sometrue": "any",
-    "round_": "round",
-    "trapz": "trapezoid",
-    "row_stack": "vstack",
-    "mat": "asmatrix",
-}
+from .._values.dropped_names import NUMPY_BUILTINS, NUMPY_RENAMED
 
 
 class _ArgSpec(NamedTuple):
@@ -62,8 +36,8 @@ def _add(module: Any, names: dict[str, Any]) -> None:
 
 
 def restore() -> None:
-    _add(np, {**_BUILTINS, "long": int, "unicode": str, "NINF": -math.inf, "math": math})
-    _add(np, {old: vars(np)[new] for old, new in _NUMPY_RENAMED.items() if new in vars(np)})
+    _add(np, {**NUMPY_BUILTINS, "long": int, "unicode": str, "NINF": -math.inf, "math": math})
+    _add(np, {old: vars(np)[new] for old, new in NUMPY_RENAMED.items() if new in vars(np)})
     _add(np, {"asscalar": lambda a: a.item(), "asfarray": _asfarray, "in1d": _in1d})
     _add(collections, {name: value for name, value in vars(collections.abc).items() if not name.startswith("_")})
     _add(inspect, {"getargspec": lambda function: _ArgSpec(*inspect.getfullargspec(function)[:4])})

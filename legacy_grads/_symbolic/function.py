@@ -189,8 +189,15 @@ class Session:
             del self._functions[next(iter(self._functions))]
         return nest.pack(fetches, compute(list((feed_dict or {}).values())))
 
-    def forget(self) -> None:
+    def close(self) -> None:
+        """It only lets go of its traces, and can be used again."""
         self._functions.clear()
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
 
 
 SESSION = Session()

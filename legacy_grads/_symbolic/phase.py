@@ -69,5 +69,5 @@ def gradient_override_map(op_type_map: Mapping[str, str]) -> ContextManager[Any]
 def clear_session() -> None:
     steps.shared.phase = None
     _PLACEHOLDERS.clear()
-    SESSION.forget()
+    SESSION.close()
     settings.clear_keras()

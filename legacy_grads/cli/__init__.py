@@ -10,6 +10,7 @@ import click
 from ..errors import Error
 from ._doctor import doctor
 from ._gradients import gradients
+from ._migration import migrate, scan
 from ._parity import parity
 from ._run import run
 from ._snapshots import record, verify
@@ -19,7 +20,7 @@ __all__ = ["main"]
 
 
 @click.group(
-    commands=[gradients, parity, record, verify, run, stack, doctor],
+    commands=[gradients, parity, record, verify, run, scan, migrate, stack, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="legacy-grads")

@@ -1,0 +1,51 @@
+"""What a rule reports."""
+
+from __future__ import annotations
+
+import ast
+from enum import Enum
+from typing import NamedTuple, Sequence
+
+from .edits import Edit
+
+
+class Rule(Enum):
+    """Its id is its name in lower case, with hyphens. The value is its page in the guide, and a few words."""
+
+    BACKEND_IMPORT = "saliency", "an import of the old backend"
+    SYMBOLIC_GRADIENTS = "saliency", "K.gradients, K.function or tf.gradients"
+    GRAPH_MODE = "gradients_in_a_callback", "a switch of the execution mode"
+    MODEL_LOSS = "gradients_in_a_callback", "total_loss, targets or _feed_*"
+    SAMPLE_WEIGHTS = "sample_weights", "weights that were ignored, or counted otherwise"
+    OPTIMIZER_UPDATES = "get_updates", "get_updates, or an optimizer of TF 1"
+    CLIPPING = "clipping", "get_gradients, or a clipping rule that changed"
+    OVERRIDE_MAP = "override_maps", "gradient_override_map"
+    WRITE_GRADS = "write_grads", "TensorBoard(write_grads=True)"
+    SESSION = "sessions", "a session, a placeholder or a feed"
+    RAW_GRAPH = "higher_derivatives", "variables, collections or training ops of a TF 1 graph"
+    CHECKPOINT = "checkpoints", "a TF 1 checkpoint or graph file"
+    SAVED_MODEL = "saved_models", "a Keras file"
+    TF_LAYERS = "tf_layers", "tf.layers, tf.contrib or the TF 1 recurrent cells"
+    ESTIMATOR = "estimators", "an Estimator"
+    WEIGHT_ARITHMETIC = "get_updates", "arithmetic that eager mode would compute once"
+    CHANGED_DEFAULT = "changed_defaults", "code that still runs, with other numbers"
+    MOVED_NAME = "moved_names", "a name or an argument that has moved or gone"
+    UNVERIFIED = "unverified", "a use that no test shows to keep its numbers; only migrate lists these"
+    UNREADABLE = "unverified", "a file or a cell that is not Python 3"
+
+    @property
+    def id(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+    @property
+    def page(self) -> str:
+        return f"migration_guide/{self.value[0]}/README.md"
+
+
+class Finding(NamedTuple):
+    rule: Rule
+    node: ast.AST
+    message: str
+    edits: Sequence[Edit] = ()
+    # Today's code holds it too, so `scan` lists it only in a file that is known to be old.
+    is_common: bool = False

@@ -1,0 +1,87 @@
+"""Rewrites a file until no rule has an edit left."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import StackError
+from .edits import Edit, Reimport
+from .notebook import parsed
+from .program import Program
+from .scan import UNREADABLE, Located, findings_in, placed, unreadable
+from .sources import Source
+
+_MOST_PASSES = 10
+
+
+class Migration(NamedTuple):
+    diff: str
+    left: list[Located]  # at the lines of the file as it is on disk afterwards
+
+
+def migrate(path: Path, era: str | None, *, write: bool) -> Migration:
+    try:
+        from .rewriter import Unfaithful, rewritten
+    except ImportError as error:
+        raise StackError("migrate needs libcst. Install it with: pip install 'legacy-grads[migrate]'") from error
+    try:
+        source = Source(path)
+        code = source.code
+        for _ in range(_MOST_PASSES):
+            left = findings_in(source, code, era, thorough=True)
+            edits = [edit for finding in left for edit in finding.edits]
+            # An import that is no longer used may be all that shows which Keras the remaining lines are for.
+            edits = edits or ([] if left or code == source.code else _orphans(source.code, code))
+            new = rewritten(code, edits) if edits else code
+            if new == code:
+                break
+            code = new
+        else:
+            raise Unfaithful("the rewrite does not settle")
+    except (*UNREADABLE, Unfaithful) as error:
+        return Migration("", [unreadable(path, error)])
+    left = [finding._replace(edits=()) for finding in left]
+    if write and code != source.code:
+        source.write(code)
+    elif code != source.code:
+        old_lines = _old_lines(source.code, code)
+        left = [finding._replace(line=old_lines[finding.line - 1]) for finding in left]
+    return Migration(_diff(source, code), placed(source, code if write else source.code, left))
+
+
+def _orphans(before: str, after: str) -> list[Edit]:
+    """The imports whose last use the rewrite took away."""
+    old, new = Program(parsed(before)), Program(parsed(after))
+    lost = {node.id for node in old.by_type[ast.Name]} - {node.id for node in new.by_type[ast.Name]}
+    imports = (each for each in new.imports if each.local in lost and each.name.is_framework and not each.name.is_in("K"))
+    return [Reimport(each.statement, each.position, None) for each in imports]
+
+
+def _lines(code: str) -> list[str]:
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", code)
+
+
+def _old_lines(before: str, after: str) -> list[int]:
+    """For each line of the new code, the number of the one that it came from."""
+    numbers = []
+    for _, start, end, first, last in difflib.SequenceMatcher(None, _lines(before), _lines(after)).get_opcodes():
+        for offset in range(last - first):
+            candidates = _lines(before)[start:end] if end - start not in (0, last - first) else []
+            nearest = difflib.get_close_matches(_lines(after)[first + offset], candidates, 1, 0) if candidates else []
+            numbers.append(start + 1 + (candidates.index(nearest[0]) if nearest else offset * (end > start)))
+    return numbers
+
+
+def _diff(source: Source, code: str) -> str:
+    name, notebook = source.path.as_posix(), source.notebook
+    if notebook is None:
+        parts = [(name, source.code, code)]
+    else:
+        old, new = notebook.cells_of(source.code), notebook.cells_of(code)
+        parts = [(f"{name} (cell {cell})", old[cell] + "\n", new[cell] + "\n") for cell in old]
+    lines = (line for label, a, b in parts for line in difflib.unified_diff(_lines(a), _lines(b), label, label))
+    return "".join(line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n" for line in lines)

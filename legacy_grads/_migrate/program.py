@@ -1,0 +1,212 @@
+"""An index of a script's syntax tree: scopes, bindings, and what each dotted name stands for."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import collections
+import sys
+from typing import Any, Iterator, NamedTuple
+
+from .known.names import MODULES, Name, name_of
+from .known.signatures import KERAS
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = (*FUNCTIONS, ast.ClassDef, *COMPREHENSIONS)
+_BUILTINS = frozenset(dir(builtins))
+NOT_CONSTANT = object()
+
+
+class Imported(NamedTuple):
+    statement: ast.stmt
+    position: int
+    name: Name  # what is imported
+    local: str  # the name that it binds
+    bound: str  # what that stands for: for `import a.b`, just a
+
+
+class Scope:
+    def __init__(self, node: ast.AST, parent: Scope | None) -> None:
+        self.node, self.parent = node, parent
+        self.bindings: dict[str, list[Any]] = collections.defaultdict(list)
+        self.shared: set[str] = set()  # global and nonlocal
+
+    def holder_of(self, name: str) -> Scope | None:
+        scope: Scope | None = self
+        while scope is not None:
+            if name in scope.bindings and (scope is self or not isinstance(scope.node, ast.ClassDef)):
+                return scope
+            scope = scope.parent
+        return None
+
+
+class Program:
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.top = Scope(tree, None)
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self.scopes: dict[ast.AST, Scope] = {}  # where each name, parameter and definition is looked up or bound
+        self.by_type: dict[type, list[Any]] = collections.defaultdict(list)
+        self.imports: list[Imported] = []
+        self._opened: dict[ast.AST, Scope] = {}
+        self._names: dict[ast.AST, Name | None] = {}
+        self._aliases: dict[tuple[Scope, str], str | None] = {}
+        self._index()
+        self._stars = [each.name.spelled for each in self.imports if each.local == "*"]
+
+    def _index(self) -> None:
+        pending: list[tuple[ast.AST, Scope]] = [(self.tree, self.top)]
+        stores: list[tuple[Scope, str, Any]] = []
+        while pending:
+            node, scope = pending.pop()
+            self.by_type[type(node)].append(node)
+            self._note(node, scope, stores)
+            inner = self._opened.setdefault(node, Scope(node, scope)) if isinstance(node, _SCOPES) else scope
+            children = [child for child in ast.iter_child_nodes(node) if child._fields]
+            for child in reversed(children):
+                self.parents[child] = node
+                pending.append((child, inner))
+        for scope, name, binding in sorted(stores, key=lambda store: store[1] in store[0].shared):
+            holder = (scope.parent and scope.parent.holder_of(name)) or self.top if name in scope.shared else scope
+            holder.bindings[name].append(binding)
+
+    def _note(self, node: ast.AST, scope: Scope, stores: list[tuple[Scope, str, Any]]) -> None:
+        if isinstance(node, ast.Name):
+            self.scopes[node] = scope
+            if isinstance(node.ctx, ast.Store):
+                stores.append((scope, node.id, node))
+        elif isinstance(node, ast.arg):
+            self.scopes[node] = scope
+            stores.append((scope, node.arg, node))
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler)):
+            self.scopes[node] = scope
+            stores += [(scope, node.name, node)] if node.name else []
+        elif isinstance(node, (ast.Global, ast.Nonlocal)):
+            scope.shared.update(node.names)
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
+            for imported in _imported_by(node):
+                self.imports.append(imported)
+                stores.append((scope, imported.local, imported))
+
+    def scope_of(self, node: ast.AST) -> Scope:
+        return next((self._opened[each] for each in self.ancestors(node) if each in self._opened), self.top)
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
+
+    def function_around(self, node: ast.AST) -> Any:
+        return next((each for each in self.ancestors(node) if isinstance(each, FUNCTIONS)), None)
+
+    def bindings_of(self, node: ast.Name) -> list[Any]:
+        holder = self.scopes[node].holder_of(node.id)
+        return [] if holder is None else holder.bindings[node.id]
+
+    def assigned(self, node: ast.AST) -> ast.AST:
+        """For a name that is assigned once, its value. For anything else, the node itself."""
+        seen = set()
+        while isinstance(node, ast.Name) and node not in seen and len(self.bindings_of(node)) == 1:
+            seen.add(node)
+            (target,) = self.bindings_of(node)
+            statement = self.parents.get(target) if isinstance(target, ast.Name) else None
+            if not isinstance(statement, ast.Assign):
+                break
+            node = statement.value
+        return node
+
+    def constant(self, node: ast.AST | None) -> Any:
+        try:
+            return NOT_CONSTANT if node is None else ast.literal_eval(self.assigned(node))  # type: ignore[arg-type]
+        except (ValueError, TypeError):
+            return NOT_CONSTANT
+
+    def name(self, node: ast.AST) -> Name | None:
+        """What a name or a chain of attributes was imported as."""
+        if node not in self._names:
+            spelled = None
+            if isinstance(node, ast.Attribute):
+                outer = self.name(node.value)
+                spelled = outer and f"{outer.spelled}.{node.attr}"
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                spelled = self._spelled(node)
+            self._names[node] = name_of(spelled) if spelled else None
+        return self._names[node]
+
+    def _spelled(self, node: ast.Name) -> str | None:
+        holder = self.scopes[node].holder_of(node.id)
+        if holder is None:
+            return None if node.id in _BUILTINS else self._from_a_star(node.id)
+        bindings = holder.bindings[node.id]
+        if isinstance(bindings[0], Imported) and holder is self.scopes[node]:
+            # As in `from keras import losses`, and further down `losses = []`.
+            later = (each for each in bindings if isinstance(each, ast.Name))
+            if any(self.statement_of(each).lineno < self.statement_of(node).lineno for each in later):
+                return None
+        return self.alias(holder, node.id)
+
+    def alias(self, scope: Scope, local: str) -> str | None:
+        """What a name stands for, if it is an import or a plain second name of one."""
+        if (scope, local) not in self._aliases:
+            self._aliases[scope, local] = None
+            bindings = scope.bindings[local]
+            first = bindings[0]
+            if isinstance(first, Imported):
+                self._aliases[scope, local] = first.bound
+            elif len(bindings) == 1 and isinstance(first, ast.Name) and isinstance(self.parents[first], ast.Assign):
+                found = self.name(self.parents[first].value)  # type: ignore[attr-defined]
+                self._aliases[scope, local] = found.spelled if found and found.is_framework else None
+        return self._aliases[scope, local]
+
+    def _from_a_star(self, local: str) -> str | None:
+        names = [name_of(f"{module}.{local}") for module in reversed(self._stars)]
+        ours = [name for name in names if name.is_framework]
+        return next((name.spelled for name in ours if name.path in KERAS), ours[0].spelled if ours else None)
+
+    def references(self) -> list[tuple[ast.expr, Name]]:
+        """Each whole dotted name that comes from an import."""
+        found = []
+        for node in self.by_type[ast.Name]:
+            name = self.name(node)
+            while name and isinstance(self.parents[node], ast.Attribute):
+                node = self.parents[node]
+                name = self.name(node)
+            if name:
+                found.append((node, name))
+        return found
+
+    def is_alias_definition(self, node: ast.expr, name: Name) -> bool:
+        statement = self.parents[node]
+        if not isinstance(statement, ast.Assign) or statement.value is not node:
+            return False
+        return all(
+            isinstance(target, ast.Name) and len(self.bindings_of(target)) == 1 for target in statement.targets
+        ) and (name.path in MODULES or name.is_framework)
+
+
+def _imported_by(statement: ast.Import | ast.ImportFrom) -> Iterator[Imported]:
+    for position, alias in enumerate(statement.names):
+        if isinstance(statement, ast.Import):
+            root = alias.name.partition(".")[0]
+            yield Imported(statement, position, name_of(alias.name), alias.asname or root, alias.name if alias.asname else root)
+        else:
+            module = "." * statement.level + (statement.module or "")
+            spelled = module if alias.name == "*" else f"{module}.{alias.name}"
+            yield Imported(statement, position, name_of(spelled), alias.asname or alias.name, spelled)
+
+
+STRING: type = ast.Constant if sys.version_info >= (3, 8) else ast.Str  # noqa: UP036
+
+
+def text_of(node: ast.AST | None) -> str | None:
+    """The value of a string literal."""
+    value = getattr(node, "value" if STRING.__name__ == "Constant" else "s") if type(node) is STRING else None
+    return value if isinstance(value, str) else None
+
+
+def index_of(node: ast.Subscript) -> ast.AST:
+    return node.slice.value if type(node.slice).__name__ == "Index" else node.slice  # type: ignore[attr-defined]

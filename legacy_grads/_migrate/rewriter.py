@@ -1,0 +1,244 @@
+"""Makes edits on a script's concrete syntax tree, which keeps every comment and space."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import re
+from typing import Any, Hashable, Iterable, Sequence
+
+import libcst as cst
+from libcst.helpers import get_full_name_for_node, parse_template_expression
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from .edits import AddImport, Edit, EditCall, Reimport, Remove, Replace
+from .known.names import name_of
+from .notebook import CELL_MARK
+
+_GONE = "__legacy_grads_removed__"
+_GONE_LINE = re.compile(rf"^([ \t\f]*){_GONE}[ \t]*(?:(#[^\r\n]*)|\r?\n|\r|\Z)", re.MULTILINE)
+_TIGHT_EQUAL = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
+
+
+class Unfaithful(Exception):
+    """libcst cannot read the text, or would not write it back as it is."""
+
+
+def rewritten(text: str, edits: Iterable[Edit]) -> str:
+    try:
+        module = cst.parse_module(text)
+    except cst.ParserSyntaxError as error:
+        raise Unfaithful(error.message) from error
+    if module.code != text:
+        raise Unfaithful("its layout would change")
+    rewriter = _Rewriter(text, list(dict.fromkeys(edits)))
+    code = MetadataWrapper(module, unsafe_skip_copy=True).visit(rewriter).code
+    return _GONE_LINE.sub(lambda found: found[1] + found[2] if found[2] else "", code).replace(_GONE, "pass")
+
+
+def _inner(node: Any) -> Any:
+    """What a call, an attribute or a subscript starts with, in either kind of tree."""
+    kind = type(node).__name__
+    return node.func if kind == "Call" else node.value if kind in ("Attribute", "Subscript") else None
+
+
+def _first_part(node: Any) -> tuple[Any, int]:
+    depth = 0
+    while _inner(node) is not None:
+        node, depth = _inner(node), depth + 1
+    return node, depth
+
+
+class _Rewriter(cst.CSTTransformer):
+    """A node is found by where its first part starts, since Python 3.7 gives no end positions."""
+
+    METADATA_DEPENDENCIES = (PositionProvider,)
+
+    def __init__(self, text: str, edits: Sequence[Edit]) -> None:
+        super().__init__()
+        self._lines = re.split(r"\r\n|\r|\n", text)
+        self._imports = sorted(each.code for each in edits if isinstance(each, AddImport))
+        self._edits: dict[Hashable, list[Any]] = collections.defaultdict(list)
+        for edit in edits:
+            if isinstance(edit, (Remove, Reimport)):
+                self._edits[self._start(edit.statement)].append(edit)
+            elif not isinstance(edit, AddImport):
+                first, depth = _first_part(edit.node)
+                self._edits[self._start(first), depth, getattr(first, "id", None)].append(edit)
+
+    def _start(self, node: Any) -> tuple[int, int]:
+        if isinstance(node, ast.AST):
+            line = self._lines[min(node.lineno, len(self._lines)) - 1]  # type: ignore[attr-defined]
+            return node.lineno, len(line.encode()[: node.col_offset].decode(errors="ignore"))  # type: ignore[attr-defined]
+        start = self.get_metadata(PositionProvider, node).start
+        return start.line, start.column
+
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        if isinstance(original_node, (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.SimpleString)):
+            first, depth = _first_part(original_node)
+            key = self._start(first), depth, first.value if isinstance(first, cst.Name) else None
+            for edit in self._edits.get(key, ()):
+                if isinstance(edit, EditCall) and isinstance(updated_node, cst.Call):
+                    updated_node = _edited_call(updated_node, edit)
+                elif isinstance(edit, Replace) and type(updated_node) is type(original_node):
+                    updated_node = _filled(edit.template, updated_node)
+            return updated_node
+        if isinstance(original_node, cst.SimpleStatementLine):
+            return self._line(original_node, updated_node)
+        if isinstance(original_node, cst.SimpleStatementSuite):
+            return updated_node.with_changes(body=self._small_statements(original_node, updated_node))
+        if isinstance(original_node, cst.IndentedBlock) and all(map(_is_gone, updated_node.body)):
+            first = updated_node.body[0].with_changes(body=[cst.Pass()])
+            return updated_node.with_changes(body=[first, *updated_node.body[1:]])
+        return self._with_imports(updated_node) if isinstance(original_node, cst.Module) else updated_node
+
+    def _small_statements(self, original: Any, updated: Any) -> list[Any]:
+        found: list[Any] = []
+        for before, after in zip(original.body, updated.body):
+            edits = self._edits.get(self._start(before), [])
+            if any(isinstance(each, Remove) for each in edits):
+                found.append(cst.Expr(cst.Name(_GONE), after.semicolon))
+            else:
+                found += _reimported(after, {each.position: each.home for each in edits}) if edits else [after]
+        return found
+
+    def _line(self, original: cst.SimpleStatementLine, updated: cst.SimpleStatementLine) -> Any:
+        first, *others = statements = self._small_statements(original, updated)
+        if len(original.body) > 1 or not others:
+            return updated.with_changes(body=statements)
+        return cst.FlattenSentinel([updated.with_changes(body=[first]), *(cst.SimpleStatementLine([x]) for x in others)])
+
+    def _with_imports(self, module: cst.Module) -> cst.Module:
+        """They end the first run of imports that has TensorFlow or Keras, if nothing before that uses them."""
+        if not self._imports:
+            return module
+        body, new = list(module.body), [cst.parse_statement(code, module.config_for_parsing) for code in self._imports]
+        first = next((at for at, each in enumerate(body) if _imports_framework(each)), None)
+        if first is None or any(isinstance(each, cst.BaseCompoundStatement) for each in body[:first]):
+            first = int(module.get_docstring() is not None)
+        while first < len(body) and _is_import(body[first]) and not (_starts_cell(body[first]) and _follows_import(body, first)):
+            first += 1
+        if first == 0 and body and _starts_cell(body[0]):
+            new[0] = new[0].with_changes(leading_lines=body[0].leading_lines)
+            body[0] = body[0].with_changes(leading_lines=[])
+        return module.with_changes(body=[*body[:first], *new, *body[first:]])
+
+
+def _is_gone(statement: Any) -> bool:
+    parts = statement.body if isinstance(statement, cst.SimpleStatementLine) else [None]
+    return all(getattr(getattr(each, "value", None), "value", None) == _GONE for each in parts)
+
+
+def _is_import(statement: Any) -> bool:
+    return isinstance(statement, cst.SimpleStatementLine) and isinstance(statement.body[0], (cst.Import, cst.ImportFrom))
+
+
+def _follows_import(body: list[Any], position: int) -> bool:
+    return position > 0 and _is_import(body[position - 1])
+
+
+def _imports_framework(statement: Any) -> bool:
+    if not _is_import(statement):
+        return False
+    small = statement.body[0]
+    modules = [small.module] if isinstance(small, cst.ImportFrom) else [each.name for each in small.names]
+    return any(name_of(get_full_name_for_node(each) or "").is_framework for each in modules if each)
+
+
+def _starts_cell(statement: Any) -> bool:
+    return any(line.comment and CELL_MARK in line.comment.value for line in statement.leading_lines)
+
+
+def _filled(template: str, node: Any, **others: Any) -> Any:
+    parts = {
+        "self": lambda: node.with_changes(lpar=[], rpar=[]) if isinstance(node, _ATOMS) else node,
+        "value": lambda: node.value,
+        "receiver": lambda: node.func.value,
+        "only": lambda: node.elements[0].value,
+    }
+    given = {name: part() for name, part in parts.items() if f"{{{name}}}" in template}
+    given.update({name: value for name, value in others.items() if f"{{{name}}}" in template})
+    made = parse_template_expression(template, **given)
+    return made.with_changes(lpar=node.lpar, rpar=node.rpar) if isinstance(node, _ATOMS) and node.lpar else made
+
+
+_ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.SimpleString)
+
+
+def _edited_call(call: cst.Call, edit: EditCall) -> cst.Call:
+    by_position = {f"at{at}": each.value for at, each in enumerate(call.args) if each.keyword is None}
+    args = []
+    for position, arg in enumerate(call.args):
+        key = position if arg.keyword is None else arg.keyword.value
+        if key in edit.values:
+            arg = arg.with_changes(value=_filled(edit.values[key], arg.value, **by_position))
+        if key in edit.keywords:
+            arg = arg.with_changes(keyword=cst.Name(edit.keywords[key]), equal=arg.equal if arg.keyword else _TIGHT_EQUAL)
+        args.append((arg, key in edit.dropped))
+    kept = _without_dropped(args)
+    for name, code in edit.added.items():
+        kept = _appended(kept, cst.Arg(parse_template_expression(code), cst.Name(name), _TIGHT_EQUAL))
+    if edit.first is not None:
+        kept = [cst.Arg(_filled(edit.first, call.with_changes(lpar=[], rpar=[]))), *kept]
+    return call.with_changes(func=cst.parse_expression(edit.function) if edit.function else call.func, args=kept)
+
+
+def _has_comment(node: Any) -> bool:
+    return isinstance(node, cst.CSTNode) and "#" in cst.Module([]).code_for_node(node)
+
+
+def _without_dropped(items: Sequence[tuple[Any, bool]]) -> list[Any]:
+    """The one before takes over what followed a dropped item, where that ends the list or holds a comment."""
+    kept: list[Any] = []
+    for position, (item, is_dropped) in enumerate(items):
+        ending = {name: getattr(item, name) for name in ("comma", "whitespace_after_arg") if hasattr(item, name)}
+        is_needed = position == len(items) - 1 or any(map(_has_comment, ending.values()))
+        if not is_dropped:
+            kept.append(item)
+        elif kept and is_needed:
+            kept[-1] = _followed_by(kept[-1], ending)
+    return kept
+
+
+def _followed_by(item: Any, ending: dict[str, Any]) -> Any:
+    if not _has_comment(item.comma):
+        return item.with_changes(**ending)
+    after = getattr(ending["comma"], "whitespace_after", None) or ending.get("whitespace_after_arg")
+    if isinstance(after, cst.ParenthesizedWhitespace):
+        own = item.comma.whitespace_after
+        moved = [cst.EmptyLine(whitespace=own.last_line, comment=after.first_line.comment)] * _has_comment(after.first_line)
+        own = own.with_changes(empty_lines=[*own.empty_lines, *moved, *after.empty_lines], last_line=after.last_line)
+        return item.with_changes(comma=item.comma.with_changes(whitespace_after=own))
+    return item
+
+
+def _appended(args: list[Any], new: cst.Arg) -> list[Any]:
+    if not args:
+        return [new]
+    last = args[-1]
+    new = new.with_changes(comma=last.comma, whitespace_after_arg=last.whitespace_after_arg)
+    return [*args[:-1], last.with_changes(comma=cst.MaybeSentinel.DEFAULT, whitespace_after_arg=cst.SimpleWhitespace("")), new]
+
+
+def _reimported(statement: Any, homes: dict[int, str | None]) -> list[Any]:
+    """One statement for each module, with the names that stay in the first."""
+    if isinstance(statement.names, cst.ImportStar):
+        return [statement.with_changes(module=cst.parse_expression(homes[0] or ""))]
+    moved: dict[str, list[str]] = {}
+    for position, home in sorted(homes.items()):
+        alias = statement.names[position]
+        local = alias.evaluated_alias or alias.evaluated_name
+        module, _, name = (home or "").rpartition(".")
+        if "." in local:  # `import keras.layers.core` binds the root
+            moved.setdefault("", []).extend([home] if home and home.startswith(local.partition(".")[0]) else [local.partition(".")[0]])
+        elif home is not None:
+            moved.setdefault(module, []).append(name if name == local else f"{name} as {local}")
+    if isinstance(statement, cst.ImportFrom) and len(homes) == len(statement.names) and len(moved) == 1:
+        ((module, names),) = moved.items()
+        if module and names == [cst.Module([]).code_for_node(x.with_changes(comma=cst.MaybeSentinel.DEFAULT)) for x in statement.names]:
+            return [statement.with_changes(module=cst.parse_expression(module))]
+    kept = _without_dropped([(alias, position in homes) for position, alias in enumerate(statement.names)])
+    codes = [f"{f'from {module} ' if module else ''}import {', '.join(names)}" for module, names in moved.items()]
+    found = [statement.with_changes(names=kept, semicolon=cst.MaybeSentinel.DEFAULT)] if kept else []
+    found += [cst.parse_statement(code).body[0] for code in codes]  # type: ignore[index]
+    return found or [cst.Expr(cst.Name(_GONE))]

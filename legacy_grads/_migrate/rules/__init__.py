@@ -1,0 +1,48 @@
+"""One rule a file. Each reports what it finds, with edits where it has them, and vouches for what may stay."""
+
+from . import (
+    automatic_names,
+    backend,
+    batch_norm,
+    beyond,
+    compiling,
+    fitting,
+    graph_mode,
+    imports,
+    layers,
+    masks,
+    model_loss,
+    models,
+    optimizers,
+    other_libraries,
+    seeds,
+    sessions,
+    shapes,
+    subclasses,
+    tf_functions,
+    weight_arithmetic,
+)
+
+# `imports` is last: it moves only the names that no other rule has replaced.
+RULES = (
+    graph_mode.check,
+    sessions.check,
+    optimizers.check,
+    layers.check,
+    beyond.check,
+    backend.check,
+    model_loss.check,
+    models.check,
+    masks.check,
+    batch_norm.check,
+    compiling.check,
+    fitting.check,
+    subclasses.check,
+    shapes.check,
+    automatic_names.check,
+    seeds.check,
+    tf_functions.check,
+    weight_arithmetic.check,
+    other_libraries.check,
+    imports.check,
+)

@@ -1,0 +1,115 @@
+"""Calls of the backend. Most need only its import changed."""
+
+from __future__ import annotations
+
+import ast
+
+from ..._symbolic.namespace import OURS
+from .. import facts
+from ..edits import Reimport, Replace
+from ..findings import Finding, Rule
+from ..kind_tables import LAYER, MODEL, TENSOR, VARIABLE, WEIGHT
+from ..known.names import BACKEND
+from ..known.signatures import signature
+from ..program import NOT_CONSTANT
+from ..script import Age, Script, up_to
+
+FUNCTIONS = frozenset(OURS)
+# They work, but what they gave or changed in the old Keras was not quite the same.
+_UNVERIFIED = ("get_uid", "is_keras_tensor", "learning_phase_scope", "set_epsilon", "set_floatx", "is_placeholder")
+_OTHER_IN_TF_KERAS = ("batch_dot", "moving_average_update", "resize_images", "rnn")
+_CROSSENTROPIES = ("binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy")
+_FUNCTION = signature("inputs outputs updates | name")
+_GRADIENTS = signature("loss variables grad_ys")
+
+
+def differing_uses(script: Script) -> list[ast.expr]:
+    """Those that keep the import from being changed: ours would compute as Keras 2.2.4 did."""
+    uses = script.uses(*(f"K.{name}" for name in _OTHER_IN_TF_KERAS))
+    later = range(Age.TF_1, Age.KERAS_3 + 1)
+    found = [node for node in uses if script.name(node).flavour and script.may_be(later, node)]
+    crossentropies = script.uses(*(f"K.{name}" for name in _CROSSENTROPIES))
+    return found + [node for node in crossentropies if script.name(node).flavour and _is_of_unknown_age(script, node)]
+
+
+def _is_of_unknown_age(script: Script, node: ast.AST) -> bool:
+    return Age.KERAS_224 in script.ages(node) and len(script.ages(node)) > 1
+
+
+def check(script: Script) -> None:
+    for node in script.fact(differing_uses):
+        message = f"K.{script.name(node).last} changed after Keras 2.2.4, and legacy_grads.backend computes as 2.2.4."
+        script.report(Rule.CHANGED_DEFAULT, node, message + " Pass --from to pin it." * (not script.era), is_common=True)
+    for node in script.uses_in("K"):
+        name = script.name(node)
+        if node in script.settled or name.path != f"K.{name.last}" or name.last not in FUNCTIONS or name.last in _UNVERIFIED:
+            continue
+        script.vouch(node)
+        if name.last in _CROSSENTROPIES and name.flavour and not script.may_be([Age.KERAS_224], node):
+            code, imports = script.reach(f"tensorflow.keras.ops.{name.last}", node)
+            message = "tf.keras takes this cross-entropy from the logits, as keras.ops does."
+            script.report(Rule.MOVED_NAME, node, message, Replace(node, code), *imports, is_common=True)
+    script.vouch(*script.uses(*(f"keras.ops.{name}" for name in _CROSSENTROPIES)))
+    _check_functions(script)
+    _check_settings(script)
+    _check_eager_values(script)
+    _add_import(script)
+
+
+def _check_functions(script: Script) -> None:
+    moves = [] if script.fact(differing_uses) else [each for each in script.program.imports if each.name.is_in("K")]
+    edits = [Reimport(each.statement, each.position, each.name.home) for each in moves if each.name.flavour]
+    for call in script.calls("K.function", "K.gradients"):
+        name = script.name(call)
+        arguments = script.check_arguments(call, _FUNCTION if name.last == "function" else _GRADIENTS, f"K.{name.last}")
+        if name.flavour:
+            code, imports = script.reach(name.home, call)
+            own = [] if script.fact(differing_uses) or edits else [Replace(call.func, code), *imports]
+            message = f"Keras 3 has no K.{name.last}, and in eager Keras 2 it takes no gradient."
+            script.report(Rule.SYMBOLIC_GRADIENTS, call, message, *edits[:1], *own)
+        gathers = script.uses("keras.layers.Embedding", "K.gather", "tf.gather")
+        if gathers and "variables" in arguments and script.kinds.names(arguments["variables"].value) & {WEIGHT, VARIABLE}:
+            message = "The gradient of a looked-up table was a list of rows, and is now dense."
+            script.changed(up_to(Age.TF_215), call, message)
+    for call in script.calls("K.variable"):
+        if call.args and TENSOR in script.kinds.names(call.args[0]):
+            script.doubt(call, "K.variable of a computed tensor is refused. Use the tensor itself.")
+
+
+def _check_settings(script: Script) -> None:
+    for call in script.calls("K.set_learning_phase"):
+        phase = script.program.constant(call.args[0]) if call.args else NOT_CONSTANT
+        if phase != 0 or script.fact(facts.trains):
+            message = "Keras 3 has no learning phase, so predict and fit no longer follow it. Pass training= to layers."
+            script.report(Rule.CHANGED_DEFAULT, call, message)
+    for call in script.calls("K.set_image_data_format", "K.set_image_dim_ordering"):
+        if not call.args or script.program.constant(call.args[0]) not in ("channels_last", "tf"):
+            script.doubt(call, "No test shows that layers compute as they did with the channels first.")
+
+
+def _check_eager_values(script: Script) -> None:
+    """Eager code got a value from the old backend. Ours gives an expression, which follows later changes."""
+    if not script.fact(facts.is_eager):
+        return
+    for call in filter(None, map(script.call_of, script.uses_in("K"))):
+        name = script.name(call).last
+        is_random = "random" in name or name in ("truncated_normal", "dropout", "variable", "zeros", "ones")
+        has_weights = any(script.kinds.names(each) & {WEIGHT, VARIABLE} for each in call.args)
+        reads = name.endswith(("value", "shape")) or name in ("eval", "ndim", "dtype", "count_params")
+        is_taped = any(isinstance(each, ast.With) for each in script.program.ancestors(call))
+        if (is_random or (has_weights and not is_taped)) and not reads and not script.is_run_by_keras(call):
+            script.doubt(call, f"In eager code, legacy_grads.backend would compute K.{name} later. Use tf here.")
+
+
+def _add_import(script: Script) -> None:
+    """Its import gives Keras 3 `Sequential.input`, `get_shape()`, and TensorFlow's functions on symbolic tensors."""
+    if any(each.name.is_in("K") for each in script.program.imports) or not script.uses_framework:
+        return
+    needing: list[ast.AST] = [*script.attributes("input", "output", of={MODEL, LAYER}), *script.attributes("get_shape")]
+    if script.uses("keras.layers.Input"):
+        calls = filter(None, map(script.call_of, script.uses_in("tf")))
+        needing += [call for call in calls if any(TENSOR in script.kinds.names(each) for each in call.args)]
+    if needing and not script.uses_in("K") and script.may_be(up_to(Age.TF_215)):
+        first = min(needing, key=lambda node: getattr(node, "lineno", 0))
+        message = "Symbolic tensors of Keras 3 work as they did once legacy_grads.backend is imported."
+        script.findings.append(Finding(Rule.UNVERIFIED, first, message, script.reach(BACKEND, first)[1]))

@@ -1,0 +1,54 @@
+"""Batch normalisation, freezing, and the order of weights that both bear on."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import facts
+from ..kind_tables import LAYER, MODEL
+from ..known.signatures import RECURRENT
+from ..script import Age, Script, up_to
+
+_TF1 = up_to(Age.TF_1)
+_KERAS_2 = up_to(Age.TF_215)
+_WITH_RANDOM_STATE = ("Dropout", "GaussianDropout", "GaussianNoise", "SpatialDropout1D", "SpatialDropout2D", *RECURRENT)
+
+
+def check(script: Script) -> None:
+    norms, frozen = script.calls("keras.layers.BatchNormalization"), script.fact(facts.freezes)
+    is_trained = script.fact(facts.trains) or "training" in script.fact(facts.keywords)
+    is_fused = any(script.name(node).last.endswith(("2D", "3D", "2DTranspose")) for node in script.uses_in("keras.layers"))
+    for call in norms if is_trained else ():
+        ages = _KERAS_2 if is_fused else [Age.KERAS_224]
+        script.changed(ages, call, "Training moves the statistics by another rule now, so later inference differs.")
+    for node in frozen:
+        if norms and (is_trained or script.uses("K.learning_phase")):
+            script.changed(_TF1, node, "From TF 2 on, a frozen BatchNormalization uses its moving statistics in training.")
+        elif script.uses_in("keras.regularizers") and script.method_calls("compile"):
+            script.changed(_KERAS_2, node, "Keras 3 leaves the regularizers of frozen weights out of the loss.")
+        elif isinstance(node, ast.Attribute) and _may_follow_compile(script, node):
+            script.changed(_KERAS_2, node, "Keras 2 trained what was trainable at compile(). Keras 3 follows later changes.")
+        elif isinstance(node, ast.Attribute) and MODEL in script.kinds.names(node.value) and len(frozen) > 1:
+            script.changed([Age.KERAS_224], node, "A model now hands its trainable on to its layers.")
+    if norms or frozen:
+        _check_order(script)
+    if script.uses(*(f"keras.layers.{name}" for name in _WITH_RANDOM_STATE)):
+        for node in script.attributes("variables", of={LAYER, MODEL}):
+            script.changed(_KERAS_2, node, "variables now holds the states of random layers too. Use weights.")
+
+
+def _may_follow_compile(script: Script, node: ast.Attribute) -> bool:
+    around = script.program.function_around
+    repeats = any(isinstance(each, (ast.For, ast.While)) for call in script.method_calls("compile") for each in script.program.ancestors(call))
+    return repeats or any(around(call) is not around(node) or call.lineno < node.lineno for call in script.method_calls("compile"))
+
+
+def _check_order(script: Script) -> None:
+    message = "Keras listed all trainable weights before the others. Now it goes layer by layer."
+    for node in script.attributes("weights", "variables", of={MODEL}):
+        script.changed(_TF1, node, message)
+    called = (call.func for call in script.fact(facts.layer_calls))
+    added = [each for call in script.method_calls("add") + script.calls("keras.models.Sequential") for each in call.args]
+    if any(MODEL in script.kinds.names(each) for each in (*called, *added)):
+        for call in script.method_calls("get_weights", "set_weights"):
+            script.changed(up_to(Age.TF_22), call, f"For a model inside a model, {message}")

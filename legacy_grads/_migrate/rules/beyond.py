@@ -1,0 +1,55 @@
+"""What only a person can rewrite."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import facts
+from ..findings import Rule
+from ..kind_tables import MODEL
+from ..script import Script, up_to, Age
+
+_ESTIMATORS = ("tf.estimator", "tf.contrib.learn", "tf.contrib.estimator", "tf.feature_column", "keras.estimator")
+_BY_MODULE = (
+    (Rule.ESTIMATOR, (*_ESTIMATORS, "tensorflow_estimator"), "Estimators ended with TF 2.15, and are beyond the rewriter."),
+    (Rule.TF_LAYERS, facts.TF_LAYERS, "Keras 3 has none of tf.layers, tf.contrib and the TF 1 cells. Use Keras layers."),
+    (Rule.CHECKPOINT, facts.CHECKPOINTS, "This needs a TF 1 graph. Restore into a tf.Graph, and use lg.from_session."),
+    (Rule.RAW_GRAPH, facts.GRAPH_ONLY, "This keeps state in a TF 1 graph. Use tf.Variable and a tape, or a layer."),
+)
+_FILES = ("save", "save_weights", "load_weights", "to_json", "to_yaml")
+
+
+def check(script: Script) -> None:
+    for rule, modules, message in _BY_MODULE:
+        imports = [each.statement for each in script.program.imports if each.name.is_in(*modules)]
+        for node in (*imports, *script.uses_in(*modules)):
+            if node not in script.settled:
+                script.report(rule, node, message, is_common=script.name(node).path in _IN_TF2)
+    if script.fact(facts.needs_graph):
+        for node in script.uses("tf.Variable"):
+            script.report(Rule.RAW_GRAPH, node, "This variable lives in a TF 1 graph. K.variable works without one.")
+    for call in script.calls("keras.callbacks.TensorBoard"):
+        given = [each.value for each in call.keywords if each.arg == "write_grads"] + call.args[4:5]
+        if any(script.program.constant(each) for each in given):
+            message = "write_grads was ignored in TF 2, and fails in Keras 3. lg.GradientLogger writes gradients."
+            script.report(Rule.WRITE_GRADS, call, message)
+    _check_files(script)
+
+
+_IN_TF2 = ("tf.Graph", "tf.group", "tf.control_dependencies")
+
+
+def _check_files(script: Script) -> None:
+    old = up_to(Age.TF_215)
+    for call in script.calls("keras.models.load_model"):
+        is_plain = len(call.args) == 1 and {each.arg for each in call.keywords} <= {"custom_objects"}
+        edits = script.call_to("legacy_grads.load", call) if is_plain else []
+        message = "Keras 3 opens few older files, and some with other numbers. lg.load keeps them."
+        script.changed(old, call, message, *edits, rule=Rule.SAVED_MODEL)
+    for call in script.calls("lg.load"):
+        script.doubt(call, "What the file holds is not known here. Prove the model with verify, then ignore this line.")
+    calls: list[ast.Call] = script.method_calls(*_FILES[1:]) + [
+        call for call in map(script.call_of, script.attributes("save", of={MODEL}, strict=True)) if call
+    ]
+    for call in calls + script.calls("keras.callbacks.ModelCheckpoint", "keras.models.model_from_json"):
+        script.changed(old, call, "Keras 3 writes and reads other formats, under other names.", rule=Rule.SAVED_MODEL)

@@ -1,0 +1,166 @@
+"""What `compile` is given: the optimizer, the losses and the metrics."""
+
+from __future__ import annotations
+
+import ast
+import collections
+
+from ..._values.old_losses import OLD_LOSSES
+from .. import facts
+from ..edits import EditCall, Replace
+from ..findings import Rule
+from ..kind_tables import DATA, MODEL, OPTIMIZER
+from ..known.names import PINNED
+from ..known.signatures import METHODS, OPTIMIZERS, OTHERS
+from ..program import text_of
+from ..script import Age, Argument, Script, up_to
+from .optimizers import check_formula
+
+_OLD, _TF1 = [Age.KERAS_224], up_to(Age.TF_1)
+_UNCHANGED = ("mse", "mae", "mean_squared_error", "mean_absolute_error")
+_CROSSENTROPIES = ("categorical_crossentropy", "sparse_categorical_crossentropy", "binary_crossentropy")
+_OPTIMIZERS = {path.rpartition(".")[2].lower(): path.rpartition(".")[2] for path in OPTIMIZERS}
+_OLD_METRIC_NAMES = {"accuracy": "acc", "mae": "mean_absolute_error", "mse": "mean_squared_error"}
+
+
+def check(script: Script) -> None:
+    calls = script.method_calls("compile", of={MODEL})
+    given = [script.check_arguments(call, METHODS["compile"], "compile") for call in calls]
+    users = collections.Counter(ast.dump(each["optimizer"].value) for each in given if "optimizer" in each)
+    for call, arguments in zip(calls, given):
+        if "optimizer" in arguments:
+            _check_optimizer(script, call, arguments["optimizer"].value, users[ast.dump(arguments["optimizer"].value)])
+        else:
+            script.doubt(call, "The default optimizer is RMSprop, whose formula changed. Name it.")
+        if "loss" in arguments:
+            _check_loss(script, call, arguments["loss"])
+            _check_outputs(script, call, arguments)
+        if "metrics" in arguments:
+            _check_metrics(script, call, arguments)
+    _check_loss_functions(script)
+    _check_logits(script)
+
+
+def _check_optimizer(script: Script, call: ast.Call, node: ast.expr, users: int) -> None:
+    value, around = script.program.assigned(node), script.program.function_around
+    name = (text_of(value) or "").lower()
+    if name in _OPTIMIZERS and (value is node or name in ("sgd", "adam")):
+        check_formula(script, value, _OPTIMIZERS[name], {})  # type: ignore[arg-type]
+    elif name or script.kinds.names(node) != {OPTIMIZER}:
+        script.doubt(call, "No test covers this optimizer, or it cannot be seen from here.")
+    elif not isinstance(node, ast.Call):
+        loops = [[each for each in script.program.ancestors(x) if isinstance(each, (ast.For, ast.While))] for x in (node, value)]
+        if users > 1 or not isinstance(value, ast.Call) or around(value) is not around(node) or loops[0] != loops[1]:
+            message = "An optimizer of Keras 3 serves one model, and keeps its state. Make one for each compile()."
+            script.changed(up_to(Age.TF_215), call, message)
+
+
+def _losses_in(script: Script, node: ast.AST) -> list[ast.AST]:
+    value = script.program.assigned(node)
+    if script.name(value).path == "pinned.loss" and getattr(value, "args", None):
+        return _losses_in(script, value.args[0])  # type: ignore[attr-defined]
+    parts = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", [value])
+    return [script.program.assigned(each) for each in parts]
+
+
+def _loss_name(script: Script, node: ast.AST) -> str | None:
+    name = script.name(node)
+    is_function = name.is_in("keras.losses", "pinned") and not isinstance(node, ast.Call)
+    return name.last if is_function else text_of(node)
+
+
+def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
+    losses = _losses_in(script, argument.value)
+    names = [_loss_name(script, each) for each in losses]
+    if any(text_of(each) and name not in OLD_LOSSES for each, name in zip(losses, names)):
+        script.doubt(call, "No test covers this loss.")
+    if script.name(script.program.assigned(argument.value)).path == "pinned.loss":
+        return
+    code, imports = script.reach(f"{PINNED}.loss", call)
+    pin = [EditCall(call, values={argument.key: f"{code}({{self}})"}), *imports]
+    is_weighted = script.fact(facts.has_sample_weights) or script.fact(facts.mask_sources)
+    objects = [each for each in losses if script.name(each).path in OTHERS]
+    if not objects and (is_weighted or not set(names) <= set(_UNCHANGED)):
+        message = "Keras 2.2.4 clipped its cross-entropies, and left weights of zero out of the mean."
+        if script.changed(_OLD, call, message, *pin, rule=Rule.SAMPLE_WEIGHTS if is_weighted else Rule.CHANGED_DEFAULT):
+            return
+    if any(name and name not in (*_UNCHANGED, *_CROSSENTROPIES) for name in names):
+        script.doubt(call, "No test covers this loss for tf.keras.")
+    elif any(name is None and each not in objects for each, name in zip(losses, names)):
+        is_own = all(name is None and script.kinds.is_function(each) for each, name in zip(losses, names))
+        if not is_own:
+            script.doubt(call, "This loss cannot be seen from here.")
+        else:
+            message = "A loss of one's own got labels of one axis as a column. Keras 3 leaves them as they are."
+            script.changed(range(Age.TF_1, Age.TF_210), call, message, *([] if is_weighted else pin))
+
+
+def has_several_outputs(script: Script) -> bool:
+    losses = (script.arguments(call, METHODS["compile"]).get("loss") for call in script.method_calls("compile"))
+    return any(len(_losses_in(script, each.value)) > 1 for each in losses if each) or bool(script.fact(_output_counts) - {1})
+
+
+def _output_counts(script: Script) -> set[int]:
+    """0 stands for a list of unknown length."""
+    given = (script.arguments(call, OTHERS["keras.models.Model"]).get("outputs") for call in script.calls("keras.models.Model"))
+    values = [script.program.assigned(each.value) for each in given if each]
+    return {len(getattr(each, "elts", ())) if script.kinds.names(each, 1) else 1 for each in values}
+
+
+def _check_outputs(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    loss = script.program.assigned(arguments["loss"].value)
+    loss = script.program.assigned(loss.args[0]) if script.name(loss).path == "pinned.loss" else loss  # type: ignore[attr-defined]
+    count = len(_losses_in(script, loss))
+    if isinstance(loss, ast.Dict) and count not in script.fact(_output_counts):
+        script.doubt(call, "Keras 3 wants a loss for every output.")
+    if "loss_weights" in arguments:
+        weights = script.program.assigned(arguments["loss_weights"].value)
+        is_whole = type(weights) is type(loss) and len(_losses_in(script, weights)) == count
+        if not is_whole or script.kinds.names(weights) != {DATA}:
+            script.doubt(call, "Keras 3 wants a plain number for each loss, in the same kind of list or dict.")
+
+
+def _check_metrics(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    metrics = script.program.assigned(arguments["metrics"].value)
+    losses = [_loss_name(script, each) for each in _losses_in(script, arguments["loss"].value)] if "loss" in arguments else []
+    if not isinstance(metrics, ast.List) or (metrics.elts and (len(losses) > 1 or script.fact(has_several_outputs))):
+        script.doubt(call, "Keras 3 wants metrics for each output apart, and names them otherwise.")
+        return
+    for node in metrics.elts:
+        name = text_of(node)
+        if name in ("accuracy", "acc") and losses == ["binary_crossentropy"]:
+            root = "keras" if script.ages() == {Age.KERAS_224} else "tensorflow.keras"
+            code, imports = script.reach(f"{root}.metrics.BinaryAccuracy", node)
+            message = "The loss chose the kind of accuracy, and its name was acc. Now the shapes choose."
+            script.changed(_TF1, node, message, Replace(node, f'{code}(name="acc")'), *imports)
+        elif name in _OLD_METRIC_NAMES:
+            message = f"This metric was logged as {_OLD_METRIC_NAMES[name]}."
+            script.changed(_TF1, node, message, Replace(node, f'"{_OLD_METRIC_NAMES[name]}"'))
+        elif name not in _OLD_METRIC_NAMES.values() and script.name(node).path != "keras.metrics.BinaryAccuracy":
+            script.doubt(node, "No test covers this metric. One that gives a number for a batch is averaged otherwise.")
+
+
+def _check_loss_functions(script: Script) -> None:
+    script.vouch(*script.uses("pinned.loss", *(f"pinned.{name}" for name in OLD_LOSSES.values())))
+    for node in script.uses(*(f"keras.losses.{name}" for name in OLD_LOSSES)):
+        name = script.name(node).last
+        code, imports = script.reach(f"{PINNED}.{OLD_LOSSES[name]}", node)
+        is_same = name in _UNCHANGED and not script.call_of(node)
+        ages = up_to(Age.TF_215) if name in _UNCHANGED and not script.fact(facts.is_eager) else _OLD
+        message = f"{name} now adds or drops a last axis, or has another formula."
+        if (is_same or not script.changed(ages, node, message, Replace(node, code), *imports)) and name in (*_UNCHANGED, *_CROSSENTROPIES):
+            script.vouch(node)
+
+
+def _check_logits(script: Script) -> None:
+    """Newer Keras takes a cross-entropy from the logits, whichever activation followed them."""
+
+    def mentions(*words: str) -> list[ast.expr]:
+        uses = [node for node, name in script.references if name.is_framework and name.last in words]
+        return uses + [node for word in words for node in script.strings.get(word, ())]
+
+    binary = mentions("binary_crossentropy", "BinaryCrossentropy")
+    categorical = mentions(*_CROSSENTROPIES[:2], "CategoricalCrossentropy", "SparseCategoricalCrossentropy")
+    odd = binary * bool(mentions("softmax") and not categorical) + categorical * bool(mentions("sigmoid") and not mentions("softmax", "Softmax"))
+    for node in odd if "from_logits" not in script.fact(facts.keywords) else ():
+        script.changed((Age.TF_1, Age.TF_22), node, "After the other activation, this loss now gives other numbers.")

@@ -1,0 +1,105 @@
+"""Training and prediction: their arguments, their data, and the logs that they give."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import facts
+from ..findings import Rule
+from ..kind_tables import CALLBACK, HISTORY, LOGS, MODEL, OWN
+from ..known.signatures import METHODS
+from ..program import index_of, text_of
+from ..script import Age, Argument, Script, up_to
+from .compiling import has_several_outputs
+
+_KERAS_2 = up_to(Age.TF_215)
+_LOST_KEYS = ("lr", "size", "batch")
+_DATA = ("x", "y", "sample_weight")
+
+
+def check(script: Script) -> None:
+    for node in script.attributes("fit_generator", "evaluate_generator", "predict_generator"):
+        message = "fit, evaluate and predict take generators now. They read ahead, and want tuples, not lists."
+        script.report(Rule.MOVED_NAME, node, message)
+    for name, signature in METHODS.items():
+        for call in script.method_calls(name, of={MODEL}) if name != "compile" else ():
+            arguments = script.check_arguments(call, signature, name)
+            _check_data(script, call, arguments)
+            _check_weights(script, call, arguments)
+            _check_results(script, call, name)
+    _check_logs(script)
+
+
+def _check_data(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    values = [arguments[name].value for name in _DATA if name in arguments]
+    if "validation_data" in arguments:
+        validation = script.program.assigned(arguments["validation_data"].value)
+        values += getattr(validation, "elts", [validation])
+    for value in values:
+        if _holds_plain_numbers(script, value):
+            script.doubt(call, "Keras 3 takes no list of numbers for an array. Wrap it in np.array.")
+        elif _is_stream(script, value):
+            script.doubt(call, "No test shows that Keras 3 reads this generator, Sequence or tensor as Keras 2 did.")
+
+
+def _holds_plain_numbers(script: Script, node: ast.AST) -> bool:
+    value = script.program.assigned(node)
+    if isinstance(value, ast.Call):
+        return getattr(value.func, "attr", "") == "tolist" or getattr(value.func, "id", "") == "list"
+    if isinstance(value, ast.BinOp):
+        return any(isinstance(each, ast.List) and _holds_plain_numbers(script, each) for each in (value.left, value.right))
+    if isinstance(value, ast.ListComp) or (isinstance(value, ast.List) and not value.elts):
+        return True
+    parts = value.elts if isinstance(value, ast.List) else []
+    return any(isinstance(script.program.constant(x), (int, float)) or _holds_plain_numbers(script, x) for x in parts)
+
+
+def _is_stream(script: Script, node: ast.AST) -> bool:
+    value = script.program.assigned(node)
+    is_own = isinstance(value, ast.Call) and script.kinds.is_own_code(value) and not script.kinds.of(value)
+    return is_own or isinstance(value, ast.GeneratorExp) or script.kinds.names(node, 0) == {OWN}
+
+
+def _check_weights(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    if "class_weight" in arguments and script.constant(arguments, "class_weight") is not None:
+        weights = script.program.assigned(arguments["class_weight"].value)
+        is_dict = isinstance(weights, (ast.Dict, ast.DictComp)) or getattr(getattr(weights, "func", None), "id", "") == "dict"
+        if not is_dict or {"sample_weight", "validation_split"} & set(arguments) or script.fact(has_several_outputs):
+            message = "class_weight is known to agree only as a dict, for one output, without sample_weight or a split."
+            script.changed(_KERAS_2, call, message, rule=Rule.SAMPLE_WEIGHTS)
+    if "sample_weight" in arguments and script.kinds.names(arguments["sample_weight"].value, 1):
+        script.doubt(call, "No test shows that Keras 3 takes a list or dict of sample weights as Keras 2 did.")
+
+
+def _check_results(script: Script, call: ast.Call, name: str) -> None:
+    is_used = not isinstance(script.program.parents[call], ast.Expr) and not script.is_printed(call)
+    if not is_used or not script.fact(has_several_outputs):
+        return
+    by_name = any(isinstance(script.program.assigned(each.value), ast.Dict) for each in script.fact(facts.keywords).get("loss", ()))
+    if name == "evaluate" or (name.endswith("_on_batch") and not name.startswith("predict") and by_name):
+        script.changed(_KERAS_2, call, "With several outputs, Keras 3 orders and averages the losses otherwise.")
+
+
+def _check_logs(script: Script) -> None:
+    for key in _LOST_KEYS:
+        for node in script.strings.get(key, ()):
+            holder = _holder_of_key(script, node)
+            if holder is not None and LOGS in script.kinds.names(holder):
+                script.changed(_KERAS_2, node, f"The logs of Keras 3 have no {key!r}.")
+    has_scheduler = script.uses("keras.callbacks.LearningRateScheduler")
+    for node in script.attributes("history", of={HISTORY, MODEL, CALLBACK}):
+        parent = script.program.parents[node]
+        key = text_of(index_of(parent)) if isinstance(parent, ast.Subscript) else None
+        if key not in ("loss", "val_loss") and script.fact(has_several_outputs):
+            script.changed(_KERAS_2, node, "With several outputs, Keras 3 names and averages the losses otherwise.")
+        elif key is None and has_scheduler:
+            script.changed(_KERAS_2, node, "Keras 3 logs the rate as learning_rate, where it was lr.")
+
+
+def _holder_of_key(script: Script, key: ast.AST) -> ast.AST | None:
+    for parent in script.program.ancestors(key):
+        if isinstance(parent, ast.Subscript):
+            return parent.value
+        if isinstance(parent, ast.Call):
+            return parent.func.value if isinstance(parent.func, ast.Attribute) and parent.func.attr == "get" else None
+    return None

@@ -1,0 +1,171 @@
+"""Layers and what they are given: arguments that moved, and defaults that changed."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import facts
+from ..edits import EditCall, Replace
+from ..findings import Rule
+from ..kind_tables import LAYER, TENSOR
+from ..known.names import BACKEND
+from ..known.signatures import (
+    ACTIVATIONS,
+    INITIALIZERS,
+    LAYERS,
+    OTHERS,
+    RANDOM_INITIALIZERS,
+    RECURRENT,
+    signature,
+)
+from ..program import NOT_CONSTANT
+from ..script import Age, Argument, Script, up_to
+
+_TF1 = up_to(Age.TF_1)
+_ALLOWED = {
+    "data_format": ("channels_last", None),
+    "interpolation": ("nearest",),
+    "merge_mode": ("concat", "sum", "mul", "ave"),
+    "padding": ("valid", "same", "causal"),
+}
+_TF_DENSE = signature("units activation use_bias kernel_initializer bias_initializer | name")
+_HARD_SIGMOID = "Keras 3 gave hard_sigmoid the slope 1/6, where it had 1/5."
+
+
+def check(script: Script) -> None:
+    for call in script.calls(*LAYERS):
+        kind = script.name(call).last
+        arguments = script.check_arguments(call, LAYERS[script.name(call).path], kind)
+        _check_values(script, call, kind, arguments)
+        if kind in RECURRENT:
+            _check_recurrent(script, call, kind, arguments)
+        elif kind in _BY_KIND:
+            _BY_KIND[kind](script, call, arguments)
+    for call in script.calls(*OTHERS):
+        script.check_arguments(call, OTHERS[script.name(call).path], script.name(call).last)
+    _check_activations(script)
+    _check_parts(script)
+    for call in script.calls("tf.layers.Dense") if script.fact(facts.is_eager) else ():
+        edits = [] if script.unknown_arguments(call, _TF_DENSE) else script.call_to("tensorflow.keras.layers.Dense", call)
+        script.report(Rule.TF_LAYERS, call, "Keras 3 has no tf.layers. Its own Dense computes the same.", *edits)
+
+
+def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str, Argument]) -> None:
+    for name in arguments:
+        value = script.constant(arguments, name)
+        is_text = isinstance(value, str)
+        if name in _ALLOWED and not kind.startswith("ZeroPadding"):
+            is_known = value in _ALLOWED[name] or (name == "padding" and value is NOT_CONSTANT)
+        elif name.endswith("activation"):
+            is_known = not is_text or value in (*ACTIVATIONS, "hard_sigmoid")
+        elif name.endswith("_initializer"):
+            is_known = not is_text or value in INITIALIZERS
+        else:
+            is_known = not is_text or (name == "name" and "/" not in value) or value in ("l1", "l2")
+        if not is_known and not (name == "interpolation" and _is_resized_otherwise(script, call)):
+            script.doubt(call, f"No test shows that {kind} takes this {name} as it did.")
+    if script.constant(arguments, "activity_regularizer") is not None:
+        message = "Keras 2.2.4 summed an activity penalty over the rows. Keras 3 divides it by their number."
+        script.changed([Age.KERAS_224], call, message, is_common=False)
+
+
+def _is_resized_otherwise(script: Script, call: ast.Call) -> bool:
+    return script.changed(_TF1, call, "Bilinear upsampling now samples at half-pixel centres.", is_common=False)
+
+
+def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[str, Argument]) -> None:
+    if "implementation" in arguments:
+        script.report(Rule.MOVED_NAME, call, "implementation is gone.", EditCall(call, dropped=["implementation"]))
+    if script.unknown_arguments(call, LAYERS[script.name(call).path])[-1:] == ["**kwargs"]:
+        return
+    if kind != "SimpleRNN" and "recurrent_activation" not in arguments:
+        code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
+        message = f"The gates of {kind} went from hard_sigmoid to sigmoid in TF 2."
+        script.changed(_TF1, call, message, EditCall(call, added={"recurrent_activation": code}), *imports, is_common=False)
+    if kind == "GRU" and "reset_after" not in arguments:
+        message = "From TF 2 on, a GRU has reset_after=True, and a second bias."
+        script.changed(_TF1, call, message, EditCall(call, added={"reset_after": "False"}), is_common=False)
+
+
+def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    if "input_length" in arguments:
+        edit = EditCall(call, keywords={"input_length": "input_shape"}, values={"input_length": "({self},)"})
+        edits = [] if "input_shape" in arguments else [edit]
+        script.report(Rule.MOVED_NAME, call, "Keras 3 ignores input_length, and leaves a Sequential unbuilt.", *edits)
+    elif "input_shape" not in arguments and script.uses("keras.models.Sequential") and not script.call_of(call):
+        message = "Keras 3 does not build a Sequential from its Embedding alone."
+        script.changed(up_to(Age.TF_215), call, message, EditCall(call, added={"input_shape": "(None,)"}))
+
+
+def _check_convolution(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    sizes = [script.program.assigned(each) for each in call.args[1:3]]
+    if len(sizes) == 2 and not any(isinstance(each, (ast.Tuple, ast.List)) for each in sizes):
+        is_plain = len(call.args) == 3 and all(isinstance(script.program.constant(each), int) for each in sizes)
+        edits = [EditCall(call, values={1: "({at1}, {at2})"}, dropped=[2])] if is_plain else []
+        message = "Keras 2.2.4 read the second and third number as the kernel's size. Now the third is the stride."
+        script.changed([Age.KERAS_224], call, message, *edits, is_common=False)
+
+
+def _check_lambda(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    dtypes = [each.value for source in script.calls("keras.layers.Input") for each in source.keywords if each.arg == "dtype"]
+    if any(script.program.constant(each) != "float32" for each in dtypes) and "output_shape" not in arguments:
+        script.doubt(call, "Keras 3 tries a Lambda on floats to find its shape. Give it output_shape.")
+
+
+def _check_time_distributed(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    inner = script.program.assigned(arguments["layer"].value) if "layer" in arguments else call
+    is_plain = isinstance(inner, ast.Call) and not any(each.arg == "activity_regularizer" for each in inner.keywords)
+    if script.name(inner).path != "keras.layers.Dense" or not is_plain:
+        script.doubt(call, "Keras 3 calls the wrapped layer once for each step. Only Dense is known to agree.")
+
+
+def _check_noise(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    stddev = script.constant(arguments, "stddev")
+    if not isinstance(stddev, (int, float)) or stddev > 1:
+        script.doubt(call, "Keras 3 takes no stddev above 1.")
+
+
+_BY_KIND = {
+    "Conv2D": _check_convolution,
+    "Embedding": _check_embedding,
+    "GaussianNoise": _check_noise,
+    "Lambda": _check_lambda,
+    "TimeDistributed": _check_time_distributed,
+}
+
+
+def _check_activations(script: Script) -> None:
+    for node in (*script.strings.get("hard_sigmoid", ()), *script.uses("keras.activations.hard_sigmoid")):
+        parent = script.program.parents[node]
+        is_argument = (getattr(parent, "arg", None) or "").endswith("activation") or script.name(parent).path in LAYERS
+        code, imports = script.reach(f"{BACKEND}.hard_sigmoid", node)
+        edits = [Replace(node, code), *imports] if is_argument or script.name(node).path else []
+        script.changed(up_to(Age.TF_215), node, _HARD_SIGMOID, *edits, is_common=False)
+    for node in script.uses(*(f"keras.activations.{name}" for name in ACTIVATIONS)):
+        call = script.call_of(node)
+        if call is None or (len(call.args) == 1 and not call.keywords and TENSOR in script.kinds.names(call.args[0])):
+            script.vouch(node)
+
+
+def _check_parts(script: Script) -> None:
+    for call in script.calls(*RANDOM_INITIALIZERS, "keras.initializers.get"):
+        parent = script.program.parents[call]
+        if not isinstance(parent, (ast.keyword, ast.Call)):
+            message = "In Keras 3, one initializer gives the same values each time. Make one for each layer."
+            script.changed(up_to(Age.TF_22), call, message)
+    script.vouch(*script.calls("tf.constant_initializer", "tf.zeros_initializer", "tf.ones_initializer"))
+    for call in script.calls("keras.regularizers.l1_l2"):
+        missing = {name: "0.01" for name in ("l1", "l2") if name not in script.arguments(call, OTHERS[script.name(call).path])}
+        if missing:
+            script.changed(up_to(Age.TF_210), call, "The defaults of l1_l2 went from 0.01 to 0.", EditCall(call, added=missing))
+    for call in script.calls("keras.layers.Input"):
+        arguments = script.arguments(call, OTHERS["keras.layers.Input"])
+        if isinstance(script.constant(arguments, "shape"), int):
+            script.report(Rule.MOVED_NAME, call, "A shape is a tuple.", EditCall(call, values={arguments["shape"].key: "({self},)"}))
+        if "tensor" in arguments and not script.is_tensor(arguments["tensor"].value):
+            script.doubt(call, "Keras 3 takes only a tensor that depends on a placeholder. Call the model on it.")
+        if "/" in str(script.constant(arguments, "name")) or script.constant(arguments, "dtype") in ("float16", "float64"):
+            script.doubt(call, "No test shows that Input takes this name or dtype as it did.")
+    for node in script.attributes("kernel", "bias", of={LAYER}) + script.strings.get("kernel", [])[:1]:  # type: ignore[operator]
+        if script.uses(*(f"keras.layers.{name}" for name in (*RECURRENT, "DepthwiseConv2D"))):
+            script.doubt(node, "Recurrent and depthwise layers keep their kernel elsewhere now.")

@@ -1,0 +1,54 @@
+"""`total_loss` and the tensors that it is fed through."""
+
+from __future__ import annotations
+
+import ast
+
+from ..edits import Edit, Replace
+from ..findings import Rule
+from ..kind_tables import ANY_KIND, FUNCTION, MODEL, MODEL_LOSS
+from ..known.names import BACKEND
+from ..script import Age, Script
+
+_PARTS = {"total_loss": "loss", "_feed_targets": "targets", "targets": "targets", "sample_weights": "sample_weights"}
+_PLAIN_WORDS = ("targets", "sample_weights")
+
+
+def check(script: Script) -> None:
+    for attribute, part in _PARTS.items():
+        is_strict = attribute in _PLAIN_WORDS and not script.attributes("total_loss", of={MODEL})
+        for node in script.attributes(attribute, of={MODEL}, strict=is_strict):
+            if isinstance(node.ctx, ast.Load) and MODEL_LOSS not in script.kinds.names(node.value):
+                message = f"An eager model has no {attribute}. K.model_loss(model) gives it."
+                script.report(Rule.MODEL_LOSS, node, message, *_from_model_loss(script, node, part))
+    for node in script.attributes("_feed_inputs", of=ANY_KIND):
+        script.report(Rule.MODEL_LOSS, node, "An eager model has no _feed_inputs.", Replace(node, "{value}.inputs"))
+    for node in script.attributes("_feed_sample_weights", of=ANY_KIND):
+        if script.ages() == {Age.KERAS_224} or script.fact(_feeds_only_ones):
+            message = "An eager model has no _feed_sample_weights. Those of K.model_loss count, which tf.keras's did not."
+            script.report(Rule.SAMPLE_WEIGHTS, node, message, *_from_model_loss(script, node, "sample_weights"))
+        else:
+            message = (
+                "In tf.keras this list was empty, so the weights that were fed to it had no effect. "
+                "Feed ones to keep the numbers, or the weights to K.model_loss(model).sample_weights to have them count."
+            )
+            script.report(Rule.SAMPLE_WEIGHTS, node, message)
+
+
+def _from_model_loss(script: Script, node: ast.Attribute, part: str) -> list[Edit]:
+    code, imports = script.reach(f"{BACKEND}.model_loss", node)
+    return [Replace(node, f"{code}({{value}}).{part}"), *imports]
+
+
+def _feeds_only_ones(script: Script) -> bool:
+    """Whether each call of a K.function gives inputs, labels and at most a row of ones."""
+    program = script.program
+    calls = [call for call in program.by_type[ast.Call] if FUNCTION in script.kinds.names(call.func, 0)]
+    lists = [getattr(program.assigned(call.args[0]), "elts", None) if call.args else None for call in calls]
+
+    def is_ones(node: ast.AST) -> bool:
+        value = program.assigned(node)
+        return isinstance(value, ast.Call) and script.name(value).path in ("numpy.ones", "numpy.ones_like")
+
+    is_simple = bool(lists) and not script.uses("K.learning_phase", "K.get_session")
+    return is_simple and all(each is not None and all(map(is_ones, each[2:])) for each in lists)

@@ -1,0 +1,89 @@
+"""How models are put together and called."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import facts
+from ..edits import EditCall, Replace
+from ..findings import Rule
+from ..kind_tables import DATA, LAYER, MODEL, OWN, RAW, TENSOR
+from ..known.names import BACKEND, PINNED
+from ..known.signatures import OTHERS
+from ..script import Age, Script, up_to
+
+_TF_KERAS = range(Age.TF_1, Age.KERAS_3)
+_LIST_METHODS = ("pop", "append", "insert", "remove", "extend")
+
+
+def check(script: Script) -> None:
+    for call in script.calls("keras.models.Model"):
+        _check_model(script, call)
+    for call in script.fact(facts.layer_calls):
+        _check_call(script, call)
+    for call in script.method_calls("predict_classes", of={MODEL}):
+        edits = script.call_to(f"{PINNED}.predict_classes", call, first="{receiver}")
+        script.report(Rule.MOVED_NAME, call, "predict_classes is gone.", *edits)
+    for node in script.attributes("predict_proba", of={MODEL}, strict=True):
+        script.report(Rule.MOVED_NAME, node, "predict_proba is now predict.", Replace(node, "{value}.predict"))
+    for call in script.method_calls("_make_predict_function", "_make_train_function", "_make_test_function"):
+        script.report(Rule.MOVED_NAME, call, "Keras makes this function when it needs it.", *script.removal(call))
+    for node in script.attributes("input_shape", "output_shape", of={LAYER, MODEL}):
+        if isinstance(node.ctx, ast.Load) and script.uses_framework and script.kinds.names(node.value) != {MODEL}:
+            code, imports = script.reach(f"{BACKEND}.int_shape", node)
+            edits = [Replace(node, f"{code}({{value}}.{node.attr[:-6]})"), *imports]
+            script.report(Rule.MOVED_NAME, node, f"A layer of Keras 3 has no {node.attr}.", *edits)
+        script.vouch(node)
+    _check_layer_lists(script)
+    script.vouch(*script.calls("pinned.predict_classes"))
+
+
+def _check_model(script: Script, call: ast.Call) -> None:
+    for name, argument in script.arguments(call, OTHERS["keras.models.Model"]).items():
+        parts = getattr(argument.value, "elts", ())
+        if name != "name" and len(parts) == 1 and script.kinds.names(parts[0], 0) and not isinstance(parts[0], ast.Starred):
+            message = "A model of Keras 3 keeps a list of one tensor as a list, in its input and output too."
+            script.changed(up_to(Age.TF_215), call, message, EditCall(call, values={argument.key: "{only}"}))
+        elif name == "outputs" and getattr(argument.value, "attr", "") == "outputs":
+            script.doubt(call, "If there is one output, Keras 3 keeps it in a list. Pass model.output.")
+    is_taped = script.uses("tf.GradientTape") and script.method_calls("add", of={MODEL})
+    if is_taped and script.attributes("output", of={LAYER}):
+        script.doubt(call, "After add(), a layer's output in Keras 3 is not on the way to its Sequential's output.")
+
+
+def _check_call(script: Script, call: ast.Call) -> None:
+    is_inside = script.is_run_by_keras(call)
+    for keyword in call.keywords:
+        if keyword.arg == "training" and script.kinds.names(call.func, 0) - {OWN} == {MODEL} and script.fact(facts.is_eager):
+            continue
+        if keyword.arg == "training" and not (is_inside and getattr(keyword.value, "id", "") == "training"):
+            message = "In Keras 3, a training= that one layer is called with holds for the layers after it too."
+            script.changed(up_to(Age.TF_215), call, message)
+        elif keyword.arg not in ("training", "initial_state"):
+            script.doubt(call, f"No test shows that a layer is called with {keyword.arg or '**kwargs'} as it was.")
+    if len(call.args) > 1:
+        script.doubt(call, "No test shows that a layer is called with several arguments as it was.")
+    kinds = script.kinds.names(call.args[0]) if call.args else set()
+    if script.fact(facts.is_symbolic) and not script.fact(facts.is_eager) and kinds == {DATA}:
+        script.doubt(call, "In eager mode this is computed at once. Call the layer on K.constant(...).")
+
+
+def _check_layer_lists(script: Script) -> None:
+    lists = script.attributes("layers", of={MODEL})
+    for node in lists:
+        parent = script.program.parents[node]
+        is_stored = isinstance(getattr(parent, "ctx", None), (ast.Store, ast.Del))
+        if getattr(parent, "attr", "") in _LIST_METHODS or (is_stored and isinstance(parent, ast.Subscript)):
+            script.report(Rule.CHANGED_DEFAULT, node, "model.layers is a copy now, so changing it does nothing.")
+    sources = [call.args[0] for call in script.fact(facts.layer_calls) if call.args and not script.is_run_by_keras(call)]
+    sources += [each for call in script.calls("keras.models.Model") for each in (*call.args, *(k.value for k in call.keywords))]
+    if any({TENSOR, RAW} <= script.kinds.names(each) for each in sources):
+        for node in lists:
+            script.changed(_TF_KERAS, node, "tf.keras listed an operation between layers as a layer. Keras 3 does not.")
+    if script.uses("keras.models.Sequential") and script.uses("keras.layers.InputLayer"):
+        for node in lists:
+            script.changed(range(Age.TF_22, Age.KERAS_3), node, "A Sequential no longer lists its InputLayer.")
+    nested = {ast.dump(call.func) for call in script.fact(facts.layer_calls) if MODEL in script.kinds.names(call.func, 0)}
+    for node in script.attributes("input", "output", of={MODEL}) if script.uses("keras.models.Sequential") else ():
+        if ast.dump(node.value) in nested:
+            script.changed(_TF_KERAS, node, f"Once a Sequential has been called, its {node.attr} is that of the call.")

@@ -1,0 +1,102 @@
+"""Sessions, placeholders and `tf.gradients`. A session that holds only Keras's weights is `K.get_session()`."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import facts
+from ..edits import Edit, EditCall
+from ..findings import Rule
+from ..kind_tables import LAZY, SESSION, TENSOR, VARIABLE, WEIGHT
+from ..known.names import BACKEND
+from ..known.signatures import signature
+from ..program import text_of
+from ..script import Script
+
+_INITIALIZERS = ("tf.global_variables_initializer", "tf.initialize_all_variables")
+_PLACEHOLDER, _GRADIENTS = signature("dtype shape name"), signature("ys xs grad_ys")
+_RUN, _EVAL = signature("fetches feed_dict"), signature("feed_dict session")
+_SETTING_WEIGHTS = ("set_weights", "load_weights", "fit", "fit_generator", "train_on_batch", "predict", "get_weights")
+
+
+def check(script: Script) -> None:
+    stays = script.fact(facts.needs_graph)
+    for call in script.calls("tf.placeholder"):
+        is_plain = not stays and not script.unknown_arguments(call, _PLACEHOLDER)
+        keywords = dict(enumerate(_PLACEHOLDER.positional))
+        edits = script.call_to(f"{BACKEND}.placeholder", call, keywords=keywords) if is_plain else []
+        script.report(Rule.SESSION, call, "tf.placeholder fails in eager mode. K.placeholder does not.", *edits)
+    for call in script.calls("tf.gradients"):
+        is_plain = not stays and not script.unknown_arguments(call, _GRADIENTS)
+        keywords = {"ys": "loss", "xs": "variables"}
+        edits = script.call_to(f"{BACKEND}.gradients", call, keywords=keywords) if is_plain else []
+        script.report(Rule.SYMBOLIC_GRADIENTS, call, "tf.gradients fails in eager mode. K.gradients does not.", *edits)
+    _check_own_sessions(script, stays or not _is_keras_own(script))
+    for call in script.calls("K.get_session"):
+        if script.name(call).flavour:
+            edits = [] if stays else script.call_to(f"{BACKEND}.get_session", call)
+            script.report(Rule.SESSION, call, "Keras 3 has no session. That of legacy_grads.backend has run().", *edits)
+    for call in script.method_calls("run", of={SESSION}):
+        _check_run(script, call, stays)
+    for call in script.method_calls("eval", of={TENSOR, LAZY, WEIGHT, VARIABLE}):
+        edits = [] if stays or script.unknown_arguments(call, _EVAL) else _in_place_of_eval(script, call)
+        script.report(Rule.SESSION, call, "A tensor has no eval() in eager mode.", *edits)
+
+
+def _is_keras_own(script: Script) -> bool:
+    """Whether the script's one session is where all its weights live, from the start."""
+    made, shared = script.calls("tf.Session", "tf.InteractiveSession"), script.calls("K.set_session")
+    starts = [*made, *shared, *script.calls(*_INITIALIZERS)]
+    if not starts or not script.fact(facts.has_layers):
+        return not any(call.args or call.keywords for call in made)
+    is_default = any(script.name(call).last == "InteractiveSession" for call in made)
+    if len(made) > 1 or (made and not (shared or is_default)) or any(call.args or call.keywords for call in made):
+        return False
+    program = script.program
+    functions = {program.function_around(call) for call in starts}
+    is_repeated = any(isinstance(each, (ast.For, ast.While)) for call in starts for each in program.ancestors(call))
+    if len(functions) > 1 or is_repeated:
+        return False
+    last, (function,) = max(call.lineno for call in starts), functions
+    uses = [*script.method_calls(*_SETTING_WEIGHTS), *script.calls("K.set_value", "keras.models.load_model", "lg.load")]
+    inside = [call for call in uses if program.function_around(call) is not function]
+    own_calls = [call for call in program.by_type[ast.Call] if program.function_around(call) is function]
+    calls_own_code = any(call.lineno <= last and script.kinds.is_own_code(call) for call in own_calls)
+    is_elsewhere = bool(inside) and (calls_own_code or function is not None)
+    return not is_elsewhere and all(call.lineno > last for call in uses if call not in inside)
+
+
+def _check_own_sessions(script: Script, stays: bool) -> None:
+    message = "Eager mode has no sessions. lg.from_session takes gradients in one that stays."
+    for call in script.calls("tf.Session", "tf.InteractiveSession"):
+        script.report(Rule.SESSION, call, message, *([] if stays else script.call_to(f"{BACKEND}.get_session", call)))
+    for call in script.calls("K.set_session"):
+        script.report(Rule.SESSION, call, message, *([] if stays else script.removal(call)))
+    for call in script.calls(*_INITIALIZERS):
+        parent = script.program.parents[call]
+        running = script.call_of(parent) if isinstance(parent, ast.Attribute) else parent
+        is_run = getattr(getattr(running, "func", None), "attr", "") == "run"
+        edits = script.removal(running) if running and is_run and not stays else []
+        script.vouch(*[running] * bool(running and is_run))  # type: ignore[list-item]
+        script.report(Rule.SESSION, call, "Eager variables need no initializer, and this one resets all weights.", *edits)
+    for node in script.uses("tf.ConfigProto", "tf.GPUOptions", "tf.get_default_session"):
+        script.report(Rule.SESSION, node, "Eager mode has no session to configure. Use tf.config.")
+
+
+def _check_run(script: Script, call: ast.Call, stays: bool) -> None:
+    if call in script.settled or not script.fact(facts.is_symbolic):
+        return
+    arguments = script.check_arguments(call, _RUN, "run")
+    parts = [script.program.assigned(each.value) for each in arguments.values()]
+    feeds = script.program.assigned(arguments["feed_dict"].value) if "feed_dict" in arguments else None
+    by_name = any(map(text_of, [*parts[:1], *getattr(parts and parts[0], "elts", ()), *getattr(feeds, "keys", ())]))
+    if stays or by_name:
+        script.report(Rule.SESSION, call, "This runs a TF 1 graph, which eager mode does not have.")
+
+
+def _in_place_of_eval(script: Script, call: ast.Call) -> list[Edit]:
+    arguments = script.arguments(call, _EVAL)
+    has_feeds = "feed_dict" in arguments
+    code, imports = script.reach(f"{BACKEND}.{'get_session' if has_feeds else 'eval'}", call)
+    dropped = [arguments["session"].key] if "session" in arguments else []
+    return [EditCall(call, code + "().run" * has_feeds, "{receiver}", dropped=dropped), *imports]

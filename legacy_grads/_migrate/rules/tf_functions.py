@@ -1,0 +1,63 @@
+"""Functions of TensorFlow."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import facts
+from ..edits import Edit, Replace
+from ..findings import Rule
+from ..kind_tables import TAPE, WEIGHT
+from ..known.names import BACKEND, Name
+from ..known.tf_functions import ALSO_IN_TF2, MOVED, ONLY_V1, SAME, VALUES
+from ..script import Age, Script, up_to
+
+_TF1 = up_to(Age.TF_1)
+_EAGER = ("tf.GradientTape", "tf.Variable", "tf.function")
+
+
+def check(script: Script) -> None:
+    script.vouch(*script.uses(*VALUES, "tf.custom_gradient"))
+    script.vouch(*(node for node in script.uses("tf.__version__", "keras.__version__") if script.is_printed(node)))
+    if script.fact(facts.is_eager):
+        script.vouch(*script.uses(*_EAGER))
+        for call in script.method_calls("watch", of={TAPE}):
+            if call.args and WEIGHT in script.kinds.names(call.args[0]) and script.fact(facts.has_layers):
+                script.doubt(call, "A tape cannot watch a weight of Keras 3. It watches the trainable ones by itself.")
+    for node in script.uses(*SAME, *ONLY_V1):
+        script.vouch(node)
+        _check_function(script, node, script.name(node))
+    for node in script.uses("tf.image.resize"):
+        script.changed(_TF1, node, "From TF 2 on, this samples at half-pixel centres.", *_moved(script, node, "compat.v1.image.resize_images"), is_common=False)
+
+
+def _moved(script: Script, node: ast.expr, inner: str, *, is_lifted: bool = False) -> list[Edit]:
+    root = f"{BACKEND}.tf" if is_lifted or script.name(node).is_lifted else "tensorflow"
+    code, imports = script.reach(f"{root}.{inner}", node)
+    return [Replace(node, code), *imports]
+
+
+def _check_function(script: Script, node: ast.expr, name: Name) -> None:
+    call, inner = script.call_of(node), name.path[3:]
+    is_plain = name.path in SAME and (call is None or not script.unknown_arguments(call, SAME[name.path]))
+    if not name.is_v1 and not is_plain:
+        edits = _moved(script, node, f"compat.v1.{inner}")
+        if name.path in ONLY_V1 - ALSO_IN_TF2:
+            script.report(Rule.MOVED_NAME, node, f"{name.path} is now in tf.compat.v1.", *edits)
+        elif not script.changed(_TF1, node, f"TF 2 gave {name.path} other arguments.", *edits, rule=Rule.MOVED_NAME):
+            script.doubt(node, f"No test shows that {name.path} takes these arguments as it did.")
+    elif not name.is_v1 and inner in MOVED:
+        script.report(Rule.MOVED_NAME, node, f"{name.path} is now tf.{MOVED[inner]}.", *_moved(script, node, MOVED[inner]))
+    elif not name.is_lifted and _may_be_computed_at_once(script, node, call):
+        message = f"In eager mode, {name.path} may compute this once and for all. K.tf keeps it an expression."
+        edits = _moved(script, node, "compat.v1." * name.is_v1 + inner, is_lifted=True)
+        script.report(Rule.WEIGHT_ARITHMETIC, node, message, *edits, is_common=True)
+
+
+def _may_be_computed_at_once(script: Script, node: ast.expr, call: ast.Call | None) -> bool:
+    if not script.fact(facts.builds_expressions) or script.is_run_by_keras(node):
+        return False
+    if call is None:  # as an activation, it is run by Keras
+        parent = script.program.parents[node]
+        return not script.name(script.program.parents[parent] if isinstance(parent, ast.keyword) else parent).is_in("keras")
+    return not any(map(script.is_tensor, (*call.args, *(each.value for each in call.keywords))))

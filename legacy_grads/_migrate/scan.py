@@ -1,0 +1,141 @@
+"""Runs the rules on a file, and places what they find."""
+
+from __future__ import annotations
+
+import gc
+import re
+from pathlib import Path
+from typing import Any, NamedTuple, Sequence
+
+from .edits import Edit
+from .findings import Finding, Rule
+from .notebook import parsed, place_of
+from .rules import RULES, unverified
+from .script import Script
+from .sources import Source
+
+_IGNORE = re.compile(r"#.*legacy-grads: *ignore(-file)?(?:\[([\w\s,-]*)\])?")
+_WORTH_A_LOOK = re.compile(r"keras|tensorflow|legacy_grads|total_loss|_feed_|get_updates|get_gradients|write_grads")
+_MAGIC_WITH_CODE = re.compile(r"%+(time|timeit|prun|run|tensorflow_version)\b.*\S")
+UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError)
+
+
+class Located(NamedTuple):
+    path: Path
+    line: int  # of the module; `placed` gives that within a notebook's cell
+    column: int
+    rule: Rule
+    message: str
+    edits: Sequence[Edit] = ()
+    cell: int | None = None
+
+    def __str__(self) -> str:
+        cell = "" if self.cell is None else f"cell {self.cell}: "
+        how = "rewritable" if self.edits else "manual"
+        return f"{self.path}:{self.line}:{self.column}: {self.rule.id} [{how}] {cell}{self.message} See {self.rule.page}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "file": str(self.path),
+            "cell": self.cell,
+            "line": self.line,
+            "column": self.column,
+            "rule": self.rule.id,
+            "rewritable": bool(self.edits),
+            "message": self.message,
+            "guide": self.rule.page,
+        }
+
+
+def scan(path: Path, era: str | None) -> list[Located]:
+    try:
+        source = Source(path)
+        return placed(source, source.code, findings_in(source, source.code, era, thorough=False))
+    except UNREADABLE as error:
+        return [unreadable(path, error)]
+
+
+def unreadable(path: Path, error: Exception) -> Located:
+    if isinstance(error, UnicodeError) or "encoding" in str(error):
+        reason = "it is not UTF-8. Name its encoding in the first line, as in `# coding: latin-1`"
+    elif isinstance(error, SyntaxError):
+        reason = f"{error.msg.rstrip('.')}. If it is Python 2, convert it with 2to3 first"
+    else:
+        reason = getattr(error, "strerror", None) or str(error)
+    line, column = (getattr(error, name, None) or 1 for name in ("lineno", "offset"))
+    return Located(path, line, column, Rule.UNREADABLE, f"The file is left alone: {reason}.")
+
+
+def examined(code: str, era: str | None, *, thorough: bool) -> Script:
+    was_collecting = gc.isenabled()
+    gc.disable()  # a tree has no garbage, and looking for it takes a third of the time
+    try:
+        script = Script(parsed(code), era)
+        for rule in RULES:
+            rule(script)
+        if thorough:
+            unverified.check(script)
+        return script
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def findings_in(source: Source, code: str, era: str | None, *, thorough: bool) -> list[Located]:
+    """With `thorough`, also every use that no test covers."""
+    lines = re.split(r"\r\n|\r|\n", code)
+    found = _in_magics(source, lines, thorough)
+    if _WORTH_A_LOOK.search(code) is None:
+        parsed(code)
+    else:
+        script = examined(code, era, thorough=thorough)
+        is_old = era is not None or any(not each.is_common and each.rule is not Rule.UNVERIFIED for each in script.findings)
+        for finding in script.findings:
+            is_listed = thorough or (finding.rule is not Rule.UNVERIFIED and (is_old or not finding.is_common))
+            if is_listed and not _is_ignored(script, finding, lines):
+                found.append(_located(source.path, finding, lines))
+    unique = {each[:5]: each for each in found}
+    whole_file = [each for each in map(_IGNORE.search, lines) if each and each[1]] if "ignore-file" in code else []
+    return sorted((x for x in unique.values() if not any(_covers(c, x.rule) for c in whole_file)), key=lambda x: x[1:3])
+
+
+def _located(path: Path, finding: Finding, lines: list[str]) -> Located:
+    node: Any = finding.node
+    line = min(node.lineno, len(lines))
+    column = len(lines[line - 1].encode()[: max(node.col_offset, 0)].decode(errors="ignore")) + 1
+    return Located(path, line, column, finding.rule, finding.message, finding.edits)
+
+
+def _covers(comment: re.Match[str], rule: Rule) -> bool:
+    return comment[2] is None or rule.id in re.split(r"[\s,]+", comment[2])
+
+
+def _is_ignored(script: Script, finding: Finding, lines: list[str]) -> bool:
+    node: Any = finding.node
+    numbers = {node.lineno, getattr(node, "end_lineno", node.lineno), script.program.statement_of(node).lineno}
+    comments = (_IGNORE.search(lines[number - 1]) for number in numbers if number <= len(lines))
+    return any(_covers(each, finding.rule) for each in comments if each)
+
+
+def _in_magics(source: Source, lines: list[str], thorough: bool) -> list[Located]:
+    found = []
+    for number, line in enumerate(lines, 1) if source.notebook and source.notebook.magics else ():
+        magic = source.notebook.magic_at(line) if source.notebook else None
+        if magic and _MAGIC_WITH_CODE.match(magic) and not _IGNORE.search(magic):
+            if "tensorflow_version" in magic:
+                found.append(Located(source.path, number, 1, Rule.GRAPH_MODE, "This magic is gone. Take it out."))
+            elif thorough:
+                message = "The code behind a magic is not checked. Put it on a line of its own."
+                found.append(Located(source.path, number, 1, Rule.UNVERIFIED, message))
+    return found
+
+
+def placed(source: Source, code: str, found: list[Located]) -> list[Located]:
+    """For a notebook: by cell, with the cells that could not be read."""
+    if source.notebook is None:
+        return found
+    places = [place_of(code, each.line) for each in found]
+    message = "The cell is left alone: it is not Python 3."
+    skipped = [Located(source.path, 1, 1, Rule.UNREADABLE, message, cell=cell) for cell in source.notebook.unreadable]
+    found = [each._replace(cell=cell, line=line) for each, (cell, line) in zip(found, places)] + skipped
+    return sorted(found, key=lambda each: each.cell or 0)

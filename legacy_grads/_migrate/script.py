@@ -1,0 +1,260 @@
+"""One script as the rules see it: what it uses, how old it is, and what they have said about it."""
+
+from __future__ import annotations
+
+import ast
+import collections
+from enum import IntEnum
+from typing import Any, Callable, Container, Iterable, NamedTuple, Sequence, TypeVar
+
+from .edits import AddImport, Edit, EditCall, Key, Remove
+from .findings import Finding, Rule
+from .kind_tables import KERAS_KINDS, OWN, RAW, TENSOR, UNKNOWN
+from .kinds import Inference
+from .known.names import BACKEND, PINNED, Name, name_of, rest_of
+from .known.signatures import Signature
+from .program import STRING, Program, text_of
+
+_Value = TypeVar("_Value")
+
+
+class Age(IntEnum):
+    KERAS_224 = 0
+    TF_1 = 1  # tf.keras from here on
+    TF_22 = 2
+    TF_210 = 3
+    TF_215 = 4
+    KERAS_3 = 5
+
+
+def up_to(age: Age) -> range:
+    return range(age + 1)
+
+
+ERAS = {
+    "tf1.15": Age.TF_1,
+    "tf2.2": Age.TF_22,
+    "tf2.10": Age.TF_210,
+    "tf2.15": Age.TF_215,
+    "latest-keras2": Age.TF_215,
+    "latest": Age.KERAS_3,
+}
+# Each with the names to try for it.
+_NEW_IMPORTS = {
+    BACKEND: (("K", "backend", "lg_backend"), "from legacy_grads import backend"),
+    PINNED: (("pinned", "lg_pinned"), "from legacy_grads import pinned"),
+    "legacy_grads": (("lg", "legacy_grads"), "import legacy_grads"),
+    "tensorflow": (("tf", "tensorflow"), "import tensorflow"),
+    "keras": (("keras", "keras3"), "import keras"),
+}
+
+
+class Argument(NamedTuple):
+    key: Key
+    value: ast.expr
+
+
+class Script:
+    def __init__(self, tree: ast.Module, era: str | None) -> None:
+        self.program = program = Program(tree)
+        self.kinds = Inference(program)
+        self.era = era
+        self.references = program.references()
+        self.findings: list[Finding] = []
+        self.settled: set[ast.AST] = set()  # the nodes that a rule has vouched for or reported
+        self._facts: dict[Any, Any] = {}
+        self._uses: dict[str, list[ast.expr]] = collections.defaultdict(list)
+        self._attributes: dict[str, list[ast.Attribute]] = collections.defaultdict(list)
+        for node, name in self.references:
+            self._uses[name.path].append(node)
+        for node in program.by_type[ast.Attribute]:
+            if program.name(node) is None:
+                self._attributes[node.attr].append(node)
+        self.strings: dict[str, list[ast.expr]] = collections.defaultdict(list)
+        for node in program.by_type[STRING]:
+            if text_of(node) is not None and not isinstance(program.parents[node], ast.Expr):
+                self.strings[text_of(node) or ""].append(node)
+        names = {each.name for each in program.imports} | {name for _, name in self.references}
+        self.uses_framework = any(name.is_framework for name in names)
+        self._flavours = {name.flavour for name in names if name.flavour}
+
+    def fact(self, find: Callable[[Script], _Value]) -> _Value:
+        """Something about the whole script, found once."""
+        if find not in self._facts:
+            self._facts[find] = find(self)
+        return self._facts[find]
+
+    # Finding uses
+
+    def name(self, node: ast.AST) -> Name:
+        found = self.program.name(node.func if isinstance(node, ast.Call) else node)
+        return found or name_of("")
+
+    def uses(self, *paths: str) -> list[ast.expr]:
+        return [node for path in paths for node in self._uses.get(path, ())]
+
+    def uses_in(self, *modules: str) -> list[ast.expr]:
+        return self.uses(*(path for path in self._uses if any(rest_of(path, each) is not None for each in modules)))
+
+    def call_of(self, node: ast.AST) -> ast.Call | None:
+        parent = self.program.parents[node]
+        return parent if isinstance(parent, ast.Call) and parent.func is node else None
+
+    def calls(self, *paths: str) -> list[ast.Call]:
+        return list(filter(None, map(self.call_of, self.uses(*paths))))
+
+    def attribute_names(self) -> list[str]:
+        return list(self._attributes)
+
+    def attributes(self, *names: str, of: Container[str] = KERAS_KINDS, strict: bool = False) -> list[ast.Attribute]:
+        """Those whose object may be of these kinds. Without `strict`, an unknown object counts too."""
+        return [node for name in names for node in self._attributes.get(name, ()) if self._may_be(node, of, strict)]
+
+    def _may_be(self, node: ast.Attribute, of: Container[str], strict: bool) -> bool:
+        kinds = self.kinds.names(node.value, 0)
+        is_own = node.attr in self.kinds.stored_attributes or node.attr in self.kinds.methods
+        if is_own and OWN in kinds:
+            return False
+        is_unknown = not self.kinds.of(node.value) or UNKNOWN in kinds
+        return any(kind in of for kind in kinds) or (is_unknown and not strict and not is_own)
+
+    def method_calls(self, *names: str, of: Container[str] = KERAS_KINDS) -> list[ast.Call]:
+        return list(filter(None, map(self.call_of, self.attributes(*names, of=of, strict=not self.uses_framework))))
+
+    def is_tensor(self, node: ast.AST) -> bool:
+        """Whether it surely depends on an input, or is a list of such."""
+        return TENSOR in self.kinds.names(node) and self.kinds.names(node) <= {TENSOR, RAW}
+
+    def is_run_by_keras(self, node: ast.AST) -> bool:
+        """Whether it stands in a layer's call or in a loss, where tensors have values."""
+        return any(each in self.kinds.tensor_functions for each in self.program.ancestors(node))
+
+    def is_printed(self, node: ast.AST) -> bool:
+        calls = (each for each in self.program.ancestors(node) if isinstance(each, ast.Call))
+        return any(getattr(call.func, "id", "") == "print" for call in calls)
+
+    def arguments(self, call: ast.Call, signature: Signature) -> dict[str, Argument]:
+        """Those that the signature knows, by today's names."""
+        found = {name: Argument(at, value) for at, (name, value) in enumerate(zip(signature.positional, call.args))}
+        for keyword in call.keywords:
+            name = signature.renamed.get(keyword.arg or "", keyword.arg or "")
+            if name in signature.keywords:
+                found[name] = Argument(keyword.arg or "", keyword.value)
+        return found
+
+    def unknown_arguments(self, call: ast.Call, signature: Signature) -> list[str]:
+        unknown = ["*args"] * any(isinstance(each, ast.Starred) for each in call.args)
+        unknown += [f"argument {at + 1}" for at in range(len(signature.positional), len(call.args))]
+        names = (each.arg or "**kwargs" for each in call.keywords)
+        return unknown + [name for name in names if name not in signature.keywords and name not in signature.renamed]
+
+    def constant(self, arguments: dict[str, Argument], name: str, default: Any = None) -> Any:
+        return self.program.constant(arguments[name].value) if name in arguments else default
+
+    # Its age
+
+    def ages(self, node: ast.AST | None = None) -> set[Age]:
+        """Those that the script, or one name of Keras in it, may have."""
+        flavour = None if node is None else self.name(node).flavour
+        flavours = {flavour} if flavour else self._flavours or {"tf.keras"}
+        if self.era is not None:
+            age = ERAS[self.era]
+            return {Age.KERAS_224 if age == Age.TF_1 and each == "keras" else age for each in flavours}
+        if self.uses_in("keras.ops", "keras.random") and not self.uses_in("pinned", "K"):
+            return {Age.KERAS_3}
+        oldest = {Age.KERAS_224 if each == "keras" else Age.TF_1 for each in flavours}
+        return oldest | {age for age in Age if age > Age.TF_1}
+
+    def may_be(self, ages: Container[int], node: ast.AST | None = None) -> bool:
+        return any(age in ages for age in self.ages(node))
+
+    # What the rules say
+
+    def vouch(self, *nodes: ast.AST) -> None:
+        for node in nodes:
+            self.settled.update((node, node.func) if isinstance(node, ast.Call) else (node,))
+
+    def report(self, rule: Rule, node: ast.AST, message: str, *edits: Edit, is_common: bool = False) -> None:
+        self.vouch(node)
+        self.findings.append(Finding(rule, node, message, edits, is_common))
+
+    def doubt(self, node: ast.AST, message: str) -> None:
+        self.report(Rule.UNVERIFIED, node, message)
+
+    def changed(
+        self,
+        ages: Container[int],
+        node: ast.AST,
+        message: str,
+        *edits: Edit,
+        rule: Rule = Rule.CHANGED_DEFAULT,
+        is_common: bool = True,
+    ) -> bool:
+        """Reports what meant something else at these ages. The edits pin it, if the script surely is that old."""
+        if not self.may_be(ages, node):
+            return False
+        if edits and not all(age in ages for age in self.ages(node)):
+            advice = "Pass --from to pin it." if self.era is None else "The file mixes keras and tf.keras."
+            message, edits = f"{message} {advice}", ()
+        self.report(rule, node, message, *edits, is_common=is_common)
+        return True
+
+    def check_arguments(self, call: ast.Call, signature: Signature, what: str) -> dict[str, Argument]:
+        """Renames the old keywords, and doubts the unknown arguments."""
+        self.vouch(call)
+        unknown = self.unknown_arguments(call, signature)
+        if unknown:
+            self.doubt(call, f"No test shows that {what} takes {', '.join(unknown)} as it did.")
+        renamed = {each.arg: signature.renamed[each.arg] for each in call.keywords if each.arg in signature.renamed}
+        if renamed:
+            words = ", ".join(f"{old} is now {new}" for old, new in renamed.items())
+            self.report(Rule.MOVED_NAME, call, f"In {what}, {words}.", EditCall(call, keywords=dict(renamed.items())))
+        return self.arguments(call, signature)
+
+    def removal(self, call: ast.AST) -> list[Edit]:
+        """Takes out a call that is a statement of its own."""
+        statement = self.program.parents[call]
+        return [Remove(statement)] if isinstance(statement, ast.Expr) else []
+
+    # Writing names
+
+    def reach(self, home: str, at: ast.AST) -> tuple[str, Sequence[Edit]]:
+        """Code for a dotted name at a place, and the import that it needs, if any."""
+        scope, line = self.program.scope_of(at), getattr(at, "lineno", 0)
+        best: tuple[int, str] | None = None
+        for local, (first_line, bound) in self.fact(_modules_at_the_top).items():
+            rest = rest_of(home, bound)
+            is_shorter = rest is not None and (best is None or len(rest) < best[0])
+            if is_shorter and first_line < line and scope.holder_of(local) is self.program.top:
+                # `legacy_grads` does not import its submodules.
+                if bound != "legacy_grads" or not home.startswith((BACKEND, PINNED)):
+                    best = (len(rest or ""), f"{local}{rest}")
+        if best is not None:
+            return best[1], ()
+        module = next(each for each in _NEW_IMPORTS if rest_of(home, each) is not None)
+        names, statement = _NEW_IMPORTS[module]
+        local = next((each for each in names if each not in self.fact(_names_in_use)), f"{names[0]}_")
+        statement += "" if statement.endswith(f" {local}") else f" as {local}"
+        return f"{local}{rest_of(home, module)}", (AddImport(statement),)
+
+    def call_to(self, home: str, call: ast.Call, **changes: Any) -> list[Edit]:
+        code, imports = self.reach(home, call)
+        return [EditCall(call, code, **changes), *imports]
+
+
+def _modules_at_the_top(script: Script) -> dict[str, tuple[int, str]]:
+    """Each name that only an import binds, with its line and what it will stand for once that is rewritten."""
+    program, found = script.program, {}
+    for local, bindings in program.top.bindings.items():
+        spelled = program.alias(program.top, local)
+        statements = [getattr(each, "statement", None) or program.statement_of(each) for each in bindings[:2]]
+        is_plain = all(hasattr(each, "statement") for each in bindings) or len(bindings) == 1
+        if spelled and is_plain and local != "*" and program.parents[statements[0]] is program.tree:
+            found[local] = (statements[0].lineno, name_of(spelled).home)
+    return found
+
+
+def _names_in_use(script: Script) -> set[str]:
+    program = script.program
+    bound: Iterable[str] = (name for scope in set(program.scopes.values()) | {program.top} for name in scope.bindings)
+    return set(bound)
