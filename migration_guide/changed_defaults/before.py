@@ -1,0 +1,21 @@
+import sys
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+tf.enable_resource_variables()  # without them, TF 1's training is not repeatable
+rng = np.random.RandomState(0)
+x, y = rng.randn(16, 5, 3), np.eye(3)[rng.randint(3, size=16)]
+
+model = keras.Sequential()
+model.add(keras.layers.LSTM(4, return_sequences=True, input_shape=(5, 3)))
+model.add(keras.layers.GRU(4))
+model.add(keras.layers.Dense(4, activation="hard_sigmoid"))
+model.add(keras.layers.Dense(3, activation="softmax"))
+model.compile(keras.optimizers.RMSprop(0.01), "categorical_crossentropy")
+
+model.set_weights([rng.normal(0, 0.5, w.shape) for w in model.get_weights()])
+model.layers[-1].set_weights([40 * w for w in model.layers[-1].get_weights()])  # some rows saturate the softmax
+losses = model.fit(x, y, epochs=3, shuffle=False, verbose=0).history["loss"]
+np.savez(sys.argv[1], *model.get_weights(), losses=losses)
