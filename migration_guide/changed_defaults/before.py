@@ -16,6 +16,6 @@ model.add(keras.layers.Dense(3, activation="softmax"))
 model.compile(keras.optimizers.RMSprop(0.01), "categorical_crossentropy")
 
 model.set_weights([rng.normal(0, 0.5, w.shape) for w in model.get_weights()])
-model.layers[-1].set_weights([40 * w for w in model.layers[-1].get_weights()])  # some rows saturate the softmax
+model.layers[-1].set_weights([rng.normal(0, 2, (4, 3)), np.array([0, 0, -30])])  # the last class saturates
 losses = model.fit(x, y, epochs=3, shuffle=False, verbose=0).history["loss"]
 np.savez(sys.argv[1], *model.get_weights(), losses=losses)

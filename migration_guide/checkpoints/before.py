@@ -4,11 +4,12 @@ import numpy as np
 import tensorflow as tf
 
 rng = np.random.RandomState(0)
-x, y = rng.randn(32, 4).astype("float32"), rng.randn(32, 1).astype("float32")
+x, y = rng.randn(32, 5, 4).astype("float32"), rng.randn(32, 1).astype("float32")
 
-rows, labels = tf.placeholder(tf.float32, (None, 4), "rows"), tf.placeholder(tf.float32, (None, 1), "labels")
-hidden = tf.layers.dense(rows, 8, tf.tanh, kernel_initializer=tf.glorot_normal_initializer(seed=1), name="hidden")
-output = tf.layers.dense(hidden, 1, kernel_initializer=tf.glorot_normal_initializer(seed=2), name="head")
+rows, labels = tf.placeholder(tf.float32, (None, 5, 4), "rows"), tf.placeholder(tf.float32, (None, 1), "labels")
+with tf.variable_scope("model", initializer=tf.glorot_normal_initializer(seed=1)):
+    _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(8), rows, dtype=tf.float32)
+    output = tf.layers.dense(state, 1)
 loss = tf.reduce_mean(tf.square(output - labels), name="loss")
 train = tf.train.AdamOptimizer(0.01).minimize(loss)
 
