@@ -21,6 +21,8 @@ OUR_K = {"from keras import backend as K": "from legacy_grads import backend as 
 TRAINING = {**OUR_K, "tf.enable_resource_variables()": ""}
 LOSS = {"model.total_loss": "K.model_loss(model).loss"}
 FEEDS = {"model.inputs + model.targets + model.sample_weights": "K.model_loss(model).feeds"}
+# Without it, TensorFlow can update a weight of a model that is called several times while the step still reads it.
+NO_RACE = 'tf.config.optimizer.set_experimental_options({"dependency_optimization": False})'
 # What each page calls the smallest edit of its before.py.
 SMALLEST_EDITS = {
     "clipping": {
@@ -31,7 +33,7 @@ SMALLEST_EDITS = {
         "optimizer.get_gradients(": "K.get_gradients(optimizer, ",
     },
     "get_updates": {**TRAINING, "optimizer.get_updates(": "K.get_updates(optimizer, "},
-    "gradient_penalty": TRAINING,
+    "gradient_penalty": {**OUR_K, "tf.enable_resource_variables()": NO_RACE},
     "gradients_in_a_callback": {**TRAINING, **LOSS, **FEEDS},
     "higher_derivatives": OUR_K,
     "input_ascent": OUR_K,
