@@ -12,7 +12,7 @@ _ENTRIES = _namespace.entries()
 globals().update(_ENTRIES)
 tf = _namespace.LiftedModule()
 __all__ = sorted(_ENTRIES)
-_listener.install()
+_listener.install(_ENTRIES)
 
 
 def __getattr__(name: str) -> Any:

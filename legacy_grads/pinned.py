@@ -8,7 +8,7 @@ from ._values.old_losses import OLD_LOSSES as _LOSSES
 _HOMES = {
     **dict.fromkeys(_LOSSES.values(), "losses"),
     **dict.fromkeys(("loss", "RMSprop", "Adagrad"), "training"),
-    **dict.fromkeys(("Merge", "predict_classes", "keeping_masks", "carrying_outputs"), "layers"),
+    **dict.fromkeys(("Merge", "named_apart", "predict_classes", "keeping_masks", "carrying_outputs"), "layers"),
 }
 __all__ = sorted(_HOMES)
 

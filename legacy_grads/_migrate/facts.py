@@ -86,7 +86,9 @@ def has_sample_weights(script: Script) -> bool:
     feeds = script.attributes("sample_weights", "_feed_sample_weights", "feeds") or script.uses("K.model_loss")
     validation = (script.program.assigned(each.value) for each in script.fact(keywords).get("validation_data", ()))
     is_validated = any(len(getattr(each, "elts", "...")) > 2 for each in validation)
-    return bool(is_positional or is_validated or feeds or {"sample_weight", "class_weight"} & set(script.fact(keywords)))
+    return bool(
+        is_positional or is_validated or feeds or {"sample_weight", "class_weight"} & set(script.fact(keywords))
+    )
 
 
 def freezes(script: Script) -> list[ast.AST]:

@@ -43,7 +43,10 @@ ATTRIBUTES = _table(
     (one(SHAPE), "shape"),
     (one(OTHER), "dtype"),
     (one(TENSOR), "input output total_loss loss"),
-    (one(TENSOR, 1), "inputs outputs targets sample_weights feeds losses _feed_inputs _feed_targets _feed_sample_weights"),
+    (
+        one(TENSOR, 1),
+        "inputs outputs targets sample_weights feeds losses _feed_inputs _feed_targets _feed_sample_weights",
+    ),
     (one(WEIGHT, 1), "weights trainable_weights non_trainable_weights variables trainable_variables"),
     (one(WEIGHT), "kernel bias gamma beta moving_mean moving_variance embeddings lr learning_rate iterations"),
 )
@@ -62,6 +65,7 @@ _MADE_BY = _table(
     (one(TENSOR, 1) | one(RAW, 1), "K.gradients tf.gradients K.get_gradients K.get_updates"),
     (one(MODEL), "keras.models.Model keras.models.Sequential keras.models.load_model keras.models.clone_model lg.load"),
     (one(LAYER), "pinned.Merge pinned.keeping_masks pinned.carrying_outputs pinned.BatchNormalization"),
+    (one(TENSOR, 1), "pinned.named_apart"),
     (one(FUNCTION), "K.function"),
     (one(SESSION), "K.get_session tf.Session tf.InteractiveSession"),
     (one(TAPE), "tf.GradientTape"),
@@ -99,5 +103,7 @@ def made_by(name: Name) -> Kinds | None:
         return one(MODEL)
     if name.is_in("lg"):
         return one(DATA)
-    is_function = name.is_in("K", "tf", "pinned", "keras.losses", "keras.activations", "keras.ops") and name.last.islower()
+    is_function = (
+        name.is_in("K", "tf", "pinned", "keras.losses", "keras.activations", "keras.ops") and name.last.islower()
+    )
     return None if is_function and name.path != "pinned.loss" else one(OTHER)

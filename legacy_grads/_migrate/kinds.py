@@ -34,7 +34,6 @@ _KEEPING = ("list", "tuple", "set", "dict", "sorted", "reversed", "iter")
 _PICKING = ("next", "sum", "max", "min")
 _UNKNOWABLE = ("getattr", "map", "filter", "super", "vars", "eval", "zip", "enumerate")
 _TENSOR_METHODS = ("call", "_merge_function")
-_GRADIENT_DECORATORS = ("RegisterGradient", "custom_gradient")
 Source = Callable[[], Kinds]
 
 
@@ -59,7 +58,9 @@ def _computed(operands: list[Kinds], *, is_symbolic: bool = False) -> Kinds:
         others = set().union(*names)
         found |= {LAZY} if is_symbolic or others & {LAZY, VARIABLE, WEIGHT} else set()
         found |= {UNKNOWN} & others
-        found |= {DATA} if not is_symbolic and all(each - {TENSOR, RAW, LAZY, VARIABLE, WEIGHT} for each in names) else set()
+        found |= (
+            {DATA} if not is_symbolic and all(each - {TENSOR, RAW, LAZY, VARIABLE, WEIGHT} for each in names) else set()
+        )
     return frozenset((kind, 0) for kind in found)
 
 
@@ -101,7 +102,9 @@ class Inference:
         """Whether it is a function of the script's own, or what one of them or `partial` gives."""
         if isinstance(node, ast.Call):
             name = self._program.name(node.func)
-            return self.is_function(node.args[0]) if name and name.path == "functools.partial" else self.is_own_code(node)
+            return (
+                self.is_function(node.args[0]) if name and name.path == "functools.partial" else self.is_own_code(node)
+            )
         is_method = isinstance(node, ast.Attribute) and node.attr in self.methods
         return is_method or isinstance(node, ast.Lambda) or bool(self._definitions(node, ast.FunctionDef))
 
@@ -112,12 +115,15 @@ class Inference:
         bindings = self._program.bindings_of(node) if isinstance(node, ast.Name) else []
         return [each for each in bindings[:20] if isinstance(each, kind)]
 
+    def _decorators(self, function: ast.AST) -> set[str]:
+        names = (self._program.name(getattr(each, "func", each)) for each in getattr(function, "decorator_list", ()))
+        return {name.last for name in names if name}
+
     def _find_tensor_functions(self) -> set[ast.AST]:
         """Those that Keras or TensorFlow calls with the tensors of a running model."""
         program, found = self._program, set()
         for node in program.by_type[ast.FunctionDef] + program.by_type[ast.Lambda]:
-            decorators = [program.name(getattr(each, "func", each)) for each in getattr(node, "decorator_list", ())]
-            is_gradient = any(name and name.last in _GRADIENT_DECORATORS for name in decorators)
+            is_gradient = self._decorators(node) & {"RegisterGradient", "custom_gradient"}
             is_call = getattr(node, "name", "") in _TENSOR_METHODS and isinstance(program.parents[node], ast.ClassDef)
             if is_gradient or is_call or [each.arg for each in node.args.args[:2]] == ["y_true", "y_pred"]:
                 found.add(node)
@@ -168,7 +174,9 @@ class Inference:
                 self._assign(part, item)
         elif parts and isinstance(value, ast.Call) and self._callees(value):
             for position, part in enumerate(parts):
-                slots = [(callee, position) for callee in self._callees(value)] + [(c, None) for c in self._callees(value)]
+                slots = [(callee, position) for callee in self._callees(value)] + [
+                    (c, None) for c in self._callees(value)
+                ]
                 self._bind(part, lambda slots=slots: _union(map(self._read, slots)))  # type: ignore[misc]
         else:
             self._bind(target, self._source(value))
@@ -221,14 +229,20 @@ class Inference:
     def _pass_arguments(self, call: ast.Call) -> list[Any]:
         function = call.func
         if isinstance(function, ast.Attribute) and function.attr in ("append", "extend", "insert") and call.args:
-            self._bind(function.value, self._source(call.args[-1], _many if function.attr != "extend" else _union_of_one))
+            self._bind(
+                function.value, self._source(call.args[-1], _many if function.attr != "extend" else _union_of_one)
+            )
         classes = self._definitions(function, ast.ClassDef)
-        callees = self._callees(call) + [each for each in self.methods["__init__"] if self._program.parents[each] in classes]
+        callees = self._callees(call) + [
+            each for each in self.methods["__init__"] if self._program.parents[each] in classes
+        ]
         for callee in callees:
             parameters = callee.args.args[self._is_method(callee) :]
             by_name = {each.arg: each for each in parameters + callee.args.kwonlyargs}
             pairs = [*zip(parameters, call.args), *((by_name.get(each.arg), each.value) for each in call.keywords)]
-            is_spread = any(isinstance(each, ast.Starred) for each in call.args) or any(not k.arg for k in call.keywords)
+            is_spread = any(isinstance(each, ast.Starred) for each in call.args) or any(
+                not k.arg for k in call.keywords
+            )
             for parameter in parameters if is_spread else ():
                 self._bind(parameter, lambda: one(UNKNOWN))
             for parameter, value in pairs:
@@ -246,6 +260,8 @@ class Inference:
         if plain and self._is_method(function):
             base = self.base_kind(self._program.parents[function])  # type: ignore[arg-type]
             self._bind(plain.pop(0), lambda: one(OWN) | (one(base) if base else NOTHING))
+        if plain and "RegisterGradient" in self._decorators(function):
+            self._bind(plain.pop(0), lambda: one(DATA))  # the op, which is as it was
         for parameter, default in zip(optional, arguments.defaults):
             self._bind(parameter, self._source(default))
         for parameter in plain + arguments.kwonlyargs + getattr(arguments, "posonlyargs", []):
@@ -312,7 +328,9 @@ class Inference:
     def _of_import(self, node: ast.AST) -> Kinds:
         name = self._program.name(node)
         is_definition = isinstance(node, ast.Name) and not name and self._program.bindings_of(node)
-        return one(DATA) if is_definition or (name and (name.is_framework or made_by(name) == one(DATA))) else one(UNKNOWN)
+        return (
+            one(DATA) if is_definition or (name and (name.is_framework or made_by(name) == one(DATA))) else one(UNKNOWN)
+        )
 
     def _of_attribute(self, node: ast.Attribute) -> Kinds:
         receiver = {kind for kind, depth in self.of(node.value) if not depth}
@@ -327,7 +345,8 @@ class Inference:
     def _of_call(self, call: ast.Call) -> Kinds:
         function = call.func
         name = self._program.name(function)
-        arguments = [*call.args, *(each.value for each in call.keywords)]
+        given = [*call.args, *(each.value for each in call.keywords)]
+        arguments = [part for each in given for part in getattr(each, "elts", [each])]
         if name is not None:
             made = made_by(name)
             return _computed(list(map(self.of, arguments)), is_symbolic=True) if made is None else made
@@ -344,7 +363,9 @@ class Inference:
             return self._of_method(function)
         called = {kind for kind, depth in self.of(function) if not depth}
         results = {LAYER: TENSOR, MODEL: TENSOR, FUNCTION: DATA}
-        return _union(one(results.get(kind, UNKNOWN)) for kind in called - ({OWN} if called & {LAYER, MODEL} else set()))
+        return _union(
+            one(results.get(kind, UNKNOWN)) for kind in called - ({OWN} if called & {LAYER, MODEL} else set())
+        )
 
     def _of_method(self, function: ast.Attribute) -> Kinds:
         receiver = self.of(function.value)

@@ -57,7 +57,9 @@ def _orphans(before: str, after: str) -> list[Edit]:
     """The imports whose last use the rewrite took away."""
     old, new = Program(parsed(before)), Program(parsed(after))
     lost = {node.id for node in old.by_type[ast.Name]} - {node.id for node in new.by_type[ast.Name]}
-    imports = (each for each in new.imports if each.local in lost and each.name.is_framework and not each.name.is_in("K"))
+    imports = (
+        each for each in new.imports if each.local in lost and each.name.is_framework and not each.name.is_in("K")
+    )
     return [Reimport(each.statement, each.position, None) for each in imports]
 
 

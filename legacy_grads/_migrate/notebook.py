@@ -85,7 +85,9 @@ class Notebook:
             value, end = json.JSONDecoder().raw_decode(self._text, key.end())
             if number <= len(self._sources) and value == self._sources[number - 1]:
                 if cells.get(number) != before.get(number):
-                    text += self._text[position : key.end()] + self._written(cells[number], value, self._text[key.end() : end])
+                    text += self._text[position : key.end()] + self._written(
+                        cells[number], value, self._text[key.end() : end]
+                    )
                     position = end
                 number += 1
         return text + self._text[position:]

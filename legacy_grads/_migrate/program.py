@@ -192,7 +192,9 @@ def _imported_by(statement: ast.Import | ast.ImportFrom) -> Iterator[Imported]:
     for position, alias in enumerate(statement.names):
         if isinstance(statement, ast.Import):
             root = alias.name.partition(".")[0]
-            yield Imported(statement, position, name_of(alias.name), alias.asname or root, alias.name if alias.asname else root)
+            yield Imported(
+                statement, position, name_of(alias.name), alias.asname or root, alias.name if alias.asname else root
+            )
         else:
             module = "." * statement.level + (statement.module or "")
             spelled = module if alias.name == "*" else f"{module}.{alias.name}"

@@ -106,7 +106,9 @@ class _Rewriter(cst.CSTTransformer):
         first, *others = statements = self._small_statements(original, updated)
         if len(original.body) > 1 or not others:
             return updated.with_changes(body=statements)
-        return cst.FlattenSentinel([updated.with_changes(body=[first]), *(cst.SimpleStatementLine([x]) for x in others)])
+        return cst.FlattenSentinel(
+            [updated.with_changes(body=[first]), *(cst.SimpleStatementLine([x]) for x in others)]
+        )
 
     def _with_imports(self, module: cst.Module) -> cst.Module:
         """They end the first run of imports that has TensorFlow or Keras, if nothing before that uses them."""
@@ -116,7 +118,11 @@ class _Rewriter(cst.CSTTransformer):
         first = next((at for at, each in enumerate(body) if _imports_framework(each)), None)
         if first is None or any(isinstance(each, cst.BaseCompoundStatement) for each in body[:first]):
             first = int(module.get_docstring() is not None)
-        while first < len(body) and _is_import(body[first]) and not (_starts_cell(body[first]) and _follows_import(body, first)):
+        while (
+            first < len(body)
+            and _is_import(body[first])
+            and not (_starts_cell(body[first]) and _follows_import(body, first))
+        ):
             first += 1
         if first == 0 and body and _starts_cell(body[0]):
             new[0] = new[0].with_changes(leading_lines=body[0].leading_lines)
@@ -130,7 +136,9 @@ def _is_gone(statement: Any) -> bool:
 
 
 def _is_import(statement: Any) -> bool:
-    return isinstance(statement, cst.SimpleStatementLine) and isinstance(statement.body[0], (cst.Import, cst.ImportFrom))
+    return isinstance(statement, cst.SimpleStatementLine) and isinstance(
+        statement.body[0], (cst.Import, cst.ImportFrom)
+    )
 
 
 def _follows_import(body: list[Any], position: int) -> bool:
@@ -173,7 +181,9 @@ def _edited_call(call: cst.Call, edit: EditCall) -> cst.Call:
         if key in edit.values:
             arg = arg.with_changes(value=_filled(edit.values[key], arg.value, **by_position))
         if key in edit.keywords:
-            arg = arg.with_changes(keyword=cst.Name(edit.keywords[key]), equal=arg.equal if arg.keyword else _TIGHT_EQUAL)
+            arg = arg.with_changes(
+                keyword=cst.Name(edit.keywords[key]), equal=arg.equal if arg.keyword else _TIGHT_EQUAL
+            )
         args.append((arg, key in edit.dropped))
     kept = _without_dropped(args)
     for name, code in edit.added.items():
@@ -206,7 +216,9 @@ def _followed_by(item: Any, ending: dict[str, Any]) -> Any:
     after = getattr(ending["comma"], "whitespace_after", None) or ending.get("whitespace_after_arg")
     if isinstance(after, cst.ParenthesizedWhitespace):
         own = item.comma.whitespace_after
-        moved = [cst.EmptyLine(whitespace=own.last_line, comment=after.first_line.comment)] * _has_comment(after.first_line)
+        moved = [cst.EmptyLine(whitespace=own.last_line, comment=after.first_line.comment)] * _has_comment(
+            after.first_line
+        )
         own = own.with_changes(empty_lines=[*own.empty_lines, *moved, *after.empty_lines], last_line=after.last_line)
         return item.with_changes(comma=item.comma.with_changes(whitespace_after=own))
     return item
@@ -217,7 +229,11 @@ def _appended(args: list[Any], new: cst.Arg) -> list[Any]:
         return [new]
     last = args[-1]
     new = new.with_changes(comma=last.comma, whitespace_after_arg=last.whitespace_after_arg)
-    return [*args[:-1], last.with_changes(comma=cst.MaybeSentinel.DEFAULT, whitespace_after_arg=cst.SimpleWhitespace("")), new]
+    return [
+        *args[:-1],
+        last.with_changes(comma=cst.MaybeSentinel.DEFAULT, whitespace_after_arg=cst.SimpleWhitespace("")),
+        new,
+    ]
 
 
 def _reimported(statement: Any, homes: dict[int, str | None]) -> list[Any]:
@@ -230,12 +246,16 @@ def _reimported(statement: Any, homes: dict[int, str | None]) -> list[Any]:
         local = alias.evaluated_alias or alias.evaluated_name
         module, _, name = (home or "").rpartition(".")
         if "." in local:  # `import keras.layers.core` binds the root
-            moved.setdefault("", []).extend([home] if home and home.startswith(local.partition(".")[0]) else [local.partition(".")[0]])
+            moved.setdefault("", []).extend(
+                [home] if home and home.startswith(local.partition(".")[0]) else [local.partition(".")[0]]
+            )
         elif home is not None:
             moved.setdefault(module, []).append(name if name == local else f"{name} as {local}")
     if isinstance(statement, cst.ImportFrom) and len(homes) == len(statement.names) and len(moved) == 1:
         ((module, names),) = moved.items()
-        if module and names == [cst.Module([]).code_for_node(x.with_changes(comma=cst.MaybeSentinel.DEFAULT)) for x in statement.names]:
+        if module and names == [
+            cst.Module([]).code_for_node(x.with_changes(comma=cst.MaybeSentinel.DEFAULT)) for x in statement.names
+        ]:
             return [statement.with_changes(module=cst.parse_expression(module))]
     kept = _without_dropped([(alias, position in homes) for position, alias in enumerate(statement.names)])
     codes = [f"{f'from {module} ' if module else ''}import {', '.join(names)}" for module, names in moved.items()]

@@ -32,7 +32,9 @@ class Located(NamedTuple):
     def __str__(self) -> str:
         cell = "" if self.cell is None else f"cell {self.cell}: "
         how = "rewritable" if self.edits else "manual"
-        return f"{self.path}:{self.line}:{self.column}: {self.rule.id} [{how}] {cell}{self.message} See {self.rule.page}"
+        return (
+            f"{self.path}:{self.line}:{self.column}: {self.rule.id} [{how}] {cell}{self.message} See {self.rule.page}"
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -89,7 +91,9 @@ def findings_in(source: Source, code: str, era: str | None, *, thorough: bool) -
         parsed(code)
     else:
         script = examined(code, era, thorough=thorough)
-        is_old = era is not None or any(not each.is_common and each.rule is not Rule.UNVERIFIED for each in script.findings)
+        is_old = era is not None or any(
+            not each.is_common and each.rule is not Rule.UNVERIFIED for each in script.findings
+        )
         for finding in script.findings:
             is_listed = thorough or (finding.rule is not Rule.UNVERIFIED and (is_old or not finding.is_common))
             if is_listed and not _is_ignored(script, finding, lines):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._compat import private
 from .._compat.symbolic import keras3
 
 Merge = keras3.merge_class()
@@ -24,3 +25,10 @@ def carrying_outputs(layer: Any) -> Any:
     """The same, and a Bidirectional repeats its last output at a masked step, as in Keras 2.2.4."""
     layer.forward_layer.zero_output_for_mask = layer.backward_layer.zero_output_for_mask = False
     return keeping_masks(layer)
+
+
+def named_apart(outputs: Any) -> list[Any]:
+    """Outputs of one shared layer or model, each with a name of its own. Keras 3 reports their losses by name."""
+    makers = [private.producer(each) for each in outputs]
+    identity = keras3.load().layers.Identity
+    return [identity()(each) if maker in makers[:at] else each for at, (each, maker) in enumerate(zip(outputs, makers))]

@@ -38,7 +38,7 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         if sample_weight is not None:
             weights = tf.convert_to_tensor(sample_weight)
             values = _weighted(tf.reduce_mean(values, list(range(weights.shape.rank, values.shape.rank))), weights)
-        return tf.reduce_mean(values)
+        return _awaited(tf.reduce_mean(values))
 
     def get_config(self) -> dict[str, Any]:
         return {"function": keras.saving.serialize_keras_object(self._given)}
@@ -46,6 +46,14 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Loss:
         return cls(keras.saving.deserialize_keras_object(config["function"]))
+
+
+def _awaited(value: Any) -> Any:
+    """Times a one that is computed from it, so that the backward pass, and with it the update, waits for it.
+
+    The gradient of a linear loss does not need the value, and TensorFlow then may read a weight after its update.
+    """
+    return value * tf.maximum(tf.cast(tf.math.is_nan(value), value.dtype), 1)
 
 
 def _weighted(values: Any, weights: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import threading
 from typing import Any, Callable, Iterator, MutableMapping
 
@@ -35,7 +34,7 @@ class Evaluation:
         self.values = {} if values is None else values
         self.graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
         self.penalties: dict[Step, list[Any]] = {}
-        self.effects: list[Callable[[], Any]] = []
+        self.effects: list[tuple[Callable[..., Any], Any]] = []
 
     def is_known(self, symbol: Any) -> bool:
         return origin_of(symbol) in self.values
@@ -75,7 +74,7 @@ class Evaluation:
         if step.nodes is not None:
             self.penalties[step] = step.nodes.take_call_losses(step.run)
         if step.effect is not None:
-            self.effects.append(functools.partial(step.effect, *args, **kwargs))
+            self.effects.append((step.effect, args))
         # A step that hands its input on must still give a tensor of its own, to have a gradient of its own.
         given = {id(leaf) for leaf in nest.flatten((args, kwargs)) if isinstance(leaf, tf.Tensor)}
         return nest.map_leaves(lambda x: private.carry_over(x, tf.identity(x)) if id(x) in given else x, result)

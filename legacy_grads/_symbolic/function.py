@@ -11,7 +11,7 @@ from .._compat import private
 from .._compat.layer_tree import is_variable, tf_variable
 from .._compat.state import variables_preserved
 from .._compat.symbolic.assignments import assignments_skipped
-from .._compat.tensorflow import tf, variable_checks_lifted
+from .._compat.tensorflow import is_symbolic, tf, variable_checks_lifted
 from .._engine.results import gist, warn
 from .._values import nest
 from ..errors import DataError, Error, RequestError
@@ -76,6 +76,8 @@ class Function:
     def _traced(self, phase: bool, key: list[tuple[int, Any]]) -> Callable[..., Any]:
         feeds = [self._feeds[position] for position, _ in key]
 
+        effects: list[tuple[Callable[..., Any], Any]] = []
+
         def compute(*tensors: Any) -> list[Any]:
             evaluation = Evaluation(phase, {origin_of(feed.target): x for feed, x in zip(feeds, tensors)})
             # In TF 1, a layer's own updates ran only if they were asked for.
@@ -85,9 +87,8 @@ class Function:
                         private.with_mask(tensor, evaluation.resolved(private.mask_of(feed.target)))
                 results = [tf.convert_to_tensor(each) for each in evaluation.resolved(self.outputs)]
                 evaluation.resolved(self.updates)
-            for effect in evaluation.effects:
-                effect()
-            return results
+            effects[:] = evaluation.effects
+            return results + [leaf for leaf in nest.flatten([args for _, args in effects]) if is_symbolic(leaf)]
 
         specs = [tf.TensorSpec(shape, feed.dtype) for feed, (_, shape) in zip(feeds, key)]
         odd = [
@@ -102,10 +103,29 @@ class Function:
                 if not odd or isinstance(error, Error):
                     raise
                 raise DataError(f"In K.function, {odd[0]}, which fails: {gist(error)}") from error
-            self._traces[(phase, *key)] = run
+            run = self._traces[(phase, *key)] = _then_applying(effects, run, len(self.outputs)) if effects else run
         if odd:
             warn(f"In K.function, {odd[0]}. As in TF 1 it is taken as it is, and may be broadcast.")
         return run
+
+
+def _then_applying(effects: list[tuple[Callable[..., Any], Any]], compute: Any, count: int) -> Callable[..., Any]:
+    """The updates are a function of their own. Within one, TensorFlow can move a read of a weight past its update."""
+
+    def apply(*tensors: Any) -> None:
+        remaining = iter(tensors)
+        for effect, args in effects:
+            effect(*nest.map_leaves(lambda leaf: next(remaining) if is_symbolic(leaf) else leaf, args))
+
+    specs = [tf.TensorSpec.from_tensor(each) for each in compute.outputs[count:]]
+    update = tf.function(apply, autograph=False).get_concrete_function(*specs)
+
+    def run(*tensors: Any) -> Any:
+        results = compute(*tensors)
+        update(*results[count:])
+        return results[:count]
+
+    return run
 
 
 def _spread(structure: Any, given: Any) -> list[Any]:
@@ -179,6 +199,8 @@ class Session:
         self._functions: dict[Hashable, Function] = {}
 
     def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+        if any(isinstance(each, str) for each in (*nest.flatten(fetches), *(feed_dict or ()))):
+            raise RequestError("Eager mode has no graph to look a name up in. Pass the tensor itself.")
         inputs = [key.deref() if hasattr(key, "deref") else key for key in feed_dict or {}]
         outputs = nest.flatten(fetches)
         # A function holds its tensors, so their ids stay theirs.

@@ -19,6 +19,8 @@ from .steps import FROZEN_VALUE, Step, holds_frozen_value, is_symbol, spec_of
 def gradients(loss: Any, variables: Any, grad_ys: Any = None) -> list[Any]:
     """The gradient of the sum of `loss` by each of `variables`; None where there is none. Each is dense."""
     targets, sources = nest.flatten(loss), nest.flatten(variables)
+    if not targets or not sources:
+        raise RequestError("K.gradients was given an empty list.")
     upstream = [None] * len(targets) if grad_ys is None else nest.flatten(grad_ys)
     step = Step(_differentiate, (targets, sources, upstream))
     evaluation = evaluation_now(step)

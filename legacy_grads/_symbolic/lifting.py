@@ -51,7 +51,7 @@ def apply(step: Step) -> Any:
     assert step.run is not None
     result = step.run(*args, **kwargs)
     if step.effect is not None:
-        step.effect(*args, **kwargs)
+        step.effect(*args)
     return result
 
 

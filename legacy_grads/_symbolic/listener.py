@@ -2,23 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, ContextManager
+from typing import Any, Callable, ContextManager, Mapping
 
 import numpy as np
 
+from .._compat import private
+from .._compat.h5.old_functions import keras2_hard_sigmoid
 from .._compat.layer_tree import is_variable
 from .._compat.state import assignments_undone
 from .._compat.symbolic import patches
 from .._compat.symbolic.nodes import Nodes, is_keras_tensor, nodes_of
 from .._compat.tensorflow import is_symbolic, process_mode, tf
 from .._values import nest
+from ..errors import RequestError
 from . import passes
+from .evaluation import running
 from .lifting import Deferred, is_running, lifted, operate, operator_step, postponed, with_arrays_copied
-from .steps import Step, is_plain_eager, is_symbol, origin_of, set_origin, spec_of, stamp
+from .steps import Step, has_overrides, is_plain_eager, is_symbol, origin_of, set_origin, shared, spec_of, stamp
 from .variables import is_backend_variable
 
 
 class _Listener(patches.Listener):
+    def __init__(self, entries: Mapping[str, Callable[..., Any]]) -> None:
+        self._entries = entries
+
+    def saved_functions(self) -> dict[str, Callable[..., Any]]:
+        return {keras2_hard_sigmoid.__name__: self._entries["hard_sigmoid"]}
+
+    def model_called(self, model: Any) -> None:
+        is_differentiated = shared.has_overridden and running() is None and patches.is_taping()
+        if is_differentiated and any(has_overrides(node) for _, node in private.nodes_in_run_order(model)):
+            raise RequestError(
+                "This model was built inside K.gradient_override_map, which only K.gradients follows. "
+                "For training, tapes and lg.gradients, write the gradient with tf.custom_gradient."
+            )
+
     def node_made(self, nodes: Nodes, node: Any) -> None:
         stamp(node)
         if passes.KERASES[-1:] != [nodes]:
@@ -105,8 +123,5 @@ def _noting_origin(result: Any, name: str, *operands: Any) -> Any:
     return set_origin(result, operator_step(name, *with_arrays_copied(operands)))
 
 
-_LISTENER = _Listener()
-
-
-def install() -> None:
-    patches.install(_LISTENER)
+def install(entries: Mapping[str, Callable[..., Any]]) -> None:
+    patches.install(_Listener(entries))

@@ -10,7 +10,7 @@ from .._compat.state import disguised
 from .._compat.symbolic import handover, nodes
 from .._compat.tensorflow import is_symbolic, load, tf
 from .._values import nest
-from ..errors import StackError
+from ..errors import RequestError, StackError
 from . import function, gradients, lifting, loss, optimizers, phase, settings, variables
 from .ops import arithmetic, control, convolutions, nn, randomness, shapes
 
@@ -114,4 +114,8 @@ class LiftedModule:
         found = getattr(self._find(), name)
         if isinstance(found, types.ModuleType):
             return LiftedModule(lambda: found)
-        return lifting.lifted(found) if inspect.isfunction(found) and handover.real_backend() is None else found
+        if not inspect.isfunction(found) or handover.real_backend() is not None:
+            return found
+        if name in ("gradients", "hessians"):
+            raise RequestError(f"K.tf.{name} would see each tensor apart from what it comes from. Use K.gradients.")
+        return lifting.lifted(found)

@@ -28,6 +28,7 @@ class _Current(threading.local):
 
 class _Shared:
     phase: bool | None = None
+    has_overridden = False
 
 
 current, shared = _Current(), _Shared()
@@ -40,7 +41,7 @@ def current_scope() -> Scope:
 @contextlib.contextmanager
 def overriding(overrides: Mapping[str, str]) -> Iterator[None]:
     before = current.overrides
-    current.overrides = {**before, **overrides}
+    current.overrides, shared.has_overridden = {**before, **overrides}, True
     try:
         yield
     finally:
@@ -96,6 +97,10 @@ def set_origin(symbol: Any, step: Step, position: int = 0, spec: Any = None) -> 
 def stamp(node: Any) -> None:
     if current_scope() != Scope():
         setattr(node, _SCOPE, current_scope())
+
+
+def has_overrides(node: Any) -> bool:
+    return bool(getattr(node, _SCOPE, Scope()).overrides)
 
 
 def spec_of(symbol: Any) -> Any:
@@ -169,5 +174,6 @@ def holds_frozen_value(symbols: Iterable[Any], is_known: Callable[[Any], bool] =
 FROZEN_VALUE = (
     "The expression holds a tensor that eager execution has already computed, so it will not follow the weights, and "
     "no gradient passes through it. If it comes from weights, start from K.identity(weight), and use K functions or "
-    "K.tf in place of tf. If it is a constant, make it with K.constant or NumPy."
+    "K.tf in place of tf; K.model_loss holds what model.losses does. If it is a constant, "
+    "make it with K.constant or NumPy."
 )

@@ -31,6 +31,10 @@ class Listener:
     def node_made(self, nodes: Nodes, node: Any) -> None:
         raise NotImplementedError
 
+    def model_called(self, model: Any) -> None:
+        """Before a functional model's pass through its nodes."""
+        raise NotImplementedError
+
     def model_running(self, nodes: Nodes) -> ContextManager[None]:
         """Around a functional model's pass through its nodes, while it is traced."""
         raise NotImplementedError
@@ -47,12 +51,15 @@ class Listener:
     def layer_called(self, nodes: Nodes, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
 
+    def saved_functions(self) -> dict[str, Callable[..., Any]]:
+        """Those that Keras 3 must not save under their own names, which mean something else there."""
+        raise NotImplementedError
+
     def tensorflow_function(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """For a TensorFlow function that has refused its arguments: its result, or NotImplemented."""
         raise NotImplementedError
 
 
-@functools.lru_cache(maxsize=None)
 def install(listener: Listener) -> None:
     """Patches each Keras that is imported, now or later. It imports none."""
     for module, package in _PACKAGES.items():
@@ -107,6 +114,7 @@ def _patch_graph(nodes: Nodes, listener: Listener, node_class: type, tensor_clas
 
 def _watching_passes(nodes: Nodes, listener: Listener) -> Callable[..., Any]:
     def run(stock: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+        listener.model_called(model)
         if tf.executing_eagerly():
             return stock(model, *args, **kwargs)
         with listener.model_running(nodes):
@@ -149,7 +157,11 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
     tensor_class.__array_priority__ = 100  # so that NumPy leaves `array * tensor` to the tensor
     tensor_class.get_shape = variable_class.get_shape = lambda self: tf.TensorShape(self.shape)
     _patch_sequential(nodes.module("models.sequential").Sequential)
+    nodes.module("layers.core.input_layer").InputLayer.input = property(lambda self: self.output)  # it gives []
     _dispatch_tensorflow_functions(listener)
+    registration = nodes.module("saving.object_registration")
+    for name, function in listener.saved_functions().items():
+        registration.register_keras_serializable("legacy_grads", name)(function)
 
 
 def _patch_sequential(sequential: Any) -> None:

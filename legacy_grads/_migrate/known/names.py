@@ -17,7 +17,9 @@ _ROOTS_OF_TF_KERAS = (
     "tf_keras",
     _TF_KERAS,
 )
-_OLD_LAYER_FILES = "advanced_activations convolutional core embeddings merge noise normalization pooling recurrent wrappers"
+_OLD_LAYER_FILES = (
+    "advanced_activations convolutional core embeddings merge noise normalization pooling recurrent wrappers"
+)
 # Within a Keras. The first prefix that matches counts.
 _MOVED = {
     **{f"layers.{name}": "layers" for name in _OLD_LAYER_FILES.split()},
@@ -25,7 +27,9 @@ _MOVED = {
     "engine.Model": "models.Model",
     **dict.fromkeys(("engine.topology", "engine.base_layer", "engine.input_layer", "engine"), "layers"),
     **dict.fromkeys(("backend.tensorflow_backend", "backend.common"), "backend"),
-    **{f"optimizers.{name.lower()}": f"optimizers.{name}" for name in ("SGD", "Adam", "RMSprop", "Adagrad", "Adadelta")},
+    **{
+        f"optimizers.{name.lower()}": f"optimizers.{name}" for name in ("SGD", "Adam", "RMSprop", "Adagrad", "Adadelta")
+    },
     "constraints.maxnorm": "constraints.MaxNorm",
     "constraints.nonneg": "constraints.NonNeg",
     "initializers.normal": "initializers.RandomNormal",

@@ -24,7 +24,11 @@ _STEMS = {_squeezed(path.rpartition(".")[2]) for path in LAYERS} | {"input", "mo
 def check(script: Script) -> None:
     if not script.fact(facts.has_layers):
         return
-    given = {script.program.constant(each.value) for each in script.fact(facts.keywords).get("name", ()) if text_of(script.program.assigned(each.value))}
+    given = {
+        script.program.constant(each.value)
+        for each in script.fact(facts.keywords).get("name", ())
+        if text_of(script.program.assigned(each.value))
+    }
     for text, nodes in script.strings.items():
         found = re.fullmatch(r"([a-z_\d]+?)(_\d+|_%d|_\{\}|_|_input)?", text)
         if found and found[2] and text not in given and _squeezed(found[1]) in _STEMS:
@@ -32,7 +36,9 @@ def check(script: Script) -> None:
                 if not script.is_printed(node) and not _is_in_a_given_name(script, node):
                     is_counted_alike = _squeezed(found[1]) not in ("input", "model") and found[2] != "_input"
                     ages = [Age.KERAS_224] if is_counted_alike else _KERAS_2
-                    script.changed(ages, node, f"{text!r} looks like an automatic name, and those have changed. Name the layer.")
+                    script.changed(
+                        ages, node, f"{text!r} looks like an automatic name, and those have changed. Name the layer."
+                    )
     for node in script.attributes("name"):
         if isinstance(node.ctx, ast.Load):
             _check_name(script, node)
@@ -48,7 +54,9 @@ def _check_name(script: Script, node: ast.Attribute) -> None:
     if script.is_printed(node) or OWN in kinds:
         return
     if kinds & {WEIGHT, VARIABLE, TENSOR, LAZY} or not kinds & {LAYER, MODEL}:
-        script.changed(_KERAS_2, node, "In Keras 3 a weight is called kernel, where it was dense/kernel:0. Use its path.")
+        script.changed(
+            _KERAS_2, node, "In Keras 3 a weight is called kernel, where it was dense/kernel:0. Use its path."
+        )
     elif not _is_only_looked_up(script, node) and not script.fact(_names_every_layer):
         ages = _KERAS_2 if script.uses("keras.layers.Input") else [Age.KERAS_224]
         script.changed(ages, node, "Automatic names have changed. Name the layers.")

@@ -39,10 +39,17 @@ def _is_of_unknown_age(script: Script, node: ast.AST) -> bool:
 def check(script: Script) -> None:
     for node in script.fact(differing_uses):
         message = f"K.{script.name(node).last} changed after Keras 2.2.4, and legacy_grads.backend computes as 2.2.4."
-        script.report(Rule.CHANGED_DEFAULT, node, message + " Pass --from to pin it." * (not script.era), is_common=True)
+        script.report(
+            Rule.CHANGED_DEFAULT, node, message + " Pass --from to pin it." * (not script.era), is_common=True
+        )
     for node in script.uses_in("K"):
         name = script.name(node)
-        if node in script.settled or name.path != f"K.{name.last}" or name.last not in FUNCTIONS or name.last in _UNVERIFIED:
+        if (
+            node in script.settled
+            or name.path != f"K.{name.last}"
+            or name.last not in FUNCTIONS
+            or name.last in _UNVERIFIED
+        ):
             continue
         script.vouch(node)
         if name.last in _CROSSENTROPIES and name.flavour and not script.may_be([Age.KERAS_224], node):
@@ -68,7 +75,11 @@ def _check_functions(script: Script) -> None:
             message = f"Keras 3 has no K.{name.last}, and in eager Keras 2 it takes no gradient."
             script.report(Rule.SYMBOLIC_GRADIENTS, call, message, *edits[:1], *own)
         gathers = script.uses("keras.layers.Embedding", "K.gather", "tf.gather")
-        if gathers and "variables" in arguments and script.kinds.names(arguments["variables"].value) & {WEIGHT, VARIABLE}:
+        if (
+            gathers
+            and "variables" in arguments
+            and script.kinds.names(arguments["variables"].value) & {WEIGHT, VARIABLE}
+        ):
             message = "The gradient of a looked-up table was a list of rows, and is now dense."
             script.changed(up_to(Age.TF_215), call, message)
     for call in script.calls("K.variable"):

@@ -17,17 +17,23 @@ _WITH_RANDOM_STATE = ("Dropout", "GaussianDropout", "GaussianNoise", "SpatialDro
 def check(script: Script) -> None:
     norms, frozen = script.calls("keras.layers.BatchNormalization"), script.fact(facts.freezes)
     is_trained = script.fact(facts.trains) or "training" in script.fact(facts.keywords)
-    is_fused = any(script.name(node).last.endswith(("2D", "3D", "2DTranspose")) for node in script.uses_in("keras.layers"))
+    is_fused = any(
+        script.name(node).last.endswith(("2D", "3D", "2DTranspose")) for node in script.uses_in("keras.layers")
+    )
     for call in norms if is_trained else ():
         ages = _KERAS_2 if is_fused else [Age.KERAS_224]
         script.changed(ages, call, "Training moves the statistics by another rule now, so later inference differs.")
     for node in frozen:
         if norms and (is_trained or script.uses("K.learning_phase")):
-            script.changed(_TF1, node, "From TF 2 on, a frozen BatchNormalization uses its moving statistics in training.")
+            script.changed(
+                _TF1, node, "From TF 2 on, a frozen BatchNormalization uses its moving statistics in training."
+            )
         elif script.uses_in("keras.regularizers") and script.method_calls("compile"):
             script.changed(_KERAS_2, node, "Keras 3 leaves the regularizers of frozen weights out of the loss.")
         elif isinstance(node, ast.Attribute) and _may_follow_compile(script, node):
-            script.changed(_KERAS_2, node, "Keras 2 trained what was trainable at compile(). Keras 3 follows later changes.")
+            script.changed(
+                _KERAS_2, node, "Keras 2 trained what was trainable at compile(). Keras 3 follows later changes."
+            )
         elif isinstance(node, ast.Attribute) and MODEL in script.kinds.names(node.value) and len(frozen) > 1:
             script.changed([Age.KERAS_224], node, "A model now hands its trainable on to its layers.")
     if norms or frozen:
@@ -39,8 +45,14 @@ def check(script: Script) -> None:
 
 def _may_follow_compile(script: Script, node: ast.Attribute) -> bool:
     around = script.program.function_around
-    repeats = any(isinstance(each, (ast.For, ast.While)) for call in script.method_calls("compile") for each in script.program.ancestors(call))
-    return repeats or any(around(call) is not around(node) or call.lineno < node.lineno for call in script.method_calls("compile"))
+    repeats = any(
+        isinstance(each, (ast.For, ast.While))
+        for call in script.method_calls("compile")
+        for each in script.program.ancestors(call)
+    )
+    return repeats or any(
+        around(call) is not around(node) or call.lineno < node.lineno for call in script.method_calls("compile")
+    )
 
 
 def _check_order(script: Script) -> None:
@@ -48,7 +60,9 @@ def _check_order(script: Script) -> None:
     for node in script.attributes("weights", "variables", of={MODEL}):
         script.changed(_TF1, node, message)
     called = (call.func for call in script.fact(facts.layer_calls))
-    added = [each for call in script.method_calls("add") + script.calls("keras.models.Sequential") for each in call.args]
+    added = [
+        each for call in script.method_calls("add") + script.calls("keras.models.Sequential") for each in call.args
+    ]
     if any(MODEL in script.kinds.names(each) for each in (*called, *added)):
         for call in script.method_calls("get_weights", "set_weights"):
             script.changed(up_to(Age.TF_22), call, f"For a model inside a model, {message}")

@@ -7,12 +7,20 @@ import ast
 from .. import facts
 from ..findings import Rule
 from ..kind_tables import MODEL
-from ..script import Script, up_to, Age
+from ..script import Age, Script, up_to
 
 _ESTIMATORS = ("tf.estimator", "tf.contrib.learn", "tf.contrib.estimator", "tf.feature_column", "keras.estimator")
 _BY_MODULE = (
-    (Rule.ESTIMATOR, (*_ESTIMATORS, "tensorflow_estimator"), "Estimators ended with TF 2.15, and are beyond the rewriter."),
-    (Rule.TF_LAYERS, facts.TF_LAYERS, "Keras 3 has none of tf.layers, tf.contrib and the TF 1 cells. Use Keras layers."),
+    (
+        Rule.ESTIMATOR,
+        (*_ESTIMATORS, "tensorflow_estimator"),
+        "Estimators ended with TF 2.15, and are beyond the rewriter.",
+    ),
+    (
+        Rule.TF_LAYERS,
+        facts.TF_LAYERS,
+        "Keras 3 has none of tf.layers, tf.contrib and the TF 1 cells. Use Keras layers.",
+    ),
     (Rule.CHECKPOINT, facts.CHECKPOINTS, "This needs a TF 1 graph. Restore into a tf.Graph, and use lg.from_session."),
     (Rule.RAW_GRAPH, facts.GRAPH_ONLY, "This keeps state in a TF 1 graph. Use tf.Variable and a tape, or a layer."),
 )

@@ -49,7 +49,10 @@ def _check_optimizer(script: Script, call: ast.Call, node: ast.expr, users: int)
     elif name or script.kinds.names(node) != {OPTIMIZER}:
         script.doubt(call, "No test covers this optimizer, or it cannot be seen from here.")
     elif not isinstance(node, ast.Call):
-        loops = [[each for each in script.program.ancestors(x) if isinstance(each, (ast.For, ast.While))] for x in (node, value)]
+        loops = [
+            [each for each in script.program.ancestors(x) if isinstance(each, (ast.For, ast.While))]
+            for x in (node, value)
+        ]
         if users > 1 or not isinstance(value, ast.Call) or around(value) is not around(node) or loops[0] != loops[1]:
             message = "An optimizer of Keras 3 serves one model, and keeps its state. Make one for each compile()."
             script.changed(up_to(Age.TF_215), call, message)
@@ -97,13 +100,19 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
 
 def has_several_outputs(script: Script) -> bool:
     losses = (script.arguments(call, METHODS["compile"]).get("loss") for call in script.method_calls("compile"))
-    return any(len(_losses_in(script, each.value)) > 1 for each in losses if each) or bool(script.fact(_output_counts) - {1})
+    return any(len(_losses_in(script, each.value)) > 1 for each in losses if each) or bool(
+        script.fact(_output_counts) - {1}
+    )
 
 
 def _output_counts(script: Script) -> set[int]:
     """0 stands for a list of unknown length."""
-    given = (script.arguments(call, OTHERS["keras.models.Model"]).get("outputs") for call in script.calls("keras.models.Model"))
+    given = (
+        script.arguments(call, OTHERS["keras.models.Model"]).get("outputs")
+        for call in script.calls("keras.models.Model")
+    )
     values = [script.program.assigned(each.value) for each in given if each]
+    values = [script.program.assigned(each.args[0]) if script.name(each).last == "named_apart" else each for each in values]  # type: ignore[attr-defined]
     return {len(getattr(each, "elts", ())) if script.kinds.names(each, 1) else 1 for each in values}
 
 
@@ -122,7 +131,11 @@ def _check_outputs(script: Script, call: ast.Call, arguments: dict[str, Argument
 
 def _check_metrics(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
     metrics = script.program.assigned(arguments["metrics"].value)
-    losses = [_loss_name(script, each) for each in _losses_in(script, arguments["loss"].value)] if "loss" in arguments else []
+    losses = (
+        [_loss_name(script, each) for each in _losses_in(script, arguments["loss"].value)]
+        if "loss" in arguments
+        else []
+    )
     if not isinstance(metrics, ast.List) or (metrics.elts and (len(losses) > 1 or script.fact(has_several_outputs))):
         script.doubt(call, "Keras 3 wants metrics for each output apart, and names them otherwise.")
         return
@@ -148,7 +161,10 @@ def _check_loss_functions(script: Script) -> None:
         is_same = name in _UNCHANGED and not script.call_of(node)
         ages = up_to(Age.TF_215) if name in _UNCHANGED and not script.fact(facts.is_eager) else _OLD
         message = f"{name} now adds or drops a last axis, or has another formula."
-        if (is_same or not script.changed(ages, node, message, Replace(node, code), *imports)) and name in (*_UNCHANGED, *_CROSSENTROPIES):
+        if (is_same or not script.changed(ages, node, message, Replace(node, code), *imports)) and name in (
+            *_UNCHANGED,
+            *_CROSSENTROPIES,
+        ):
             script.vouch(node)
 
 
@@ -161,6 +177,8 @@ def _check_logits(script: Script) -> None:
 
     binary = mentions("binary_crossentropy", "BinaryCrossentropy")
     categorical = mentions(*_CROSSENTROPIES[:2], "CategoricalCrossentropy", "SparseCategoricalCrossentropy")
-    odd = binary * bool(mentions("softmax") and not categorical) + categorical * bool(mentions("sigmoid") and not mentions("softmax", "Softmax"))
+    odd = binary * bool(mentions("softmax") and not categorical) + categorical * bool(
+        mentions("sigmoid") and not mentions("softmax", "Softmax")
+    )
     for node in odd if "from_logits" not in script.fact(facts.keywords) else ():
         script.changed((Age.TF_1, Age.TF_22), node, "After the other activation, this loss now gives other numbers.")

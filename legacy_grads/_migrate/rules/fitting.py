@@ -47,7 +47,9 @@ def _holds_plain_numbers(script: Script, node: ast.AST) -> bool:
     if isinstance(value, ast.Call):
         return getattr(value.func, "attr", "") == "tolist" or getattr(value.func, "id", "") == "list"
     if isinstance(value, ast.BinOp):
-        return any(isinstance(each, ast.List) and _holds_plain_numbers(script, each) for each in (value.left, value.right))
+        return any(
+            isinstance(each, ast.List) and _holds_plain_numbers(script, each) for each in (value.left, value.right)
+        )
     if isinstance(value, ast.ListComp) or (isinstance(value, ast.List) and not value.elts):
         return True
     parts = value.elts if isinstance(value, ast.List) else []
@@ -63,7 +65,9 @@ def _is_stream(script: Script, node: ast.AST) -> bool:
 def _check_weights(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
     if "class_weight" in arguments and script.constant(arguments, "class_weight") is not None:
         weights = script.program.assigned(arguments["class_weight"].value)
-        is_dict = isinstance(weights, (ast.Dict, ast.DictComp)) or getattr(getattr(weights, "func", None), "id", "") == "dict"
+        is_dict = (
+            isinstance(weights, (ast.Dict, ast.DictComp)) or getattr(getattr(weights, "func", None), "id", "") == "dict"
+        )
         if not is_dict or {"sample_weight", "validation_split"} & set(arguments) or script.fact(has_several_outputs):
             message = "class_weight is known to agree only as a dict, for one output, without sample_weight or a split."
             script.changed(_KERAS_2, call, message, rule=Rule.SAMPLE_WEIGHTS)
@@ -75,7 +79,10 @@ def _check_results(script: Script, call: ast.Call, name: str) -> None:
     is_used = not isinstance(script.program.parents[call], ast.Expr) and not script.is_printed(call)
     if not is_used or not script.fact(has_several_outputs):
         return
-    by_name = any(isinstance(script.program.assigned(each.value), ast.Dict) for each in script.fact(facts.keywords).get("loss", ()))
+    by_name = any(
+        isinstance(script.program.assigned(each.value), ast.Dict)
+        for each in script.fact(facts.keywords).get("loss", ())
+    )
     if name == "evaluate" or (name.endswith("_on_batch") and not name.startswith("predict") and by_name):
         script.changed(_KERAS_2, call, "With several outputs, Keras 3 orders and averages the losses otherwise.")
 

@@ -31,7 +31,9 @@ def check(script: Script) -> None:
     for call in script.calls("tf.reset_default_graph"):
         edits = [] if stays else script.call_to(f"{BACKEND}.clear_session", call)
         script.report(Rule.SESSION, call, "Eager mode has no default graph.", *edits)
-    for node in script.uses("tf.logging.set_verbosity", *(f"tf.logging.{x}" for x in ("ERROR", "WARN", "INFO", "FATAL"))):
+    for node in script.uses(
+        "tf.logging.set_verbosity", *(f"tf.logging.{x}" for x in ("ERROR", "WARN", "INFO", "FATAL"))
+    ):
         _through_v1(script, node)
     _check_overrides(script)
 

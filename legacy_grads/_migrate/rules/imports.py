@@ -14,14 +14,19 @@ from ..program import Imported
 from ..script import Script
 from . import backend
 
-_ALSO_THERE = {f"keras.{name}" for name in ("layers.Layer", "callbacks.Callback", "models.load_model", "layers.InputSpec")}
+_ALSO_THERE = {
+    f"keras.{name}" for name in ("layers.Layer", "callbacks.Callback", "models.load_model", "layers.InputSpec")
+}
 _LOST_LOSSES = ("cosine", "cosine_proximity", "logcosh", "kullback_leibler_divergence", "kld", "KLD")
 
 
 def check(script: Script) -> None:
     replaced = {edit.node for finding in script.findings for edit in finding.edits if isinstance(edit, Replace)}
     replaced |= {
-        edit.node.func for finding in script.findings for edit in finding.edits if isinstance(edit, EditCall) and edit.function
+        edit.node.func
+        for finding in script.findings
+        for edit in finding.edits
+        if isinstance(edit, EditCall) and edit.function
     }
     for imported in script.program.imports:
         _check_import(script, imported)

@@ -39,6 +39,8 @@ def check(script: Script) -> None:
         _check_values(script, call, kind, arguments)
         if kind in RECURRENT:
             _check_recurrent(script, call, kind, arguments)
+        elif kind.startswith("AveragePooling") and "pool_size" not in arguments:
+            script.report(Rule.MOVED_NAME, call, "pool_size has lost its default.", EditCall(call, added={"pool_size": "2"}))
         elif kind in _BY_KIND:
             _BY_KIND[kind](script, call, arguments)
     for call in script.calls(*OTHERS):
@@ -46,7 +48,9 @@ def check(script: Script) -> None:
     _check_activations(script)
     _check_parts(script)
     for call in script.calls("tf.layers.Dense") if script.fact(facts.is_eager) else ():
-        edits = [] if script.unknown_arguments(call, _TF_DENSE) else script.call_to("tensorflow.keras.layers.Dense", call)
+        edits = (
+            [] if script.unknown_arguments(call, _TF_DENSE) else script.call_to("tensorflow.keras.layers.Dense", call)
+        )
         script.report(Rule.TF_LAYERS, call, "Keras 3 has no tf.layers. Its own Dense computes the same.", *edits)
 
 
@@ -81,7 +85,9 @@ def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[
     if kind != "SimpleRNN" and "recurrent_activation" not in arguments:
         code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
         message = f"The gates of {kind} went from hard_sigmoid to sigmoid in TF 2."
-        script.changed(_TF1, call, message, EditCall(call, added={"recurrent_activation": code}), *imports, is_common=False)
+        script.changed(
+            _TF1, call, message, EditCall(call, added={"recurrent_activation": code}), *imports, is_common=False
+        )
     if kind == "GRU" and "reset_after" not in arguments:
         message = "From TF 2 on, a GRU has reset_after=True, and a second bias."
         script.changed(_TF1, call, message, EditCall(call, added={"reset_after": "False"}), is_common=False)
@@ -107,7 +113,9 @@ def _check_convolution(script: Script, call: ast.Call, arguments: dict[str, Argu
 
 
 def _check_lambda(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
-    dtypes = [each.value for source in script.calls("keras.layers.Input") for each in source.keywords if each.arg == "dtype"]
+    dtypes = [
+        each.value for source in script.calls("keras.layers.Input") for each in source.keywords if each.arg == "dtype"
+    ]
     if any(script.program.constant(each) != "float32" for each in dtypes) and "output_shape" not in arguments:
         script.doubt(call, "Keras 3 tries a Lambda on floats to find its shape. Give it output_shape.")
 
@@ -155,16 +163,28 @@ def _check_parts(script: Script) -> None:
             script.changed(up_to(Age.TF_22), call, message)
     script.vouch(*script.calls("tf.constant_initializer", "tf.zeros_initializer", "tf.ones_initializer"))
     for call in script.calls("keras.regularizers.l1_l2"):
-        missing = {name: "0.01" for name in ("l1", "l2") if name not in script.arguments(call, OTHERS[script.name(call).path])}
+        missing = {
+            name: "0.01" for name in ("l1", "l2") if name not in script.arguments(call, OTHERS[script.name(call).path])
+        }
         if missing:
-            script.changed(up_to(Age.TF_210), call, "The defaults of l1_l2 went from 0.01 to 0.", EditCall(call, added=missing))
+            script.changed(
+                up_to(Age.TF_210), call, "The defaults of l1_l2 went from 0.01 to 0.", EditCall(call, added=missing)
+            )
     for call in script.calls("keras.layers.Input"):
         arguments = script.arguments(call, OTHERS["keras.layers.Input"])
         if isinstance(script.constant(arguments, "shape"), int):
-            script.report(Rule.MOVED_NAME, call, "A shape is a tuple.", EditCall(call, values={arguments["shape"].key: "({self},)"}))
+            script.report(
+                Rule.MOVED_NAME,
+                call,
+                "A shape is a tuple.",
+                EditCall(call, values={arguments["shape"].key: "({self},)"}),
+            )
         if "tensor" in arguments and not script.is_tensor(arguments["tensor"].value):
             script.doubt(call, "Keras 3 takes only a tensor that depends on a placeholder. Call the model on it.")
-        if "/" in str(script.constant(arguments, "name")) or script.constant(arguments, "dtype") in ("float16", "float64"):
+        if "/" in str(script.constant(arguments, "name")) or script.constant(arguments, "dtype") in (
+            "float16",
+            "float64",
+        ):
             script.doubt(call, "No test shows that Input takes this name or dtype as it did.")
     for node in script.attributes("kernel", "bias", of={LAYER}) + script.strings.get("kernel", [])[:1]:  # type: ignore[operator]
         if script.uses(*(f"keras.layers.{name}" for name in (*RECURRENT, "DepthwiseConv2D"))):

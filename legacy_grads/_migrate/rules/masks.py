@@ -23,7 +23,10 @@ def check(script: Script) -> None:
         return
     program = script.program
     sequences = [call for call in script.calls(*_RECURRENT) if _returns_sequences(script, call)]
-    others = sorted({script.name(node).last for node in script.uses_in("keras.layers") if script.name(node).path != "keras.layers"} - set(_PLAIN))
+    others = sorted(
+        {script.name(node).last for node in script.uses_in("keras.layers") if script.name(node).path != "keras.layers"}
+        - set(_PLAIN)
+    )
     others += ["an initial state"] * ("initial_state" in script.fact(facts.keywords))
     is_scored_by_step = (sequences or not script.uses(*_RECURRENT)) and script.method_calls("compile")
     if is_scored_by_step and (script.may_be(range(Age.TF_1, Age.TF_215)) or "metrics" in script.fact(facts.keywords)):
@@ -33,12 +36,16 @@ def check(script: Script) -> None:
     for call in sequences:
         parent = program.parents[call]
         outer = program.parents[parent] if isinstance(parent, ast.keyword) else parent
-        layer = outer if script.name(outer).path == "keras.layers.Bidirectional" and isinstance(outer, ast.Call) else call
+        layer = (
+            outer if script.name(outer).path == "keras.layers.Bidirectional" and isinstance(outer, ast.Call) else call
+        )
         if script.name(program.parents[layer]).path in _PINS:
             continue
         carries = layer is not call and script.ages(call) == {Age.KERAS_224}
         code, imports = script.reach(f"{PINNED}.{'carrying_outputs' if carries else 'keeping_masks'}", layer)
-        may_be_wrapped_later = layer is call and isinstance(parent, ast.Assign) and script.uses("keras.layers.Bidirectional")
+        may_be_wrapped_later = (
+            layer is call and isinstance(parent, ast.Assign) and script.uses("keras.layers.Bidirectional")
+        )
         edits = [] if may_be_wrapped_later else [Replace(layer, f"{code}({{self}})"), *imports]
         script.changed(_KERAS_2, layer, "In Keras 3 this layer does not pass its mask on.", *edits)
 

@@ -25,7 +25,9 @@ def check(script: Script) -> None:
         script.report(Rule.MODEL_LOSS, node, "An eager model has no _feed_inputs.", Replace(node, "{value}.inputs"))
     for node in script.attributes("_feed_sample_weights", of=ANY_KIND):
         if script.ages() == {Age.KERAS_224} or script.fact(_feeds_only_ones):
-            message = "An eager model has no _feed_sample_weights. Those of K.model_loss count, which tf.keras's did not."
+            message = (
+                "An eager model has no _feed_sample_weights. Those of K.model_loss count, which tf.keras's did not."
+            )
             script.report(Rule.SAMPLE_WEIGHTS, node, message, *_from_model_loss(script, node, "sample_weights"))
         else:
             message = (

@@ -35,26 +35,46 @@ def check(script: Script) -> None:
             script.report(Rule.MOVED_NAME, node, f"A layer of Keras 3 has no {node.attr}.", *edits)
         script.vouch(node)
     _check_layer_lists(script)
-    script.vouch(*script.calls("pinned.predict_classes"))
+    script.vouch(*script.calls("pinned.predict_classes", "pinned.named_apart"))
 
 
 def _check_model(script: Script, call: ast.Call) -> None:
     for name, argument in script.arguments(call, OTHERS["keras.models.Model"]).items():
         parts = getattr(argument.value, "elts", ())
-        if name != "name" and len(parts) == 1 and script.kinds.names(parts[0], 0) and not isinstance(parts[0], ast.Starred):
+        if (
+            name != "name"
+            and len(parts) == 1
+            and script.kinds.names(parts[0], 0)
+            and not isinstance(parts[0], ast.Starred)
+        ):
             message = "A model of Keras 3 keeps a list of one tensor as a list, in its input and output too."
             script.changed(up_to(Age.TF_215), call, message, EditCall(call, values={argument.key: "{only}"}))
         elif name == "outputs" and getattr(argument.value, "attr", "") == "outputs":
             script.doubt(call, "If there is one output, Keras 3 keeps it in a list. Pass model.output.")
+        elif name == "outputs" and _may_share_a_name(script, argument.value):
+            code, imports = script.reach(f"{PINNED}.named_apart", call)
+            edit = EditCall(call, values={argument.key: f"{code}({{self}})"})
+            message = "Keras 3 reports one loss for all the outputs that come from one layer or model."
+            script.changed(up_to(Age.TF_215), call, message, edit, *imports)
     is_taped = script.uses("tf.GradientTape") and script.method_calls("add", of={MODEL})
     if is_taped and script.attributes("output", of={LAYER}):
         script.doubt(call, "After add(), a layer's output in Keras 3 is not on the way to its Sequential's output.")
 
 
+def _may_share_a_name(script: Script, outputs: ast.AST) -> bool:
+    parts = map(script.program.assigned, getattr(script.program.assigned(outputs), "elts", ()))
+    shared = [each for each in parts if not isinstance(getattr(each, "func", None), ast.Call)]
+    return len(shared) > 1 and bool(script.method_calls("train_on_batch", "test_on_batch"))
+
+
 def _check_call(script: Script, call: ast.Call) -> None:
     is_inside = script.is_run_by_keras(call)
     for keyword in call.keywords:
-        if keyword.arg == "training" and script.kinds.names(call.func, 0) - {OWN} == {MODEL} and script.fact(facts.is_eager):
+        if (
+            keyword.arg == "training"
+            and script.kinds.names(call.func, 0) - {OWN} == {MODEL}
+            and script.fact(facts.is_eager)
+        ):
             continue
         if keyword.arg == "training" and not (is_inside and getattr(keyword.value, "id", "") == "training"):
             message = "In Keras 3, a training= that one layer is called with holds for the layers after it too."
@@ -75,15 +95,21 @@ def _check_layer_lists(script: Script) -> None:
         is_stored = isinstance(getattr(parent, "ctx", None), (ast.Store, ast.Del))
         if getattr(parent, "attr", "") in _LIST_METHODS or (is_stored and isinstance(parent, ast.Subscript)):
             script.report(Rule.CHANGED_DEFAULT, node, "model.layers is a copy now, so changing it does nothing.")
-    sources = [call.args[0] for call in script.fact(facts.layer_calls) if call.args and not script.is_run_by_keras(call)]
-    sources += [each for call in script.calls("keras.models.Model") for each in (*call.args, *(k.value for k in call.keywords))]
+    sources = [
+        call.args[0] for call in script.fact(facts.layer_calls) if call.args and not script.is_run_by_keras(call)
+    ]
+    sources += [
+        each for call in script.calls("keras.models.Model") for each in (*call.args, *(k.value for k in call.keywords))
+    ]
     if any({TENSOR, RAW} <= script.kinds.names(each) for each in sources):
         for node in lists:
             script.changed(_TF_KERAS, node, "tf.keras listed an operation between layers as a layer. Keras 3 does not.")
     if script.uses("keras.models.Sequential") and script.uses("keras.layers.InputLayer"):
         for node in lists:
             script.changed(range(Age.TF_22, Age.KERAS_3), node, "A Sequential no longer lists its InputLayer.")
-    nested = {ast.dump(call.func) for call in script.fact(facts.layer_calls) if MODEL in script.kinds.names(call.func, 0)}
+    nested = {
+        ast.dump(call.func) for call in script.fact(facts.layer_calls) if MODEL in script.kinds.names(call.func, 0)
+    }
     for node in script.attributes("input", "output", of={MODEL}) if script.uses("keras.models.Sequential") else ():
         if ast.dump(node.value) in nested:
             script.changed(_TF_KERAS, node, f"Once a Sequential has been called, its {node.attr} is that of the call.")

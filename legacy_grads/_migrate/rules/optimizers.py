@@ -20,7 +20,11 @@ _OLD = [Age.KERAS_224]
 _OF_TF1 = {
     "GradientDescentOptimizer": ("SGD", signature("learning_rate"), {}),
     "MomentumOptimizer": ("SGD", signature("learning_rate momentum | use_nesterov>nesterov"), {}),
-    "AdamOptimizer": ("Adam", signature("learning_rate beta_1 beta_2 | beta1>beta_1 beta2>beta_2 epsilon"), {"epsilon": "1e-08"}),
+    "AdamOptimizer": (
+        "Adam",
+        signature("learning_rate beta_1 beta_2 | beta1>beta_1 beta2>beta_2 epsilon"),
+        {"epsilon": "1e-08"},
+    ),
 }
 _UPDATES = signature("loss params")
 _NEGLIGIBLE_DECAY = 1e-5
@@ -80,8 +84,12 @@ def _check_options(script: Script, call: ast.Call, arguments: dict[str, Argument
         script.report(Rule.CLIPPING, call, "Keras 3 takes only one of clipnorm and clipvalue.")
     elif "clipnorm" in arguments:
         message = "Keras 2.2.4 clipped by the norm of all gradients together."
-        script.changed(_OLD, call, message, EditCall(call, keywords={"clipnorm": "global_clipnorm"}), rule=Rule.CLIPPING)
-    if {"clipnorm", "clipvalue"} & set(arguments) and (script.fact(facts.is_eager) or script.method_calls("get_gradients")):
+        script.changed(
+            _OLD, call, message, EditCall(call, keywords={"clipnorm": "global_clipnorm"}), rule=Rule.CLIPPING
+        )
+    if {"clipnorm", "clipvalue"} & set(arguments) and (
+        script.fact(facts.is_eager) or script.method_calls("get_gradients")
+    ):
         ages = range(Age.TF_1, Age.TF_210) if script.fact(facts.is_eager) else range(Age.TF_210, Age.KERAS_3)
         script.changed(ages, call, "In this version and mode, not every gradient was clipped.", rule=Rule.CLIPPING)
     if "decay" in arguments:
@@ -95,7 +103,9 @@ def _in_place_of_decay(script: Script, call: ast.Call, arguments: dict[str, Argu
     is_racy = script.may_be(_OLD, call) and (decay is NOT_CONSTANT or decay > _NEGLIGIBLE_DECAY)
     if is_racy:
         return (f"{message} InverseTimeDecay has its formula, but Keras 2.2.4 may have been a step ahead of it.",)
-    sets_rate = script.attributes("lr", "learning_rate", of={OPTIMIZER}) or script.uses("keras.callbacks.LearningRateScheduler")
+    sets_rate = script.attributes("lr", "learning_rate", of={OPTIMIZER}) or script.uses(
+        "keras.callbacks.LearningRateScheduler"
+    )
     if sets_rate or decay is NOT_CONSTANT or "learning_rate" not in arguments:
         return (f"{message} Pass keras.optimizers.schedules.InverseTimeDecay(rate, 1, decay) as the learning rate.",)
     root = script.name(call).home.partition(".optimizers")[0]
@@ -115,7 +125,9 @@ def _check_tf1_optimizers(script: Script) -> None:
         if call and name in _OF_TF1 and not stays and not script.unknown_arguments(call, _OF_TF1[name][1]):
             kind, known, needed = _OF_TF1[name]
             added = {key: value for key, value in needed.items() if key not in script.arguments(call, known)}
-            is_constant = all(script.kinds.names(each.value) <= {DATA} for each in script.arguments(call, known).values())
+            is_constant = all(
+                script.kinds.names(each.value) <= {DATA} for each in script.arguments(call, known).values()
+            )
             home = f"tensorflow.keras.optimizers.{kind}"
             edits = script.call_to(home, call, keywords=known.renamed, added=added) if is_constant else []
             edits = [] if script.ages() & set(_OLD) else edits  # a second Keras in the file would blur its age
@@ -136,7 +148,9 @@ def _check_tf1_optimizers(script: Script) -> None:
 def _check_methods(script: Script) -> None:
     for node in script.attributes("lr", of={OPTIMIZER}, strict=True):
         script.report(Rule.MOVED_NAME, node, "lr is now learning_rate.", Replace(node, "{value}.learning_rate"))
-    calls = [call for node in script.attributes("get_gradients", "get_updates") for call in [script.call_of(node)] if call]
+    calls = [
+        call for node in script.attributes("get_gradients", "get_updates") for call in [script.call_of(node)] if call
+    ]
     users = collections.Counter(ast.dump(call.func) for call in calls)
     for call in calls:
         name = call.func.attr  # type: ignore[attr-defined]

@@ -32,8 +32,16 @@ def check(script: Script) -> None:
         script.doubt(node, f"{script.name(node).path} is gone from today's versions.")
     for each in script.program.imports:
         if each.name.is_in(*_BUILT_ON_TF1, *_GONE):
-            script.doubt(each.statement, f"{each.name.path} was written for older versions, and may not run on today's.")
+            script.doubt(
+                each.statement, f"{each.name.path} was written for older versions, and may not run on today's."
+            )
     for call in script.calls(*_MAKING_ARRAYS):
-        given = [each for each in (*call.args, *(k.value for k in call.keywords if k.arg)) if not isinstance(each, ast.Starred)]
-        if any(ARRAYS in script.kinds.names(each) for each in given) and not any(k.arg == "dtype" for k in call.keywords):
+        given = [
+            each
+            for each in (*call.args, *(k.value for k in call.keywords if k.arg))
+            if not isinstance(each, ast.Starred)
+        ]
+        if any(ARRAYS in script.kinds.names(each) for each in given) and not any(
+            k.arg == "dtype" for k in call.keywords
+        ):
             script.doubt(call, "NumPy no longer makes one array of weights with unequal shapes.")

@@ -10,17 +10,28 @@ _MESSAGE = "This seed now gives other initial weights, dropout or shuffling. To 
 
 
 def check(script: Script) -> None:
-    draws = [node for node in script.uses_in("K", "tf") if "random_" in script.name(node).path or ".random." in script.name(node).path]
+    draws = [
+        node
+        for node in script.uses_in("K", "tf")
+        if "random_" in script.name(node).path or ".random." in script.name(node).path
+    ]
     if not script.fact(facts.has_layers) and not draws:
         return
-    for call in script.calls("tf.set_random_seed", "tf.random.set_random_seed", "tf.random.set_seed", "keras.utils.set_random_seed"):
+    for call in script.calls(
+        "tf.set_random_seed", "tf.random.set_random_seed", "tf.random.set_seed", "keras.utils.set_random_seed"
+    ):
         script.changed(_KERAS_2, call, _MESSAGE)
     for call in script.calls("numpy.random.seed"):
         fits = script.method_calls("fit")
-        shuffles = any(not any(k.arg == "shuffle" and script.program.constant(k.value) is False for k in each.keywords) for each in fits)
+        shuffles = any(
+            not any(k.arg == "shuffle" and script.program.constant(k.value) is False for k in each.keywords)
+            for each in fits
+        )
         script.changed(_KERAS_2 if shuffles or draws else [Age.KERAS_224], call, _MESSAGE)
     for call in script.calls("random.seed"):
-        script.changed(_KERAS_2, call, "Keras 3 draws its seeds from Python's generator, so later draws from it differ.")
+        script.changed(
+            _KERAS_2, call, "Keras 3 draws its seeds from Python's generator, so later draws from it differ."
+        )
     for keyword in script.fact(facts.keywords).get("seed", ()):
         call = script.program.parents[keyword]
         if script.name(call).is_in("K"):

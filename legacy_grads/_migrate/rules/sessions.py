@@ -78,7 +78,9 @@ def _check_own_sessions(script: Script, stays: bool) -> None:
         is_run = getattr(getattr(running, "func", None), "attr", "") == "run"
         edits = script.removal(running) if running and is_run and not stays else []
         script.vouch(*[running] * bool(running and is_run))  # type: ignore[list-item]
-        script.report(Rule.SESSION, call, "Eager variables need no initializer, and this one resets all weights.", *edits)
+        script.report(
+            Rule.SESSION, call, "Eager variables need no initializer, and this one resets all weights.", *edits
+        )
     for node in script.uses("tf.ConfigProto", "tf.GPUOptions", "tf.get_default_session"):
         script.report(Rule.SESSION, node, "Eager mode has no session to configure. Use tf.config.")
 

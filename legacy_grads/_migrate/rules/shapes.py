@@ -8,7 +8,6 @@ from .. import facts
 from ..edits import Replace
 from ..findings import Rule
 from ..kind_tables import ANY_KIND, SHAPE, TENSOR, WEIGHT
-
 from ..script import Script
 
 
@@ -20,7 +19,13 @@ def check(script: Script) -> None:
         if isinstance(owner, ast.Call) and getattr(owner.func, "attr", "") == "get_shape":
             script.vouch(call)
         elif script.fact(facts.has_layers):
-            script.report(Rule.MOVED_NAME, call, "A shape is a tuple in Keras 3.", Replace(call, "list({receiver})"), is_common=True)
+            script.report(
+                Rule.MOVED_NAME,
+                call,
+                "A shape is a tuple in Keras 3.",
+                Replace(call, "list({receiver})"),
+                is_common=True,
+            )
         else:
             script.vouch(call)
     for node in script.attributes("value", of=ANY_KIND):

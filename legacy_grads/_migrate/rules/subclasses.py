@@ -14,11 +14,18 @@ from ..known.signatures import signature
 from ..program import text_of
 from ..script import Age, Script, up_to
 
-_BASES = {"keras.layers.Layer": LAYER, "pinned.Merge": LAYER, "keras.callbacks.Callback": CALLBACK, "keras.models.Model": MODEL}
+_BASES = {
+    "keras.layers.Layer": LAYER,
+    "pinned.Merge": LAYER,
+    "keras.callbacks.Callback": CALLBACK,
+    "keras.models.Model": MODEL,
+}
 _OVERRIDABLE = {
     LAYER: ("build", "call", "compute_output_shape", "get_config", "_merge_function"),
     MODEL: ("call",),
-    CALLBACK: tuple(f"on_{what}_{when}" for what in ("train", "epoch", "batch", "train_batch") for when in ("begin", "end")),
+    CALLBACK: tuple(
+        f"on_{what}_{when}" for what in ("train", "epoch", "batch", "train_batch") for when in ("begin", "end")
+    ),
 }
 # Keras 3 has these as properties, or keeps its own state in them.
 _RESERVED = {
@@ -53,7 +60,11 @@ def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
         if kind == CALLBACK and "batch" in method.name and len(method.args.args) + len(method.args.kwonlyargs) < 3:
             script.doubt(method, "Keras 3 passes logs by keyword.")
     for node in ast.walk(definition):
-        is_own = isinstance(node, ast.Attribute) and OWN in script.kinds.names(node.value, 0) and getattr(node.value, "id", "") == "self"
+        is_own = (
+            isinstance(node, ast.Attribute)
+            and OWN in script.kinds.names(node.value, 0)
+            and getattr(node.value, "id", "") == "self"
+        )
         if is_own and isinstance(node.ctx, ast.Store) and node.attr in _RESERVED[LAYER if kind == MODEL else kind]:  # type: ignore[attr-defined]
             script.report(Rule.MOVED_NAME, node, f"In Keras 3, {node.attr} cannot be assigned.")  # type: ignore[attr-defined]
         if kind == CALLBACK or not isinstance(node, ast.Call):

@@ -28,7 +28,13 @@ def check(script: Script) -> None:
         script.vouch(node)
         _check_function(script, node, script.name(node))
     for node in script.uses("tf.image.resize"):
-        script.changed(_TF1, node, "From TF 2 on, this samples at half-pixel centres.", *_moved(script, node, "compat.v1.image.resize_images"), is_common=False)
+        script.changed(
+            _TF1,
+            node,
+            "From TF 2 on, this samples at half-pixel centres.",
+            *_moved(script, node, "compat.v1.image.resize_images"),
+            is_common=False,
+        )
 
 
 def _moved(script: Script, node: ast.expr, inner: str, *, is_lifted: bool = False) -> list[Edit]:
@@ -47,7 +53,9 @@ def _check_function(script: Script, node: ast.expr, name: Name) -> None:
         elif not script.changed(_TF1, node, f"TF 2 gave {name.path} other arguments.", *edits, rule=Rule.MOVED_NAME):
             script.doubt(node, f"No test shows that {name.path} takes these arguments as it did.")
     elif not name.is_v1 and inner in MOVED:
-        script.report(Rule.MOVED_NAME, node, f"{name.path} is now tf.{MOVED[inner]}.", *_moved(script, node, MOVED[inner]))
+        script.report(
+            Rule.MOVED_NAME, node, f"{name.path} is now tf.{MOVED[inner]}.", *_moved(script, node, MOVED[inner])
+        )
     elif not name.is_lifted and _may_be_computed_at_once(script, node, call):
         message = f"In eager mode, {name.path} may compute this once and for all. K.tf keeps it an expression."
         edits = _moved(script, node, "compat.v1." * name.is_v1 + inner, is_lifted=True)
@@ -59,5 +67,7 @@ def _may_be_computed_at_once(script: Script, node: ast.expr, call: ast.Call | No
         return False
     if call is None:  # as an activation, it is run by Keras
         parent = script.program.parents[node]
-        return not script.name(script.program.parents[parent] if isinstance(parent, ast.keyword) else parent).is_in("keras")
+        return not script.name(script.program.parents[parent] if isinstance(parent, ast.keyword) else parent).is_in(
+            "keras"
+        )
     return not any(map(script.is_tensor, (*call.args, *(each.value for each in call.keywords))))

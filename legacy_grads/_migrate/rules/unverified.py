@@ -52,7 +52,9 @@ SAFE_ATTRIBUTES = {
 _WHEN_EAGER = frozenset(("numpy", "assign", "assign_add", "assign_sub", "losses"))
 _ASSIGNABLE = ("trainable", "stop_training", "supports_masking", "built")
 _PLAIN_TYPES = (list, dict, set, str, float, io.TextIOWrapper, collections.deque)
-_OF_ARRAYS = "astype flatten max min reshape size T tolist mean sum std copy dot ravel squeeze item argmax ndim transpose"
+_OF_ARRAYS = (
+    "astype flatten max min reshape size T tolist mean sum std copy dot ravel squeeze item argmax ndim transpose"
+)
 _OF_PLAIN_VALUES = {name for each in _PLAIN_TYPES for name in dir(each)} | set(_OF_ARRAYS.split())
 _OF_ANY = frozenset().union(*SAFE_ATTRIBUTES.values(), _OF_PLAIN_VALUES)
 
@@ -84,7 +86,12 @@ def _is_harmless(script: Script, node: ast.expr) -> bool:
         return True
     outer = next(each for each in program.ancestors(node) if not isinstance(each, ast.Tuple))
     is_tested_for = getattr(getattr(outer, "func", None), "id", "") == "isinstance" or isinstance(outer, ast.Compare)
-    return is_tested_for and name.path in KERAS and name.path not in MODULES and name.last not in ("Conv2D",) * _has_kin(script)
+    return (
+        is_tested_for
+        and name.path in KERAS
+        and name.path not in MODULES
+        and name.last not in ("Conv2D",) * _has_kin(script)
+    )
 
 
 def _has_kin(script: Script) -> bool:
@@ -108,7 +115,9 @@ def _check_attribute(script: Script, node: ast.AST, owner: ast.AST, attribute: s
     elif attribute in _WHEN_EAGER and (ours or is_unknown):
         is_safe = script.fact(facts.is_eager)
     elif ours:
-        is_safe = any(attribute in SAFE_ATTRIBUTES.get(kind, ()) for kind in ours) or (may_be_plain and attribute in _OF_PLAIN_VALUES)
+        is_safe = any(attribute in SAFE_ATTRIBUTES.get(kind, ()) for kind in ours) or (
+            may_be_plain and attribute in _OF_PLAIN_VALUES
+        )
     else:
         is_safe = not is_unknown or attribute in _OF_ANY or attribute not in OLD_ATTRIBUTES
     if not is_safe:
