@@ -19,6 +19,7 @@ from .kind_tables import (
     NOTHING,
     OWN,
     RAW,
+    SHAPE,
     TENSOR,
     UNKNOWN,
     VARIABLE,
@@ -42,7 +43,7 @@ def _many(kinds: Kinds) -> Kinds:
 
 
 def _element(kinds: Kinds) -> Kinds:
-    inner = {(kind, depth - 1) for kind, depth in kinds if depth}
+    inner = {(kind, max(depth - 1, 0)) for kind, depth in kinds if depth or kind == SHAPE}  # a dimension counts as one
     return frozenset(inner) | _computed([frozenset(each for each in kinds if not each[1])])
 
 
@@ -75,6 +76,11 @@ class Inference:
         self.stored_attributes = {
             node.attr for node in program.by_type[ast.Attribute] if isinstance(node.ctx, ast.Store)
         }
+        self.stored_attributes.update(
+            node.id
+            for node in program.by_type[ast.Name]
+            if isinstance(node.ctx, ast.Store) and self._is_in_a_class(node)
+        )
         self.methods: dict[str, list[ast.FunctionDef]] = collections.defaultdict(list)
         for node in program.by_type[ast.FunctionDef]:
             if isinstance(program.parents[node], ast.ClassDef):
@@ -109,7 +115,7 @@ class Inference:
         return is_method or isinstance(node, ast.Lambda) or bool(self._definitions(node, ast.FunctionDef))
 
     def is_own_code(self, call: ast.Call) -> bool:
-        return bool(self._callees(call) or self._definitions(call.func, ast.ClassDef))
+        return bool(self.callees(call) or self._definitions(call.func, ast.ClassDef))
 
     def _definitions(self, node: ast.AST, kind: Any) -> list[Any]:
         bindings = self._program.bindings_of(node) if isinstance(node, ast.Name) else []
@@ -172,10 +178,10 @@ class Inference:
         if parts and len(parts) == len(getattr(value, "elts", ())):
             for part, item in zip(parts, value.elts):  # type: ignore[attr-defined]
                 self._assign(part, item)
-        elif parts and isinstance(value, ast.Call) and self._callees(value):
+        elif parts and isinstance(value, ast.Call) and self.callees(value):
             for position, part in enumerate(parts):
-                slots = [(callee, position) for callee in self._callees(value)] + [
-                    (c, None) for c in self._callees(value)
+                slots = [(callee, position) for callee in self.callees(value)] + [
+                    (c, None) for c in self.callees(value)
                 ]
                 self._bind(part, lambda slots=slots: _union(map(self._read, slots)))  # type: ignore[misc]
         else:
@@ -204,6 +210,11 @@ class Inference:
             self._bind(target.value, lambda: _many(source()))
         elif isinstance(target, (ast.Name, ast.arg, ast.Attribute)):
             self._flows.append((self._slot(target), source))
+            if isinstance(target, ast.Name) and self._is_in_a_class(target):
+                self._flows.append((target.id, source))
+
+    def _is_in_a_class(self, node: ast.Name) -> bool:
+        return isinstance(self._program.scopes[node].node, ast.ClassDef)
 
     def _slot(self, node: ast.Name | ast.arg | ast.Attribute) -> Hashable:
         if isinstance(node, ast.Attribute):
@@ -218,7 +229,7 @@ class Inference:
             self._flows += [((function, position), self._source(part)) for position, part in parts]
             self._flows += [((function, None), self._source(value, _element))] * (not parts)
 
-    def _callees(self, call: ast.Call) -> list[Any]:
+    def callees(self, call: ast.Call) -> list[Any]:
         function = call.func
         if isinstance(function, ast.Attribute):
             is_stock = function.attr in METHODS or function.attr.startswith("__") or self._program.name(function)
@@ -233,7 +244,7 @@ class Inference:
                 function.value, self._source(call.args[-1], _many if function.attr != "extend" else _union_of_one)
             )
         classes = self._definitions(function, ast.ClassDef)
-        callees = self._callees(call) + [
+        callees = self.callees(call) + [
             each for each in self.methods["__init__"] if self._program.parents[each] in classes
         ]
         for callee in callees:
@@ -350,7 +361,7 @@ class Inference:
         if name is not None:
             made = made_by(name)
             return _computed(list(map(self.of, arguments)), is_symbolic=True) if made is None else made
-        callees, classes = self._callees(call), self._definitions(function, ast.ClassDef)
+        callees, classes = self.callees(call), self._definitions(function, ast.ClassDef)
         if callees or classes:
             bases = filter(None, map(self.base_kind, classes))
             return _union([*map(self._read, callees), *map(one, bases), one(OWN) if classes else NOTHING])

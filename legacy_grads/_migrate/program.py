@@ -201,7 +201,7 @@ def _imported_by(statement: ast.Import | ast.ImportFrom) -> Iterator[Imported]:
             yield Imported(statement, position, name_of(spelled), alias.asname or alias.name, spelled)
 
 
-STRING: type = ast.Constant if sys.version_info >= (3, 8) else ast.Str  # noqa: UP036
+STRING: type = ast.Constant if sys.version_info >= (3, 8) else ast.Str
 
 
 def text_of(node: ast.AST | None) -> str | None:

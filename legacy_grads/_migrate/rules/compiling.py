@@ -112,7 +112,9 @@ def _output_counts(script: Script) -> set[int]:
         for call in script.calls("keras.models.Model")
     )
     values = [script.program.assigned(each.value) for each in given if each]
-    values = [script.program.assigned(each.args[0]) if script.name(each).last == "named_apart" else each for each in values]  # type: ignore[attr-defined]
+    values = [
+        script.program.assigned(each.args[0]) if script.name(each).last == "named_apart" else each for each in values
+    ]  # type: ignore[attr-defined]
     return {len(getattr(each, "elts", ())) if script.kinds.names(each, 1) else 1 for each in values}
 
 

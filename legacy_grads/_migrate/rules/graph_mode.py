@@ -12,6 +12,8 @@ from ..known.names import BACKEND
 from ..script import Script
 
 _WITHOUT_EFFECT = ("tf.enable_resource_variables", "tf.experimental.output_all_intermediates", *facts.TURNING_EAGER_ON)
+# The layers of Keras 3 use these ops in the same places, and in no others.
+_SAME_OPS = {"Relu", "Sigmoid", "Tanh"}
 
 
 def check(script: Script) -> None:
@@ -53,7 +55,9 @@ def _check_overrides(script: Script) -> None:
     for call in filter(None, map(script.call_of, script.attributes("gradient_override_map", of=ANY_KIND))):
         graph = script.program.assigned(call.func.value)  # type: ignore[attr-defined]
         is_default = script.name(graph).path == "tf.get_default_graph" and isinstance(graph, ast.Call)
-        can_change = is_default and not script.fact(facts.trains) and not script.fact(facts.needs_graph)
+        overridden = script.program.constant(call.args[0]) if call.args else None
+        is_known = isinstance(overridden, dict) and (set(overridden) <= _SAME_OPS or script.is_run_by_keras(call))
+        can_change = is_default and is_known and not script.fact(facts.trains) and not script.fact(facts.needs_graph)
         edits = script.call_to(f"{BACKEND}.gradient_override_map", call) if can_change else []
         message = "Eager mode has no graph to hold an override. K.gradient_override_map holds it for K.gradients."
         script.report(Rule.OVERRIDE_MAP, call, message, *edits)

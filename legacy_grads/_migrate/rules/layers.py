@@ -40,7 +40,9 @@ def check(script: Script) -> None:
         if kind in RECURRENT:
             _check_recurrent(script, call, kind, arguments)
         elif kind.startswith("AveragePooling") and "pool_size" not in arguments:
-            script.report(Rule.MOVED_NAME, call, "pool_size has lost its default.", EditCall(call, added={"pool_size": "2"}))
+            script.report(
+                Rule.MOVED_NAME, call, "pool_size has lost its default.", EditCall(call, added={"pool_size": "2"})
+            )
         elif kind in _BY_KIND:
             _BY_KIND[kind](script, call, arguments)
     for call in script.calls(*OTHERS):
@@ -143,6 +145,9 @@ _BY_KIND = {
 
 
 def _check_activations(script: Script) -> None:
+    for text, nodes in script.strings.items():
+        if "hard_sigmoid" in text and text != "hard_sigmoid" and not script.is_printed(nodes[0]):
+            script.changed(up_to(Age.TF_215), nodes[0], _HARD_SIGMOID)
     for node in (*script.strings.get("hard_sigmoid", ()), *script.uses("keras.activations.hard_sigmoid")):
         parent = script.program.parents[node]
         is_argument = (getattr(parent, "arg", None) or "").endswith("activation") or script.name(parent).path in LAYERS

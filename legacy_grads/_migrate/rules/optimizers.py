@@ -9,7 +9,7 @@ from typing import Any
 from .. import facts
 from ..edits import Edit, EditCall, Replace
 from ..findings import Rule
-from ..kind_tables import DATA, OPTIMIZER
+from ..kind_tables import DATA, OPTIMIZER, UNKNOWN
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import OPTIMIZERS, signature
 from ..program import NOT_CONSTANT
@@ -38,8 +38,7 @@ def check(script: Script) -> None:
         # A pinned class is not looked at again, so nothing may be left open when it is chosen.
         if all(finding.edits for finding in script.findings[count:]):
             check_formula(script, call, script.name(call).last, arguments)
-    for call in script.calls("pinned.RMSprop", "pinned.Adagrad"):
-        script.vouch(call)
+    script.vouch(*script.calls("pinned.RMSprop", "pinned.Adagrad"))
     script.vouch(*script.uses("keras.optimizers.schedules.InverseTimeDecay"))
     _check_tf1_optimizers(script)
     _check_methods(script)
@@ -77,7 +76,21 @@ def check_formula(script: Script, node: ast.expr, kind: str, arguments: dict[str
         script.changed(range(Age.TF_1, Age.KERAS_3), node, message)
 
 
+def _check_number(script: Script, call: ast.Call, name: str, argument: Argument) -> None:
+    value, kinds = script.program.assigned(argument.value), script.kinds.names(argument.value)
+    if isinstance(script.program.constant(value), float) or getattr(getattr(value, "func", None), "id", "") == "float":
+        return
+    if kinds <= {DATA, UNKNOWN} and script.may_be(up_to(Age.TF_210), call):
+        edit = EditCall(call, values={argument.key: "float({self})"})
+        if kinds == {DATA} or script.ages(call) == {Age.KERAS_224}:
+            script.report(Rule.MOVED_NAME, call, f"Keras 3 takes only a Python float as {name}.", edit, is_common=True)
+    elif not kinds <= {DATA, UNKNOWN} and not script.name(value).is_in("keras.optimizers.schedules"):
+        script.doubt(call, f"Keras 3 takes no tensor or variable as {name}.")
+
+
 def _check_options(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    for name in {"learning_rate", "momentum"} & set(arguments):
+        _check_number(script, call, name, arguments[name])
     if script.constant(arguments, "epsilon", 0) is None:
         script.report(Rule.MOVED_NAME, call, "epsilon cannot be None.", EditCall(call, dropped=["epsilon"]))
     if "clipnorm" in arguments and "clipvalue" in arguments:

@@ -7,7 +7,7 @@ import ast
 from ..._values.dropped_names import NUMPY_BUILTINS, NUMPY_RENAMED
 from ..edits import Replace
 from ..findings import Rule
-from ..kind_tables import ARRAYS
+from ..kind_tables import ANY_KIND, ARRAYS, FUNCTION, WEIGHT
 from ..script import Script
 
 _GONE = (
@@ -17,7 +17,8 @@ _GONE = (
 )
 _BUILT_ON_TF1 = """cleverhans deepexplain edward foolbox innvestigate keras_applications keras_contrib keras_preprocessing
     keract rl sonnet tensorlayer tensorpack tf_slim tflearn vis""".split()  # noqa: SIM905
-_MAKING_ARRAYS = ("numpy.array", "numpy.asarray", "numpy.save", "numpy.savez", "numpy.savez_compressed")
+_GONE_FROM_ARRAYS = ("ptp", "itemset", "newbyteorder", "tostring")
+_WITHOUT_MAKING_AN_ARRAY = ("concatenate", "hstack", "vstack")
 
 
 def check(script: Script) -> None:
@@ -35,13 +36,47 @@ def check(script: Script) -> None:
             script.doubt(
                 each.statement, f"{each.name.path} was written for older versions, and may not run on today's."
             )
-    for call in script.calls(*_MAKING_ARRAYS):
-        given = [
-            each
-            for each in (*call.args, *(k.value for k in call.keywords if k.arg))
-            if not isinstance(each, ast.Starred)
-        ]
-        if any(ARRAYS in script.kinds.names(each) for each in given) and not any(
-            k.arg == "dtype" for k in call.keywords
-        ):
-            script.doubt(call, "NumPy no longer makes one array of weights with unequal shapes.")
+    for node in script.attributes(*_GONE_FROM_ARRAYS, of=ANY_KIND):
+        script.doubt(node, f"An array of NumPy 2 has no {node.attr}.")
+    _check_ragged_lists(script)
+    _check_bytes(script)
+
+
+def _check_ragged_lists(script: Script) -> None:
+    by_weights = [
+        call
+        for call in script.calls("K.gradients", "K.get_gradients")
+        if WEIGHT in script.kinds.names(call.args[-1] if call.args else call, 1)
+    ]
+    for call in filter(None, map(script.call_of, script.uses_in("numpy"))):
+        if script.name(call).last in _WITHOUT_MAKING_AN_ARRAY or any(each.arg == "dtype" for each in call.keywords):
+            continue
+        for each in (*call.args, *(k.value for k in call.keywords if k.arg)):
+            value = script.program.assigned(each)
+            is_run = isinstance(value, ast.Call) and FUNCTION in script.kinds.names(value.func, 0)
+            if not isinstance(each, ast.Starred) and (
+                ARRAYS in script.kinds.names(each) or (by_weights and is_run and _gives(script, value, by_weights))
+            ):
+                script.doubt(call, "NumPy no longer makes one array of a list with unequal shapes.")
+
+
+def _gives(script: Script, run: ast.AST, gradients: list[ast.Call]) -> bool:
+    """Whether the outputs of the K.function that is run are one of these lists of gradients."""
+    function = script.program.assigned(run.func)  # type: ignore[attr-defined]
+    given = [*getattr(function, "args", ()), *(each.value for each in getattr(function, "keywords", ()))]
+    return any(script.program.assigned(each) in gradients for each in given)
+
+
+def _check_bytes(script: Script) -> None:
+    """NumPy 1 widened an array of bytes to fit a number. NumPy 2 raises."""
+    has_bytes = script.strings.get("uint8") or script.uses("numpy.uint8")
+    for node in script.program.by_type[ast.BinOp] if has_bytes else ():
+        for array, number in ((node.left, node.right), (node.right, node.left)):
+            value, is_widened = script.program.constant(number), not isinstance(node.op, ast.Div)
+            if (
+                is_widened
+                and isinstance(value, int)
+                and not 0 <= value <= 255
+                and "uint8" in ast.dump(script.program.assigned(array))
+            ):
+                script.doubt(node, f"NumPy 2 does not widen an array of bytes to hold {value}. Cast it first.")
