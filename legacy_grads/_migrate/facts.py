@@ -44,7 +44,7 @@ def needs_graph(script: Script) -> bool:
     """Whether it has state in a TF 1 graph. Then its session and its mode must stay until that is rewritten."""
     if script.fact(is_eager):
         return False
-    has_variables = script.uses("tf.Variable") and script.fact(is_symbolic)
+    has_variables = bool(script.uses("tf.Variable")) and script.fact(is_symbolic)
     training = script.method_calls("minimize", "compute_gradients", "apply_gradients", of={OPTIMIZER})
     return bool(has_variables or training or script.uses_in(*GRAPH_ONLY, *CHECKPOINTS, *TF_LAYERS, "tf.estimator"))
 

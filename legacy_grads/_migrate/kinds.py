@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import collections
+import functools
 from typing import Any, Callable, Hashable, Iterable
 
 from .kind_tables import (
@@ -28,7 +29,7 @@ from .kind_tables import (
     made_by,
     one,
 )
-from .program import COMPREHENSIONS, FUNCTIONS, Program, index_of
+from .program import BUILTINS, COMPREHENSIONS, FUNCTIONS, Program, index_of
 
 _DEEPEST = 3
 _KEEPING = ("list", "tuple", "set", "dict", "sorted", "reversed", "iter")
@@ -38,10 +39,17 @@ _TENSOR_METHODS = ("call", "_merge_function")
 Source = Callable[[], Kinds]
 
 
+@functools.lru_cache(maxsize=None)
+def _names(kinds: Kinds, depth: int | None) -> frozenset[str]:
+    return frozenset(kind for kind, level in kinds if depth in (None, level))
+
+
+@functools.lru_cache(maxsize=None)
 def _many(kinds: Kinds) -> Kinds:
     return frozenset((kind, min(depth + 1, _DEEPEST)) for kind, depth in kinds)
 
 
+@functools.lru_cache(maxsize=None)
 def _element(kinds: Kinds) -> Kinds:
     inner = {(kind, max(depth - 1, 0)) for kind, depth in kinds if depth or kind == SHAPE}  # a dimension counts as one
     return frozenset(inner) | _computed([frozenset(each for each in kinds if not each[1])])
@@ -51,7 +59,12 @@ def _union(parts: Iterable[Kinds]) -> Kinds:
     return NOTHING.union(*parts)
 
 
-def _computed(operands: list[Kinds], *, is_symbolic: bool = False) -> Kinds:
+def _computed(operands: Iterable[Kinds], *, is_symbolic: bool = False) -> Kinds:
+    return _computed_from(frozenset(operands), is_symbolic)
+
+
+@functools.lru_cache(maxsize=None)
+def _computed_from(operands: frozenset[Kinds], is_symbolic: bool) -> Kinds:
     """The result of an operator or, with `is_symbolic`, of a function of tensors. It only grows as they do."""
     names = [{kind for kind, _ in each} for each in operands]
     found = {TENSOR, RAW} if any(TENSOR in each for each in names) else set()
@@ -72,6 +85,7 @@ class Inference:
         self._flows: list[tuple[Hashable, Source]] = []
         self._readers: dict[Hashable, set[int]] = collections.defaultdict(set)
         self._reader: int | None = None
+        self._callees: dict[ast.Call, list[Any]] = {}
         self._final: dict[ast.AST, Kinds] | None = None
         self.stored_attributes = {
             node.attr for node in program.by_type[ast.Attribute] if isinstance(node.ctx, ast.Store)
@@ -89,9 +103,9 @@ class Inference:
         self._collect()
         self._solve()
 
-    def names(self, node: ast.AST, depth: int | None = None) -> set[str]:
+    def names(self, node: ast.AST, depth: int | None = None) -> frozenset[str]:
         """The kinds of the value itself at depth 0, of its elements at 1, and of either with None."""
-        return {kind for kind, level in self.of(node) if depth in (None, level)}
+        return _names(self.of(node), depth)
 
     def base_kind(self, node: ast.ClassDef, depth: int = 0) -> str | None:
         """What a class of the script is to Keras."""
@@ -230,9 +244,13 @@ class Inference:
             self._flows += [((function, None), self._source(value, _element))] * (not parts)
 
     def callees(self, call: ast.Call) -> list[Any]:
-        function = call.func
+        if call not in self._callees:
+            self._callees[call] = [] if self._program.name(call.func) else self._find_callees(call.func)
+        return self._callees[call]
+
+    def _find_callees(self, function: ast.expr) -> list[Any]:
         if isinstance(function, ast.Attribute):
-            is_stock = function.attr in METHODS or function.attr.startswith("__") or self._program.name(function)
+            is_stock = function.attr in METHODS or function.attr.startswith("__")
             return [] if is_stock else self.methods.get(function.attr, [])[:20]
         value = self._program.assigned(function)
         return [value] if isinstance(value, ast.Lambda) else self._definitions(function, ast.FunctionDef)
@@ -245,7 +263,7 @@ class Inference:
             )
         classes = self._definitions(function, ast.ClassDef)
         callees = self.callees(call) + [
-            each for each in self.methods["__init__"] if self._program.parents[each] in classes
+            x for each in classes for x in each.body if getattr(x, "name", "") == "__init__"
         ]
         for callee in callees:
             parameters = callee.args.args[self._is_method(callee) :]
@@ -369,7 +387,7 @@ class Inference:
             first = self.of(call.args[0]) if call.args else NOTHING
             if function.id in _KEEPING or function.id in _PICKING:
                 return first if function.id in _KEEPING else _element(first)
-            return one(UNKNOWN if function.id in _UNKNOWABLE else DATA)
+            return one(DATA if function.id in BUILTINS and function.id not in _UNKNOWABLE else UNKNOWN)
         if isinstance(function, ast.Attribute) and function.attr not in self.stored_attributes:
             return self._of_method(function)
         called = {kind for kind, depth in self.of(function) if not depth}

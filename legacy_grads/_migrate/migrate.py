@@ -44,7 +44,7 @@ def migrate(path: Path, era: str | None, *, write: bool) -> Migration:
             raise Unfaithful("the rewrite does not settle")
     except (*UNREADABLE, Unfaithful) as error:
         return Migration("", [unreadable(path, error)])
-    left = [finding._replace(edits=()) for finding in left]
+    left = [finding._replace(is_rewritable=False, edits=()) for finding in left]
     if write and code != source.code:
         source.write(code)
     elif code != source.code:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import collections
+import functools
 import sys
 from typing import Any, Iterator, NamedTuple
 
@@ -13,8 +14,11 @@ from .known.signatures import KERAS
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_SCOPES = (*FUNCTIONS, ast.ClassDef, *COMPREHENSIONS)
-_BUILTINS = frozenset(dir(builtins))
+_SCOPES = {*FUNCTIONS, ast.ClassDef, *COMPREHENSIONS}
+_NOTED = {ast.Name, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler}
+_NOTED |= {ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom}
+_WITHOUT_NODES = ("ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "s", "n")
+BUILTINS = frozenset(dir(builtins))
 NOT_CONSTANT = object()
 
 
@@ -49,6 +53,7 @@ class Program:
         self.scopes: dict[ast.AST, Scope] = {}  # where each name, parameter and definition is looked up or bound
         self.by_type: dict[type, list[Any]] = collections.defaultdict(list)
         self.imports: list[Imported] = []
+        self._rebound: dict[tuple[Scope, str], ast.Name | None] = {}
         self._opened: dict[ast.AST, Scope] = {}
         self._names: dict[ast.AST, Name | None] = {}
         self._aliases: dict[tuple[Scope, str], str | None] = {}
@@ -56,17 +61,24 @@ class Program:
         self._stars = [each.name.spelled for each in self.imports if each.local == "*"]
 
     def _index(self) -> None:
-        pending: list[tuple[ast.AST, Scope]] = [(self.tree, self.top)]
+        pending: list[tuple[Any, Scope]] = [(self.tree, self.top)]
         stores: list[tuple[Scope, str, Any]] = []
+        by_type, parents = self.by_type, self.parents
+        # Most of a scan's time is spent here, so this does without ast.iter_child_nodes.
         while pending:
             node, scope = pending.pop()
-            self.by_type[type(node)].append(node)
-            self._note(node, scope, stores)
-            inner = self._opened.setdefault(node, Scope(node, scope)) if isinstance(node, _SCOPES) else scope
-            children = [child for child in ast.iter_child_nodes(node) if child._fields]
-            for child in reversed(children):
-                self.parents[child] = node
-                pending.append((child, inner))
+            kind: Any = type(node)
+            by_type[kind].append(node)
+            if kind in _NOTED:
+                self._note(node, scope, stores)
+            if kind in _SCOPES:
+                scope = self._opened[node] = Scope(node, scope)
+            for field in _child_fields(kind):
+                value = getattr(node, field, None)
+                for child in reversed(value) if type(value) is list else (value,):
+                    if isinstance(child, ast.AST):
+                        parents[child] = node
+                        pending.append((child, scope))
         for scope, name, binding in sorted(stores, key=lambda store: store[1] in store[0].shared):
             holder = (scope.parent and scope.parent.holder_of(name)) or self.top if name in scope.shared else scope
             holder.bindings[name].append(binding)
@@ -98,10 +110,15 @@ class Program:
             yield node
 
     def statement_of(self, node: ast.AST) -> ast.stmt:
-        return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
+        while not isinstance(node, ast.stmt):
+            node = self.parents[node]
+        return node
 
     def function_around(self, node: ast.AST) -> Any:
         return next((each for each in self.ancestors(node) if isinstance(each, FUNCTIONS)), None)
+
+    def loops_around(self, node: ast.AST) -> list[ast.AST]:
+        return [each for each in self.ancestors(node) if isinstance(each, (ast.For, ast.While, *COMPREHENSIONS))]
 
     def bindings_of(self, node: ast.Name) -> list[Any]:
         holder = self.scopes[node].holder_of(node.id)
@@ -120,8 +137,11 @@ class Program:
         return node
 
     def constant(self, node: ast.AST | None) -> Any:
+        value = None if node is None else self.assigned(node)
+        if value is None or isinstance(value, (ast.Call, ast.Name, ast.Attribute)):
+            return NOT_CONSTANT
         try:
-            return NOT_CONSTANT if node is None else ast.literal_eval(self.assigned(node))  # type: ignore[arg-type]
+            return ast.literal_eval(value)
         except (ValueError, TypeError):
             return NOT_CONSTANT
 
@@ -140,12 +160,14 @@ class Program:
     def _spelled(self, node: ast.Name) -> str | None:
         holder = self.scopes[node].holder_of(node.id)
         if holder is None:
-            return None if node.id in _BUILTINS else self._from_a_star(node.id)
+            return None if node.id in BUILTINS else self._from_a_star(node.id)
         bindings = holder.bindings[node.id]
         if isinstance(bindings[0], Imported) and holder is self.scopes[node]:
             # As in `from keras import losses`, and further down `losses = []`.
-            later = (each for each in bindings if isinstance(each, ast.Name))
-            if any(self.statement_of(each).lineno < self.statement_of(node).lineno for each in later):
+            if (holder, node.id) not in self._rebound:
+                self._rebound[holder, node.id] = next((each for each in bindings if isinstance(each, ast.Name)), None)
+            later = self._rebound[holder, node.id]
+            if later and self.statement_of(later).lineno < self.statement_of(node).lineno:
                 return None
         return self.alias(holder, node.id)
 
@@ -186,6 +208,12 @@ class Program:
         return all(
             isinstance(target, ast.Name) and len(self.bindings_of(target)) == 1 for target in statement.targets
         ) and (name.path in MODULES or name.is_framework)
+
+
+@functools.lru_cache(maxsize=None)
+def _child_fields(kind: Any) -> list[str]:
+    """Last first."""
+    return [] if kind is ast.Constant else [each for each in reversed(kind._fields) if each not in _WITHOUT_NODES]
 
 
 def _imported_by(statement: ast.Import | ast.ImportFrom) -> Iterator[Imported]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import collections
 import re
-from typing import Any, Hashable, Iterable, Sequence
+from typing import Any, Callable, Hashable, Iterable, Sequence
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node, parse_template_expression
@@ -158,7 +158,7 @@ def _starts_cell(statement: Any) -> bool:
 
 
 def _filled(template: str, node: Any, **others: Any) -> Any:
-    parts = {
+    parts: dict[str, Callable[[], Any]] = {
         "self": lambda: node.with_changes(lpar=[], rpar=[]) if isinstance(node, _ATOMS) else node,
         "value": lambda: node.value,
         "receiver": lambda: node.func.value,

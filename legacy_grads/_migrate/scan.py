@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import gc
+import itertools
+import os
 import re
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
@@ -17,6 +20,7 @@ from .sources import Source
 _IGNORE = re.compile(r"#.*legacy-grads: *ignore(-file)?(?:\[([\w\s,-]*)\])?")
 _WORTH_A_LOOK = re.compile(r"keras|tensorflow|legacy_grads|total_loss|_feed_|get_updates|get_gradients|write_grads")
 _MAGIC_WITH_CODE = re.compile(r"%+(time|timeit|prun|run|tensorflow_version)\b.*\S")
+_FILES_WORTH_PROCESSES, _MOST_PROCESSES = 64, 8
 UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError)
 
 
@@ -26,12 +30,13 @@ class Located(NamedTuple):
     column: int
     rule: Rule
     message: str
+    is_rewritable: bool = False
     edits: Sequence[Edit] = ()
     cell: int | None = None
 
     def __str__(self) -> str:
         cell = "" if self.cell is None else f"cell {self.cell}: "
-        how = "rewritable" if self.edits else "manual"
+        how = "rewritable" if self.is_rewritable else "manual"
         return (
             f"{self.path}:{self.line}:{self.column}: {self.rule.id} [{how}] {cell}{self.message} See {self.rule.page}"
         )
@@ -43,16 +48,26 @@ class Located(NamedTuple):
             "line": self.line,
             "column": self.column,
             "rule": self.rule.id,
-            "rewritable": bool(self.edits),
+            "rewritable": self.is_rewritable,
             "message": self.message,
             "guide": self.rule.page,
         }
 
 
-def scan(path: Path, era: str | None) -> list[Located]:
+def scan(paths: Sequence[Path], era: str | None) -> list[Located]:
+    cores = os.cpu_count() or 1
+    if cores == 1 or len(paths) < _FILES_WORTH_PROCESSES:
+        return [finding for path in paths for finding in _scan_file(path, era)]
+    with ProcessPoolExecutor(min(cores, _MOST_PROCESSES)) as pool:
+        found = pool.map(_scan_file, paths, itertools.repeat(era), chunksize=_FILES_WORTH_PROCESSES // 4)
+        return list(itertools.chain.from_iterable(found))
+
+
+def _scan_file(path: Path, era: str | None) -> list[Located]:
     try:
         source = Source(path)
-        return placed(source, source.code, findings_in(source, source.code, era, thorough=False))
+        found = findings_in(source, source.code, era, thorough=False)
+        return placed(source, source.code, [each._replace(edits=()) for each in found])
     except UNREADABLE as error:
         return [unreadable(path, error)]
 
@@ -94,9 +109,10 @@ def findings_in(source: Source, code: str, era: str | None, *, thorough: bool) -
         is_old = era is not None or any(
             not each.is_common and each.rule is not Rule.UNVERIFIED for each in script.findings
         )
+        has_ignores = "legacy-grads:" in code
         for finding in script.findings:
             is_listed = thorough or (finding.rule is not Rule.UNVERIFIED and (is_old or not finding.is_common))
-            if is_listed and not _is_ignored(script, finding, lines):
+            if is_listed and not (has_ignores and _is_ignored(script, finding, lines)):
                 found.append(_located(source.path, finding, lines))
     unique = {each[:5]: each for each in found}
     whole_file = [each for each in map(_IGNORE.search, lines) if each and each[1]] if "ignore-file" in code else []
@@ -107,7 +123,7 @@ def _located(path: Path, finding: Finding, lines: list[str]) -> Located:
     node: Any = finding.node
     line = min(node.lineno, len(lines))
     column = len(lines[line - 1].encode()[: max(node.col_offset, 0)].decode(errors="ignore")) + 1
-    return Located(path, line, column, finding.rule, finding.message, finding.edits)
+    return Located(path, line, column, finding.rule, finding.message, bool(finding.edits), finding.edits)
 
 
 def _covers(comment: re.Match[str], rule: Rule) -> bool:

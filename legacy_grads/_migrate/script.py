@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import ast
 import collections
+import functools
 from enum import IntEnum
-from typing import Any, Callable, Container, Iterable, NamedTuple, Sequence, TypeVar
+from typing import Any, Callable, Container, Iterable, NamedTuple, Sequence, TypeVar, cast
 
 from .edits import AddImport, Edit, EditCall, Key, Remove
 from .findings import Finding, Rule
 from .kind_tables import KERAS_KINDS, OWN, RAW, TENSOR, UNKNOWN
 from .kinds import Inference
-from .known.names import BACKEND, PINNED, Name, name_of, rest_of
+from .known.names import BACKEND, PINNED, Name, name_of, prefixes_of, rest_of
 from .known.signatures import Signature
 from .program import STRING, Program, text_of
 
 _Value = TypeVar("_Value")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 class Age(IntEnum):
@@ -39,6 +41,7 @@ ERAS = {
     "latest-keras2": Age.TF_215,
     "latest": Age.KERAS_3,
 }
+_NO_NAME = name_of("")
 # Each with the names to try for it.
 _NEW_IMPORTS = {
     BACKEND: (("K", "backend", "lg_backend"), "from legacy_grads import backend"),
@@ -47,6 +50,19 @@ _NEW_IMPORTS = {
     "tensorflow": (("tf", "tensorflow"), "import tensorflow"),
     "keras": (("keras", "keras3"), "import keras"),
 }
+
+
+def _remembered(method: _Method) -> _Method:
+    """Rules ask the same question for each of many nodes. Callers must not change the answer."""
+
+    @functools.wraps(method)
+    def ask(script: Script, *args: Any, **options: Any) -> Any:
+        key = (method, args, *((name, frozenset(x) if isinstance(x, set) else x) for name, x in options.items()))
+        if key not in script._facts:
+            script._facts[key] = method(script, *args, **options)
+        return script._facts[key]
+
+    return cast(_Method, ask)
 
 
 class Argument(NamedTuple):
@@ -67,6 +83,10 @@ class Script:
         self._attributes: dict[str, list[ast.Attribute]] = collections.defaultdict(list)
         for node, name in self.references:
             self._uses[name.path].append(node)
+        self._paths_in: dict[str, list[str]] = collections.defaultdict(list)
+        for path in self._uses:
+            for module in prefixes_of(path):
+                self._paths_in[module].append(path)
         for node in program.by_type[ast.Attribute]:
             if program.name(node) is None:
                 self._attributes[node.attr].append(node)
@@ -88,24 +108,28 @@ class Script:
 
     def name(self, node: ast.AST) -> Name:
         found = self.program.name(node.func if isinstance(node, ast.Call) else node)
-        return found or name_of("")
+        return found or _NO_NAME
 
+    @_remembered
     def uses(self, *paths: str) -> list[ast.expr]:
         return [node for path in paths for node in self._uses.get(path, ())]
 
+    @_remembered
     def uses_in(self, *modules: str) -> list[ast.expr]:
-        return self.uses(*(path for path in self._uses if any(rest_of(path, each) is not None for each in modules)))
+        return self.uses(*dict.fromkeys(path for module in modules for path in self._paths_in.get(module, ())))
 
     def call_of(self, node: ast.AST) -> ast.Call | None:
         parent = self.program.parents[node]
         return parent if isinstance(parent, ast.Call) and parent.func is node else None
 
+    @_remembered
     def calls(self, *paths: str) -> list[ast.Call]:
         return list(filter(None, map(self.call_of, self.uses(*paths))))
 
     def attribute_names(self) -> list[str]:
         return list(self._attributes)
 
+    @_remembered
     def attributes(self, *names: str, of: Container[str] = KERAS_KINDS, strict: bool = False) -> list[ast.Attribute]:
         """Those whose object may be of these kinds. Without `strict`, an unknown object counts too."""
         return [node for name in names for node in self._attributes.get(name, ()) if self._may_be(node, of, strict)]
@@ -118,6 +142,7 @@ class Script:
         is_unknown = not self.kinds.of(node.value) or UNKNOWN in kinds
         return any(kind in of for kind in kinds) or (is_unknown and not strict and not is_own)
 
+    @_remembered
     def method_calls(self, *names: str, of: Container[str] = KERAS_KINDS) -> list[ast.Call]:
         return list(filter(None, map(self.call_of, self.attributes(*names, of=of, strict=not self.uses_framework))))
 
@@ -155,7 +180,10 @@ class Script:
 
     def ages(self, node: ast.AST | None = None) -> set[Age]:
         """Those that the script, or one name of Keras in it, may have."""
-        flavour = None if node is None else self.name(node).flavour
+        return self._ages_of(None if node is None else self.name(node).flavour)
+
+    @_remembered
+    def _ages_of(self, flavour: str | None) -> set[Age]:
         flavours = {flavour} if flavour else self._flavours or {"tf.keras"}
         if self.era is not None:
             age = ERAS[self.era]
@@ -205,10 +233,11 @@ class Script:
         unknown = self.unknown_arguments(call, signature)
         if unknown:
             self.doubt(call, f"No test shows that {what} takes {', '.join(unknown)} as it did.")
-        renamed = {each.arg: signature.renamed[each.arg] for each in call.keywords if each.arg in signature.renamed}
+        given = {each.arg for each in call.keywords}
+        renamed: dict[Key, str] = {old: new for old, new in signature.renamed.items() if old in given}
         if renamed:
             words = ", ".join(f"{old} is now {new}" for old, new in renamed.items())
-            self.report(Rule.MOVED_NAME, call, f"In {what}, {words}.", EditCall(call, keywords=dict(renamed.items())))
+            self.report(Rule.MOVED_NAME, call, f"In {what}, {words}.", EditCall(call, keywords=renamed))
         return self.arguments(call, signature)
 
     def removal(self, call: ast.AST) -> list[Edit]:
@@ -225,10 +254,9 @@ class Script:
         for local, (first_line, bound) in self.fact(_modules_at_the_top).items():
             rest = rest_of(home, bound)
             is_shorter = rest is not None and (best is None or len(rest) < best[0])
-            if is_shorter and first_line < line and scope.holder_of(local) is self.program.top:
-                # `legacy_grads` does not import its submodules.
-                if bound != "legacy_grads" or not home.startswith((BACKEND, PINNED)):
-                    best = (len(rest or ""), f"{local}{rest}")
+            is_submodule = bound == "legacy_grads" and home.startswith((BACKEND, PINNED))  # which it does not import
+            if is_shorter and not is_submodule and first_line < line and scope.holder_of(local) is self.program.top:
+                best = (len(rest or ""), f"{local}{rest}")
         if best is not None:
             return best[1], ()
         module = next(each for each in _NEW_IMPORTS if rest_of(home, each) is not None)

@@ -29,6 +29,9 @@ class _Listener(patches.Listener):
     def saved_functions(self) -> dict[str, Callable[..., Any]]:
         return {keras2_hard_sigmoid.__name__: self._entries["hard_sigmoid"]}
 
+    def becoming_an_input(self, tensor: Any) -> None:
+        set_origin(tensor, *origin_of(tensor), spec=spec_of(tensor))
+
     def model_called(self, model: Any) -> None:
         is_differentiated = shared.has_overridden and running() is None and patches.is_taping()
         if is_differentiated and any(has_overrides(node) for _, node in private.nodes_in_run_order(model)):

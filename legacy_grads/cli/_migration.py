@@ -33,16 +33,16 @@ def _count(number: int, noun: str) -> str:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def scan(paths: Sequence[str], era: str | None, as_json: bool) -> int:
     """List the TF 1 idioms in files, folders and notebooks, without running them."""
-    from .._migrate.scan import scan as scan_file
+    from .._migrate.scan import scan as scan_files
     from .._migrate.sources import files_in
 
     files = files_in(paths)
-    found = [finding for path in files for finding in scan_file(path, era)]
+    found = scan_files(files, era)
     if as_json:
         click.echo(json.dumps({"ok": not found, "files": len(files), "findings": [each.to_json() for each in found]}))
     else:
         click.echo("".join(f"{finding}\n" for finding in found), nl=False)
-        rewritable = f"; migrate can rewrite {sum(bool(each.edits) for each in found)}" * bool(found)
+        rewritable = f"; migrate can rewrite {sum(each.is_rewritable for each in found)}" * bool(found)
         click.echo(f"{_count(len(found), 'finding')} in {_count(len(files), 'file')}{rewritable}.")
     return int(bool(found))
 
@@ -56,11 +56,13 @@ def migrate(paths: Sequence[str], era: str | None, write: bool) -> int:
     from .._migrate.migrate import migrate as migrate_file
     from .._migrate.sources import files_in
 
-    files, changed, left = files_in(paths), 0, []
+    files, changed = files_in(paths), 0
+    left: list[object] = []
     for path in files:
         result = migrate_file(path, era, write=write)
         click.echo(result.diff.encode(), nl=False)
-        changed, left = changed + bool(result.diff), left + result.left
+        changed += bool(result.diff)
+        left += result.left
     click.echo("".join(f"{finding}\n" for finding in left), nl=False)
     done = "Rewrote" if write else "With --write, would rewrite"
     click.echo(f"{done} {changed} of {_count(len(files), 'file')}. {_count(len(left), 'use')} left to check by hand.")

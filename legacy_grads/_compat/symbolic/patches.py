@@ -31,6 +31,10 @@ class Listener:
     def node_made(self, nodes: Nodes, node: Any) -> None:
         raise NotImplementedError
 
+    def becoming_an_input(self, tensor: Any) -> None:
+        """Before `Input(tensor=...)` makes Keras forget where the tensor came from."""
+        raise NotImplementedError
+
     def model_called(self, model: Any) -> None:
         """Before a functional model's pass through its nodes."""
         raise NotImplementedError
@@ -104,6 +108,8 @@ def _patch(package: str, listener: Listener) -> None:
 
 def _patch_graph(nodes: Nodes, listener: Listener, node_class: type, tensor_class: type) -> None:
     def make_node(stock: Any, node: Any, *args: Any, **kwargs: Any) -> None:
+        if len(args) < 2 and not kwargs.get("call_args") and hasattr(kwargs.get("outputs"), "_keras_history"):
+            listener.becoming_an_input(kwargs["outputs"])
         stock(node, *args, **kwargs)
         listener.node_made(nodes, node)
 

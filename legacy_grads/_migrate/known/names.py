@@ -40,6 +40,7 @@ _MOVED = {
     "objectives": "losses",
     "utils.np_utils": "utils",
 }
+_SHORTER_IN_TF_KERAS = {"losses.mean_squared_error": "losses.mse", "losses.mean_absolute_error": "losses.mae"}
 # Second names that Keras 3 still has.
 ALIASES = {
     "Input": "layers.Input",
@@ -57,8 +58,8 @@ ALIASES = {
     "initializers.random_normal": "initializers.RandomNormal",
     "initializers.random_uniform": "initializers.RandomUniform",
 }
-_MODULES = """activations applications backend callbacks constraints initializers layers losses metrics models optimizers
-    preprocessing preprocessing.sequence regularizers utils"""
+_MODULES = """activations applications backend callbacks constraints initializers layers losses metrics models
+    optimizers preprocessing preprocessing.sequence regularizers utils"""
 _TF_MODULES = "compat image linalg math nn python.framework.ops random train"
 MODULES = {"K", "K.tf", "keras", "lg", "pinned", "tf"}
 MODULES |= {f"keras.{name}" for name in _MODULES.split()} | {f"tf.{name}" for name in _TF_MODULES.split()}
@@ -74,14 +75,21 @@ class Name(NamedTuple):
 
     @property
     def is_framework(self) -> bool:
-        return self.path.partition(".")[0] in ("K", "keras", "lg", "pinned", "tf")
+        return self.is_in("K", "keras", "lg", "pinned", "tf")
 
     @property
     def last(self) -> str:
         return self.path.rpartition(".")[2]
 
     def is_in(self, *modules: str) -> bool:
-        return any(rest_of(self.path, module) is not None for module in modules)
+        return not prefixes_of(self.path).isdisjoint(modules)
+
+
+@functools.lru_cache(maxsize=None)
+def prefixes_of(path: str) -> frozenset[str]:
+    """The path, and each module around it."""
+    parts = path.split(".")
+    return frozenset(".".join(parts[:count]) for count in range(1, len(parts) + 1))
 
 
 def rest_of(path: str, prefix: str) -> str | None:
@@ -117,4 +125,5 @@ def _in_keras(spelled: str, inner: str, root: str, flavour: str) -> Name:
     rest = rest_of(inner, "backend")
     if rest is not None:
         return Name(spelled, "K" + rest, BACKEND + rest, flavour)
-    return Name(spelled, f"keras.{ALIASES.get(inner, inner)}".rstrip("."), f"{root}.{inner}".rstrip("."), flavour)
+    home = _SHORTER_IN_TF_KERAS.get(inner, inner) if flavour == "tf.keras" else inner
+    return Name(spelled, f"keras.{ALIASES.get(inner, inner)}".rstrip("."), f"{root}.{home}".rstrip("."), flavour)

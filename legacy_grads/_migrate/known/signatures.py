@@ -27,8 +27,8 @@ _KERNEL = f"{_weights('kernel', 'bias')} init>kernel_initializer"
 _KERAS_1 = "W_regularizer>kernel_regularizer b_regularizer>bias_regularizer bias>use_bias"
 _ACTIVE = "activation use_bias activity_regularizer"
 _CONVOLUTION = f"filters kernel_size strides padding | data_format dilation_rate {_ACTIVE}"
-_RECURRENT = f"""units activation | use_bias {_KERNEL} {_weights("recurrent")} dropout recurrent_dropout return_sequences
-    return_state go_backwards unroll output_dim>units"""
+_RECURRENT = f"""units activation | use_bias {_KERNEL} {_weights("recurrent")} dropout recurrent_dropout
+    return_sequences return_state go_backwards unroll output_dim>units"""
 _POOL = "pool_size strides padding | data_format border_mode>padding"
 MERGES = ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract")
 RECURRENT = ("LSTM", "GRU", "SimpleRNN")
@@ -76,11 +76,14 @@ _LAYERS = {
     **{f"{how}Pooling{n}D": _POOL for how in ("Max", "Average") for n in (1, 2, 3)},
     **{f"Global{how}Pooling{n}D": "" for how in ("Max", "Average") for n in (1, 2)},
 }
-EVERY_LAYER = "name trainable input_shape"
-LAYERS = {
-    f"keras.layers.{name}": signature(f"{text} {'' if '|' in text else '|'} {EVERY_LAYER}")
-    for name, text in _LAYERS.items()
-}
+
+
+def _with_common_keywords(layer: str, text: str) -> Signature:
+    common = "name" if layer.startswith("SpatialDropout") else "name trainable input_shape"
+    return signature(f"{text} {common}" if "|" in text else f"{text} | {common}")
+
+
+LAYERS = {f"keras.layers.{name}": _with_common_keywords(name, text) for name, text in _LAYERS.items()}
 
 _RANDOM_INITIALIZERS = {
     "RandomNormal": "mean stddev",

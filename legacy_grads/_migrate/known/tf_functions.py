@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from .signatures import signature
 
-UNARY = """abs cos exp floor identity negative round sigmoid sign sin sqrt square stop_gradient tanh ones_like zeros_like
-    shape size nn.elu nn.l2_loss nn.relu nn.relu6 nn.selu nn.sigmoid nn.softplus nn.softsign nn.tanh""".split()  # noqa: SIM905
+UNARY = """abs cos exp floor identity negative round sigmoid sign sin sqrt square stop_gradient tanh ones_like
+    zeros_like shape size nn.elu nn.l2_loss nn.relu nn.relu6 nn.selu nn.sigmoid nn.softplus nn.softsign
+    nn.tanh""".split()  # noqa: SIM905
 BINARY = """add subtract multiply divide truediv maximum minimum pow equal not_equal greater greater_equal less
     less_equal""".split()  # noqa: SIM905
 REDUCTIONS = [f"reduce_{how}" for how in ("sum", "mean", "max", "min", "prod", "logsumexp")]
@@ -80,4 +81,6 @@ ONLY_V1 = {
         nn.softmax_cross_entropy_with_logits_v2""".split()  # noqa: SIM905
 }
 ALSO_IN_TF2 = {"tf.where", "tf.nn.softmax_cross_entropy_with_logits"}
+# They take the dtype of a Keras 3 tensor for one of TensorFlow, so they work only through K.tf.
+READING_DTYPES = {"tf.clip_by_global_norm"}
 VALUES = {f"tf.{name}" for name in ("bool", "float32", "float64", "int32", "int64", "newaxis")}

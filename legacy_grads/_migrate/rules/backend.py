@@ -16,7 +16,15 @@ from ..script import Age, Script, up_to
 
 FUNCTIONS = frozenset(OURS)
 # They work, but what they gave or changed in the old Keras was not quite the same.
-_UNVERIFIED = ("get_uid", "is_keras_tensor", "learning_phase_scope", "set_epsilon", "set_floatx", "is_placeholder")
+UNVERIFIED = (
+    "ctc_label_dense_to_sparse",
+    "get_uid",
+    "is_keras_tensor",
+    "learning_phase_scope",
+    "set_epsilon",
+    "set_floatx",
+    "is_placeholder",
+)
 _OTHER_IN_TF_KERAS = ("batch_dot", "moving_average_update", "resize_images", "rnn")
 _CROSSENTROPIES = ("binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy")
 _FUNCTION = signature("inputs outputs updates | name")
@@ -48,7 +56,7 @@ def check(script: Script) -> None:
             node in script.settled
             or name.path != f"K.{name.last}"
             or name.last not in FUNCTIONS
-            or name.last in _UNVERIFIED
+            or name.last in UNVERIFIED
         ):
             continue
         script.vouch(node)
@@ -75,16 +83,22 @@ def _check_functions(script: Script) -> None:
             message = f"Keras 3 has no K.{name.last}, and in eager Keras 2 it takes no gradient."
             script.report(Rule.SYMBOLIC_GRADIENTS, call, message, *edits[:1], *own)
         gathers = script.uses("keras.layers.Embedding", "K.gather", "tf.gather")
-        if (
-            gathers
-            and "variables" in arguments
-            and script.kinds.names(arguments["variables"].value) & {WEIGHT, VARIABLE}
-        ):
+        if gathers and "variables" in arguments and _may_hold_a_table(script, arguments["variables"].value):
             message = "The gradient of a looked-up table was a list of rows, and is now dense."
             script.changed(up_to(Age.TF_215), call, message)
     for call in script.calls("K.variable"):
         if call.args and TENSOR in script.kinds.names(call.args[0]):
             script.doubt(call, "K.variable of a computed tensor is refused. Use the tensor itself.")
+
+
+def _may_hold_a_table(script: Script, sources: ast.AST) -> bool:
+    parts = getattr(script.program.assigned(sources), "elts", [sources])
+    others = [
+        each
+        for each in parts
+        if getattr(script.program.assigned(each), "attr", "") not in ("kernel", "bias", "gamma", "beta")
+    ]
+    return any(script.kinds.names(each) & {WEIGHT, VARIABLE} for each in others)
 
 
 def _check_settings(script: Script) -> None:

@@ -44,15 +44,16 @@ def check(script: Script) -> None:
 
 
 def _may_follow_compile(script: Script, node: ast.Attribute) -> bool:
-    around = script.program.function_around
-    repeats = any(
-        isinstance(each, (ast.For, ast.While))
-        for call in script.method_calls("compile")
-        for each in script.program.ancestors(call)
-    )
-    return repeats or any(
-        around(call) is not around(node) or call.lineno < node.lineno for call in script.method_calls("compile")
-    )
+    first_lines, is_repeated = script.fact(_compiles)
+    here = script.program.function_around(node)
+    return is_repeated or any(function is not here or line < node.lineno for function, line in first_lines.items())
+
+
+def _compiles(script: Script) -> tuple[dict[ast.AST | None, int], bool]:
+    """The first line that compiles in each function, and whether a loop does."""
+    calls = script.method_calls("compile")
+    is_repeated = any(script.program.loops_around(call) for call in calls)
+    return {script.program.function_around(call): call.lineno for call in reversed(calls)}, is_repeated
 
 
 def _check_order(script: Script) -> None:

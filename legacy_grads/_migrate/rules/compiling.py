@@ -58,10 +58,14 @@ def _check_optimizer(script: Script, call: ast.Call, node: ast.expr, users: int)
             script.changed(up_to(Age.TF_215), call, message)
 
 
-def _losses_in(script: Script, node: ast.AST) -> list[ast.AST]:
+def _unwrapped(script: Script, node: ast.AST, wrapper: str) -> ast.AST:
     value = script.program.assigned(node)
-    if script.name(value).path == "pinned.loss" and getattr(value, "args", None):
-        return _losses_in(script, value.args[0])  # type: ignore[attr-defined]
+    is_wrapped = isinstance(value, ast.Call) and script.name(value).path == wrapper and value.args
+    return script.program.assigned(value.args[0]) if is_wrapped else value  # type: ignore[attr-defined]
+
+
+def _losses_in(script: Script, node: ast.AST) -> list[ast.AST]:
+    value = _unwrapped(script, node, "pinned.loss")
     parts = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", [value])
     return [script.program.assigned(each) for each in parts]
 
@@ -112,15 +116,12 @@ def _output_counts(script: Script) -> set[int]:
         for call in script.calls("keras.models.Model")
     )
     values = [script.program.assigned(each.value) for each in given if each]
-    values = [
-        script.program.assigned(each.args[0]) if script.name(each).last == "named_apart" else each for each in values
-    ]  # type: ignore[attr-defined]
+    values = [_unwrapped(script, each, "pinned.named_apart") for each in values]
     return {len(getattr(each, "elts", ())) if script.kinds.names(each, 1) else 1 for each in values}
 
 
 def _check_outputs(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
-    loss = script.program.assigned(arguments["loss"].value)
-    loss = script.program.assigned(loss.args[0]) if script.name(loss).path == "pinned.loss" else loss  # type: ignore[attr-defined]
+    loss = _unwrapped(script, arguments["loss"].value, "pinned.loss")
     count = len(_losses_in(script, loss))
     if isinstance(loss, ast.Dict) and count not in script.fact(_output_counts):
         script.doubt(call, "Keras 3 wants a loss for every output.")
@@ -179,7 +180,7 @@ def _check_logits(script: Script) -> None:
 
     binary = mentions("binary_crossentropy", "BinaryCrossentropy")
     categorical = mentions(*_CROSSENTROPIES[:2], "CategoricalCrossentropy", "SparseCategoricalCrossentropy")
-    odd = binary * bool(mentions("softmax") and not categorical) + categorical * bool(
+    odd = binary * bool(mentions("softmax") and not (categorical and mentions("sigmoid"))) + categorical * bool(
         mentions("sigmoid") and not mentions("softmax", "Softmax")
     )
     for node in odd if "from_logits" not in script.fact(facts.keywords) else ():

@@ -31,12 +31,14 @@ def check(script: Script) -> None:
 
 
 def _check_data(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
-    values = [arguments[name].value for name in _DATA if name in arguments]
+    given = [(name, arguments[name].value) for name in _DATA if name in arguments]
     if "validation_data" in arguments:
         validation = script.program.assigned(arguments["validation_data"].value)
-        values += getattr(validation, "elts", [validation])
-    for value in values:
-        if _holds_plain_numbers(script, value):
+        given += zip(_DATA, getattr(validation, "elts", [validation]))
+    for name, value in given:
+        # Such a list holds either a number for each row, or an array for each input or output.
+        is_built = isinstance(script.program.assigned(value), ast.ListComp) or script.program.constant(value) == []
+        if _holds_plain_numbers(script, value) or (is_built and name != "x" and not script.fact(has_several_outputs)):
             script.doubt(call, "Keras 3 takes no list of numbers for an array. Wrap it in np.array.")
         elif _is_stream(script, value):
             script.doubt(call, "No test shows that Keras 3 reads this generator, Sequence or tensor as Keras 2 did.")
@@ -50,9 +52,7 @@ def _holds_plain_numbers(script: Script, node: ast.AST) -> bool:
         return any(
             isinstance(each, ast.List) and _holds_plain_numbers(script, each) for each in (value.left, value.right)
         )
-    if isinstance(value, ast.ListComp) or (isinstance(value, ast.List) and not value.elts):
-        return True
-    parts = value.elts if isinstance(value, ast.List) else []
+    parts = [value.elt] if isinstance(value, ast.ListComp) else value.elts if isinstance(value, ast.List) else []
     return any(isinstance(script.program.constant(x), (int, float)) or _holds_plain_numbers(script, x) for x in parts)
 
 
@@ -63,7 +63,8 @@ def _is_stream(script: Script, node: ast.AST) -> bool:
 
 
 def _check_weights(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
-    if "class_weight" in arguments and script.constant(arguments, "class_weight") is not None:
+    arguments = {name: each for name, each in arguments.items() if script.constant(arguments, name) is not None}
+    if "class_weight" in arguments:
         weights = script.program.assigned(arguments["class_weight"].value)
         is_dict = (
             isinstance(weights, (ast.Dict, ast.DictComp)) or getattr(getattr(weights, "func", None), "id", "") == "dict"
@@ -88,15 +89,18 @@ def _check_results(script: Script, call: ast.Call, name: str) -> None:
 
 
 def _check_logs(script: Script) -> None:
-    for key in _LOST_KEYS:
-        for node in script.strings.get(key, ()):
+    for lost in _LOST_KEYS:
+        for node in script.strings.get(lost, ()):
             holder = _holder_of_key(script, node)
             if holder is not None and LOGS in script.kinds.names(holder):
-                script.changed(_KERAS_2, node, f"The logs of Keras 3 have no {key!r}.")
+                script.changed(_KERAS_2, node, f"The logs of Keras 3 have no {lost!r}.")
     has_scheduler = script.uses("keras.callbacks.LearningRateScheduler")
     for node in script.attributes("history", of={HISTORY, MODEL, CALLBACK}):
         parent = script.program.parents[node]
-        key = text_of(index_of(parent)) if isinstance(parent, ast.Subscript) else None
+        if getattr(parent, "attr", "") in ("history", "epoch"):
+            continue
+        lookup = script.call_of(parent) if getattr(parent, "attr", "") == "get" else None
+        key = text_of(index_of(parent) if isinstance(parent, ast.Subscript) else lookup and lookup.args[0])
         if key not in ("loss", "val_loss") and script.fact(has_several_outputs):
             script.changed(_KERAS_2, node, "With several outputs, Keras 3 names and averages the losses otherwise.")
         elif key is None and has_scheduler:

@@ -24,9 +24,10 @@ def check(script: Script) -> None:
 
     for node in by_type[ast.Compare]:
         operands = [node.left, *node.comparators]
-        if (any(isinstance(op, (ast.Eq, ast.NotEq)) for op in node.ops) and any(
-            is_a(_TENSORS, each) for each in operands
-        )) or (any(isinstance(op, (ast.In, ast.NotIn)) for op in node.ops) and is_a(_WEIGHTS, node.left)):
+        if (
+            any(isinstance(op, (ast.Eq, ast.NotEq)) for op in node.ops)
+            and any(is_a(_TENSORS, each) for each in operands)
+        ) or (any(isinstance(op, (ast.In, ast.NotIn)) for op in node.ops) and is_a(_WEIGHTS, node.left)):
             found.append(node)
     found += [node for node in by_type[ast.Dict] if any(is_a(_WEIGHTS, key) for key in node.keys)]
     found += [node for node in by_type[ast.DictComp] if is_a(_WEIGHTS, node.key)]

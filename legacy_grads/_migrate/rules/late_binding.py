@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-from typing import Iterator
+from typing import Counter, Iterator
 
 from .. import facts
 from ..kind_tables import DATA, OWN
-from ..program import COMPREHENSIONS, FUNCTIONS
+from ..program import FUNCTIONS, STRING
 from ..script import Age, Script, up_to
 
 _SETTING_UP = ("__init__", "build")
@@ -16,13 +16,14 @@ _DRAWING = ("rand", "randn", "uniform", "normal", "randint", "choice", "permutat
 
 
 def check(script: Script) -> None:
-    if script.fact(facts.is_eager) or not script.uses_framework:
+    has_functions = script.program.by_type[ast.FunctionDef] or script.program.by_type[ast.Lambda]
+    if not has_functions or script.fact(facts.is_eager) or not script.uses_framework:
         return
     ages = up_to(Age.TF_215)
     for function in _run_later(script):
         for node in ast.walk(function):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and _changes(script, function, node):
-                message = f"{node.id} changes after this is built. A graph kept the value that it had; Keras 3 takes the latest."
+                message = f"{node.id} changes after this is built. A graph kept its value; Keras 3 takes the latest."
                 script.changed(ages, node, f"{message} Bind it, as in `{node.id}={node.id}`.")
             elif isinstance(node, ast.Attribute) and _is_state(script, node):
                 script.changed(
@@ -42,7 +43,8 @@ def _run_later(script: Script) -> list[ast.AST]:
         name = script.name(call)
         is_for_keras = name.is_framework and not name.is_in("keras.callbacks", "lg")
         if is_for_keras or getattr(call.func, "attr", "") in ("compile", "add_weight"):
-            given += [program.assigned(each) for each in (*call.args, *(k.value for k in call.keywords))]
+            values = (*call.args, *(k.value for k in call.keywords))
+            given += [program.assigned(each) for each in values if not isinstance(each, STRING)]
     pending = [*found, *(function for each in given for function in _functions_in(script, each))]
     seen = set()
     while pending:
@@ -78,22 +80,16 @@ def _is_outer(script: Script, function: ast.AST, node: ast.Name) -> bool:
 
 def _changes(script: Script, function: ast.AST, node: ast.Name) -> bool:
     program = script.program
-    if not _is_outer(script, function, node) or program.name(node):
+    if program.name(node) or not _is_outer(script, function, node) or node in script.fact(_in_defaults):
         return False
-    if node in script.fact(_in_defaults):
-        return False
-    stores = [each for each in program.bindings_of(node) if isinstance(each, ast.Name)]
-    if not stores:
-        return False
-    start = getattr(function, "lineno", 0)
-    loops = {each for each in program.ancestors(function) if isinstance(each, (ast.For, ast.While, *COMPREHENSIONS))}
+    start, loops, bindings = getattr(function, "lineno", 0), program.loops_around(function), program.bindings_of(node)
 
     def comes_again(store: ast.Name) -> bool:
-        around = list(program.ancestors(store))
         is_later = store.lineno >= start or program.scopes[store].holder_of(store.id) is not program.scopes[store]
-        is_repeated = any(isinstance(each, (ast.For, ast.While)) for each in around) and store.lineno >= start
-        return bool(loops.intersection(around)) or is_repeated or (is_later and len(program.bindings_of(node)) > 1)
+        around = program.loops_around(store)
+        return (is_later and (len(bindings) > 1 or bool(around))) or any(each in loops for each in around)
 
+    stores = (each for each in reversed(bindings) if isinstance(each, ast.Name))
     return any(map(comes_again, stores)) or script.fact(_last_changes).get(node.id, 0) > start
 
 
@@ -113,26 +109,29 @@ def _last_changes(script: Script) -> dict[str, int]:
 
 def _is_state(script: Script, node: ast.Attribute) -> bool:
     """An attribute of the script's own that a layer sets for others to read, or reads while others set it."""
-    if not script.kinds.names(node.value, 0) & {OWN, DATA}:
-        return False
-    here = script.program.function_around(node)
-    others = [
-        each for each in script.fact(_attributes).get(node.attr, ()) if script.program.function_around(each) is not here
-    ]
+    is_own = OWN in script.kinds.names(node.value, 0)
     if isinstance(node.ctx, ast.Store):
-        return any(isinstance(each.ctx, ast.Load) and not script.is_run_by_keras(each) for each in others)
-    stores = [each for each in others if isinstance(each.ctx, ast.Store) and not script.is_run_by_keras(each)]
-    return len(stores) > 1 - (OWN not in script.kinds.names(node.value, 0)) and any(
-        getattr(script.program.function_around(each), "name", "") not in _SETTING_UP for each in stores
-    )
+        return node.attr in script.fact(_read_outside)
+    # An option of argparse is set once without a store, so any store changes it.
+    return script.fact(_stores_outside)[node.attr] > is_own and node.attr in script.fact(_set_after_setup)
 
 
-def _attributes(script: Script) -> dict[str, list[ast.Attribute]]:
-    found: dict[str, list[ast.Attribute]] = {}
-    for node in script.program.by_type[ast.Attribute]:
-        if node.attr in script.kinds.stored_attributes:
-            found.setdefault(node.attr, []).append(node)
-    return found
+def _outside(script: Script) -> list[ast.Attribute]:
+    own = (node for node in script.program.by_type[ast.Attribute] if node.attr in script.kinds.stored_attributes)
+    return [node for node in own if not script.is_run_by_keras(node)]
+
+
+def _read_outside(script: Script) -> set[str]:
+    return {node.attr for node in script.fact(_outside) if isinstance(node.ctx, ast.Load)}
+
+
+def _stores_outside(script: Script) -> Counter[str]:
+    return Counter(node.attr for node in script.fact(_outside) if isinstance(node.ctx, ast.Store))
+
+
+def _set_after_setup(script: Script) -> set[str]:
+    stores = (node for node in script.fact(_outside) if isinstance(node.ctx, ast.Store))
+    return {x.attr for x in stores if getattr(script.program.function_around(x), "name", "") not in _SETTING_UP}
 
 
 def _has_an_effect(script: Script, function: ast.AST, call: ast.Call) -> bool:

@@ -98,8 +98,8 @@ def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[
 def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
     if "input_length" in arguments:
         edit = EditCall(call, keywords={"input_length": "input_shape"}, values={"input_length": "({self},)"})
-        edits = [] if "input_shape" in arguments else [edit]
-        script.report(Rule.MOVED_NAME, call, "Keras 3 ignores input_length, and leaves a Sequential unbuilt.", *edits)
+        edit = EditCall(call, dropped=["input_length"]) if "input_shape" in arguments else edit
+        script.report(Rule.MOVED_NAME, call, "Keras 3 ignores input_length, and leaves a Sequential unbuilt.", edit)
     elif "input_shape" not in arguments and script.uses("keras.models.Sequential") and not script.call_of(call):
         message = "Keras 3 does not build a Sequential from its Embedding alone."
         script.changed(up_to(Age.TF_215), call, message, EditCall(call, added={"input_shape": "(None,)"}))
@@ -173,7 +173,7 @@ def _check_parts(script: Script) -> None:
         }
         if missing:
             script.changed(
-                up_to(Age.TF_210), call, "The defaults of l1_l2 went from 0.01 to 0.", EditCall(call, added=missing)
+                up_to(Age.TF_215), call, "The defaults of l1_l2 went from 0.01 to 0.", EditCall(call, added=missing)
             )
     for call in script.calls("keras.layers.Input"):
         arguments = script.arguments(call, OTHERS["keras.layers.Input"])
@@ -191,6 +191,6 @@ def _check_parts(script: Script) -> None:
             "float64",
         ):
             script.doubt(call, "No test shows that Input takes this name or dtype as it did.")
-    for node in script.attributes("kernel", "bias", of={LAYER}) + script.strings.get("kernel", [])[:1]:  # type: ignore[operator]
+    for node in script.attributes("kernel", "bias", of={LAYER}) + script.strings.get("kernel", [])[:1]:
         if script.uses(*(f"keras.layers.{name}" for name in (*RECURRENT, "DepthwiseConv2D"))):
             script.doubt(node, "Recurrent and depthwise layers keep their kernel elsewhere now.")

@@ -32,7 +32,7 @@ def check(script: Script) -> None:
         else:
             message = (
                 "In tf.keras this list was empty, so the weights that were fed to it had no effect. "
-                "Feed ones to keep the numbers, or the weights to K.model_loss(model).sample_weights to have them count."
+                "Feed ones to keep the numbers, or feed K.model_loss(model).sample_weights to have them count."
             )
             script.report(Rule.SAMPLE_WEIGHTS, node, message)
 

@@ -40,7 +40,7 @@ def check(script: Script) -> None:
 
 def _check_model(script: Script, call: ast.Call) -> None:
     for name, argument in script.arguments(call, OTHERS["keras.models.Model"]).items():
-        parts = getattr(argument.value, "elts", ())
+        parts: list[ast.expr] = getattr(argument.value, "elts", [])
         if (
             name != "name"
             and len(parts) == 1

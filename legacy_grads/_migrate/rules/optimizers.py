@@ -80,7 +80,7 @@ def _check_number(script: Script, call: ast.Call, name: str, argument: Argument)
     value, kinds = script.program.assigned(argument.value), script.kinds.names(argument.value)
     if isinstance(script.program.constant(value), float) or getattr(getattr(value, "func", None), "id", "") == "float":
         return
-    if kinds <= {DATA, UNKNOWN} and script.may_be(up_to(Age.TF_210), call):
+    if kinds <= {DATA, UNKNOWN} and script.may_be(up_to(Age.TF_215), call):
         edit = EditCall(call, values={argument.key: "float({self})"})
         if kinds == {DATA} or script.ages(call) == {Age.KERAS_224}:
             script.report(Rule.MOVED_NAME, call, f"Keras 3 takes only a Python float as {name}.", edit, is_common=True)
@@ -95,12 +95,15 @@ def _check_options(script: Script, call: ast.Call, arguments: dict[str, Argument
         script.report(Rule.MOVED_NAME, call, "epsilon cannot be None.", EditCall(call, dropped=["epsilon"]))
     if "clipnorm" in arguments and "clipvalue" in arguments:
         script.report(Rule.CLIPPING, call, "Keras 3 takes only one of clipnorm and clipvalue.")
+    elif not {"clipnorm", "clipvalue"}.isdisjoint(arguments) and script.uses("keras.layers.Embedding"):
+        message = "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word."
+        script.changed(up_to(Age.TF_215), call, message, rule=Rule.CLIPPING)
     elif "clipnorm" in arguments:
         message = "Keras 2.2.4 clipped by the norm of all gradients together."
         script.changed(
             _OLD, call, message, EditCall(call, keywords={"clipnorm": "global_clipnorm"}), rule=Rule.CLIPPING
         )
-    if {"clipnorm", "clipvalue"} & set(arguments) and (
+    if not {"clipnorm", "clipvalue"}.isdisjoint(arguments) and (
         script.fact(facts.is_eager) or script.method_calls("get_gradients")
     ):
         ages = range(Age.TF_1, Age.TF_210) if script.fact(facts.is_eager) else range(Age.TF_210, Age.KERAS_3)

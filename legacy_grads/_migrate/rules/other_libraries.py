@@ -15,8 +15,8 @@ _GONE = (
     *("time.clock", "fractions.gcd", "inspect.getargspec", "imp", "distutils", "scipy.misc"),
     *(f"collections.{name}" for name in ("Iterable", "Mapping", "MutableMapping", "Sequence", "Callable")),
 )
-_BUILT_ON_TF1 = """cleverhans deepexplain edward foolbox innvestigate keras_applications keras_contrib keras_preprocessing
-    keract rl sonnet tensorlayer tensorpack tf_slim tflearn vis""".split()  # noqa: SIM905
+_BUILT_ON_TF1 = """cleverhans deepexplain edward foolbox innvestigate keras_applications keras_contrib
+    keras_preprocessing keract rl sonnet tensorlayer tensorpack tf_slim tflearn vis""".split()  # noqa: SIM905
 _GONE_FROM_ARRAYS = ("ptp", "itemset", "newbyteorder", "tostring")
 _WITHOUT_MAKING_AN_ARRAY = ("concatenate", "hstack", "vstack")
 

@@ -33,6 +33,6 @@ def check(script: Script) -> None:
             _KERAS_2, call, "Keras 3 draws its seeds from Python's generator, so later draws from it differ."
         )
     for keyword in script.fact(facts.keywords).get("seed", ()):
-        call = script.program.parents[keyword]
-        if script.name(call).is_in("K"):
-            script.changed(_KERAS_2, call, "A seeded op now starts its stream anew in each function that holds it.")
+        seeded = script.program.parents[keyword]
+        if script.name(seeded).is_in("K"):
+            script.changed(_KERAS_2, seeded, "A seeded op now starts its stream anew in each function that holds it.")

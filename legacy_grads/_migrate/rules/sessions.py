@@ -28,8 +28,9 @@ def check(script: Script) -> None:
         script.report(Rule.SESSION, call, "tf.placeholder fails in eager mode. K.placeholder does not.", *edits)
     for call in script.calls("tf.gradients"):
         is_plain = not stays and not script.unknown_arguments(call, _GRADIENTS)
-        keywords = {"ys": "loss", "xs": "variables"}
-        edits = script.call_to(f"{BACKEND}.gradients", call, keywords=keywords) if is_plain else []
+        edits = (
+            script.call_to(f"{BACKEND}.gradients", call, keywords={"ys": "loss", "xs": "variables"}) if is_plain else []
+        )
         script.report(Rule.SYMBOLIC_GRADIENTS, call, "tf.gradients fails in eager mode. K.gradients does not.", *edits)
     _check_own_sessions(script, stays or not _is_keras_own(script))
     for call in script.calls("K.get_session"):
@@ -77,7 +78,8 @@ def _check_own_sessions(script: Script, stays: bool) -> None:
         running = script.call_of(parent) if isinstance(parent, ast.Attribute) else parent
         is_run = getattr(getattr(running, "func", None), "attr", "") == "run"
         edits = script.removal(running) if running and is_run and not stays else []
-        script.vouch(*[running] * bool(running and is_run))  # type: ignore[list-item]
+        if running and is_run:
+            script.vouch(running)
         script.report(
             Rule.SESSION, call, "Eager variables need no initializer, and this one resets all weights.", *edits
         )

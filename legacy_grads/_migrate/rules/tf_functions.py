@@ -7,9 +7,9 @@ import ast
 from .. import facts
 from ..edits import Edit, Replace
 from ..findings import Rule
-from ..kind_tables import TAPE, WEIGHT
+from ..kind_tables import TAPE, TENSOR, WEIGHT
 from ..known.names import BACKEND, Name
-from ..known.tf_functions import ALSO_IN_TF2, MOVED, ONLY_V1, SAME, VALUES
+from ..known.tf_functions import ALSO_IN_TF2, MOVED, ONLY_V1, READING_DTYPES, SAME, VALUES
 from ..script import Age, Script, up_to
 
 _TF1 = up_to(Age.TF_1)
@@ -63,7 +63,13 @@ def _check_function(script: Script, node: ast.expr, name: Name) -> None:
 
 
 def _may_be_computed_at_once(script: Script, node: ast.expr, call: ast.Call | None) -> bool:
-    if not script.fact(facts.builds_expressions) or script.is_run_by_keras(node):
+    if script.is_run_by_keras(node) or script.fact(facts.needs_graph):
+        return False
+    if call and script.name(node).path in READING_DTYPES and any(TENSOR in script.kinds.names(x) for x in call.args):
+        return script.fact(facts.builds_expressions) or bool(
+            script.uses("keras.layers.Input") and not script.uses("tf.GradientTape")
+        )
+    if not script.fact(facts.builds_expressions):
         return False
     if call is None:  # as an activation, it is run by Keras
         parent = script.program.parents[node]

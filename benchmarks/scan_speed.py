@@ -1,0 +1,38 @@
+"""Times `legacy-grads scan` on 100,000 lines, against parsing them with `ast` alone."""
+
+import ast
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+LINES = 100_000
+SCRIPTS = [
+    path.read_text("utf-8") for pattern in ("scripts", "styles") for path in ROOT.glob(f"tests/*/{pattern}/*.py")
+]
+SCRIPTS = [text.replace("from __future__ import print_function\n", "") for text in SCRIPTS]
+TEXTS = SCRIPTS * -(-LINES // sum(text.count("\n") for text in SCRIPTS))
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def scan(folder):
+    done = subprocess.run([sys.executable, "-m", "legacy_grads", "scan", folder], capture_output=True, cwd=ROOT)
+    assert done.returncode == 1 and not done.stderr, done.stderr
+
+
+print(
+    f"| {sum(text.count(chr(10)) for text in TEXTS):,} lines | `ast.parse` | `scan` | ratio |\n|---|---|---|---|"
+)
+for label, files in ((f"in {len(TEXTS):,} files", TEXTS), ("in one file", ["".join(TEXTS)])):
+    with tempfile.TemporaryDirectory() as folder:
+        for number, text in enumerate(files):
+            Path(folder, f"{number}.py").write_text(text, "utf-8")
+        floor, ours = seconds(lambda files=files: all(map(ast.parse, files))), seconds(lambda: scan(folder))
+    print(f"| {label} | {floor:.1f} s | {ours:.1f} s | {ours / floor:.1f} |", flush=True)

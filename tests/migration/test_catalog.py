@@ -1,0 +1,67 @@
+"""Exit status 0 rests on tables. Here each of their entries is held to what the old stacks gave."""
+
+import ast
+import re
+
+import numpy as np
+import pytest
+
+from legacy_grads._migrate.known import signatures, tf_functions
+from legacy_grads._migrate.migrate import migrate
+from legacy_grads._migrate.rules import backend, unverified
+from legacy_grads._migrate.script import Script
+
+from ..conftest import ROOT
+from .catalog.scripts import SCRIPTS
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=str)
+def test_it_is_clean_and_keeps_its_numbers(script, run_on, tmp_path):
+    path = tmp_path / "script.py"
+    path.write_text(script.text, "utf-8")
+    assert [str(each) for each in migrate(path, script.era, write=True).left] == []
+    found, expected = np.load(run_on("latest", path)), np.load(script.recording)
+    assert sorted(found) == sorted(expected)
+    for key, want in expected.items():
+        # Statistics of 90,000 random draws have a standard error of 1/300 of their spread.
+        share = 2e-2 if key.startswith("roughly") else 1e-4
+        assert found[key].shape == want.shape, key
+        np.testing.assert_allclose(found[key] * 1.0, want * 1.0, 0, share * np.abs(want * 1.0).max(), False, key)
+
+
+def _before_and_after(folder):
+    for each in SCRIPTS:
+        yield Script(ast.parse(each.text), each.era)
+        if each.name == "training":
+            (folder / "script.py").write_text(each.text, "utf-8")
+            migrate(folder / "script.py", each.era, write=True)
+            yield Script(ast.parse((folder / "script.py").read_text("utf-8")), each.era)
+
+
+def _what_is_used(folder):
+    used = {"feeds"}  # migrate does not write it; the guide's tests have it
+    for script in _before_and_after(folder):
+        used.update(name.path for _, name in script.references)
+        used.update(script.attribute_names(), (word for text in script.strings for word in text.split()))
+        for path, signature in {**signatures.KERAS, **tf_functions.SAME}.items():
+            used.update((path, name) for call in script.calls(path) for name in script.arguments(call, signature))
+        for method, signature in signatures.METHODS.items():
+            used.update(
+                (method, name) for call in script.method_calls(method) for name in script.arguments(call, signature)
+            )
+    return used
+
+
+def test_the_scripts_use_every_entry(tmp_path):
+    tables = {**signatures.KERAS, **signatures.METHODS, **tf_functions.SAME}
+    entries = {*tables, *tf_functions.ONLY_V1, *tf_functions.VALUES, *signatures.ACTIVATIONS, *signatures.INITIALIZERS}
+    entries.update((name, argument) for name, known in tables.items() for argument in known.keywords)
+    entries.update(*unverified.SAFE_ATTRIBUTES.values())
+    assert sorted(map(str, entries - _what_is_used(tmp_path))) == []
+
+
+def test_each_function_of_the_backend_has_a_test():
+    texts = [path.read_text("utf-8") for path in ROOT.glob("tests/backend/*.py")] + [each.text for each in SCRIPTS]
+    words = set(re.findall(r"K\.(\w+)", "".join(texts)))
+    words.update(" ".join(re.findall(r'(?:unary|binary|reductions) \+?= "(.*)"', "".join(texts))).split())
+    assert sorted(backend.FUNCTIONS - words - set(backend.UNVERIFIED)) == []
