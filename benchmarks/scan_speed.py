@@ -27,9 +27,7 @@ def scan(folder):
     assert done.returncode == 1 and not done.stderr, done.stderr
 
 
-print(
-    f"| {sum(text.count(chr(10)) for text in TEXTS):,} lines | `ast.parse` | `scan` | ratio |\n|---|---|---|---|"
-)
+print(f"| {sum(text.count(chr(10)) for text in TEXTS):,} lines | `ast.parse` | `scan` | ratio |\n|---|---|---|---|")
 for label, files in ((f"in {len(TEXTS):,} files", TEXTS), ("in one file", ["".join(TEXTS)])):
     with tempfile.TemporaryDirectory() as folder:
         for number, text in enumerate(files):

@@ -16,6 +16,7 @@ RAW = "raw"  # beside TENSOR: made by an operator or a function, not by a layer
 LAZY = "lazy"  # made of variables and constants alone
 WEIGHT, VARIABLE = "weight", "variable"  # of a layer; of K.variable
 OTHER = "other"  # another object of Keras or TensorFlow
+SCORE = "score"  # a loss or a metric that Keras has reported, or several
 ARRAYS = "arrays"  # of unequal shapes, in a list
 DATA, OWN, UNKNOWN = "data", "own", "unknown"  # plain Python or NumPy; of a class of the script; anything
 KERAS_KINDS = frozenset(
@@ -39,7 +40,7 @@ ATTRIBUTES = _table(
     (one(LAYER), "layer forward_layer backward_layer cell"),
     (one(MODEL), "model"),
     (one(OPTIMIZER), "optimizer"),
-    (one(LOGS) | one(HISTORY), "history"),
+    (one(LOGS) | one(HISTORY) | one(SCORE), "history"),
     (one(SHAPE), "shape"),
     (one(OTHER), "dtype"),
     (one(TENSOR), "input output total_loss loss"),
@@ -57,7 +58,8 @@ METHODS = _table(
     (one(SHAPE), "get_shape"),
     (one(ARRAYS), "get_weights"),
     (one(TENSOR, 1), "get_gradients get_updates gradient"),
-    (one(DATA), "predict predict_classes predict_proba predict_on_batch evaluate train_on_batch test_on_batch"),
+    (one(DATA), "predict predict_classes predict_proba predict_on_batch"),
+    (one(DATA) | one(SCORE), "evaluate train_on_batch test_on_batch"),
     (one(DATA), "run eval numpy count_params as_list compile set_weights"),
 )
 _MADE_BY = _table(

@@ -20,6 +20,7 @@ from .kind_tables import (
     NOTHING,
     OWN,
     RAW,
+    SCORE,
     SHAPE,
     TENSOR,
     UNKNOWN,
@@ -51,7 +52,9 @@ def _many(kinds: Kinds) -> Kinds:
 
 @functools.lru_cache(maxsize=None)
 def _element(kinds: Kinds) -> Kinds:
-    inner = {(kind, max(depth - 1, 0)) for kind, depth in kinds if depth or kind == SHAPE}  # a dimension counts as one
+    inner = {
+        (kind, max(depth - 1, 0)) for kind, depth in kinds if depth or kind in (SHAPE, SCORE)
+    }  # a dimension counts as one
     return frozenset(inner) | _computed([frozenset(each for each in kinds if not each[1])])
 
 
@@ -252,8 +255,12 @@ class Inference:
         if isinstance(function, ast.Attribute):
             is_stock = function.attr in METHODS or function.attr.startswith("__")
             return [] if is_stock else self.methods.get(function.attr, [])[:20]
-        value = self._program.assigned(function)
-        return [value] if isinstance(value, ast.Lambda) else self._definitions(function, ast.FunctionDef)
+        return self.functions(function)
+
+    def functions(self, node: ast.AST) -> list[Any]:
+        """The definitions of the script's own that a value may be."""
+        value = self._program.assigned(node)
+        return [value] if isinstance(value, ast.Lambda) else self._definitions(node, ast.FunctionDef)
 
     def _pass_arguments(self, call: ast.Call) -> list[Any]:
         function = call.func
@@ -295,7 +302,7 @@ class Inference:
             self._bind(parameter, self._source(default))
         for parameter in plain + arguments.kwonlyargs + getattr(arguments, "posonlyargs", []):
             if parameter.arg == "logs":
-                self._bind(parameter, lambda: one(LOGS))
+                self._bind(parameter, lambda: one(LOGS) | one(SCORE))
             elif function in self.tensor_functions and parameter not in optional:
                 self._bind(parameter, lambda: one(TENSOR))
             elif not is_called:

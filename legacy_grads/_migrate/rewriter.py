@@ -8,7 +8,9 @@ import re
 from typing import Any, Callable, Hashable, Iterable, Sequence
 
 import libcst as cst
+from libcst import matchers
 from libcst.helpers import get_full_name_for_node, parse_template_expression
+from libcst.matchers import findall
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from .edits import AddImport, Edit, EditCall, Reimport, Remove, Replace
@@ -78,10 +80,13 @@ class _Rewriter(cst.CSTTransformer):
             first, depth = _first_part(original_node)
             key = self._start(first), depth, first.value if isinstance(first, cst.Name) else None
             for edit in self._edits.get(key, ()):
+                before = updated_node
                 if isinstance(edit, EditCall) and isinstance(updated_node, cst.Call):
                     updated_node = _edited_call(updated_node, edit)
                 elif isinstance(edit, Replace) and type(updated_node) is type(original_node):
                     updated_node = _filled(edit.template, updated_node)
+                if _count_comments(updated_node) < _count_comments(before):
+                    updated_node = before  # so it is listed, for a person to do
             return updated_node
         if isinstance(original_node, cst.SimpleStatementLine):
             return self._line(original_node, updated_node)
@@ -116,7 +121,9 @@ class _Rewriter(cst.CSTTransformer):
             return module
         body, new = list(module.body), [cst.parse_statement(code, module.config_for_parsing) for code in self._imports]
         first = next((at for at, each in enumerate(body) if _imports_framework(each)), None)
-        if first is None or any(isinstance(each, cst.BaseCompoundStatement) for each in body[:first]):
+        if first is None or any(
+            findall(each, matchers.Import() | matchers.ImportFrom()) and not _is_import(each) for each in body[:first]
+        ):
             first = int(module.get_docstring() is not None)
         while (
             first < len(body)
@@ -136,9 +143,8 @@ def _is_gone(statement: Any) -> bool:
 
 
 def _is_import(statement: Any) -> bool:
-    return isinstance(statement, cst.SimpleStatementLine) and isinstance(
-        statement.body[0], (cst.Import, cst.ImportFrom)
-    )
+    parts = statement.body if isinstance(statement, cst.SimpleStatementLine) else [None]
+    return all(isinstance(each, (cst.Import, cst.ImportFrom)) for each in parts)
 
 
 def _follows_import(body: list[Any], position: int) -> bool:
@@ -193,8 +199,12 @@ def _edited_call(call: cst.Call, edit: EditCall) -> cst.Call:
     return call.with_changes(func=cst.parse_expression(edit.function) if edit.function else call.func, args=kept)
 
 
+def _count_comments(node: Any) -> int:
+    return len(findall(node, matchers.Comment()))
+
+
 def _has_comment(node: Any) -> bool:
-    return isinstance(node, cst.CSTNode) and "#" in cst.Module([]).code_for_node(node)
+    return isinstance(node, cst.CSTNode) and _count_comments(node) > 0
 
 
 def _without_dropped(items: Sequence[tuple[Any, bool]]) -> list[Any]:

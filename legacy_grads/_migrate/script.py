@@ -249,13 +249,20 @@ class Script:
 
     def reach(self, home: str, at: ast.AST) -> tuple[str, Sequence[Edit]]:
         """Code for a dotted name at a place, and the import that it needs, if any."""
-        scope, line = self.program.scope_of(at), getattr(at, "lineno", 0)
+        scope, start = self.program.scope_of(at), _start(at)
         best: tuple[int, str] | None = None
-        for local, (first_line, bound) in self.fact(_modules_at_the_top).items():
+        for local, (bound_at, bound) in self.fact(_modules_at_the_top).items():
             rest = rest_of(home, bound)
             is_shorter = rest is not None and (best is None or len(rest) < best[0])
             is_submodule = bound == "legacy_grads" and home.startswith((BACKEND, PINNED))  # which it does not import
-            if is_shorter and not is_submodule and first_line < line and scope.holder_of(local) is self.program.top:
+            is_its_own_value = bound_at == _start(self.program.statement_of(at))  # as in K = keras.backend
+            if (
+                is_shorter
+                and not is_submodule
+                and not is_its_own_value
+                and bound_at < start
+                and scope.holder_of(local) is self.program.top
+            ):
                 best = (len(rest or ""), f"{local}{rest}")
         if best is not None:
             return best[1], ()
@@ -270,15 +277,19 @@ class Script:
         return [EditCall(call, code, **changes), *imports]
 
 
-def _modules_at_the_top(script: Script) -> dict[str, tuple[int, str]]:
-    """Each name that only an import binds, with its line and what it will stand for once that is rewritten."""
+def _start(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+def _modules_at_the_top(script: Script) -> dict[str, tuple[tuple[int, int], str]]:
+    """Each name that only an import binds, with its place and what it will stand for once that is rewritten."""
     program, found = script.program, {}
     for local, bindings in program.top.bindings.items():
         spelled = program.alias(program.top, local)
         statements = [getattr(each, "statement", None) or program.statement_of(each) for each in bindings[:2]]
         is_plain = all(hasattr(each, "statement") for each in bindings) or len(bindings) == 1
         if spelled and is_plain and local != "*" and program.parents[statements[0]] is program.tree:
-            found[local] = (statements[0].lineno, name_of(spelled).home)
+            found[local] = (_start(statements[0]), name_of(spelled).home)
     return found
 
 

@@ -30,6 +30,8 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
         y_true = tf.cast(y_true, y_pred.dtype)
+        if y_true.shape.rank is None:  # labels have come in two shapes
+            y_true = tf.reshape(y_true, tf.concat([tf.shape(y_pred)[:-1], [-1]], 0))
         if y_true.shape.rank == 1 and y_pred.shape.rank > 1:
             y_true = y_true[:, None]
         values = tf.convert_to_tensor(self._function(y_true, y_pred))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import threading
-from typing import Any, Callable, Hashable, Mapping, Sequence
+from typing import Any, Callable, Counter, Hashable, Mapping, Sequence
 
 import numpy as np
 
-from .._compat import private
+from .._compat import graph_walk, private
 from .._compat.layer_tree import is_variable, tf_variable
 from .._compat.state import variables_preserved
 from .._compat.symbolic.assignments import assignments_skipped
@@ -19,6 +20,9 @@ from .evaluation import Evaluation, describe
 from .lifting import is_tensor
 from .steps import FROZEN_VALUE, holds_frozen_value, is_symbol, origin_of, spec_of
 from .variables import update
+
+_CALLS_WORTH_A_TRACE = 20
+_DRAWS = re.compile("Random|TruncatedNormal|Multinomial")
 
 
 class Function:
@@ -33,6 +37,8 @@ class Function:
         self._feeds = [_Feed(each) for each in self.inputs]
         self._traces: dict[Hashable, Callable[..., Any]] = {}
         self._tracing = threading.Lock()
+        self._gains_from_shapes = False
+        self._calls: Counter[Hashable] | None = Counter()
         self._check()
 
     def _check(self) -> None:
@@ -64,8 +70,19 @@ class Function:
                 tensors.append(feed.array(value))
                 key.append((position, feed.shape_to_trace(tensors[-1].shape)))
         run = self._traces.get((phase, *key)) or self._traced(phase, key)
+        if self._gains_from_shapes:
+            run = self._for_these_shapes(phase, [(at, tuple(x.shape)) for (at, _), x in zip(key, tensors)]) or run
         results = _with_values(variables, run, tensors) if variables else run(*tensors)
         return nest.pack(self._output_structure, [result.numpy() for result in results])
+
+    def _for_these_shapes(self, phase: bool, key: list[tuple[int, Any]]) -> Callable[..., Any] | None:
+        """The gradient of a loop is a third faster if its shapes are known, so the first to come often gets a trace."""
+        if self._calls is not None:
+            self._calls[(phase, *key)] += 1
+            if self._calls[(phase, *key)] == _CALLS_WORTH_A_TRACE:
+                self._calls = None
+                self._traced(phase, key)
+        return self._traces.get((phase, *key))
 
     def _one_for_each_input(self, given: Any) -> Sequence[Any]:
         values = _spread(self._input_structure, given)
@@ -94,7 +111,7 @@ class Function:
         odd = [
             f"{describe(feed.target)} is fed the shape {shape}"
             for feed, (_, shape) in zip(feeds, key)
-            if shape != feed.shape and feed.kind not in ("labels", "weights")
+            if feed.shape_to_trace(shape or ()) != feed.shape and feed.kind not in ("labels", "weights")
         ]
         with self._tracing:
             try:
@@ -103,6 +120,9 @@ class Function:
                 if not odd or isinstance(error, Error):
                     raise
                 raise DataError(f"In K.function, {odd[0]}, which fails: {gist(error)}") from error
+            kinds = {kind for op in run.graph.get_operations() for kind in (op.type, *graph_walk.op_types(op))}
+            # A second trace would start the streams of its random ops again.
+            self._gains_from_shapes = any(x.endswith("While") for x in kinds) and not any(map(_DRAWS.match, kinds))
             run = self._traces[(phase, *key)] = _then_applying(effects, run, len(self.outputs)) if effects else run
         if odd:
             warn(f"In K.function, {odd[0]}. As in TF 1 it is taken as it is, and may be broadcast.")

@@ -145,7 +145,8 @@ def _opened(key: Any) -> list[Any]:
 
 
 def _sliced(tensor: Any, key: list[Any]) -> Any:
-    return tensor[tuple(slice(*part["slice"]) if isinstance(part, dict) else part for part in key)]
+    parts = tuple(slice(*part["slice"]) if isinstance(part, dict) else part for part in key)
+    return tensor[parts[0] if len(parts) == 1 else parts]  # a mask works only alone
 
 
 def with_operators(cls: type) -> Any:

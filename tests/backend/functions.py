@@ -56,6 +56,7 @@ def cases(K):
         },
         "operators": lambda a, b: [1 - a, 2 / b, -a / b, abs(a) ** 1.5, a * np.arange(4.0), np.ones(4) - a, a > b],
         "indices": lambda s: [s[0], s[:, np.int64(1)], s[..., ::-2], s[:, None, 1:3], s[0, K.shape(s)[0] - 1]],
+        "a mask as the index": lambda a: a[a > 0],
         "mean of flags": lambda a: K.mean(a > 0),
         "log": lambda a: K.log(K.abs(a) + K.epsilon()),
         "pow": lambda a, b: K.pow(K.abs(a), b),

@@ -21,6 +21,13 @@ def test_it_is_traced_once_for_all_batch_sizes(ours):
     assert run([X[:2]])[0].shape == (2, 3) and len(calls) == count
 
 
+def test_a_loop_gives_the_same_once_its_shapes_are_fixed(ours):
+    x = K.placeholder((None, 3))
+    run = K.function([x], K.gradients(K.foldl(lambda total, row: total * row, x), x))
+    for rows in [5] * 25 + [2]:
+        assert_allclose(run([X[:rows]])[0], X[:rows].prod(0) / X[:rows], **CLOSE)
+
+
 def test_updates_read_the_old_values(ours):
     a, b, step = K.variable(1.0), K.variable(10.0), K.placeholder(())
     run = K.function([step], [a + b], updates=[(a, b), K.update_sub(b, a * step), K.update_add(b, 100.0)])

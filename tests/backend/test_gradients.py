@@ -205,6 +205,23 @@ def test_an_override_map(f):
         assert_allclose(found, slope * W2[:, 0] @ W1.T, **CLOSE)
 
 
+def test_training_refuses_an_override(ours):
+    with K.gradient_override_map({"Tanh": "Relu"}):
+        model = network(ours)
+    model.compile("sgd", "mse")
+    with pytest.raises(Exception, match=r"only K\.gradients follows"):  # Keras may wrap it
+        model.train_on_batch(X, Y)
+
+
+def test_a_saved_model_keeps_the_old_hard_sigmoid(ours, tmp_path):
+    if ours.name != "keras3":
+        pytest.skip("only Keras 3 has another")
+    model = network(ours, between=ours.layers.Activation(K.hard_sigmoid))
+    model.save(tmp_path / "model.keras")
+    for load in (ours.keras.models.load_model, lg.load):
+        assert_allclose(load(tmp_path / "model.keras").predict(X), (0.2 * H + 0.5) @ W2, **CLOSE)
+
+
 def test_the_models_loss_takes_sample_weights(symbolic_loss):
     model, weights = network(symbolic_loss, "added"), np.array([1, 2, 0.5, 3, 1], "float32")
     model.compile("sgd", "mse", loss_weights=[2.0])

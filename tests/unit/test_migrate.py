@@ -76,6 +76,11 @@ def test_a_file_stays_as_it_was_saved(rewritten, encoding, ending):
             f"{TF}if x:\n    # why\n    pass  # so\ntf.math.log(x)\n",
         ),
         (f"{TF}a = 1; tf.enable_resource_variables(); tf.sin(a)\n", f"{TF}a = 1; pass; tf.sin(a)\n"),
+        (
+            "import keras; keras.layers.LSTM(1)\n",
+            f"{K}import keras; keras.layers.LSTM(1, recurrent_activation=K.hard_sigmoid)\n",
+        ),
+        ("import tensorflow as tf; tf.log(1)\n", "import tensorflow as tf; tf.math.log(1)\n"),
         (f"{KERAS}K = 3\nkeras.layers.GRU(K)\n", None),
         (
             '"""Doc."""\ndef f():\n    import keras\n    return keras.backend.floatx(), keras.layers.Add()\n',
@@ -125,6 +130,11 @@ def test_a_graph_of_the_scripts_own_keeps_its_mode_and_its_session(rewritten):
     assert rewritten(text, status=1) == text
 
 
+def test_an_edit_that_would_lose_a_comment_is_left(rewritten):
+    text = f"{TF}(tf  # here\n .log)(3.0)\n".encode()
+    assert rewritten(text, status=1) == text
+
+
 def test_python_2_is_named_and_left_alone(migrate):
     Path("a.py").write_text(f"{TF}print tf.log(1)\n")
     status, output = migrate("--write")
@@ -146,7 +156,9 @@ def test_a_link_and_a_mode_stay_and_a_failed_write_changes_nothing(migrate, monk
         assert migrate("--write")[0] == 2
     assert sorted(os.listdir()) == ["a.py", "real.py"] and "math" not in Path("real.py").read_text()
     assert migrate("--write")[0] == 0
-    assert Path("a.py").is_symlink() and os.stat("real.py").st_mode & 0o777 == 0o751 and "math" in Path("a.py").read_text()
+    assert (
+        Path("a.py").is_symlink() and os.stat("real.py").st_mode & 0o777 == 0o751 and "math" in Path("a.py").read_text()
+    )
 
 
 @pytest.mark.parametrize("layout", [{"indent": 1, "ensure_ascii": False}, {}])
@@ -157,6 +169,11 @@ def test_a_notebook_changes_only_in_its_code(rewritten, layout):
         return json.dumps({"cells": [{"cell_type": "markdown", "source": "tf.log"}, *cells]}, **layout).encode()
 
     same = ["%%bash\ntf.log", "x = (1\n% 2)\nfiles = !ls é\nx?"]
-    old = notebook(f"%load_ext a\n{TF}{KERAS[:-1]}", *same, "tf.enable_resource_variables()", "%%time\nkeras.layers.LSTM(1), tf.log(x)")
+    old = notebook(
+        f"%load_ext a\n{TF}{KERAS[:-1]}",
+        *same,
+        "tf.enable_resource_variables()",
+        "%%time\nkeras.layers.LSTM(1), tf.log(x)",
+    )
     pinned = "%%time\nkeras.layers.LSTM(1, recurrent_activation=K.hard_sigmoid), tf.math.log(x)"
     assert rewritten(old, "a.ipynb") == notebook(f"%load_ext a\n{TF}{KERAS}{K[:-1]}", *same, "", pinned)

@@ -99,7 +99,10 @@ def test_what_only_looks_like_an_idiom_is_left_out(found):
     assert found(MODERN) == []
     assert found("import torch as K\nimport keras\nK.gradients(a, b)") == []
     assert found("import tensorflow as tf\ndef f(tf):\n    return tf.Session()") == []
-    assert found("import keras\nclass A:\n    def f(self):\n        self.total_loss = 0\n        return self.total_loss") == []
+    assert (
+        found("import keras\nclass A:\n    def f(self):\n        self.total_loss = 0\n        return self.total_loss")
+        == []
+    )
 
 
 def test_ignore_comments(found):
@@ -111,7 +114,13 @@ def test_ignore_comments(found):
 
 
 def test_a_folder_without_its_environments_and_with_files_that_cannot_be_read(scan, tmp_path):
-    for name in ("src/a.py", "src/.tox/b.py", "src/env/c.py", "src/env/pyvenv.cfg", *(f"src/{n}.py" for n in range(70))):
+    for name in (
+        "src/a.py",
+        "src/.tox/b.py",
+        "src/env/c.py",
+        "src/env/pyvenv.cfg",
+        *(f"src/{n}.py" for n in range(70)),
+    ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("import tensorflow as tf\ntf.log(x)")
     (tmp_path / "src/old.py").write_text("print 'x'")
@@ -123,7 +132,12 @@ def test_a_folder_without_its_environments_and_with_files_that_cannot_be_read(sc
 
 
 def test_a_notebook_is_read_as_one_program(scan):
-    sources = ["%matplotlib inline\nfrom keras import backend as K", "%%bash\nK.function", "!ls\nK.gradients(a, b)", "print 1"]
+    sources = [
+        "%matplotlib inline\nfrom keras import backend as K",
+        "%%bash\nK.function",
+        "!ls\nK.gradients(a, b)",
+        "print 1",
+    ]
     cells = [{"cell_type": "markdown", "source": "K.function"}, *({"cell_type": "code", "source": x} for x in sources)]
     findings = json.loads(scan(json.dumps({"cells": cells}), "--json", name="a.ipynb")[1])["findings"]
     places = [(each["cell"], each["line"], each["rule"]) for each in findings]

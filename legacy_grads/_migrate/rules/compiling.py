@@ -183,5 +183,8 @@ def _check_logits(script: Script) -> None:
     odd = binary * bool(mentions("softmax") and not (categorical and mentions("sigmoid"))) + categorical * bool(
         mentions("sigmoid") and not mentions("softmax", "Softmax")
     )
+    for layers in (each.args[0] for each in script.calls("keras.models.Sequential") if each.args):
+        ending = getattr(layers, "elts", [])[-1:]
+        odd += [each for each in ending if (binary or categorical) and "Dropout" in script.name(each).last]
     for node in odd if "from_logits" not in script.fact(facts.keywords) else ():
-        script.changed((Age.TF_1, Age.TF_22), node, "After the other activation, this loss now gives other numbers.")
+        script.changed((Age.TF_1, Age.TF_22), node, "This loss now finds logits where it clipped probabilities.")

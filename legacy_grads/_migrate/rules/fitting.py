@@ -6,14 +6,16 @@ import ast
 
 from .. import facts
 from ..findings import Rule
-from ..kind_tables import CALLBACK, HISTORY, LOGS, MODEL, OWN
-from ..known.signatures import METHODS
+from ..kind_tables import CALLBACK, HISTORY, LOGS, MODEL, OWN, SCORE
+from ..known.signatures import METHODS, RECURRENT
 from ..program import index_of, text_of
 from ..script import Age, Argument, Script, up_to
 from .compiling import has_several_outputs
 
 _KERAS_2 = up_to(Age.TF_215)
 _LOST_KEYS = ("lr", "size", "batch")
+_OF_NUMPY_SCALARS = ("astype", "dtype", "item", "max", "mean", "min", "round", "shape", "sum", "tolist")
+_SPREADING = ("Conv2DTranspose", "RepeatVector", "Reshape", "TimeDistributed", "UpSampling")
 _DATA = ("x", "y", "sample_weight")
 
 
@@ -28,6 +30,8 @@ def check(script: Script) -> None:
             _check_weights(script, call, arguments)
             _check_results(script, call, name)
     _check_logs(script)
+    for node in script.attributes(*_OF_NUMPY_SCALARS, of={SCORE}, strict=True):
+        script.doubt(node, f"Keras 3 reports Python floats, which have no {node.attr}.")
 
 
 def _check_data(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
@@ -52,6 +56,8 @@ def _holds_plain_numbers(script: Script, node: ast.AST) -> bool:
         return any(
             isinstance(each, ast.List) and _holds_plain_numbers(script, each) for each in (value.left, value.right)
         )
+    if isinstance(value, ast.List) and any(isinstance(each, ast.List) for each in value.elts):
+        return True
     parts = [value.elt] if isinstance(value, ast.ListComp) else value.elts if isinstance(value, ast.List) else []
     return any(isinstance(script.program.constant(x), (int, float)) or _holds_plain_numbers(script, x) for x in parts)
 
@@ -72,12 +78,30 @@ def _check_weights(script: Script, call: ast.Call, arguments: dict[str, Argument
         if not is_dict or {"sample_weight", "validation_split"} & set(arguments) or script.fact(has_several_outputs):
             message = "class_weight is known to agree only as a dict, for one output, without sample_weight or a split."
             script.changed(_KERAS_2, call, message, rule=Rule.SAMPLE_WEIGHTS)
+    if ("sample_weight" in arguments or "class_weight" in arguments) and script.fact(_may_score_steps):
+        message = "On an output with steps or pixels, Keras 3 spreads one weight a row along the wrong axis."
+        script.changed(range(Age.TF_1, Age.KERAS_3), call, message, rule=Rule.SAMPLE_WEIGHTS)
     if "sample_weight" in arguments and script.kinds.names(arguments["sample_weight"].value, 1):
         script.doubt(call, "No test shows that Keras 3 takes a list or dict of sample weights as Keras 2 did.")
 
 
+def _may_score_steps(script: Script) -> bool:
+    """Whether an output may have more than two axes."""
+    layers = {script.name(node).last for node in script.uses_in("keras.layers")}
+    given = [each.value for name in ("shape", "input_shape") for each in script.fact(facts.keywords).get(name, ())]
+    given += [call.args[0] for call in script.calls("keras.layers.Input") if call.args]
+    has_more = "Embedding" in layers or any(
+        len(getattr(script.program.assigned(each), "elts", "..")) > 1 for each in given
+    )
+    collapses = any(name.startswith(("Flatten", "Global", *RECURRENT)) for name in layers)
+    spreads = any(name.startswith(_SPREADING) for name in layers) or "return_sequences" in script.fact(facts.keywords)
+    return spreads or (has_more and not collapses)
+
+
 def _check_results(script: Script, call: ast.Call, name: str) -> None:
     is_used = not isinstance(script.program.parents[call], ast.Expr) and not script.is_printed(call)
+    if name.startswith(("evaluate", "test_on", "train_on")) and _is_between_batches(script, call):
+        script.changed(_KERAS_2, call, "In Keras 3 this resets the running means of the fit that it interrupts.")
     if not is_used or not script.fact(has_several_outputs):
         return
     by_name = any(
@@ -86,6 +110,15 @@ def _check_results(script: Script, call: ast.Call, name: str) -> None:
     )
     if name == "evaluate" or (name.endswith("_on_batch") and not name.startswith("predict") and by_name):
         script.changed(_KERAS_2, call, "With several outputs, Keras 3 orders and averages the losses otherwise.")
+
+
+def _is_between_batches(script: Script, call: ast.Call) -> bool:
+    owners = (each for each in script.program.ancestors(call) if isinstance(each, ast.ClassDef))
+    methods = [getattr(x, "name", "") for each in owners if script.kinds.base_kind(each) == CALLBACK for x in each.body]
+    here = getattr(script.program.function_around(call), "name", "")
+    return any("batch" in name for name in methods) and not here.startswith(
+        ("on_epoch", "on_train_begin", "on_train_end")
+    )
 
 
 def _check_logs(script: Script) -> None:

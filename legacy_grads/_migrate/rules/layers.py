@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from .. import facts
 from ..edits import EditCall, Replace
@@ -28,6 +29,7 @@ _ALLOWED = {
     "merge_mode": ("concat", "sum", "mul", "ave"),
     "padding": ("valid", "same", "causal"),
 }
+_REDUCTIONS = ("sum", "mean", "max", "min", "norm")
 _TF_DENSE = signature("units activation use_bias kernel_initializer bias_initializer | name")
 _HARD_SIGMOID = "Keras 3 gave hard_sigmoid the slope 1/6, where it had 1/5."
 
@@ -65,7 +67,8 @@ def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str
         elif name.endswith("activation"):
             is_known = not is_text or value in (*ACTIVATIONS, "hard_sigmoid")
         elif name.endswith("_initializer"):
-            is_known = not is_text or value in INITIALIZERS
+            own = script.kinds.functions(arguments[name].value)
+            is_known = (not is_text or value in INITIALIZERS) and all(map(_takes_dtype, own))
         else:
             is_known = not is_text or (name == "name" and "/" not in value) or value in ("l1", "l2")
         if not is_known and not (name == "interpolation" and _is_resized_otherwise(script, call)):
@@ -73,6 +76,10 @@ def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str
     if script.constant(arguments, "activity_regularizer") is not None:
         message = "Keras 2.2.4 summed an activity penalty over the rows. Keras 3 divides it by their number."
         script.changed([Age.KERAS_224], call, message, is_common=False)
+
+
+def _takes_dtype(function: Any) -> bool:
+    return bool(function.args.kwarg) or "dtype" in (each.arg for each in function.args.args)
 
 
 def _is_resized_otherwise(script: Script, call: ast.Call) -> bool:
@@ -97,7 +104,12 @@ def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[
 
 def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
     if "input_length" in arguments:
-        edit = EditCall(call, keywords={"input_length": "input_shape"}, values={"input_length": "({self},)"})
+        is_shape = isinstance(script.program.assigned(arguments["input_length"].value), (ast.Tuple, ast.List))
+        edit = EditCall(
+            call,
+            keywords={"input_length": "input_shape"},
+            values={"input_length": "{self}" if is_shape else "({self},)"},
+        )
         edit = EditCall(call, dropped=["input_length"]) if "input_shape" in arguments else edit
         script.report(Rule.MOVED_NAME, call, "Keras 3 ignores input_length, and leaves a Sequential unbuilt.", edit)
     elif "input_shape" not in arguments and script.uses("keras.models.Sequential") and not script.call_of(call):
@@ -120,6 +132,29 @@ def _check_lambda(script: Script, call: ast.Call, arguments: dict[str, Argument]
     ]
     if any(script.program.constant(each) != "float32" for each in dtypes) and "output_shape" not in arguments:
         script.doubt(call, "Keras 3 tries a Lambda on floats to find its shape. Give it output_shape.")
+
+    if "output_shape" not in arguments:
+        return
+    declared = script.program.assigned(arguments["output_shape"].value)
+    if isinstance(declared, ast.List) and not any(isinstance(each, (ast.Tuple, ast.List)) for each in declared.elts):
+        edit = EditCall(call, values={arguments["output_shape"].key: "tuple({self})"})
+        script.report(Rule.MOVED_NAME, call, "A shape is a tuple.", edit)
+    is_one_number = script.program.constant(declared) in ((1,), [1], NOT_CONSTANT)
+    if (
+        is_one_number
+        and script.method_calls("compile")
+        and "function" in arguments
+        and _may_drop_an_axis(script, arguments["function"].value)
+    ):
+        script.changed([Age.KERAS_224], call, "Labels were shaped by output_shape, which may not be the real shape.")
+
+
+def _may_drop_an_axis(script: Script, function: ast.AST) -> bool:
+    parts = [node for each in script.kinds.functions(function) for node in ast.walk(each)]
+    reductions = [
+        x for x in parts if isinstance(x, ast.Call) and script.name(x).last.replace("reduce_", "") in _REDUCTIONS
+    ]
+    return any(len(call.args) < 3 and not any("keep" in (k.arg or "") for k in call.keywords) for call in reductions)
 
 
 def _check_time_distributed(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:

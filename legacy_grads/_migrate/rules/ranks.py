@@ -1,0 +1,52 @@
+"""Keras 2 made a column of any vector. Keras 3 fails if one function of a model meets a vector and a column."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import re
+
+from ..kind_tables import MODEL
+from ..known.signatures import METHODS
+from ..program import index_of
+from ..script import Age, Script, up_to
+
+_FUNCTIONS = {"fit": "train", "train_on_batch": "train", "evaluate": "test", "test_on_batch": "test"}
+_FUNCTIONS.update(dict.fromkeys(("predict", "predict_on_batch"), "predict"))
+_RESHAPING = re.compile("reshape|ravel|flatten|squeeze|expand_dims")
+
+
+def check(script: Script) -> None:
+    given = collections.defaultdict(list)
+    for method, function in _FUNCTIONS.items():
+        for call in script.method_calls(method, of={MODEL}):
+            model = ast.dump(call.func.value)  # type: ignore[attr-defined]
+            arguments = {name: each.value for name, each in script.arguments(call, METHODS[method]).items()}
+            validation = getattr(script.program.assigned(arguments.get("validation_data", call)), "elts", ())
+            for name, value in zip("xy", validation):
+                given[model, "test", name].append((call, value))
+            for name in set("xy") & set(arguments):
+                given[model, function, name].append((call, arguments[name]))
+    for (_, _, name), uses in given.items():
+        # An input is a vector only for a model of one feature.
+        if name == "y" or script.fact(_has_one_feature):
+            reshaped = [call for call, value in uses if _changes_the_rank(script, value)]
+            for call in reshaped if len(reshaped) < len(uses) else ():
+                message = f"Keras 3 fails if {name} is a vector in one call and a column in another. Give it one shape."
+                script.changed(up_to(Age.TF_22), call, message)
+
+
+def _has_one_feature(script: Script) -> bool:
+    calls = (call for call in map(script.call_of, script.uses_in("keras.layers")) if call)
+    given = [(k.arg, k.value) for call in calls for k in call.keywords]
+    given += [("shape", call.args[0]) for call in script.calls("keras.layers.Input") if call.args]
+    sizes = (script.program.constant(value) for name, value in given if name in ("shape", "input_shape", "input_dim"))
+    return any(size in (1, (1,), [1]) for size in sizes)
+
+
+def _changes_the_rank(script: Script, node: ast.AST) -> bool:
+    value = script.program.assigned(node)
+    if isinstance(value, ast.Subscript):
+        last = [*getattr(index_of(value), "elts", ()), *getattr(value.slice, "dims", ())][-1:]
+        return any(not isinstance(each, ast.Slice) for each in last) or _changes_the_rank(script, value.value)
+    return isinstance(value, ast.Call) and bool(_RESHAPING.fullmatch(getattr(value.func, "attr", "")))
