@@ -38,6 +38,14 @@ class Remove:
 
 
 @dataclass(frozen=True)
+class CallSetter:
+    """`a.b = c` becomes `a.method(c)`."""
+
+    statement: ast.stmt
+    method: str
+
+
+@dataclass(frozen=True)
 class Reimport:
     """One name of an import statement comes from elsewhere; from nowhere if `home` is None."""
 
@@ -51,4 +59,4 @@ class AddImport:
     code: str
 
 
-Edit = Union[Replace, EditCall, Remove, Reimport, AddImport]
+Edit = Union[Replace, EditCall, Remove, CallSetter, Reimport, AddImport]

@@ -68,6 +68,7 @@ _MADE_BY = _table(
     (one(MODEL), "keras.models.Model keras.models.Sequential keras.models.load_model keras.models.clone_model lg.load"),
     (one(LAYER), "pinned.Merge pinned.keeping_masks pinned.carrying_outputs pinned.BatchNormalization"),
     (one(TENSOR, 1), "pinned.named_apart"),
+    (one(DATA, 2), "pinned.standardize_user_data"),
     (one(FUNCTION), "K.function"),
     (one(SESSION), "K.get_session tf.Session tf.InteractiveSession"),
     (one(TAPE), "tf.GradientTape"),

@@ -34,14 +34,16 @@ def migrate(path: Path, era: str | None, *, write: bool) -> Migration:
         for _ in range(_MOST_PASSES):
             left = findings_in(source, code, era, thorough=True)
             edits = [edit for finding in left for edit in finding.edits]
-            # An import that is no longer used may be all that shows which Keras the remaining lines are for.
-            edits = edits or ([] if left or code == source.code else _orphans(source.code, code))
             new = rewritten(code, edits) if edits else code
             if new == code:
                 break
             code = new
         else:
             raise Unfaithful("the rewrite does not settle")
+        orphans = [] if left else _orphans(source.code, code)
+        # An import that is no longer used may be all that shows which Keras the file is for.
+        if orphans and not findings_in(source, rewritten(code, orphans), era, thorough=True):
+            code = rewritten(code, orphans)
     except (*UNREADABLE, Unfaithful) as error:
         return Migration("", [unreadable(path, error)])
     left = [finding._replace(is_rewritable=False, edits=()) for finding in left]

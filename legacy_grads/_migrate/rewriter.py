@@ -13,7 +13,7 @@ from libcst.helpers import get_full_name_for_node, parse_template_expression
 from libcst.matchers import findall
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from .edits import AddImport, Edit, EditCall, Reimport, Remove, Replace
+from .edits import AddImport, CallSetter, Edit, EditCall, Reimport, Remove, Replace
 from .known.names import name_of
 from .notebook import CELL_MARK
 
@@ -31,10 +31,11 @@ def rewritten(text: str, edits: Iterable[Edit]) -> str:
         module = cst.parse_module(text)
     except cst.ParserSyntaxError as error:
         raise Unfaithful(error.message) from error
-    if module.code != text:
+    tail = "\r" * (text.endswith("\r") and not module.code.endswith("\r"))  # libcst drops a last lone CR
+    if module.code + tail != text:
         raise Unfaithful("its layout would change")
     rewriter = _Rewriter(text, list(dict.fromkeys(edits)))
-    code = MetadataWrapper(module, unsafe_skip_copy=True).visit(rewriter).code
+    code = MetadataWrapper(module, unsafe_skip_copy=True).visit(rewriter).code + tail
     return _GONE_LINE.sub(lambda found: found[1] + found[2] if found[2] else "", code).replace(_GONE, "pass")
 
 
@@ -62,7 +63,7 @@ class _Rewriter(cst.CSTTransformer):
         self._imports = sorted(each.code for each in edits if isinstance(each, AddImport))
         self._edits: dict[Hashable, list[Any]] = collections.defaultdict(list)
         for edit in edits:
-            if isinstance(edit, (Remove, Reimport)):
+            if isinstance(edit, (Remove, CallSetter, Reimport)):
                 self._edits[self._start(edit.statement)].append(edit)
             elif not isinstance(edit, AddImport):
                 first, depth = _first_part(edit.node)
@@ -103,6 +104,9 @@ class _Rewriter(cst.CSTTransformer):
             edits = self._edits.get(self._start(before), [])
             if any(isinstance(each, Remove) for each in edits):
                 found.append(cst.Expr(cst.Name(_GONE), after.semicolon))
+            elif edits and isinstance(edits[0], CallSetter):
+                setter = after.targets[0].target.with_changes(attr=cst.Name(edits[0].method))
+                found.append(cst.Expr(cst.Call(setter, [cst.Arg(after.value)]), after.semicolon))
             else:
                 found += _reimported(after, {each.position: each.home for each in edits}) if edits else [after]
         return found

@@ -14,6 +14,7 @@ from .kind_tables import KERAS_KINDS, OWN, RAW, TENSOR, UNKNOWN
 from .kinds import Inference
 from .known.names import BACKEND, PINNED, Name, name_of, prefixes_of, rest_of
 from .known.signatures import Signature
+from .own_code import OwnCode
 from .program import STRING, Program, text_of
 
 _Value = TypeVar("_Value")
@@ -73,7 +74,8 @@ class Argument(NamedTuple):
 class Script:
     def __init__(self, tree: ast.Module, era: str | None) -> None:
         self.program = program = Program(tree)
-        self.kinds = Inference(program)
+        self.own = OwnCode(program)
+        self.kinds = Inference(program, self.own)
         self.era = era
         self.references = program.references()
         self.findings: list[Finding] = []
@@ -97,6 +99,8 @@ class Script:
         names = {each.name for each in program.imports} | {name for _, name in self.references}
         self.uses_framework = any(name.is_framework for name in names)
         self._flavours = {name.flavour for name in names if name.flavour}
+        if not self._flavours:  # our backend may have replaced the import of either
+            self._flavours = {"keras", "tf.keras"} if any(name.is_in("K") for name in names) else {"tf.keras"}
 
     def fact(self, find: Callable[[Script], _Value]) -> _Value:
         """Something about the whole script, found once."""
@@ -136,7 +140,7 @@ class Script:
 
     def _may_be(self, node: ast.Attribute, of: Container[str], strict: bool) -> bool:
         kinds = self.kinds.names(node.value, 0)
-        is_own = node.attr in self.kinds.stored_attributes or node.attr in self.kinds.methods
+        is_own = node.attr in self.own.stored_attributes or node.attr in self.own.methods
         if is_own and OWN in kinds:
             return False
         is_unknown = not self.kinds.of(node.value) or UNKNOWN in kinds
@@ -152,7 +156,7 @@ class Script:
 
     def is_run_by_keras(self, node: ast.AST) -> bool:
         """Whether it stands in a layer's call or in a loss, where tensors have values."""
-        return any(each in self.kinds.tensor_functions for each in self.program.ancestors(node))
+        return any(each in self.own.tensor_functions for each in self.program.ancestors(node))
 
     def is_printed(self, node: ast.AST) -> bool:
         calls = (each for each in self.program.ancestors(node) if isinstance(each, ast.Call))
@@ -184,7 +188,7 @@ class Script:
 
     @_remembered
     def _ages_of(self, flavour: str | None) -> set[Age]:
-        flavours = {flavour} if flavour else self._flavours or {"tf.keras"}
+        flavours = {flavour} if flavour else self._flavours
         if self.era is not None:
             age = ERAS[self.era]
             return {Age.KERAS_224 if age == Age.TF_1 and each == "keras" else age for each in flavours}
@@ -222,7 +226,9 @@ class Script:
         if not self.may_be(ages, node):
             return False
         if edits and not all(age in ages for age in self.ages(node)):
-            advice = "Pass --from to pin it." if self.era is None else "The file mixes keras and tf.keras."
+            advice = (
+                "Pass --from to pin it." if self.era is None else "The imports do not tell keras from tf.keras here."
+            )
             message, edits = f"{message} {advice}", ()
         self.report(rule, node, message, *edits, is_common=is_common)
         return True

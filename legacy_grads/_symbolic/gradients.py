@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+import threading
+from typing import Any, Callable, Sequence
+
+import numpy as np
 
 from .._compat.layer_tree import is_variable, tf_variable
 from .._compat.state import host_seeds_preserved
@@ -13,7 +16,10 @@ from .._values import nest
 from ..errors import RequestError
 from .evaluation import Rehearsal, Sketch, running, scratch_graph
 from .lifting import evaluation_now, symbols_for
+from .passes import in_a_layer
 from .steps import FROZEN_VALUE, Step, holds_frozen_value, is_symbol, spec_of
+
+_EAGER = threading.local()
 
 
 def gradients(loss: Any, variables: Any, grad_ys: Any = None) -> list[Any]:
@@ -72,9 +78,25 @@ def _dense(gradient: Any, source: Any) -> Any:
     return None if gradient is None else tf.ensure_shape(tf.convert_to_tensor(gradient), source.shape)
 
 
+def called_or_traced(call: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+    """An eager call of a layer, made again in a trace if a gradient inside it needs one."""
+    if not tf.executing_eagerly() or in_a_layer():
+        return call(layer, *args, **kwargs)
+    _EAGER.needs_trace = False
+    try:
+        return call(layer, *args, **kwargs)
+    except Exception:
+        # In training, the first attempt may have moved statistics already.
+        if not _EAGER.needs_trace or kwargs.get("training"):
+            raise
+    args = nest.map_leaves(lambda x: tf.convert_to_tensor(x) if isinstance(x, np.ndarray) else x, args)
+    return tf.function(lambda *given: call(layer, *given, **kwargs), autograph=False)(*args)
+
+
 def _already_computed() -> RequestError:
+    _EAGER.needs_trace = True
     return RequestError(
         "K.gradients was given a value that eager execution has already computed, and the way to it is gone. Give it "
-        "symbolic tensors, such as model.output or a model called on K.placeholder. Inside a layer or a loss, run the "
-        "model with fit, predict, K.function or a tf.function, and without run_eagerly."
+        "symbolic tensors, such as model.output or a model called on K.placeholder. Train a model that takes "
+        "gradients with fit or in a tf.function, and without run_eagerly."
     )

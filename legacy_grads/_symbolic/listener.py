@@ -17,6 +17,7 @@ from .._values import nest
 from ..errors import RequestError
 from . import passes
 from .evaluation import running
+from .gradients import called_or_traced
 from .lifting import Deferred, is_running, lifted, operate, operator_step, postponed, with_arrays_copied
 from .steps import Step, has_overrides, is_plain_eager, is_symbol, origin_of, set_origin, shared, spec_of, stamp
 from .variables import is_backend_variable
@@ -80,7 +81,7 @@ class _Listener(patches.Listener):
     def layer_called(self, nodes: Nodes, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
         leaves = nest.flatten(args[:1])
         if not any(map(_is_ours, leaves)) or any(map(is_keras_tensor, leaves)) or is_running():
-            result = stock(layer, *args, **kwargs)
+            result = called_or_traced(stock, layer, *args, **kwargs)
             if is_keras_tensor(result) and any(map(is_plain_eager, nest.flatten((args, kwargs)))):
                 origin_of(result).step.shows_arguments = True
             return result

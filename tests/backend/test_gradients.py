@@ -182,6 +182,8 @@ def test_a_gradient_inside_a_model_is_trained_through(ours, place):
     steps, found = ours.sgd_step(model, X, Y)
     assert_allclose(found, value, rtol=1e-5)
     assert_allclose(steps[1], by_head, **CLOSE)
+    if place != "loss":
+        assert_allclose(np.mean(np.square(model(X))), value, rtol=1e-5)
     assert_allclose(lg.gradients(model, X, Y).to_list()[1], by_head, **CLOSE)
 
 

@@ -135,6 +135,15 @@ def test_an_edit_that_would_lose_a_comment_is_left(rewritten):
     assert rewritten(text, status=1) == text
 
 
+def test_a_finding_outlives_the_import_that_showed_its_keras(rewritten):
+    text = "from keras import backend as K\ndef train(m):\n    m.compile('adam', 'mse')\n    m.fit(K.eval(x), y)\n"
+    assert rewritten(text.encode(), status=1).startswith(K.encode())
+
+
+def test_lines_that_end_in_a_lone_carriage_return(rewritten):
+    assert rewritten(b"import tensorflow as tf\rtf.log(1)\r") == b"import tensorflow as tf\rtf.math.log(1)\r"
+
+
 def test_python_2_is_named_and_left_alone(migrate):
     Path("a.py").write_text(f"{TF}print tf.log(1)\n")
     status, output = migrate("--write")

@@ -94,7 +94,7 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
     if any(name and name not in (*_UNCHANGED, *_CROSSENTROPIES) for name in names):
         script.doubt(call, "No test covers this loss for tf.keras.")
     elif any(name is None and each not in objects for each, name in zip(losses, names)):
-        is_own = all(name is None and script.kinds.is_function(each) for each, name in zip(losses, names))
+        is_own = all(name is None and script.own.is_function(each) for each, name in zip(losses, names))
         if not is_own:
             script.doubt(call, "This loss cannot be seen from here.")
         else:

@@ -64,7 +64,7 @@ def _holds_plain_numbers(script: Script, node: ast.AST) -> bool:
 
 def _is_stream(script: Script, node: ast.AST) -> bool:
     value = script.program.assigned(node)
-    is_own = isinstance(value, ast.Call) and script.kinds.is_own_code(value) and not script.kinds.of(value)
+    is_own = isinstance(value, ast.Call) and script.own.is_own_code(value) and not script.kinds.of(value)
     return is_own or isinstance(value, ast.GeneratorExp) or script.kinds.names(node, 0) == {OWN}
 
 
@@ -114,7 +114,7 @@ def _check_results(script: Script, call: ast.Call, name: str) -> None:
 
 def _is_between_batches(script: Script, call: ast.Call) -> bool:
     owners = (each for each in script.program.ancestors(call) if isinstance(each, ast.ClassDef))
-    methods = [getattr(x, "name", "") for each in owners if script.kinds.base_kind(each) == CALLBACK for x in each.body]
+    methods = [getattr(x, "name", "") for each in owners if script.own.base_kind(each) == CALLBACK for x in each.body]
     here = getattr(script.program.function_around(call), "name", "")
     return any("batch" in name for name in methods) and not here.startswith(
         ("on_epoch", "on_train_begin", "on_train_end")

@@ -37,7 +37,7 @@ def check(script: Script) -> None:
 
 def _run_later(script: Script) -> list[ast.AST]:
     """The functions that Keras or TensorFlow is given, and those that they call."""
-    program, found = script.program, dict.fromkeys(script.kinds.tensor_functions)
+    program, found = script.program, dict.fromkeys(script.own.tensor_functions)
     given = []
     for call in program.by_type[ast.Call]:
         name = script.name(call)
@@ -52,7 +52,7 @@ def _run_later(script: Script) -> list[ast.AST]:
         if function not in seen:
             seen.add(function)
             calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
-            pending += [callee for call in calls for callee in script.kinds.callees(call)]
+            pending += [callee for call in calls for callee in script.own.callees(call)]
     return [each for each in seen if not any(outer in seen for outer in program.ancestors(each))]
 
 
@@ -63,11 +63,11 @@ def _functions_in(script: Script, node: ast.AST) -> Iterator[ast.AST]:
     elif isinstance(node, ast.Name):
         yield from (each for each in script.program.bindings_of(node)[:20] if isinstance(each, ast.FunctionDef))
     elif isinstance(node, ast.Attribute):
-        yield from script.kinds.methods.get(node.attr, ())
+        yield from script.own.methods.get(node.attr, ())
     elif isinstance(node, ast.Call) and script.name(node).path == "functools.partial":
         yield from _functions_in(script, node.args[0])
     elif isinstance(node, ast.Call) and script.kinds.names(node) <= {DATA}:
-        for factory in script.kinds.callees(node):
+        for factory in script.own.callees(node):
             yield from (each for each in ast.walk(factory) if isinstance(each, FUNCTIONS) and each is not factory)
     for part in node.values if isinstance(node, ast.Dict) else getattr(node, "elts", ()):
         yield from _functions_in(script, script.program.assigned(part))
@@ -117,7 +117,7 @@ def _is_state(script: Script, node: ast.Attribute) -> bool:
 
 
 def _outside(script: Script) -> list[ast.Attribute]:
-    own = (node for node in script.program.by_type[ast.Attribute] if node.attr in script.kinds.stored_attributes)
+    own = (node for node in script.program.by_type[ast.Attribute] if node.attr in script.own.stored_attributes)
     return [node for node in own if not script.is_run_by_keras(node)]
 
 

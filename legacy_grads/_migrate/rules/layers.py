@@ -67,7 +67,7 @@ def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str
         elif name.endswith("activation"):
             is_known = not is_text or value in (*ACTIVATIONS, "hard_sigmoid")
         elif name.endswith("_initializer"):
-            own = script.kinds.functions(arguments[name].value)
+            own = script.own.functions(arguments[name].value)
             is_known = (not is_text or value in INITIALIZERS) and all(map(_takes_dtype, own))
         else:
             is_known = not is_text or (name == "name" and "/" not in value) or value in ("l1", "l2")
@@ -150,7 +150,7 @@ def _check_lambda(script: Script, call: ast.Call, arguments: dict[str, Argument]
 
 
 def _may_drop_an_axis(script: Script, function: ast.AST) -> bool:
-    parts = [node for each in script.kinds.functions(function) for node in ast.walk(each)]
+    parts = [node for each in script.own.functions(function) for node in ast.walk(each)]
     reductions = [
         x for x in parts if isinstance(x, ast.Call) and script.name(x).last.replace("reduce_", "") in _REDUCTIONS
     ]

@@ -7,10 +7,12 @@ import ast
 from ..edits import Edit, Replace
 from ..findings import Rule
 from ..kind_tables import ANY_KIND, FUNCTION, MODEL, MODEL_LOSS
-from ..known.names import BACKEND
+from ..known.names import BACKEND, PINNED
+from ..known.signatures import signature
 from ..script import Age, Script
 
 _PARTS = {"total_loss": "loss", "_feed_targets": "targets", "targets": "targets", "sample_weights": "sample_weights"}
+_STANDARDIZE = signature("x y sample_weight")
 _PLAIN_WORDS = ("targets", "sample_weights")
 
 
@@ -21,6 +23,16 @@ def check(script: Script) -> None:
             if isinstance(node.ctx, ast.Load) and MODEL_LOSS not in script.kinds.names(node.value):
                 message = f"An eager model has no {attribute}. K.model_loss(model) gives it."
                 script.report(Rule.MODEL_LOSS, node, message, *_from_model_loss(script, node, part))
+    for call in filter(None, map(script.call_of, script.attributes("_standardize_user_data", of=ANY_KIND))):
+        is_plain = not script.unknown_arguments(call, _STANDARDIZE)
+        edits = script.call_to(f"{PINNED}.standardize_user_data", call, first="{receiver}") if is_plain else []
+        script.report(Rule.MODEL_LOSS, call, "_standardize_user_data is gone.", *edits)
+    script.vouch(*script.calls("pinned.standardize_user_data"))
+    for node in script.attributes("uses_learning_phase", of={MODEL}):
+        tests = (getattr(each, "test", None) for each in script.program.ancestors(node))
+        is_tested = any(node in ast.walk(each) for each in tests if each)
+        message = "uses_learning_phase is gone. Any K.function takes the phase now."
+        script.report(Rule.MOVED_NAME, node, message, *[Replace(node, "True")] * is_tested)
     for node in script.attributes("_feed_inputs", of=ANY_KIND):
         script.report(Rule.MODEL_LOSS, node, "An eager model has no _feed_inputs.", Replace(node, "{value}.inputs"))
     for node in script.attributes("_feed_sample_weights", of=ANY_KIND):
@@ -52,5 +64,8 @@ def _feeds_only_ones(script: Script) -> bool:
         value = program.assigned(node)
         return isinstance(value, ast.Call) and script.name(value).path in ("numpy.ones", "numpy.ones_like")
 
+    standardized = [script.call_of(each) for each in script.attributes("_standardize_user_data", of=ANY_KIND)]
+    if standardized and all(each and len(each.args) + len(each.keywords) == 2 for each in standardized):
+        lists = [[] if call.args and isinstance(call.args[0], ast.BinOp) else each for call, each in zip(calls, lists)]
     is_simple = bool(lists) and not script.uses("K.learning_phase", "K.get_session")
     return is_simple and all(each is not None and all(map(is_ones, each[2:])) for each in lists)

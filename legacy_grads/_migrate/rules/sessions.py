@@ -62,7 +62,7 @@ def _is_keras_own(script: Script) -> bool:
     uses = [*script.method_calls(*_SETTING_WEIGHTS), *script.calls("K.set_value", "keras.models.load_model", "lg.load")]
     inside = [call for call in uses if program.function_around(call) is not function]
     own_calls = [call for call in program.by_type[ast.Call] if program.function_around(call) is function]
-    calls_own_code = any(call.lineno <= last and script.kinds.is_own_code(call) for call in own_calls)
+    calls_own_code = any(call.lineno <= last and script.own.is_own_code(call) for call in own_calls)
     is_elsewhere = bool(inside) and (calls_own_code or function is not None)
     return not is_elsewhere and all(call.lineno > last for call in uses if call not in inside)
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 
 from .. import facts
-from ..edits import EditCall, Replace
+from ..edits import CallSetter, EditCall, Replace
 from ..findings import Rule
-from ..kind_tables import CALLBACK, LAYER, MODEL, OWN
+from ..kind_tables import CALLBACK, LAYER, MODEL
 from ..known.names import PINNED
 from ..known.old_attributes import OLD_ATTRIBUTES
 from ..known.signatures import signature
@@ -42,7 +42,7 @@ def check(script: Script) -> None:
         script.report(Rule.MOVED_NAME, node, "_Merge is private now.", Replace(node, code), *imports)
     for definition in script.program.by_type[ast.ClassDef]:
         script.vouch(*(base for base in definition.bases if script.name(base).path in _BASES))
-        kind = script.kinds.base_kind(definition)
+        kind = script.own.base_kind(definition)
         if kind in _OVERRIDABLE:
             _check_class(script, definition, kind)
     script.vouch(*script.uses(*(f"{base}.{method}" for base in _BASES for method in ("__init__", "build"))))
@@ -60,13 +60,12 @@ def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
         if kind == CALLBACK and "batch" in method.name and len(method.args.args) + len(method.args.kwonlyargs) < 3:
             script.doubt(method, "Keras 3 passes logs by keyword.")
     for node in ast.walk(definition):
-        is_own = (
+        if (
             isinstance(node, ast.Attribute)
-            and OWN in script.kinds.names(node.value, 0)
+            and isinstance(node.ctx, ast.Store)
             and getattr(node.value, "id", "") == "self"
-        )
-        if is_own and isinstance(node.ctx, ast.Store) and node.attr in _RESERVED[LAYER if kind == MODEL else kind]:  # type: ignore[attr-defined]
-            script.report(Rule.MOVED_NAME, node, f"In Keras 3, {node.attr} cannot be assigned.")  # type: ignore[attr-defined]
+        ):
+            _check_store(script, node, kind)
         if kind == CALLBACK or not isinstance(node, ast.Call):
             continue
         if script.kinds.names(node, 0) & {LAYER, MODEL} and script.name(node).path:
@@ -75,6 +74,14 @@ def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
             script.changed(range(Age.TF_1, Age.KERAS_3), node, "Keras 3 does not train this variable. Use add_weight.")
     if kind == MODEL and not script.fact(facts.is_eager):
         script.doubt(definition, "No test covers a subclassed model in graph mode.")
+
+
+def _check_store(script: Script, node: ast.Attribute, kind: str) -> None:
+    if node.attr in _RESERVED[LAYER if kind == MODEL else kind]:
+        statement = script.program.statement_of(node)
+        has_setter = node.attr == "model" and getattr(statement, "targets", None) == [node]
+        edits = [CallSetter(statement, "set_model")] if has_setter else []
+        script.report(Rule.MOVED_NAME, node, f"In Keras 3, {node.attr} cannot be assigned.", *edits)
 
 
 def _reads_logs(method: ast.FunctionDef) -> bool:

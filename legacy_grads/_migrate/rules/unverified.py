@@ -41,7 +41,7 @@ SAFE_ATTRIBUTES = {
         LAYER: f"""{_OF_LAYERS} backward_layer beta bias built embeddings filters forward_layer gamma kernel kernel_size
             moving_mean moving_variance supports_masking units""",
         OPTIMIZER: "iterations learning_rate",
-        CALLBACK: "history model",
+        CALLBACK: "history model set_model",
         HISTORY: "epoch get history items keys values",
         SESSION: "close",
         TAPE: "gradient watch",
@@ -103,7 +103,7 @@ def _check_attribute(script: Script, node: ast.AST, owner: ast.AST, attribute: s
     inference = script.kinds
     kinds, everything = inference.names(owner, 0), inference.of(owner)
     ours = kinds & KERAS_KINDS
-    is_defined_here = attribute in inference.stored_attributes or attribute in inference.methods
+    is_defined_here = attribute in script.own.stored_attributes or attribute in script.own.methods
     if is_defined_here and (OWN in kinds or attribute not in OLD_ATTRIBUTES):
         return
     if getattr(getattr(owner, "func", None), "id", "") == "super" and is_defined_here:

@@ -17,6 +17,7 @@ _WRITTEN_FOR = {
     "masks": KERASES,
     "objects": KERASES,
     "old_losses": ["keras2.2.4"],
+    "recipe": _GRAPH,
     "symbolic": _GRAPH,
     "tf_keras": _TF_KERAS,
     "training": KERASES,

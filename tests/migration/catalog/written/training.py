@@ -35,6 +35,9 @@ steps("adadelta", model)
 
 
 class Watcher(keras.callbacks.Callback):
+    def __init__(self, model):
+        self.model = model
+
     def on_train_begin(self, logs=None):
         self.seen = []
 
@@ -46,7 +49,7 @@ class Watcher(keras.callbacks.Callback):
         self.model.stop_training = epoch == 3
 
 
-watcher, calls = Watcher(), []
+watcher, calls = Watcher(model), []
 callbacks = [
     watcher,
     keras.callbacks.History(),

@@ -1,0 +1,29 @@
+"""A batch in the form that a model's placeholders take."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, Sequence
+
+import numpy as np
+
+from .._compat import private
+
+
+def standardize_user_data(model: Any, x: Any, y: Any, sample_weight: Any = None) -> tuple[list[Any], ...]:
+    """Three lists of arrays: one for each input, each output, and each output's weights."""
+    inputs, outputs = ([private.producer(each).name for each in tensors] for tensors in (model.inputs, model.outputs))
+    xs, ys = ([_with_two_axes(each) for each in _listed(*pair)] for pair in ((x, inputs), (y, outputs)))
+    weights = [None] * len(ys) if sample_weight is None else _listed(sample_weight, outputs)
+    return xs, ys, [np.ones(len(xs[0])) if each is None else np.asarray(each) for each in weights]
+
+
+def _listed(given: Any, names: Sequence[str]) -> list[Any]:
+    if isinstance(given, Mapping):
+        return [given.get(name) for name in names]
+    is_one_each = isinstance(given, (list, tuple)) and len(given) == len(names) and not np.isscalar(given[0])
+    return list(given) if is_one_each else [given]
+
+
+def _with_two_axes(values: Any) -> Any:
+    array = np.asarray(values)
+    return array[:, None] if array.ndim == 1 else array
