@@ -1,21 +1,25 @@
 """One gradient call for every TensorFlow from 1.15 to today, and proof that two of them agree."""
 
-from ._engine.api import detect, gradient_function, gradients, load
-from ._engine.raw import from_function, from_session
-from ._legacy.enable import enable_legacy
-from ._parity.compare import compare
-from ._parity.numeric import check_numerically
-from ._parity.recording import record, verify
-from ._parity.report import Report
-from ._parity.sides import parity
-from ._values.gradients import Gradients
-from ._values.runtime import Runtime
-from ._values.selectors import inputs, layers, output, weights
-from ._worker.connection import connect
-from .callbacks import GradientLogger
+import importlib as _importlib
+import typing as _typing
+
 from .errors import Error, GradientWarning
 
-from . import testing  # isort: skip
+if _typing.TYPE_CHECKING:
+    from . import testing
+    from ._engine.api import detect, gradient_function, gradients, load
+    from ._engine.raw import from_function, from_session
+    from ._legacy.enable import enable_legacy
+    from ._parity.compare import compare
+    from ._parity.numeric import check_numerically
+    from ._parity.recording import record, verify
+    from ._parity.report import Report
+    from ._parity.sides import parity
+    from ._values.gradients import Gradients
+    from ._values.runtime import Runtime
+    from ._values.selectors import inputs, layers, output, weights
+    from ._worker.connection import connect
+    from .callbacks import GradientLogger
 
 __version__ = "0.1.0"
 
@@ -45,3 +49,37 @@ __all__ = [
     "verify",
     "weights",
 ]
+
+# A name's module is imported when the name is first used.
+_NAMES_BY_MODULE = {
+    "_engine.api": ("detect", "gradient_function", "gradients", "load"),
+    "_engine.raw": ("from_function", "from_session"),
+    "_legacy.enable": ("enable_legacy",),
+    "_parity.compare": ("compare",),
+    "_parity.numeric": ("check_numerically",),
+    "_parity.recording": ("record", "verify"),
+    "_parity.report": ("Report",),
+    "_parity.sides": ("parity",),
+    "_values.gradients": ("Gradients",),
+    "_values.runtime": ("Runtime",),
+    "_values.selectors": ("inputs", "layers", "output", "weights"),
+    "_worker.connection": ("connect",),
+    "callbacks": ("GradientLogger",),
+}
+
+
+def _imported(name: str) -> object:
+    if name in ("callbacks", "testing"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return globals().setdefault(name, getattr(_importlib.import_module(f"{__name__}.{module}"), name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if not _typing.TYPE_CHECKING:  # or a type checker would accept any name
+    __getattr__ = _imported
+
+
+def __dir__() -> _typing.List[str]:
+    return sorted({*globals(), *__all__})

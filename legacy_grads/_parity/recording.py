@@ -10,8 +10,8 @@ from .._engine.api import require_known
 from .._values.files import Path, read_arrays, require_writable
 from .._values.gradients import Gradients
 from .._values.names import listed
-from .._values.side import Side
-from .._worker.client import DEFAULT_TIMEOUT, Peer, Worker
+from .._values.side import DEFAULT_TIMEOUT, Side
+from .._worker.client import Peer, Worker
 from .._worker.opening import Source, local_model, open_models
 from .._worker.subjects import DATA, IN_CODE
 from ..errors import RequestError

@@ -10,8 +10,8 @@ from numpy import ndarray
 
 from .._engine.api import require_known
 from .._values.files import Path, read_arrays
-from .._values.side import Side
-from .._worker.client import DEFAULT_TIMEOUT, Worker
+from .._values.side import DEFAULT_TIMEOUT, Side
+from .._worker.client import Worker
 from .._worker.opening import Source, open_models
 from .comparison import Comparison, LiveSide, Options
 from .keras_loader import what_keras_would_do

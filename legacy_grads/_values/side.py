@@ -11,6 +11,7 @@ from ..errors import RequestError
 from .names import nearest
 from .stacks import STACK_NAMES
 
+DEFAULT_TIMEOUT = 3600.0  # seconds for any one answer of a side
 MODES = ("eager", "graph")
 KERAS_WORDS = ("keras2", "keras3")
 

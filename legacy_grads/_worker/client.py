@@ -13,10 +13,9 @@ import weakref
 from typing import IO, Any, Callable, Iterator, Sequence
 
 from .. import errors
-from .._values.side import Side
+from .._values.side import DEFAULT_TIMEOUT, Side
 from . import launch, protocol
 
-DEFAULT_TIMEOUT = 3600.0
 _LOG_TAIL_BYTES = 1500
 _GRACE_SECONDS = 3.0
 _RUNNING: weakref.WeakSet[Worker] = weakref.WeakSet()

@@ -12,8 +12,8 @@ from .._engine.api import require_known
 from .._engine.results import warn
 from .._values.files import Path
 from .._values.gradients import Gradients
-from .._values.side import Side
-from .client import DEFAULT_TIMEOUT, Worker
+from .._values.side import DEFAULT_TIMEOUT, Side
+from .client import Worker
 from .opening import Source, open_models
 
 

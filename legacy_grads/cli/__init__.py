@@ -1,4 +1,7 @@
-"""The `legacy-grads` command. Exit status: 0 agrees or clean, 1 differs, 2 could not run."""
+"""The `legacy-grads` command. Exit status: 0 agrees or clean, 1 differs, 2 could not run.
+
+A command imports what it needs when it runs, so that `--help` loads not even NumPy.
+"""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,9 +10,11 @@ from .._compat.tensorflow import release
 from .._values.side import KERAS_WORDS, MODES, Side
 from .._values.stacks import STACKS
 from .._values.table import table
-from .._worker.client import Worker
 from ..errors import Error
 from . import _options
+
+if TYPE_CHECKING:
+    from .._worker.client import Worker
 
 _WRONG = "WRONG GRADIENT"
 
@@ -21,6 +23,8 @@ _WRONG = "WRONG GRADIENT"
 @_options.verbose
 def doctor(verbose: bool) -> int:
     """Show what is installed, and check a known gradient on each side."""
+    from .._worker.client import Worker
+
     with _options.progress(verbose), contextlib.ExitStack() as stack:
 
         def started(side: Side) -> Worker:

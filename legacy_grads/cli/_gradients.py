@@ -4,10 +4,7 @@ from typing import Any
 
 import click
 
-from .._values.files import read_arrays
 from .._values.side import Side
-from .._worker.client import Worker
-from .._worker.opening import Source, open_models
 from . import _options
 
 
@@ -29,6 +26,10 @@ def gradients(
     verbose: bool,
 ) -> None:
     """Print the gradients of MODEL: a saved model, file.py:function or module:function."""
+    from .._values.files import read_arrays
+    from .._worker.client import Worker
+    from .._worker.opening import Source, open_models
+
     parsed = Side.parse(side)
     source = Source.checked(model, custom_objects, parsed)
     named = None if data is None else read_arrays(data)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from typing import Any, Callable, Iterator, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterator, NamedTuple, Sequence
 
 import click
 
-from .._parity.comparison import Options
-from .._parity.report import Report
-from .._values import selectors
-from .._values.files import require_writable, written_whole
 from .._values.names import nearest
-from .._worker.client import DEFAULT_TIMEOUT
+from .._values.side import DEFAULT_TIMEOUT
 from ..errors import RequestError
+
+if TYPE_CHECKING:
+    from .._parity.comparison import Options
+    from .._parity.report import Report
+    from .._values.selectors import Selector
 
 Command = Callable[..., Any]
 SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2 or keras3. Join them with commas."
@@ -76,6 +77,8 @@ class Reporting(NamedTuple):
 
     def show(self, report: Report) -> int:
         """Returns the exit status."""
+        from .._values.files import written_whole
+
         if self.html is not None:
             with written_whole(self.html) as file:
                 file.write(report.to_html().encode())
@@ -90,6 +93,9 @@ def comparison(command: Command) -> Command:
     def run(
         rtol: float | None, atol: float | None, pairs: Sequence[str], as_json: bool, html: str | None, **others: Any
     ) -> Any:
+        from .._parity.comparison import Options
+        from .._values.files import require_writable
+
         if html is not None:
             require_writable(html)
         return command(
@@ -114,6 +120,8 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _target(text: str) -> Any:
+    from .._values import selectors
+
     if text == "loss":
         return text
     found = re.fullmatch(r"(?:(output|logits)|layer:(.+?))(?::(-?\d+))?", f"output:{text}" if text.isdigit() else text)
@@ -123,7 +131,9 @@ def _target(text: str) -> Any:
     return selectors.output(None if index is None else int(index), layer=layer, logits=kind == "logits")
 
 
-def _source(text: str) -> selectors.Selector:
+def _source(text: str) -> Selector:
+    from .._values import selectors
+
     kind, _, glob = text.strip().partition(":")
     if kind not in selectors.KINDS:
         raise RequestError(
@@ -135,7 +145,7 @@ def _source(text: str) -> selectors.Selector:
 @contextlib.contextmanager
 def progress(is_verbose: bool) -> Iterator[Callable[[str], None]]:
     """A status line on standard error, if that is a terminal with no log on it."""
-    from rich.console import Console  # late, to keep --help quick
+    from rich.console import Console
 
     console = Console(stderr=True)
     if is_verbose or not console.is_terminal:

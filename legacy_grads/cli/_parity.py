@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from .._parity.sides import run_parity
 from . import _options
 
 
@@ -28,6 +27,8 @@ def parity(
     **worker: Any,
 ) -> int:
     """Compare the gradients of MODEL on two sides, with the same weights and data."""
+    from .._parity.sides import run_parity
+
     with _options.progress(worker["verbose"]) as progress:
         options = reporting.options._replace(progress=progress)
         report = run_parity((model, new_model), (old, new), arguments, options, data=data, **worker)

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from .._parity.recording import Place, run_record, run_verify
 from . import _options
 
 
@@ -17,6 +16,8 @@ from . import _options
 @_options.worker
 def record(model: str, snapshot: str, side: str, data: str | None, arguments: dict[str, Any], **worker: Any) -> None:
     """Write the weights, data and gradients of MODEL to SNAPSHOT, an .npz."""
+    from .._parity.recording import Place, run_record
+
     with _options.progress(worker["verbose"]) as progress:
         progress("Recording")
         gradients = run_record(model, snapshot, arguments, data, Place(side, **worker))
@@ -34,6 +35,8 @@ def verify(
     model: str, snapshot: str, side: str, arguments: dict[str, Any], reporting: _options.Reporting, **worker: Any
 ) -> int:
     """Compare the gradients of MODEL with those in SNAPSHOT. The old stack is not needed."""
+    from .._parity.recording import Place, run_verify
+
     with _options.progress(worker["verbose"]) as progress:
         options = reporting.options._replace(progress=progress)
         report = run_verify(model, snapshot, arguments, options, Place(side, **worker))

@@ -3,14 +3,16 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
 import click
 
 from .._values.side import python_in
 from .._values.stacks import STACKS
 from .._values.table import table
-from .._worker import building, environments
+
+if TYPE_CHECKING:
+    from .._worker.building import Progress
 
 
 @click.group()
@@ -23,6 +25,8 @@ def stack() -> None:
 @click.option("--python", metavar="PATH", help="The Python to build from.  [default: one that is found]")
 def create(names: tuple[str, ...], python: str | None) -> None:
     """Build a stack, such as tf1.15, in your cache."""
+    from .._worker import building, environments
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill cleans up as Ctrl-C does
     for each in list(map(environments.stack_named, names)):
         with _display() as progress:
@@ -34,6 +38,8 @@ def create(names: tuple[str, ...], python: str | None) -> None:
 @stack.command("list")
 def list_stacks() -> None:
     """Show each stack, and whether it is ready."""
+    from .._worker import environments
+
     rows = []
     for each in STACKS:
         version, folder = environments.built_tensorflow(each.name), environments.folder_of(each.name)
@@ -51,6 +57,8 @@ def list_stacks() -> None:
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def remove(names: tuple[str, ...]) -> None:
     """Delete a stack from your cache."""
+    from .._worker import building, environments
+
     for each in list(map(environments.stack_named, names)):
         with _display() as progress:
             existed = building.remove(each.name, progress)
@@ -58,9 +66,9 @@ def remove(names: tuple[str, ...]) -> None:
 
 
 @contextlib.contextmanager
-def _display() -> Iterator[building.Progress]:
+def _display() -> Iterator[Progress]:
     """A line for each step, and on a terminal also the time and the step's last output."""
-    from rich import progress  # late, to keep --help quick
+    from rich import progress
     from rich.console import Console
 
     console = Console(stderr=True)
