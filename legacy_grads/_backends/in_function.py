@@ -3,55 +3,108 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 from .._compat import graph_walk, state
 from .._compat.adapter import Adapter, tensor_spec
+from .._compat.functions import array_of, concrete_function, flat_call
 from .._compat.layer_tree import tf_variable, weights_of
-from .._compat.tensorflow import autograph_allowed, functions_are_inlined, tf, variable_checks_lifted
+from .._compat.replicas import Replicas
+from .._compat.tensorflow import (
+    autograph_allowed,
+    functions_are_inlined,
+    functions_run_eagerly,
+    tf,
+    variable_checks_lifted,
+)
 from .._values import nest
 from .._values.batch import Batch
-from . import graph, tape
-from .interface import Job, Layout, Objective, Outcome, Program, Watch, called
+from . import graph, rows, tape
+from .interface import FlatProgram, Job, Layout, Objective, Outcome, Program, Watch, Way, called
 
 
-class Traced:
+class Traced(FlatProgram):
     """Holds the traced function alone, so that a cached one does not keep the model alive."""
 
-    def __init__(self, adapter: Adapter, job: Job, spec: Batch, backend: str) -> None:
-        scope: list[Any] = [adapter, job]
-
-        def trace(*flat: Any) -> list[Any]:
-            given = iter(flat)
-            tensors = nest.map_leaves(lambda _: next(given), spec)
-
-            def define(watch: Watch) -> Objective:
-                return called(scope[0], scope[1], tensors, spec, watch)
-
-            with scope[0].preserved(as_compiled=scope[1].is_loss), autograph_allowed(), variable_checks_lifted():
-                if backend == "tape":
-                    outcome, self._layout = tape.differentiate(define)
-                else:
-                    outcome, self._layout = graph.differentiate(define, tf.gradients)
-                # Variables made by the call, such as those of add_metric, have no other owner.
-                self._variables = list(tf.compat.v1.get_default_graph().variables)
-            self._structure = nest.map_leaves(lambda _: 0, outcome)
-            return nest.leaves(outcome)
-
-        with functions_are_inlined(False):
-            self._function = tf.function(trace, autograph=False).get_concrete_function(
-                *map(tensor_spec, nest.leaves(spec))
-            )
-        scope.clear()
-        written = graph_walk.written_variables(self._function)
+    def __init__(
+        self, function: Any, structure: Outcome, layout: Layout, written: Sequence[Any], kept: Any = None
+    ) -> None:
+        """`written` are the variables that it assigns to. `kept` is what must live as long as the function."""
+        super().__init__(structure, layout)
+        self._function = function
+        self._call = flat_call(function)
+        self._written = written
+        self._kept = kept
         # Seeds are integers. They move on from chunk to chunk, and go back when all are done.
         self.seeds = [variable for variable in written if variable.dtype.is_integer]
         self._state = [variable for variable in written if not variable.dtype.is_integer]
 
-    def __call__(self, batch: Batch) -> tuple[Outcome, Layout]:
+    def run(self, values: list[Any]) -> list[Any]:
+        if not self._state:
+            return list(map(array_of, self._call(values)))
         with state.variables_preserved(self._state):
-            fetched = iter(self._function(*map(tf.constant, nest.leaves(batch))))
-        return nest.map_leaves(lambda _: next(fetched).numpy(), self._structure), self._layout
+            return list(map(array_of, self._call(values)))
+
+    def is_ready(self) -> bool:
+        return tf.executing_eagerly() and not functions_run_eagerly()
+
+    def over_rows(self, spec: Batch, jit_compile: bool) -> list[Way]:
+        def mapped(map_rows: Callable[..., list[Any]]) -> Callable[[], FlatProgram]:
+            def trace(*flat: Any) -> list[Any]:
+                return map_rows(self._call, flat)
+
+            return lambda: self._wrapped(trace, list(map(tensor_spec, nest.leaves(spec))), self._written, jit_compile)
+
+        def looped(one_row: Callable[[list[Any]], list[Any]], flat: Sequence[Any]) -> list[Any]:
+            return rows.looped(one_row, flat, [each.dtype for each in self._function.outputs], bool(self.seeds))
+
+        if self._state:  # each row must start from the same state
+            return []
+        is_plain = rows.can_vectorise(self._function.graph.get_operations())
+        return [Way(mapped(rows.vectorised), True)] * is_plain + [Way(mapped(looped), False)]
+
+    def on_replicas(self, replicas: Replicas) -> FlatProgram:
+        width = len(self._function.inputs) - len(self._function.captured_inputs)
+
+        def trace(*flat: Any) -> list[Any]:
+            def step(number: int, handles: dict[int, Any]) -> list[Any]:
+                return flat_call(self._function, handles)(flat[number * width : (number + 1) * width])
+
+            return replicas.on_each(step)
+
+        specs = [tf.TensorSpec(each.shape, each.dtype) for each in self._function.inputs[:width]]
+        return self._wrapped(trace, specs * replicas.local_count, replicas.all_copies(self._written), False)
+
+    def _wrapped(self, trace: Callable[..., Any], specs: list[Any], written: Sequence[Any], jit: bool) -> Traced:
+        with functions_are_inlined(False):
+            return Traced(concrete_function(trace, specs, jit), self.structure, self.layout, written, self._kept)
+
+
+def traced(adapter: Adapter, job: Job, spec: Batch, backend: str, jit_compile: bool) -> Traced:
+    scope: list[Any] = [adapter, job]  # emptied below, since the function keeps what its Python captures
+    found: list[Any] = []
+
+    def trace(*flat: Any) -> list[Any]:
+        given = iter(flat)
+        tensors = nest.map_leaves(lambda _: next(given), spec)
+
+        def define(watch: Watch) -> Objective:
+            return called(scope[0], scope[1], tensors, spec, watch)
+
+        with scope[0].preserved(as_compiled=scope[1].is_loss), autograph_allowed(), variable_checks_lifted():
+            if backend == "tape":
+                outcome, layout = tape.differentiate(define)
+            else:
+                outcome, layout = graph.differentiate(define, tf.gradients)
+            # Variables made by the call, such as those of add_metric, have no other owner.
+            found[:] = nest.map_leaves(lambda _: 0, outcome), layout, list(tf.compat.v1.get_default_graph().variables)
+        return nest.leaves(outcome)
+
+    with functions_are_inlined(False):
+        function = concrete_function(trace, list(map(tensor_spec, nest.leaves(spec))), jit_compile)
+    scope.clear()
+    structure, layout, variables = found
+    return Traced(function, structure, layout, graph_walk.written_variables(function), variables)
 
 
 def op_by_op(adapter: Adapter, job: Job, spec: Batch) -> Program:

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+import contextlib
+from typing import Any, Callable
 
 import numpy as np
 
 from .._compat import graph_walk
 from .._compat.adapter import Adapter, placeholder, shape_of
+from .._compat.functions import xla_scope
+from .._compat.graph_copy import GraphCopy
 from .._compat.own_graph import lacks_last_axis
+from .._compat.replicas import Replicas
 from .._compat.tensorflow import tf
 from .._values import nest
 from .._values.batch import Batch
-from .._values.names import listed
-from ..errors import ModelError
-from . import graph, tape
-from .interface import Job, Layout, Objective, Outcome, Program, Watch, called
+from . import graph, rows, tape
+from .interface import FlatProgram, Job, Layout, Objective, Outcome, Watch, Way, called
+from .runner import Runner
 
-MakeFunction = Callable[[Sequence[Any], Sequence[Any]], Callable[[Sequence[Any]], Any]]
+Feeder = Callable[["list[Any]"], "list[Any]"]
 
 
-def build(adapter: Adapter, job: Job, spec: Batch, backend: str) -> Program:
+def build(adapter: Adapter, job: Job, spec: Batch, backend: str, jit_compile: bool) -> FlatProgram:
     adapter.before_first_run()
     with adapter.preserved(as_compiled=job.is_loss), tf.name_scope("legacy_grads"):
         own = adapter.own_graph(spec, training=job.training, is_loss=job.is_loss, needs_layers=job.records_layers)
@@ -41,21 +44,30 @@ def build(adapter: Adapter, job: Job, spec: Batch, backend: str) -> Program:
             else:
                 outcome, layout = graph.differentiate(define, adapter.symbolic_gradients)
         feeds = nest.leaves(tensors[:3]) + unit_weights + nest.leaves(tensors[3:])
-        run = Runner(outcome, feeds, adapter.session_function, job.training)
+        fetches = nest.leaves(outcome)
+        if jit_compile:
+            with xla_scope():
+                fetches = _copied(fetches, feeds)
+        runner = Runner(fetches, feeds, adapter.session_functions(), job.training)
     # The v1 engine's own targets have the rank of their outputs, and a session does not check what it is fed.
     columns = [
-        lacks_last_axis(given.shape, _column_shape(own, fed))
-        for given, fed in zip(nest.leaves(spec.y), nest.leaves(tensors.y))
+        at
+        for at, (given, fed) in enumerate(zip(nest.leaves(spec.y), nest.leaves(tensors.y)), len(nest.leaves(spec.x)))
+        if lacks_last_axis(given.shape, _column_shape(own, fed))
     ]
-    ranks = [len(shape_of(tensor)) for tensor in unit_weights]
+    feeder = _feeder(columns, len(nest.leaves(spec[:3])), [len(shape_of(tensor)) for tensor in unit_weights])
+    return InSession(runner, feeder, nest.map_leaves(lambda _: 0, outcome), layout)
 
-    def program(batch: Batch) -> tuple[Outcome, Layout]:
-        labels = [y[..., None] if column else y for y, column in zip(nest.leaves(batch.y), columns)]
-        rows = len(nest.leaves(batch.x)[0])
-        ones = [np.ones((rows, 1)[:rank], np.float32) for rank in ranks]
-        return run(nest.leaves(batch.x) + labels + nest.leaves(batch.weights) + ones + nest.leaves(batch[3:])), layout
 
-    return program
+def _feeder(columns: list[int], weights_at: int, weight_ranks: list[int]) -> Feeder:
+    def fed(values: list[Any]) -> list[Any]:
+        values = list(values)
+        for at in columns:
+            values[at] = values[at][..., None]
+        values[weights_at:weights_at] = [np.ones((len(values[0]), 1)[:rank], np.float32) for rank in weight_ranks]
+        return values
+
+    return fed
 
 
 def _column_shape(own: Any, target: Any) -> tuple[int | None, ...]:
@@ -64,38 +76,58 @@ def _column_shape(own: Any, target: Any) -> tuple[int | None, ...]:
     return shape_of(target if output is None else output)
 
 
-class Runner:
-    """Fetches an outcome, and puts back any variable that its ops assign to."""
+def _copied(fetches: list[Any], feeds: list[Any], substitutes: dict[int, Any] | None = None) -> list[Any]:
+    copy = GraphCopy(fetches, feeds, substitutes)
+    return [copy[tensor] for tensor in fetches]
 
-    def __init__(self, outcome: Outcome, feeds: list[Any], make_function: MakeFunction, training: bool | None) -> None:
-        """`training` is fed to the learning phase; None leaves that to `feeds` or to its default."""
-        self._outcome = outcome
-        # A session refuses to fetch a tensor that is also fed.
-        fetches = [tf.identity(tensor) for tensor in nest.leaves(outcome)]
-        ops = graph_walk.ancestors(fetches, feeds)
-        phases = [] if training is None else graph_walk.learning_phases(ops)
-        unfed = sorted(op.name for op in ops - {phase.op for phase in phases} if op.type == "Placeholder")
-        if unfed:
-            raise ModelError(
-                f"The target depends on {listed(unfed)}, which nothing feeds. Give each a value; "
-                "in a Keras model, make it an Input of the model, and compute the loss from this model's tensors."
-            )
-        self._phases = [training] * len(phases)
-        self._run = make_function(feeds + phases, fetches)
-        self._save = self._restore = None
-        written = [graph_walk.read_and_restore(handle) for handle in graph_walk.written_handles(ops)]
-        if written:
-            reads, saved, assignments = zip(*written)
-            with tf.control_dependencies(assignments):
-                done = tf.constant(0)
-            self._save, self._restore = make_function([], reads), make_function(saved, [done])
 
-    def __call__(self, values: list[Any]) -> Outcome:
-        # Copied, since a fetched reference variable shares its memory.
-        saved = [np.array(value) for value in self._save([])] if self._save else []
-        try:
-            fetched = iter(self._run(values + self._phases))
-        finally:
-            if self._restore:
-                self._restore(saved)
-        return nest.map_leaves(lambda _: next(fetched), self._outcome)
+class InSession(FlatProgram):
+    def __init__(self, runner: Runner, feeder: Feeder, structure: Outcome, layout: Layout) -> None:
+        super().__init__(structure, layout)
+        self._runner = runner
+        self._feeder = feeder
+
+    def run(self, values: list[Any]) -> list[Any]:
+        return self._runner(self._feeder(values))
+
+    def is_ready(self) -> bool:
+        return self._runner.is_ready()
+
+    def over_rows(self, spec: Batch, jit_compile: bool) -> list[Way]:
+        runner = self._runner
+
+        def one_row(values: list[Any]) -> list[Any]:
+            return _copied(runner.fetches, runner.feeds, dict(zip(map(id, runner.feeds), values)))
+
+        def build() -> FlatProgram:
+            with tf.name_scope("legacy_grads"):
+                feeds = list(map(_placeholder_like, runner.feeds))
+                with xla_scope() if jit_compile else contextlib.nullcontext():
+                    fetches = rows.vectorised(one_row, feeds)
+                return InSession(runner.with_other(fetches, feeds), self._feeder, self.structure, self.layout)
+
+        return [Way(build, True)] * rows.can_vectorise(graph_walk.ancestors(runner.fetches, runner.feeds))
+
+    def on_replicas(self, replicas: Replicas) -> FlatProgram | None:
+        if replicas.workers > 1:  # workers exchange their results in eager mode alone
+            return None
+        runner, feeder, feeds = self._runner, self._feeder, []
+
+        def step(number: int, handles: dict[int, Any]) -> list[Any]:
+            own = list(map(_placeholder_like, runner.feeds))
+            feeds.extend(own)
+            return _copied(runner.fetches, runner.feeds, {**handles, **dict(zip(map(id, runner.feeds), own))})
+
+        def fed(values: list[Any]) -> list[Any]:
+            width = len(values) // replicas.local_count
+            return [value for at in range(0, len(values), width) for value in feeder(values[at : at + width])]
+
+        with tf.name_scope("legacy_grads"):
+            fetches = replicas.on_each(step)
+            return InSession(runner.with_other(fetches, feeds), fed, self.structure, self.layout)
+
+
+def _placeholder_like(tensor: Any) -> Any:
+    """For any number of rows."""
+    shape = (None, *shape_of(tensor)[1:]) if tensor.shape.ndims else tensor.shape
+    return tf.compat.v1.placeholder(tensor.dtype, shape)

@@ -8,6 +8,7 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence
 from .._compat import graph_walk
 from .._compat.adapter import Adapter
 from .._compat.forward import Call, Forward
+from .._compat.replicas import Replicas
 from .._compat.tensorflow import is_symbolic, tf
 from .._values import nest
 from .._values.batch import Batch
@@ -68,6 +69,43 @@ class Outcome(NamedTuple):
 
 
 Program = Callable[[Batch], "tuple[Outcome, Layout]"]
+
+
+class FlatProgram:
+    """A program whose outcome always has one structure, so that it can run from a list of arrays to another."""
+
+    seeds: Sequence[Any] = ()  # variables that it moves on, for the caller to put back
+
+    def __init__(self, structure: Outcome, layout: Layout) -> None:
+        self.structure = structure
+        self.layout = layout
+
+    def __call__(self, batch: Batch) -> tuple[Outcome, Layout]:
+        return self.packed(self.run(nest.leaves(batch))), self.layout
+
+    def packed(self, arrays: Sequence[Any]) -> Outcome:
+        remaining = iter(arrays)
+        return nest.map_leaves(lambda _: next(remaining), self.structure)
+
+    def run(self, values: list[Any]) -> list[Any]:
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        """Whether `run` would work as things are, without the model's mode and session being made current."""
+        raise NotImplementedError
+
+    def over_rows(self, spec: Batch, jit_compile: bool) -> list[Way]:
+        """Ways to run this program of one row on each row of a batch, inside TensorFlow. The fastest is first."""
+        raise NotImplementedError
+
+    def on_replicas(self, replicas: Replicas) -> FlatProgram | None:
+        """A program that runs this one on each local replica: their values, and their results, come in a row."""
+        raise NotImplementedError
+
+
+class Way(NamedTuple):
+    build: Callable[[], FlatProgram]
+    rewrites_ops: bool
 
 
 def called(adapter: Adapter, job: Job, tensors: Batch, spec: Batch, watch: Watch) -> Objective:

@@ -13,11 +13,13 @@ from . import private, state
 from .families import Family
 from .layer_tree import LayerTree, is_input, tf_variable, weights_of
 from .losses import LossSpec
+from .replicas import Replicas
 from .tensorflow import entered, functions_are_inlined, graph_of, process_mode, tf
 
 if TYPE_CHECKING:
     from .forward import Forward
     from .own_graph import OwnGraph
+    from .sessions import SessionFunction
 
 _AUTOMATIC_INPUT = re.compile(r"(input(_layer)?|keras_tensor)(_\d+)?")
 
@@ -49,7 +51,9 @@ class Adapter:
         self.model = model
         self.family = family
         self.tree = LayerTree(model)
+        self._variables = list(map(tf_variable, weights_of(model)))
         self.graph = self._find_graph()
+        self.replicas = Replicas.holding(self._variables)
 
     @property
     def mode(self) -> str:
@@ -63,9 +67,8 @@ class Adapter:
         return runtime_of(self.mode, self.family, backend)
 
     def _find_graph(self) -> Any:
-        weights = weights_of(self.model)
-        if weights:
-            return graph_of(tf_variable(weights[0]))
+        if self._variables:
+            return graph_of(self._variables[0])
         inputs = vars(self.model).get("inputs") or []
         if len(inputs) and graph_of(inputs[0]) is not None:
             return graph_of(inputs[0])
@@ -153,6 +156,8 @@ class Adapter:
         with state.host_seeds_preserved(), contextlib.ExitStack() as stack:
             if as_compiled:
                 stack.enter_context(private.trainable_as_compiled(self.model))
+            if self.replicas is not None and self.graph is None:
+                stack.enter_context(self.replicas.first_alone())
             stack.enter_context(state.layers_preserved(self.tree.layers))
             yield
 
@@ -215,7 +220,8 @@ class Adapter:
     def symbolic_gradients(self, target: Any, sources: Sequence[Any]) -> list[Any]:
         return tf.gradients(target, list(sources))
 
-    def session_function(self, feeds: Sequence[Any], fetches: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
+    def session_functions(self) -> Callable[[Sequence[Any], Sequence[Any]], SessionFunction]:
+        """What makes a function from feeds and fetches. It does not hold the model."""
         raise NotImplementedError
 
     def session(self) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, ContextManager, Sequence
+import contextlib
+import functools
+from typing import Any, Callable, ContextManager, Iterator, Sequence
 
 from .._values import nest
 from .._values.batch import Batch
@@ -24,10 +26,13 @@ class SymbolicAdapter(Adapter):
         """The module that holds this Keras's session and learning phase."""
         return sessions.backend_source(self.family)
 
-    def entered(self) -> ContextManager[Any]:
-        if self.graph is not None:
-            sessions.require_live(self.family, self.graph, self.tree)
-        return entered(self.graph)
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if self.graph is not None:
+                stack.enter_context(sessions.with_weights(self.family, self.graph, self.tree))
+            stack.enter_context(entered(self.graph))
+            yield
 
     def is_built(self) -> bool:
         return self.model.built and (self.graph is None or bool(self.model.inputs))
@@ -115,8 +120,8 @@ class SymbolicAdapter(Adapter):
     def symbolic_gradients(self, target: Any, sources: Sequence[Any]) -> list[Any]:
         return self.family.api.backend.gradients(target, list(sources))
 
-    def session_function(self, feeds: Sequence[Any], fetches: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
-        return self.family.api.backend.function(list(feeds), list(fetches))
+    def session_functions(self) -> Callable[[Sequence[Any], Sequence[Any]], sessions.SessionFunction]:
+        return functools.partial(sessions.Keras2Function, self.family)
 
     def session(self) -> Any:
         return self.backend_source().get_session()
@@ -180,7 +185,7 @@ class StandaloneAdapter(SymbolicAdapter):
     def both_weights(self) -> str:  # type: ignore[override]
         return "sample" if self._before_loss_objects else "product"
 
-    def entered(self) -> ContextManager[Any]:
+    def entered(self) -> Any:
         if self.graph is None:
             raise StackError(
                 f"Standalone Keras {self.family.version} cannot run a model in eager mode. "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, ContextManager, Sequence
 
 from . import private, sessions
@@ -106,9 +107,9 @@ class Keras3Adapter(_ContainerAdapter):
         if self.graph is not None and session is not None:
             session.run([tf_variable(each).initializer for each in self.model.variables if id(each) not in existing])
 
-    def session_function(self, feeds: Sequence[Any], fetches: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
+    def session_functions(self) -> Callable[[Sequence[Any], Sequence[Any]], sessions.SessionFunction]:
         variables = [tf_variable(variable) for variable in self.model.variables]
-        return sessions.keras3_function(self.graph, variables, feeds, fetches)
+        return functools.partial(sessions.Keras3Function, self.graph, variables)
 
     def session(self) -> Any:
         return sessions.default_or_private(self.graph, [tf_variable(variable) for variable in self.model.variables])

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 from .._values.runtime import Runtime
 from ..errors import ModelError, StackError
-from . import private
+from . import private, state
 from .adapter import Adapter, runtime_of
 from .adapters_v1 import RestoredAdapter, StandaloneAdapter, V1Adapter
 from .adapters_v2 import Keras2Adapter, Keras3Adapter
@@ -20,7 +20,7 @@ def runtime(model: Any = None) -> Runtime:
     load()
     if model is None:
         return runtime_of(process_mode(), default_family())
-    with _adapter(model) as adapter:
+    with state.ONE_AT_A_TIME, _adapter(model) as adapter:
         return adapter.runtime()
 
 
@@ -28,7 +28,7 @@ def runtime(model: Any = None) -> Runtime:
 def adapted(model: Any) -> Iterator[Adapter]:
     """The model's adapter, with its mode and graph current."""
     require_outside_function()
-    with _adapter(model) as adapter, adapter.entered():
+    with state.ONE_AT_A_TIME, _adapter(model) as adapter, adapter.entered():
         yield adapter
 
 

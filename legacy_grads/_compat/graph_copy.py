@@ -6,8 +6,9 @@ of their own, and the session has not yet seen its loops, so differentiating may
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 from . import graph_walk
 from .tensorflow import copy_handle_data, tf
@@ -16,7 +17,11 @@ _BRANCH_ATTRIBUTES = ("cond", "body", "then_branch", "else_branch", "branches")
 
 
 class GraphCopy:
-    def __init__(self, targets: Sequence[Any], fed: Sequence[Any]) -> None:
+    def __init__(
+        self, targets: Sequence[Any], fed: Sequence[Any], substitutes: Mapping[int, Any] | None = None
+    ) -> None:
+        """With `substitutes` for fed tensors and variable handles, by their ids, it goes on the current device."""
+        self._substitutes = substitutes or {}
         self._scope = targets[0].graph.unique_name("copy")
         self._ops: dict[Any, Any] = {}
         self._contexts: dict[int, Any] = {}
@@ -29,6 +34,8 @@ class GraphCopy:
 
     def __getitem__(self, value: Any) -> Any:
         """The copy of a tensor; the value itself if it is shared."""
+        if id(value) in self._substitutes:
+            return self._substitutes[id(value)]
         if isinstance(value, tf.Tensor) and value.op in self._ops and id(value) not in self._fed:
             return self._ops[value.op].outputs[value.value_index]
         return value
@@ -61,7 +68,7 @@ class GraphCopy:
         attributes = {key: value for key, value in node.attr.items() if key not in ("_class", "_output_shapes")}
         dtypes = [tensor.dtype for tensor in op.outputs]
         name = f"{self._scope}/{op.name}/"  # a name that ends in a slash is taken as it is
-        with op.graph.device(op.device or None):
+        with contextlib.nullcontext() if self._substitutes else op.graph.device(op.device or None):
             return op.graph.create_op(op.type, inputs, dtypes, name=name, attrs=attributes, op_def=op.op_def)
 
     def _rename_branches(self, node: Any, graph: Any) -> None:

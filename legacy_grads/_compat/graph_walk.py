@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Iterator
 
-from .tensorflow import internal, is_symbolic, tf
+from .private import without_autocast
+from .tensorflow import copies_of, internal, is_symbolic, tf
 
 ANOTHER_BRANCH = "it is on another branch, which the target does not use"
 _RANDOM = ("Random", "TruncatedNormal", "Multinomial", "CandidateSampler")
@@ -67,6 +68,10 @@ def is_random(op_type: str) -> bool:
     return any(word in op_type for word in _RANDOM)
 
 
+def is_control_flow(op_type: str) -> bool:
+    return op_type.endswith(("While", "If", "Case", "Switch", "Enter"))
+
+
 def op_types(op: Any) -> Iterator[str]:
     """The type of `op`, and of every op in the functions that it calls."""
     yield op.type
@@ -121,7 +126,8 @@ def written_variables(function: Any) -> list[Any]:
     written = {id(handle) for handle in written_handles(graph.get_operations())}
     pairs = zip(graph.external_captures, graph.internal_captures)
     handles = {id(outer) for outer, inner in pairs if id(inner) in written}
-    return [variable for variable in graph.variables if id(variable.handle) in handles]
+    found = (copy for variable in graph.variables for copy in copies_of(without_autocast(variable)))
+    return list({id(each): each for each in found if id(each.handle) in handles}.values())
 
 
 def read_and_restore(handle: Any) -> tuple[Any, Any, Any]:

@@ -53,6 +53,23 @@ def what_couples_rows(tree: LayerTree, *, training: bool) -> str | None:
     return None
 
 
+def what_ties_rows(tree: LayerTree, *, training: bool) -> tuple[str, str] | None:
+    """What is sure to keep a row from running alone, with the way round it."""
+    fixed = fixed_training_arguments(tree)
+    parents = {id(entry.layer): entry.parents for entry in tree.entries}
+    for layer in tree.layers:
+        if getattr(layer, "stateful", False) and hasattr(layer, "states"):
+            return f"the state of {layer.name!r} has one entry for each row", "Build the layer with stateful=False"
+        if class_name(layer).startswith("BatchNormalization") and layer.trainable:
+            given = [fixed[id(each)] for each in (*parents.get(id(layer), ()), layer) if id(each) in fixed]
+            # The user's own `call` may hand it another `training`, which only running it shows.
+            is_in_stock = all(map(is_stock, (*tree.roots, *parents.get(id(layer), ()))))
+            if is_in_stock and (given[-1] if given else training):
+                fix = "Call the layer without training=True" if given else "Use training=False, or LayerNormalization"
+                return f"batch normalisation in {layer.name!r} takes its statistics from all rows", fix
+    return None
+
+
 def _has_batch_norm(layer: Any) -> bool:
     return any(class_name(inner).startswith("BatchNormalization") for inner in LayerTree(layer).layers)
 

@@ -8,7 +8,7 @@ from .._values.names import unused
 from ..errors import ModelError
 from . import private
 from .families import family_of, is_stock
-from .tensorflow import tf
+from .tensorflow import is_distributed, tf
 
 
 class Entry(NamedTuple):
@@ -27,12 +27,13 @@ def is_input(layer: Any) -> bool:
 
 
 def is_variable(value: Any) -> bool:
-    return isinstance(value, tf.Variable) or (hasattr(value, "regularizer") and hasattr(value, "assign"))
+    is_keras3 = hasattr(value, "regularizer") and hasattr(value, "assign")
+    return isinstance(value, tf.Variable) or is_keras3 or is_distributed(value)
 
 
 def tf_variable(weight: Any) -> Any:
     """Keras 3 wraps its variables."""
-    return weight if isinstance(weight, tf.Variable) else weight.value
+    return weight if isinstance(weight, tf.Variable) or is_distributed(weight) else weight.value
 
 
 def weights_of(layer: Any, kind: str = "weights") -> list[Any]:

@@ -72,7 +72,7 @@ class OwnGraph(Forward):
                 y=nest.map_leaves(placeholder, spec.y), weights=nest.map_leaves(placeholder, spec.weights)
             )
         targets, weights = private.feed_targets(model), private.feed_sample_weights(model)
-        if spec.weights is None:
+        if spec.weights is None and self._adapter.replicas is None:  # a strategy divides it by the replicas
             self.total_loss = model.total_loss
         return feeds._replace(
             y=self._own_or_new(spec.y, "labels", targets, wanted),

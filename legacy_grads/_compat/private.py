@@ -7,6 +7,7 @@ loss; its v2 engine has `train_step`. "Standalone" is multi-backend Keras up to 
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import inspect
 import sys
@@ -148,6 +149,10 @@ def compute_dtype(layer: Any) -> Any:
     return getattr(layer, "compute_dtype", None) or getattr(layer, "_compute_dtype", None)
 
 
+def attention_heads(layer: Any) -> int:
+    return vars(layer).get("_num_heads") or vars(layer).get("num_query_heads") or 1
+
+
 def expects_training(model: Any) -> bool:
     if hasattr(model, "_call_has_training_arg"):
         return model._call_has_training_arg
@@ -285,6 +290,20 @@ def current_session(backend: Any) -> Any:
     return getattr(holder, "session", None) if isinstance(holder, threading.local) else holder
 
 
+def sessions_of_threads(backend: Any) -> list[Any]:
+    """Keras's own session in each thread. Only the collector sees the values that a local has for other threads."""
+    if not isinstance(backend._SESSION, threading.local):
+        return []
+    tables = [each for each in gc.get_referents(backend._SESSION) if type(each) is dict]
+    found = [each.get("session") for table in tables for each in list(table.values()) if type(each) is dict]
+    return list({id(session): session for session in found if session is not None}.values())
+
+
+def session_callable(function: Any) -> tuple[Any, Any]:
+    """The session that a `K.function` last ran in, and its callable there."""
+    return vars(function).get("_session"), vars(function).get("_callable_fn")
+
+
 def was_initialized(variable: Any) -> bool:
     return getattr(variable, "_keras_initialized", False)
 
@@ -406,6 +425,16 @@ def container_arguments(container: Any) -> tuple[Any, Any, Any]:
     if hasattr(container, "_user_losses"):
         return container._user_losses, container._user_loss_weights, container._output_names
     return container._user_loss, container._user_loss_weights, container.output_names
+
+
+def loss_as_given(model: Any) -> Any:
+    """The loss and the loss weights of the last `compile`, in any engine."""
+    container = compiled_container(model)
+    return (
+        (vars(model).get("loss"), vars(model).get("loss_weights"))
+        if container is None
+        else container_arguments(container)[:2]
+    )
 
 
 def install_container(model: Any, container: Any) -> None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import sys
 import warnings
-from typing import Any, Callable, Sequence
+from typing import Any, ContextManager, Sequence
+
+import numpy as np
 
 from ..errors import GradientWarning, ModelError
 from . import graph_walk, private
@@ -34,18 +37,23 @@ def is_closed(session: Any) -> bool:
     return session._closed
 
 
-def require_live(family: Family, graph: Any, tree: LayerTree) -> None:
-    """Refuses where Keras would fail, or would silently start from new weights."""
-    default = tf.compat.v1.get_default_session()
-    session = default or private.current_session(backend_source(family))
+def with_weights(family: Family, graph: Any, tree: LayerTree) -> ContextManager[Any]:
+    """Makes the model's session current. It refuses where Keras would fail, or would start from new weights."""
+    default, backend = tf.compat.v1.get_default_session(), backend_source(family)
+    session = default or private.current_session(backend)
+    is_current = not tf.executing_eagerly() and tf.compat.v1.get_default_graph() is graph
     if session is not None and session.graph is graph:
         if not is_closed(session):
-            return
-    elif default is None and not any(map(private.was_initialized, weights_of(tree.roots[0]))):
-        is_current = not tf.executing_eagerly() and tf.compat.v1.get_default_graph() is graph
+            return contextlib.nullcontext()
+    elif default is None:
+        # tf.keras keeps a session for each thread, though all share the graph.
+        others = [each for each in private.sessions_of_threads(backend) if each.graph is graph and not is_closed(each)]
+        if len(others) == 1:
+            return others[0].as_default()
         replaceable = session is None or (is_current and not family.is_standalone)
-        if replaceable and (is_current or tf.executing_eagerly()):
-            return
+        is_fresh = not any(map(private.was_initialized, weights_of(tree.roots[0])))
+        if is_fresh and replaceable and (is_current or tf.executing_eagerly()):
+            return contextlib.nullcontext()
     raise _gone()
 
 
@@ -97,20 +105,68 @@ def _other_sessions(graph: Any, ours: Any) -> bool:
     return any(issubclass(type(each), session_class) and each is not ours and not is_closed(each) for each in holders)
 
 
-def keras3_function(
-    graph: Any, variables: Sequence[Any], feeds: Sequence[Any], fetches: Sequence[Any]
-) -> Callable[[Sequence[Any]], Any]:
-    def run(values: Sequence[Any]) -> Any:
-        feed_dict = {feed.name: value for feed, value in zip(feeds, values)}
+class SessionFunction:
+    """Gives the values of fetches, from those of feeds."""
+
+    def __call__(self, values: Sequence[Any]) -> list[Any]:
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        """Whether the right session is current, so that a call needs nothing entered first."""
+        return False
+
+
+class InDefaultSession(SessionFunction):
+    def __init__(self, feeds: Sequence[Any], fetches: Sequence[Any]) -> None:
+        self._names = [feed.name for feed in feeds]
+        self._fetches = list(fetches)
+
+    def __call__(self, values: Sequence[Any]) -> list[Any]:
+        return tf.compat.v1.get_default_session().run(self._fetches, dict(zip(self._names, values)))
+
+
+class Keras2Function(SessionFunction):
+    """A `K.function`. While the session is the same, later calls go straight to the callable that it made."""
+
+    def __init__(self, family: Family, feeds: Sequence[Any], fetches: Sequence[Any]) -> None:
+        self._function = family.api.backend.function(list(feeds), list(fetches))
+        self._backend = backend_source(family)
+        self._default_session = tf.compat.v1.get_default_session
+        self._dtypes = [feed.dtype.as_numpy_dtype for feed in feeds]
+        self._count = len(fetches)
+        self._session = self._callable = None
+
+    def __call__(self, values: Sequence[Any]) -> list[Any]:
+        if self._callable is not None and self.is_ready():
+            return self._callable(*map(np.asarray, values, self._dtypes))[: self._count]
         try:
-            return default_or_private(graph, variables).run(list(fetches), feed_dict)
+            return self._function(values)
+        finally:
+            self._session, self._callable = private.session_callable(self._function)
+
+    def is_ready(self) -> bool:
+        session = self._default_session() or private.current_session(self._backend)
+        return session is not None and session is self._session and not is_closed(session)
+
+
+class Keras3Function(InDefaultSession):
+    def __init__(self, graph: Any, variables: Sequence[Any], feeds: Sequence[Any], fetches: Sequence[Any]) -> None:
+        super().__init__(feeds, fetches)
+        self._graph = graph
+        self._variables = variables
+
+    def __call__(self, values: Sequence[Any]) -> list[Any]:
+        try:
+            return default_or_private(self._graph, self._variables).run(self._fetches, dict(zip(self._names, values)))
         except tf.errors.FailedPreconditionError as error:
             raise ModelError(
                 "The default session holds no values for this model's weights. "
                 "Restore them, or run tf.compat.v1.global_variables_initializer() in it."
             ) from error
 
-    return run
+    def is_ready(self) -> bool:
+        session = tf.compat.v1.get_default_session()
+        return session is not None and session.graph is self._graph
 
 
 def variables_behind(targets: Sequence[Any]) -> list[Any]:

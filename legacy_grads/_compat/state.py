@@ -14,8 +14,8 @@ from . import private
 from .layer_tree import weights_of
 from .tensorflow import internal, tf
 
-# Recording and undoing both patch classes, so one thread does it at a time.
-PATCHING = threading.RLock()
+# A call patches classes, and changes variables until it puts them back. So threads take turns.
+ONE_AT_A_TIME = threading.RLock()
 _PRIVATE_SEEDS = random.Random(0)
 
 
@@ -45,7 +45,7 @@ def disguised(original: Callable[..., Any], hook: Callable[..., Any]) -> Callabl
 @contextlib.contextmanager
 def layers_preserved(layers: Sequence[Any]) -> Iterator[None]:
     """A call leaves losses, updates, nodes and seed counters on each layer, where `fit` would find them."""
-    with PATCHING:
+    with ONE_AT_A_TIME:
         holders = [[vars(layer), *private.call_state_holders(layer)] for layer in layers]
         undo = [[_snapshot(holder, depth=2) for holder in group] for group in holders]
         counts = [len(weights_of(layer)) for layer in layers]
@@ -120,6 +120,32 @@ def variables_preserved(variables: Iterable[Any]) -> Iterator[None]:
             variable.assign(value)
 
 
+class SeedFork:
+    """Seed variables that go on from one use to the next, and are as the model left them in between."""
+
+    def __init__(self) -> None:
+        self._values: dict[int, tuple[Any, Any]] = {}
+
+    @contextlib.contextmanager
+    def used(self, seeds: Sequence[Any]) -> Iterator[None]:
+        with variables_preserved(seeds):
+            for variable in seeds:
+                if id(variable) in self._values:
+                    variable.assign(self._values[id(variable)][1])
+            yield
+            self._values.update((id(variable), (variable, variable.read_value())) for variable in seeds)
+
+
+@contextlib.contextmanager
+def turn_given_up() -> Iterator[None]:
+    """Lets other threads make their calls, while this one waits."""
+    ONE_AT_A_TIME.release()
+    try:
+        yield
+    finally:
+        ONE_AT_A_TIME.acquire()
+
+
 @contextlib.contextmanager
 def assignments_undone() -> Iterator[None]:
     """Takes back this thread's eager assignments to variables that existed before."""
@@ -141,7 +167,7 @@ def assignments_undone() -> Iterator[None]:
 
         return assign
 
-    with PATCHING, contextlib.ExitStack() as undo, contextlib.ExitStack() as patches:
+    with ONE_AT_A_TIME, contextlib.ExitStack() as undo, contextlib.ExitStack() as patches:
         for name in ("assign", "assign_add", "assign_sub", "scatter_add", "scatter_update", "scatter_nd_update"):
             patches.enter_context(patched(variable_class, name, noting(getattr(variable_class, name))))
         patches.enter_context(tf.variable_creator_scope(note_creation))

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import importlib
 import re
-from typing import Any, ContextManager, Iterator
+from typing import Any, Callable, ContextManager, Iterator, Sequence
 
 from ..errors import StackError
 
@@ -39,7 +39,10 @@ def load() -> Any:
 
 class _Lazy:
     def __getattr__(self, name: str) -> Any:
-        return getattr(load(), name)
+        value = getattr(load(), name)
+        if name in ("Variable", "Tensor", "executing_eagerly"):  # often used, and nobody replaces them
+            setattr(self, name, value)
+        return value
 
 
 tf: Any = _Lazy()
@@ -68,8 +71,28 @@ def is_symbolic(value: Any) -> bool:
     return isinstance(value, tf.Tensor) and not isinstance(value, internal("framework.ops").EagerTensor)
 
 
+@functools.lru_cache(maxsize=None)
+def eager_tensor_class() -> type:
+    return internal("framework.ops").EagerTensor
+
+
+def is_distributed(value: Any) -> bool:
+    """Whether this is a variable with a copy on each replica. In TF 1.15 it is no `tf.Variable`."""
+    return hasattr(type(value), "distribute_strategy") and hasattr(type(value), "values")
+
+
+def copies_of(variable: Any) -> Sequence[Any]:
+    """Its copy on each local replica, or else itself alone."""
+    return variable.values if is_distributed(variable) else [variable]
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError"
+
+
 def graph_of(value: Any) -> Any:
     """The graph that holds a variable or tensor; None for an eager one."""
+    value = copies_of(value)[0]
     tensor = getattr(value, "handle", value)
     if isinstance(tensor, tf.Variable) or is_symbolic(tensor):
         return None if tensor.graph.building_function else tensor.graph
@@ -99,9 +122,13 @@ def autograph_allowed() -> ContextManager[Any]:
 
 
 def functions_run_eagerly() -> bool:
-    if hasattr(tf.config, "functions_run_eagerly"):
-        return tf.config.functions_run_eagerly()
-    return internal("eager.def_function").RUN_FUNCTIONS_EAGERLY
+    return _eagerness_reader()()
+
+
+@functools.lru_cache(maxsize=None)
+def _eagerness_reader() -> Callable[[], bool]:
+    old = internal("eager.def_function")
+    return getattr(tf.config, "functions_run_eagerly", None) or (lambda: old.RUN_FUNCTIONS_EAGERLY)
 
 
 @contextlib.contextmanager

@@ -11,6 +11,24 @@ from .._backends.interface import Layout, Outcome, Term
 from ..errors import DataError
 
 
+class Count:
+    """What a mean is taken over, in all chunks together."""
+
+    def __init__(self) -> None:
+        self.items = 0.0
+        self._shared: Any = 0.0
+
+    def add(self, counts: ndarray, shares: ndarray) -> ndarray:
+        """`shares` has a column for each chunk. Returns what turns each chunk's mean back into a sum."""
+        self.items += float(counts.sum())
+        self._shared = self._shared + shares @ counts
+        return counts * shares.prod(0)
+
+    @property
+    def divisor(self) -> float:
+        return self.items * float(np.prod(self._shared / self.items))
+
+
 class _Sum:
     """One term over all chunks. A chunk's mean is turned back into a sum, and divided once at the end."""
 
@@ -18,17 +36,14 @@ class _Sum:
         self.value = 0.0
         self.whole: dict[str, ndarray] = {}
         self.rows: dict[str, list[tuple[float, ndarray]]] = {}
-        self._count = 0.0
-        self._shared: Any = 0.0
+        self._count = Count()
         self._value_of_nothing = 0.0
 
     def add(self, term: Term, gradients: dict[str, ndarray], per_row: frozenset[str]) -> None:
         weight = 1.0
         if term.count is not None:
-            shares = np.array(term.shares, np.float64)
-            weight = float(term.count * shares.prod())
-            self._count += float(term.count)
-            self._shared = self._shared + shares * float(term.count)
+            shares = np.array(term.shares, np.float64).reshape(-1, 1)
+            weight = float(self._count.add(np.array([term.count], np.float64), shares)[0])
         if weight:
             self.value += weight * float(term.value)
         else:  # every step masked, or every weight zero: Keras has divided by zero
@@ -37,16 +52,16 @@ class _Sum:
             if key in per_row:
                 self.rows.setdefault(key, []).append((weight, gradient if weight else np.zeros_like(gradient)))
             else:
-                self.whole.setdefault(key, np.zeros(gradient.shape, np.float64))
+                if key not in self.whole:
+                    self.whole[key] = np.zeros(gradient.shape, np.float64)
                 if weight:
-                    self.whole[key] += weight * gradient.astype(np.float64)
+                    self.whole[key] += np.multiply(gradient, weight, dtype=np.float64)
 
     @property
     def factor(self) -> float:
-        if not self._count:
+        if not self._count.items:
             return 1.0
-        divisor = self._count * float(np.prod(self._shared / self._count))
-        return 1 / divisor if divisor else self._value_of_nothing
+        return 1 / self._count.divisor if self._count.divisor else self._value_of_nothing
 
 
 class Accumulator:
@@ -61,10 +76,7 @@ class Accumulator:
         if self._first is None:
             self._first = outcome, layout
             return
-        if layout != self._first[1] or len(outcome.terms) != len(self._first[0].terms):
-            raise DataError(
-                "The batches differ in what they hold. Give every batch the same inputs, labels and weights."
-            )
+        require_alike(self._first, outcome, layout)
         if not self._sums:
             self._sums = [_Sum() for _ in outcome.terms]
             self._fold(*self._first)
@@ -99,12 +111,21 @@ class Accumulator:
         return sum(float(term.value) for term in first.terms), arrays, layout
 
 
-def _stacked(key: str, parts: list[ndarray]) -> ndarray:
+def require_alike(first: tuple[Outcome, Layout], outcome: Outcome, layout: Layout) -> None:
+    if layout != first[1] or len(outcome.terms) != len(first[0].terms):
+        raise DataError("The batches differ in what they hold. Give every batch the same inputs, labels and weights.")
+
+
+def require_one_shape(key: str, parts: list[ndarray]) -> None:
     if len({part.shape[1:] for part in parts}) > 1 or not parts[0].ndim:
         raise DataError(
             f"The gradient by {key!r} has another shape in each batch, so the rows cannot be joined. "
             "Pad the batches to one length, or make one call for each."
         )
+
+
+def _stacked(key: str, parts: list[ndarray]) -> ndarray:
+    require_one_shape(key, parts)
     return np.concatenate(parts)
 
 

@@ -13,8 +13,8 @@ from .._values.gradients import Gradients, load_gradients
 from .._values.names import nearest
 from .._values.runtime import Runtime
 from ..errors import RequestError
-from .evaluate import Data, evaluate
-from .request import Request
+from .evaluate import evaluate
+from .request import Data, Request
 
 
 def detect(model: Any = None) -> Runtime:
@@ -35,6 +35,8 @@ def gradients(
     training: bool = False,
     batch_size: int | None = None,
     steps: int | None = None,
+    per_example: bool = False,
+    jit_compile: bool = False,
     backend: str = "auto",
 ) -> Gradients:
     """The gradient of `of` by `wrt` on the given data. The model is left as it was.
@@ -50,9 +52,12 @@ def gradients(
         training: whether to run the training pass, with dropout and batch statistics.
         batch_size: the rows to run at a time.
         steps: the number of batches to use. Endless data needs it.
+        per_example: gives each row's own gradient, along a leading axis. Over rows, their mean is the gradient of
+            a loss that is a mean, and their sum that of any other target.
+        jit_compile: compiles with XLA. It speeds up recurrent layers, and on a CPU slows convolutions down.
         backend: "tape" or "graph" to force one; "auto" follows the model's mode.
     """
-    request = Request.checked(of, wrt, loss, training, backend)
+    request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile)
     return evaluate(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
 
 
@@ -71,10 +76,10 @@ class GradientFunction:
     def __init__(self, model: Any, request: Request, defaults: Data) -> None:
         self._model = model
         self._request = request
-        self._defaults = defaults
+        self._defaults = defaults[3:]
 
     def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Gradients:
-        return evaluate(self._model, self._request, self._defaults._replace(x=x, y=y, sample_weight=sample_weight))
+        return evaluate(self._model, self._request, Data(x, y, sample_weight, *self._defaults))
 
 
 def gradient_function(
@@ -87,10 +92,12 @@ def gradient_function(
     training: bool = False,
     batch_size: int | None = None,
     steps: int | None = None,
+    per_example: bool = False,
+    jit_compile: bool = False,
     backend: str = "auto",
 ) -> GradientFunction:
     """`gradients` with all but the data fixed: `f(x, y, sample_weight=None)`. It is built once, at its first call."""
-    request = Request.checked(of, wrt, loss, training, backend)
+    request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile)
     detect(model)
     return GradientFunction(model, request, Data(None, None, None, class_weight, batch_size, steps))
 

@@ -14,8 +14,10 @@ from .._compat.adapter import Adapter
 from .._compat.families import family_of, is_stock
 from .._compat.layer_tree import is_variable, weights_of
 from .._compat.tensorflow import tf
+from .._compat.witness import PLAIN
+from .._values.selectors import Output, Selector
+from .request import Request
 
-_PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic)
 _DEPTH = 6
 
 
@@ -36,10 +38,21 @@ class _Same:
         return isinstance(other, _Same) and self._id == other._id and self._value() is other._value()
 
 
+def of_request(request: Request) -> Hashable:
+    of = request.of
+    if isinstance(of, Output):  # the index is fed, so that every class shares one program
+        asked: Hashable = (Output, of_value(of.layer), of.logits)
+    else:
+        asked = of_value(of, _DEPTH + 1)
+    sources = tuple([each if type(each) is Selector else of_value(each) for each in request.sources])
+    loss = of_value(request.loss, _DEPTH + 1)
+    return asked, sources, loss, request.training, request.backend, request.per_example, request.jit_compile
+
+
 def of_model(adapter: Adapter, *, is_loss: bool) -> Hashable:
     """The layers with their settings, the weights, and the compiled loss."""
     layers = tuple((_Same(layer), layer.trainable, _settings(layer)) for layer in adapter.tree.layers)
-    weights = tuple(map(_Same, weights_of(adapter.model)))
+    weights = tuple((_Same(each), _Same(getattr(each, "regularizer", None))) for each in weights_of(adapter.model))
     trainable = tuple(map(id, weights_of(adapter.model, "trainable_weights")))
     if not is_loss:
         return layers, weights, trainable
@@ -51,20 +64,22 @@ def of_model(adapter: Adapter, *, is_loss: bool) -> Hashable:
 def _settings(layer: Any) -> Hashable:
     """Public numbers and functions, such as a rate that a callback anneals."""
     return tuple(
-        (name, value if isinstance(value, _PLAIN) else _Same(value))
+        (name, value if isinstance(value, PLAIN) else _Same(value))
         for name, value in vars(layer).items()
         if name[0] != "_"
         and not name.endswith("_function")
         and name not in ("stop_training", "stop_evaluating", "stop_predicting")
         and value is not None
-        and (isinstance(value, (*_PLAIN, types.FunctionType)) or name.endswith("regularizer"))
+        and (isinstance(value, (*PLAIN, types.FunctionType)) or name.endswith("regularizer"))
     )
 
 
 def of_value(value: Any, depth: int = _DEPTH) -> Hashable:
     """A function counts with all that it captures, so `lambda out: out[:, k]` changes with k and with nothing else."""
-    if isinstance(value, _PLAIN):
+    if isinstance(value, PLAIN):
         return type(value).__name__, value
+    if type(value) is tuple and depth:
+        return tuple([of_value(item, depth - 1) for item in value])
     if isinstance(value, np.ndarray) and value.dtype.kind != "O":
         return value.dtype.str, value.shape, hashlib.sha1(value.tobytes()).digest()
     if (

@@ -8,10 +8,12 @@ from typing import Any
 from .._backends.interface import Job, Objective, Term
 from .._compat.adapter import Adapter
 from .._compat.forward import Forward
-from .._compat.layer_facts import what_couples_rows
+from .._compat.layer_facts import what_couples_rows, what_ties_rows
 from .._compat.logits import bypassed_by_cross_entropy, without_logits
-from .._compat.tensorflow import tf
+from .._compat.private import without_autocast
+from .._compat.tensorflow import copies_of, is_distributed, tf
 from .._values.batch import Batch
+from ..errors import RequestError
 from . import sources
 from .loss_target import LossTarget
 from .output_target import OutputTarget
@@ -24,6 +26,9 @@ class ResolvedJob(Job):
         self.training = request.training
         self.is_loss = is_loss
         self._in_chunks = in_chunks
+        self._per_example = request.per_example
+        if request.per_example:
+            _require_separable(adapter, request.training)
         # Whether one batch and several chunks need different programs. It is known once the objective is built.
         self.depends_on_chunking = False
         self._target: LossTarget | OutputTarget
@@ -31,13 +36,14 @@ class ResolvedJob(Job):
             self._target = LossTarget(adapter, request.loss, has_labels=batch.y is not None)
         else:
             self._target = OutputTarget(adapter, request.of)
-        self._sources = sources.resolve(adapter, request.sources, batch.x)
+        self._sources = list(map(_on_first_replica, sources.resolve(adapter, request.sources, batch.x)))
         self.variables = [source.variable for source in self._sources if isinstance(source, sources.Weight)]
         self.reads_inputs = any(isinstance(source, sources.Input) for source in self._sources)
         self.records_layers = any(isinstance(source, sources.Layer) for source in self._sources) or (
             isinstance(self._target, OutputTarget) and self._target.records_layers
         )
         self.coupling = what_couples_rows(adapter.tree, training=self.training) or self._target.what_couples_rows()
+        self.is_summed = isinstance(self._target, OutputTarget) or self._target.is_summed()
 
     def outputs_with_compiled_loss(self, forward: Forward) -> list[bool] | None:
         if isinstance(self._target, LossTarget) and self._target.spec.compiled:
@@ -50,9 +56,10 @@ class ResolvedJob(Job):
             terms, probes = self._target.terms_and_probes(forward, tensors)
             return Objective(terms, found, probes=probes)
         target = self._target
+        apart = self._per_example or (self._in_chunks and self.coupling is None)
 
         def terms_of(forward: Forward) -> list[Term]:
-            return target.terms(forward, tensors, spec, apart=self._in_chunks and self.coupling is None)
+            return target.terms(forward, tensors, spec, apart=apart)
 
         objective = Objective(terms_of(forward), found, scale=tensors.scale)
         self.depends_on_chunking = self.coupling is None and not target.is_one_mean
@@ -67,6 +74,18 @@ class ResolvedJob(Job):
         if objective.bypassed:
             objective.corrections = corrections
         return objective
+
+
+def _require_separable(adapter: Adapter, training: bool) -> None:
+    tie = what_ties_rows(adapter.tree, training=training)
+    if tie is not None:
+        raise RequestError(f"No row has a gradient of its own, because {tie[0]}. {tie[1]}, or leave out per_example.")
+
+
+def _on_first_replica(source: Any) -> Any:
+    if isinstance(source, sources.Weight) and is_distributed(without_autocast(source.variable)):
+        return source._replace(variable=copies_of(without_autocast(source.variable))[0])
+    return source
 
 
 def _on_probabilities(forward: Forward, chains: list[list[Any]]) -> Forward:

@@ -55,6 +55,10 @@ class LossTarget:
                 return f"the loss {getattr(loss, 'name', None) or getattr(loss, '__name__', loss)!r}"
         return "a tensor given to add_loss" if self._adapter.has_model_level_penalty() else None
 
+    def is_summed(self) -> bool:
+        reductions = {facts_about(loss, self._adapter.family.api).reduction for loss in nest.leaves(self.spec.loss)}
+        return reductions == {"sum"} and not self._is_custom
+
     def outputs_with_loss(self, forward: Forward) -> list[bool]:
         positions = {part.position for part in self._parts(forward)}
         return [position in positions for position in range(len(forward.flat_outputs))]

@@ -3,34 +3,34 @@
 from __future__ import annotations
 
 import dataclasses
-import weakref
-from collections import OrderedDict
-from typing import Any, Hashable
+from typing import Sequence
 
-from .._backends import in_function, in_session
-from .._backends.interface import Program
+from .._backends import in_function, in_session, spread
+from .._backends.interface import FlatProgram, Layout, Outcome, Program
+from .._backends.rows import RowByRow
 from .._compat import private
 from .._compat.adapter import Adapter
 from .._compat.tensorflow import functions_run_eagerly
 from .._values import nest
 from .._values.batch import Batch, Spec
-from .._values.selectors import Output
-from ..errors import Error
-from . import fingerprint
+from ..errors import Error, RequestError
+from . import cache, fingerprint
+from .chunking import Footprint
 from .job import ResolvedJob
 from .request import Request
-
-_KEPT_PER_MODEL = 64
-_BY_MODEL: dict[int, OrderedDict[Hashable, Any]] = {}
 
 
 @dataclasses.dataclass
 class Plan:
     coupling: str | None  # what may mix rows, if anything
+    is_summed: bool  # whether the target is a sum over rows, not a mean
+    footprint: Footprint
     depends_on_chunking: bool = True
     needs_fixed_rows: bool = False
+    most_rows: int | None = None  # set once memory has run out
     # By whether they serve chunks, and by the rows that they are fixed to. None runs op by op.
     programs: dict[tuple[bool, int | None], Program | None] = dataclasses.field(default_factory=dict)
+    on_replicas: dict[Program, FlatProgram | None] = dataclasses.field(default_factory=dict)
 
 
 class Programs:
@@ -41,54 +41,91 @@ class Programs:
         self._request = request
         self._is_loss = is_loss
         self.backend = adapter.runtime().backend if request.backend == "auto" else request.backend
-        of = request.of
-        if isinstance(of, Output):
-            of = dataclasses.replace(of, index=None)  # the index is fed, so that every class shares one program
-        asked = fingerprint.of_value([of, request.sources, request.loss, request.training, self.backend, is_loss], 8)
-        self._key = (asked, fingerprint.of_model(adapter, is_loss=is_loss), functions_run_eagerly())
-        self._cache = _cache_of(adapter.model)
+        asked = fingerprint.of_request(dataclasses.replace(request, backend=self.backend))
+        self._key = (asked, is_loss, fingerprint.of_model(adapter, is_loss=is_loss), functions_run_eagerly())
+        self._cache = cache.of(adapter.model).plans
+        self._last: tuple[Batch, Plan] | None = None
 
     def plan(self, spec: Batch) -> Plan:
-        cache = self._cache
-        key = (self._key, nest.frozen(spec))
-        if key not in cache:
-            cache[key] = Plan(self._job(spec, in_chunks=False).coupling)
-            if len(cache) > _KEPT_PER_MODEL:
-                cache.popitem(last=False)
-        cache.move_to_end(key)
-        return cache[key]
+        if self._last is None or self._last[0] != spec:
+            key = (self._key, nest.frozen(spec))
+            plan = self._cache.get(key)
+            if plan is None:
+                job = self._job(spec, in_chunks=False)
+                plan = Plan(job.coupling, job.is_summed, Footprint.of(self._adapter))
+                self._cache.put(key, plan)
+            self._last = spec, plan
+        return self._last[1]
 
     def program(self, plan: Plan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
+        if self._request.per_example:
+            return self._row_by_row(plan, spec)
+
         def key() -> tuple[bool, int | None]:
             return in_chunks and plan.depends_on_chunking, rows if fixed or plan.needs_fixed_rows else None
 
         if key() not in plan.programs:
             job = self._job(spec, in_chunks=in_chunks)
-            if self._adapter.graph is None:
-                built = self._traced(job, plan, spec, rows, fixed)
-            else:
-                built = in_session.build(self._adapter, job, _with_rows(spec, rows) if fixed else spec, self.backend)
+            built = self._built(job, plan, spec, rows, fixed, self._request.jit_compile)
             plan.depends_on_chunking = job.depends_on_chunking or built is None
             plan.programs[key()] = built
         return plan.programs[key()] or in_function.op_by_op(self._adapter, self._job(spec, in_chunks=in_chunks), spec)
 
-    def _traced(self, job: ResolvedJob, plan: Plan, spec: Batch, rows: int, fixed: bool) -> Program | None:
-        """For any number of rows if the model allows; else for these rows; else, on a tape, not traced at all."""
-        may_skip_tracing = self.backend == "tape"
-        if may_skip_tracing and (private.runs_eagerly(self._adapter.model) or functions_run_eagerly()):
+    def outcomes(
+        self, plan: Plan, programs: Sequence[Program], chunks: Sequence[Batch]
+    ) -> list[tuple[Outcome, Layout]]:
+        """Of each program on its chunk. Several run at once if they are the same, and the model has replicas."""
+        together = self.on_replicas(plan, programs)
+        if together is None or self._adapter.replicas is None:
+            return [program(chunk) for program, chunk in zip(programs, chunks)]
+        return spread.run(together, self._adapter.replicas, chunks)
+
+    def on_replicas(self, plan: Plan, programs: Sequence[Program]) -> FlatProgram | None:
+        program, replicas = programs[0], self._adapter.replicas
+        if replicas is None or len(programs) == 1 or any(other is not program for other in programs):
             return None
-        while True:
+        flat = program.proven if isinstance(program, RowByRow) else program
+        if not isinstance(flat, FlatProgram):
+            return None
+        if flat not in plan.on_replicas:
+            plan.on_replicas[flat] = flat.on_replicas(replicas)
+        return plan.on_replicas[flat]
+
+    def _row_by_row(self, plan: Plan, spec: Batch) -> Program:
+        key, jit_compile = (True, 1), self._request.jit_compile
+        if key not in plan.programs:
+            one_row = self._built(self._job(spec, in_chunks=True), plan, spec, 1, True, jit_compile)
+            plan.programs[key] = one_row and RowByRow(one_row, one_row.over_rows(spec, jit_compile))
+        return plan.programs[key] or RowByRow(
+            in_function.op_by_op(self._adapter, self._job(spec, in_chunks=True), spec), []
+        )
+
+    def _built(
+        self, job: ResolvedJob, plan: Plan, spec: Batch, rows: int, fixed: bool, jit_compile: bool
+    ) -> FlatProgram | None:
+        """For any number of rows if the model allows; else for these rows; else, on a tape, not traced at all."""
+        adapter = self._adapter
+        if adapter.graph is not None:
+            return in_session.build(adapter, job, _with_rows(spec, rows) if fixed else spec, self.backend, jit_compile)
+        is_op_by_op = self.backend == "tape" and (private.runs_eagerly(adapter.model) or functions_run_eagerly())
+        if is_op_by_op and jit_compile:
+            raise RequestError(
+                "jit_compile needs a traced model, but this one runs op by op. "
+                "Leave out jit_compile, or else run_eagerly, dynamic and run_functions_eagerly."
+            )
+        while not is_op_by_op:
             fixed = fixed or plan.needs_fixed_rows
             try:
-                return in_function.Traced(self._adapter, job, _with_rows(spec, rows) if fixed else spec, self.backend)
+                traced_spec = _with_rows(spec, rows) if fixed else spec
+                return in_function.traced(adapter, job, traced_spec, self.backend, jit_compile)
             except Error:
                 raise
             except Exception:
-                if fixed and not may_skip_tracing:
+                if fixed and (self.backend != "tape" or jit_compile):
                     raise
-                if fixed:
-                    return None
+                is_op_by_op = fixed
                 plan.needs_fixed_rows = True
+        return None
 
     def _job(self, spec: Batch, *, in_chunks: bool) -> ResolvedJob:
         return ResolvedJob(self._adapter, self._request, spec, self._is_loss, in_chunks)
@@ -96,10 +133,3 @@ class Programs:
 
 def _with_rows(spec: Batch, rows: int) -> Batch:
     return nest.map_leaves(lambda each: Spec(each.dtype, (rows, *each.shape[1:])) if each.shape else each, spec)
-
-
-def _cache_of(model: Any) -> OrderedDict[Hashable, Any]:
-    if id(model) not in _BY_MODEL:
-        _BY_MODEL[id(model)] = OrderedDict()
-        weakref.finalize(model, _BY_MODEL.pop, id(model), None).atexit = False
-    return _BY_MODEL[id(model)]

@@ -7,8 +7,8 @@ from typing import Any, Callable, Mapping, Sequence
 
 from .._backends import graph, tape
 from .._backends.in_function import as_arrays, eager_effects_undone
-from .._backends.in_session import Runner
 from .._backends.interface import Layout, Objective, Outcome, Term, Watch
+from .._backends.runner import Runner
 from .._compat import graph_walk, sessions, state
 from .._compat.adapter import runtime_of
 from .._compat.detect import require_outside_function
@@ -34,7 +34,7 @@ def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[
     their keys. By default it is the trainable variables. `target` and the keys of `feed_dict` may be names too.
     """
     _require_open(session)
-    with session.graph.as_default(), failures_explained("The graph"):
+    with state.ONE_AT_A_TIME, session.graph.as_default(), failures_explained("The graph"):
         targets, sources = _graph_parts(session.graph, target, wrt)
         feeds = [(_element(session.graph, key), value) for key, value in (feed_dict or {}).items()]
         return _in_session(lambda: session, targets, sources, feeds)
@@ -63,7 +63,7 @@ def from_function(fn: Callable[[], Any], variables: Any) -> Gradients:
     if not callable(fn):
         raise RequestError(f"`fn` is a {type(fn).__name__}. Pass a function that computes the target: lambda: ...")
     require_outside_function()
-    with failures_explained("The function"):
+    with state.ONE_AT_A_TIME, failures_explained("The function"):
         return (_eagerly if process_mode() == "eager" else _in_default_graph)(fn, variables)
 
 
@@ -140,11 +140,12 @@ def _in_session(
         with tf.name_scope("legacy_grads"):
             objective = Objective([Term(total_of(list(targets), "The target"))], sources)
             outcome, layout = graph.differentiate(lambda watch: objective, tf.gradients, fed)
-            programs[key] = Runner(outcome, fed, _session_function, None), layout
-    run, layout = programs[key]
+            programs[key] = Runner(nest.leaves(outcome), fed, sessions.InDefaultSession, None), outcome, layout
+    run, outcome, layout = programs[key]
     with session_of().as_default():
         try:
-            return _result(run([value for _, value in feeds]), layout, "graph")
+            fetched = iter(run([value for _, value in feeds]))
+            return _result(nest.map_leaves(lambda _: next(fetched), outcome), layout, "graph")
         except tf.errors.FailedPreconditionError as error:
             raise ModelError(
                 "The session holds no values for the variables. "
@@ -152,15 +153,10 @@ def _in_session(
             ) from error
 
 
-def _session_function(feeds: Sequence[Any], fetches: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
-    names = [feed.name for feed in feeds]
-    return lambda values: tf.compat.v1.get_default_session().run(list(fetches), dict(zip(names, values)))
-
-
 def _result(outcome: Outcome, layout: Layout, mode: str) -> Gradients:
     accumulator = Accumulator()
     accumulator.add(unscaled(outcome), layout)
-    return finished(accumulator, runtime_of(mode, default_family()), "target")
+    return finished(accumulator.result(), runtime_of(mode, default_family()), "target")
 
 
 def _items(given: Any) -> list[Any]:

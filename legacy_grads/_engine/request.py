@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import Any, Mapping, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .._values.selectors import Output, as_sources
 from ..errors import RequestError
 
 BACKENDS = ("auto", "tape", "graph")
+_FLAGS = ("training", "per_example", "jit_compile")
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,13 @@ class Request:
     loss: Any
     training: bool
     backend: str
+    per_example: bool = False
+    jit_compile: bool = False
 
     @classmethod
-    def checked(cls, of: Any, wrt: Any, loss: Any, training: Any, backend: Any) -> Request:
+    def checked(
+        cls, of: Any, wrt: Any, loss: Any, training: Any, backend: Any, per_example: Any, jit_compile: Any
+    ) -> Request:
         if isinstance(of, str) and of == "output":
             of = Output()
         is_loss = isinstance(of, str) and of == "loss"
@@ -33,16 +38,23 @@ class Request:
             )
         if loss is not None and not (of is None or is_loss):
             raise RequestError("`loss` is given, but `of` asks for something else. Leave one of them out.")
-        if not isinstance(training, (bool, int, np.bool_, np.integer)) or training not in (0, 1):
-            raise RequestError(f"`training` must be True or False, but got {_brief(training)}.")
         if backend not in BACKENDS:
             raise RequestError(f"backend={backend!r} is unknown. Use one of {', '.join(BACKENDS)}.")
-        return cls(of, as_sources(wrt), loss, bool(training), backend)
+        return cls(
+            of,
+            as_sources(wrt),
+            loss,
+            _flag("training", training),
+            backend,
+            _flag("per_example", per_example),
+            _flag("jit_compile", jit_compile),
+        )
 
     @classmethod
     def of_arguments(cls, arguments: Mapping[str, Any]) -> Request:
         of, wrt, loss = map(arguments.get, ("of", "wrt", "loss"))
-        return cls.checked(of, wrt, loss, arguments.get("training", False), arguments.get("backend", "auto"))
+        training, per_example, jit_compile = (arguments.get(name, False) for name in _FLAGS)
+        return cls.checked(of, wrt, loss, training, arguments.get("backend", "auto"), per_example, jit_compile)
 
     def is_loss(self, has_labels: bool) -> bool:
         return isinstance(self.of, str) or (self.of is None and (has_labels or self.loss is not None))
@@ -50,6 +62,25 @@ class Request:
     @property
     def index(self) -> Any:
         return self.of.index if isinstance(self.of, Output) else None
+
+
+class Data(NamedTuple):
+    x: Any
+    y: Any = None
+    sample_weight: Any = None
+    class_weight: Mapping[Any, Any] | None = None
+    batch_size: int | None = None
+    steps: int | None = None
+
+    @classmethod
+    def of_arguments(cls, arguments: Mapping[str, Any]) -> Data:
+        return cls(*map(arguments.get, cls._fields))
+
+
+def _flag(name: str, value: Any) -> bool:
+    if not isinstance(value, (bool, int, np.bool_, np.integer)) or value not in (0, 1):
+        raise RequestError(f"`{name}` must be True or False, but got {_brief(value)}.")
+    return bool(value)
 
 
 def require_count(name: str, value: Any) -> None:

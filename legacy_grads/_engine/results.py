@@ -9,22 +9,35 @@ import sys
 import warnings
 from typing import Iterator, Sequence
 
+from numpy import ndarray
+
+from .._backends.interface import Layout
+from .._compat.tensorflow import is_out_of_memory
 from .._values.gradients import Gradients
 from .._values.runtime import Runtime
 from ..errors import Error, GradientWarning, ModelError, RequestError
-from .accumulate import Accumulator
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
+SOFTMAX_NOTE = (
+    "A whole softmax sums to a constant, so its gradient is only rounding noise. "
+    "Pick a class by its index: of=lg.output(3)."
+)
 
 
 def finished(
-    accumulator: Accumulator, runtime: Runtime, of: str, notes: Sequence[str] = (), precision: str | None = None
+    result: tuple[float, dict[str, ndarray], Layout],
+    runtime: Runtime,
+    of: str,
+    notes: Sequence[str] = (),
+    precision: str | None = None,
 ) -> Gradients:
-    target, arrays, layout = accumulator.result()
-    reasons = "; ".join(f"{key!r}: {reason}" for key, reason in list(layout.disconnected.items())[:5])
-    if len(layout.disconnected) == len(arrays):
-        raise RequestError(f"The {of} depends on nothing in `wrt` ({reasons}). Ask for a source that it depends on.")
+    target, arrays, layout = result
     if layout.disconnected:
+        reasons = "; ".join(f"{key!r}: {reason}" for key, reason in list(layout.disconnected.items())[:5])
+        if len(layout.disconnected) == len(arrays):
+            raise RequestError(
+                f"The {of} depends on nothing in `wrt` ({reasons}). Ask for a source that it depends on."
+            )
         warn(f"{len(layout.disconnected)} gradient(s) are zeros, listed in .disconnected. {reasons}.")
     for note in notes:
         warn(note)
@@ -48,17 +61,19 @@ def warn(message: str) -> None:
 
 
 @contextlib.contextmanager
-def failures_explained(what: str) -> Iterator[None]:
+def failures_explained(what: str, *, per_example: bool = False, jit_compile: bool = False) -> Iterator[None]:
     try:
         yield
     except (Error, Warning):
         raise
     except Exception as error:
-        if type(error).__name__ in ("ResourceExhaustedError", "MemoryError"):
-            raise ModelError(f"{what} ran out of memory. Pass a smaller batch_size.") from error
+        if is_out_of_memory(error):
+            fix = "Pass fewer rows, or ask for fewer weights." if per_example else "Pass a smaller batch_size."
+            raise ModelError(f"{what} ran out of memory. {fix}") from error
         raise ModelError(
             f"{what} failed with {type(error).__name__}: {gist(error)} "
-            "Check that it runs on this data, with these labels, on this stack."
+            + "XLA cannot compile every op, so try it without jit_compile. " * jit_compile
+            + "Check that it runs on this data, with these labels, on this stack."
         ) from error
 
 

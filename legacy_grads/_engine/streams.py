@@ -53,6 +53,13 @@ def _items(stream: Any) -> Iterator[Any]:
     return stream
 
 
+def length(stream: Any, steps: int | None) -> int | None:
+    """The number of batches, where that is known."""
+    if steps is not None or not (datasets.is_dataset(stream) or _is_sequence(stream)) or not _has_length(stream):
+        return steps
+    return datasets.cardinality(stream) if datasets.is_dataset(stream) else len(stream)
+
+
 def _has_length(stream: Any) -> bool:
     if datasets.is_dataset(stream):
         return datasets.cardinality(stream) >= 0

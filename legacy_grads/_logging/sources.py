@@ -17,7 +17,7 @@ from .._compat.layer_tree import is_variable, tf_variable, weights_of
 from .._compat.taps import Tap, tap_on
 from .._compat.taps.tap import dense, identity_of, refusal
 from .._engine import evaluate, sources
-from .._engine.request import Request
+from .._engine.request import Data, Request
 from .._values.gradients import UNKNOWN_TARGET, Gradients
 from .._values.names import unused
 from .._values.runtime import Runtime
@@ -88,7 +88,7 @@ class Training(Source):
 class FixedData(Source):
     def __init__(self, x: Any, y: Any, arguments: Mapping[str, Any]) -> None:
         self._request = Request.of_arguments(arguments)
-        self._data = evaluate.Data.of_arguments({**arguments, "x": x, "y": y})
+        self._data = Data.of_arguments({**arguments, "x": x, "y": y})
         self._batches = None
         if hasattr(x, "__next__"):  # it gives its batches only once
             with evaluate.raw_batches(self._data) as batches:

@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
 from numpy import ndarray
 
-from .._engine.evaluate import SOFTMAX_NOTE
+from .._engine.results import SOFTMAX_NOTE
 from .._values import nest
 from .._values.gradients import Gradients
 from .._values.names import listed

@@ -41,6 +41,8 @@ def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None =
     tolerance.require_tolerance("rtol", rtol)
     if streams.is_stream(x):
         raise RequestError("Finite differences run the data many times. Pass one batch of it as arrays.")
+    if arguments.get("per_example"):
+        raise RequestError("Finite differences watch one target, not one for each row. Leave out per_example.")
     analytic = api.gradients(model, x, y, **arguments)
     dtype = tolerance.coarsest(*(array.dtype for array in analytic.values()), analytic._precision)
     if dtype not in _RTOL:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import json
 from typing import Any, Mapping, Sequence
 
 import numpy as np
@@ -99,3 +101,17 @@ def decoded(value: Any, arrays: Sequence[ndarray]) -> Any:
         return {decoded(key, arrays): decoded(item, arrays) for key, item in content}
     items = [decoded(item, arrays) for item in content]
     return items if tag == "list" else tuple(items)
+
+
+def to_bytes(value: Any) -> bytes:
+    arrays: list[ndarray] = []
+    header = json.dumps(encoded(value, arrays)).encode()
+    file = io.BytesIO()
+    np.savez(file, np.frombuffer(header, np.uint8), *arrays)
+    return file.getvalue()
+
+
+def from_bytes(data: bytes) -> Any:
+    with np.load(io.BytesIO(data), allow_pickle=False) as stored:
+        header, *arrays = (stored[f"arr_{at}"] for at in range(len(stored.files)))
+    return decoded(json.loads(header.tobytes()), arrays)

@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from .._engine import evaluate, streams
 from .._engine.api import require_known
+from .._engine.request import Data
 from .._engine.results import warn
 from .._values.files import Path
 from .._values.gradients import Gradients
@@ -69,7 +70,7 @@ class Connection:
         arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
         if not streams.is_stream(x):
             return self._ask("call", arguments=arguments, is_stream=False)
-        data = evaluate.Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
+        data = Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
         with evaluate.raw_batches(data) as batches:
             return self._ask("call", batches, arguments=arguments, is_stream=True)
 

@@ -14,7 +14,7 @@ from .._compat.layer_tree import weights_of
 from .._compat.tensorflow import entered
 from .._engine import api, evaluate, raw, streams
 from .._engine.arrays import Shaper
-from .._engine.request import Request
+from .._engine.request import Data, Request
 from .._engine.tracing.trace import trace
 from .._values import nest
 from .._values.align import per_output
@@ -123,7 +123,7 @@ class ModelSubject(Subject):
 
     def data(self) -> dict[str, Any]:
         """By position, since automatic names differ between sides."""
-        given = evaluate.Data.of_arguments(self._arguments)
+        given = Data.of_arguments(self._arguments)
         with evaluate.raw_batches(given) as found, adapted(self._model) as adapter:
             shaper, outputs = Shaper(adapter), adapter.declared_outputs()
             batches = []
@@ -192,9 +192,7 @@ class ModelSubject(Subject):
     def trace(self, entries_per_row: int) -> dict[str, Any]:
         arguments = self._with_data(self._arguments)
         try:
-            return trace(
-                self._model, Request.of_arguments(arguments), evaluate.Data.of_arguments(arguments), entries_per_row
-            )
+            return trace(self._model, Request.of_arguments(arguments), Data.of_arguments(arguments), entries_per_row)
         except Error as error:  # the gradients are known already, and stand without it
             return {"failure": str(error)}
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,13 @@ from ..._compat.layer_tree import Entry
 from ..._values.batch import Batch
 from ..._values.selectors import inputs, layers
 from ..arrays import rows_of
-from ..evaluate import Data, Evaluation, evaluated
+from ..cache import Recent
+from ..evaluate import evaluated
+from ..evaluation import Evaluation
 from ..job import ResolvedJob
 from ..programs import Programs
-from ..request import Request
+from ..progress import Progress
+from ..request import Data, Request
 from . import loss_probes
 from .job import TracingJob, Wiring
 
@@ -29,7 +31,7 @@ _STRIDE = 2_654_435_761  # a prime, so that the sampled entries of a row never r
 
 def trace(model: Any, request: Request, data: Data, entries_per_row: int) -> dict[str, Any]:
     """`tensors` has a record for each input and layer output, in the order of the pass; `losses` one for each loss."""
-    request = dataclasses.replace(request, sources=[inputs(), layers()])
+    request = dataclasses.replace(request, sources=[inputs(), layers()], per_example=False, jit_compile=False)
     with evaluated(functools.partial(_Tracing, entries_per_row), model, request, data) as tracing:
         return tracing.trace()
 
@@ -37,7 +39,7 @@ def trace(model: Any, request: Request, data: Data, entries_per_row: int) -> dic
 class _TracingPrograms(Programs):
     def __init__(self, adapter: Adapter, request: Request, is_loss: bool, wiring: Wiring) -> None:
         super().__init__(adapter, request, is_loss)
-        self._cache = OrderedDict()  # a cached program would not fill in the wiring
+        self._cache = Recent(64)  # a cached program would not fill in the wiring
         self._wiring = wiring
 
     def _job(self, spec: Batch, *, in_chunks: bool) -> ResolvedJob:
@@ -51,10 +53,10 @@ class _Tracing(Evaluation):
         adapter: Adapter,
         request: Request,
         data: Data,
-        stack: contextlib.ExitStack,
+        progress: Progress,
         has_labels: bool,
     ) -> None:
-        super().__init__(adapter, request, data, stack, has_labels)
+        super().__init__(adapter, request, data, progress, has_labels)
         self._entries_per_row = entries_per_row
         self._wiring = Wiring()
         self._programs = _TracingPrograms(adapter, request, self._is_loss, self._wiring)
@@ -64,8 +66,8 @@ class _Tracing(Evaluation):
         self._facts: dict[str, dict[str, Any]] = defaultdict(dict)
         self._loss_sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
 
-    def _run(self, program: Program, chunk: Batch) -> tuple[Outcome, Layout]:
-        outcome, layout = super()._run(program, chunk)
+    def _checked(self, program: Program, chunk: Batch, outcome: Outcome, layout: Layout) -> tuple[Outcome, Layout]:
+        outcome, layout = super()._checked(program, chunk, outcome, layout)
         rows, probes = rows_of(chunk), outcome.probes
         for key in layout.keys:
             value = np.asarray(probes[f"value {key}"])
@@ -151,9 +153,9 @@ class _Tracing(Evaluation):
             ],
             "batch_rows": self._seen / batches,
             "penalties": self._penalties / self._seen,
-            "sums_activity": bool(self._adapter.sums_activity),
+            "sums_activity": bool(self.adapter.sums_activity),
             # Standalone Keras keeps no mask on a tensor.
-            "shows_masks": not self._adapter.family.is_standalone,
+            "shows_masks": not self.adapter.family.is_standalone,
         }
 
 

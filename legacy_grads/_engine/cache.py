@@ -1,0 +1,45 @@
+"""What is kept for each model, for as long as it lives."""
+
+from __future__ import annotations
+
+import weakref
+from collections import OrderedDict
+from typing import Any, Hashable
+
+from .._compat.witness import Witness
+
+
+class Recent:
+    """The values that were used last."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def get(self, key: Hashable) -> Any:
+        value = self._values.get(key)
+        if value is not None:
+            self._values.move_to_end(key)
+        return value
+
+    def put(self, key: Hashable, value: Any) -> None:
+        self._values[key] = value
+        if len(self._values) > self._most:
+            self._values.popitem(last=False)
+
+
+class Kept:
+    def __init__(self) -> None:
+        self.plans = Recent(64)
+        self.witness: Witness | None = None
+        self.shortcuts: dict[Hashable, Any] = {}  # they stand while the witness holds
+
+
+BY_MODEL: dict[int, Kept] = {}
+
+
+def of(model: Any) -> Kept:
+    if id(model) not in BY_MODEL:
+        BY_MODEL[id(model)] = Kept()
+        weakref.finalize(model, BY_MODEL.pop, id(model), None).atexit = False
+    return BY_MODEL[id(model)]

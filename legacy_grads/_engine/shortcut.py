@@ -1,0 +1,176 @@
+"""Repeats a call that has been made before, on an untouched model with arrays of the same kind.
+
+It skips all that the first call worked out. Whatever it is not sure of, errors too, is left to the long way.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Hashable, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from .._backends.interface import FlatProgram
+from .._compat import private, state
+from .._compat.adapter import Adapter
+from .._compat.tensorflow import eager_tensor_class
+from .._compat.witness import Witness
+from .._values import nest
+from .._values.batch import Batch
+from .._values.gradients import Gradients
+from .._values.runtime import Runtime
+from ..errors import DataError
+from . import cache, fingerprint
+from .arrays import Shaper
+from .request import Data, Request
+from .results import SOFTMAX_NOTE, finished
+
+_KEPT_PER_MODEL = 256
+
+
+class Done(NamedTuple):
+    """A call that ran as one chunk."""
+
+    program: FlatProgram
+    spec: Batch
+    rows: range  # the numbers of rows that would have gone the same way
+    is_loss: bool
+    runtime: Runtime
+
+
+class _Feed(NamedTuple):
+    position: int  # among the caller's arrays
+    shape: tuple[int, ...] | None  # of a row, where an axis comes or goes
+    dtype: Any
+    may_lose_values: bool
+
+
+class _Shortcut:
+    def __init__(self, adapter: Adapter, done: Done, feeds: list[_Feed]) -> None:
+        self._program = done.program
+        self._rows = done.rows
+        self._runtime = done.runtime
+        self._of = "loss" if done.is_loss else "output"
+        self._feeds = feeds
+        self._reads_loss = done.is_loss and not adapter.keeps_own_graph
+        self._loss = self._loss_of(adapter.model)
+        at = done.program.packed(list(range(len(nest.leaves(done.program.structure)))))
+        self._value, self._probes = at.terms[0].value, at.probes
+        self._keys = [(key, {**at.zeros, **at.gradients[0]}[key]) for key in done.program.layout.keys]
+
+    def _loss_of(self, model: Any) -> Hashable:
+        return fingerprint.of_value(private.loss_as_given(model)) if self._reads_loss else None
+
+    def __call__(self, model: Any, arrays: list[ndarray], index: Any) -> Gradients | None:
+        program, rows = self._program, len(arrays[0])
+        if rows not in self._rows or not program.is_ready() or self._loss_of(model) != self._loss:
+            return None
+        values = []
+        for position, shape, dtype, may_lose_values in self._feeds:
+            given = arrays[position]
+            value = np.asarray(given, dtype)
+            if len(value) != rows or (may_lose_values and not np.array_equal(given, value)):
+                return None
+            values.append(value if shape is None else value.reshape(rows, *shape))
+        if index is not None:
+            if not isinstance(index, int) and len(index) != rows:
+                return None
+            values.append(np.full(rows, index, np.int32))
+        try:
+            if program.seeds:
+                with state.variables_preserved(program.seeds):
+                    fetched = program.run(values)
+            else:
+                fetched = program.run(values)
+        except Exception:
+            return None
+        notes = []
+        if index is not None:
+            width = int(fetched[self._probes["width"]])
+            least, most = (index, index) if isinstance(index, int) else (min(index), max(index))
+            if least < -width or most >= width:
+                return None
+        elif self._probes and fetched[self._probes["is_softmax"]]:
+            notes.append(SOFTMAX_NOTE)
+        found = {key: np.asarray(fetched[at]) for key, at in self._keys}
+        return finished((fetched[self._value], found, program.layout), self._runtime, self._of, notes)
+
+
+def taken(model: Any, request: Request, data: Data) -> Gradients | None:
+    kept = cache.BY_MODEL.get(id(model))
+    if kept is None or not kept.shortcuts:
+        return None
+    arrays: list[ndarray] = []
+    with state.ONE_AT_A_TIME:
+        shortcut = kept.shortcuts.get(_key(request, data, arrays))
+        if shortcut is None or kept.witness is None or not kept.witness.holds():
+            return None
+        return shortcut(model, arrays, request.index)
+
+
+def remember(adapter: Adapter, request: Request, data: Data, done: Done) -> None:
+    arrays: list[ndarray] = []
+    key = _key(request, data, arrays)
+    if key is None:
+        return
+    kept = cache.of(adapter.model)
+    if kept.witness is None or not kept.witness.holds() or len(kept.shortcuts) >= _KEPT_PER_MODEL:
+        kept.witness, kept.shortcuts = Witness(adapter.tree), {}
+    feeds = _feeds(adapter, data, arrays, done) if kept.witness.sees_everything else None
+    if feeds is not None:
+        kept.shortcuts[key] = _Shortcut(adapter, done, feeds)
+
+
+def _key(request: Request, data: Data, arrays: list[ndarray]) -> Hashable:
+    """None for data that is not all arrays. It adds those to `arrays`."""
+    if data.class_weight is not None or data.steps is not None or type(data.batch_size) not in (int, type(None)):
+        return None
+    try:
+        kinds = _kind(data.x, arrays), _kind(data.y, arrays), _kind(data.sample_weight, arrays)
+    except TypeError:
+        return None
+    return kinds, data.batch_size, request.index is None, fingerprint.of_request(request)
+
+
+def _kind(value: Any, arrays: list[ndarray]) -> Hashable:
+    """All about a structure of arrays but their values and their number of rows."""
+    kind = type(value)
+    if kind is ndarray and value.ndim and not value.dtype.hasobject:
+        arrays.append(value)
+        return value.dtype, value.shape[1:]
+    if value is None:
+        return None
+    if kind is list or kind is tuple:
+        return (kind, *[_kind(item, arrays) for item in value])
+    if kind is dict:
+        return (kind, *[(name, _kind(item, arrays)) for name, item in value.items()])
+    if kind is eager_tensor_class():
+        return _kind(value.numpy(), arrays)
+    raise TypeError
+
+
+def _feeds(adapter: Adapter, data: Data, arrays: list[ndarray], done: Done) -> list[_Feed] | None:
+    """Follows a stand-in for each of the caller's arrays through the shaper, which only makes views of them."""
+    stand_ins = [np.zeros((1, *array.shape[1:]), array.dtype) for array in arrays]
+    remaining = iter(stand_ins)
+
+    def replaced(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: replaced(item) for name, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return type(value)(map(replaced, value))
+        return None if value is None else next(remaining)
+
+    try:
+        shaped = Shaper(adapter).batch(*map(replaced, data[: 3 if done.is_loss else 1]))
+    except DataError:  # the arrays were rows in a list
+        return None
+    feeds = []
+    for view, spec in zip(nest.leaves(shaped), nest.leaves(done.spec)):
+        position = next((at for at, each in enumerate(stand_ins) if np.may_share_memory(view, each)), None)
+        if position is None or view.size != stand_ins[position].size or len(view) != 1:
+            return None
+        given, dtype = stand_ins[position], np.dtype(spec.dtype)
+        may_lose_values = dtype.kind in "iu" and not np.can_cast(given.dtype, dtype)
+        feeds.append(_Feed(position, None if view.shape == given.shape else view.shape[1:], dtype, may_lose_values))
+    return feeds
