@@ -27,6 +27,8 @@ FLAVOURS = {
 EXTRAS = {"tf2.15": ["pip", "scikit-learn"], "latest-keras2": ["scikit-image"]}
 # These open every old file. The other stacks and modes open the core ones.
 ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
+# These run the tests that are marked costly.
+COSTLY = {("latest", "keras3", "eager"), ("latest-keras2", "tf_keras", "graph"), ("tf1.15", "standalone", "graph")}
 # Most command tests run on tf2.15, which starts in half the time of the newest.
 COMMANDS = {"tf2.15": "not newest", "latest-keras2": "newest or every_stack or not commands"}
 # Which of tests/legacy a stack runs. On tf1.15 a script simply runs, and `latest` must say what to install.
@@ -101,7 +103,9 @@ def queue(session, label, *arguments, **variables):
 def queue_flavour(session, keras, modes):
     queue(session, f"{keras}--matrix", "tests/matrix", "--keras", keras)
     for mode in modes:
-        selection = [] if (session.name, mode) in ALL_FILES else ["-m", "core or not loading"]
+        terms = [] if (session.name, mode) in ALL_FILES else ["(core or not loading)"]
+        terms += [] if (session.name, keras, mode) in COSTLY else ["not costly"]
+        selection = ["-m", " and ".join(terms)]
         queue(
             session, f"{keras}--{mode}", "tests/engine", "tests/loading", "--keras", keras, "--mode", mode, *selection
         )

@@ -21,6 +21,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "core: also runs on Keras 2.3.1 and tensorflow.python.keras")
+    config.addinivalue_line("markers", "costly: nox runs it on three columns only")
     config.addinivalue_line("markers", "commands: starts the command line or a script; all of tests/commands")
     config.addinivalue_line("markers", "every_stack: a command test that each stack runs, not only tf2.15")
     config.addinivalue_line("markers", "newest: a command test that latest-keras2 runs in place of tf2.15")

@@ -41,7 +41,7 @@ def release(version):
 
 
 class Flavour:
-    def __init__(self, name, mode):
+    def __init__(self, name, mode, logical_cpus=2):
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         import tensorflow as tf
 
@@ -51,6 +51,9 @@ class Flavour:
             tf.compat.v1.disable_eager_execution()
         else:
             tf.compat.v1.enable_eager_execution()
+        config = tf.config.experimental  # only the tests of replicas use the second CPU
+        (cpu,) = config.list_physical_devices("CPU")
+        config.set_virtual_device_configuration(cpu, [config.VirtualDeviceConfiguration()] * logical_cpus)
         tf.compat.v1.logging.set_verbosity(tf.compat.v1.logging.ERROR)
         assert tf.executing_eagerly() == (self.mode == "eager")
         self.keras = importlib.import_module(MODULES[name])

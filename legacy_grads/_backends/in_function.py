@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 from .._compat import graph_walk, state
 from .._compat.adapter import Adapter, tensor_spec
-from .._compat.functions import array_of, concrete_function, flat_call
+from .._compat.functions import arrays_of, concrete_function, flat_call
 from .._compat.layer_tree import tf_variable, weights_of
 from .._compat.replicas import Replicas
 from .._compat.tensorflow import (
@@ -33,6 +33,8 @@ class Traced(FlatProgram):
         super().__init__(structure, layout)
         self._function = function
         self._call = flat_call(function)
+        self._calls_by_rows: dict[int, Callable[[Sequence[Any]], list[Any]]] = {}
+        self._stacks_rows = False
         self._written = written
         self._kept = kept
         # Seeds are integers. They move on from chunk to chunk, and go back when all are done.
@@ -40,10 +42,25 @@ class Traced(FlatProgram):
         self._state = [variable for variable in written if not variable.dtype.is_integer]
 
     def run(self, values: list[Any]) -> list[Any]:
-        if not self._state:
-            return list(map(array_of, self._call(values)))
-        with state.variables_preserved(self._state):
-            return list(map(array_of, self._call(values)))
+        rows = len(values[0])
+        call = self._calls_by_rows.get(rows, self._call)
+        if self._state:
+            with state.variables_preserved(self._state):
+                tensors = call(values)
+        else:
+            tensors = call(values)
+        return arrays_of(tensors, values) if self._stacks_rows and rows > 1 else [each.numpy() for each in tensors]
+
+    def has_loops(self) -> bool:
+        ops = self._function.graph.get_operations()
+        return any(kind.endswith("While") for op in ops for kind in graph_walk.op_types(op))
+
+    def prefer(self, twin: Traced, rows: int) -> None:
+        """`twin` is this program, traced for just that many rows."""
+        is_same = (twin.structure, twin.layout) == (self.structure, self.layout)
+        if is_same and set(map(id, twin._written)) == set(map(id, self._written)):
+            self._calls_by_rows[rows] = twin._call
+            self._kept = self._kept, twin._kept
 
     def is_ready(self) -> bool:
         return tf.executing_eagerly() and not functions_run_eagerly()
@@ -53,7 +70,12 @@ class Traced(FlatProgram):
             def trace(*flat: Any) -> list[Any]:
                 return map_rows(self._call, flat)
 
-            return lambda: self._wrapped(trace, list(map(tensor_spec, nest.leaves(spec))), self._written, jit_compile)
+            def build() -> FlatProgram:
+                program = self._wrapped(trace, list(map(tensor_spec, nest.leaves(spec))), self._written, jit_compile)
+                program._stacks_rows = True
+                return program
+
+            return build
 
         def looped(one_row: Callable[[list[Any]], list[Any]], flat: Sequence[Any]) -> list[Any]:
             return rows.looped(one_row, flat, [each.dtype for each in self._function.outputs], bool(self.seeds))

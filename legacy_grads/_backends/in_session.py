@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Callable
 
 import numpy as np
 
 from .._compat import graph_walk
 from .._compat.adapter import Adapter, placeholder, shape_of
-from .._compat.functions import xla_scope
+from .._compat.functions import unshared, xla_scope
 from .._compat.graph_copy import GraphCopy
 from .._compat.own_graph import lacks_last_axis
 from .._compat.replicas import Replicas
@@ -82,13 +81,18 @@ def _copied(fetches: list[Any], feeds: list[Any], substitutes: dict[int, Any] | 
 
 
 class InSession(FlatProgram):
-    def __init__(self, runner: Runner, feeder: Feeder, structure: Outcome, layout: Layout) -> None:
+    def __init__(
+        self, runner: Runner, feeder: Feeder, structure: Outcome, layout: Layout, stacks_rows: bool = False
+    ) -> None:
         super().__init__(structure, layout)
+        self._stacks_rows = stacks_rows
         self._runner = runner
         self._feeder = feeder
 
     def run(self, values: list[Any]) -> list[Any]:
-        return self._runner(self._feeder(values))
+        """A fetched array may share its memory with another, with a constant or with a variable."""
+        fetched = self._runner(self._feeder(values))
+        return unshared(fetched, values) if self._stacks_rows and len(values[0]) > 1 else list(map(np.array, fetched))
 
     def is_ready(self) -> bool:
         return self._runner.is_ready()
@@ -102,11 +106,11 @@ class InSession(FlatProgram):
         def build() -> FlatProgram:
             with tf.name_scope("legacy_grads"):
                 feeds = list(map(_placeholder_like, runner.feeds))
-                with xla_scope() if jit_compile else contextlib.nullcontext():
-                    fetches = rows.vectorised(one_row, feeds)
-                return InSession(runner.with_other(fetches, feeds), self._feeder, self.structure, self.layout)
+                fetches = rows.vectorised(one_row, feeds)
+                return InSession(runner.with_other(fetches, feeds), self._feeder, self.structure, self.layout, True)
 
-        return [Way(build, True)] * rows.can_vectorise(graph_walk.ancestors(runner.fetches, runner.feeds))
+        is_plain = not jit_compile and rows.can_vectorise(graph_walk.ancestors(runner.fetches, runner.feeds))
+        return [Way(build, True)] * is_plain
 
     def on_replicas(self, replicas: Replicas) -> FlatProgram | None:
         if replicas.workers > 1:  # workers exchange their results in eager mode alone
@@ -123,7 +127,7 @@ class InSession(FlatProgram):
             return [value for at in range(0, len(values), width) for value in feeder(values[at : at + width])]
 
         with tf.name_scope("legacy_grads"):
-            fetches = replicas.on_each(step)
+            fetches = replicas.on_each(step, shares_statistics=True)
             return InSession(runner.with_other(fetches, feeds), fed, self.structure, self.layout)
 
 

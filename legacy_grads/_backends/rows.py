@@ -45,6 +45,11 @@ class RowByRow:
             del self._ways[0]
         return self._in_python(batch, count)
 
+    def settle(self, sample: Batch) -> None:
+        """Picks the way now, on two rows."""
+        if self.proven is None and self._ways:
+            self(nest.map_leaves(lambda array: array[[0, -1]] if array.ndim else array, sample))
+
     def _is_right(self, found: Outcome, batch: Batch, at: int) -> bool:
         """TensorFlow rewrites each op to vectorise it, and one row shows whether that kept its meaning."""
         expected = nest.leaves(self.one_row(_row(batch, at))[0])

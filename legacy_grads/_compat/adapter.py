@@ -144,11 +144,12 @@ class Adapter:
         if self.graph is not None:
             trace(*map(placeholder, nest.flatten(specs)))
             return
-        try:
-            tf.function(trace, autograph=False).get_concrete_function(*map(tensor_spec, nest.flatten(specs)))
-        except Exception:  # a model that only runs eagerly; a real fault shows again below
-            with state.assignments_undone(), state.eager_ops_reseeded():
-                self.call(nest.map_leaves(tf.constant, sample), False)
+        if not tf.distribute.has_strategy():  # a trace would leave Keras 3's mirrored variables without values
+            with contextlib.suppress(Exception):  # a model that only runs eagerly; a real fault shows again below
+                tf.function(trace, autograph=False).get_concrete_function(*map(tensor_spec, nest.flatten(specs)))
+                return
+        with state.assignments_undone(), state.eager_ops_reseeded():
+            self.call(nest.map_leaves(tf.constant, sample), False)
 
     @contextlib.contextmanager
     def preserved(self, *, as_compiled: bool = False) -> Iterator[None]:

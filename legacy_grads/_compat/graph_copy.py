@@ -27,6 +27,7 @@ class GraphCopy:
         self._contexts: dict[int, Any] = {}
         self._fed = {id(tensor) for tensor in fed}
         originals = [op for op in graph_walk.in_creation_order(_needed(targets, fed)) if not _is_shared(op)]
+        self._read = {id(tensor) for tensor in (*targets, *(each for op in originals for each in op.inputs))}
         self._copy(originals)
         # Last, so that TensorFlow does not wire the new ops into the loops a second time.
         for op in originals:
@@ -63,6 +64,8 @@ class GraphCopy:
     def _copy_op(self, op: Any, inputs: list[Any]) -> Any:
         node = copy.deepcopy(op.node_def)
         self._rename_branches(node, op.graph)
+        if "_num_original_outputs" in node.attr:
+            node.attr["_num_original_outputs"].i = self._loop_variable_count(op)
         if "frame_name" in node.attr:
             node.attr["frame_name"].s = f"{self._scope}/".encode() + node.attr["frame_name"].s
         attributes = {key: value for key, value in node.attr.items() if key not in ("_class", "_output_shapes")}
@@ -70,6 +73,17 @@ class GraphCopy:
         name = f"{self._scope}/{op.name}/"  # a name that ends in a slash is taken as it is
         with contextlib.nullcontext() if self._substitutes else op.graph.device(op.device or None):
             return op.graph.create_op(op.type, inputs, dtypes, name=name, attrs=attributes, op_def=op.op_def)
+
+    def _loop_variable_count(self, op: Any) -> int:
+        """Once differentiated, a loop counts the lists that it fills for its gradient among its own variables.
+
+        A second gradient would then carry zeros through each, which takes half as long again.
+        """
+        body = graph_walk.function_definition(op.graph, op.get_attr("body").name)
+        count = op.get_attr("_num_original_outputs")
+        while id(op.outputs[count - 1]) not in self._read and _only_accumulates(body, count - 1):
+            count -= 1
+        return count
 
     def _rename_branches(self, node: Any, graph: Any) -> None:
         """A loop's rewritten body is named after the old one, so two copies must not share it."""
@@ -127,6 +141,18 @@ def _is_shared(op: Any) -> bool:
     if op.type.startswith("Placeholder"):
         return True
     return not len(op.inputs) and not op.control_inputs and not graph_walk.calls_function(op)
+
+
+def _only_accumulates(body: Any, position: int) -> bool:
+    """Whether a loop's body pushes onto this variable, and never looks at it."""
+    name = body.signature.input_arg[position].name
+    kinds: list[str] = []
+    while True:
+        readers = [node for node in body.node_def if any(each.split(":")[0] == name for each in node.input)]
+        if len(readers) != 1:
+            return not readers and [kind for kind in kinds if kind != "Identity"] == ["TensorListPushBack"]
+        name = readers[0].name
+        kinds.append(readers[0].op)
 
 
 def _in_dependency_order(ops: list[Any]) -> Iterable[Any]:

@@ -61,7 +61,8 @@ def calls_function(op: Any) -> bool:
 
 
 def in_tf1_control_flow(tensor: Any) -> bool:
-    return internal("ops.control_flow_util").GetOutputContext(tensor.op) is not None
+    context = internal("ops.control_flow_util").GetOutputContext(tensor.op)
+    return context is not None and not context.IsXLAContext()
 
 
 def is_random(op_type: str) -> bool:

@@ -70,6 +70,12 @@ def what_ties_rows(tree: LayerTree, *, training: bool) -> tuple[str, str] | None
     return None
 
 
+def may_take_batch_statistics(tree: LayerTree) -> bool:
+    return any(
+        class_name(each).startswith("BatchNormalization") and _uses_batch_statistics(each) for each in tree.layers
+    )
+
+
 def _has_batch_norm(layer: Any) -> bool:
     return any(class_name(inner).startswith("BatchNormalization") for inner in LayerTree(layer).layers)
 
@@ -89,6 +95,11 @@ def _rank(layer: Any) -> int:
         return len(layer.output.shape)
     except (AttributeError, ValueError, RuntimeError, TypeError):  # not called yet, or called more than once
         return 0
+
+
+def has_activity_regularizer(layer: Any) -> bool:
+    parts = (layer, getattr(layer, "layer", None), getattr(layer, "forward_layer", None))
+    return any(getattr(part, "activity_regularizer", None) is not None for part in parts)
 
 
 def is_bare_op(layer: Any) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 
+from .._values import codec
 from . import private
 from .tensorflow import copies_of, internal, is_distributed, release, tf, variable_checks_lifted
 
@@ -33,16 +34,19 @@ class Replicas:
             return None
         return cls(mirrored[0].distribute_strategy, mirrored)
 
-    def on_each(self, step: Callable[[int, dict[int, Any]], list[Any]]) -> list[Any]:
+    def on_each(
+        self, step: Callable[[int, dict[int, Any]], list[Any]], *, shares_statistics: bool = False
+    ) -> list[Any]:
         """Builds `step` for each local replica, and joins the lists of tensors that it returns.
 
-        It gets the replica's number, and the replica's variable handles by the id of the first replica's.
+        It gets the replica's number, and the replica's variable handles by the id of the first replica's. With
+        `shares_statistics`, those are left out, for a graph that reads their mean over the replicas.
         """
         numbers, results = itertools.count(), []
 
         def replica() -> None:
             number = next(numbers)  # the replicas are built in turn
-            copies = map(copies_of, self._variables)
+            copies = [copies_of(each) for each in self._variables if each.trainable or not shares_statistics]
             results.extend(step(number, {id(each[0].handle): each[number].handle for each in copies}))
 
         (getattr(self._strategy, "run", None) or self._strategy.experimental_run_v2)(replica)
@@ -60,19 +64,24 @@ class Replicas:
 
     @contextlib.contextmanager
     def statistics_pooled(self) -> Iterator[None]:
-        """Keras 2 keeps moving statistics for each replica. Inside, each has their mean, as `get_weights` gives it."""
-        apart = [each for each in self._variables if "SyncOnRead" in type(each).__name__]
-        apart = [each for each in apart if each.aggregation == tf.VariableAggregation.MEAN]
-        with self._strategy.scope():
-            means = [variable.read_value() for variable in apart]
-        saved = [(copy, copy.read_value(), mean) for each, mean in zip(apart, means) for copy in copies_of(each)]
+        """Training leaves each replica with moving statistics of its own. Inside, all have those of `get_weights`.
+
+        That is their mean in Keras 2, and the first replica's in Keras 3.
+        """
+        held = [each for each in self._variables if not each.trainable and each.dtype.is_floating]
+        held = [each for each in held if each.aggregation != tf.VariableAggregation.SUM]  # not those of metrics
+        with scope_of(self._strategy):
+            values = [tf.convert_to_tensor(variable.read_value()).numpy() for variable in held]
+        if values and self.workers > 1:
+            values = codec.from_bytes(self.exchanged(codec.to_bytes(list(map(np.asarray, values))))[0])
+        saved = [(copy, copy.read_value(), value) for each, value in zip(held, values) for copy in copies_of(each)]
         try:
-            for copy, _, mean in saved:
-                copy.assign(mean)
+            for copy, _, value in saved:
+                copy.assign(value)
             yield
         finally:
-            for copy, value, _ in saved:
-                copy.assign(value)
+            for copy, own, _ in saved:
+                copy.assign(own)
 
     def exchanged(self, message: bytes) -> list[bytes]:
         """Every worker's message. All workers must call it together."""

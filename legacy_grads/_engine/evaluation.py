@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._backends.interface import FlatProgram, Layout, Outcome, Program
+from .._backends.rows import RowByRow
 from .._compat import state
 from .._compat.adapter import Adapter
-from .._compat.layer_facts import coarsest_precision
+from .._compat.layer_facts import coarsest_precision, may_take_batch_statistics
 from .._compat.tensorflow import is_out_of_memory
 from .._values import nest
 from .._values.batch import Batch
@@ -55,7 +56,7 @@ class Evaluation:
         self._rows = self._batches = 0
         self._coupling: str | None = None
         self._is_softmax = True
-        self._is_random = False
+        self._is_random = self._is_checked = False  # by `_require_separate`
 
     def add(self, x: Any, y: Any, weights: Any) -> None:
         batch = self._shaper.batch(x, y, weights) if self._is_loss else self._shaper.batch(x)
@@ -128,6 +129,9 @@ class Evaluation:
         programs = [
             self._programs.program(plan, spec, rows_of(each), fixed=fixed, in_chunks=in_chunks) for each in chunks
         ]
+        if len(chunks) > 1 and isinstance(programs[0], RowByRow):
+            with self._seeds_of(programs[0]):
+                programs[0].settle(chunks[0])
         with self._seeds_of(self._programs.on_replicas(plan, programs) or programs[0]):
             found = self._programs.outcomes(plan, programs, chunks)
             found = [self._checked(program, chunk, *each) for program, chunk, each in zip(programs, chunks, found)]
@@ -156,6 +160,7 @@ class Evaluation:
         """Only running the rows together too shows whether the user's own code keeps them apart."""
         if self._is_random or rows_of(chunk) == 1:
             return
+        self._is_checked = True
         programs = Programs(self.adapter, dataclasses.replace(self._request, per_example=False), self._is_loss)
         fixed = self._shaper.fixed_rows() is not None
         program = programs.program(programs.plan(spec), spec, rows_of(chunk), fixed=fixed, in_chunks=False)
@@ -165,7 +170,7 @@ class Evaluation:
                 return
             again, _ = self._checked(program, chunk, *program(chunk))
         self._is_random = per_example.differ(together, again)
-        if not self._is_random:
+        if not self._is_random or (self._request.training and may_take_batch_statistics(self.adapter.tree)):
             raise RequestError(
                 f"No row has a gradient of its own: run alone, the rows do not add up to their batch. They are "
                 f"mixed by {self._coupling}, or by what follows it, as by batch normalisation in training. "
@@ -202,11 +207,10 @@ class Evaluation:
         if isinstance(self._request.index, tuple) and len(self._request.index) != self._rows:
             raise self._index_count_error(self._rows)
         notes = []
-        if self._is_random:
-            notes.append(
-                f"Each row was run alone. The pass is random, so whether {self._coupling} couples the rows of a batch "
-                "could not be checked."
-            )
+        is_unchecked = self._request.per_example and self._coupling and self._rows > 1 and not self._is_checked
+        if self._is_random or is_unchecked:
+            why = "The pass is random" if self._is_random else "No batch has two rows"
+            notes.append(f"Each row was run alone. {why}, so whether {self._coupling} couples rows was not checked.")
         if self._coupling and self._accumulator.chunks > 1 and not self._request.per_example:
             how = "mean, weighted by rows," if self._is_loss else "sum"
             notes.append(

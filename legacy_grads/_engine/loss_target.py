@@ -9,6 +9,7 @@ from .._compat import graph_walk
 from .._compat.adapter import Adapter, shape_of
 from .._compat.families import overrides
 from .._compat.forward import Forward
+from .._compat.layer_facts import has_activity_regularizer
 from .._compat.losses import LossFacts, LossSpec, facts_about
 from .._compat.tensorflow import tf
 from .._values import nest
@@ -76,7 +77,8 @@ class LossTarget:
             raise RequestError("The model has no loss, and no add_loss terms. Compile it, or pass loss= and labels.")
         shares = [adapter.loss_shares(weights[part.position], forward.masks[part.position]) for part in parts]
         inputs = nest.flatten(forward.x)
-        summed = [each for each in penalties if adapter.sums_activity and graph_walk.depends_on(each, inputs)]
+        sums = adapter.sums_activity and any(map(has_activity_regularizer, adapter.tree.layers))
+        summed = [each for each in penalties if sums and graph_walk.depends_on(each, inputs)]
         self.is_one_mean = not (any(shares) or summed or any(part.facts.reduction == "sum" for part in parts))
         if self.is_one_mean or not apart:
             if forward.total_loss is not None:

@@ -19,6 +19,8 @@ from .chunking import Footprint
 from .job import ResolvedJob
 from .request import Request
 
+_LEAST_ROWS_FOR_TWIN = 16
+
 
 @dataclasses.dataclass
 class Plan:
@@ -69,6 +71,9 @@ class Programs:
             built = self._built(job, plan, spec, rows, fixed, self._request.jit_compile)
             plan.depends_on_chunking = job.depends_on_chunking or built is None
             plan.programs[key()] = built
+            if isinstance(built, in_function.Traced) and key()[1] is None and self._gains_from_twin(built, rows):
+                job = self._job(spec, in_chunks=in_chunks)
+                built.prefer(in_function.traced(self._adapter, job, _with_rows(spec, rows), self.backend, False), rows)
         return plan.programs[key()] or in_function.op_by_op(self._adapter, self._job(spec, in_chunks=in_chunks), spec)
 
     def outcomes(
@@ -90,6 +95,14 @@ class Programs:
         if flat not in plan.on_replicas:
             plan.on_replicas[flat] = flat.on_replicas(replicas)
         return plan.on_replicas[flat]
+
+    def _gains_from_twin(self, program: in_function.Traced, rows: int) -> bool:
+        """A loop over an unknown number of rows also stores every shape at every step, and takes a third longer.
+
+        So the first size is traced for itself too, unless it is the few rows of a one-off question.
+        """
+        is_plain = not self._request.jit_compile and self._adapter.replicas is None
+        return is_plain and rows >= _LEAST_ROWS_FOR_TWIN and program.has_loops()
 
     def _row_by_row(self, plan: Plan, spec: Batch) -> Program:
         key, jit_compile = (True, 1), self._request.jit_compile

@@ -58,6 +58,9 @@ class OldSide:
     def start(self, request: str, **arguments: Any) -> None:
         """Lets a worker get on with "gradients" or "trace" while the new side does the same."""
 
+    def device_notes(self) -> list[str]:
+        return []
+
     def gradients(self) -> Gradients:
         raise NotImplementedError
 
@@ -90,6 +93,9 @@ class LiveSide(OldSide):
 
     def start(self, request: str, **arguments: Any) -> None:
         self.peer.send(request, **arguments)
+
+    def device_notes(self) -> list[str]:
+        return self.peer.ask("device_notes")
 
     def gradients(self) -> Gradients:
         found: Gradients = self.peer.receive()
@@ -140,7 +146,7 @@ class Comparison:
         outline, weights = new.ask("outline"), new.ask("weights")
         matching = Matching((old.outline, outline), (old.weights, weights), self._options.names)
         if matching.obstacles:
-            return _obstructed(old.label, outline["runtime"], matching)
+            return _obstructed(_on_device(old.label, old.outline), _on_device(outline["runtime"], outline), matching)
 
         def take_gradients() -> None:
             given = {key: value for key, value in old.given.items() if key not in own_arguments}
@@ -166,7 +172,13 @@ class Comparison:
         report = _diagnosed(report, before, after, matching, self._options, old.data)
         notes = [*old.notes, *notes, *matching.notes, *results[0].notes]
         notes += [f"{key} is disconnected: {reason}." for key, reason in results[0].disconnected.items()]
-        return dataclasses.replace(report, notes=(*notes, *report.notes, *_optimizer_notes(before, after)))
+        notes += dict.fromkeys([*old.device_notes(), *new.ask("device_notes")])
+        return dataclasses.replace(
+            report,
+            old=_on_device(report.old, old.outline),
+            new=_on_device(report.new, outline),
+            notes=(*notes, *report.notes, *_optimizer_notes(before, after)),
+        )
 
     def _share_data(self) -> list[str]:
         if self._old.data is not None and self._new.ask("set_data", **self._old.data):
@@ -198,6 +210,11 @@ class Comparison:
 
         given = {key: nearby.gaps(old.gradients[key], array) for key, array in at_start.items()}
         return nearby.without_rounding(report, given, gaps_nearby())
+
+
+def _on_device(label: str, outline: Mapping[str, Any]) -> str:
+    """Early snapshots name no device."""
+    return f"{label}, on the {outline['device']}" if "device" in outline else label
 
 
 def _for_new(arguments: Mapping[str, Any], matching: Matching) -> dict[str, Any]:

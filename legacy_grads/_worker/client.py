@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -13,11 +14,13 @@ import weakref
 from typing import IO, Any, Callable, Iterator, Sequence
 
 from .. import errors
+from .._engine.progress import Bar
 from .._values.side import DEFAULT_TIMEOUT, Side
 from . import launch, protocol
 
 _LOG_TAIL_BYTES = 1500
 _GRACE_SECONDS = 3.0
+_F_SETPIPE_SZ = 1031
 _RUNNING: weakref.WeakSet[Worker] = weakref.WeakSet()
 
 
@@ -43,6 +46,7 @@ class Worker(Peer):
         if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
             raise errors.RequestError(f"`timeout` must be a number of seconds above 0, or None, but got {timeout!r}.")
         self.side = side
+        self.bar: Bar | None = None  # where its progress is shown
         self._timeout = timeout
         self._log = None if verbose else tempfile.TemporaryFile()  # noqa: SIM115
         self._exchange: _Exchange | None = None
@@ -55,6 +59,7 @@ class Worker(Peer):
             raise errors.WorkerError(
                 f"Cannot start {command[0]!r} for the side {side}: {error.strerror}. Check the path."
             ) from None
+        _widen_pipes(self._process)
         self.close = weakref.finalize(self, _end, self._process, self._log, os.getpid())
         _RUNNING.add(self)
 
@@ -69,7 +74,8 @@ class Worker(Peer):
             raise errors.WorkerError(f"The worker for the side {self.side} is closed or has ended. Connect again.")
         packet = protocol.pack((name, arguments))
         process, is_greeted, self._is_greeted = self._process, self._is_greeted, True
-        self._exchange = _Exchange(lambda: _round_trip(process, packet, is_greeted))
+        bar = self.bar
+        self._exchange = _Exchange(lambda: _round_trip(process, packet, is_greeted, bar))
 
     def receive(self, batches: Iterator[Any] | None = None) -> Any:
         """The answer. On the way the worker may ask for `batches`, one at a time."""
@@ -139,7 +145,17 @@ class _Exchange:
         self.done.set()
 
 
-def _round_trip(process: subprocess.Popen[bytes], packet: protocol.Packet, is_greeted: bool) -> Any:
+def _widen_pipes(process: subprocess.Popen[bytes]) -> None:
+    """At Linux's default of 64 KiB, the two processes would take a dozen turns over one batch."""
+    if sys.platform == "linux":
+        import fcntl
+
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with contextlib.suppress(OSError):  # the user's share of pipe memory may be used up
+                fcntl.fcntl(pipe, _F_SETPIPE_SZ, 2**20)
+
+
+def _round_trip(process: subprocess.Popen[bytes], packet: protocol.Packet, is_greeted: bool, bar: Bar | None) -> Any:
     assert process.stdin is not None and process.stdout is not None
     if not is_greeted:
         protocol.Pipe(process.stdin).write(launch.first_line())
@@ -147,7 +163,12 @@ def _round_trip(process: subprocess.Popen[bytes], packet: protocol.Packet, is_gr
         while seen != protocol.GREETING:
             seen = (seen + protocol.Pipe(process.stdout).read(1))[-len(protocol.GREETING) :]
     protocol.write(process.stdin, packet)
-    return protocol.receive(process.stdout)
+    reply = protocol.receive(process.stdout)
+    while "progress" in reply:
+        if bar is not None:
+            bar.show(*reply["progress"])
+        reply = protocol.receive(process.stdout)
+    return reply
 
 
 def _hang_up(process: subprocess.Popen[bytes]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from typing import Any, Mapping, Sequence
 
@@ -9,6 +10,7 @@ from numpy import ndarray
 
 from .._engine import evaluate, streams
 from .._engine.api import require_known
+from .._engine.progress import Bar
 from .._engine.request import Data
 from .._engine.results import warn
 from .._values.files import Path
@@ -53,6 +55,7 @@ class Connection:
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
+        self._bar = worker.bar = Bar()
         self._lock = threading.RLock()
 
     def __enter__(self) -> Connection:
@@ -87,7 +90,7 @@ class Connection:
         self._ask("set_weights", values=weights if isinstance(weights, Mapping) else list(weights))
 
     def _ask(self, name: str, batches: Any = None, **arguments: Any) -> Any:
-        with self._lock:
+        with self._lock, contextlib.closing(self._bar):
             self._worker.send(name, **arguments)
             answer = self._worker.receive(batches)
             for message in self._worker.warnings:

@@ -10,6 +10,7 @@ import traceback
 import warnings
 from typing import IO, Any
 
+from .._engine import progress
 from .._engine.results import gist
 from ..errors import Error, GradientWarning
 from . import protocol
@@ -22,6 +23,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], folder: str) -> None:
     replies.flush()
     waiting: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    progress.make_bar = lambda: _CallersBar(replies)
     service = Service(folder, _CallersBatches(waiting, replies))
     while True:
         protocol.write(replies, _answer(service, *waiting.get()))
@@ -60,6 +62,15 @@ def _listen(requests: IO[bytes], waiting: queue.Queue[Any]) -> None:
     except BaseException:
         traceback.print_exc()
         os._exit(1)
+
+
+class _CallersBar(progress.Bar):
+    def __init__(self, replies: IO[bytes]) -> None:
+        super().__init__()
+        self._replies = replies
+
+    def show(self, done: float, total: float | None, unit: str) -> None:
+        protocol.send(self._replies, {"progress": (done, total, unit)})
 
 
 class _Abandoned(BaseException):

@@ -8,7 +8,7 @@ import os
 import platform
 from typing import Any, Iterator, Mapping
 
-from .._compat import process, random_layers
+from .._compat import devices, process, random_layers
 from .._compat.loading import inspect_file, load_model
 from .._compat.tensorflow import release
 from .._engine import api
@@ -23,10 +23,23 @@ class Service:
         self._folder = folder
         self._callers_batches = callers_batches
         self._subject = Subject()
+        self._is_exact: bool | None = None  # None until a comparison asks for it
         self._turned_off: set[str] = set()
 
     def answer(self, name: str, arguments: Mapping[str, Any]) -> Any:
-        return getattr(self if hasattr(self, name) else self._subject, name)(**arguments)
+        """An op with no deterministic kernel fails. The request is then tried again with any kernel."""
+        try:
+            return getattr(self if hasattr(self, name) else self._subject, name)(**arguments)
+        except Exception as error:
+            if not (
+                self._is_exact and "determinis" in f"{error} {error.__cause__}".lower() and devices.allow_any_kernel()
+            ):
+                raise
+        self._is_exact = False
+        return self.answer(name, arguments)
+
+    def device_notes(self) -> list[str]:
+        return [] if self._is_exact is not False else ["An op has no deterministic kernel, so others were allowed."]
 
     def has_files(self, path: str, digest: str) -> bool:
         return transfer.digest_of(transfer.files_at(path)) == digest
@@ -55,6 +68,9 @@ class Service:
         """Builds or loads the model. `arguments` for `lg.gradients` win over those of the spec."""
         self._forget()
         if deterministic:
+            if self._is_exact is None:
+                devices.make_exact()
+                self._is_exact = True
             random_layers.seed_everything()
             self._turned_off = random_layers.turn_off_random_layers()
         if specs.is_function(spec):

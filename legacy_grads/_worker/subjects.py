@@ -8,7 +8,7 @@ from typing import Any, Iterator, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from .._compat import outline, private, weights
+from .._compat import devices, outline, private, weights
 from .._compat.detect import adapted
 from .._compat.layer_tree import weights_of
 from .._compat.tensorflow import entered
@@ -58,6 +58,9 @@ class Subject:
     def call(self, arguments: Mapping[str, Any]) -> Gradients:
         """For a connection. `arguments` hold for this call alone."""
         raise NotImplementedError
+
+    def device_notes(self) -> list[str]:
+        return []
 
     def trace(self, entries_per_row: int) -> dict[str, Any] | None:
         return None
@@ -165,6 +168,7 @@ class ModelSubject(Subject):
             keys = adapter.tree.weight_keys()
             return {
                 "runtime": str(adapter.runtime()),
+                "device": devices.name(),
                 "layers": outline.layers_of(adapter),
                 "optimizer": outline.optimizer_of(adapter),
                 "both_weights": adapter.both_weights,
@@ -232,7 +236,7 @@ class RawSubject(Subject):
         return []
 
     def outline(self) -> dict[str, Any]:
-        return {"runtime": self._runtime, "layers": None, "arguments": {}}
+        return {"runtime": self._runtime, "device": devices.name(), "layers": None, "arguments": {}}
 
     def gradients(self) -> Gradients:
         return self.call({})

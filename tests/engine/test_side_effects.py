@@ -193,6 +193,7 @@ def test_a_changed_setting_of_a_layer_is_noticed(eager):
 def test_the_cache_keeps_no_model_alive(eager):
     model = classifier(eager)
     lg.gradients(model, X, Y, wrt=EVERYTHING)
+    assert lg.gradients(model, X, Y) == lg.gradients(model, X, Y)
     reference = weakref.ref(model)
     del model
     gc.collect()

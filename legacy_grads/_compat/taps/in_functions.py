@@ -6,21 +6,29 @@ import contextlib
 import math
 from typing import Any, Callable, Iterable, Iterator
 
-from ..._values import nest
+from ..._values import codec, nest
 from .. import private
 from ..families import overrides
 from ..layer_tree import held_by
+from ..replicas import Replicas, current_replica, scope_left, strategy_of
 from ..state import disguised
 from ..tensorflow import inside_xla, tf, variable_checks_lifted
 from .tap import Tap, Tapped, dense, identity_of, refusal
+
+# The arguments of `apply_gradients` with which the optimizer itself sums the gradients of the replicas.
+_WHEN_IT_SUMS = {"experimental_aggregate_gradients": True, "skip_gradients_aggregation": False}
 
 
 class _CopyingTap(Tap):
     def __init__(self, model: Any) -> None:
         self._buffers: dict[Any, Any] = {}
-        self._seen: dict[int, tuple[tuple[int, ...], list[Any], Any]] = {}  # the shape, the parts and the scale
-        self._unclipped: dict[int, Any] = {}
-        self._is_inside = False
+        # By the variable and the replica: the shape, the parts and the scale.
+        self._seen: dict[tuple[int, int], tuple[tuple[int, ...], list[Any], Any]] = {}
+        self._unclipped: dict[int, dict[int, Any]] = {}  # by replica, since they take turns in the middle of a step
+        self._inside: set[int] = set()
+        self._already_summed: set[int] = set()  # over the replicas
+        strategy = strategy_of(model)
+        self._replicas = Replicas(strategy, []) if strategy and strategy.num_replicas_in_sync > 1 else None
         self._hooks: list[tuple[dict[str, Any], str, Any]] = []
         found = [*nest.flatten(model.optimizer), *held_by(model)]
         for optimizer in {id(each): each for each in found if hasattr(type(each), "apply_gradients")}.values():
@@ -35,6 +43,8 @@ class _CopyingTap(Tap):
 
         def apply_gradients(method: Any, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
             pairs = list(grads_and_vars)
+            if current_replica() not in self._inside and any(kwargs.get(k, v) != v for k, v in _WHEN_IT_SUMS.items()):
+                self._already_summed.update(identity_of(variable) for _, variable in pairs)
             with self._copying(pairs, None):
                 return method(pairs, *args, **kwargs)
 
@@ -49,8 +59,8 @@ class _CopyingTap(Tap):
 
         def clip(method: Any, gradients: Any) -> Any:
             clipped = method(gradients)
-            if not self._is_inside:  # TF 2.2 and 2.3 clip before they call apply_gradients
-                self._unclipped = {id(after): before for before, after in zip(gradients, clipped)}
+            if current_replica() not in self._inside:  # TF 2.2 and 2.3 clip before they call apply_gradients
+                self._unclipped[current_replica()] = {id(after): before for before, after in zip(gradients, clipped)}
             return clipped
 
         def see_loss(method: Any, loss: Any, *args: Any, **kwargs: Any) -> Any:
@@ -67,33 +77,33 @@ class _CopyingTap(Tap):
     @contextlib.contextmanager
     def _copying(self, pairs: Iterable[tuple[Any, Any]], scale: Any) -> Iterator[None]:
         """An optimizer that another one calls is left out."""
-        was_inside, self._is_inside = self._is_inside, True
+        replica = current_replica()
+        if replica in self._inside:
+            yield
+            return
+        self._inside.add(replica)
         try:
-            if not was_inside:
-                self._copy_all(list(pairs), scale)
+            self._copy_all(list(pairs), scale)
             yield
         finally:
-            self._is_inside = was_inside
+            self._inside.remove(replica)
 
     def _copy_all(self, pairs: list[tuple[Any, Any]], scale: Any) -> None:
+        unclipped = self._unclipped.pop(current_replica(), {})
         if tf.is_tensor(scale) and pairs:
             scale = self._copy(("scale", identity_of(pairs[0][1])), scale, ())
         for gradient, variable in pairs:
-            gradient, key, shape = (
-                self._unclipped.get(id(gradient), gradient),
-                identity_of(variable),
-                tuple(variable.shape),
-            )
+            gradient, key, shape = unclipped.get(id(gradient), gradient), identity_of(variable), tuple(variable.shape)
             if gradient is None:
                 parts = []
             elif isinstance(gradient, tf.IndexedSlices) and not inside_xla():  # under XLA no variable changes its shape
                 parts = [self._copy((key, name), getattr(gradient, name), None) for name in ("values", "indices")]
             else:
                 parts = [self._copy(key, tf.convert_to_tensor(gradient), shape)]
-            self._seen[key] = shape, parts, scale
-        self._unclipped = {}
+            self._seen[key, current_replica()] = shape, parts, scale
 
     def _copy(self, key: Any, tensor: Any, shape: tuple[int, ...] | None) -> Any:
+        key = key, current_replica()
         if key not in self._buffers:
             start = (0, *tensor.shape[1:]) if shape is None else shape
             with variable_checks_lifted(), tf.init_scope():
@@ -119,11 +129,31 @@ class _CopyingTap(Tap):
             )
 
     def read(self) -> Tapped:
-        gradients = {}
-        for key, (shape, parts, scale) in self._seen.items():
-            array = dense([part.numpy() for part in parts], shape) if parts else None
-            gradients[key] = array if array is None or scale is None else array / array.dtype.type(float(scale))
-        return Tapped(float(self._buffers.get("loss", math.nan)), gradients)
+        with scope_left():
+            found = self._read_here()
+        if self._replicas is None or self._replicas.workers == 1:
+            return found
+        # Every worker saw the variables in one order, under ids of its own.
+        keys = [key for key in found.gradients if key not in self._already_summed]
+        message = codec.to_bytes([found.loss, [found.gradients[key] for key in keys]])
+        losses, arrays = zip(*map(codec.from_bytes, self._replicas.exchanged(message)))
+        return Tapped(sum(losses), {**found.gradients, **dict(zip(keys, map(_sum, zip(*arrays))))})
+
+    def _read_here(self) -> Tapped:
+        """Summed over this worker's replicas, as the optimizer sums them."""
+        copies: dict[int, list[Any]] = {}
+        for (key, _), (shape, parts, scale) in self._seen.items():
+            if key not in copies or key not in self._already_summed:
+                array = dense([part.numpy() for part in parts], shape) if parts else None
+                array = array if array is None or scale is None else array / array.dtype.type(float(scale))
+                copies.setdefault(key, []).append(array)
+        losses = [float(buffer) for (name, _), buffer in self._buffers.items() if name == "loss"]
+        return Tapped(sum(losses) if losses else math.nan, {key: _sum(arrays) for key, arrays in copies.items()})
+
+
+def _sum(arrays: Iterable[Any]) -> Any:
+    given = [array for array in arrays if array is not None]
+    return sum(given[1:], given[0]) if given else None
 
 
 class _TappedFunction:

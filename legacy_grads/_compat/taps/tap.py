@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from ...errors import ModelError
 from .. import private
+from ..tensorflow import copies_of
 
 
 class Tapped(NamedTuple):
@@ -30,7 +31,7 @@ class Tap:
 
 def identity_of(variable: Any) -> int:
     """The same for a variable and for the wrappers that Keras puts around it."""
-    return id(private.without_autocast(variable.value if hasattr(variable, "path") else variable))
+    return id(copies_of(private.without_autocast(variable.value if hasattr(variable, "path") else variable))[0])
 
 
 def dense(parts: Sequence[Any], shape: Sequence[int]) -> ndarray:

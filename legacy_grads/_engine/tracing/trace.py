@@ -42,6 +42,9 @@ class _TracingPrograms(Programs):
         self._cache = Recent(64)  # a cached program would not fill in the wiring
         self._wiring = wiring
 
+    def _gains_from_twin(self, program: Any, rows: int) -> bool:
+        return False
+
     def _job(self, spec: Batch, *, in_chunks: bool) -> ResolvedJob:
         return TracingJob(self._adapter, self._request, spec, self._is_loss, in_chunks, self._wiring)
 
