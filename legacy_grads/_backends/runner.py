@@ -39,7 +39,11 @@ class Runner:
         self._phases = [training] * len(phases)
         self._run = make_function(feeds + phases, fetches)
         self._save = self._restore = None
-        written = [graph_walk.read_and_restore(handle) for handle in graph_walk.written_handles(ops)]
+        # Nothing in a graph moves Keras 3's seeds on, so every chunk would draw the same dropout.
+        seeds = [op.outputs[0] for op in ops if op.type == "VarHandleOp" and "seed_generator_state" in op.name]
+        self._seed_count, self._runs = len(seeds), 0
+        handles = {id(handle): handle for handle in (*seeds, *graph_walk.written_handles(ops))}
+        written = list(map(graph_walk.read_and_restore, handles.values()))
         if written:
             reads, saved, assignments = zip(*written)
             with tf.control_dependencies(assignments):
@@ -51,6 +55,9 @@ class Runner:
             return self._run(values + self._phases)
         saved = [np.array(value) for value in self._save([])]  # a fetched reference variable shares its memory
         try:
+            if self._seed_count:
+                self._runs += 1
+                self._restore([seed + self._runs for seed in saved[: self._seed_count]] + saved[self._seed_count :])
             return self._run(values + self._phases)
         finally:
             self._restore(saved)

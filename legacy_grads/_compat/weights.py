@@ -11,7 +11,7 @@ from .._values import nest
 from .adapter import Adapter
 from .layer_tree import is_variable, tf_variable, weights_of
 from .private import without_autocast
-from .tensorflow import graph_of
+from .tensorflow import copies_of, graph_of
 
 
 def by_key(adapter: Adapter) -> dict[str, Any]:
@@ -55,7 +55,8 @@ def write(session: Any, variables: Sequence[Any], values: Sequence[ndarray]) -> 
         for variable, value in zip(plain, values):
             variable.assign(np.asarray(value, variable.dtype.as_numpy_dtype))
         return
-    assignments = [variable.initializer for variable in plain]
+    values = [value for variable, value in zip(plain, values) for _ in copies_of(variable)]
+    assignments = [copy.initializer for variable in plain for copy in copies_of(variable)]
     fed = [op.inputs[1] for op in assignments]
     # Two variables may start from one tensor, which cannot be fed two values at once.
     groups = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import weakref
 from collections import OrderedDict
 from typing import Any, Hashable
@@ -36,6 +37,7 @@ class Kept:
 
 
 BY_MODEL: dict[int, Kept] = {}
+atexit.register(BY_MODEL.clear)  # a session's callables complain if they outlive TensorFlow's modules
 
 
 def of(model: Any) -> Kept:

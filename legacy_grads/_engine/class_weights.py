@@ -52,12 +52,16 @@ class _Box:
 def _combined(y: ndarray, given: ndarray | None, table: Mapping[Any, float], adapter: Adapter) -> ndarray:
     if given is not None and adapter.both_weights == "sample":
         return given
+    weights = weights_of_rows(y, table, adapter.missing_class_weighs_one)
+    return weights if given is None else (weights.T * given.T).T
+
+
+def weights_of_rows(y: ndarray, table: Mapping[Any, float], missing_weighs_one: bool) -> ndarray:
     if y.ndim > 1:
         y = y.argmax(-1) if y.shape[-1] > 1 else y[..., 0]
     classes, inverse = np.unique(np.round(y).astype(np.int64), return_inverse=True)
     table = {int(key): value for key, value in table.items()}
     missing = [int(each) for each in classes if each not in table]
-    if missing and not adapter.missing_class_weighs_one:
+    if missing and not missing_weighs_one:
         raise DataError(f"class_weight has no weight for the classes {missing}, which are in y. Add them.")
-    weights = np.array([table.get(each, 1.0) for each in classes], np.float64)[inverse].reshape(y.shape)
-    return weights if given is None else (weights.T * given.T).T
+    return np.array([table.get(each, 1.0) for each in classes], np.float64)[inverse].reshape(y.shape)

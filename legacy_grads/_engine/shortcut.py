@@ -5,7 +5,7 @@ It skips all that the first call worked out. Whatever it is not sure of, errors 
 
 from __future__ import annotations
 
-from typing import Any, Hashable, NamedTuple
+from typing import Any, Hashable, Mapping, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -22,6 +22,7 @@ from .._values.runtime import Runtime
 from ..errors import DataError
 from . import cache, fingerprint
 from .arrays import Shaper
+from .class_weights import weights_of_rows
 from .request import Data, Request
 from .results import SOFTMAX_NOTE, finished
 
@@ -52,6 +53,8 @@ class _Shortcut:
         self._runtime = done.runtime
         self._of = "loss" if done.is_loss else "output"
         self._feeds = feeds
+        self._missing_class_weighs_one = adapter.missing_class_weighs_one
+        self._weights_dtype = adapter.float_dtype()
         self._reads_loss = done.is_loss and not adapter.keeps_own_graph
         self._loss = self._loss_of(adapter.model)
         at = done.program.packed(list(range(len(nest.leaves(done.program.structure)))))
@@ -61,7 +64,7 @@ class _Shortcut:
     def _loss_of(self, model: Any) -> Hashable:
         return fingerprint.of_value(private.loss_as_given(model)) if self._reads_loss else None
 
-    def __call__(self, model: Any, arrays: list[ndarray], index: Any) -> Gradients | None:
+    def __call__(self, model: Any, arrays: list[ndarray], index: Any, class_weight: Any) -> Gradients | None:
         program, rows = self._program, len(arrays[0])
         if rows not in self._rows or not program.is_ready() or self._loss_of(model) != self._loss:
             return None
@@ -77,6 +80,9 @@ class _Shortcut:
                 return None
             values.append(np.full(rows, index, np.int32))
         try:
+            if class_weight is not None:
+                weights = weights_of_rows(arrays[-1], class_weight, self._missing_class_weighs_one)
+                values.append(weights.astype(self._weights_dtype))
             if program.seeds:
                 with state.variables_preserved(program.seeds):
                     fetched = program.run(values)
@@ -105,13 +111,13 @@ def taken(model: Any, request: Request, data: Data) -> Gradients | None:
         shortcut = kept.shortcuts.get(_key(request, data, arrays))
         if shortcut is None or kept.witness is None or not kept.witness.holds():
             return None
-        return shortcut(model, arrays, request.index)
+        return shortcut(model, arrays, request.index, data.class_weight)
 
 
 def remember(adapter: Adapter, request: Request, data: Data, done: Done) -> None:
     arrays: list[ndarray] = []
     key = _key(request, data, arrays)
-    if key is None:
+    if key is None or any(isinstance(each, Mapping) for each in (data.class_weight or {}).values()):
         return
     kept = cache.of(adapter.model)
     if kept.witness is None or not kept.witness.holds() or len(kept.shortcuts) >= _KEPT_PER_MODEL:
@@ -123,13 +129,18 @@ def remember(adapter: Adapter, request: Request, data: Data, done: Done) -> None
 
 def _key(request: Request, data: Data, arrays: list[ndarray]) -> Hashable:
     """None for data that is not all arrays. It adds those to `arrays`."""
-    if data.class_weight is not None or data.steps is not None or type(data.batch_size) not in (int, type(None)):
+    if data.steps is not None or type(data.batch_size) not in (int, type(None)):
+        return None
+    has_classes = data.class_weight is not None
+    if has_classes and (
+        type(data.class_weight) is not dict or type(data.y) is not ndarray or data.sample_weight is not None
+    ):
         return None
     try:
         kinds = _kind(data.x, arrays), _kind(data.y, arrays), _kind(data.sample_weight, arrays)
     except TypeError:
         return None
-    return kinds, data.batch_size, request.index is None, fingerprint.of_request(request)
+    return kinds, has_classes, data.batch_size, request.index is None, fingerprint.of_request(request)
 
 
 def _kind(value: Any, arrays: list[ndarray]) -> Hashable:

@@ -170,10 +170,13 @@ class Matching:
         """The new side's gradients, as gradients by the old side's weights."""
         arrays = dict(gradients)
         for key, other in self.weights.items():
-            if other in arrays and self._is_gru_bias(key):
-                arrays[other] = arrays[other][0] if arrays[other].ndim == 2 else np.stack([arrays[other]] * 2)
-            elif other in arrays:
-                arrays[other] = arrays[other].reshape(self._old[key].shape)
+            if other not in arrays:
+                continue
+            array = arrays[other]
+            rows = array.shape[: array.ndim - self._new[other].ndim]  # under per_example
+            if self._is_gru_bias(key):
+                array = array[..., 0, :] if self._new[other].ndim == 2 else np.stack([array] * 2, -2)
+            arrays[other] = array.reshape(rows + self._old[key].shape)
         result = copy.copy(gradients)
         result._arrays = arrays
         return result

@@ -43,6 +43,8 @@ def test_arguments_hold_for_one_call(old):
     }
     assert old.gradients(X, [0, 1], class_weight={0: 2.0, 1: 1.0}, batch_size=1, training=True)["score/kernel"][0] == 6
     assert old.gradients(X, of=lg.output([0, 0]), wrt=lg.layers("score")) == {"score/output": [[1], [1]]}
+    assert old.gradients(X, Y, per_example=True) == {"score/kernel": [[[6], [12]], [[0], [-2]]]}
+    assert old.gradients(X, Y, jit_compile=True) == {"score/kernel": BY_HAND}
     assert old.gradients(X, Y, loss="mae") == {"score/kernel": [[0.5], [0.5]]}
     assert old.gradients(X, Y) == {"score/kernel": BY_HAND}
 

@@ -71,6 +71,16 @@ def on_a_kink():
     return {"model": keras.Sequential([dense, keras.layers.Lambda(lambda t: tf.nn.relu(t + nudge))]), "x": x}
 
 
+def without_a_deterministic_kernel():
+    from tensorflow.python.framework import config
+
+    assert config.is_op_determinism_enabled() and not config.tensor_float_32_execution_enabled()
+    with tf.Graph().as_default():
+        tf.random.uniform(())  # under determinism it needs a seed, which this graph was not given
+    timed = keras.layers.Lambda(lambda t: t * tf.cast(tf.timestamp() > 0, t.dtype), output_shape=(2,))
+    return {"model": keras.Sequential([Dense(2), timed]), "x": RANDOM.randn(4, 3)}
+
+
 def softmax_without_loss():
     return keras.Sequential([keras.layers.Input((2,)), Dense(3, activation="softmax")])
 

@@ -17,6 +17,7 @@ def test_the_modes_agree_on_an_awkward_model():
     sides = ("graph,keras2", "eager,keras3") if HAS_BOTH else ()
     report = lg.testing.assert_parity(f"{SPECS}:awkward", *sides)
     assert "graph mode, graph backend" in report.old and "eager mode, tape backend" in report.new
+    assert report.old.endswith("on the CPU") and report.new.endswith("on the CPU")
     assert ("Keras 2" in report.old and "Keras 3" in report.new) == HAS_BOTH
     assert [row.name for row in report.rows if row.status == "zero"] == ["dense/bias"]
     assert len(report.rows) == 12 and {row.status for row in report.rows} == {"agrees", "zero"}
@@ -25,6 +26,11 @@ def test_the_modes_agree_on_an_awkward_model():
 
 def test_a_stream_reaches_both_sides_from_a_module():
     assert lg.parity("tests.commands.specs:streamed", wrt=["weights", "inputs"]).ok
+
+
+def test_sides_are_exact_unless_an_op_cannot_be():
+    report = lg.parity(f"{SPECS}:without_a_deterministic_kernel", per_example=True)
+    assert report.ok and sum("no deterministic kernel" in note for note in report.notes) == 1
 
 
 def test_a_planted_percent_fails_the_command_and_the_assertion():

@@ -35,6 +35,10 @@ def test_a_warm_call_takes_new_rows_and_weights_and_still_checks_them(f, long_wa
         weights = np.linspace(0.5, 3, rows)
         assert_close(function(X[:rows], Y[:rows].argmax(1), weights), by_hand(f, model, X[:rows], Y[:rows], weights))
     assert (len(long_ways), node_count(f), first == kept) == (1, nodes, True)
+    for table in ({0: 0.5, 1: 3.0, 2: 1.0}, {0: 2.0, 1: 1.0, 2: 4.0}):
+        found = lg.gradients(model, X, Y.argmax(1), class_weight=table, wrt=["weights", "inputs"])
+        assert_close(found, by_hand(f, model, weights=[table[each] for each in Y.argmax(1)]))
+    assert len(long_ways) == 2
     with pytest.raises(lg.Error, match="6 rows, but sample_weight has 1"):
         function(X, Y.argmax(1), np.ones(1))
 
@@ -115,6 +119,8 @@ def test_a_loop_is_traced_at_the_first_call_alone(eager):
 
 @pytest.mark.costly
 def test_many_calls_leave_nothing_behind(f):
+    if f.mode == "eager" and f.version == (2, 15):
+        pytest.skip("TF 2.15 itself keeps some bytes of every eager tensor")
     model = classifier(f)
 
     def size_after(calls):

@@ -20,6 +20,8 @@ def test_a_compiled_loop(trainable, backend):
     f = trainable
     if (f.mode, backend) == ("graph", "tape"):
         pytest.skip("a tape cannot follow TF 1 loops")
+    if f.mode == "eager" and f.version < (2,):
+        pytest.skip("TF 1.15's XLA lacks the ops with which Keras checks the shape of a mask")
     case = zoo.masked_sequence(f)
     found = lg.gradients(f.seed_weights(case.model), case.x, case.y, jit_compile=True, backend=backend)
     assert_close(found, f.sgd_step(case.model, case.x, case.y)[0])
