@@ -6,7 +6,6 @@ It needs TensorFlow with Keras 3, and `pip install tf-keras keract psutil`.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -26,25 +25,21 @@ def main():
     if options.inside:
         return measure(options)
     print("| work | model | mode | against | ours | theirs | ratio | goal | met |\n" + "|---" * 9 + "|", flush=True)
-    lines = []
-    for mode in ("eager", "graph"):  # a mode, and a Keras, hold for a whole process
-        variables = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "TF_USE_LEGACY_KERAS": str(int(mode == "graph"))}
-        command = [sys.executable, "-m", __package__, *sys.argv[1:], "--inside", mode]
-        output = subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True, check=True).stdout
-        lines += map(json.loads, output.splitlines())
-    for _, cells in sorted(lines, key=lambda line: list(ROWS).index(line[0])):
-        print("| " + " | ".join(cells) + " |")
+    # A process for each, since TensorFlow keeps the memory and the graph of earlier work.
+    for name in options.rows or ROWS:
+        for mode in ROWS[name].modes:
+            variables = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "TF_USE_LEGACY_KERAS": str(int(mode == "graph"))}
+            chosen = [f"--model={model}" for model in options.model or ()]
+            command = [sys.executable, "-m", __package__, name, *chosen, f"--seconds={options.seconds}"]
+            subprocess.run([*command, "--inside", mode], env=variables, check=True)
 
 
 def measure(options):
     results, sys.stdout = sys.stdout, sys.stderr
-    for name, row in ROWS.items():
-        if options.inside in row.modes and name in (options.rows or ROWS):
-            for model in (each for each in row.models if each in (options.model or row.models)):
-                for line in row.measure(model, options.inside, options.seconds):
-                    cells = [line.work, model, options.inside if model else "", *line.cells()]
-                    print(" | ".join(cells), flush=True)
-                    print(json.dumps([name, cells]), file=results, flush=True)
+    row, mode = ROWS[options.rows[0]], options.inside
+    for model in (each for each in row.models if not each or each in (options.model or row.models)):
+        for line in row.measure(model, mode, options.seconds):
+            print("|", " | ".join([line.work, model, model and mode, *line.cells()]), "|", file=results, flush=True)
 
 
 if __name__ == "__main__":

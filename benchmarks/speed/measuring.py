@@ -73,7 +73,7 @@ class Line(NamedTuple):
         goal = f"{self.most:g}" if self.most >= 1 else f"1/{1 / self.most:g}"
         goal += f", or +{self.slack * 1e3:g} ms" if self.slack else ""
         ratio = self.ours / self.theirs
-        shown = f"{ratio:.2f}" if self.most >= 1 else f"1/{1 / ratio:.{0 if ratio < 0.01 else 1}f}"
+        shown = f"{ratio:.2f}" if self.most >= 1 or ratio >= 1 else f"1/{1 / ratio:.{0 if ratio < 0.01 else 1}f}"
         return [
             self.against,
             self._amount(self.ours),

@@ -1,4 +1,4 @@
-"""The models, each built once for a process, and their data."""
+"""The models, and their data."""
 
 import functools
 
@@ -40,19 +40,17 @@ def inception(keras):
     return keras.applications.InceptionV3(weights=None)
 
 
-def fresh(name, mode):
+def built(name, mode):
     keras = tensorflow(mode).keras
+    keras.backend.clear_session()  # in a larger graph the recipe is slower
     model = globals()[name](keras)
     model.compile("sgd", LOSS)
     return model
 
 
-built = functools.lru_cache(maxsize=None)(fresh)
-
-
 def served():
     """The spec of the worker's CNN."""
-    return fresh("cnn", "eager")
+    return built("cnn", "eager")
 
 
 def data(model, rows):

@@ -49,6 +49,18 @@ def k_function(model):
     return lambda x, y: function([x, y[:, None]])
 
 
+def in_chunks(function, size=128):
+    def mean(x, y):
+        total = None
+        for at in range(0, len(x), size):
+            share = len(x[at : at + size]) / len(x)
+            found = [share * each for each in function(x[at : at + size], y[at : at + size])]
+            total = found if total is None else [a + b for a, b in zip(total, found)]
+        return total
+
+    return mean
+
+
 def recipe_at_each_call(model):
     return lambda x, y: k_function(model)(x, y)
 

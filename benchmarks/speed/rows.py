@@ -1,7 +1,6 @@
 """Each row measures one goal, for a model in a mode."""
 
 import functools
-import statistics
 import subprocess
 import sys
 from typing import Callable, NamedTuple
@@ -46,7 +45,7 @@ def warm(name, mode, seconds):
     model = models.built(name, mode)
     peer = (peers.traced_tape if mode == "eager" else peers.k_function)(model)
     ways = [lg.gradient_function(model), peer, functools.partial(lg.gradients, model)]
-    ours, theirs, repeated = race(model, ways, seconds, least_rounds=3)
+    ours, theirs, repeated = race(model, ways, seconds, least_rounds=2)
     against = "a tape in a `tf.function`" if mode == "eager" else "a `K.function` built once"
     yield Line("a warm `gradient_function`", against, ours, theirs, 1.05, 1e-4)
     yield Line("a repeated `lg.gradients`", "`gradient_function`", repeated, ours, 1.1, 2e-4)
@@ -80,12 +79,17 @@ def many_rows(name, mode, seconds):
     model = models.built(name, mode)
     x, y = models.data(model, 10_000)
     ways = [functools.partial(lg.gradients, model), peers.k_function(model)]
-    require_same(ways[0](x[:1000], y[:1000]).to_list(), ways[1](x[:1000], y[:1000]))
-    rounds = [[cost_of(functools.partial(way, x, y)) for way in ways] for _ in range(3)]
-    times = [statistics.median(each.seconds for each in costs) for costs in zip(*rounds)]
-    extra = [statistics.median(each.peak - each.before for each in costs) for costs in zip(*rounds)]
-    yield Line("10,000 rows", "the recipe, as one batch", *times, 1 / 4)
-    yield Line("10,000 rows: extra memory", "the recipe, as one batch", *extra, 1 / 10, is_memory=True)
+    require_same(ways[0](x[:BATCH], y[:BATCH]).to_list(), ways[1](x[:BATCH], y[:BATCH]))
+    # Only a first run shows the memory, since TensorFlow keeps what it has once taken. So ours goes first.
+    calls = [functools.partial(way, x, y) for way in ways]
+    first, against = list(map(cost_of, calls)), "the recipe, as one batch"
+    yield Line("10,000 rows", against, *(each.seconds for each in first), 1 / 4)
+    yield Line(
+        "10,000 rows: extra memory", against, *(each.peak - each.before for each in first), 1 / 10, is_memory=True
+    )
+    ours, whole, looped = in_turns([*calls, functools.partial(peers.in_chunks(ways[1]), x, y)], 0, least_rounds=3)
+    yield Line("10,000 rows, again", against, ours, whole, 1 / 4)
+    yield Line("10,000 rows, again", "the recipe, in a loop over chunks", ours, looped, 1.05)
 
 
 @row(("cnn",), ("graph",))

@@ -12,11 +12,11 @@ from .._compat.layer_tree import weights_of
 from .._values import nest
 from .._values.batch import Batch
 
-# In values. A CPU is fastest on about this many activations; many more, and it spends its time mapping memory.
-_ACTIVATIONS = 2**22
+# In values. More activations than this make a CPU no faster, and it spends its time mapping their memory.
+_ACTIVATIONS = 2**24
 _ROW_GRADIENTS = 2**26
 _ACTIVATIONS_PER_INPUT = 16  # a guess, for a model that shows no shapes
-_LEAST_ROWS = 8
+_LEAST_ROWS = 32  # what `fit` runs at a time, so the model is known to have room for it
 _MOST_ROWS = 1024  # a longer sum in float32 loses digits; the chunks are summed in float64
 
 
