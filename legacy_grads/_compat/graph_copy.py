@@ -6,8 +6,9 @@ of their own, and the session has not yet seen its loops, so differentiating may
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 from . import graph_walk
 from .tensorflow import copy_handle_data, tf
@@ -16,12 +17,17 @@ _BRANCH_ATTRIBUTES = ("cond", "body", "then_branch", "else_branch", "branches")
 
 
 class GraphCopy:
-    def __init__(self, targets: Sequence[Any], fed: Sequence[Any]) -> None:
+    def __init__(
+        self, targets: Sequence[Any], fed: Sequence[Any], substitutes: Mapping[int, Any] | None = None
+    ) -> None:
+        """With `substitutes` for fed tensors and variable handles, by their ids, it goes on the current device."""
+        self._substitutes = substitutes or {}
         self._scope = targets[0].graph.unique_name("copy")
         self._ops: dict[Any, Any] = {}
         self._contexts: dict[int, Any] = {}
         self._fed = {id(tensor) for tensor in fed}
         originals = [op for op in graph_walk.in_creation_order(_needed(targets, fed)) if not _is_shared(op)]
+        self._read = {id(tensor) for tensor in (*targets, *(each for op in originals for each in op.inputs))}
         self._copy(originals)
         # Last, so that TensorFlow does not wire the new ops into the loops a second time.
         for op in originals:
@@ -29,6 +35,8 @@ class GraphCopy:
 
     def __getitem__(self, value: Any) -> Any:
         """The copy of a tensor; the value itself if it is shared."""
+        if id(value) in self._substitutes:
+            return self._substitutes[id(value)]
         if isinstance(value, tf.Tensor) and value.op in self._ops and id(value) not in self._fed:
             return self._ops[value.op].outputs[value.value_index]
         return value
@@ -56,13 +64,26 @@ class GraphCopy:
     def _copy_op(self, op: Any, inputs: list[Any]) -> Any:
         node = copy.deepcopy(op.node_def)
         self._rename_branches(node, op.graph)
+        if "_num_original_outputs" in node.attr:
+            node.attr["_num_original_outputs"].i = self._loop_variable_count(op)
         if "frame_name" in node.attr:
             node.attr["frame_name"].s = f"{self._scope}/".encode() + node.attr["frame_name"].s
         attributes = {key: value for key, value in node.attr.items() if key not in ("_class", "_output_shapes")}
         dtypes = [tensor.dtype for tensor in op.outputs]
         name = f"{self._scope}/{op.name}/"  # a name that ends in a slash is taken as it is
-        with op.graph.device(op.device or None):
+        with contextlib.nullcontext() if self._substitutes else op.graph.device(op.device or None):
             return op.graph.create_op(op.type, inputs, dtypes, name=name, attrs=attributes, op_def=op.op_def)
+
+    def _loop_variable_count(self, op: Any) -> int:
+        """Once differentiated, a loop counts the lists that it fills for its gradient among its own variables.
+
+        A second gradient would then carry zeros through each, which takes half as long again.
+        """
+        body = graph_walk.function_definition(op.graph, op.get_attr("body").name)
+        count = op.get_attr("_num_original_outputs")
+        while id(op.outputs[count - 1]) not in self._read and _only_accumulates(body, count - 1):
+            count -= 1
+        return count
 
     def _rename_branches(self, node: Any, graph: Any) -> None:
         """A loop's rewritten body is named after the old one, so two copies must not share it."""
@@ -120,6 +141,18 @@ def _is_shared(op: Any) -> bool:
     if op.type.startswith("Placeholder"):
         return True
     return not len(op.inputs) and not op.control_inputs and not graph_walk.calls_function(op)
+
+
+def _only_accumulates(body: Any, position: int) -> bool:
+    """Whether a loop's body pushes onto this variable, and never looks at it."""
+    name = body.signature.input_arg[position].name
+    kinds: list[str] = []
+    while True:
+        readers = [node for node in body.node_def if any(each.split(":")[0] == name for each in node.input)]
+        if len(readers) != 1:
+            return not readers and [kind for kind in kinds if kind != "Identity"] == ["TensorListPushBack"]
+        name = readers[0].name
+        kinds.append(readers[0].op)
 
 
 def _in_dependency_order(ops: list[Any]) -> Iterable[Any]:

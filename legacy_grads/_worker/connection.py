@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from typing import Any, Mapping, Sequence
 
@@ -9,11 +10,13 @@ from numpy import ndarray
 
 from .._engine import evaluate, streams
 from .._engine.api import require_known
+from .._engine.progress import Bar
+from .._engine.request import Data
 from .._engine.results import warn
 from .._values.files import Path
 from .._values.gradients import Gradients
-from .._values.side import Side
-from .client import DEFAULT_TIMEOUT, Worker
+from .._values.side import DEFAULT_TIMEOUT, Side
+from .client import Worker
 from .opening import Source, open_models
 
 
@@ -52,6 +55,7 @@ class Connection:
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
+        self._bar = worker.bar = Bar()
         self._lock = threading.RLock()
 
     def __enter__(self) -> Connection:
@@ -69,7 +73,7 @@ class Connection:
         arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
         if not streams.is_stream(x):
             return self._ask("call", arguments=arguments, is_stream=False)
-        data = evaluate.Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
+        data = Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
         with evaluate.raw_batches(data) as batches:
             return self._ask("call", batches, arguments=arguments, is_stream=True)
 
@@ -86,7 +90,7 @@ class Connection:
         self._ask("set_weights", values=weights if isinstance(weights, Mapping) else list(weights))
 
     def _ask(self, name: str, batches: Any = None, **arguments: Any) -> Any:
-        with self._lock:
+        with self._lock, contextlib.closing(self._bar):
             self._worker.send(name, **arguments)
             answer = self._worker.receive(batches)
             for message in self._worker.warnings:

@@ -8,13 +8,13 @@ from typing import Any, Iterator, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from .._compat import outline, private, weights
+from .._compat import devices, outline, private, weights
 from .._compat.detect import adapted
 from .._compat.layer_tree import weights_of
 from .._compat.tensorflow import entered
 from .._engine import api, evaluate, raw, streams
 from .._engine.arrays import Shaper
-from .._engine.request import Request
+from .._engine.request import Data, Request
 from .._engine.tracing.trace import trace
 from .._values import nest
 from .._values.align import per_output
@@ -58,6 +58,9 @@ class Subject:
     def call(self, arguments: Mapping[str, Any]) -> Gradients:
         """For a connection. `arguments` hold for this call alone."""
         raise NotImplementedError
+
+    def device_notes(self) -> list[str]:
+        return []
 
     def trace(self, entries_per_row: int) -> dict[str, Any] | None:
         return None
@@ -123,7 +126,7 @@ class ModelSubject(Subject):
 
     def data(self) -> dict[str, Any]:
         """By position, since automatic names differ between sides."""
-        given = evaluate.Data.of_arguments(self._arguments)
+        given = Data.of_arguments(self._arguments)
         with evaluate.raw_batches(given) as found, adapted(self._model) as adapter:
             shaper, outputs = Shaper(adapter), adapter.declared_outputs()
             batches = []
@@ -165,6 +168,7 @@ class ModelSubject(Subject):
             keys = adapter.tree.weight_keys()
             return {
                 "runtime": str(adapter.runtime()),
+                "device": devices.name(),
                 "layers": outline.layers_of(adapter),
                 "optimizer": outline.optimizer_of(adapter),
                 "both_weights": adapter.both_weights,
@@ -192,9 +196,7 @@ class ModelSubject(Subject):
     def trace(self, entries_per_row: int) -> dict[str, Any]:
         arguments = self._with_data(self._arguments)
         try:
-            return trace(
-                self._model, Request.of_arguments(arguments), evaluate.Data.of_arguments(arguments), entries_per_row
-            )
+            return trace(self._model, Request.of_arguments(arguments), Data.of_arguments(arguments), entries_per_row)
         except Error as error:  # the gradients are known already, and stand without it
             return {"failure": str(error)}
 
@@ -234,7 +236,7 @@ class RawSubject(Subject):
         return []
 
     def outline(self) -> dict[str, Any]:
-        return {"runtime": self._runtime, "layers": None, "arguments": {}}
+        return {"runtime": self._runtime, "device": devices.name(), "layers": None, "arguments": {}}
 
     def gradients(self) -> Gradients:
         return self.call({})
