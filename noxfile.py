@@ -24,6 +24,15 @@ FLAVOURS = {
     "latest-keras2": {"tf_keras": BOTH},
     "latest": {"keras3": BOTH},
 }
+# Importing the old backend patches Keras, so its tests have processes of their own. All but the first skip the table of
+# functions, which the first holds to a recording.
+BACKEND = {
+    "latest": [("keras3", "eager")],
+    "latest-keras2": [("tf_keras", "eager"), ("tf_keras", "graph")],
+    "tf2.10": [("tf.keras", "eager")],
+    "tf2.2": [("tf.keras", "eager")],
+    "tf1.15": [("standalone", "graph"), ("tf.keras", "graph")],
+}
 EXTRAS = {"tf2.15": ["pip", "scikit-learn"], "latest-keras2": ["scikit-image"]}
 # These open every old file. The other stacks and modes open the core ones.
 ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
@@ -135,6 +144,9 @@ def add_stack(stack):
         queue(session, "others", "tests/unit", "tests/commands", "-m", selection)
         for keras, modes in FLAVOURS.get(stack.name, {"tf.keras": BOTH}).items():
             queue_flavour(session, keras, modes)
+        for keras, mode in BACKEND.get(stack.name, ()):
+            table = [] if keras == "keras3" else ["--ignore", "tests/backend/test_functions.py"]
+            queue(session, f"{keras}--{mode}--backend", "tests/backend", "--keras", keras, "--mode", mode, *table)
         if stack.name == "tf2.10":
             core = ["tests/engine", "--keras", "bundled", "-m", "core"]
             queue(session, "bundled--graph", "tests/matrix", *core, "--mode", "graph")
@@ -156,6 +168,7 @@ def across(session):
     session.install("-e", ".[test]")
     if shutil.which(find_python("3.7")):
         session.run("legacy-grads", "stack", "create", "tf1.15", env=ENVIRONMENT)
+    queue(session, "migration", "tests/migration")
     queue(session, "others", "tests/across", "--ignore", "tests/across/test_drift.py")
     queue(session, "drift", "tests/across/test_drift.py")
 

@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import json
 import os
+import re
 import zipfile
 from typing import Any, Mapping, NamedTuple
 
@@ -26,7 +27,13 @@ class SavedFile(NamedTuple):
 
 def is_model_file(path: Path) -> bool:
     name = os.fspath(path)
-    return os.path.isdir(name) or name.endswith((".h5", ".hdf5", ".keras")) or _is_hdf5(name)
+    return os.path.isdir(name) or name.endswith((".h5", ".hdf5", ".keras")) or _is_hdf5(name) or _is_checkpoint(name)
+
+
+def _is_checkpoint(name: str) -> bool:
+    """A checkpoint is several files, named by their common prefix or by any one of them."""
+    prefix = re.sub(r"\.(index|meta|data-\d+-of-\d+)$", "", name)
+    return (prefix != name or not os.path.exists(name)) and os.path.isfile(f"{prefix}.index")
 
 
 def _is_hdf5(name: str) -> bool:
@@ -40,6 +47,11 @@ def _is_hdf5(name: str) -> bool:
 def inspect_file(path: Path) -> SavedFile:
     """Reads who wrote the file. It needs no TensorFlow, so a side can pick its Keras by it."""
     name = os.fspath(path)
+    if _is_checkpoint(name):
+        raise FileError(
+            f"{name!r} is a TensorFlow checkpoint, which holds no Keras model. Build the model and call load_weights, "
+            "or restore a TF 1 graph from the .meta file and call lg.from_session."
+        )
     if not os.path.exists(name):
         raise FileError(f"There is no file {name!r}. Check the path.")
     if os.path.isdir(name):

@@ -143,6 +143,17 @@ def functions_are_inlined(inlined: bool) -> Iterator[None]:
         switch(before)
 
 
+@contextlib.contextmanager
+def tf1_control_flow() -> Iterator[None]:
+    """Inside, loops and branches are built as in TF 1. The gradient of such a loop needs that."""
+    module = internal("ops.control_flow_util")
+    before, module.ENABLE_CONTROL_FLOW_V2 = module.ENABLE_CONTROL_FLOW_V2, False
+    try:
+        yield
+    finally:
+        module.ENABLE_CONTROL_FLOW_V2 = before
+
+
 def copy_handle_data(source: Any, target: Any) -> None:
     """Carries over the shapes behind a variable's handle or a tensor list."""
     module = "ops.handle_data_util" if release(tf.__version__) >= (2, 5) else "ops.custom_gradient"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, ContextManager, Iterable, Mapping, Sequence
 
 from .._backends import graph, tape
 from .._backends.in_function import as_arrays, eager_effects_undone
@@ -14,7 +15,7 @@ from .._compat.adapter import runtime_of
 from .._compat.detect import require_outside_function
 from .._compat.families import default_family, family_of
 from .._compat.layer_tree import LayerTree, is_variable, tf_variable, weights_of
-from .._compat.tensorflow import graph_store, is_symbolic, process_mode, tf
+from .._compat.tensorflow import graph_store, is_symbolic, process_mode, tf, tf1_control_flow
 from .._values import nest
 from .._values.gradients import Gradients
 from .._values.names import nearest, unused
@@ -42,8 +43,11 @@ def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[
 
 def _require_open(session: Any) -> None:
     if not isinstance(session, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
+        kind = type(session)
+        name = "the eager stand-in of K.get_session()" if kind.__module__.startswith("legacy_grads.") else None
         raise RequestError(
-            f"Expected a tf.Session, but got a {type(session).__name__}. In eager mode use lg.from_function."
+            f"Expected a tf.Session, but got {name or f'a {kind.__name__}'}. "
+            "In eager mode use lg.gradients or lg.from_function."
         )
     if sessions.is_closed(session):
         raise ModelError("The session is closed, and its variables are gone. Make the call while it is open.")
@@ -137,7 +141,7 @@ def _in_session(
             raise ModelError(
                 "The graph is finalized, so no gradient can be added. Make the first call before finalize()."
             )
-        with tf.name_scope("legacy_grads"):
+        with tf.name_scope("legacy_grads"), _control_flow_between(sources.values(), targets):
             objective = Objective([Term(total_of(list(targets), "The target"))], sources)
             outcome, layout = graph.differentiate(lambda watch: objective, tf.gradients, fed)
             programs[key] = Runner(nest.leaves(outcome), fed, sessions.InDefaultSession, None), outcome, layout
@@ -151,6 +155,19 @@ def _in_session(
                 "The session holds no values for the variables. "
                 "Restore them, or run tf.compat.v1.global_variables_initializer() in it."
             ) from error
+
+
+def _control_flow_between(sources: Iterable[Any], targets: Sequence[Any]) -> ContextManager[None]:
+    """A graph that TF 1 saved keeps its kind of loops, whichever kind this process builds."""
+    ops = graph_walk.ancestors(filter(is_symbolic, targets))
+    entries = [op.outputs[0] for op in ops if op.type in ("Enter", "RefEnter")]
+    behind_bare_loops = graph_walk.ancestors(each for each in entries if not graph_walk.in_tf1_control_flow(each))
+    if behind_bare_loops and any(source.op in behind_bare_loops for source in sources):
+        raise ModelError(
+            "The graph holds a TF 1 loop that came from a GraphDef, which lacks what its gradient needs. "
+            "Import the checkpoint's .meta file or the SavedModel instead."
+        )
+    return tf1_control_flow() if entries else contextlib.nullcontext()
 
 
 def _result(outcome: Outcome, layout: Layout, mode: str) -> Gradients:

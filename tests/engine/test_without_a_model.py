@@ -46,6 +46,34 @@ def test_from_session_through_a_loop_that_has_run_leaves_random_ops_alone(f, raw
     assert session.run(noise) == stream[1]
 
 
+def test_from_session_through_an_imported_tf1_loop(f, tmp_path):
+    v1, prefix = f.tf.compat.v1, str(tmp_path / "model.ckpt")
+    was_enabled = v1.control_flow_v2_enabled()
+    v1.disable_control_flow_v2()
+    try:
+        with v1.Graph().as_default() as old, v1.Session() as session:
+            w = v1.Variable(KERNEL, dtype="float32", name="w")
+            rows = v1.scan(lambda t, x: v1.cond(x > 0, lambda: t * w, lambda: t), v1.constant([1.0, -1, 1]), w + 0)
+            v1.multiply(v1.identity(rows[-1], "cube"), 2, "double")
+            session.run(w.initializer)
+            v1.train.Saver().save(session, prefix)
+    finally:
+        if was_enabled:
+            v1.enable_control_flow_v2()
+    with v1.Graph().as_default(), v1.Session() as session:
+        v1.train.import_meta_graph(prefix + ".meta").restore(session, prefix)
+        assert_close(lg.from_session(session, "cube"), [3 * KERNEL**2])
+    assert v1.control_flow_v2_enabled() == was_enabled
+    with v1.Graph().as_default(), v1.Session() as session:
+        v1.import_graph_def(old.as_graph_def(), name="")
+        with pytest.raises(lg.Error, match=r"came from a GraphDef.*\.meta"):
+            lg.from_session(session, "cube", "w")
+        assert_close(lg.from_session(session, "double", "cube", {"cube:0": KERNEL}), [2 + 0 * KERNEL])
+    for name in (prefix, prefix + ".meta", prefix + ".data-00000-of-00001"):
+        with pytest.raises(lg.Error, match=r"is a TensorFlow checkpoint.*lg\.from_session"):
+            lg.load(name)
+
+
 def test_from_session_names_what_is_wrong(f, raw):
     session, x, w = raw
     with pytest.raises(lg.Error, match="'x', which nothing feeds"):

@@ -6,7 +6,7 @@ import contextlib
 import threading
 from typing import Any, Callable, Iterator
 
-from ..state import PATCHING, disguised, patched
+from ..state import ONE_AT_A_TIME, disguised, patched
 from ..tensorflow import internal
 
 
@@ -23,7 +23,7 @@ def assignments_skipped() -> Iterator[None]:
 
         return disguised(method, assign)
 
-    with PATCHING, contextlib.ExitStack() as patches:
+    with ONE_AT_A_TIME, contextlib.ExitStack() as patches:
         for name in ("assign", "assign_add", "assign_sub"):
             patches.enter_context(patched(variable_class, name, skipping(getattr(variable_class, name))))
         yield
