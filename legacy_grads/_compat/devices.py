@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import types
 from typing import Any
 
 from .tensorflow import internal, tf
@@ -29,6 +30,7 @@ def make_exact() -> None:
     if hasattr(config, "enable_op_determinism"):
         config.enable_op_determinism()
         _seed_every_graph()
+        _keep_fused_cross_entropy()
     else:
         os.environ.update(dict.fromkeys(_FOR_OLD_VERSIONS, "1"))
 
@@ -54,3 +56,20 @@ def _seed_every_graph() -> None:
         return get_seed(op_seed)
 
     module.get_seed = seeded
+
+
+@functools.lru_cache(maxsize=None)
+def _keep_fused_cross_entropy() -> None:
+    """Under determinism TensorFlow swaps in a formula with another gradient, where labels do not sum to 1.
+
+    A comparison must see what training computes. So the fused kernels stay, on the CPU, where they are deterministic.
+    """
+    nn_ops = internal("ops.nn_ops")
+    nn_ops.config = types.SimpleNamespace(**{**vars(nn_ops.config), "is_op_determinism_enabled": lambda: False})
+
+    def on_cpu(op: Any, *args: Any, **kwargs: Any) -> Any:
+        with tf.device("CPU:0"):
+            return op(*args, **kwargs)
+
+    for op in ("softmax_cross_entropy_with_logits", "sparse_softmax_cross_entropy_with_logits"):
+        setattr(nn_ops.gen_nn_ops, op, functools.partial(on_cpu, getattr(nn_ops.gen_nn_ops, op)))
