@@ -2,6 +2,7 @@
 
 A stack's session installs it and queues its pytest runs. Those go on in the background, one to a core, and the
 session `results` waits for them. So each run imports TensorFlow once, and no core idles between runs.
+`nox -- --thorough` also repeats the tests on the stacks between the oldest and the newest.
 """
 
 import glob
@@ -18,14 +19,22 @@ import nox
 STACKS = runpy.run_path(os.path.join("legacy_grads", "_values", "stacks.py"))["STACKS"]
 RESULTS = os.path.join(".nox", "results")
 BOTH = ("graph", "eager")
-# For each stack: the Keras flavours that get every test, with their modes.
+# For each stack: its Keras flavours, with their modes. A stack, a flavour and a mode make a column.
 FLAVOURS = {
     "tf1.15": {"standalone": ("graph",), "tf.keras": BOTH},
     "latest-keras2": {"tf_keras": BOTH},
     "latest": {"keras3": BOTH},
 }
-# Importing the old backend patches Keras, so its tests have processes of their own. All but the first skip the table of
-# functions, which the first holds to a recording.
+# These run the whole matrix. The stacks between them run its core kinds.
+ENDS = ("tf1.15", "latest-keras2", "latest")
+# These columns run the tests that are marked costly.
+COSTLY = {("latest", "keras3", "eager"), ("latest-keras2", "tf_keras", "graph"), ("tf1.15", "standalone", "graph")}
+# These run all other tests of the engine, and the rest its core tests.
+WHOLE_ENGINE = {*COSTLY, ("latest-keras2", "tf_keras", "eager")}
+WHOLE_ENGINE |= {(name, "tf.keras", "eager") for name in ("tf1.15", "tf2.2", "tf2.15")}
+# These open every old file. The other stacks and modes open the core ones.
+ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
+# Importing the old backend patches Keras, so its tests have processes of their own.
 BACKEND = {
     "latest": [("keras3", "eager")],
     "latest-keras2": [("tf_keras", "eager"), ("tf_keras", "graph")],
@@ -34,12 +43,8 @@ BACKEND = {
     "tf1.15": [("standalone", "graph"), ("tf.keras", "graph")],
 }
 EXTRAS = {"tf2.15": ["pip", "scikit-learn"], "latest-keras2": ["scikit-image"]}
-# These open every old file. The other stacks and modes open the core ones.
-ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
-# These run the tests that are marked costly.
-COSTLY = {("latest", "keras3", "eager"), ("latest-keras2", "tf_keras", "graph"), ("tf1.15", "standalone", "graph")}
 # Most command tests run on tf2.15, which starts in half the time of the newest.
-COMMANDS = {"tf2.15": "not newest", "latest-keras2": "newest or every_stack or not commands"}
+COMMANDS = {"tf2.15": "not newest", "latest-keras2": "newest or every_stack"}
 # Which of tests/legacy a stack runs. On tf1.15 a script simply runs, and `latest` must say what to install.
 OLD_SCRIPTS = {
     "latest-keras2": "",
@@ -109,15 +114,33 @@ def queue(session, label, *arguments, **variables):
     session.notify("results")
 
 
+def is_thorough(session):
+    return "--thorough" in session.posargs
+
+
 def queue_flavour(session, keras, modes):
-    queue(session, f"{keras}--matrix", "tests/matrix", "--keras", keras)
+    kinds = "" if session.name in ENDS or is_thorough(session) else "core"
+    queue(session, f"{keras}--matrix", "tests/matrix", "--keras", keras, "-m", kinds)
     for mode in modes:
+        column = session.name, keras, mode
         terms = [] if (session.name, mode) in ALL_FILES else ["(core or not loading)"]
-        terms += [] if (session.name, keras, mode) in COSTLY else ["not costly"]
-        selection = ["-m", " and ".join(terms)]
-        queue(
-            session, f"{keras}--{mode}", "tests/engine", "tests/loading", "--keras", keras, "--mode", mode, *selection
-        )
+        terms += [] if column in COSTLY else ["not costly"]
+        terms += [] if column in WHOLE_ENGINE or is_thorough(session) else ["core"]
+        options = ["--keras", keras, "--mode", mode, "-m", " and ".join(terms)]
+        queue(session, f"{keras}--{mode}", "tests/engine", "tests/loading", *options)
+
+
+def queue_others(session):
+    if session.name in OLD_SCRIPTS:
+        fewer = "" if session.name in ENDS or is_thorough(session) else " and not restoration and not children"
+        queue(session, "legacy", "tests/legacy", "-k", OLD_SCRIPTS[session.name] + fewer)
+    selection = COMMANDS.get(session.name, "every_stack or not commands")
+    is_whole = session.name in (*ENDS, *COMMANDS) or is_thorough(session)
+    paths = ["tests/unit", "tests/commands"] if is_whole else ["tests/commands/test_parity.py"]
+    queue(session, "others", *paths, "-m", selection)
+    for keras, mode in BACKEND.get(session.name, ()):
+        table = [] if keras == "keras3" or is_thorough(session) else ["--ignore", "tests/backend/test_functions.py"]
+        queue(session, f"{keras}--{mode}--backend", "tests/backend", "--keras", keras, "--mode", mode, *table)
 
 
 def frozen(session):
@@ -138,15 +161,9 @@ def add_stack(stack):
             session.install(*stack.packages, "-e", ".[test]", *EXTRAS.get(stack.name, ()))
         if stack.name == "latest-keras2":
             session.install("--no-deps", *OLD_LIBRARIES)
-        if stack.name in OLD_SCRIPTS:
-            queue(session, "legacy", "tests/legacy", "-k", OLD_SCRIPTS[stack.name])
-        selection = COMMANDS.get(stack.name, "every_stack or not commands")
-        queue(session, "others", "tests/unit", "tests/commands", "-m", selection)
+        queue_others(session)
         for keras, modes in FLAVOURS.get(stack.name, {"tf.keras": BOTH}).items():
             queue_flavour(session, keras, modes)
-        for keras, mode in BACKEND.get(stack.name, ()):
-            table = [] if keras == "keras3" else ["--ignore", "tests/backend/test_functions.py"]
-            queue(session, f"{keras}--{mode}--backend", "tests/backend", "--keras", keras, "--mode", mode, *table)
         if stack.name == "tf2.10":
             core = ["tests/engine", "--keras", "bundled", "-m", "core"]
             queue(session, "bundled--graph", "tests/matrix", *core, "--mode", "graph")

@@ -41,7 +41,7 @@ def matrix():
     for stack in runpy.run_path(str(ROOT / "legacy_grads" / "_values" / "stacks.py"))["STACKS"]:
         paths = [path for path in sorted(RESULTS.glob(f"{stack.name}--*--matrix.xml")) if "bundled" not in path.name]
         if not paths:
-            sys.exit(f"There are no results for {stack.name}. Run: nox -s {stack.name}")
+            sys.exit(f"There are no results for {stack.name}. Run: nox -s {stack.name} -- --thorough")
         for path in paths:
             cases = ElementTree.parse(path).iter("testcase")
             columns[f"{stack.name}, {path.name.split('--')[1]}"] = {c.get("name").split("[")[1][:-1]: c for c in cases}

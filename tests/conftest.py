@@ -17,10 +17,12 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 def pytest_addoption(parser):
     parser.addoption("--mode", choices=["eager", "graph"], help="the mode of tests/engine; default: the stack's")
     parser.addoption("--keras", choices=list(flavours.MODULES), help="the Keras to test; default: the stack's first")
+    parser.addoption("--thorough", action="store_true", help="also run the tests that are marked thorough")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "core: also runs on Keras 2.3.1 and tensorflow.python.keras")
+    config.addinivalue_line("markers", "thorough: runs only with --thorough")
+    config.addinivalue_line("markers", "core: runs on every column, Keras 2.3.1 and tensorflow.python.keras too")
     config.addinivalue_line("markers", "costly: nox runs it on three columns only")
     config.addinivalue_line("markers", "commands: starts the command line or a script; all of tests/commands")
     config.addinivalue_line("markers", "every_stack: a command test that each stack runs, not only tf2.15")
@@ -43,3 +45,9 @@ def pytest_itemcollected(item):
     for folder in ("commands", "loading"):
         if item.nodeid.startswith(f"tests/{folder}/"):
             item.add_marker(folder)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--thorough"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]

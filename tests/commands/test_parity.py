@@ -73,6 +73,7 @@ def test_digits_gradients_equal_those_recorded_on_keras224(tmp_path):
 
 
 @needs_both
+@pytest.mark.thorough
 def test_inception_on_a_photograph():
     result = run("parity", f"{SPECS}:inception", "--old", "graph,keras2", "--new", "eager,keras3", "--json")
     assert result.returncode == 0, result.stdout + result.stderr

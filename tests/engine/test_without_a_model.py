@@ -53,7 +53,8 @@ def test_from_session_through_an_imported_tf1_loop(f, tmp_path):
     try:
         with v1.Graph().as_default() as old, v1.Session() as session:
             w = v1.Variable(KERNEL, dtype="float32", name="w")
-            rows = v1.scan(lambda t, x: v1.cond(x > 0, lambda: t * w, lambda: t), v1.constant([1.0, -1, 1]), w + 0)
+            a = v1.identity(w)
+            rows = v1.scan(lambda t, x: v1.cond(x > 0, lambda: t * a, lambda: t), v1.constant([1.0, -1, 1]), a)
             v1.multiply(v1.identity(rows[-1], "cube"), 2, "double")
             session.run(w.initializer)
             v1.train.Saver().save(session, prefix)

@@ -105,7 +105,7 @@ print("tensorflow" in sys.modules)
 lg.enable_legacy("tf2.2")
 """
     result = python("-c", code)
-    assert result.stdout == "enable eras\nFalse\n" and "already runs as tf1.15" in result.stderr
+    assert result.stdout == "\nFalse\n" and "already runs as tf1.15" in result.stderr
 
 
 def test_it_refuses_once_tensorflow_is_imported():

@@ -15,7 +15,13 @@ from ..conftest import ROOT
 from .catalog.scripts import SCRIPTS
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=str)
+def _marked(script):
+    """The long scripts of the middle eras differ little from those of their neighbours."""
+    is_repeat = script.era in ("tf2.2", "tf2.10") and script.name in ("layers", "training", "objects")
+    return pytest.param(script, marks=[pytest.mark.thorough] * is_repeat)
+
+
+@pytest.mark.parametrize("script", list(map(_marked, SCRIPTS)), ids=str)
 def test_it_is_clean_and_keeps_its_numbers(script, run_on, tmp_path):
     path = tmp_path / "script.py"
     path.write_text(script.text, "utf-8")
