@@ -6,10 +6,10 @@ It needs TensorFlow with Keras 3, and `pip install tf-keras keract psutil`.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 
+from .models import environment
 from .rows import ROWS
 
 
@@ -28,10 +28,9 @@ def main():
     # A process for each, since TensorFlow keeps the memory and the graph of earlier work.
     for name in options.rows or ROWS:
         for mode in ROWS[name].modes:
-            variables = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "TF_USE_LEGACY_KERAS": str(int(mode == "graph"))}
             chosen = [f"--model={model}" for model in options.model or ()]
             command = [sys.executable, "-m", __package__, name, *chosen, f"--seconds={options.seconds}"]
-            subprocess.run([*command, "--inside", mode], env=variables, check=True)
+            subprocess.run([*command, "--inside", mode], env=environment(mode), check=True)
 
 
 def measure(options):
@@ -39,7 +38,9 @@ def measure(options):
     row, mode = ROWS[options.rows[0]], options.inside
     for model in (each for each in row.models if not each or each in (options.model or row.models)):
         for line in row.measure(model, mode, options.seconds):
-            print("|", " | ".join([line.work, model, model and mode, *line.cells()]), "|", file=results, flush=True)
+            print(
+                "|", " | ".join([line.work, model, mode if model else "", *line.cells()]), "|", file=results, flush=True
+            )
 
 
 if __name__ == "__main__":

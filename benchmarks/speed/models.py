@@ -1,10 +1,16 @@
 """The models, and their data."""
 
 import functools
+import os
 
 import numpy as np
 
 LOSS = "sparse_categorical_crossentropy"
+
+
+def environment(mode):
+    """For a process in that mode. Graph mode needs Keras 2."""
+    return {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "TF_USE_LEGACY_KERAS": str(int(mode == "graph"))}
 
 
 @functools.lru_cache(maxsize=None)

@@ -22,8 +22,8 @@ def plain_tape(model):
     return _with_arrays(_tape_step(model))
 
 
-def traced_tape(model):
-    return _with_arrays(tensorflow("eager").function(_tape_step(model)))
+def traced_tape(model, **options):
+    return _with_arrays(tensorflow("eager").function(_tape_step(model), **options))
 
 
 def loop_over_rows(model):

@@ -54,8 +54,10 @@ def warm(name, mode, seconds):
 @row(("gru",), ("eager",))
 def xla(name, mode, seconds):
     model = models.built(name, mode)
-    times = race(model, [lg.gradient_function(model, jit_compile=True), peers.traced_tape(model)], seconds)
-    yield Line("`jit_compile=True`", "a tape in a `tf.function`", *times, 1 / 3)
+    by_hand = [peers.traced_tape(model), peers.traced_tape(model, jit_compile=True)]
+    ours, plain, compiled = race(model, [lg.gradient_function(model, jit_compile=True), *by_hand], seconds)
+    yield Line("`jit_compile=True`", "a tape in a `tf.function`", ours, plain, 1 / 3)
+    yield Line("`jit_compile=True`", "the same with XLA", ours, compiled, 1.05)
 
 
 @row(ALL_MODELS, ("graph",))

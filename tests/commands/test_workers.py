@@ -5,9 +5,13 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 from ..conftest import ROOT
 
 
+@pytest.mark.every_stack
+@pytest.mark.skipif(sys.version_info < (3, 9), reason="the strategy is experimental on tf1.15 and tf2.2")
 def test_two_workers_on_loopback_share_the_rows(tmp_path):
     with socket.socket() as one, socket.socket() as other:
         for each in (one, other):
