@@ -28,7 +28,8 @@ def scan(folder):
 
 
 print(f"| {sum(text.count(chr(10)) for text in TEXTS):,} lines | `ast.parse` | `scan` | ratio |\n|---|---|---|---|")
-for label, files in ((f"in {len(TEXTS):,} files", TEXTS), ("in one file", ["".join(TEXTS)])):
+for count in (len(TEXTS), 20, 1):
+    label, files = f"in {count:,} file{'s' * (count > 1)}", ["".join(TEXTS[at::count]) for at in range(count)]
     with tempfile.TemporaryDirectory() as folder:
         for number, text in enumerate(files):
             Path(folder, f"{number}.py").write_text(text, "utf-8")

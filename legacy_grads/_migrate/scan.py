@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import itertools
 import os
 import re
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from .edits import Edit
 from .findings import Finding, Rule
@@ -20,7 +21,7 @@ from .sources import Source
 _IGNORE = re.compile(r"#.*legacy-grads: *ignore(-file)?(?:\[([\w\s,-]*)\])?")
 _WORTH_A_LOOK = re.compile(r"keras|tensorflow|legacy_grads|total_loss|_feed_|get_updates|get_gradients|write_grads")
 _MAGIC_WITH_CODE = re.compile(r"%+(time|timeit|prun|run|tensorflow_version)\b.*\S")
-_FILES_WORTH_PROCESSES, _MOST_PROCESSES = 64, 8
+_BYTES_WORTH_PROCESSES, _MOST_PROCESSES = 200_000, 8
 UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError)
 
 
@@ -55,15 +56,19 @@ class Located(NamedTuple):
 
 
 def scan(paths: Sequence[Path], era: str | None) -> list[Located]:
-    cores = os.cpu_count() or 1
-    if cores == 1 or len(paths) < _FILES_WORTH_PROCESSES:
-        return [finding for path in paths for finding in _scan_file(path, era)]
-    with ProcessPoolExecutor(min(cores, _MOST_PROCESSES)) as pool:
-        found = pool.map(_scan_file, paths, itertools.repeat(era), chunksize=_FILES_WORTH_PROCESSES // 4)
+    processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(paths))
+    if processes < 2 or sum(map(os.path.getsize, filter(os.path.isfile, paths))) < _BYTES_WORTH_PROCESSES:
+        with _collector_paused():
+            found_here = [finding for path in paths for finding in _scan_file(path, era)]
+            gc.freeze()  # the process is about to end, which frees the last tree sooner than the collector does
+            return found_here
+    with ProcessPoolExecutor(processes, initializer=gc.disable) as pool:
+        found = pool.map(_scan_file, paths, itertools.repeat(era), chunksize=1 + len(paths) // 200)
         return list(itertools.chain.from_iterable(found))
 
 
 def _scan_file(path: Path, era: str | None) -> list[Located]:
+    gc.collect(0)  # the tree of the file before
     try:
         source = Source(path)
         found = findings_in(source, source.code, era, thorough=False)
@@ -84,15 +89,22 @@ def unreadable(path: Path, error: Exception) -> Located:
 
 
 def examined(code: str, era: str | None, *, thorough: bool) -> Script:
-    was_collecting = gc.isenabled()
-    gc.disable()  # a tree has no garbage, and looking for it takes a third of the time
-    try:
+    with _collector_paused():
         script = Script(parsed(code), era)
         for rule in RULES:
             rule(script)
         if thorough:
             unverified.check(script)
         return script
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tree has no garbage while it is in use, and looking for some takes a third of the time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
     finally:
         if was_collecting:
             gc.enable()

@@ -122,7 +122,9 @@ def test_a_folder_without_its_environments_and_with_files_that_cannot_be_read(sc
         *(f"src/{n}.py" for n in range(70)),
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text("import tensorflow as tf\ntf.log(x)")
+        (tmp_path / name).write_text(
+            "import tensorflow as tf\ntf.log(x)\n" + "#" * 3000
+        )  # enough for several processes
     (tmp_path / "src/old.py").write_text("print 'x'")
     (tmp_path / "src/bytes.py").write_bytes(b"x = '\xe9'")
     status, output = scan(None, name="src")
