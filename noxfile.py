@@ -192,7 +192,7 @@ def across(session):
 
 @nox.session(venv_backend="uv|venv")
 def lint(session):
-    session.install("ruff", "mypy", "import-linter", "pytest", "-e", ".")
+    session.install("ruff", "mypy", "import-linter", "pytest", "-e", ".[migrate]")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
