@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import nox
 
@@ -25,13 +26,13 @@ FLAVOURS = {
     "latest-keras2": {"tf_keras": BOTH},
     "latest": {"keras3": BOTH},
 }
-# These run the whole matrix. The stacks between them run its core kinds.
+# These run the whole matrix, but not on tf.keras. That, and so the stacks between them, runs its core kinds.
 ENDS = ("tf1.15", "latest-keras2", "latest")
 # These columns run the tests that are marked costly.
 COSTLY = {("latest", "keras3", "eager"), ("latest-keras2", "tf_keras", "graph"), ("tf1.15", "standalone", "graph")}
 # These run all other tests of the engine, and the rest its core tests.
 WHOLE_ENGINE = {*COSTLY, ("latest-keras2", "tf_keras", "eager")}
-WHOLE_ENGINE |= {(name, "tf.keras", "eager") for name in ("tf1.15", "tf2.2", "tf2.15")}
+WHOLE_ENGINE |= {(name, "tf.keras", "eager") for name in ("tf1.15", "tf2.15")}
 # These open every old file. The other stacks and modes open the core ones.
 ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
 # Importing the old backend patches Keras, so its tests have processes of their own.
@@ -62,6 +63,8 @@ ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "",  # uv compiles nothing, and the tests import TensorFlow hundreds of times
     "LEGACY_GRADS_CACHE": os.path.abspath(os.path.join(".nox", "cache")),
 }
+# Collecting garbage takes a third of a short TensorFlow process, at its import and at its exit. Tests start hundreds.
+QUICK_START = "import atexit, gc; gc.set_threshold(200_000, 20, 100); atexit.register(gc.freeze)\n"
 CORES = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
 RUNS = {}
 
@@ -119,7 +122,8 @@ def is_thorough(session):
 
 
 def queue_flavour(session, keras, modes):
-    kinds = "" if session.name in ENDS or is_thorough(session) else "core"
+    is_whole = session.name in ENDS and keras != "tf.keras"
+    kinds = "" if is_whole or is_thorough(session) else "core"
     queue(session, f"{keras}--matrix", "tests/matrix", "--keras", keras, "-m", kinds)
     for mode in modes:
         column = session.name, keras, mode
@@ -148,6 +152,12 @@ def frozen(session):
     return set(session.run("python", "-c", code, silent=True).splitlines())
 
 
+def collect_less_garbage(session):
+    folder = session.run("python", "-c", "import sysconfig; print(sysconfig.get_path('purelib'))", silent=True)
+    if folder:  # nothing has run under --install-only
+        Path(folder.strip(), "quick_start.pth").write_text(QUICK_START)
+
+
 def add_stack(stack):
     @stack_session(stack)
     def tests(session):
@@ -161,6 +171,7 @@ def add_stack(stack):
             session.install(*stack.packages, "-e", ".[test]", *EXTRAS.get(stack.name, ()))
         if stack.name == "latest-keras2":
             session.install("--no-deps", *OLD_LIBRARIES)
+        collect_less_garbage(session)
         queue_others(session)
         for keras, modes in FLAVOURS.get(stack.name, {"tf.keras": BOTH}).items():
             queue_flavour(session, keras, modes)

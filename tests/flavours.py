@@ -65,6 +65,7 @@ class Flavour:
         # Keras 3 has no fit, predict or set_weights in graph mode.
         self.can_train = not (name == "keras3" and self.mode == "graph")
         self._session = None
+        gc.freeze()  # Keras 3 collects at each clear_session, and would walk all of TensorFlow's modules
 
     def _complete_bundled(self):
         for name in ("layers", "backend", "regularizers", "callbacks", "losses", "models", "optimizers"):

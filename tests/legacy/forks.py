@@ -4,6 +4,7 @@ Each line of standard input is a JSON list: the era, the script, its working fol
 The script's output goes to `output.txt` in that folder, and it is given `result.npz` to write.
 """
 
+import gc
 import json
 import os
 import sys
@@ -33,6 +34,7 @@ def main():
     from legacy_grads._legacy import stock
 
     family_of_class(stock.api(1).layers.Layer)  # as a real start does, while `keras` is still in place
+    gc.freeze()  # or each fork would copy the pages that a collection walks
     for line in sys.stdin:
         child = os.fork()
         if child == 0:
