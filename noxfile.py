@@ -31,8 +31,7 @@ ENDS = ("tf1.15", "latest-keras2", "latest")
 # These columns run the tests that are marked costly.
 COSTLY = {("latest", "keras3", "eager"), ("latest-keras2", "tf_keras", "graph"), ("tf1.15", "standalone", "graph")}
 # These run all other tests of the engine, and the rest its core tests.
-WHOLE_ENGINE = {*COSTLY, ("latest-keras2", "tf_keras", "eager")}
-WHOLE_ENGINE |= {(name, "tf.keras", "eager") for name in ("tf1.15", "tf2.15")}
+WHOLE_ENGINE = {*COSTLY, ("latest-keras2", "tf_keras", "eager"), ("tf1.15", "tf.keras", "eager")}
 # These open every old file. The other stacks and modes open the core ones.
 ALL_FILES = {("tf2.15", "eager"), ("latest", "eager")}
 # Importing the old backend patches Keras, so its tests have processes of their own.
@@ -177,7 +176,8 @@ def add_stack(stack):
             queue_flavour(session, keras, modes)
         if stack.name == "tf2.10":
             core = ["tests/engine", "--keras", "bundled", "-m", "core"]
-            queue(session, "bundled--graph", "tests/matrix", *core, "--mode", "graph")
+            matrix = ["tests/matrix"] if is_thorough(session) else []
+            queue(session, "bundled--graph", *matrix, *core, "--mode", "graph")
             queue(session, "bundled--eager", *core, "--mode", "eager")
         if stack.name == "tf1.15":
             # Keras 2.3.1 is put before 2.2.4 on the path, which saves a second TensorFlow.

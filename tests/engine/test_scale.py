@@ -25,9 +25,10 @@ def test_a_chunk_is_halved_when_memory_runs_out(eager):
     """TensorFlow waits ten seconds for memory before it gives up, so this runs out only once."""
     f = eager
     width = 2**13  # the 8,192 rows take 256 MiB in one tensor
-    layers = [f.layers.Dense(width, use_bias=False, kernel_initializer="ones", trainable=False), f.layers.Dense(1)]
+    # No wide matrix product: its scratch space depends on the CPU, and TensorFlow aborts if that is what runs out.
+    layers = [f.layers.RepeatVector(width), f.layers.GlobalAveragePooling1D(), f.layers.Dense(1)]
     model = f.seed_weights(functional(f, (1,), layers))
-    first, second, _ = f.values([weight for layer in layers for weight in layer.weights])
+    kernel, _ = f.values(model.weights)
     x = np.ones((2**13, 1), "float32")
     lg.gradients(model, x[:64], wrt="inputs", batch_size=32)  # starts TensorFlow's threads
     limits = resource.getrlimit(resource.RLIMIT_AS)
@@ -40,7 +41,7 @@ def test_a_chunk_is_halved_when_memory_runs_out(eager):
     finally:
         resource.setrlimit(resource.RLIMIT_AS, limits)
     assert 2**12 in [plan.most_rows for plan in cache.of(model).plans._values.values()]
-    assert_close(found, [x * (first.astype("float64") @ second)], 1e-4)
+    assert_close(found, [x * kernel], 1e-4)
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
