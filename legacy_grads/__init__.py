@@ -7,14 +7,15 @@ from .errors import Error, GradientWarning
 
 if _typing.TYPE_CHECKING:
     from . import testing
-    from ._engine.api import detect, gradient_function, gradients, load
+    from ._engine.api import detect, gradient_function, gradients
     from ._engine.raw import from_function, from_session
-    from ._legacy.enable import enable_legacy
-    from ._parity.compare import compare
-    from ._parity.numeric import check_numerically
-    from ._parity.recording import record, verify
+    from ._loading.api import load
+    from ._parity.finite_differences import check_numerically
+    from ._parity.live import parity
+    from ._parity.record_and_verify import record, verify
     from ._parity.report import Report
-    from ._parity.sides import parity
+    from ._parity.tensor_by_tensor import compare
+    from ._run.enable import enable_legacy
     from ._values.gradients import Gradients
     from ._values.runtime import Runtime
     from ._values.selectors import inputs, layers, output, weights
@@ -52,14 +53,15 @@ __all__ = [
 
 # A name's module is imported when the name is first used.
 _NAMES_BY_MODULE = {
-    "_engine.api": ("detect", "gradient_function", "gradients", "load"),
+    "_engine.api": ("detect", "gradient_function", "gradients"),
     "_engine.raw": ("from_function", "from_session"),
-    "_legacy.enable": ("enable_legacy",),
-    "_parity.compare": ("compare",),
-    "_parity.numeric": ("check_numerically",),
-    "_parity.recording": ("record", "verify"),
+    "_loading.api": ("load",),
+    "_run.enable": ("enable_legacy",),
+    "_parity.tensor_by_tensor": ("compare",),
+    "_parity.finite_differences": ("check_numerically",),
+    "_parity.record_and_verify": ("record", "verify"),
     "_parity.report": ("Report",),
-    "_parity.sides": ("parity",),
+    "_parity.live": ("parity",),
     "_values.gradients": ("Gradients",),
     "_values.runtime": ("Runtime",),
     "_values.selectors": ("inputs", "layers", "output", "weights"),

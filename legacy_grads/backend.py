@@ -5,8 +5,8 @@ In graph mode each call goes to the real backend. docs/backend.md lists what thi
 
 from typing import Any
 
-from ._symbolic import listener as _listener
-from ._symbolic import namespace as _namespace
+from ._backend import listener as _listener
+from ._backend import namespace as _namespace
 
 _ENTRIES = _namespace.entries()
 globals().update(_ENTRIES)

@@ -9,15 +9,15 @@ from typing import Any, Mapping
 import numpy as np
 from numpy import ndarray
 
-from ._compat import private
-from ._compat import weights as weight_values
-from ._compat.detect import adapted
-from ._compat.layer_tree import tf_variable
 from ._engine.api import require_known
 from ._engine.request import require_count
-from ._logging import sources
-from ._logging.recorder import DEFAULT_HISTORY_BYTES, Recorder, update_ratios
-from ._logging.schedule import Schedule
+from ._keras import private
+from ._keras import weights as weight_values
+from ._keras.detect import adapted
+from ._keras.layer_tree import tf_variable
+from ._logger import sources
+from ._logger.recorder import DEFAULT_HISTORY_BYTES, Recorder, update_ratios
+from ._logger.schedule import Schedule
 from ._values.files import Path
 from ._values.history import History
 from ._values.names import listed

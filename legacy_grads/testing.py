@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ._parity.live import parity
 from ._parity.report import Report
-from ._parity.sides import parity
 from ._values.files import Path
 
 __all__ = ["assert_parity"]

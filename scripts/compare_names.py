@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from legacy_grads._legacy.facade import Gone, table
+from legacy_grads._run.facade import RemovedName, table
 
 OLD_NAMES = json.loads(Path(__file__).with_name("tf1.15-names.json").read_text())
 
@@ -37,7 +37,7 @@ PARTS = {
 
 def resolves(module, name):
     try:
-        return not isinstance(getattr(importlib.import_module(module), name), Gone)
+        return not isinstance(getattr(importlib.import_module(module), name), RemovedName)
     except (AttributeError, ImportError):
         return False
 

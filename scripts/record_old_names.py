@@ -16,7 +16,7 @@ from pathlib import Path
 import tensorflow as tf
 
 ROOT = Path(__file__).parent.parent
-TABLES = ROOT / "legacy_grads/_legacy/names"
+TABLES = ROOT / "legacy_grads/_run/names"
 ERA = "tf" + ".".join(tf.__version__.split(".")[:2])
 NOISE = {"absolute_import", "division", "print_function", "unicode_literals", "keras_export", "tf_export"}
 OTHER_BACKENDS = re.compile(r"theano|cntk|_test$|test_util|testing_utils|parameterized|\.api\b|\.distribute|benchmark")

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .._backends.interface import Layout, Outcome, Term
 from ..errors import DataError
+from .backends.interface import Layout, Outcome, Term
 
 
-class Count:
+class Denominator:
     """What a mean is taken over, in all chunks together."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class _Sum:
         self.value = 0.0
         self.whole: dict[str, ndarray] = {}
         self.rows: dict[str, list[tuple[float, ndarray]]] = {}
-        self._count = Count()
+        self._count = Denominator()
         self._value_of_nothing = 0.0
 
     def add(self, term: Term, gradients: dict[str, ndarray], per_row: frozenset[str]) -> None:

@@ -5,15 +5,12 @@ from __future__ import annotations
 import inspect
 from typing import Any, Iterable, Mapping
 
-from .._compat import detect as _detect
-from .._compat.loading import is_model_file, load_model
-from .._values import history
-from .._values.files import Path, format_of
-from .._values.gradients import Gradients, load_gradients
+from .._keras import detect as _detect
+from .._values.gradients import Gradients
 from .._values.names import nearest
 from .._values.runtime import Runtime
 from ..errors import RequestError
-from .evaluate import evaluate
+from .gradient_call import take_gradients
 from .request import Data, Request
 
 
@@ -58,7 +55,7 @@ def gradients(
         backend: "tape" or "graph" to force one; "auto" follows the model's mode.
     """
     request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile)
-    return evaluate(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
+    return take_gradients(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
 
 
 ARGUMENTS = tuple(inspect.signature(gradients).parameters)[1:]
@@ -79,7 +76,7 @@ class GradientFunction:
         self._defaults = defaults[3:]
 
     def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Gradients:
-        return evaluate(self._model, self._request, Data(x, y, sample_weight, *self._defaults))
+        return take_gradients(self._model, self._request, Data(x, y, sample_weight, *self._defaults))
 
 
 def gradient_function(
@@ -100,13 +97,3 @@ def gradient_function(
     request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile)
     detect(model)
     return GradientFunction(model, request, Data(None, None, None, class_weight, batch_size, steps))
-
-
-def load(path: Path, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """Opens what a `.save()` wrote: `Gradients`, a logger's history, or a Keras model. Loading a model runs its code.
-
-    `custom_objects` has a model's own classes and functions, and each `Lambda` layer's function, by name.
-    """
-    if is_model_file(path):
-        return load_model(path, custom_objects)
-    return history.load_history(path) if format_of(path) == history.FORMAT else load_gradients(path)

@@ -7,9 +7,9 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from .._compat.adapter import Adapter, DeclaredInput
-from .._compat.layer_facts import takes_floats
-from .._compat.tensorflow import is_symbolic
+from .._keras.adapter import Adapter, DeclaredInput
+from .._keras.layer_facts import takes_floats
+from .._tensorflow.core import is_symbolic
 from .._values import nest
 from .._values.batch import Batch, Spec
 from .._values.names import listed, nearest

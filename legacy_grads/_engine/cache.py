@@ -7,10 +7,10 @@ import weakref
 from collections import OrderedDict
 from typing import Any, Hashable
 
-from .._compat.witness import Witness
+from .witness import Witness
 
 
-class Recent:
+class RecentlyUsed:
     """The values that were used last."""
 
     def __init__(self, most: int) -> None:
@@ -29,19 +29,19 @@ class Recent:
             self._values.popitem(last=False)
 
 
-class Kept:
+class ModelCache:
     def __init__(self) -> None:
-        self.plans = Recent(64)
+        self.plans = RecentlyUsed(64)
         self.witness: Witness | None = None
         self.shortcuts: dict[Hashable, Any] = {}  # they stand while the witness holds
 
 
-BY_MODEL: dict[int, Kept] = {}
+BY_MODEL: dict[int, ModelCache] = {}
 atexit.register(BY_MODEL.clear)  # a session's callables complain if they outlive TensorFlow's modules
 
 
-def of(model: Any) -> Kept:
+def of(model: Any) -> ModelCache:
     if id(model) not in BY_MODEL:
-        BY_MODEL[id(model)] = Kept()
+        BY_MODEL[id(model)] = ModelCache()
         weakref.finalize(model, BY_MODEL.pop, id(model), None).atexit = False
     return BY_MODEL[id(model)]

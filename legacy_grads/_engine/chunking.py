@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compat.adapter import Adapter
-from .._compat.footprint import activation_shapes
-from .._compat.layer_tree import weights_of
+from .._keras.adapter import Adapter
+from .._keras.layer_tree import weights_of
 from .._values import nest
 from .._values.batch import Batch
+from .footprint import activation_shapes
 
 # In values. More activations than this make a CPU no faster, and it spends its time mapping their memory.
 _ACTIVATIONS = 2**24

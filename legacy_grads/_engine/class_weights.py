@@ -7,7 +7,7 @@ from typing import Any, Mapping
 import numpy as np
 from numpy import ndarray
 
-from .._compat.adapter import Adapter
+from .._keras.adapter import Adapter
 from .._values import nest
 from .._values.align import per_output
 from .._values.batch import Batch

@@ -10,18 +10,18 @@ from typing import Any, Hashable, Mapping
 
 import numpy as np
 
-from .._compat.adapter import Adapter
-from .._compat.families import family_of, is_stock
-from .._compat.layer_tree import is_variable, weights_of
-from .._compat.tensorflow import tf
-from .._compat.witness import PLAIN
+from .._keras.adapter import Adapter
+from .._keras.families import family_of, is_stock
+from .._keras.layer_tree import is_variable, weights_of
+from .._tensorflow.core import tf
 from .._values.selectors import Output, Selector
 from .request import Request
+from .witness import PLAIN
 
 _DEPTH = 6
 
 
-class _Same:
+class _ByIdentity:
     """Stands for one very object, which it keeps alive only if it cannot be referred to weakly."""
 
     def __init__(self, value: Any) -> None:
@@ -35,7 +35,7 @@ class _Same:
         return self._id
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and self._id == other._id and self._value() is other._value()
+        return isinstance(other, _ByIdentity) and self._id == other._id and self._value() is other._value()
 
 
 def of_request(request: Request) -> Hashable:
@@ -51,20 +51,22 @@ def of_request(request: Request) -> Hashable:
 
 def of_model(adapter: Adapter, *, is_loss: bool) -> Hashable:
     """The layers with their settings, the weights, and the compiled loss."""
-    layers = tuple((_Same(layer), layer.trainable, _settings(layer)) for layer in adapter.tree.layers)
-    weights = tuple((_Same(each), _Same(getattr(each, "regularizer", None))) for each in weights_of(adapter.model))
+    layers = tuple((_ByIdentity(layer), layer.trainable, _settings(layer)) for layer in adapter.tree.layers)
+    weights = tuple(
+        (_ByIdentity(each), _ByIdentity(getattr(each, "regularizer", None))) for each in weights_of(adapter.model)
+    )
     trainable = tuple(map(id, weights_of(adapter.model, "trainable_weights")))
     if not is_loss:
         return layers, weights, trainable
     # A graph holds the loss as it was compiled, whatever the Python around it has become.
     loss = None if adapter.keeps_own_graph else of_value(adapter.compiled_loss())
-    return layers, weights, trainable, _Same(adapter.compile_identity()), loss, adapter.penalty_count()
+    return layers, weights, trainable, _ByIdentity(adapter.compile_identity()), loss, adapter.penalty_count()
 
 
 def _settings(layer: Any) -> Hashable:
     """Public numbers and functions, such as a rate that a callback anneals."""
     return tuple(
-        (name, value if isinstance(value, PLAIN) else _Same(value))
+        (name, value if isinstance(value, PLAIN) else _ByIdentity(value))
         for name, value in vars(layer).items()
         if name[0] != "_"
         and not name.endswith("_function")
@@ -88,7 +90,7 @@ def of_value(value: Any, depth: int = _DEPTH) -> Hashable:
         or is_variable(value)
         or family_of(value)
     ):
-        return _Same(value)
+        return _ByIdentity(value)
     inner = functools.partial(of_value, depth=depth - 1)
     if isinstance(value, Mapping):
         return tuple((inner(key), inner(item)) for key, item in value.items())
@@ -99,11 +101,11 @@ def of_value(value: Any, depth: int = _DEPTH) -> Hashable:
     if isinstance(value, types.MethodType):
         return inner(value.__func__), inner(value.__self__), family_of(value.__self__) and _settings(value.__self__)
     if isinstance(value, types.FunctionType):
-        return _Same(value) if is_stock(value) else (value.__code__, inner(_captured(value)))
+        return _ByIdentity(value) if is_stock(value) else (value.__code__, inner(_captured(value)))
     if hasattr(value, "__dict__") and (not is_stock(value) or hasattr(value, "reduction")):
         settings = {name: item for name, item in vars(value).items() if name != "_allow_sum_over_batch_size"}
-        return _Same(type(value)), inner(settings)
-    return _Same(value)
+        return _ByIdentity(type(value)), inner(settings)
+    return _ByIdentity(value)
 
 
 def _captured(function: types.FunctionType) -> list[Any]:

@@ -5,16 +5,15 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from .._backends.interface import Job, Objective, Term
-from .._compat.adapter import Adapter
-from .._compat.forward import Forward
-from .._compat.layer_facts import what_couples_rows, what_ties_rows
-from .._compat.logits import bypassed_by_cross_entropy, without_logits
-from .._compat.private import without_autocast
-from .._compat.tensorflow import copies_of, is_distributed, tf
+from .._keras.adapter import Adapter
+from .._keras.forward import Forward
+from .._keras.layer_facts import what_couples_rows, what_ties_rows
+from .._keras.logits import bypassed_by_cross_entropy, without_logits
+from .._tensorflow.core import copies_of, is_distributed, tf, without_autocast
 from .._values.batch import Batch
 from ..errors import RequestError
 from . import sources
+from .backends.interface import Job, Objective, Term
 from .loss_target import LossTarget
 from .output_target import OutputTarget
 from .request import Request

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-from .._backends.interface import Term
-from .._compat import graph_walk
-from .._compat.adapter import Adapter, shape_of
-from .._compat.families import overrides
-from .._compat.forward import Forward
-from .._compat.layer_facts import has_activity_regularizer
-from .._compat.losses import LossFacts, LossSpec, facts_about
-from .._compat.tensorflow import tf
+from .._keras.adapter import Adapter, shape_of
+from .._keras.families import overrides
+from .._keras.forward import Forward
+from .._keras.layer_facts import has_activity_regularizer
+from .._keras.losses import LossFacts, LossSpec, facts_about
+from .._tensorflow import graph_walk
+from .._tensorflow.core import tf
 from .._values import nest
 from .._values.align import per_output
 from .._values.batch import Batch, Spec
 from ..errors import DataError, RequestError
+from .backends.interface import Term
 
 
-class Part(NamedTuple):
+class ScoredOutput(NamedTuple):
     """One output that has a loss."""
 
     position: int
@@ -97,13 +97,13 @@ class LossTarget:
         averaged = [each for each in penalties if not any(each is other for other in summed)]
         return terms + [Term(_sum(group), count) for group, count in ((summed, None), (averaged, rows)) if group]
 
-    def scored_outputs(self, forward: Forward, tensors: Batch, spec: Batch) -> list[tuple[Part, Any, Any]]:
+    def scored_outputs(self, forward: Forward, tensors: Batch, spec: Batch) -> list[tuple[ScoredOutput, Any, Any]]:
         """Each output that has a loss, with its labels and sample weights. None is known under a `compute_loss`."""
         parts = [] if self._is_custom else self._parts(forward)
         labels, weights = self._aligned(forward, parts, tensors, spec) if parts else ([], [])
         return [(part, labels[part.position], weights[part.position]) for part in parts]
 
-    def _loss(self, part: Part, forward: Forward, labels: Sequence[Any], weights: Sequence[Any]) -> Any:
+    def _loss(self, part: ScoredOutput, forward: Forward, labels: Sequence[Any], weights: Sequence[Any]) -> Any:
         at = part.position
         value = self._adapter.output_loss(
             part.loss, labels[at], forward.flat_outputs[at], weights[at], forward.masks[at]
@@ -114,19 +114,21 @@ class LossTarget:
         """Finding the structure of a subclassed graph model's outputs costs a call, and only dicts need it."""
         return forward.outputs if any(isinstance(each, dict) for each in given) else forward.flat_outputs
 
-    def _parts(self, forward: Forward) -> list[Part]:
+    def _parts(self, forward: Forward) -> list[ScoredOutput]:
         names = self._adapter.output_names(len(forward.flat_outputs))
         outputs = self._structure(forward, self.spec.loss, self.spec.weights)
         losses = per_output(self.spec.loss, "losses", outputs, names)
         wanted = [loss is not None for loss in losses] if nest.is_nested(self.spec.weights) else None
         weights = per_output(self.spec.weights, "loss weights", outputs, names, wanted=wanted)
         return [
-            Part(position, name, loss, weight, facts_about(loss, self._adapter.family.api))
+            ScoredOutput(position, name, loss, weight, facts_about(loss, self._adapter.family.api))
             for position, (name, loss, weight) in enumerate(zip(names, losses, weights))
             if loss is not None
         ]
 
-    def _aligned(self, forward: Forward, parts: list[Part], tensors: Batch, spec: Batch) -> tuple[list[Any], list[Any]]:
+    def _aligned(
+        self, forward: Forward, parts: list[ScoredOutput], tensors: Batch, spec: Batch
+    ) -> tuple[list[Any], list[Any]]:
         names = self._adapter.output_names(len(forward.flat_outputs))
         outputs = self._structure(forward, spec.y, spec.weights)
         wanted = self.outputs_with_loss(forward)
@@ -164,7 +166,7 @@ def _compatible(given: Sequence[int | None], expected: Sequence[int | None]) -> 
     )
 
 
-def _check_labels(part: Part, labels: Spec, output: tuple[int | None, ...]) -> None:
+def _check_labels(part: ScoredOutput, labels: Spec, output: tuple[int | None, ...]) -> None:
     """Broadcasting would turn most mismatches into a wrong loss, with no error."""
     if part.facts.is_sparse:
         allowed, fix = [output[:-1], (*output[:-1], 1)], "For one-hot labels use categorical_crossentropy."
@@ -179,7 +181,7 @@ def _check_labels(part: Part, labels: Spec, output: tuple[int | None, ...]) -> N
         )
 
 
-def _check_weights(part: Part, weights: Spec, output: tuple[int | None, ...]) -> None:
+def _check_weights(part: ScoredOutput, weights: Spec, output: tuple[int | None, ...]) -> None:
     if not _compatible(weights.shape, output[: min(len(weights.shape), max(len(output) - 1, 1))]):
         raise DataError(
             f"The sample weights for {part.name!r} have shape {weights.shape}, which does not fit an output of "

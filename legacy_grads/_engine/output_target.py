@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
-from .._backends.interface import Term
-from .._compat.adapter import Adapter
-from .._compat.forward import Forward
-from .._compat.layer_tree import Entry
-from .._compat.logits import logits_of
-from .._compat.tensorflow import tf
+from .._keras.adapter import Adapter
+from .._keras.forward import Forward
+from .._keras.layer_tree import Entry
+from .._keras.logits import logits_of
+from .._tensorflow.core import tf
 from .._values.batch import Batch
 from .._values.names import listed, matching, nearest
 from .._values.selectors import Output
 from ..errors import RequestError
+from .backends.interface import Term
 from .sources import entry_for, layer_tensors
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .._backends.interface import Layout, Outcome, Term
 from .._values import nest
-from .accumulate import Accumulator, Count, require_alike, require_one_shape
+from .accumulate import Accumulator, Denominator, require_alike, require_one_shape
+from .backends.interface import Layout, Outcome, Term
 
 
 class RowAccumulator(Accumulator):
@@ -62,7 +62,7 @@ def _share_of_each_row(term: Term) -> ndarray:
     """What each row's own value counts for in the batch's."""
     if term.count is None:
         return np.ones(len(term.value))
-    count = Count()
+    count = Denominator()
     weights = count.add(term.count, np.reshape(term.shares, (len(term.shares), len(term.count))))
     return weights / count.divisor if count.divisor else weights
 

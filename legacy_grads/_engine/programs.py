@@ -5,16 +5,16 @@ from __future__ import annotations
 import dataclasses
 from typing import Sequence
 
-from .._backends import in_function, in_session, spread
-from .._backends.interface import FlatProgram, Layout, Outcome, Program
-from .._backends.rows import RowByRow
-from .._compat import private
-from .._compat.adapter import Adapter
-from .._compat.tensorflow import functions_run_eagerly
+from .._keras import private
+from .._keras.adapter import Adapter
+from .._tensorflow.core import functions_run_eagerly
 from .._values import nest
 from .._values.batch import Batch, Spec
 from ..errors import Error, RequestError
 from . import cache, fingerprint
+from .backends import in_function, in_session, spread
+from .backends.interface import FlatProgram, Layout, Outcome, Program
+from .backends.rows import RowByRow
 from .chunking import Footprint
 from .job import ResolvedJob
 from .request import Request
@@ -71,7 +71,7 @@ class Programs:
             built = self._built(job, plan, spec, rows, fixed, self._request.jit_compile)
             plan.depends_on_chunking = job.depends_on_chunking or built is None
             plan.programs[key()] = built
-            if isinstance(built, in_function.Traced) and key()[1] is None and self._gains_from_twin(built, rows):
+            if isinstance(built, in_function.TracedProgram) and key()[1] is None and self._gains_from_twin(built, rows):
                 job = self._job(spec, in_chunks=in_chunks)
                 built.prefer(in_function.traced(self._adapter, job, _with_rows(spec, rows), self.backend, False), rows)
         return plan.programs[key()] or in_function.op_by_op(self._adapter, self._job(spec, in_chunks=in_chunks), spec)
@@ -96,7 +96,7 @@ class Programs:
             plan.on_replicas[flat] = flat.on_replicas(replicas)
         return plan.on_replicas[flat]
 
-    def _gains_from_twin(self, program: in_function.Traced, rows: int) -> bool:
+    def _gains_from_twin(self, program: in_function.TracedProgram, rows: int) -> bool:
         """A loop over an unknown number of rows also stores every shape at every step, and takes a third longer.
 
         So the first size is traced for itself too, unless it is the few rows of a one-off question.

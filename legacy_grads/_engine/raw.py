@@ -6,16 +6,13 @@ import contextlib
 import functools
 from typing import Any, Callable, ContextManager, Iterable, Mapping, Sequence
 
-from .._backends import graph, tape
-from .._backends.in_function import as_arrays, eager_effects_undone
-from .._backends.interface import Layout, Objective, Outcome, Term, Watch
-from .._backends.runner import Runner
-from .._compat import graph_walk, sessions, state
-from .._compat.adapter import runtime_of
-from .._compat.detect import require_outside_function
-from .._compat.families import default_family, family_of
-from .._compat.layer_tree import LayerTree, is_variable, tf_variable, weights_of
-from .._compat.tensorflow import graph_store, is_symbolic, process_mode, tf, tf1_control_flow
+from .._keras import sessions, state
+from .._keras.adapter import runtime_of
+from .._keras.detect import require_outside_function
+from .._keras.families import default_family, family_of
+from .._keras.layer_tree import LayerTree, is_variable, tf_variable, weights_of
+from .._tensorflow import graph_walk
+from .._tensorflow.core import graph_store, is_symbolic, process_mode, tf, tf1_control_flow
 from .._values import nest
 from .._values.gradients import Gradients
 from .._values.names import nearest, unused
@@ -23,6 +20,10 @@ from .._values.selectors import Selector, weights
 from ..errors import ModelError, RequestError
 from . import fingerprint
 from .accumulate import Accumulator, unscaled
+from .backends import graph, tape
+from .backends.in_function import as_arrays, eager_effects_undone
+from .backends.interface import Layout, Objective, Outcome, Term, Watch
+from .backends.runner import Runner
 from .output_target import total_of
 from .results import failures_explained, finished
 from .sources import select, select_weights

@@ -11,11 +11,11 @@ from typing import Iterator, Sequence
 
 from numpy import ndarray
 
-from .._backends.interface import Layout
-from .._compat.tensorflow import is_out_of_memory
+from .._tensorflow.core import is_out_of_memory
 from .._values.gradients import Gradients
 from .._values.runtime import Runtime
 from ..errors import Error, GradientWarning, ModelError, RequestError
+from .backends.interface import Layout
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 SOFTMAX_NOTE = (

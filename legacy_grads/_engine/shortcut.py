@@ -10,11 +10,9 @@ from typing import Any, Hashable, Mapping, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from .._backends.interface import FlatProgram
-from .._compat import private, state
-from .._compat.adapter import Adapter
-from .._compat.tensorflow import eager_tensor_class
-from .._compat.witness import Witness
+from .._keras import private, state
+from .._keras.adapter import Adapter
+from .._tensorflow.core import eager_tensor_class
 from .._values import nest
 from .._values.batch import Batch
 from .._values.gradients import Gradients
@@ -22,14 +20,16 @@ from .._values.runtime import Runtime
 from ..errors import DataError
 from . import cache, fingerprint
 from .arrays import Shaper
+from .backends.interface import FlatProgram
 from .class_weights import weights_of_rows
 from .request import Data, Request
 from .results import SOFTMAX_NOTE, finished
+from .witness import Witness
 
 _KEPT_PER_MODEL = 256
 
 
-class Done(NamedTuple):
+class OneChunkCall(NamedTuple):
     """A call that ran as one chunk."""
 
     program: FlatProgram
@@ -47,19 +47,19 @@ class _Feed(NamedTuple):
 
 
 class _Shortcut:
-    def __init__(self, adapter: Adapter, done: Done, feeds: list[_Feed]) -> None:
-        self._program = done.program
-        self._rows = done.rows
-        self._runtime = done.runtime
-        self._of = "loss" if done.is_loss else "output"
+    def __init__(self, adapter: Adapter, one_chunk_call: OneChunkCall, feeds: list[_Feed]) -> None:
+        self._program = one_chunk_call.program
+        self._rows = one_chunk_call.rows
+        self._runtime = one_chunk_call.runtime
+        self._of = "loss" if one_chunk_call.is_loss else "output"
         self._feeds = feeds
         self._missing_class_weighs_one = adapter.missing_class_weighs_one
         self._weights_dtype = adapter.float_dtype()
-        self._reads_loss = done.is_loss and not adapter.keeps_own_graph
+        self._reads_loss = one_chunk_call.is_loss and not adapter.keeps_own_graph
         self._loss = self._loss_of(adapter.model)
-        at = done.program.packed(list(range(len(nest.leaves(done.program.structure)))))
+        at = one_chunk_call.program.packed(list(range(len(nest.leaves(one_chunk_call.program.structure)))))
         self._value, self._probes = at.terms[0].value, at.probes
-        self._keys = [(key, {**at.zeros, **at.gradients[0]}[key]) for key in done.program.layout.keys]
+        self._keys = [(key, {**at.zeros, **at.gradients[0]}[key]) for key in one_chunk_call.program.layout.keys]
 
     def _loss_of(self, model: Any) -> Hashable:
         return fingerprint.of_value(private.loss_as_given(model)) if self._reads_loss else None
@@ -102,29 +102,29 @@ class _Shortcut:
         return finished((fetched[self._value], found, program.layout), self._runtime, self._of, notes)
 
 
-def taken(model: Any, request: Request, data: Data) -> Gradients | None:
-    kept = cache.BY_MODEL.get(id(model))
-    if kept is None or not kept.shortcuts:
+def replay(model: Any, request: Request, data: Data) -> Gradients | None:
+    cached = cache.BY_MODEL.get(id(model))
+    if cached is None or not cached.shortcuts:
         return None
     arrays: list[ndarray] = []
     with state.ONE_AT_A_TIME:
-        shortcut = kept.shortcuts.get(_key(request, data, arrays))
-        if shortcut is None or kept.witness is None or not kept.witness.holds():
+        shortcut = cached.shortcuts.get(_key(request, data, arrays))
+        if shortcut is None or cached.witness is None or not cached.witness.holds():
             return None
         return shortcut(model, arrays, request.index, data.class_weight)
 
 
-def remember(adapter: Adapter, request: Request, data: Data, done: Done) -> None:
+def remember(adapter: Adapter, request: Request, data: Data, one_chunk_call: OneChunkCall) -> None:
     arrays: list[ndarray] = []
     key = _key(request, data, arrays)
     if key is None or any(isinstance(each, Mapping) for each in (data.class_weight or {}).values()):
         return
-    kept = cache.of(adapter.model)
-    if kept.witness is None or not kept.witness.holds() or len(kept.shortcuts) >= _KEPT_PER_MODEL:
-        kept.witness, kept.shortcuts = Witness(adapter.tree), {}
-    feeds = _feeds(adapter, data, arrays, done) if kept.witness.sees_everything else None
+    cached = cache.of(adapter.model)
+    if cached.witness is None or not cached.witness.holds() or len(cached.shortcuts) >= _KEPT_PER_MODEL:
+        cached.witness, cached.shortcuts = Witness(adapter.tree), {}
+    feeds = _feeds(adapter, data, arrays, one_chunk_call) if cached.witness.sees_everything else None
     if feeds is not None:
-        kept.shortcuts[key] = _Shortcut(adapter, done, feeds)
+        cached.shortcuts[key] = _Shortcut(adapter, one_chunk_call, feeds)
 
 
 def _key(request: Request, data: Data, arrays: list[ndarray]) -> Hashable:
@@ -160,7 +160,7 @@ def _kind(value: Any, arrays: list[ndarray]) -> Hashable:
     raise TypeError
 
 
-def _feeds(adapter: Adapter, data: Data, arrays: list[ndarray], done: Done) -> list[_Feed] | None:
+def _feeds(adapter: Adapter, data: Data, arrays: list[ndarray], one_chunk_call: OneChunkCall) -> list[_Feed] | None:
     """Follows a stand-in for each of the caller's arrays through the shaper, which only makes views of them."""
     stand_ins = [np.zeros((1, *array.shape[1:]), array.dtype) for array in arrays]
     remaining = iter(stand_ins)
@@ -173,11 +173,11 @@ def _feeds(adapter: Adapter, data: Data, arrays: list[ndarray], done: Done) -> l
         return None if value is None else next(remaining)
 
     try:
-        shaped = Shaper(adapter).batch(*map(replaced, data[: 3 if done.is_loss else 1]))
+        shaped = Shaper(adapter).batch(*map(replaced, data[: 3 if one_chunk_call.is_loss else 1]))
     except DataError:  # the arrays were rows in a list
         return None
     feeds = []
-    for view, spec in zip(nest.leaves(shaped), nest.leaves(done.spec)):
+    for view, spec in zip(nest.leaves(shaped), nest.leaves(one_chunk_call.spec)):
         position = next((at for at, each in enumerate(stand_ins) if np.may_share_memory(view, each)), None)
         if position is None or view.size != stand_ins[position].size or len(view) != 1:
             return None

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 
-from .._compat import graph_walk, private
-from .._compat.adapter import Adapter
-from .._compat.families import family_of
-from .._compat.forward import Forward
-from .._compat.layer_facts import is_bare_op
-from .._compat.layer_tree import Entry, LayerTree, is_input, is_variable, tf_variable, weights_of
-from .._compat.tensorflow import is_symbolic, tf
+from .._keras import private
+from .._keras.adapter import Adapter
+from .._keras.families import family_of
+from .._keras.forward import Forward
+from .._keras.layer_facts import is_bare_op
+from .._keras.layer_tree import Entry, LayerTree, is_input, is_variable, tf_variable, weights_of
+from .._tensorflow import graph_walk
+from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
 from .._values.names import matching, nearest, unused
 from .._values.selectors import Selector

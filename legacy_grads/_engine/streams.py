@@ -8,8 +8,8 @@ import itertools
 import warnings
 from typing import Any, Iterator
 
-from .._compat import datasets
 from ..errors import DataError, GradientWarning
+from . import datasets
 
 # A generator cannot be asked whether it ends. One that has not by now is taken to be endless.
 MOST_BATCHES_WITHOUT_STEPS = 20_000

@@ -7,21 +7,11 @@ import collections
 from typing import Any, Callable, Hashable
 
 from .kind_algebra import element, many, union
-from .kind_tables import (
-    DATA,
-    LOGS,
-    NOTHING,
-    OWN,
-    SCORE,
-    TENSOR,
-    UNKNOWN,
-    Kinds,
-    one,
-)
+from .kind_tables import DATA, LOGS, NOTHING, OWN, SCORE, TENSOR, UNKNOWN, Kinds, one
 from .own_code import OwnCode
 from .program import FUNCTIONS, Program
 
-Source = Callable[[], Kinds]
+SourceFile = Callable[[], Kinds]
 
 
 class Flows:
@@ -30,7 +20,7 @@ class Flows:
     def __init__(self, program: Program, own: OwnCode) -> None:
         self._program, self._own = program, own
         self._slots: dict[Hashable, Kinds] = {}
-        self._flows: list[tuple[Hashable, Source]] = []
+        self._flows: list[tuple[Hashable, SourceFile]] = []
         self._readers: dict[Hashable, set[int]] = collections.defaultdict(set)
         self._reader: int | None = None
         self._final: dict[ast.AST, Kinds] | None = None
@@ -71,7 +61,7 @@ class Flows:
             for node in by_type[kind]:
                 self._declare_parameters(node, node in called)
 
-    def _source(self, node: ast.AST, change: Callable[[Kinds], Kinds] = lambda kinds: kinds) -> Source:
+    def _source(self, node: ast.AST, change: Callable[[Kinds], Kinds] = lambda kinds: kinds) -> SourceFile:
         return lambda: change(self.of(node))
 
     def _assign(self, target: ast.AST, value: ast.AST) -> None:
@@ -101,7 +91,7 @@ class Flows:
         else:
             self._bind(target, self._source(iterable, element))
 
-    def _bind(self, target: ast.AST, source: Source) -> None:
+    def _bind(self, target: ast.AST, source: SourceFile) -> None:
         if isinstance(target, (ast.Tuple, ast.List)):
             for part in target.elts:
                 self._bind(part, lambda: element(source()))

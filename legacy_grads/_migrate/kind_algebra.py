@@ -5,19 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Iterable
 
-from .kind_tables import (
-    DATA,
-    LAZY,
-    NOTHING,
-    RAW,
-    SCORE,
-    SHAPE,
-    TENSOR,
-    UNKNOWN,
-    VARIABLE,
-    WEIGHT,
-    Kinds,
-)
+from .kind_tables import DATA, LAZY, NOTHING, RAW, SCORE, SHAPE, TENSOR, UNKNOWN, VARIABLE, WEIGHT, Kinds
 
 _DEEPEST = 3
 

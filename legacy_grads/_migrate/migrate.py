@@ -12,24 +12,24 @@ from ..errors import StackError
 from .edits import Edit, Reimport
 from .notebook import parsed
 from .program import Program
-from .scan import UNREADABLE, Located, findings_in, placed, unreadable
-from .sources import Source
+from .scan import UNREADABLE, LocatedFinding, findings_in, placed, unreadable
+from .sources import SourceFile
 
 _MOST_PASSES = 10
 
 
 class Migration(NamedTuple):
     diff: str
-    left: list[Located]  # at the lines of the file as it is on disk afterwards
+    left: list[LocatedFinding]  # at the lines of the file as it is on disk afterwards
 
 
 def migrate(path: Path, era: str | None, *, write: bool) -> Migration:
     try:
-        from .rewriter import Unfaithful, rewritten
+        from .rewriter import RoundTripError, rewritten
     except ImportError as error:
         raise StackError("migrate needs libcst. Install it with: pip install 'legacy-grads[migrate]'") from error
     try:
-        source = Source(path)
+        source = SourceFile(path)
         code = source.code
         for _ in range(_MOST_PASSES):
             left = findings_in(source, code, era, thorough=True)
@@ -39,12 +39,12 @@ def migrate(path: Path, era: str | None, *, write: bool) -> Migration:
                 break
             code = new
         else:
-            raise Unfaithful("the rewrite does not settle")
+            raise RoundTripError("the rewrite does not settle")
         orphans = [] if left else _orphans(source.code, code)
         # An import that is no longer used may be all that shows which Keras the file is for.
         if orphans and not findings_in(source, rewritten(code, orphans), era, thorough=True):
             code = rewritten(code, orphans)
-    except (*UNREADABLE, Unfaithful) as error:
+    except (*UNREADABLE, RoundTripError) as error:
         return Migration("", [unreadable(path, error)])
     left = [finding._replace(is_rewritable=False, edits=()) for finding in left]
     if write and code != source.code:
@@ -80,7 +80,7 @@ def _old_lines(before: str, after: str) -> list[int]:
     return numbers
 
 
-def _diff(source: Source, code: str) -> str:
+def _diff(source: SourceFile, code: str) -> str:
     name, notebook = source.path.as_posix(), source.notebook
     if notebook is None:
         parts = [(name, source.code, code)]

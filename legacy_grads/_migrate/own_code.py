@@ -6,12 +6,7 @@ import ast
 import collections
 from typing import Any
 
-from .kind_tables import (
-    LAYER,
-    METHODS,
-    made_by,
-    one,
-)
+from .kind_tables import LAYER, METHODS, made_by, one
 from .program import Program
 
 _TENSOR_METHODS = ("call", "_merge_function")

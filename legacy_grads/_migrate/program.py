@@ -22,7 +22,7 @@ BUILTINS = frozenset(dir(builtins))
 NOT_CONSTANT = object()
 
 
-class Imported(NamedTuple):
+class ImportedName(NamedTuple):
     statement: ast.stmt
     position: int
     name: Name  # what is imported
@@ -52,7 +52,7 @@ class Program:
         self.parents: dict[ast.AST, ast.AST] = {}
         self.scopes: dict[ast.AST, Scope] = {}  # where each name, parameter and definition is looked up or bound
         self.by_type: dict[type, list[Any]] = collections.defaultdict(list)
-        self.imports: list[Imported] = []
+        self.imports: list[ImportedName] = []
         self._rebound: dict[tuple[Scope, str], ast.Name | None] = {}
         self._opened: dict[ast.AST, Scope] = {}
         self._names: dict[ast.AST, Name | None] = {}
@@ -162,7 +162,7 @@ class Program:
         if holder is None:
             return None if node.id in BUILTINS else self._from_a_star(node.id)
         bindings = holder.bindings[node.id]
-        if isinstance(bindings[0], Imported) and holder is self.scopes[node]:
+        if isinstance(bindings[0], ImportedName) and holder is self.scopes[node]:
             # As in `from keras import losses`, and further down `losses = []`.
             if (holder, node.id) not in self._rebound:
                 self._rebound[holder, node.id] = next((each for each in bindings if isinstance(each, ast.Name)), None)
@@ -177,7 +177,7 @@ class Program:
             self._aliases[scope, local] = None
             bindings = scope.bindings[local]
             first = bindings[0]
-            if isinstance(first, Imported):
+            if isinstance(first, ImportedName):
                 self._aliases[scope, local] = first.bound
             elif len(bindings) == 1 and isinstance(first, ast.Name) and isinstance(self.parents[first], ast.Assign):
                 found = self.name(self.parents[first].value)  # type: ignore[attr-defined]
@@ -216,17 +216,17 @@ def _child_fields(kind: Any) -> list[str]:
     return [] if kind is ast.Constant else [each for each in reversed(kind._fields) if each not in _WITHOUT_NODES]
 
 
-def _imported_by(statement: ast.Import | ast.ImportFrom) -> Iterator[Imported]:
+def _imported_by(statement: ast.Import | ast.ImportFrom) -> Iterator[ImportedName]:
     for position, alias in enumerate(statement.names):
         if isinstance(statement, ast.Import):
             root = alias.name.partition(".")[0]
-            yield Imported(
+            yield ImportedName(
                 statement, position, name_of(alias.name), alias.asname or root, alias.name if alias.asname else root
             )
         else:
             module = "." * statement.level + (statement.module or "")
             spelled = module if alias.name == "*" else f"{module}.{alias.name}"
-            yield Imported(statement, position, name_of(spelled), alias.asname or alias.name, spelled)
+            yield ImportedName(statement, position, name_of(spelled), alias.asname or alias.name, spelled)
 
 
 STRING: type = ast.Constant if sys.version_info >= (3, 8) else ast.Str

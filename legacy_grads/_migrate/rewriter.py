@@ -22,7 +22,7 @@ _GONE_LINE = re.compile(rf"^([ \t\f]*){_GONE}[ \t]*(?:(#[^\r\n]*)|\r?\n|\r|\Z)",
 _TIGHT_EQUAL = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 
 
-class Unfaithful(Exception):
+class RoundTripError(Exception):
     """libcst cannot read the text, or would not write it back as it is."""
 
 
@@ -30,10 +30,10 @@ def rewritten(text: str, edits: Iterable[Edit]) -> str:
     try:
         module = cst.parse_module(text)
     except cst.ParserSyntaxError as error:
-        raise Unfaithful(error.message) from error
+        raise RoundTripError(error.message) from error
     tail = "\r" * (text.endswith("\r") and not module.code.endswith("\r"))  # libcst drops a last lone CR
     if module.code + tail != text:
-        raise Unfaithful("its layout would change")
+        raise RoundTripError("its layout would change")
     rewriter = _Rewriter(text, list(dict.fromkeys(edits)))
     code = MetadataWrapper(module, unsafe_skip_copy=True).visit(rewriter).code + tail
     return _GONE_LINE.sub(lambda found: found[1] + found[2] if found[2] else "", code).replace(_GONE, "pass")

@@ -16,7 +16,7 @@ from .findings import Finding, Rule
 from .notebook import parsed, place_of
 from .rules import RULES, unverified
 from .script import Script
-from .sources import Source
+from .sources import SourceFile
 
 _IGNORE = re.compile(r"#.*legacy-grads: *ignore(-file)?(?:\[([\w\s,-]*)\])?")
 _WORTH_A_LOOK = re.compile(r"keras|tensorflow|legacy_grads|total_loss|_feed_|get_updates|get_gradients|write_grads")
@@ -25,7 +25,7 @@ _BYTES_WORTH_PROCESSES, _MOST_PROCESSES = 200_000, 8
 UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError)
 
 
-class Located(NamedTuple):
+class LocatedFinding(NamedTuple):
     path: Path
     line: int  # of the module; `placed` gives that within a notebook's cell
     column: int
@@ -55,7 +55,7 @@ class Located(NamedTuple):
         }
 
 
-def scan(paths: Sequence[Path], era: str | None) -> list[Located]:
+def scan(paths: Sequence[Path], era: str | None) -> list[LocatedFinding]:
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(paths))
     if processes < 2 or sum(map(os.path.getsize, filter(os.path.isfile, paths))) < _BYTES_WORTH_PROCESSES:
         with _collector_paused():
@@ -67,17 +67,17 @@ def scan(paths: Sequence[Path], era: str | None) -> list[Located]:
         return list(itertools.chain.from_iterable(found))
 
 
-def _scan_file(path: Path, era: str | None) -> list[Located]:
+def _scan_file(path: Path, era: str | None) -> list[LocatedFinding]:
     gc.collect(0)  # the tree of the file before
     try:
-        source = Source(path)
+        source = SourceFile(path)
         found = findings_in(source, source.code, era, thorough=False)
         return placed(source, source.code, [each._replace(edits=()) for each in found])
     except UNREADABLE as error:
         return [unreadable(path, error)]
 
 
-def unreadable(path: Path, error: Exception) -> Located:
+def unreadable(path: Path, error: Exception) -> LocatedFinding:
     if isinstance(error, UnicodeError) or "encoding" in str(error):
         reason = "it is not UTF-8. Name its encoding in the first line, as in `# coding: latin-1`"
     elif isinstance(error, SyntaxError):
@@ -85,7 +85,7 @@ def unreadable(path: Path, error: Exception) -> Located:
     else:
         reason = getattr(error, "strerror", None) or str(error)
     line, column = (getattr(error, name, None) or 1 for name in ("lineno", "offset"))
-    return Located(path, line, column, Rule.UNREADABLE, f"The file is left alone: {reason}.")
+    return LocatedFinding(path, line, column, Rule.UNREADABLE, f"The file is left alone: {reason}.")
 
 
 def examined(code: str, era: str | None, *, thorough: bool) -> Script:
@@ -110,7 +110,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def findings_in(source: Source, code: str, era: str | None, *, thorough: bool) -> list[Located]:
+def findings_in(source: SourceFile, code: str, era: str | None, *, thorough: bool) -> list[LocatedFinding]:
     """With `thorough`, also every use that no test covers."""
     lines = re.split(r"\r\n|\r|\n", code)
     found = _in_magics(source, lines, thorough)
@@ -131,11 +131,11 @@ def findings_in(source: Source, code: str, era: str | None, *, thorough: bool) -
     return sorted((x for x in unique.values() if not any(_covers(c, x.rule) for c in whole_file)), key=lambda x: x[1:3])
 
 
-def _located(path: Path, finding: Finding, lines: list[str]) -> Located:
+def _located(path: Path, finding: Finding, lines: list[str]) -> LocatedFinding:
     node: Any = finding.node
     line = min(node.lineno, len(lines))
     column = len(lines[line - 1].encode()[: max(node.col_offset, 0)].decode(errors="ignore")) + 1
-    return Located(path, line, column, finding.rule, finding.message, bool(finding.edits), finding.edits)
+    return LocatedFinding(path, line, column, finding.rule, finding.message, bool(finding.edits), finding.edits)
 
 
 def _covers(comment: re.Match[str], rule: Rule) -> bool:
@@ -149,25 +149,29 @@ def _is_ignored(script: Script, finding: Finding, lines: list[str]) -> bool:
     return any(_covers(each, finding.rule) for each in comments if each)
 
 
-def _in_magics(source: Source, lines: list[str], thorough: bool) -> list[Located]:
+def _in_magics(source: SourceFile, lines: list[str], thorough: bool) -> list[LocatedFinding]:
     found = []
     for number, line in enumerate(lines, 1) if source.notebook and source.notebook.magics else ():
         magic = source.notebook.magic_at(line) if source.notebook else None
         if magic and _MAGIC_WITH_CODE.match(magic) and not _IGNORE.search(magic):
             if "tensorflow_version" in magic:
-                found.append(Located(source.path, number, 1, Rule.GRAPH_MODE, "This magic is gone. Take it out."))
+                found.append(
+                    LocatedFinding(source.path, number, 1, Rule.GRAPH_MODE, "This magic is gone. Take it out.")
+                )
             elif thorough:
                 message = "The code behind a magic is not checked. Put it on a line of its own."
-                found.append(Located(source.path, number, 1, Rule.UNVERIFIED, message))
+                found.append(LocatedFinding(source.path, number, 1, Rule.UNVERIFIED, message))
     return found
 
 
-def placed(source: Source, code: str, found: list[Located]) -> list[Located]:
+def placed(source: SourceFile, code: str, found: list[LocatedFinding]) -> list[LocatedFinding]:
     """For a notebook: by cell, with the cells that could not be read."""
     if source.notebook is None:
         return found
     places = [place_of(code, each.line) for each in found]
     message = "The cell is left alone: it is not Python 3."
-    skipped = [Located(source.path, 1, 1, Rule.UNREADABLE, message, cell=cell) for cell in source.notebook.unreadable]
+    skipped = [
+        LocatedFinding(source.path, 1, 1, Rule.UNREADABLE, message, cell=cell) for cell in source.notebook.unreadable
+    ]
     found = [each._replace(cell=cell, line=line) for each, (cell, line) in zip(found, places)] + skipped
     return sorted(found, key=lambda each: each.cell or 0)

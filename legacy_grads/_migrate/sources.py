@@ -38,7 +38,7 @@ def _is_the_users(folder: Path) -> bool:
     return not (folder.name.startswith(".") or folder.name in _NOT_THE_USERS or is_environment)
 
 
-class Source:
+class SourceFile:
     """Raises OSError, SyntaxError or ValueError for a file that cannot be read."""
 
     def __init__(self, path: Path) -> None:

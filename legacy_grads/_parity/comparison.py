@@ -18,11 +18,12 @@ from ..errors import RequestError
 from . import nearby, tolerance
 from .causes import causes_in, is_in_gradient_of_loss
 from .causes.change import Evidence
-from .compare import compare_paired
-from .layerwise import Layerwise
+from .layer_by_layer import LayerByLayer
 from .matching import Matching, is_same
 from .observation import Observation, batches_in
-from .report import Difference, Report
+from .report import Report
+from .report_contents import Difference
+from .tensor_by_tensor import compare_paired
 
 Progress = Callable[[str], None]
 _UPDATE_RULE = ("kind", "learning_rate", "momentum", "nesterov", "rho", "beta_1", "beta_2", "epsilon", "clipvalue")
@@ -240,27 +241,27 @@ def _diagnosed(
 ) -> Report:
     failures = [side.trace["failure"] for side in (old, new) if side.trace and "failure" in side.trace]
     notes = [f"The layers could not be compared one by one: {failure}" for failure in failures[:1]]
-    layerwise = Layerwise(old, new, matching, report, options.rtol, options.atol)
+    by_layer = LayerByLayer(old, new, matching, report, options.rtol, options.atol)
     located, causes = None, []
     if not report.ok:
-        located = layerwise.first_difference()
+        located = by_layer.first_difference()
         has_sample_weights = any(batch[2] is not None for batch in batches_in(data))
-        causes = causes_in(Evidence(old, new, matching, layerwise, report, has_sample_weights))
+        causes = causes_in(Evidence(old, new, matching, by_layer, report, has_sample_weights))
         if located is not None and located.direction == "backward" and any(map(is_in_gradient_of_loss, causes)):
             located = Difference("loss", "backward")
         notes += [f"Only the {side} side has the layers {listed(paths)}." for side, paths in matching.lone_layers()]
         settings = "" if located is None else matching.differing_settings(located.layer)
         if located is not None and settings and not any(located.layer in cause.layers for cause in causes):
             notes.append(f"The settings of {located.layer!r} differ: {settings}.")
-        if located is not None and layerwise.draws_random_numbers(located.layer):
+        if located is not None and by_layer.draws_random_numbers(located.layer):
             notes.append(
                 f"{located.layer!r} draws random numbers, which two sides never share. "
                 "For the comparison, give it its noise as an input."
             )
     return dataclasses.replace(
         report,
-        forward=tuple(layerwise.forward.values()),
-        backward=tuple(layerwise.backward.values()),
+        forward=tuple(by_layer.forward.values()),
+        backward=tuple(by_layer.backward.values()),
         causes=tuple(causes),
         notes=(*report.notes, *notes),
         _located=located,

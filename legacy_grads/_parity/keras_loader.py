@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._compat.tensorflow import release
+from .._tensorflow.core import release
 from .._values.selectors import Output
 from .._worker.client import Worker
-from .._worker.opening import Source
+from .._worker.opening import ModelSource
 from ..errors import Error
 from . import tolerance
-from .compare import compare, row_of
 from .comparison import OldSide, Progress
 from .observation import Observation
+from .tensor_by_tensor import compare, row_of
 
 _ADVICE = "Open it with lg.load, which is what was compared here."
 _LONGEST_REASON = 200
 
 
 def what_keras_would_do(
-    worker: Worker, source: Source, old: OldSide, ours: Observation, progress: Progress
+    worker: Worker, source: ModelSource, old: OldSide, ours: Observation, progress: Progress
 ) -> list[str]:
     """Notes; none if Keras reads the file as we do. The worker is spent afterwards: Keras may even crash it."""
     version = ours.gradients.runtime.keras
@@ -37,7 +37,7 @@ def what_keras_would_do(
 
 
 def _attempt(
-    worker: Worker, source: Source, old: OldSide, ours: Observation, *, compiled: bool
+    worker: Worker, source: ModelSource, old: OldSide, ours: Observation, *, compiled: bool
 ) -> tuple[str | None, bool]:
     """What goes wrong, if anything, and whether that is a refusal."""
     try:

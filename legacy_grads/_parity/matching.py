@@ -14,8 +14,8 @@ from .._values import names
 from .._values.gradients import Gradients
 from .._values.selectors import Output, Selector
 from ..errors import RequestError
-from .report import Row
-from .structure import owner_of, pair_layers
+from .layer_pairing import owner_of, pair_layers
+from .report_contents import Row
 
 
 class Matching:

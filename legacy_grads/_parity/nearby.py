@@ -14,7 +14,8 @@ from numpy import ndarray
 
 from .._values import nest
 from . import tolerance
-from .report import Report, Row
+from .report import Report
+from .report_contents import Row
 
 # A snapshot holds gradients at these points, so a change to them needs a new version of its format.
 _STEP_IN_LAST_BITS = 64

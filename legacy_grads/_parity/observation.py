@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 from numpy import ndarray
 
-from .._compat.tensorflow import release
+from .._tensorflow.core import release
 from .._values.gradients import Gradients
 
 

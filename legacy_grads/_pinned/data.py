@@ -6,7 +6,7 @@ from typing import Any, Mapping, Sequence
 
 import numpy as np
 
-from .._compat import private
+from .._keras import private
 
 
 def standardize_user_data(model: Any, x: Any, y: Any, sample_weight: Any = None) -> tuple[list[Any], ...]:

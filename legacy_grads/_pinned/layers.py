@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._compat import private
-from .._compat.symbolic import keras3
+from .._keras import private
+from . import keras3
 
 Merge = keras3.merge_class()
 

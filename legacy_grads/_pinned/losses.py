@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
-from .._symbolic.ops import arithmetic as K
-from .._symbolic.ops import nn
-from .._symbolic.settings import epsilon
+from .._backend.ops import arithmetic as K
+from .._backend.ops import nn
+from .._backend.settings import epsilon
 from .._values.old_losses import OLD_LOSSES
 
 

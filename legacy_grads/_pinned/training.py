@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._compat import private
-from .._compat.symbolic import keras3
-from .._compat.tensorflow import tf
+from .._keras import private
+from .._tensorflow.core import tf
 from .._values import nest
+from . import keras3
 from .losses import by_name
 
 keras = keras3.load()

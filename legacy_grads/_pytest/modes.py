@@ -16,8 +16,8 @@ from typing import IO, Any, NoReturn
 import pytest
 from _pytest.runner import runtestprotocol
 
-from .._compat.process import set_mode
-from .._compat.tensorflow import process_mode
+from .._keras.process import set_mode
+from .._tensorflow.core import process_mode
 from . import summary
 
 MODES = ("eager", "graph")

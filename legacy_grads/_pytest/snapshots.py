@@ -9,9 +9,9 @@ from typing import Any
 
 import pytest
 
-from .._parity.compare import compare
-from .._parity.recording import record, verify
+from .._parity.record_and_verify import record, verify
 from .._parity.report import Report
+from .._parity.tensor_by_tensor import compare
 from .._values.gradients import Gradients, load_gradients
 from ..errors import RequestError
 from . import summary

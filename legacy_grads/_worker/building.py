@@ -10,7 +10,7 @@ import subprocess
 import sys
 from typing import Callable, Iterator, Sequence
 
-from .._compat.tensorflow import release
+from .._tensorflow.core import release
 from .._values.side import python_in
 from .._values.stacks import Stack
 from ..errors import StackError

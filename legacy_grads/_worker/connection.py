@@ -8,7 +8,7 @@ from typing import Any, Mapping, Sequence
 
 from numpy import ndarray
 
-from .._engine import evaluate, streams
+from .._engine import gradient_call, streams
 from .._engine.api import require_known
 from .._engine.progress import Bar
 from .._engine.request import Data
@@ -17,7 +17,7 @@ from .._values.files import Path
 from .._values.gradients import Gradients
 from .._values.side import DEFAULT_TIMEOUT, Side
 from .client import Worker
-from .opening import Source, open_models
+from .opening import ModelSource, open_models
 
 
 def connect(
@@ -40,7 +40,7 @@ def connect(
         verbose: whether the worker's log goes to standard error.
     """
     parsed = Side.parse("" if side is None else side, command)
-    source = Source.checked(model, custom_objects, parsed)
+    source = ModelSource.checked(model, custom_objects, parsed)
     worker = Worker(parsed, verbose=verbose, timeout=timeout)
     try:
         open_models([worker], [source], {}, deterministic=False)
@@ -74,7 +74,7 @@ class Connection:
         if not streams.is_stream(x):
             return self._ask("call", arguments=arguments, is_stream=False)
         data = Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
-        with evaluate.raw_batches(data) as batches:
+        with gradient_call.raw_batches(data) as batches:
             return self._ask("call", batches, arguments=arguments, is_stream=True)
 
     @property

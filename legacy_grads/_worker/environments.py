@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any
 
-from .._compat.tensorflow import release
+from .._tensorflow.core import release
 from .._values.files import written_whole
 from .._values.names import nearest
 from .._values.side import python_in

@@ -7,8 +7,8 @@ import os
 import warnings
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
-from .._compat.detect import adapted
-from .._compat.random_layers import random_layers_turned_off
+from .._keras.detect import adapted
+from .._parity.probes.random_layers import random_layers_turned_off
 from .._values.side import Side
 from ..errors import FileError, GradientWarning, RequestError
 from . import specs, transfer
@@ -16,14 +16,14 @@ from .client import Peer, Worker
 from .subjects import Subject, subject_of
 
 
-class Source(NamedTuple):
+class ModelSource(NamedTuple):
     """A model spec, with where its custom objects are."""
 
     spec: str
     custom_objects: str | None = None
 
     @classmethod
-    def checked(cls, spec: Any, custom_objects: Any, side: Side) -> Source:
+    def checked(cls, spec: Any, custom_objects: Any, side: Side) -> ModelSource:
         spec = specs.checked(spec, is_here=not side.command)
         if custom_objects is None:
             return cls(spec)
@@ -44,8 +44,8 @@ def _file_of_objects(source: str) -> str | None:
 
 
 def open_models(
-    workers: Sequence[Worker], sources: Sequence[Source], arguments: Mapping[str, Any], *, deterministic: bool
-) -> list[Source]:
+    workers: Sequence[Worker], sources: Sequence[ModelSource], arguments: Mapping[str, Any], *, deterministic: bool
+) -> list[ModelSource]:
     """Returns the sources as each worker knows them."""
     sources = [_delivered(worker, source) for worker, source in zip(workers, sources)]
     for worker, source in zip(workers, sources):
@@ -58,7 +58,7 @@ def open_models(
     return sources
 
 
-def _delivered(worker: Worker, source: Source) -> Source:
+def _delivered(worker: Worker, source: ModelSource) -> ModelSource:
     """A file that is here, and is not the same behind the command, is sent."""
 
     def there(text: str, path: str | None) -> str:
@@ -68,7 +68,7 @@ def _delivered(worker: Worker, source: Source) -> Source:
         return worker.ask("take_files", files=files) + text[len(path) :]
 
     spec, objects = source
-    return Source(there(spec, specs.file_of(spec)), objects and there(objects, _file_of_objects(objects)))
+    return ModelSource(there(spec, specs.file_of(spec)), objects and there(objects, _file_of_objects(objects)))
 
 
 class _Local(Peer):

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from typing import Iterator
 
-from .._compat.tensorflow import release
+from .._tensorflow.core import release
 
 # Where any later Python will do, those that TensorFlow is known to have wheels for come first.
 _LATER_MINORS = 2

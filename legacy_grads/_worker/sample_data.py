@@ -8,11 +8,11 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from .._compat import private
-from .._compat.adapter import Adapter, shape_of
-from .._compat.losses import facts_about
-from .._compat.tensorflow import tf
 from .._engine.sources import input_keys
+from .._keras import private
+from .._keras.adapter import Adapter, shape_of
+from .._keras.losses import facts_about
+from .._tensorflow.core import tf
 from .._values import nest
 from .._values.align import per_output
 from .._values.names import listed, nearest

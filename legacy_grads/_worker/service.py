@@ -8,10 +8,11 @@ import os
 import platform
 from typing import Any, Iterator, Mapping
 
-from .._compat import devices, process, random_layers
-from .._compat.loading import inspect_file, load_model
-from .._compat.tensorflow import release
 from .._engine import api
+from .._keras import process
+from .._loading.saved_models import inspect_file, load_model
+from .._parity.probes import devices, random_layers
+from .._tensorflow.core import release
 from .._values.gradients import Gradients
 from .._values.side import Side
 from . import specs, transfer

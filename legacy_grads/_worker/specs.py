@@ -11,10 +11,10 @@ import sys
 import traceback
 from typing import Any, Callable, Iterator, Mapping
 
-from .._compat.families import family_of, is_stock
-from .._compat.tensorflow import process_mode, tf
 from .._engine import api, raw
 from .._engine.results import gist
+from .._keras.families import family_of, is_stock
+from .._tensorflow.core import process_mode, tf
 from .._values.names import nearest
 from ..errors import Error, FileError, ModelError, RequestError, StackError
 

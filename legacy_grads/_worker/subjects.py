@@ -8,14 +8,15 @@ from typing import Any, Iterator, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from .._compat import devices, outline, private, weights
-from .._compat.detect import adapted
-from .._compat.layer_tree import weights_of
-from .._compat.tensorflow import entered
-from .._engine import api, evaluate, raw, streams
+from .._engine import api, gradient_call, raw, streams
 from .._engine.arrays import Shaper
 from .._engine.request import Data, Request
-from .._engine.tracing.trace import trace
+from .._keras import private, weights
+from .._keras.detect import adapted
+from .._keras.layer_tree import weights_of
+from .._parity.probes import devices, outline
+from .._parity.probes.trace import trace
+from .._tensorflow.core import entered
 from .._values import nest
 from .._values.align import per_output
 from .._values.codec import can_encode
@@ -127,7 +128,7 @@ class ModelSubject(Subject):
     def data(self) -> dict[str, Any]:
         """By position, since automatic names differ between sides."""
         given = Data.of_arguments(self._arguments)
-        with evaluate.raw_batches(given) as found, adapted(self._model) as adapter:
+        with gradient_call.raw_batches(given) as found, adapted(self._model) as adapter:
             shaper, outputs = Shaper(adapter), adapter.declared_outputs()
             batches = []
             for batch in (shaper.batch(*each) for each in found):
@@ -144,7 +145,7 @@ class ModelSubject(Subject):
     def set_data(self, batches: list[Any], is_stream: bool) -> bool:
         self._batches = batches if is_stream else None
         self._arguments.update(dict.fromkeys(DATA) if is_stream else zip(DATA, batches[0]))
-        evaluate.build(self._model, batches[0][0])
+        gradient_call.build(self._model, batches[0][0])
         return True
 
     def argument_names(self) -> list[str]:
@@ -207,7 +208,7 @@ class ModelSubject(Subject):
     def _held(self, with_states: bool) -> Iterator[tuple[Any, dict[str, Any]]]:
         x = self._arguments.get("x")
         if x is not None and not streams.is_stream(x):
-            evaluate.build(self._model, x)
+            gradient_call.build(self._model, x)
         with adapted(self._model) as adapter:
             adapter.before_first_run()
             states = weights.recurrent_states(adapter) if with_states else {}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .._compat.tensorflow import release
+from .._tensorflow.core import release
 from .._values.side import KERAS_WORDS, MODES, Side
 from .._values.stacks import STACKS
 from .._values.table import table

@@ -28,10 +28,10 @@ def gradients(
     """Print the gradients of MODEL: a saved model, file.py:function or module:function."""
     from .._values.files import read_arrays
     from .._worker.client import Worker
-    from .._worker.opening import Source, open_models
+    from .._worker.opening import ModelSource, open_models
 
     parsed = Side.parse(side)
-    source = Source.checked(model, custom_objects, parsed)
+    source = ModelSource.checked(model, custom_objects, parsed)
     named = None if data is None else read_arrays(data)
     with _options.progress(verbose) as progress, Worker(parsed, verbose=verbose, timeout=timeout) as worker:
         open_models([worker], [source], arguments, deterministic=False)

@@ -70,7 +70,7 @@ def request(command: Command) -> Command:
     )
 
 
-class Reporting(NamedTuple):
+class ReportOptions(NamedTuple):
     options: Options
     as_json: bool
     html: str | None
@@ -99,7 +99,7 @@ def comparison(command: Command) -> Command:
         if html is not None:
             require_writable(html)
         return command(
-            reporting=Reporting(Options.checked(rtol, atol, dict(map(_pair, pairs))), as_json, html), **others
+            reporting=ReportOptions(Options.checked(rtol, atol, dict(map(_pair, pairs))), as_json, html), **others
         )
 
     return _with(

@@ -23,11 +23,11 @@ def parity(
     new_model: str | None,
     data: str | None,
     arguments: dict[str, Any],
-    reporting: _options.Reporting,
+    reporting: _options.ReportOptions,
     **worker: Any,
 ) -> int:
     """Compare the gradients of MODEL on two sides, with the same weights and data."""
-    from .._parity.sides import run_parity
+    from .._parity.live import run_parity
 
     with _options.progress(worker["verbose"]) as progress:
         options = reporting.options._replace(progress=progress)

@@ -4,7 +4,7 @@ from typing import Sequence
 
 import click
 
-from .._legacy.eras import ERA_NAMES
+from .._run.eras import ERA_NAMES
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -22,8 +22,8 @@ from .._legacy.eras import ERA_NAMES
 @click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.UNPROCESSED)
 def run(era: str, is_module: bool, is_code: bool, script: str, arguments: Sequence[str]) -> int:
     """Run an old script unchanged, with the numbers that it gave then. `-` reads it from standard input."""
-    from .._legacy.enable import enable_legacy
-    from .._legacy.script import run_command, run_module, run_path
+    from .._run.enable import enable_legacy
+    from .._run.script import run_command, run_module, run_path
 
     if is_module and is_code:
         raise click.UsageError("Give -m or -c, not both.")

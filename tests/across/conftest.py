@@ -3,7 +3,7 @@
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._parity import recording, sides
+from legacy_grads._parity import live, record_and_verify
 from legacy_grads._values.side import python_in
 from legacy_grads._worker import environments
 from legacy_grads._worker.client import Worker
@@ -64,8 +64,8 @@ def pool():
 
 @pytest.fixture
 def warm(pool, monkeypatch):
-    monkeypatch.setattr(sides, "Worker", pool)
-    monkeypatch.setattr(recording, "Worker", pool)
+    monkeypatch.setattr(live, "Worker", pool)
+    monkeypatch.setattr(record_and_verify, "Worker", pool)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._engine import evaluate
+from legacy_grads._engine import gradient_call
 
 from ..matrix.zoo import functional, normal
 from .models import X, Y, assert_close, by_hand, classifier, node_count
@@ -18,8 +18,8 @@ from .models import X, Y, assert_close, by_hand, classifier, node_count
 @pytest.fixture
 def long_ways(monkeypatch):
     """A list that grows whenever a call cannot take its shortcut."""
-    calls, real = [], evaluate.evaluated
-    monkeypatch.setattr(evaluate, "evaluated", lambda *arguments: calls.append(1) or real(*arguments))
+    calls, real = [], gradient_call.pass_over_data
+    monkeypatch.setattr(gradient_call, "pass_over_data", lambda *arguments: calls.append(1) or real(*arguments))
     return calls
 
 

@@ -9,8 +9,8 @@ import json
 import os
 import sys
 
-from legacy_grads._compat.families import family_of_class
-from legacy_grads._legacy import enable, eras, script
+from legacy_grads._keras.families import family_of_class
+from legacy_grads._run import enable, eras, script
 
 
 def run(era, path, folder):
@@ -31,7 +31,7 @@ def run(era, path, folder):
 
 def main():
     enable.choose_keras2()
-    from legacy_grads._legacy import stock
+    from legacy_grads._run import stock
 
     family_of_class(stock.api(1).layers.Layer)  # as a real start does, while `keras` is still in place
     gc.freeze()  # or each fork would copy the pages that a collection walks

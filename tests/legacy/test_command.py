@@ -99,7 +99,7 @@ def test_an_early_tf2_cannot_stand_in():
 def test_nothing_loads_unless_it_is_asked_for():
     code = """
 import sys, legacy_grads as lg
-print(*sorted(name.rpartition(".")[2] for name in sys.modules if "._legacy." in name))
+print(*sorted(name.rpartition(".")[2] for name in sys.modules if "._run." in name))
 lg.enable_legacy(); lg.enable_legacy()
 print("tensorflow" in sys.modules)
 lg.enable_legacy("tf2.2")

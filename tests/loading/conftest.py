@@ -1,11 +1,11 @@
 import pytest
 
-from legacy_grads._compat import loading
+from legacy_grads._loading import saved_models
 
 
 @pytest.fixture
 def f(flavour, monkeypatch):
     """Files open in this Keras, where a process that has several would pick by the file."""
     flavour.reset()
-    monkeypatch.setattr(loading, "_reader", lambda *args, **kwargs: loading._of(flavour.keras))
+    monkeypatch.setattr(saved_models, "_reader", lambda *args, **kwargs: saved_models._of(flavour.keras))
     return flavour

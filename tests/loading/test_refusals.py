@@ -10,7 +10,7 @@ import h5py
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._compat.h5.bytecode import examine
+from legacy_grads._loading.h5.bytecode import examine
 from legacy_grads.errors import FileError
 
 from . import custom_objects

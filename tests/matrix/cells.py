@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 
 import legacy_grads as lg
-from legacy_grads._backends import in_function
+from legacy_grads._engine.backends import in_function
 from legacy_grads._worker import protocol
 
 from ..flavours import Flavour

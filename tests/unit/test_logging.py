@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import legacy_grads as lg
-from legacy_grads._logging.events import _histogram
-from legacy_grads._logging.schedule import Schedule
+from legacy_grads._logger.events import _histogram
+from legacy_grads._logger.schedule import Schedule
 
 from ..conftest import ROOT
 

@@ -4,8 +4,9 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from legacy_grads._parity.report import Cause, Difference, Report, Row
-from legacy_grads._parity.structure import pair_layers
+from legacy_grads._parity.layer_pairing import pair_layers
+from legacy_grads._parity.report import Report
+from legacy_grads._parity.report_contents import Cause, Difference, Row
 
 NAME = '<script>alert("[bold]")</script>&amp;'
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import legacy_grads as lg
-from legacy_grads._compat.tensorflow import require_supported
 from legacy_grads._engine.streams import MOST_BATCHES_WITHOUT_STEPS, _can_return, batches
+from legacy_grads._tensorflow.core import require_supported
 from legacy_grads._worker import protocol
 
 from ..conftest import ROOT

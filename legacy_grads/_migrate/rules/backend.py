@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ..._symbolic.namespace import OURS
+from ..._backend.namespace import OURS
 from .. import facts
 from ..edits import Reimport, Replace
 from ..findings import Finding, Rule

@@ -10,7 +10,7 @@ from ..findings import Rule
 from ..known.names import MODULES, Name
 from ..known.signatures import KERAS
 from ..known.tf_functions import SAME
-from ..program import Imported
+from ..program import ImportedName
 from ..script import Script
 from . import backend
 
@@ -63,7 +63,7 @@ def _report(script: Script, node: ast.AST, name: Name, *edits: Edit) -> None:
         script.report(Rule.MOVED_NAME, node, message, *edits, is_common=name.spelled.startswith("tf_keras"))
 
 
-def _check_import(script: Script, imported: Imported) -> None:
+def _check_import(script: Script, imported: ImportedName) -> None:
     name, statement = imported.name, imported.statement
     if not name.is_framework or name.path.startswith("tf.python.framework.ops"):
         return

@@ -10,15 +10,7 @@ from ..edits import EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import LAYER, TENSOR
 from ..known.names import BACKEND
-from ..known.signatures import (
-    ACTIVATIONS,
-    INITIALIZERS,
-    LAYERS,
-    OTHERS,
-    RANDOM_INITIALIZERS,
-    RECURRENT,
-    signature,
-)
+from ..known.signatures import ACTIVATIONS, INITIALIZERS, LAYERS, OTHERS, RANDOM_INITIALIZERS, RECURRENT, signature
 from ..program import NOT_CONSTANT
 from ..script import Age, Argument, Script, up_to
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ..._values.names import listed
-from ..report import Cause
+from ..report_contents import Cause
 from . import in_batch_norm, in_layers, in_masks, in_the_loss
 from .change import Evidence, Finding
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 
-from ..layerwise import Layerwise
+from ..layer_by_layer import LayerByLayer
 from ..matching import Matching
 from ..observation import Observation
 from ..report import Report
@@ -30,7 +30,7 @@ class Evidence(NamedTuple):
     old: Observation
     new: Observation
     matching: Matching
-    layerwise: Layerwise
+    by_layer: LayerByLayer
     report: Report
     has_sample_weights: bool
 
@@ -42,15 +42,15 @@ class Evidence(NamedTuple):
                 yield layer["path"], layer, others[self.matching.layers[layer["path"]]]
 
     def differing_layers(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
-        return (each for each in self.layers() if self.layerwise.differs(each[0]))
+        return (each for each in self.layers() if self.by_layer.differs(each[0]))
 
     def tensors(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
         """Each layer output, with its trace on both sides."""
-        for key in self.layerwise.forward:
-            yield key, self.layerwise.tensors[key], self.layerwise.partners[key]
+        for key in self.by_layer.forward:
+            yield key, self.by_layer.tensors[key], self.by_layer.partners[key]
 
     def differing_tensors(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
-        return (each for each in self.tensors() if not self.layerwise.forward[each[0]].ok)
+        return (each for each in self.tensors() if not self.by_layer.forward[each[0]].ok)
 
     def losses(self) -> list[tuple[Mapping[str, Any], Mapping[str, Any]]]:
         old, new = ((side.trace or {}).get("losses", []) for side in (self.old, self.new))

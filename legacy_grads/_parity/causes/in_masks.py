@@ -37,7 +37,7 @@ def _keeps_masks(layer: Mapping[str, Any]) -> bool:
 
 def _mask_is_missed(evidence: Evidence, key: str) -> bool:
     """Whether a later layer that reads masks differs, or the loss counts other steps."""
-    later = evidence.layerwise.after(key)
+    later = evidence.by_layer.after(key)
     for other, old, new in evidence.differing_tensors():
         if (
             other in later
@@ -53,7 +53,7 @@ def _merged_masks(evidence: Evidence) -> Iterator[Finding]:
     words = {False: "keeps a step that is unmasked in all inputs", True: "keeps one that is unmasked in any"}
     for key, old, new in evidence.tensors():
         is_loose = [_loosens_its_masks(evidence.old, old), _loosens_its_masks(evidence.new, new)]
-        matters = not evidence.layerwise.forward[key].ok
+        matters = not evidence.by_layer.forward[key].ok
         if is_loose[0] != is_loose[1] and (matters or _mask_is_missed(evidence, key)):
             yield Finding(old["layer"], contrast(words[is_loose[0]], words[is_loose[1]]), words[is_loose[0]])
 

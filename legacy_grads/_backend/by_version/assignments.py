@@ -1,0 +1,29 @@
+"""Keeps a trace from changing the state of layers."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from typing import Any, Callable, Iterator
+
+from ..._keras.state import ONE_AT_A_TIME, disguised, patched
+from ..._tensorflow.core import internal
+
+
+@contextlib.contextmanager
+def assignments_skipped() -> Iterator[None]:
+    """Moving statistics and recurrent states stay. The states of random generators are integers, and move on."""
+    variable_class = internal("ops.resource_variable_ops").ResourceVariable
+    thread = threading.get_ident()
+
+    def skipping(method: Callable[..., Any]) -> Callable[..., Any]:
+        def assign(variable: Any, *args: Any, **kwargs: Any) -> Any:
+            is_skipped = threading.get_ident() == thread and variable.dtype.is_floating
+            return variable if is_skipped else method(variable, *args, **kwargs)
+
+        return disguised(method, assign)
+
+    with ONE_AT_A_TIME, contextlib.ExitStack() as patches:
+        for name in ("assign", "assign_add", "assign_sub"):
+            patches.enter_context(patched(variable_class, name, skipping(getattr(variable_class, name))))
+        yield

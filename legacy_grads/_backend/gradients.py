@@ -1,0 +1,102 @@
+"""`K.gradients`, as `tf.gradients` in whichever graph the values are traced."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, Callable, Sequence
+
+import numpy as np
+
+from .._keras.layer_tree import is_variable, tf_variable
+from .._keras.state import host_seeds_preserved
+from .._tensorflow.core import tf
+from .._values import nest
+from ..errors import RequestError
+from .by_version.assignments import assignments_skipped
+from .by_version.nodes import is_keras_shape_inference
+from .evaluation import Rehearsal, Sketch, running, scratch_graph
+from .lifting import evaluation_now, symbols_for
+from .passes import in_a_layer
+from .steps import FROZEN_VALUE, Step, holds_frozen_value, is_symbol, spec_of
+
+_EAGER = threading.local()
+
+
+def gradients(loss: Any, variables: Any, grad_ys: Any = None) -> list[Any]:
+    """The gradient of the sum of `loss` by each of `variables`; None where there is none. Each is dense."""
+    targets, sources = nest.flatten(loss), nest.flatten(variables)
+    if not targets or not sources:
+        raise RequestError("K.gradients was given an empty list.")
+    upstream = [None] * len(targets) if grad_ys is None else nest.flatten(grad_ys)
+    step = Step(_differentiate, (targets, sources, upstream))
+    evaluation = evaluation_now(step)
+    if evaluation is not None and not tf.executing_eagerly():
+        return _differentiate(*evaluation.resolved(step.args))
+    if evaluation is not None or not all(is_symbol(each) or is_variable(each) for each in (*targets, *sources)):
+        raise _already_computed()
+    if any(map(is_variable, sources)) and holds_frozen_value(filter(is_symbol, (*targets, *upstream))):
+        raise RequestError(FROZEN_VALUE)
+    with tf.init_scope():
+        return _postponed(targets, sources, upstream, _connected(step))
+
+
+def _connected(step: Step) -> list[bool]:
+    """Only a trace can tell: any op on the way may have no gradient."""
+    with scratch_graph(), host_seeds_preserved(), assignments_skipped():
+        return [gradient is not None for gradient in Rehearsal().result_of(step)]
+
+
+def _postponed(targets: list[Any], sources: list[Any], upstream: list[Any], connected: Sequence[bool]) -> list[Any]:
+    reached = [source for source, is_connected in zip(sources, connected) if is_connected]
+    step = Step(_connected_gradients, (targets, reached, upstream), takes_gradients=True)
+    symbols = iter(symbols_for(step, [spec_of(source) for source in reached]) if reached else ())
+    return [next(symbols) if is_connected else None for is_connected in connected]
+
+
+def _connected_gradients(targets: list[Any], sources: list[Any], upstream: list[Any]) -> list[Any]:
+    found = _differentiate(targets, sources, upstream)
+    if any(gradient is None for gradient in found):
+        raise RequestError(
+            "A tensor between the loss and what it is differentiated by is fed, which cuts the gradient off. "
+            "Take it out of the function's inputs."
+        )
+    return found
+
+
+def _differentiate(targets: list[Any], sources: list[Any], upstream: list[Any]) -> list[Any]:
+    if tf.executing_eagerly():
+        raise _already_computed()
+    sources = [tf_variable(source) if is_variable(source) else source for source in sources]
+    upstream = [None if each is None else tf.cast(each, y.dtype) for each, y in zip(upstream, targets)]
+    found = tf.gradients([tf.convert_to_tensor(target) for target in targets], sources, upstream)
+    if is_keras_shape_inference(tf.compat.v1.get_default_graph()) or isinstance(running(), Sketch):
+        return [tf.zeros_like(source) for source in sources]
+    return [_dense(gradient, source) for gradient, source in zip(found, sources)]
+
+
+def _dense(gradient: Any, source: Any) -> Any:
+    return None if gradient is None else tf.ensure_shape(tf.convert_to_tensor(gradient), source.shape)
+
+
+def called_or_traced(call: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+    """An eager call of a layer, made again in a trace if a gradient inside it needs one."""
+    if not tf.executing_eagerly() or in_a_layer():
+        return call(layer, *args, **kwargs)
+    _EAGER.needs_trace = False
+    try:
+        return call(layer, *args, **kwargs)
+    except Exception:
+        # In training, the first attempt may have moved statistics already.
+        if not _EAGER.needs_trace or kwargs.get("training"):
+            raise
+    args = nest.map_leaves(lambda x: tf.convert_to_tensor(x) if isinstance(x, np.ndarray) else x, args)
+    return tf.function(lambda *given: call(layer, *given, **kwargs), autograph=False)(*args)
+
+
+def _already_computed() -> RequestError:
+    _EAGER.needs_trace = True
+    return RequestError(
+        "K.gradients was given a value that eager execution has already computed, and the way to it is gone. Give it "
+        "symbolic tensors, such as model.output or a model called on K.placeholder. Train a model that takes "
+        "gradients with fit or in a tf.function, and without run_eagerly."
+    )

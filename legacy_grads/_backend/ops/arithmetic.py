@@ -1,0 +1,137 @@
+"""Element-wise functions, reductions and products."""
+
+from __future__ import annotations
+
+import builtins
+from typing import Any, Callable
+
+from ..._formulas.keras224 import batch_dot as keras224_batch_dot
+from ..._tensorflow.core import tf
+from .. import settings
+from ..lifting import lifted
+
+
+def _unary(name: str) -> Callable[..., Any]:
+    return lifted(lambda x: getattr(tf.math, name)(x))
+
+
+def _binary(name: str) -> Callable[..., Any]:
+    return lifted(lambda x, y: getattr(tf.math, name)(x, y))
+
+
+def _reduction(name: str, prepare: Callable[[Any], Any] = lambda x: x) -> Callable[..., Any]:
+    return lifted(lambda x, axis=None, keepdims=False: getattr(tf.math, name)(prepare(x), axis, keepdims))
+
+
+def _numeric(x: Any) -> Any:
+    x = tf.convert_to_tensor(x)
+    return tf.cast(x, settings.floatx()) if x.dtype == tf.bool else x
+
+
+def _boolean(x: Any) -> Any:
+    return tf.cast(x, tf.bool)
+
+
+abs, cos, exp, log, round, sign, sin, square = map(_unary, "abs cos exp log round sign sin square".split())  # noqa: SIM905
+equal, not_equal, maximum, minimum = map(_binary, ("equal", "not_equal", "maximum", "minimum"))
+greater, greater_equal, less, less_equal = map(_binary, ("greater", "greater_equal", "less", "less_equal"))
+max, min, sum, prod = map(_reduction, ("reduce_max", "reduce_min", "reduce_sum", "reduce_prod"))
+logsumexp = _reduction("reduce_logsumexp")
+mean = _reduction("reduce_mean", _numeric)
+any, all = _reduction("reduce_any", _boolean), _reduction("reduce_all", _boolean)
+
+
+@lifted
+def var(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    return tf.math.reduce_variance(_numeric(x), axis, keepdims)
+
+
+@lifted
+def std(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    return tf.sqrt(var(x, axis, keepdims))
+
+
+@lifted
+def cumsum(x: Any, axis: int = 0) -> Any:
+    return tf.cumsum(x, axis)
+
+
+@lifted
+def cumprod(x: Any, axis: int = 0) -> Any:
+    return tf.math.cumprod(x, axis)
+
+
+@lifted
+def argmax(x: Any, axis: int = -1) -> Any:
+    return tf.argmax(x, axis)
+
+
+@lifted
+def argmin(x: Any, axis: int = -1) -> Any:
+    return tf.argmin(x, axis)
+
+
+@lifted
+def sqrt(x: Any) -> Any:
+    return tf.sqrt(clip(x, 0, None))
+
+
+@lifted
+def pow(x: Any, a: Any) -> Any:
+    return tf.pow(x, a)
+
+
+@lifted
+def clip(x: Any, min_value: Any, max_value: Any) -> Any:
+    x = tf.convert_to_tensor(x)
+    widest = float("inf") if x.dtype.is_floating else x.dtype.max
+    low = tf.cast(-widest, x.dtype) if min_value is None else _like(x, min_value)
+    high = tf.cast(widest, x.dtype) if max_value is None else _like(x, max_value)
+    return tf.clip_by_value(x, low, tf.maximum(high, low))
+
+
+def _like(x: Any, bound: Any) -> Any:
+    return tf.cast(tf.convert_to_tensor(bound, dtype_hint=x.dtype), x.dtype)
+
+
+@lifted
+def cast(x: Any, dtype: Any) -> Any:
+    return tf.cast(x, dtype)
+
+
+@lifted
+def identity(x: Any, name: str | None = None) -> Any:
+    return tf.identity(x)
+
+
+@lifted
+def stop_gradient(variables: Any) -> Any:
+    return (
+        list(map(tf.stop_gradient, variables)) if isinstance(variables, (list, tuple)) else tf.stop_gradient(variables)
+    )
+
+
+@lifted
+def l2_normalize(x: Any, axis: Any = None) -> Any:
+    return tf.math.l2_normalize(x, axis)
+
+
+def _tensors(x: Any, y: Any) -> tuple[Any, Any]:
+    dtype = next((each.dtype for each in (x, y) if tf.is_tensor(each)), None)
+    return tf.convert_to_tensor(x, dtype), tf.convert_to_tensor(y, dtype)
+
+
+@lifted
+def dot(x: Any, y: Any) -> Any:
+    """Over the last axis of `x` and the last but one of `y`."""
+    if isinstance(x, tf.SparseTensor):
+        return tf.sparse.sparse_dense_matmul(x, y)
+    x, y = _tensors(x, y)
+    if x.shape.rank is None or y.shape.rank is None or x.shape.rank == y.shape.rank == 2:
+        return tf.matmul(x, y)
+    return tf.tensordot(x, y, [[x.shape.rank - 1], [builtins.max(y.shape.rank - 2, 0)]])
+
+
+@lifted
+def batch_dot(x: Any, y: Any, axes: Any = None) -> Any:
+    return keras224_batch_dot(*_tensors(x, y), axes)

@@ -1,0 +1,124 @@
+"""Activations, cross-entropies and normalisation."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Sequence
+
+from ..._formulas import keras224
+from ..._formulas.old_functions import keras2_hard_sigmoid
+from ..._tensorflow.core import tf
+from .. import settings
+from ..lifting import lifted
+
+
+@lifted
+def relu(x: Any, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0.0) -> Any:
+    x = tf.convert_to_tensor(x)
+    if alpha and max_value is None and not threshold:
+        return tf.nn.leaky_relu(x, alpha)
+    if max_value == 6 and not threshold:
+        above = tf.nn.relu6(x)
+    else:
+        above = x * tf.cast(x > threshold, x.dtype) if threshold else tf.nn.relu(x)
+        above = above if max_value is None else tf.clip_by_value(above, 0, max_value)
+    return above - alpha * tf.nn.relu(threshold - x) if alpha else above
+
+
+@lifted
+def elu(x: Any, alpha: float = 1.0) -> Any:
+    return tf.nn.elu(x) if alpha == 1 else tf.where(x > 0, tf.nn.elu(x), alpha * tf.nn.elu(x))
+
+
+@lifted
+def softmax(x: Any, axis: int = -1) -> Any:
+    return tf.nn.softmax(x, axis)
+
+
+softplus: Callable[[Any], Any] = lifted(lambda x: tf.nn.softplus(x))
+softsign = lifted(lambda x: tf.nn.softsign(x))
+sigmoid = lifted(lambda x: tf.sigmoid(x))
+tanh = lifted(lambda x: tf.tanh(x))
+
+
+@lifted
+def hard_sigmoid(x: Any) -> Any:
+    """With the slope 1/5. That of Keras 3 is 1/6."""
+    return keras2_hard_sigmoid(x)
+
+
+@lifted
+def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
+    return keras224.categorical_crossentropy(target, output, from_logits, axis, settings.epsilon())
+
+
+@lifted
+def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
+    return keras224.sparse_categorical_crossentropy(target, output, from_logits, axis, settings.epsilon())
+
+
+@lifted
+def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Any:
+    return keras224.binary_crossentropy(target, output, from_logits, settings.epsilon())
+
+
+@lifted
+def in_top_k(predictions: Any, targets: Any, k: int) -> Any:
+    return tf.math.in_top_k(targets, predictions, k)
+
+
+@lifted
+def bias_add(x: Any, bias: Any, data_format: str | None = None) -> Any:
+    x, bias = tf.convert_to_tensor(x), tf.convert_to_tensor(bias, x.dtype)
+    if x.shape.rank > 2 and settings.normalize_data_format(data_format) == "channels_first":
+        *spatial, channels = bias.shape
+        bias = tf.reshape(bias, [channels, *(spatial or [1] * (x.shape.rank - 2))])
+    return x + bias
+
+
+@lifted
+def batch_normalization(
+    x: Any, mean: Any, var: Any, beta: Any, gamma: Any, axis: int = -1, epsilon: float = 1e-3
+) -> Any:
+    return tf.nn.batch_normalization(x, mean, var, beta, gamma, epsilon)
+
+
+@lifted
+def normalize_batch_in_training(
+    x: Any, gamma: Any, beta: Any, reduction_axes: Sequence[int], epsilon: float = 1e-3
+) -> tuple[Any, Any, Any]:
+    axes = list(reduction_axes)
+    mean, variance = tf.nn.moments(x, axes, keepdims=True)
+    gamma, beta = (None if each is None else tf.reshape(each, tf.shape(mean)) for each in (gamma, beta))
+    normalized = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+    if axes == [0, 1, 2] and normalized.shape.rank == 4:  # the fused kernel reported the unbiased variance
+        count = tf.cast(tf.reduce_prod(tf.shape(x)[:3]), variance.dtype)
+        variance *= count / tf.maximum(count - 1, 1)
+    return normalized, tf.squeeze(mean, axes), tf.squeeze(variance, axes)
+
+
+def ctc_label_dense_to_sparse(labels: Any, label_lengths: Any) -> Any:
+    indices = tf.where(tf.sequence_mask(label_lengths, tf.shape(labels)[1]))
+    return tf.SparseTensor(indices, tf.gather_nd(labels, indices), tf.shape(labels, tf.int64))
+
+
+def _time_major_logits(y_pred: Any) -> Any:
+    return tf.math.log(tf.transpose(y_pred, [1, 0, 2]) + settings.epsilon())
+
+
+@lifted
+def ctc_batch_cost(y_true: Any, y_pred: Any, input_length: Any, label_length: Any) -> Any:
+    steps, lengths = (tf.cast(tf.squeeze(each, -1), tf.int32) for each in (input_length, label_length))
+    labels = ctc_label_dense_to_sparse(tf.cast(y_true, tf.int32), lengths)
+    return tf.compat.v1.nn.ctc_loss(labels, _time_major_logits(y_pred), steps)[:, None]
+
+
+@lifted
+def ctc_decode(
+    y_pred: Any, input_length: Any, greedy: bool = True, beam_width: int = 100, top_paths: int = 1
+) -> tuple[list[Any], Any]:
+    logits, steps = _time_major_logits(y_pred), tf.cast(input_length, tf.int32)
+    if greedy:
+        paths, scores = tf.nn.ctc_greedy_decoder(logits, steps)
+    else:
+        paths, scores = tf.compat.v1.nn.ctc_beam_search_decoder(logits, steps, beam_width, top_paths)
+    return [tf.sparse.to_dense(path, -1) for path in paths], scores

@@ -1,0 +1,50 @@
+"""What an old optimizer's `get_gradients` and `get_updates` gave."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._keras.layer_tree import is_variable
+from .._tensorflow.core import tf
+from .._values import nest
+from ..errors import RequestError
+from .by_version.optimizers import prepared_for
+from .gradients import gradients
+from .lifting import apply, lifted
+from .steps import Step
+
+
+def _every_gradient(loss: Any, params: list[Any]) -> list[Any]:
+    found = gradients(loss, params)
+    for param, gradient in zip(params, found):
+        if gradient is None:
+            raise RequestError(
+                f"The loss has no gradient by {getattr(param, 'path', param.name)}. Look for an op without one on the "
+                "way, such as K.argmax or K.round, and for a layer that does not use its weight."
+            )
+    return found
+
+
+def get_gradients(optimizer: Any, loss: Any, params: Any) -> list[Any]:
+    """The gradients as this optimizer clips them."""
+    return clipped(optimizer, _every_gradient(loss, nest.flatten(params)))
+
+
+def clipped(optimizer: Any, found: list[Any]) -> list[Any]:
+    if getattr(optimizer, "global_clipnorm", None):
+        found = lifted(tf.clip_by_global_norm)(found, optimizer.global_clipnorm)[0]
+    if getattr(optimizer, "clipnorm", None):
+        found = [lifted(tf.clip_by_norm)(each, optimizer.clipnorm) for each in found]
+    if getattr(optimizer, "clipvalue", None):
+        found = [lifted(tf.clip_by_value)(each, -optimizer.clipvalue, optimizer.clipvalue) for each in found]
+    return found
+
+
+def get_updates(optimizer: Any, loss: Any, params: Any) -> list[Any]:
+    """One step of the optimizer, for the `updates` of K.function."""
+    params = nest.flatten(params)
+    if not all(map(is_variable, params)):
+        raise RequestError("`params` must be variables. The order is K.get_updates(optimizer, loss, params).")
+    take_step = prepared_for(optimizer, params)
+    step = Step(lambda _: tf.constant(0), (_every_gradient(loss, params),), effect=take_step)
+    return [apply(step)]

@@ -1,0 +1,73 @@
+"""The learning phase, and the rest of what a TF 1 graph held for all its tensors."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, ContextManager, Iterator, Mapping
+
+from .._engine.results import warn
+from .._tensorflow.core import tf
+from . import passes, settings, steps
+from .by_version.nodes import Nodes
+from .function import SESSION
+from .lifting import is_running, is_tensor, likely_keras
+from .ops.control import switch
+from .variables import new_placeholder
+
+_PLACEHOLDERS: dict[Nodes, Any] = {}
+
+
+def learning_phase() -> Any:
+    if not tf.executing_eagerly() or passes.in_a_layer():
+        return passes.learning_phase_here()
+    if steps.shared.phase is not None:
+        return int(steps.shared.phase)
+    nodes = likely_keras()
+    if nodes not in _PLACEHOLDERS:
+        _PLACEHOLDERS[nodes] = new_placeholder(nodes, tf.TensorSpec((), tf.bool), "keras_learning_phase", "phase")
+    return _PLACEHOLDERS[nodes]
+
+
+def set_learning_phase(value: int) -> None:
+    """It holds for the layers that are called from now on, in K.function."""
+    if value not in (0, 1):
+        raise ValueError("The learning phase is 0 or 1.")
+    if value:
+        warn("The learning phase holds in K.function alone. For predict and evaluate, call layers with training=True.")
+    steps.shared.phase = bool(value)
+
+
+@contextlib.contextmanager
+def learning_phase_scope(value: int) -> Iterator[None]:
+    before, steps.shared.phase = steps.shared.phase, bool(value)
+    try:
+        yield
+    finally:
+        steps.shared.phase = before
+
+
+def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
+    if training is None:
+        training = passes.learning_phase_here() if is_running() else learning_phase()
+    if is_tensor(training):
+        return switch(training, x, alt)
+    chosen = x if training else alt
+    return chosen() if callable(chosen) else chosen
+
+
+def in_test_phase(x: Any, alt: Any, training: Any = None) -> Any:
+    return in_train_phase(alt, x, training)
+
+
+def gradient_override_map(op_type_map: Mapping[str, str]) -> ContextManager[Any]:
+    """Layers that are called inside use these registered gradients, in K.gradients."""
+    if tf.executing_eagerly():
+        return steps.overriding(op_type_map)
+    return tf.compat.v1.get_default_graph().gradient_override_map(dict(op_type_map))
+
+
+def clear_session() -> None:
+    steps.shared.phase = None
+    _PLACEHOLDERS.clear()
+    SESSION.close()
+    settings.clear_keras()

@@ -1,0 +1,172 @@
+"""Placeholders, variables and their updates."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Sequence
+
+import numpy as np
+
+from .._keras.layer_tree import is_variable
+from .._tensorflow.core import graph_store, internal, is_symbolic, tf, variable_checks_lifted
+from .._values import nest
+from ..errors import RequestError
+from . import settings
+from .by_version.nodes import Nodes, is_keras_tensor
+from .lifting import apply, is_running, lifted, likely_keras, operate, with_operators
+from .steps import Step, is_symbol, origin_of, set_origin, spec_of
+
+
+def placeholder(
+    shape: Any = None, ndim: int | None = None, dtype: Any = None, sparse: bool = False, name: str | None = None
+) -> Any:
+    if sparse:
+        raise RequestError("A sparse placeholder is not supported in eager mode. Feed a dense array.")
+    if ndim is not None and (shape is None or not len(shape)):
+        shape = (None,) * ndim
+    return new_placeholder(likely_keras(), tf.TensorSpec(shape, dtype or settings.floatx()), name)
+
+
+def new_placeholder(nodes: Nodes, spec: Any, name: str | None, role: str | None = None) -> Any:
+    return set_origin(nodes.new_input(spec, name), Step(None, role=role), spec=spec)
+
+
+def is_placeholder(x: Any) -> bool:
+    return is_keras_tensor(x) and origin_of(x).step.run is None
+
+
+@functools.lru_cache(maxsize=None)
+def _variable_class() -> Any:
+    """Arithmetic on it gives an expression, so `loss += term` works and a later change of its value counts."""
+    in_place = {
+        f"__i{name}__": functools.partialmethod(_in_place, f"__{name}__") for name in ("add", "sub", "mul", "truediv")
+    }
+    base = internal("ops.resource_variable_ops").ResourceVariable
+    return with_operators(
+        type(base)("Variable", (base,), {**in_place, "__hash__": object.__hash__, "__module__": __name__})
+    )
+
+
+def is_backend_variable(value: Any) -> bool:
+    return type(value).__module__ == __name__
+
+
+def _in_place(variable: Any, name: str, other: Any) -> Any:
+    return operate(name, variable, other)
+
+
+def variable(value: Any, dtype: Any = None, name: str | None = None, constraint: Any = None) -> Any:
+    if hasattr(value, "tocoo") or any(is_keras_tensor(x) or is_symbolic(x) for x in nest.flatten(value)):
+        raise RequestError(
+            "K.variable needs a dense value that is known now. For a computed one use K.cast(value, ...)."
+        )
+    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
+    dtype = tf.as_dtype(dtype or settings.floatx())
+    with variable_checks_lifted() if graph else tf.init_scope(), tf.init_scope():
+        made = tf.Variable(np.asarray(value, dtype.as_numpy_dtype), name=name, constraint=constraint)
+    if type(made) is _variable_class().__base__:
+        made.__class__ = _variable_class()
+    if graph is not None:
+        graph_store(graph).setdefault("variables", []).append(made)  # a trace does not keep its variables alive
+    return made
+
+
+@lifted
+def _constant(value: Any, dtype: Any, shape: Any) -> Any:
+    return tf.constant(value, dtype, shape)
+
+
+def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None = None) -> Any:
+    dtype = tf.as_dtype(dtype or settings.floatx())
+    return _constant(np.asarray(value, dtype.as_numpy_dtype), dtype, shape)
+
+
+def _filled(fill: Any, shape: Any, dtype: Any, name: str | None) -> Any:
+    """A variable where its shape is known, except in a layer or a loss, where nothing could change it."""
+    tensor = lifted(fill)(shape.as_list() if isinstance(shape, tf.TensorShape) else shape, dtype or settings.floatx())
+    return tensor if is_running() or is_keras_tensor(tensor) else variable(tensor, dtype, name)
+
+
+def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return _filled(tf.zeros, shape, dtype, name)
+
+
+def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return _filled(tf.ones, shape, dtype, name)
+
+
+def eye(size: int, dtype: Any = None, name: str | None = None) -> Any:
+    return _filled(lambda rows, kind: tf.eye(rows, dtype=kind), size, dtype, name)
+
+
+def set_value(x: Any, value: Any) -> None:
+    _require_variable(x).assign(np.asarray(value, tf.as_dtype(x.dtype).as_numpy_dtype))
+
+
+def batch_set_value(tuples: Sequence[tuple[Any, Any]]) -> None:
+    for x, value in tuples:
+        set_value(x, value)
+
+
+def _require_variable(x: Any) -> Any:
+    if not is_variable(x):
+        raise RequestError(f"Only a variable can be changed, and this is a {type(x).__name__}. Use K.variable.")
+    return x
+
+
+def _assignment(method: str, combine: Any, x: Any, value: Any) -> Any:
+    def as_tensor(given: Any) -> Any:
+        return tf.convert_to_tensor(given, x.dtype)
+
+    def new_value(_: Any, given: Any) -> Any:
+        return combine(tf.convert_to_tensor(x), as_tensor(given))
+
+    def assign(_: Any, given: Any) -> None:
+        getattr(x, method)(as_tensor(given))
+
+    # Another variable is read with the outputs, before any update.
+    read = lifted(tf.identity)(value) if is_variable(value) else value
+    return apply(Step(new_value, (_require_variable(x), read), effect=assign))
+
+
+def update(x: Any, new_x: Any) -> Any:
+    return _assignment("assign", lambda _, new: new, x, new_x)
+
+
+def update_add(x: Any, increment: Any) -> Any:
+    return _assignment("assign_add", tf.add, x, increment)
+
+
+def update_sub(x: Any, decrement: Any) -> Any:
+    return _assignment("assign_sub", tf.subtract, x, decrement)
+
+
+def moving_average_update(x: Any, value: Any, momentum: float) -> Any:
+    """Without the bias towards its start, as in Keras 2.2.4."""
+    biased, count = variable(np.zeros(int_shape(x)), x.dtype), variable(0, x.dtype)
+    new_biased, new_count = momentum * biased + (1 - momentum) * lifted(tf.identity)(value), count + 1
+    average = update(x, new_biased / (1 - momentum**new_count))
+    return lifted(lambda first, *_: first)(average, update(biased, new_biased), update(count, new_count))
+
+
+def int_shape(x: Any) -> Any:
+    """For a list, a list: so `K.int_shape(layer.output)` stands in for `layer.output_shape`."""
+    if isinstance(x, list):
+        return int_shape(x[0]) if len(x) == 1 else list(map(int_shape, x))
+    shape = spec_of(x).shape if is_symbol(x) else tf.TensorShape(x.shape)
+    return None if shape.rank is None else tuple(shape.as_list())
+
+
+def ndim(x: Any) -> int | None:
+    return None if int_shape(x) is None else len(int_shape(x))
+
+
+def dtype(x: Any) -> str:
+    return tf.as_dtype(x.dtype).name
+
+
+def count_params(x: Any) -> Any:
+    return np.prod(int_shape(x))
+
+
+get_variable_shape = int_shape

@@ -1,1 +1,0 @@
-"""Everything that differs between versions of TensorFlow and Keras."""

@@ -1,0 +1,536 @@
+"""Every private attribute of Keras that the package relies on, each read from Keras's source.
+
+"Keras 2" is tf.keras and tf_keras. Its v1 engine (`training_v1`, and all of TF 1.15) compiles a symbolic
+loss; its v2 engine has `train_step`. "Standalone" is multi-backend Keras up to 2.3.1.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import inspect
+import sys
+import threading
+from types import SimpleNamespace
+from typing import Any, Callable, Iterator, Sequence
+
+from .._tensorflow.core import tf
+from .._values import nest
+
+# Lists that a call appends to. They may be checkpoint wrappers, which do not survive a deletion.
+GROWING_LISTS = (
+    "_losses",
+    "_updates",
+    "_eager_losses",
+    "_inbound_nodes",
+    "_outbound_nodes",
+    "_inbound_nodes_value",
+    "_outbound_nodes_value",
+)
+_IGNORE_UPDATES = SimpleNamespace(update_state=lambda *args, **kwargs: None)
+
+
+def module(package: str, *names: str) -> Any:
+    """The first of these modules that exists in a Keras's source package."""
+    for name in names[:-1]:
+        with contextlib.suppress(ImportError):
+            return importlib.import_module(f"{package}.{name}")
+    return importlib.import_module(f"{package}.{names[-1]}")
+
+
+def mentions(function: Callable[..., Any], name: str) -> bool:
+    """Whether a Keras function uses `name`: a test for a feature that no version number marks reliably."""
+    return name in inspect.unwrap(function).__code__.co_names
+
+
+# Structure
+
+
+def sublayers(layer: Any) -> list[Any]:
+    if hasattr(layer, "_flatten_layers"):
+        return list(layer._flatten_layers(include_self=False, recursive=False))
+    if hasattr(layer, "layers") and isinstance(layer.layers, list) and hasattr(layer, "fit"):
+        return list(layer.layers)
+    found = []
+    for value in vars(layer).values():
+        found += [item for item in _tracked(value) if hasattr(item, "_inbound_nodes") and item is not layer]
+    return list({id(item): item for item in found}.values())
+
+
+def _tracked(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [leaf for item in value for leaf in _tracked(item)] if isinstance(value, (list, tuple)) else [value]
+
+
+def network(model: Any) -> Any:
+    """The functional graph behind a model; None for a subclassed one, or a Sequential that has none yet."""
+    if getattr(model, "_functional", None) is not None:
+        return model._functional
+    if hasattr(model, "_inputs_struct") or getattr(model, "_is_graph_network", False):
+        return model if getattr(model, "_nodes_by_depth", None) else None
+    return None
+
+
+def shape_is_inferred(model: Any) -> bool:
+    """A Keras 2 Sequential without an input shape takes one from each call."""
+    return getattr(model, "_has_explicit_input_shape", True) is False
+
+
+def declares_input_shape(layer: Any) -> bool:
+    return any(vars(layer).get(name) is not None for name in ("batch_input_shape", "_batch_input_shape"))
+
+
+def input_structure(graph: Any) -> Any:
+    return _structure(graph, "_inputs_struct", "_nested_inputs", graph.inputs)
+
+
+def output_structure(graph: Any) -> Any:
+    return _structure(graph, "_outputs_struct", "_nested_outputs", graph.outputs)
+
+
+def _structure(graph: Any, keras3: str, keras2: str, flat: Sequence[Any]) -> Any:
+    for name in (keras3, keras2):
+        found = vars(graph).get(name)
+        if found is not None and not (isinstance(found, list) and len(found) == 1):
+            return found
+    return flat[0] if len(flat) == 1 else list(flat)
+
+
+def producer(tensor: Any) -> Any:
+    """The layer that made a symbolic tensor, if Keras noted it."""
+    history = getattr(tensor, "_keras_history", None)
+    return None if history is None else history[0]
+
+
+def keep_out_of_history(tensor: Any) -> Any:
+    """Stops the v1 engine from wrapping the ops behind `tensor` in new layers."""
+    tensor._keras_history_checked = True
+    return tensor
+
+
+def nodes_in_run_order(graph: Any) -> list[tuple[Any, Any]]:
+    """Each node of a functional graph with its layer, in the order that a call runs them."""
+    by_depth = graph._nodes_by_depth
+    nodes = [node for depth in sorted(by_depth, reverse=True) for node in by_depth[depth]]
+    return [(node.operation if hasattr(node, "operation") else node.outbound_layer, node) for node in nodes]
+
+
+def call_arguments(node: Any) -> dict[str, Any]:
+    found = vars(node).get("call_kwargs") or vars(node).get("arguments") or {}
+    return getattr(found, "kwargs", found)
+
+
+def is_symbolic_layer(layer: Any) -> bool:
+    """Whether the layer belongs to standalone Keras or to the v1 engine."""
+    return (
+        hasattr(layer, "_per_input_losses")
+        or hasattr(layer, "_set_connectivity_metadata_")
+        or ("_originally_built_as_v1" in vars(layer) or any(c.__module__.endswith("_v1") for c in type(layer).__mro__))
+    )
+
+
+def inbound_nodes(layer: Any) -> list[Any]:
+    return list(layer._inbound_nodes)
+
+
+def state_variables(layer: Any) -> list[Any]:
+    """The weights that the layer itself declared untrainable, such as moving statistics."""
+    return list(vars(layer).get("_non_trainable_weights", ())) + list(vars(layer).get("_non_trainable_variables", ()))
+
+
+def compute_dtype(layer: Any) -> Any:
+    return getattr(layer, "compute_dtype", None) or getattr(layer, "_compute_dtype", None)
+
+
+def attention_heads(layer: Any) -> int:
+    return vars(layer).get("_num_heads") or vars(layer).get("num_query_heads") or 1
+
+
+def expects_training(model: Any) -> bool:
+    if hasattr(model, "_call_has_training_arg"):
+        return model._call_has_training_arg
+    return getattr(model, "_expects_training_arg", False)
+
+
+def is_v1_engine(model: Any) -> bool:
+    return "_compile_distribution" in vars(model)
+
+
+def runs_eagerly(model: Any) -> bool:
+    return bool(getattr(model, "_run_eagerly", False) or getattr(model, "dynamic", False))
+
+
+@contextlib.contextmanager
+def engine_classes(package: str, model: Any, layers: Callable[[], Sequence[Any]]) -> Iterator[None]:
+    """Gives the model the base classes that it was built with.
+
+    Keras 2 swaps the bases of its classes, for all instances, whenever a layer is made in the other mode.
+    """
+    v1 = is_v1_engine(model)
+    if v1 == hasattr(type(model), "_prepare_total_loss"):
+        yield
+        return
+    swap_class = module(package, "utils.version_utils").swap_class
+    pairs = [
+        (module(package, "engine.training").Model, module(package, "engine.training_v1").Model),
+        (module(package, "engine.base_layer").Layer, module(package, "engine.base_layer_v1").Layer),
+    ]
+
+    def swap(classes: Any, use_v2: bool) -> None:
+        for cls in classes:
+            for v2_class, v1_class in pairs:
+                swap_class(cls, v2_class, v1_class, use_v2)
+
+    swap([type(model)], not v1)
+    classes = {type(model), *map(type, layers())}
+    swap(classes, not v1)
+    try:
+        yield
+    finally:
+        swap(classes, v1)
+
+
+# Tensors
+
+
+def mask_of(tensor: Any) -> Any:
+    return getattr(tensor, "_keras_mask", None)
+
+
+def with_mask(tensor: Any, mask: Any) -> Any:
+    tensor._keras_mask = mask
+    return tensor
+
+
+def cached_logits(tensor: Any) -> Any:
+    return getattr(tensor, "_keras_logits", None)
+
+
+def mark_as_standalone_input(tensor: Any) -> None:
+    """The notes that standalone Keras expects on each input."""
+    tensor._keras_shape, tensor._uses_learning_phase = tuple(tensor.shape.as_list()), False
+
+
+def carry_over(source: Any, target: Any, *, logits: bool = True) -> Any:
+    """Gives `target` the notes that Keras keeps on `source`."""
+    names = ["_keras_mask", "_keras_shape", "_uses_learning_phase"] + ["_keras_logits"] * logits
+    for name in names:
+        if hasattr(source, name):
+            setattr(target, name, getattr(source, name))
+    return target
+
+
+# State that a call changes
+
+
+def fresh_call_state(layer: Any) -> None:
+    """Replaces the holders of per-call state with copies. The caller puts the originals back."""
+    attributes = vars(layer)
+    for name in GROWING_LISTS:
+        if name in attributes and type(attributes[name]) is not list:
+            attributes[name] = list(attributes[name])
+    if isinstance(attributes.get("_thread_local"), threading.local):
+        attributes["_thread_local"] = threading.local()
+
+
+def call_state_holders(layer: Any) -> list[Any]:
+    """Dicts outside the layer that a call changes: its seed counter, and standalone Keras's node arguments."""
+    generator = vars(layer).get("_random_generator")
+    holders = [] if generator is None else [vars(generator)]
+    arguments = (vars(node).get("arguments") for node in layer._inbound_nodes)
+    return holders + [found for found in arguments if isinstance(found, dict)]
+
+
+def seed_generators() -> list[Any]:
+    """The `random.Random` that `keras.utils.set_random_seed` installs in Keras 2."""
+    backends = (sys.modules.get(name) for name in ("keras.backend", "keras.src.backend", "tf_keras.src.backend"))
+    holders = (vars(backend).get("_SEED_GENERATOR") for backend in backends if backend)
+    return list(filter(None, (getattr(holder, "generator", None) for holder in holders)))
+
+
+@contextlib.contextmanager
+def trainable_as_compiled(model: Any) -> Iterator[None]:
+    """Keras 2 trains with the `trainable` flags that it saw in `compile`."""
+    compiled = getattr(model, "_compiled_trainable_state", None) or {}
+    if not hasattr(model, "_set_trainable_state") or all(each.trainable == flag for each, flag in compiled.items()):
+        yield
+        return
+    current = model._get_trainable_state()
+    model._set_trainable_state(compiled)
+    try:
+        yield
+    finally:
+        model._set_trainable_state(current)
+
+
+def weights_collected_by_compile(model: Any) -> list[Any]:
+    with trainable_as_compiled(model):
+        return list(getattr(model, "_collected_trainable_weights", None) or model.trainable_weights)
+
+
+# Sessions and the learning phase
+
+
+def tracks_variable(backend: Any, graph: Any, variable: Any) -> bool:
+    """Whether this Keras's session is the one that initialises `variable`. Keras 2.2.4 takes them all."""
+    tracked = getattr(backend, "_GRAPH_VARIABLES", None)
+    return tracked is None or (graph in tracked and any(each is variable for each in tracked[graph]))
+
+
+def current_session(backend: Any) -> Any:
+    """Keras's own session, without making one."""
+    holder = backend._SESSION
+    return getattr(holder, "session", None) if isinstance(holder, threading.local) else holder
+
+
+def sessions_of_threads(backend: Any) -> list[Any]:
+    """Keras's own session in each thread. Only the collector sees the values that a local has for other threads."""
+    if not isinstance(backend._SESSION, threading.local):
+        return []
+    tables = [each for each in gc.get_referents(backend._SESSION) if type(each) is dict]
+    found = [each.get("session") for table in tables for each in list(table.values()) if type(each) is dict]
+    return list({id(session): session for session in found if session is not None}.values())
+
+
+def session_callable(function: Any) -> tuple[Any, Any]:
+    """The session that a `K.function` last ran in, and its callable there."""
+    return vars(function).get("_session"), vars(function).get("_callable_fn")
+
+
+def was_initialized(variable: Any) -> bool:
+    return getattr(variable, "_keras_initialized", False)
+
+
+def fixed_learning_phase(backend: Any, graph: Any) -> bool:
+    return isinstance(dict(backend._GRAPH_LEARNING_PHASES).get(graph), int)
+
+
+@contextlib.contextmanager
+def learning_phase_as(backend: Any, graph: Any, value: Any) -> Iterator[None]:
+    phases = backend._GRAPH_LEARNING_PHASES
+    before = phases[graph] if graph in phases else None  # noqa: SIM401 (get would make a placeholder in TF 2.2)
+    phases[graph] = value
+    try:
+        yield
+    finally:
+        if before is None:
+            del phases[graph]
+        else:
+            phases[graph] = before
+
+
+# The symbolic loss of standalone Keras and the v1 engine
+
+
+def set_inputs(model: Any, sample: Any) -> None:
+    model._set_inputs(sample)
+
+
+def make_train_function(model: Any) -> None:
+    model._make_train_function()
+
+
+def feed_inputs(model: Any) -> list[Any]:
+    """`_feed_inputs`, unless some input is a ready tensor. A session can feed those too."""
+    feeds = list(getattr(model, "_feed_inputs", ()))
+    return feeds if len(feeds) == len(model.inputs) else list(model.inputs)
+
+
+def has_symbolic_loss(model: Any) -> bool:
+    return getattr(model, "_is_compiled", False) and getattr(model, "total_loss", None) is not None
+
+
+def feed_targets(model: Any) -> list[Any]:
+    """`_feed_targets`, one for each output; None where an output has no loss."""
+    if hasattr(model, "_training_endpoints"):
+        return [endpoint.training_target.target for endpoint in model._training_endpoints]
+    return list(model.targets)
+
+
+def feed_sample_weights(model: Any) -> list[Any]:
+    """`_feed_sample_weights`, one for each output. The v1 engine has none until it is given weights."""
+    if hasattr(model, "_training_endpoints"):
+        return [endpoint.sample_weight for endpoint in model._training_endpoints]
+    return list(model.sample_weights)
+
+
+def v1_output_loss(package: str, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+    """One output's loss by the v1 engine's own code, run on a private stand-in for the model."""
+    training = module(package, "engine.training_v1", "engine.training")
+    endpoint = training._TrainingEndpoint(output, "output", loss, 1.0, training._TrainingTarget(y), None, weights)
+    stand_in = SimpleNamespace(
+        run_eagerly=False,
+        _training_endpoints=[endpoint],
+        inputs=[],
+        outputs=[output],
+        losses=[],
+        get_losses_for=lambda inputs: [],
+    )
+    return training.Model._prepare_total_loss(stand_in, [mask])
+
+
+def v1_averages_over_valid_steps(package: str) -> bool:
+    training = module(package, "engine.training_v1", "engine.training")
+    if not mentions(training.Model._prepare_total_loss, "apply_valid_mask"):
+        return False
+    return not hasattr(training.losses_utils.apply_valid_mask, "__wrapped__")  # as it is under enable_legacy
+
+
+def keras224_loss(model: Any) -> Any:
+    """For a `keras` model under enable_legacy, a function of (loss, y, output, weights, mask). Else None."""
+    return getattr(model, "_keras224_loss", None)
+
+
+# The loss containers of the v2 engine and of Keras 3
+
+
+def v2_container(package: str, loss: Any, loss_weights: Any, output_names: Any) -> Any:
+    """A loss container that keeps no running mean."""
+    container_class = module(package, "engine.compile_utils").LossesContainer
+    with tf.init_scope():  # it makes variables, which a trace must not
+        container = container_class(loss, loss_weights, output_names=output_names)
+    container._loss_metric = container._total_loss_mean = _IGNORE_UPDATES
+    container._create_metrics = lambda: setattr(container, "_per_output_metrics", [None] * len(container._losses))
+    return container
+
+
+def keras3_container(loss: Any, loss_weights: Any, output_names: Any) -> Any:
+    """A loss container that keeps no running mean."""
+    container = module("keras.src", "trainers.compile_utils").CompileLoss(loss, loss_weights, output_names=output_names)
+    build = container.build
+
+    def build_without_metrics(y_true: Any, y_pred: Any) -> None:
+        with tf.init_scope():  # it makes variables, which a trace must not
+            build(y_true, y_pred)
+        if hasattr(container, "_metrics"):
+            container._metrics = [None] * len(container._metrics)
+
+    container.build = build_without_metrics
+    return container
+
+
+def compiled_container(model: Any) -> Any:
+    return vars(model).get("_compile_loss") or vars(model).get("compiled_loss")
+
+
+def container_arguments(container: Any) -> tuple[Any, Any, Any]:
+    """The loss, the loss weights and the output names that `compile` was given."""
+    if hasattr(container, "_user_losses"):
+        return container._user_losses, container._user_loss_weights, container._output_names
+    return container._user_loss, container._user_loss_weights, container.output_names
+
+
+def loss_as_given(model: Any) -> Any:
+    """The loss and the loss weights of the last `compile`, in any engine."""
+    container = compiled_container(model)
+    return (
+        (vars(model).get("loss"), vars(model).get("loss_weights"))
+        if container is None
+        else container_arguments(container)[:2]
+    )
+
+
+def install_container(model: Any, container: Any) -> None:
+    """Makes `compute_loss` use `container`. The caller restores the model's attributes."""
+    vars(model)["_compile_loss" if hasattr(model, "_compute_loss") else "compiled_loss"] = container
+
+
+def keras3_compute_loss(model: Any, x: Any, y: Any, outputs: Any, weights: Any, training: bool) -> Any:
+    if hasattr(model, "_compute_loss"):
+        return model._compute_loss(x=x, y=y, y_pred=outputs, sample_weight=weights, training=training)
+    return model.compute_loss(x=x, y=y, y_pred=outputs, sample_weight=weights)
+
+
+def loss_options(loss: Any) -> dict[str, Any]:
+    return dict(getattr(loss, "_fn_kwargs", {}))
+
+
+def losses_for_all_inputs(model: Any, inputs: Any) -> list[Any]:
+    return [*model.get_losses_for(None), *model.get_losses_for(nest.flatten(inputs))]
+
+
+def added_losses(layer: Any) -> list[Any]:
+    return list(vars(layer).get("_losses", ()))
+
+
+def lasting_penalty_count(layer: Any) -> int:
+    is_per_call = hasattr(layer, "_loss_ids")  # Keras 3
+    return 0 if is_per_call else len(added_losses(layer)) + len(vars(layer).get("_callable_losses", ()))
+
+
+# Opening old files
+
+
+def functional_class(family_package: str) -> Any:
+    """The class behind Keras 3's `Model(inputs, outputs)`."""
+    return module(family_package, "models.functional").Functional
+
+
+@contextlib.contextmanager
+def call_context_preserved() -> Iterator[None]:
+    """Keras 3 keeps the `training` that one layer was called with for all layers that run after it."""
+    context = module("keras.src", "backend.common.global_state").get_global_attribute("current_call_ctx")
+    before = {} if context is None else dict(vars(context))
+    try:
+        yield
+    finally:
+        if context is not None:
+            vars(context).clear()
+            vars(context).update(before)
+
+
+def own_weights(model: Any) -> list[Any]:
+    """The weights that a model holds outside its layers."""
+    trainable = [*vars(model).get("_trainable_weights", ()), *vars(model).get("_trainable_variables", ())]
+    return trainable + state_variables(model)
+
+
+def replace_initial_value(variable: Any, value: Any) -> None:
+    """Makes a graph variable start from `value` in every session. None may have run its initializer yet."""
+    variable.initializer._update_input(1, tf.constant(value, variable.dtype))
+
+
+# Tapping a training step
+
+CLIPS_GRADIENTS = "_clip_gradients"
+
+
+def variables_trained_by(optimizer: Any) -> list[Any]:
+    return list(optimizer._trainable_variables)
+
+
+def steps_per_execution(model: Any) -> int:
+    return int(vars(model).get("steps_per_execution", 0) or _number(getattr(model, "_steps_per_execution", None)) or 1)
+
+
+def _number(value: Any) -> Any:
+    return value.numpy() if hasattr(value, "numpy") else value
+
+
+def v1_eager_train_function_cell(model: Any) -> Any:
+    """The closure cell with the `tf.function` that TF 1.15's eager `fit` runs. `fit` holds the closure already."""
+    function = getattr(model, "_distributed_function_cache", {}).get(hash(("train", "v2")))
+    if function is None:
+        return None
+    return dict(zip(function.__code__.co_freevars, function.__closure__))["distributed_function"]
+
+
+def after_train_function_is_made(model: Any, then: Callable[[], None] | None) -> None:
+    """With None, the model's own method is put back."""
+
+    def make() -> None:
+        type(model)._make_train_function(model)
+        assert then is not None
+        then()
+
+    if then is None:
+        vars(model).pop("_make_train_function", None)
+    else:
+        vars(model)["_make_train_function"] = make
+
+
+def replace_updates(function: Any, updates: Any) -> None:
+    """A `K.function` keeps the session's callable for the ops that it had."""
+    function.updates_op, function._callable_fn = updates, None

@@ -1,0 +1,143 @@
+"""Reads an .h5 model file into plain values. It needs h5py, but no Keras."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, Dict, Iterator, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from ..._tensorflow.core import release
+
+Config = Dict[str, Any]
+MODELS = ("Sequential", "Model", "Functional")
+MODEL_WEIGHTS = "top_level_model_weights"
+# The loader's own classes, in a file saved from a model that it made. Keras 2's wrappers leave out the package.
+_KERAS2_PREFIXES = "StateFirst|Repeating|CornerAligned|MaskBlind|MaskEnding|MaskPassing"
+KERAS2_VARIANT = re.compile(
+    rf"(?:legacy_grads>)?((?:{_KERAS2_PREFIXES})+)(RNN|SimpleRNN|GRU|LSTM|ConvLSTM2D|UpSampling2D|Softmax|ReLU)"
+)
+
+
+class Writer(NamedTuple):
+    """The Keras that saved a file. tf.keras called itself 2.2.4-tf from TF 1.13 to 2.1, and 2.3.0-tf in TF 2.2."""
+
+    version: str
+
+    @property
+    def is_standalone(self) -> bool:
+        return "-tf" not in self.version and release(self.version) < (2, 4)
+
+    @property
+    def is_up_to_224(self) -> bool:
+        return self.is_standalone and tuple(map(int, re.findall(r"\d+", self.version)[:3])) <= (2, 2, 4)
+
+    def before(self, *version: int) -> bool:
+        return release(self.version) < version
+
+
+class SavedWeight(NamedTuple):
+    name: str
+    value: ndarray
+
+
+class Archive(NamedTuple):
+    writer: Writer
+    backend: str
+    model: Config
+    training: Config | None
+    weights: dict[str, list[SavedWeight]]  # by the name of a layer of the outermost model
+
+    @property
+    def float_dtype(self) -> str:
+        found = {weight.value.dtype.name for group in self.weights.values() for weight in group}
+        return next((name for name in ("float32", "float64", "float16") if name in found), "float32")
+
+
+def read(path: str) -> Archive:
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        stored = file["model_weights"]
+        groups = _names(stored, "layer_names") + [MODEL_WEIGHTS] * (MODEL_WEIGHTS in stored)
+        weights = {
+            group: [
+                SavedWeight(name, np.asarray(stored[group][name])) for name in _names(stored[group], "weight_names")
+            ]
+            for group in groups
+        }
+        version, backend, model, training = (
+            _text(file.attrs.get(key, "")) for key in ("keras_version", "backend", "model_config", "training_config")
+        )
+    config = decode(model)
+    _name_all_layers(config, [group for group in groups if group != MODEL_WEIGHTS])
+    return Archive(Writer(version), backend, config, decode(training) if training else None, weights)
+
+
+def _name_all_layers(model: Config, groups: list[str]) -> None:
+    """A custom layer's config may lack its name, and a Sequential notes it nowhere else."""
+    for _, entry in objects_in(model):
+        layers = settings(entry)["layers"] if entry["class_name"] == "Sequential" else []
+        for back, layer in enumerate(reversed(layers), 1):
+            if "name" not in settings(layer):
+                layer["name"] = groups[-back] if entry is model else f"{layer['class_name']}_{back}"
+
+
+def decode(text: str) -> Config:
+    return json.loads(text, object_hook=_decode_object)
+
+
+def _decode_object(value: Config) -> Any:
+    kind = value.get("class_name")
+    if kind in ("__tuple__", "TensorShape") and "items" in value:
+        return None if value["items"] is None else tuple(value["items"])
+    if kind == "__ellipsis__":
+        return ...
+    variant = KERAS2_VARIANT.fullmatch(kind) if isinstance(kind, str) else None
+    if variant:
+        return {**value, "class_name": variant.group(2), "variants": re.findall(_KERAS2_PREFIXES, variant.group(1))}
+    return with_arrays(value)
+
+
+def with_arrays(value: Any) -> Any:
+    if isinstance(value, dict) and value.get("type") == "ndarray" and "value" in value:
+        return np.array(value["value"]) if isinstance(value["value"], list) else value["value"]
+    return value
+
+
+def _text(value: Any) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _names(group: Any, key: str) -> list[str]:
+    """A list too long for one attribute is stored in numbered pieces."""
+    if key in group.attrs:
+        return [_text(name) for name in group.attrs[key]]
+    pieces = [group.attrs[f"{key}{i}"] for i in range(len(group.attrs)) if f"{key}{i}" in group.attrs]
+    return [_text(name) for piece in pieces for name in piece]
+
+
+def is_object(value: Any) -> bool:
+    """Whether this is how Keras writes down an instance of a class."""
+    return isinstance(value, dict) and "class_name" in value and "config" in value
+
+
+def settings(entry: Config) -> Config:
+    """Before Keras 2.2.3, the config of a Sequential is the bare list of its layers."""
+    return {"layers": entry["config"]} if isinstance(entry["config"], list) else entry["config"]
+
+
+def name_of(entry: Config) -> str:
+    return entry.get("name") or settings(entry).get("name") or entry["class_name"]
+
+
+def objects_in(value: Any, path: str = "") -> Iterator[tuple[str, Config]]:
+    """Each object at any depth, with the names of those around it, each followed by a slash."""
+    if is_object(value) and isinstance(value["config"], (dict, list)):
+        yield path, value
+        yield from objects_in(value["config"], f"{path}{name_of(value)}/")
+    elif isinstance(value, (dict, list, tuple)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from objects_in(item, path)

@@ -1,0 +1,78 @@
+"""Chooses between Keras's loader and this package's, and runs it."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Mapping
+
+from ..._keras import private
+from ..._keras.families import Family
+from ..._keras.layer_tree import LayerTree
+from ..._tensorflow.core import process_mode, release, tf
+from . import archive, training, weights
+from .archive import Archive, Config, Writer
+from .custom import CustomObjects, Refusal
+from .lambdas import Lambdas
+from .networks import Networks
+from .registry import register_those_in
+
+
+def load(path: str, version: str, family: Family, custom_objects: Mapping[str, Any] | None) -> Any:
+    saved = archive.read(path)
+    register_those_in(str(saved.training), family)
+    custom = CustomObjects(custom_objects, family.api)
+    if not _keras_reads_it_rightly(Writer(version), family):
+        return _rebuilt(saved, family, custom)
+    try:
+        return _loaded_by_keras(path, saved, family, custom)
+    except Refusal:
+        raise
+    except Exception:  # Keras cannot open all that it saves. If the file is at fault, the second try says how.
+        return _rebuilt(saved, family, custom)
+
+
+def _keras_reads_it_rightly(writer: Writer, family: Family) -> bool:
+    if family.is_keras3:
+        return False
+    if family.is_standalone:
+        return writer.is_standalone and writer.is_up_to_224 == Writer(family.version).is_up_to_224
+    return writer.version == family.version or not writer.before(2, 4)
+
+
+def _loaded_by_keras(path: str, saved: Archive, family: Family, custom: CustomObjects) -> Any:
+    lambdas = Lambdas(saved.model, saved.writer, custom, family.api)
+
+    class SafeLambda:
+        @staticmethod
+        def from_config(config: Config) -> Any:
+            common = ("name", "trainable", "dtype", "batch_input_shape")
+            layer = {key: config[key] for key in common if key in config}
+            return family.api.layers.Lambda(**lambdas.arguments(config), **layer)
+
+    return family.api.models.load_model(path, custom_objects={"Lambda": SafeLambda, **custom.for_keras()})
+
+
+def _rebuilt(saved: Archive, family: Family, custom: CustomObjects) -> Any:
+    with family.api.utils.custom_object_scope(custom.for_keras()):
+        built = Networks(saved, family, custom).build()
+        pairs = weights.restore(built, saved, family)
+        model = built.layer
+        training.compile_model(model, saved, family, custom)
+    layers = LayerTree(model).layers
+    is_graph = process_mode() == "graph"
+    if (
+        is_graph
+        and not family.is_keras3
+        and release(tf.__version__) >= (2,)
+        and any(hasattr(e, "cell") for e in layers)
+    ):
+        # Once the session has seen a TF 2 loop, fit could no longer differentiate it.
+        with contextlib.suppress(ValueError, RuntimeError, AttributeError):  # not compiled, or not trainable
+            private.make_train_function(model)
+    weights.assign(pairs, family)
+    if is_graph and family.is_keras3:
+        weights.initialize_in_session(model)
+    for layer in layers:
+        if type(layer).__name__.endswith("Normalization") and hasattr(layer, "adapt") and layer.weights:
+            layer.finalize_state()  # it computes with a copy of its weights
+    return model

@@ -1,0 +1,69 @@
+"""Makes the loader's own classes for a Keras, and lets that Keras find them again in a model that it saved."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+from ..._formulas import old_functions
+from ..._keras import private
+from ..._keras.families import Family
+from . import removed_layers, variants
+from .archive import KERAS2_VARIANT
+
+_PACKAGE = "legacy_grads"
+
+
+@functools.lru_cache(maxsize=None)
+def variant(family: Family, prefix: str, base: type) -> Any:
+    return _mixed_class(family, prefix + base.__name__, variants.mixin(prefix, base, family.is_keras3), base)
+
+
+@functools.lru_cache(maxsize=None)
+def removed_layer(family: Family, name: str) -> Any:
+    return _mixed_class(family, name, removed_layers.ALL[name], family.api.layers.Layer)
+
+
+@functools.lru_cache(maxsize=None)
+def old_loss(family: Family) -> Any:
+    return _mixed_class(family, "OldLoss", old_functions.OldLoss, family.api.losses.Loss)
+
+
+def _mixed_class(family: Family, name: str, mixin: type, base: Any) -> Any:
+    return registered(family, type(base)(name, (mixin, base), {"__module__": __name__}))
+
+
+def registered(family: Family, value: Any) -> Any:
+    utils = family.api.utils
+    if not hasattr(utils, "register_keras_serializable"):
+        utils.get_custom_objects()[value.__name__] = value
+    elif utils.get_custom_objects().get(f"{_PACKAGE}>{value.__name__}") is not value:
+        utils.get_custom_objects().pop(f"{_PACKAGE}>{value.__name__}", None)
+        utils.register_keras_serializable(_PACKAGE)(value)
+    return value
+
+
+def register_those_in(config: str, family: Family) -> None:
+    """Prepares Keras for a file that was saved from a model of this loader's."""
+    for name, function in old_functions.ALL.items():
+        if name in config:
+            family.api.utils.get_custom_objects()[name] = registered(family, function)
+    for name in set(re.findall(rf"{_PACKAGE}>(\w+)", config)):
+        _class_called(name, family)
+    for prefixes, base in set(KERAS2_VARIANT.findall(config)) if not family.is_keras3 else ():
+        family.api.utils.get_custom_objects()[prefixes + base] = _class_called(prefixes + base, family)
+    if "OldLoss" in config:
+        family.api.utils.get_custom_objects()["OldLoss"] = old_loss(family)
+
+
+def _class_called(name: str, family: Family) -> Any:
+    for prefix in variants.PREFIXES:
+        if name.startswith(prefix):
+            base = _class_called(name[len(prefix) :], family)
+            return base and variant(family, prefix, base)
+    if family.is_keras3 and name in removed_layers.ALL:
+        return removed_layer(family, name)
+    if family.is_keras3 and name == "Functional":
+        return private.functional_class(family.package)
+    return getattr(family.api.layers, name, None) or getattr(family.api, name, None)

@@ -1,0 +1,178 @@
+"""Runs a trace over all the data, and keeps a bounded sample of each tensor."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from ..._engine.arrays import rows_of
+from ..._engine.backends.interface import Layout, Outcome, Program
+from ..._engine.cache import RecentlyUsed
+from ..._engine.data_pass import DataPass
+from ..._engine.gradient_call import pass_over_data
+from ..._engine.job import ResolvedJob
+from ..._engine.programs import Programs
+from ..._engine.progress import Progress
+from ..._engine.request import Data, Request
+from ..._keras.adapter import Adapter
+from ..._keras.layer_tree import Entry
+from ..._values.batch import Batch
+from ..._values.selectors import inputs, layers
+from . import loss_probes
+from .job import TracingJob, Wiring
+
+_STRIDE = 2_654_435_761  # a prime, so that the sampled entries of a row never repeat
+
+
+def trace(model: Any, request: Request, data: Data, entries_per_row: int) -> dict[str, Any]:
+    """`tensors` has a record for each input and layer output, in the order of the pass; `losses` one for each loss."""
+    request = dataclasses.replace(request, sources=[inputs(), layers()], per_example=False, jit_compile=False)
+    with pass_over_data(functools.partial(_Tracing, entries_per_row), model, request, data) as tracing:
+        return tracing.trace()
+
+
+class _TracingPrograms(Programs):
+    def __init__(self, adapter: Adapter, request: Request, is_loss: bool, wiring: Wiring) -> None:
+        super().__init__(adapter, request, is_loss)
+        self._cache = RecentlyUsed(64)  # a cached program would not fill in the wiring
+        self._wiring = wiring
+
+    def _gains_from_twin(self, program: Any, rows: int) -> bool:
+        return False
+
+    def _job(self, spec: Batch, *, in_chunks: bool) -> ResolvedJob:
+        return TracingJob(self._adapter, self._request, spec, self._is_loss, in_chunks, self._wiring)
+
+
+class _Tracing(DataPass):
+    def __init__(
+        self,
+        entries_per_row: int,
+        adapter: Adapter,
+        request: Request,
+        data: Data,
+        progress: Progress,
+        has_labels: bool,
+    ) -> None:
+        super().__init__(adapter, request, data, progress, has_labels)
+        self._entries_per_row = entries_per_row
+        self._wiring = Wiring()
+        self._programs = _TracingPrograms(adapter, request, self._is_loss, self._wiring)
+        self._seen = 0
+        self._penalties = 0.0
+        self._samples: dict[str, dict[str, list[ndarray]]] = defaultdict(lambda: defaultdict(list))
+        self._facts: dict[str, dict[str, Any]] = defaultdict(dict)
+        self._loss_sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+
+    def _checked(self, program: Program, chunk: Batch, outcome: Outcome, layout: Layout) -> tuple[Outcome, Layout]:
+        outcome, layout = super()._checked(program, chunk, outcome, layout)
+        rows, probes = rows_of(chunk), outcome.probes
+        for key in layout.keys:
+            value = np.asarray(probes[f"value {key}"])
+            value = value.astype(np.float32) if value.dtype.itemsize < 4 else value
+            self._note(key, value, probes, rows)
+            pick = functools.partial(_sample, at=_positions(value.shape, rows, self._seen, self._entries_per_row))
+            has_gradient = np.zeros(value.shape, bool)
+            for found in (*outcome.gradients, outcome.zeros):
+                if key in found:
+                    has_gradient |= np.any(found[key] != 0, axis=-1, keepdims=True) if value.ndim > 2 else True
+                    found[key] = pick(found[key])
+            self._samples[key]["value"].append(pick(value))
+            self._samples[key]["has_gradient"].append(pick(has_gradient))
+        for name, probe in probes.items():
+            if name.startswith("loss "):
+                _, experiment, output = name.split(" ", 2)
+                self._loss_sums[output][experiment] += rows * float(probe)
+        self._penalties += rows * float(probes.get("penalties", 0))
+        self._seen += rows
+        return outcome._replace(probes={}), layout
+
+    def _note(self, key: str, value: ndarray, probes: dict[str, Any], rows: int) -> None:
+        facts, entry, mask = self._facts[key], self._wiring.entries[key], probes.get(f"mask {key}")
+        facts["shape"] = list(value.shape[1:])
+        is_masked = mask is not None and not np.all(mask)
+        facts["is_masked"] = facts.get("is_masked", False) or bool(is_masked)
+        facts["unmasked_rows"] = facts.get("unmasked_rows", 0.0) + rows * (
+            1.0 if mask is None else float(np.mean(mask))
+        )
+        if f"activity {key}" in probes:
+            facts["activity"] = facts.get("activity", 0.0) + float(np.sum(probes[f"activity {key}"]))
+        if entry is not None and f"beta {key}" in probes:
+            facts["statistics"] = self._statistics(
+                entry, value, np.ravel(probes[f"beta {key}"]), mask if is_masked else None
+            )
+
+    def _statistics(self, entry: Entry, value: ndarray, beta: ndarray, mask: Any) -> str:
+        """A batch normalisation's output has the mean `beta` over just those entries that it took its mean from."""
+        layer = entry.layer
+        axis = int(np.ravel(list(layer.axis) if hasattr(layer.axis, "__len__") else layer.axis)[0])
+        value = np.moveaxis(value.astype(np.float64), axis, -1)
+        allowed = (1e-2 if self._precision else 1e-4) * np.abs(value).max()
+
+        def is_centred(entries: ndarray) -> bool:
+            means = entries.reshape(-1, value.shape[-1]).mean(0)
+            return np.size(beta) in (1, len(means)) and bool(np.abs(means - beta).max() <= allowed)
+
+        if (
+            mask is not None
+            and np.shape(mask) == value.shape[: np.ndim(mask)]
+            and is_centred(value[np.asarray(mask, bool)])
+        ):
+            return "unmasked steps"
+        return "batch" if is_centred(value) else "moving"
+
+    def trace(self) -> dict[str, Any]:
+        _, gradients, _ = self._accumulator.result()
+        wiring = self._wiring
+        batches = self._accumulator.chunks if self._coupling else 1
+        tensors = [
+            {
+                "key": key,
+                "layer": entry and entry.path,
+                "reads": wiring.reads[key],
+                "is_output": key in wiring.outputs,
+                "gradient": gradients[key],
+                **{name: np.concatenate(parts) for name, parts in self._samples[key].items()},
+                **wiring.op_facts[key],
+                **self._facts[key],
+            }
+            for key, entry in wiring.entries.items()
+            if key in gradients
+        ]
+        means = {
+            output: {name: total / self._seen for name, total in sums.items()}
+            for output, sums in self._loss_sums.items()
+        }
+        return {
+            "tensors": tensors,
+            "losses": [
+                {"output": output, **loss_probes.facts_from(means[output], name)}
+                for output, name in wiring.losses.items()
+            ],
+            "batch_rows": self._seen / batches,
+            "penalties": self._penalties / self._seen,
+            "sums_activity": bool(self.adapter.sums_activity),
+            # Standalone Keras keeps no mask on a tensor.
+            "shows_masks": not self.adapter.family.is_standalone,
+        }
+
+
+def _positions(shape: tuple[int, ...], rows: int, first_row: int, entries_per_row: int) -> ndarray | None:
+    """Which entries to keep; None for all. They depend on a row's number alone, not on how the rows were chunked."""
+    size = int(np.prod(shape))
+    if shape[:1] != (rows,):
+        rows, first_row = 1, 0
+    width = size // rows
+    if width <= entries_per_row:
+        return None
+    counts = np.arange(first_row * entries_per_row, (first_row + rows) * entries_per_row, dtype=np.int64) % width
+    return np.repeat(np.arange(rows) * width, entries_per_row) + counts * (_STRIDE % width) % width
+
+
+def _sample(array: ndarray, at: ndarray | None) -> ndarray:
+    return np.ravel(array) if at is None else np.ravel(array)[at]

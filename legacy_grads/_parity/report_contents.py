@@ -1,0 +1,72 @@
+"""What a report holds, apart from how it is shown."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+AGREEING = ("agrees", "zero", "within noise", "no effect")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One tensor's comparison. `error` and `allowed` are shares of the tensor's largest entry."""
+
+    name: str
+    status: str
+    error: float = math.inf
+    allowed: float = 0.0
+    detail: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.status in AGREEING
+
+
+class Difference(NamedTuple):
+    layer: str
+    direction: str  # "forward" or "backward"
+
+
+class Cause(NamedTuple):
+    """A known change between versions that both sides' behaviour shows."""
+
+    id: str
+    explanation: str
+    fix: str  # the edit to the new side that restores the old numbers
+    layers: tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Contents:
+    old: str
+    new: str
+    rows: tuple[Row, ...]
+    target: Row | None = None  # the differentiated value itself, where both sides have it
+    notes: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    # These two locate a difference, and do not decide whether there is one.
+    forward: tuple[Row, ...] = ()  # each layer's output, in the order of the pass
+    backward: tuple[Row, ...] = ()  # the gradient by each of those and by the inputs, from the last to the first
+    _located: Difference | None = None
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.rows) and all(row.ok for row in self.rows) and (self.target is None or self.target.ok)
+
+    @property
+    def max_error(self) -> float:
+        """The largest error of any gradient. It is infinite if one is missing or not finite, or if there is none."""
+        return max((row.error for row in self.rows), default=math.inf)
+
+    @property
+    def first_difference(self) -> Difference | None:
+        """Where the two passes part. Without the layers' outputs, the target or else the last differing layer."""
+        if self._located is not None:
+            return self._located
+        if self.target is not None and not self.target.ok:
+            return Difference(self.target.name, "forward")
+        names = [row.name for row in self.rows if not row.ok]
+        in_layers = [name.rpartition("/")[0] for name in names if "/" in name]
+        return Difference((in_layers or names)[-1], "backward") if names else None

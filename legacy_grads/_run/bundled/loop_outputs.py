@@ -1,0 +1,18 @@
+"""With eager execution off, a loop could be differentiated after the session had run. That takes all its values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._tensorflow.core import internal
+from .. import stock
+from ..eras import Era
+
+
+def restore(era: Era) -> None:
+    loops = internal("ops.control_flow_util_v2")
+
+    @stock.around(loops, "output_all_intermediates")
+    def output_all_intermediates(original: Any) -> bool:
+        is_unset = loops._EXPERIMENTAL_OUTPUT_ALL_INTERMEDIATES_OVERRIDE is None
+        return original() or (is_unset and not loops.in_defun() and not stock.v1.executing_eagerly_outside_functions())

@@ -1,0 +1,71 @@
+"""Answers `import tensorflow...` and `import keras...`. The first of these loads TensorFlow and restores the era."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.abc
+import importlib.machinery
+import sys
+from typing import Any, Callable
+
+from .._tensorflow.core import load, release
+from ..errors import StackError
+from .eras import FIRST_HOST, Era
+
+_ROOTS = ("tensorflow", "keras")
+
+
+class _Importer(importlib.abc.MetaPathFinder):
+    def __init__(self, era: Era) -> None:
+        self._era = era
+        self._is_starting = False
+        self._names: Any = None
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if self._is_starting or name.partition(".")[0] not in _ROOTS:
+            return None
+        if name in _ROOTS:  # it waits for the import itself, so that a script can first set TensorFlow's variables
+            return importlib.machinery.ModuleSpec(name, _Alias(lambda: self._root(name)), is_package=True)
+        module = self._names and self._names.module(name)
+        return module and importlib.machinery.ModuleSpec(name, _Alias(lambda: module), is_package=True)
+
+    def _root(self, name: str) -> Any:
+        if self._names is None:
+            self._is_starting = True
+            try:
+                self._start()
+            finally:
+                self._is_starting = False
+        return importlib.import_module(name) if self._names is None else self._names.module(name)
+
+    def _start(self) -> None:
+        version = load().__version__
+        if release(version) == release(self._era.version):
+            sys.meta_path.remove(self)
+            return
+        if release(version) < FIRST_HOST:
+            del sys.modules["tensorflow"]  # or a second import would silently succeed
+            raise StackError(
+                f"TensorFlow {version} cannot stand in for {self._era.name}. That takes 2.15 or later: "
+                "pip install --upgrade tensorflow tf-keras"
+            )
+        from .restore import restore
+
+        self._names = restore(self._era)
+
+
+class _Alias(importlib.abc.Loader):
+    """Puts an existing module in the place of the new one."""
+
+    def __init__(self, find: Callable[[], Any]) -> None:
+        self._find = find
+
+    def create_module(self, spec: Any) -> None:
+        self._module = self._find()
+
+    def exec_module(self, module: Any) -> None:
+        sys.modules[module.__name__] = self._module
+
+
+def install(era: Era) -> None:
+    sys.meta_path.insert(0, _Importer(era))

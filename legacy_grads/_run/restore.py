@@ -1,0 +1,74 @@
+"""Turns the imported TensorFlow into that of an era."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from typing import Any
+
+from .._keras.families import family_of_class
+from . import stock
+from .eras import Era
+from .keras_names import KerasNames, TfKerasNames
+from .tensorflow_names import TensorFlowNames
+
+
+class Names:
+    """The module behind each old import path."""
+
+    def __init__(self, era: Era) -> None:
+        tf_keras = TfKerasNames(era)
+        self._keras: KerasNames = tf_keras
+        if era.is_tf1:
+            from .standalone.names import StandaloneNames
+
+            self._keras = StandaloneNames()
+        self._tf_keras = tf_keras
+        self._tensorflow = TensorFlowNames(era, tf_keras)
+
+    def module(self, name: str) -> Any:
+        """None where the ordinary import is right."""
+        if _is_within(name, "keras.src", "keras.api", "keras.protobuf"):  # TensorFlow 2.15's own Keras
+            return None
+        if _is_within(name, "keras"):
+            return self._keras.module(name)
+        if _is_within(name, "tensorflow.keras", "tensorflow.python.keras"):
+            return self._tf_keras.module(name)
+        return self._tensorflow.module(name)
+
+
+def _is_within(name: str, *packages: str) -> bool:
+    return f"{name}.".startswith(tuple(f"{package}." for package in packages))
+
+
+def restore(era: Era) -> Names:
+    family_of_class(stock.source("engine.base_layer").Layer)  # it notes the version while `keras` is the real one
+    if era.is_tf1:
+        _switch_to_tf1()
+    for name in era.restorations:
+        vars(importlib.import_module(f"{__package__}.bundled.{name}"))["restore"](era)
+    names = Names(era)
+    _take_the_place_of_imported_modules(names)
+    return names
+
+
+def _switch_to_tf1() -> None:
+    logger = stock.tf.get_logger()
+    was_disabled, logger.disabled = logger.disabled, True  # the script did not ask for these deprecation notices
+    try:
+        stock.v1.disable_v2_behavior()
+    finally:
+        logger.disabled = was_disabled
+
+
+def _take_the_place_of_imported_modules(names: Names) -> None:
+    for name in list(sys.modules):
+        is_old_path = _is_within(name, "keras", "tensorflow.keras", "tensorflow.python.keras")
+        if not is_old_path or _is_within(name, "keras.src", "keras.api", "keras.protobuf"):
+            continue
+        module = names.module(name)
+        if module is not None:
+            sys.modules[name] = module
+    sys.modules["tensorflow"] = names.module("tensorflow")
+    if "tensorflow.python.keras" in sys.modules:
+        vars(sys.modules["tensorflow.python"])["keras"] = sys.modules["tensorflow.python.keras"]

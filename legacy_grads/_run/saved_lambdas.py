@@ -1,0 +1,42 @@
+"""Opens saved models without running another Python's bytecode, which can crash this one."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import Any
+
+from .._loading.h5.archive import Config, Writer, decode
+from .._loading.h5.custom import CustomObjects
+from .._loading.h5.lambdas import Lambdas
+from . import stock
+
+
+def text(value: Any) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def with_safe_lambda(model: Config, version: str, custom_objects: Any, keras: Any) -> dict[str, Any]:
+    """The custom objects, with a `Lambda` that takes its function from them if the saved one cannot run here."""
+    given = {"tf": importlib.import_module("tensorflow"), **(custom_objects or {})}
+    lambdas = Lambdas(model, Writer(version), CustomObjects(given, keras), keras)
+
+    class SafeLambda:
+        @staticmethod
+        def from_config(config: Config) -> Any:
+            common = {key: config[key] for key in ("name", "trainable", "dtype", "batch_input_shape") if key in config}
+            return keras.layers.Lambda(**lambdas.arguments(config), **common)
+
+    return {"Lambda": SafeLambda, **(custom_objects or {})}
+
+
+def load_model(filepath: Any, custom_objects: Any = None, *args: Any, **kwargs: Any) -> Any:
+    import h5py
+
+    if isinstance(filepath, (str, os.PathLike)) and h5py.is_hdf5(filepath):
+        with h5py.File(filepath, "r") as file:
+            version, config = (text(file.attrs.get(key, "")) for key in ("keras_version", "model_config"))
+        if config:
+            keras = importlib.import_module("tensorflow.keras")
+            custom_objects = with_safe_lambda(decode(config), version, custom_objects, keras)
+    return stock.source("saving.saving_api").load_model(filepath, custom_objects, *args, **kwargs)

@@ -1,0 +1,74 @@
+"""Finds things in the installed Keras 2, which is `tf_keras`, or `keras` beside TensorFlow 2.15."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import sys
+from typing import Any, Callable, Iterator
+
+from .._tensorflow.core import load
+
+tf: Any = load()
+v1: Any = tf.compat.v1
+PACKAGE = "tf_keras" if os.environ.get("TF_USE_LEGACY_KERAS") == "1" else "keras"
+SOURCE = f"{PACKAGE}.src"
+
+
+def source(path: str) -> Any:
+    return importlib.import_module(f"{SOURCE}.{path}")
+
+
+def api(major: int, path: str = "") -> Any:
+    """The public module as TF 1 or TF 2 has it, or None."""
+    return optional(f"{PACKAGE}.api._v{major}.keras.{path}".rstrip("."))
+
+
+@functools.lru_cache(maxsize=None)
+def optional(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        return None
+
+
+def loaded_below(package: str) -> Iterator[Any]:
+    return (module for name, module in sorted(sys.modules.items()) if f"{name}.".startswith(f"{package}."))
+
+
+def replace_everywhere(old: Any, new: Any) -> None:
+    """Also under its second names, and where Keras has imported it."""
+    for module in loaded_below(PACKAGE):
+        vars(module).update({name: new for name, value in vars(module).items() if value is old})
+
+
+def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Replaces a function or method with the decorated one, which gets the original as its first argument."""
+
+    def replace(wrapper: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def replacement(*args: Any, **kwargs: Any) -> Any:
+            return wrapper(original, *args, **kwargs)
+
+        setattr(owner, name, without_autograph(replacement))
+
+    return replace
+
+
+def without_autograph(function: Callable[..., Any]) -> Any:
+    """Autograph would rewrite our code as it does a user's."""
+    vars(function)["autograph_info__"] = None
+    return function
+
+
+backend: Any = source("backend")
+
+
+def is_called_by_keras(depth: int) -> bool:
+    """Whether the function `depth` frames above the caller is Keras's or TensorFlow's own."""
+    return sys._getframe(depth + 1).f_globals.get("__name__", "").startswith((f"{SOURCE}.", "tensorflow."))
