@@ -45,7 +45,7 @@ BACKEND = {
 EXTRAS = {"tf2.15": ["pip", "scikit-learn"], "latest-keras2": ["scikit-image"]}
 # Most command tests run on tf2.15, which starts in half the time of the newest.
 COMMANDS = {"tf2.15": "not newest", "latest-keras2": "newest or every_stack"}
-# Which of tests/legacy a stack runs. On tf1.15 a script simply runs, and `latest` must say what to install.
+# Which of tests/run a stack runs. On tf1.15 a script simply runs, and `latest` must say what to install.
 OLD_SCRIPTS = {
     "latest-keras2": "",
     "tf2.15": "not styles and not idioms and not refuses_once",
@@ -136,7 +136,7 @@ def queue_flavour(session, keras, modes):
 def queue_others(session):
     if session.name in OLD_SCRIPTS:
         fewer = "" if session.name in ENDS or is_thorough(session) else " and not restoration and not children"
-        queue(session, "legacy", "tests/legacy", "-k", OLD_SCRIPTS[session.name] + fewer)
+        queue(session, "legacy", "tests/run", "-k", OLD_SCRIPTS[session.name] + fewer)
     selection = COMMANDS.get(session.name, "every_stack or not commands")
     is_whole = session.name in (*ENDS, *COMMANDS) or is_thorough(session)
     paths = ["tests/unit", "tests/commands"] if is_whole else ["tests/commands/test_parity.py"]
@@ -196,7 +196,7 @@ def across(session):
     session.install("-e", ".[test]")
     if shutil.which(find_python("3.7")):
         session.run("legacy-grads", "stack", "create", "tf1.15", env=ENVIRONMENT)
-    queue(session, "migration", "tests/migration")
+    queue(session, "migration", "tests/migrate")
     queue(session, "others", "tests/across", "--ignore", "tests/across/test_drift.py")
     queue(session, "drift", "tests/across/test_drift.py")
 

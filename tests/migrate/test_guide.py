@@ -10,7 +10,7 @@ import pytest
 
 from ..across.conftest import python_of
 from ..conftest import ROOT
-from ..legacy.conftest import ENVIRONMENT, assert_agrees
+from ..run.conftest import ENVIRONMENT, assert_agrees
 
 GUIDE = ROOT / "migration_guide"
 PAGES = {path.parent.name: path.read_text("utf-8") for path in sorted(GUIDE.glob("*/README.md"))}

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from ..across.conftest import side
-from ..legacy.conftest import ENVIRONMENT
+from ..run.conftest import ENVIRONMENT
 from .test_guide import GUIDE, PAGES
 
 

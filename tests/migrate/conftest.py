@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ..across.conftest import python_of
-from ..legacy.conftest import ENVIRONMENT
+from ..run.conftest import ENVIRONMENT
 
 HERE = Path(__file__).parent
 

@@ -1,4 +1,4 @@
-"""Records what the scripts give on the old stack that runs this: `/path/to/tf1.15/bin/python tests/legacy/record.py`.
+"""Records what the scripts give on the old stack that runs this: `/path/to/tf1.15/bin/python tests/run/record.py`.
 
 Name scripts to record only those. `clients` needs keras-vis and iNNvestigate on the path.
 """

@@ -6,11 +6,11 @@ import pytest
 
 from legacy_grads._migrate.migrate import migrate
 
-from ..legacy.conftest import HERE as LEGACY
-from ..legacy.conftest import assert_agrees
+from ..run.conftest import HERE as RUN
+from ..run.conftest import assert_agrees
 from .conftest import HERE
 
-FOLDERS = (LEGACY / "scripts", LEGACY / "styles", HERE / "styles", HERE / "traps")
+FOLDERS = (RUN / "scripts", RUN / "styles", HERE / "styles", HERE / "traps")
 SCRIPTS = {path.stem: path for folder in FOLDERS for path in sorted(folder.glob("*.py"))}
 # For each script that is not clean: words from each line that stands in its way.
 FLAGGED = {
