@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dis
-import inspect
 import itertools
 import warnings
 from typing import Any, Iterator
@@ -74,8 +72,6 @@ def _is_endless(stream: Any) -> bool:
         return datasets.cardinality(stream) == datasets.INFINITE
     if _is_sequence(stream):
         return not _has_length(stream)
-    if inspect.isgenerator(stream):
-        return not _can_return(stream.gi_code)
     return isinstance(stream, itertools.cycle) or (isinstance(stream, itertools.repeat) and _repeats_forever(stream))
 
 
@@ -84,30 +80,6 @@ def _repeats_forever(stream: Any) -> bool:
         stream.__length_hint__()
     except TypeError:
         return True
-    return False
-
-
-def _can_return(code: Any) -> bool:
-    """False for the usual `while True` generator: no way leads from its start to a return."""
-    instructions = list(dis.get_instructions(code))
-    if getattr(code, "co_exceptiontable", b"") and any(
-        each.opname.startswith("RETURN_") and each.opname != "RETURN_GENERATOR" for each in instructions
-    ):
-        return True  # from Python 3.11 on, a return that nothing reaches is not compiled
-    position = {each.offset: index for index, each in enumerate(instructions)}
-    pending, seen = [0], set()
-    while pending:
-        index = pending.pop()
-        if index in seen or index >= len(instructions):
-            continue
-        seen.add(index)
-        name = instructions[index].opname
-        if name in ("RETURN_VALUE", "RETURN_CONST", "BREAK_LOOP"):
-            return True
-        if instructions[index].opcode in dis.hasjrel + dis.hasjabs and name != "SETUP_LOOP":
-            pending.append(position[instructions[index].argval])
-        if not name.startswith(("JUMP_ABSOLUTE", "JUMP_FORWARD", "JUMP_BACKWARD", "RAISE", "RERAISE")):
-            pending.append(index + 1)
     return False
 
 

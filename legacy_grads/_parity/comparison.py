@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
 from numpy import ndarray
@@ -12,8 +13,7 @@ from .._values import nest
 from .._values.gradients import Gradients
 from .._values.names import listed
 from .._values.selectors import Output
-from .._worker.client import Peer
-from .._worker.subjects import IN_CODE
+from .._worker.peer import Peer
 from ..errors import RequestError
 from . import nearby, tolerance
 from .causes import causes_in, is_in_gradient_of_loss
@@ -21,6 +21,9 @@ from .causes.change import Evidence
 from .layer_by_layer import LayerByLayer
 from .matching import Matching, is_same
 from .observation import Observation, batches_in
+from .probes.service import ParityService
+from .probes.subjects import ComparedSubject
+from .records import IN_CODE, Outline, SharedData, Trace
 from .report import Report
 from .report_contents import Difference
 from .tensor_by_tensor import compare_paired
@@ -49,15 +52,18 @@ class OldSide:
     """What the new side is given, and held against."""
 
     label: str
-    data: dict[str, Any] | None
-    outline: dict[str, Any]
+    data: SharedData | None
+    outline: Outline
     weights: dict[str, ndarray]
     given: dict[str, Any]  # the arguments that the caller chose, and not the spec
     entries_per_row: int
     notes: list[str]
 
-    def start(self, request: str, **arguments: Any) -> None:
-        """Lets a worker get on with "gradients" or "trace" while the new side does the same."""
+    def start_gradients(self) -> None:
+        """Lets a worker get on with them while the new side does the same."""
+
+    def start_trace(self) -> None:
+        """The same for the trace."""
 
     def device_notes(self) -> list[str]:
         return []
@@ -65,7 +71,7 @@ class OldSide:
     def gradients(self) -> Gradients:
         raise NotImplementedError
 
-    def trace(self) -> dict[str, Any] | None:
+    def trace(self) -> Trace:
         raise NotImplementedError
 
     def nearby_gaps(
@@ -85,49 +91,51 @@ class LiveSide(OldSide):
     ) -> None:
         self.peer = peer
         self.given = dict(given)
-        self.notes = peer.ask("choose_data", named=named)
-        self.data = peer.ask("data")
+        self.notes = peer.ask(ComparedSubject.choose_data, named=named)
+        self.data = peer.ask(ComparedSubject.data)
         rows = sum(nest.leaves(x)[0].shape[0] for x, *_ in batches_in(self.data))
         self.entries_per_row = max(entries_per_tensor // max(rows, 1), 1)
-        self.outline, self.weights = peer.ask("outline"), peer.ask("weights")
-        self.label = self.outline["runtime"]
+        self.outline, self.weights = peer.ask(ComparedSubject.outline), peer.ask(ComparedSubject.weights)
+        self.label = self.outline.runtime
 
-    def start(self, request: str, **arguments: Any) -> None:
-        self.peer.send(request, **arguments)
+    def start_gradients(self) -> None:
+        self._wait_for_gradients = self.peer.start(ComparedSubject.gradients)
+
+    def start_trace(self) -> None:
+        self._wait_for_trace = self.peer.start(ComparedSubject.trace, self.entries_per_row)
 
     def device_notes(self) -> list[str]:
-        return self.peer.ask("device_notes")
+        return self.peer.ask(ParityService.device_notes)
 
     def gradients(self) -> Gradients:
-        found: Gradients = self.peer.receive()
+        found = self._wait_for_gradients()
         if SOFTMAX_NOTE in found.notes and not isinstance(self.given.get("of"), Output):
             self.given["of"] = Output(0)
-            self.peer.ask("set_arguments", arguments={"of": Output(0)}, defaults={})
+            self.peer.ask(ComparedSubject.set_arguments, arguments={"of": Output(0)}, defaults={})
             self.notes.append(
                 "The output is a softmax, which sums to a constant, so the score of class 0 was compared."
             )
-            found = self.peer.ask("gradients")
-        turned_off = self.peer.ask("turned_off")
+            found = self.peer.ask(ComparedSubject.gradients)
+        turned_off = self.peer.ask(ParityService.turned_off)
         self.notes += [f"Random layers were turned off for the comparison: {listed(turned_off)}."] * bool(turned_off)
         return found
 
-    def trace(self) -> dict[str, Any] | None:
-        return self.peer.receive()
+    def trace(self) -> Trace:
+        return self._wait_for_trace()
 
     def nearby_gaps(
         self, point: tuple[int, Any, Any], new: Callable[[], Mapping[str, ndarray]], at_start: Mapping[str, ndarray]
     ) -> dict[str, ndarray]:
-        start_at(self.peer, *point[1:])
-        found = self.peer.receive()
+        found = start_at(self.peer, *point[1:])()
         return {key: nearby.gaps(found[key], array) for key, array in new().items()}
 
 
-def start_at(peer: Peer, weights: Mapping[str, ndarray], data: dict[str, Any] | None) -> None:
+def start_at(peer: Peer, weights: Mapping[str, ndarray], data: SharedData | None) -> Callable[[], Gradients]:
     """Asks for the gradients at these weights, and on this data if there is any."""
     if data is not None:
-        peer.ask("set_data", **data)
-    peer.ask("set_weights", values=weights)
-    peer.send("gradients")
+        peer.ask(ComparedSubject.set_data, data)
+    peer.ask(ComparedSubject.set_weights, values=weights)
+    return peer.start(ComparedSubject.gradients)
 
 
 class Comparison:
@@ -144,36 +152,39 @@ class Comparison:
         """
         old, new = self._old, self._new
         notes = self._share_data()
-        outline, weights = new.ask("outline"), new.ask("weights")
+        outline, weights = new.ask(ComparedSubject.outline), new.ask(ComparedSubject.weights)
         matching = Matching((old.outline, outline), (old.weights, weights), self._options.names)
         if matching.obstacles:
-            return _obstructed(_on_device(old.label, old.outline), _on_device(outline["runtime"], outline), matching)
+            return _obstructed(_on_device(old.label, old.outline), _on_device(outline.runtime, outline), matching)
 
-        def take_gradients() -> None:
+        def start_new() -> Callable[[], Gradients]:
             given = {key: value for key, value in old.given.items() if key not in own_arguments}
-            defaults = old.outline["arguments"] if inherits else {}
-            new.ask("set_arguments", arguments=_for_new(given, matching), defaults=_for_new(defaults, matching))
-            start_at(new, matching.weights_for_new(old.weights), None)
+            defaults = old.outline.arguments if inherits else {}
+            new.ask(
+                ComparedSubject.set_arguments,
+                arguments=_for_new(given, matching),
+                defaults=_for_new(defaults, matching),
+            )
+            return start_at(new, matching.weights_for_new(old.weights), None)
 
         self._options.progress("Taking the gradients")
         asked = dict(old.given)
-        old.start("gradients")
-        take_gradients()
-        results = [old.gradients(), new.receive()]
+        old.start_gradients()
+        wait_for_gradients = start_new()
+        results = [old.gradients(), wait_for_gradients()]
         if old.given.get("of") is not asked.get("of"):
-            take_gradients()
-            results[1] = new.receive()
+            results[1] = start_new()()
         self._options.progress("Comparing layer by layer")
-        old.start("trace", entries_per_row=old.entries_per_row)
-        new.send("trace", entries_per_row=old.entries_per_row)
+        old.start_trace()
+        wait_for_trace = new.start(ComparedSubject.trace, entries_per_row=old.entries_per_row)
         before = Observation(old.outline, old.weights, results[0], old.trace())
-        trace = new.receive()
-        self.observed = after = Observation(new.ask("outline"), weights, results[1], trace)
+        trace = wait_for_trace()
+        self.observed = after = Observation(new.ask(ComparedSubject.outline), weights, results[1], trace)
         report = self._gradients_compared(before, after, matching)
         report = _diagnosed(report, before, after, matching, self._options, old.data)
         notes = [*old.notes, *notes, *matching.notes, *results[0].notes]
         notes += [f"{key} is disconnected: {reason}." for key, reason in results[0].disconnected.items()]
-        notes += dict.fromkeys([*old.device_notes(), *new.ask("device_notes")])
+        notes += dict.fromkeys([*old.device_notes(), *new.ask(ParityService.device_notes)])
         return dataclasses.replace(
             report,
             old=_on_device(report.old, old.outline),
@@ -182,10 +193,10 @@ class Comparison:
         )
 
     def _share_data(self) -> list[str]:
-        if self._old.data is not None and self._new.ask("set_data", **self._old.data):
+        if self._old.data is not None and self._new.ask(ComparedSubject.set_data, self._old.data):
             return []
-        notes = self._new.ask("choose_data", named=None)
-        self._new.ask("data")
+        notes = self._new.ask(ComparedSubject.choose_data, named=None)
+        self._new.ask(ComparedSubject.data)
         return [*notes, "A raw graph or function brings its own data, so each side ran on that of its spec."]
 
     def _gradients_compared(self, old: Observation, new: Observation, matching: Matching) -> Report:
@@ -197,25 +208,25 @@ class Comparison:
         self._options.progress("Trying nearby weights, to tell rounding from a fault")
         at_start = {row.name: found[partners[row.name]] for row in report.rows if not row.ok}
 
-        def waited() -> dict[str, ndarray]:
-            moved = matching.in_old_shapes(self._new.receive())
+        def waited(wait: Callable[[], Gradients]) -> dict[str, ndarray]:
+            moved = matching.in_old_shapes(wait())
             return {key: moved[partners[key]] for key in at_start}
 
         def gaps_nearby() -> Iterator[dict[str, ndarray]]:
-            data = self._old.data if new.outline["layers"] is not None else None
+            data = self._old.data if new.outline.layers is not None else None
             for number, (weights, moved) in enumerate(nearby.points(old.weights, self._old.data)):
                 if moved is not None and data is None:  # the old side's images would move, and the new side's not
                     return
-                start_at(self._new, matching.weights_for_new(weights), moved)
-                yield self._old.nearby_gaps((number, weights, moved), waited, at_start)
+                wait = start_at(self._new, matching.weights_for_new(weights), moved)
+                yield self._old.nearby_gaps((number, weights, moved), functools.partial(waited, wait), at_start)
 
         given = {key: nearby.gaps(old.gradients[key], array) for key, array in at_start.items()}
         return nearby.without_rounding(report, given, gaps_nearby())
 
 
-def _on_device(label: str, outline: Mapping[str, Any]) -> str:
+def _on_device(label: str, outline: Outline) -> str:
     """Early snapshots name no device."""
-    return f"{label}, on the {outline['device']}" if "device" in outline else label
+    return f"{label}, on the {outline.device}" if outline.device else label
 
 
 def _for_new(arguments: Mapping[str, Any], matching: Matching) -> dict[str, Any]:
@@ -237,9 +248,9 @@ def _obstructed(old: str, new: str, matching: Matching) -> Report:
 
 
 def _diagnosed(
-    report: Report, old: Observation, new: Observation, matching: Matching, options: Options, data: Any
+    report: Report, old: Observation, new: Observation, matching: Matching, options: Options, data: SharedData | None
 ) -> Report:
-    failures = [side.trace["failure"] for side in (old, new) if side.trace and "failure" in side.trace]
+    failures = [side.trace.failure for side in (old, new) if side.trace.failure]
     notes = [f"The layers could not be compared one by one: {failure}" for failure in failures[:1]]
     by_layer = LayerByLayer(old, new, matching, report, options.rtol, options.atol)
     located, causes = None, []
@@ -270,7 +281,7 @@ def _diagnosed(
 
 def _optimizer_notes(old: Observation, new: Observation) -> list[str]:
     """Equal gradients can still train differently."""
-    one, other = (side.outline.get("optimizer") or {} for side in (old, new))
+    one, other = old.outline.optimizer, new.outline.optimizer
     found = [
         f"{name} {_brief(one[name])} against {_brief(other[name])}"
         for name in _UPDATE_RULE

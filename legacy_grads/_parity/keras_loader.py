@@ -12,6 +12,8 @@ from ..errors import Error
 from . import tolerance
 from .comparison import OldSide, Progress
 from .observation import Observation
+from .probes.service import ParityService
+from .probes.subjects import ComparedSubject
 from .tensor_by_tensor import compare, row_of
 
 _ADVICE = "Open it with lg.load, which is what was compared here."
@@ -23,7 +25,7 @@ def what_keras_would_do(
 ) -> list[str]:
     """Notes; none if Keras reads the file as we do. The worker is spent afterwards: Keras may even crash it."""
     version = ours.gradients.runtime.keras
-    saved_by = worker.ask("saved_by", spec=source.spec)
+    saved_by = worker.ask(ParityService.saved_by, spec=source.spec)
     if saved_by in (None, version) or release(saved_by) >= (3,) or old.data is None:
         return []
     progress("Trying Keras's own load_model")
@@ -42,7 +44,11 @@ def _attempt(
     """What goes wrong, if anything, and whether that is a refusal."""
     try:
         refusal = worker.ask(
-            "open_with_keras", **source._asdict(), arguments=ours.outline["arguments"], compiled=compiled
+            ParityService.open_with_keras,
+            source.spec,
+            source.custom_objects,
+            arguments=ours.outline.arguments,
+            compiled=compiled,
         )
         if refusal:
             return f"refuses the file ({_brief(refusal)})", True
@@ -54,16 +60,16 @@ def _attempt(
 
 def _difference(worker: Worker, old: OldSide, ours: Observation, compiled: bool) -> str | None:
     assert old.data is not None
-    worker.ask("set_data", **old.data)
-    report = compare(ours.gradients, worker.ask("gradients")) if compiled else None
+    worker.ask(ComparedSubject.set_data, old.data)
+    report = compare(ours.gradients, worker.ask(ComparedSubject.gradients)) if compiled else None
     if report is not None and report.ok:
         return None
-    worker.ask("set_arguments", arguments={"of": Output()}, defaults={})
-    trace = worker.ask("trace", entries_per_row=old.entries_per_row)
-    if "failure" in trace:
-        return f"gives a model that fails ({_brief(trace['failure'])})"
+    worker.ask(ComparedSubject.set_arguments, arguments={"of": Output()}, defaults={})
+    trace = worker.ask(ComparedSubject.trace, entries_per_row=old.entries_per_row)
+    if trace.failure:
+        return f"gives a model that fails ({_brief(trace.failure)})"
     outputs: list[list[Any]] = [
-        [each["value"] for each in side if each["is_output"]] for side in (ours.tensors, trace["tensors"])
+        [each.value for each in side if each.is_output] for side in (ours.trace.tensors, trace.tensors)
     ]
     rtol = tolerance.RTOL[tolerance.coarsest("float32", ours.gradients._precision)]
     rows = [row_of("", one, other, rtol, 0.0) for one, other in zip(*outputs)]

@@ -5,9 +5,11 @@ from __future__ import annotations
 import difflib
 import re
 from collections import defaultdict
-from typing import Any, Hashable, Iterable, Mapping, NamedTuple, Sequence
+from typing import Hashable, Iterable, Mapping, NamedTuple, Sequence
 
 from numpy import ndarray
+
+from .records import LayerOutline
 
 _NUMBERED = re.compile(r"(.*?)(?:_(\d+))?", re.DOTALL)
 _MODEL_STEMS = ("model", "functional", "sequential")
@@ -31,7 +33,7 @@ def owner_of(key: str, paths: Iterable[str]) -> str:
 
 
 def pair_layers(
-    outlines: Sequence[Sequence[Mapping[str, Any]]], weights: Sequence[Mapping[str, ndarray]], given: Mapping[str, str]
+    outlines: Sequence[Sequence[LayerOutline]], weights: Sequence[Mapping[str, ndarray]], given: Mapping[str, str]
 ) -> dict[str, str]:
     """The new path for each old one. Both arguments hold the old side's and then the new side's."""
     old, new = map(_layers, outlines, weights)
@@ -52,14 +54,14 @@ def pair_layers(
     return pairs
 
 
-def _layers(outline: Sequence[Mapping[str, Any]], weights: Mapping[str, ndarray]) -> list[_Layer]:
-    paths = {layer["path"] for layer in outline}
+def _layers(outline: Sequence[LayerOutline], weights: Mapping[str, ndarray]) -> list[_Layer]:
+    paths = {layer.path for layer in outline}
     shapes = defaultdict(list)
     for key, value in weights.items():
         shapes[owner_of(key, paths)].append(value.shape)
     layers = []
     for layer in outline:
-        path, name, kind = layer["path"], layer["name"], layer["kind"]
+        path, name, kind = layer.path, layer.name, layer.kind
         stem, number = _NUMBERED.fullmatch(name).groups()  # type: ignore[union-attr]
         stem = stem.replace("_", "").lower()
         is_automatic = stem in _MODEL_STEMS or re.sub("^(forward|backward)", "", stem) == kind.replace("_", "").lower()

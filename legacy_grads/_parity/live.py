@@ -15,6 +15,7 @@ from .._worker.client import Worker
 from .._worker.opening import ModelSource, open_models
 from .comparison import Comparison, LiveSide, Options
 from .keras_loader import what_keras_would_do
+from .probes.service import ParityService
 from .report import Report
 
 _ENTRIES_PER_TENSOR = 2**17
@@ -73,7 +74,9 @@ def run_parity(
     ]
     named = None if data is None else read_arrays(data)
     with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(Worker(side, verbose=verbose, timeout=timeout)) for side in sides]
+        workers = [
+            stack.enter_context(Worker(side, service=ParityService, verbose=verbose, timeout=timeout)) for side in sides
+        ]
         return parity_on(workers, sources, arguments, options, named)
 
 
@@ -85,7 +88,7 @@ def parity_on(
     named: Mapping[str, ndarray] | None,
 ) -> Report:
     options.progress("Building the model on both sides")
-    delivered = open_models(workers, sources, arguments, deterministic=True)
+    delivered = open_models(workers, sources, arguments)
     old = LiveSide(workers[0], arguments, named, _ENTRIES_PER_TENSOR)
     comparison = Comparison(old, workers[1], options)
     report = comparison.report(inherits=sources[0] != sources[1])

@@ -15,6 +15,7 @@ from .._values.gradients import Gradients
 from .._values.selectors import Output, Selector
 from ..errors import RequestError
 from .layer_pairing import owner_of, pair_layers
+from .records import Outline
 from .report_contents import Row
 
 
@@ -22,13 +23,13 @@ class Matching:
     """`outlines` and `weights` hold the old side's and then the new side's. `given` pairs keys or paths by hand."""
 
     def __init__(
-        self, outlines: Sequence[Mapping[str, Any]], weights: Sequence[Mapping[str, ndarray]], given: Mapping[str, str]
+        self, outlines: Sequence[Outline], weights: Sequence[Mapping[str, ndarray]], given: Mapping[str, str]
     ) -> None:
         self._old, self._new = weights
         self._given = given
-        layers = [outline["layers"] or [] for outline in outlines]
-        self._records = [{layer["path"]: layer for layer in side} for side in layers]
-        self._are_models = all(outline["layers"] is not None for outline in outlines)
+        layers = [outline.layers or [] for outline in outlines]
+        self._records = [{layer.path: layer for layer in side} for side in layers]
+        self._are_models = all(outline.layers is not None for outline in outlines)
         self.layers = pair_layers(layers, weights, given) if self._are_models else {}
         self.weights = {key: other for key, other in given.items() if key in self._old and other in self._new}
         self._pair_by_layer() if self._are_models else self._pair_by_name()
@@ -117,7 +118,7 @@ class Matching:
         """For each side that has any, the layers without a partner. Those that Keras makes by itself are left out."""
         paired = (self.layers, set(self.layers.values()))
         lone = [
-            [path for path, record in records.items() if path not in taken and record["is_compared"]]
+            [path for path, record in records.items() if path not in taken and record.is_compared]
             for records, taken in zip(self._records, paired)
         ]
         return [(side, paths) for side, paths in zip(("old", "new"), lone) if paths and self._are_models]
@@ -125,7 +126,7 @@ class Matching:
     def differing_settings(self, path: str) -> str:
         if path not in self.layers:
             return ""
-        old, new = self._records[0][path]["settings"], self._records[1][self.layers[path]]["settings"]
+        old, new = self._records[0][path].settings, self._records[1][self.layers[path]].settings
         return ", ".join(
             f"{name} {old[name]!r} against {new[name]!r}"
             for name in old
@@ -134,8 +135,9 @@ class Matching:
 
     def _is_gru_bias(self, key: str) -> bool:
         shapes = sorted((self._old[key].shape, self._new[self.weights[key]].shape), key=len)
-        is_gru = self._records[0].get(owner_of(key, self._records[0]), {}).get("reset_after")
-        return bool(is_gru) and len(shapes[0]) == 1 and shapes[1] == (2, *shapes[0])
+        layer = self._records[0].get(owner_of(key, self._records[0]))
+        is_gru = layer is not None and bool(layer.reset_after)
+        return is_gru and len(shapes[0]) == 1 and shapes[1] == (2, *shapes[0])
 
     def weights_for_new(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
         crossed = {}

@@ -14,6 +14,7 @@ from numpy import ndarray
 
 from .._values import nest
 from . import tolerance
+from .records import SharedData
 from .report import Report
 from .report_contents import Row
 
@@ -30,17 +31,15 @@ def may_be_rounding(report: Report) -> bool:
     return {row.status for row in report.rows if not row.ok} == {"differs"} and bool(report.target and report.target.ok)
 
 
-def points(weights: Mapping[str, ndarray], data: dict[str, Any] | None) -> Iterator[tuple[dict[str, ndarray], Any]]:
+def points(weights: Mapping[str, ndarray], data: SharedData | None) -> Iterator[tuple[dict[str, ndarray], Any]]:
     """Moved weights, each with the moved data or, if that stays, None. They are the same in every process."""
     random = np.random.RandomState(0)
-    has_images = data is not None and any(array.ndim >= 4 for array in nest.leaves(data["batches"][0][0]))
+    has_images = data is not None and any(array.ndim >= 4 for array in nest.leaves(data.batches[0][0]))
     for _ in range(_POINTS):
         moved = None
         if data is not None and has_images:
-            batches = [
-                (nest.map_leaves(lambda each: _moved_image(each, random), x), *rest) for x, *rest in data["batches"]
-            ]
-            moved = {**data, "batches": batches}
+            batches = [(nest.map_leaves(lambda each: _moved_image(each, random), x), y, w) for x, y, w in data.batches]
+            moved = SharedData(batches, data.is_stream)
         yield {key: _moved(value, random) for key, value in weights.items()}, moved
 
 

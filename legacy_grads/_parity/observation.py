@@ -9,23 +9,20 @@ from numpy import ndarray
 
 from .._tensorflow.core import release
 from .._values.gradients import Gradients
+from .records import Outline, SharedData, Trace
 
 
 @dataclass
 class Observation:
-    outline: dict[str, Any]  # the layers and the arguments in force
+    outline: Outline
     weights: dict[str, ndarray]
     gradients: Gradients
-    trace: dict[str, Any] | None  # layer by layer; None for a raw graph or function
+    trace: Trace
 
     @property
     def is_keras3(self) -> bool:
         return release(self.gradients.runtime.keras) >= (3,)
 
-    @property
-    def tensors(self) -> list[dict[str, Any]]:
-        return (self.trace or {}).get("tensors", [])
 
-
-def batches_in(data: dict[str, Any] | None) -> Sequence[Any]:
-    return () if data is None else data["batches"]
+def batches_in(data: SharedData | None) -> Sequence[tuple[Any, Any, Any]]:
+    return () if data is None else data.batches

@@ -11,12 +11,17 @@ from .._values.files import Path, read_arrays, require_writable
 from .._values.gradients import Gradients
 from .._values.names import listed
 from .._values.side import DEFAULT_TIMEOUT, Side
-from .._worker.client import Peer, Worker
-from .._worker.opening import ModelSource, local_model, open_models
-from .._worker.subjects import DATA, IN_CODE
+from .._worker.client import Worker
+from .._worker.opening import ModelSource, open_models
+from .._worker.peer import Peer
+from .._worker.subjects import DATA
 from ..errors import RequestError
 from . import snapshot
 from .comparison import Comparison, LiveSide, Options
+from .probes.local import local_model
+from .probes.service import ParityService
+from .probes.subjects import ComparedSubject
+from .records import IN_CODE, SharedData
 from .report import Report
 
 
@@ -98,13 +103,14 @@ def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Optio
     replaced = {key: arguments[key] for key in DATA if key in arguments}
     own = {key: value for key, value in arguments.items() if key not in DATA}
     if replaced:
-        if old.data is None or old.data["is_stream"]:
+        if old.data is None or old.data.is_stream:
             raise RequestError(f"The snapshot's data is not one batch, so {listed(list(replaced))} cannot be replaced.")
-        old.data["batches"] = [tuple(map(replaced.get, DATA, old.data["batches"][0]))]
-    recorded = old.outline["arguments"]
+        x, y, weights = map(replaced.get, DATA, old.data.batches[0])
+        old.data = SharedData([(x, y, weights)], is_stream=False)
+    recorded = old.outline.arguments
     with _opened(model, own, place, training=bool(recorded.get("training"))) as peer:
         in_code = [key for key, value in recorded.items() if isinstance(value, str) and value == IN_CODE]
-        known = peer.ask("argument_names")
+        known = peer.ask(ComparedSubject.argument_names)
         lacking = [key for key in in_code if key not in known]
         if lacking:
             raise RequestError(
@@ -119,8 +125,8 @@ def _opened(model: Any, arguments: Mapping[str, Any], place: WorkerOptions, *, t
     if isinstance(model, (str, os.PathLike)) or place.side is not None:
         side = Side.parse("" if place.side is None else place.side)
         source = ModelSource.checked(model, place.custom_objects, side)
-        with Worker(side, verbose=place.verbose, timeout=place.timeout) as worker:
-            open_models([worker], [source], arguments, deterministic=True)
+        with Worker(side, service=ParityService, verbose=place.verbose, timeout=place.timeout) as worker:
+            open_models([worker], [source], arguments)
             yield worker
     else:
         with local_model(model, arguments, training=training) as peer:

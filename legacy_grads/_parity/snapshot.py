@@ -10,10 +10,11 @@ from numpy import ndarray
 
 from .._values import codec, files
 from .._values.gradients import Gradients
-from .._worker.subjects import DATA, IN_CODE
+from .._worker.subjects import DATA
 from ..errors import FileError, ModelError
 from . import nearby, tolerance
 from .comparison import LiveSide, OldSide, start_at
+from .records import IN_CODE, Outline, SharedData, Trace
 
 _FORMAT = "legacy-grads snapshot"
 _VERSION = 1
@@ -24,7 +25,7 @@ _UNSAMPLED_SLACK = 2.0
 
 
 def write(side: LiveSide, path: files.Path) -> Gradients:
-    side.start("gradients")
+    side.start_gradients()
     gradients = side.gradients()
     broken = [key for key, array in gradients.items() if not np.isfinite(array).all()]
     if broken or not np.isfinite(gradients.target):
@@ -32,10 +33,10 @@ def write(side: LiveSide, path: files.Path) -> Gradients:
             f"The {f'gradient by {broken[0]!r}' if broken else 'target'} is NaN or infinite, which never agrees with "
             "anything. Record on data and weights that give finite numbers."
         )
-    side.start("trace", entries_per_row=side.entries_per_row)
+    side.start_trace()
     content = {
-        "data": side.data,
-        "outline": side.outline,
+        "data": side.data and side.data.as_stored(),
+        "outline": side.outline.as_stored(),
         "weights": side.weights,
         "given": {
             key: value if codec.can_encode(value) else IN_CODE for key, value in side.given.items() if key not in DATA
@@ -43,7 +44,7 @@ def write(side: LiveSide, path: files.Path) -> Gradients:
         "entries_per_row": side.entries_per_row,
         "notes": side.notes,
         "gradients": gradients,
-        "trace": side.trace(),
+        "trace": side.trace().as_stored(),
         "nearby": _sampled_nearby(side, gradients),
     }
     arrays: list[ndarray] = []
@@ -56,8 +57,7 @@ def _sampled_nearby(side: LiveSide, gradients: Gradients) -> dict[str, ndarray]:
     """For each gradient, a row of sampled entries for each nearby point."""
     rows: dict[str, list[ndarray]] = {key: [] for key in gradients}
     for weights, data in nearby.points(side.weights, side.data):
-        start_at(side.peer, weights, data)
-        for key, array in side.peer.receive().items():
+        for key, array in start_at(side.peer, weights, data)().items():
             rows[key].append(array.ravel()[_sampled(array.size)])
     return {key: np.stack(found) for key, found in rows.items()}
 
@@ -71,11 +71,12 @@ class Snapshot(OldSide):
         manifest, arrays = files.read_stored(path, _FORMAT, _VERSION, limited=True)
         try:
             content = codec.decoded(manifest["content"], [arrays[f"array_{i}"] for i in range(len(arrays))])
-            self.data, self.outline, self.weights = content["data"], content["outline"], content["weights"]
+            self.data = content["data"] and SharedData.from_stored(content["data"])
+            self.outline, self.weights = Outline.from_stored(content["outline"]), content["weights"]
             self.given, self.notes = content["given"], content["notes"]
             self.entries_per_row = int(content["entries_per_row"])
             self._gradients: Gradients = content["gradients"]
-            self._trace, self._nearby = content["trace"], content["nearby"]
+            self._trace, self._nearby = Trace.from_stored(content["trace"] or {}), content["nearby"]
             self.label = str(self._gradients.runtime)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise FileError(f"{os.fspath(path)!r} is damaged ({error!r}). Record it again.") from error
@@ -83,7 +84,7 @@ class Snapshot(OldSide):
     def gradients(self) -> Gradients:
         return self._gradients
 
-    def trace(self) -> dict[str, Any] | None:
+    def trace(self) -> Trace:
         return self._trace
 
     def nearby_gaps(

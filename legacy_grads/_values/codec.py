@@ -11,6 +11,7 @@ from numpy import ndarray
 
 from ..errors import RequestError
 from .gradients import Gradients, from_manifest, manifest_of
+from .record import Record
 from .selectors import Output, Selector
 
 
@@ -43,6 +44,8 @@ def encoded(value: Any, arrays: list[ndarray]) -> Any:
         return ["selector", [value.kind, value.globs]]
     if isinstance(value, Output):
         return ["output", encoded((value.index, value.layer, value.logits), arrays)]
+    if isinstance(value, Record):
+        return ["record", [type(value).__name__, encoded(vars(value), arrays)]]
     if isinstance(value, Mapping):
         return ["dict", [[encoded(key, arrays), encoded(item, arrays)] for key, item in value.items()]]
     if isinstance(value, (list, tuple, range)):
@@ -95,6 +98,8 @@ def decoded(value: Any, arrays: Sequence[ndarray]) -> Any:
         return Selector(content[0], tuple(content[1]))
     if tag == "output":
         return Output(*decoded(content, arrays))
+    if tag == "record":
+        return Record.kinds[content[0]](**decoded(content[1], arrays))
     if tag == "frame":
         return Frame(*decoded(content, arrays))
     if tag == "dict":

@@ -11,12 +11,14 @@ import tempfile
 import threading
 import time
 import weakref
-from typing import IO, Any, Callable, Iterator, Sequence
+from typing import IO, Any, Callable, Mapping, Sequence
 
 from .. import errors
 from .._engine.progress import Bar
 from .._values.side import DEFAULT_TIMEOUT, Side
 from . import launch, protocol
+from .peer import Peer
+from .service import Service
 
 _LOG_TAIL_BYTES = 1500
 _GRACE_SECONDS = 3.0
@@ -24,24 +26,15 @@ _F_SETPIPE_SZ = 1031
 _RUNNING: weakref.WeakSet[Worker] = weakref.WeakSet()
 
 
-class Peer:
-    """Whatever answers the requests of a `Service`. `send` and `receive` are apart, so that two can work at once."""
-
-    warnings: Sequence[str] = ()  # those of the last request
-
-    def send(self, name: str, **arguments: Any) -> None:
-        raise NotImplementedError
-
-    def receive(self) -> Any:
-        raise NotImplementedError
-
-    def ask(self, name: str, **arguments: Any) -> Any:
-        self.send(name, **arguments)
-        return self.receive()
-
-
 class Worker(Peer):
-    def __init__(self, side: Side, *, verbose: bool = False, timeout: float | None = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self,
+        side: Side,
+        *,
+        service: type[Service] = Service,
+        verbose: bool = False,
+        timeout: float | None = DEFAULT_TIMEOUT,
+    ) -> None:
         """`timeout` is the seconds that any one answer may take."""
         if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
             raise errors.RequestError(f"`timeout` must be a number of seconds above 0, or None, but got {timeout!r}.")
@@ -50,7 +43,7 @@ class Worker(Peer):
         self._timeout = timeout
         self._log = None if verbose else tempfile.TemporaryFile()  # noqa: SIM115
         self._exchange: _Exchange | None = None
-        self._is_greeted = False
+        self._unstarted: type[Service] | None = service
         command = launch.command_of(side)
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log, "bufsize": 0}
         try:
@@ -69,23 +62,22 @@ class Worker(Peer):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def send(self, name: str, **arguments: Any) -> None:
+    def _send(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         if not self.close.alive:
             raise errors.WorkerError(f"The worker for the side {self.side} is closed or has ended. Connect again.")
-        packet = protocol.pack((name, arguments))
-        process, is_greeted, self._is_greeted = self._process, self._is_greeted, True
+        packet = protocol.pack((name, args, kwargs))
+        process, service, self._unstarted = self._process, self._unstarted, None
         bar = self.bar
-        self._exchange = _Exchange(lambda: _round_trip(process, packet, is_greeted, bar))
+        self._exchange = _Exchange(lambda: _round_trip(process, packet, service, bar))
 
-    def receive(self, batches: Iterator[Any] | None = None) -> Any:
-        """The answer. On the way the worker may ask for `batches`, one at a time."""
+    def _receive(self) -> Any:
         reply = self._reply()
         while "wants" in reply:
-            assert batches is not None
             try:
-                self.send("batch", batch=next(batches, None))
+                self._send(protocol.BATCH, [next(self.batches, None)], {})
             except BaseException:
-                self.ask("abandon")
+                self._send(protocol.ABANDON, [], {})
+                self._reply()
                 raise
             reply = self._reply()
         self.warnings = reply.get("warnings", ())
@@ -155,13 +147,17 @@ def _widen_pipes(process: subprocess.Popen[bytes]) -> None:
                 fcntl.fcntl(pipe, _F_SETPIPE_SZ, 2**20)
 
 
-def _round_trip(process: subprocess.Popen[bytes], packet: protocol.Packet, is_greeted: bool, bar: Bar | None) -> Any:
+def _round_trip(
+    process: subprocess.Popen[bytes], packet: protocol.Packet, service: type[Service] | None, bar: Bar | None
+) -> Any:
+    """With a `service`, the worker is first given the package, and told to start that."""
     assert process.stdin is not None and process.stdout is not None
-    if not is_greeted:
+    if service is not None:
         protocol.Pipe(process.stdin).write(launch.first_line())
         seen = b""
         while seen != protocol.GREETING:
             seen = (seen + protocol.Pipe(process.stdout).read(1))[-len(protocol.GREETING) :]
+        protocol.send(process.stdin, (service.__module__, service.__name__))
     protocol.write(process.stdin, packet)
     reply = protocol.receive(process.stdout)
     while "progress" in reply:

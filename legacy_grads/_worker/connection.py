@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Iterable, Mapping, Sequence
 
 from numpy import ndarray
 
@@ -18,6 +18,9 @@ from .._values.gradients import Gradients
 from .._values.side import DEFAULT_TIMEOUT, Side
 from .client import Worker
 from .opening import ModelSource, open_models
+from .peer import Answer
+from .service import Service
+from .subjects import Subject
 
 
 def connect(
@@ -43,7 +46,7 @@ def connect(
     source = ModelSource.checked(model, custom_objects, parsed)
     worker = Worker(parsed, verbose=verbose, timeout=timeout)
     try:
-        open_models([worker], [source], {}, deterministic=False)
+        open_models([worker], [source], {})
         return Connection(worker)
     except BaseException:
         worker.close()
@@ -72,27 +75,29 @@ class Connection:
         require_known(arguments, "gradients")
         arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
         if not streams.is_stream(x):
-            return self._ask("call", arguments=arguments, is_stream=False)
+            return self._answer(lambda worker: worker.ask(Service.call, arguments, is_stream=False))
         data = Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
         with gradient_call.raw_batches(data) as batches:
-            return self._ask("call", batches, arguments=arguments, is_stream=True)
+            return self._answer(lambda worker: worker.ask(Service.call, arguments, is_stream=True), batches)
 
     @property
     def weight_names(self) -> list[str]:
         """The weights' keys, in the order of `get_weights`."""
-        return self._ask("weight_names")
+        return self._answer(lambda worker: worker.ask(Subject.weight_names))
 
     def get_weights(self) -> list[ndarray]:
-        return list(self._ask("weights", with_states=False).values())
+        return list(self._answer(lambda worker: worker.ask(Subject.weights, with_states=False)).values())
 
     def set_weights(self, weights: Sequence[Any] | Mapping[str, Any]) -> None:
         """Takes all weights in a list, or any of them in a dict by key."""
-        self._ask("set_weights", values=weights if isinstance(weights, Mapping) else list(weights))
+        values = weights if isinstance(weights, Mapping) else list(weights)
+        self._answer(lambda worker: worker.ask(Subject.set_weights, values))
 
-    def _ask(self, name: str, batches: Any = None, **arguments: Any) -> Any:
+    def _answer(self, ask: Callable[[Worker], Answer], batches: Iterable[Any] = ()) -> Answer:
+        """Asks for one thread at a time, and repeats the worker's warnings here."""
         with self._lock, contextlib.closing(self._bar):
-            self._worker.send(name, **arguments)
-            answer = self._worker.receive(batches)
+            self._worker.batches = iter(batches)
+            answer = ask(self._worker)
             for message in self._worker.warnings:
                 warn(message)
         return answer

@@ -15,6 +15,8 @@ from .._values.codec import decoded, encoded
 
 # A worker's first bytes. What comes before them, such as a login banner, is not ours.
 GREETING = b"\0legacy-grads worker\n"
+# What the caller answers when the worker asks for its next batch.
+BATCH, ABANDON = "batch", "abandon"
 _LENGTH = struct.Struct(">Q")
 _NPY_START = struct.Struct("<8sH")  # the magic string with the version, and the length of the header
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import queue
 import sys
 import threading
 import traceback
 import warnings
-from typing import IO, Any
+from typing import IO, Any, Mapping, Sequence
 
 from .._engine import progress
 from .._engine.results import gist
@@ -24,12 +25,13 @@ def serve(requests: IO[bytes], replies: IO[bytes], folder: str) -> None:
     waiting: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     progress.make_bar = lambda: _CallersBar(replies)
-    service = Service(folder, _CallersBatches(waiting, replies))
+    module, name = waiting.get()
+    service = getattr(importlib.import_module(module), name)(folder, _CallersBatches(waiting, replies))
     while True:
         protocol.write(replies, _answer(service, *waiting.get()))
 
 
-def _answer(service: Service, name: str, arguments: dict[str, Any]) -> protocol.Packet:
+def _answer(service: Service, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> protocol.Packet:
     ours: list[str] = []
     show = warnings.showwarning
 
@@ -40,7 +42,7 @@ def _answer(service: Service, name: str, arguments: dict[str, Any]) -> protocol.
         with warnings.catch_warnings():
             warnings.simplefilter("always", GradientWarning)
             warnings.showwarning = collect  # type: ignore[assignment]
-            return protocol.pack({"result": service.answer(name, arguments), "warnings": ours})
+            return protocol.pack({"result": service.answer(name, args, kwargs), "warnings": ours})
     except _Abandoned:
         return protocol.pack({"result": None})
     except Exception as error:
@@ -92,9 +94,9 @@ class _CallersBatches:
 
     def __next__(self) -> Any:
         protocol.send(self._replies, {"wants": "batch"})
-        name, arguments = self._waiting.get()
-        if name != "batch":
+        name, args, _ = self._waiting.get()
+        if name != protocol.BATCH:
             raise _Abandoned
-        if arguments["batch"] is None:
+        if args[0] is None:
             raise StopIteration
-        return arguments["batch"]
+        return args[0]

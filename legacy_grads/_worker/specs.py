@@ -14,6 +14,7 @@ from typing import Any, Callable, Iterator, Mapping
 from .._engine import api, raw
 from .._engine.results import gist
 from .._keras.families import family_of, is_stock
+from .._loading.saved_models import load_model
 from .._tensorflow.core import process_mode, tf
 from .._values.names import nearest
 from ..errors import Error, FileError, ModelError, RequestError, StackError
@@ -53,10 +54,13 @@ def file_of(spec: str) -> str | None:
     return source if source.endswith(".py") else None
 
 
-def call(spec: str) -> Any:
-    """What the spec's function returns."""
+def opened(spec: str, custom_objects: str | None) -> dict[str, Any]:
+    """Builds or loads the model. Returns the keyword arguments of the gradient call that the spec describes."""
+    if not is_function(spec):
+        return {"model": load_model(spec, custom_objects_in(custom_objects))}
     with _failures_explained(spec):
-        return _member(spec)()
+        result = _member(spec)()
+    return as_arguments(result, spec)
 
 
 def custom_objects_in(source: str | None) -> dict[str, Any] | None:

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Callable
 
 import click
 
@@ -15,6 +15,7 @@ from . import _options
 
 if TYPE_CHECKING:
     from .._worker.client import Worker
+    from .._worker.service import Versions
 
 _WRONG = "WRONG GRADIENT"
 
@@ -24,48 +25,52 @@ _WRONG = "WRONG GRADIENT"
 def doctor(verbose: bool) -> int:
     """Show what is installed, and check a known gradient on each side."""
     from .._worker.client import Worker
+    from .._worker.service import Service
 
     with _options.progress(verbose), contextlib.ExitStack() as stack:
 
-        def started(side: Side) -> Worker:
+        def started(side: Side) -> tuple[Worker, Callable[[], Versions]]:
             worker = stack.enter_context(Worker(side, verbose=verbose))
-            worker.send("enter", mode=side.mode, keras=side.keras, stack=None)
-            return worker
+            return worker, worker.start(Service.enter, side.mode, side.keras, stack=None)
 
-        default = started(Side())
-        found = default.receive()
+        default, wait = started(Side())
+        found = wait()
         # Starting TensorFlow is slow, so the default worker serves as its own side, and says which Keras is absent.
-        own = Side(found["mode"], "keras3" if release(found["keras"]) >= (3,) else "keras2")
-        absent = default.ask("absent_keras")
+        own = Side(found.mode, "keras3" if release(found.keras) >= (3,) else "keras2")
+        absent = default.ask(Service.absent_keras)
         sides = [Side(mode, keras) for keras in KERAS_WORDS for mode in MODES]
-        workers = {side: default if side == own else started(side) for side in sides if side.keras not in absent}
-        results = {
-            side: _checked(workers[side], is_starting=side != own) if side in workers else ("", absent[side.keras])
+        workers = {
+            side: (default, lambda: found) if side == own else started(side)
             for side in sides
+            if side.keras not in absent
+        }
+        results = {
+            side: _checked(*workers[side]) if side in workers else ("", absent[str(side.keras)]) for side in sides
         }
     working = [side for side, (version, _) in results.items() if version]
     wrong = any(result == _WRONG for _, result in results.values())
     rows = [(str(side), *result) for side, result in results.items()]
-    click.echo(f"Python {found['python']} at {sys.executable}")
-    click.echo(f"TensorFlow {found['tensorflow']}, Keras {found['keras']}, {found['mode']} mode by default")
+    click.echo(f"Python {found.python} at {sys.executable}")
+    click.echo(f"TensorFlow {found.tensorflow}, Keras {found.keras}, {found.mode} mode by default")
     click.echo(f"Stack: {_stack_name(found, working)}\n")
     click.echo(table(("side", "Keras", "result"), rows))
     return 1 if wrong or not working else 0
 
 
-def _checked(worker: Worker, *, is_starting: bool) -> tuple[str, str]:
+def _checked(worker: Worker, wait_until_started: Callable[[], Versions]) -> tuple[str, str]:
     """The version of Keras, if the side runs, and the result."""
+    from .._worker.service import Service
+
     try:
-        if is_starting:
-            worker.receive()
-        version, is_right = worker.ask("self_check")
+        wait_until_started()
+        version, is_right = worker.ask(Service.self_check)
     except Error as error:
         return "", str(error).replace(f"On the side {worker.side}: ", "")
     return version, "ok" if is_right else _WRONG
 
 
-def _stack_name(found: dict[str, Any], working: list[Side]) -> str:
-    version = release(found["tensorflow"])
+def _stack_name(found: Versions, working: list[Side]) -> str:
+    version = release(found.tensorflow)
     for stack in STACKS:
         if stack.tensorflow is not None and release(stack.tensorflow) == version:
             return stack.name

@@ -29,15 +29,17 @@ def gradients(
     from .._values.files import read_arrays
     from .._worker.client import Worker
     from .._worker.opening import ModelSource, open_models
+    from .._worker.service import Service
+    from .._worker.subjects import Subject
 
     parsed = Side.parse(side)
     source = ModelSource.checked(model, custom_objects, parsed)
     named = None if data is None else read_arrays(data)
     with _options.progress(verbose) as progress, Worker(parsed, verbose=verbose, timeout=timeout) as worker:
-        open_models([worker], [source], arguments, deterministic=False)
-        notes = worker.ask("choose_data", named=named)
+        open_models([worker], [source], arguments)
+        notes = worker.ask(Subject.choose_data, named)
         progress("Taking the gradients")
-        result = worker.ask("call", arguments={}, is_stream=False)
+        result = worker.ask(Service.call, arguments={}, is_stream=False)
     result.notes += tuple(notes)
     if out is not None:
         result.save(out)

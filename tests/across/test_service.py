@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import subprocess
@@ -72,7 +73,7 @@ def test_every_kind_of_data(old):
     ):
         assert old.gradients(**arguments) == {"score/kernel": BY_HAND}
     with pytest.raises(lg.Error, match="endless"):
-        old.gradients(endless())
+        old.gradients(itertools.cycle([(X, Y)]))
 
 
 def test_an_error_leaves_the_connection_usable(old):

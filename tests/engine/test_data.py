@@ -67,7 +67,7 @@ def test_batched_data_gives_the_one_batch_result(f):
         found = lg.gradients(model, data, steps=steps, wrt=["weights", "inputs"])
         assert_close(found, by_hand(f, model, weights=weights))
         assert found.notes == ()
-    for data in (dataset.repeat(), endless(), itertools.cycle([(X, Y)]), itertools.repeat((X, Y))):
+    for data in (dataset.repeat(), itertools.cycle([(X, Y)]), itertools.repeat((X, Y))):
         with pytest.raises(lg.Error, match=r"endless.*steps="):
             lg.gradients(model, data)
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from legacy_grads._parity.layer_pairing import pair_layers
+from legacy_grads._parity.records import LayerOutline
 from legacy_grads._parity.report import Report
 from legacy_grads._parity.report_contents import Cause, Difference, Row
 
@@ -74,8 +75,8 @@ def test_layers_are_paired_by_structure(old, new, expected):
     def outline(paths):
         names = {path: path.rpartition("/")[2] for path in paths.split()}
         kinds = {path: "Model" if name.startswith(("model", "functional")) else "Dense" for path, name in names.items()}
-        return [{"path": path, "name": name, "kind": kinds[path]} for path, name in names.items()]
+        return [LayerOutline(path, name, kinds[path]) for path, name in names.items()]
 
     outlines = outline(old), outline(new)
-    weights = [{f"{each['path']}/bias": np.zeros(2) for each in side if each["kind"] == "Dense"} for side in outlines]
+    weights = [{f"{each.path}/bias": np.zeros(2) for each in side if each.kind == "Dense"} for side in outlines]
     assert pair_layers(outlines, weights, {}) == dict(zip(old.split(), expected.split()))

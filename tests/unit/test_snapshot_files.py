@@ -26,8 +26,8 @@ def refusal(path):
 def test_a_file_of_format_1_opens_whole():
     found = Snapshot(STORED)
     with np.load(ROOT / "tests/data/digits.npz") as digits:
-        assert np.array_equal(found.data["batches"][0][0][0], digits["x"])
-    assert (len(found.weights), len(found.gradients()), len(found.trace()["tensors"])) == (8, 6, 7)
+        assert np.array_equal(found.data.batches[0][0][0], digits["x"])
+    assert (len(found.weights), len(found.gradients()), len(found.trace().tensors)) == (8, 6, 7)
     assert found.gradients().runtime.keras == "2.2.4" and found.given == {"training": True}
 
 

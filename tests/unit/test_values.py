@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import legacy_grads as lg
-from legacy_grads._engine.streams import MOST_BATCHES_WITHOUT_STEPS, _can_return, batches
+from legacy_grads._engine.streams import MOST_BATCHES_WITHOUT_STEPS, batches
 from legacy_grads._tensorflow.core import require_supported
 from legacy_grads._worker import protocol
 
@@ -98,29 +98,7 @@ def test_tensorflow_before_1_15_is_refused():
             require_supported(version)
 
 
-def test_a_generator_that_may_end_is_never_called_endless():
-    def forever(items):
-        while True:
-            for item in items:
-                yield item + 1
-
-    def breaks(items):
-        while True:
-            if not items:
-                break
-            yield items.pop()
-
-    def catches(items):
-        try:
-            while True:
-                yield next(items)
-        except StopIteration:
-            return
-
-    assert [_can_return(each.__code__) for each in (forever, breaks, catches)] == [False, True, True]
-
-
-def test_an_endless_generator_that_looks_finite_is_given_up_on():
+def test_an_endless_generator_is_given_up_on():
     taken = []
     with pytest.raises(lg.Error, match="steps="):
         taken.extend(batches((0 for _ in iter(int, 1)), None))

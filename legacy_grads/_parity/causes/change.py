@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import textwrap
-from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
+from typing import Callable, Iterable, Iterator, Mapping, NamedTuple
 
 from ..layer_by_layer import LayerByLayer
 from ..matching import Matching
 from ..observation import Observation
+from ..records import LayerOutline, TracedLoss, TracedTensor
 from ..report import Report
 
 
@@ -34,26 +35,26 @@ class Evidence(NamedTuple):
     report: Report
     has_sample_weights: bool
 
-    def layers(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+    def layers(self) -> Iterator[tuple[str, LayerOutline, LayerOutline]]:
         """Each layer, with its outline on both sides."""
-        others = {layer["path"]: layer for layer in self.new.outline["layers"] or ()}
-        for layer in self.old.outline["layers"] or ():
-            if layer["path"] in self.matching.layers:
-                yield layer["path"], layer, others[self.matching.layers[layer["path"]]]
+        others = {layer.path: layer for layer in self.new.outline.layers or ()}
+        for layer in self.old.outline.layers or ():
+            if layer.path in self.matching.layers:
+                yield layer.path, layer, others[self.matching.layers[layer.path]]
 
-    def differing_layers(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+    def differing_layers(self) -> Iterator[tuple[str, LayerOutline, LayerOutline]]:
         return (each for each in self.layers() if self.by_layer.differs(each[0]))
 
-    def tensors(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+    def tensors(self) -> Iterator[tuple[str, TracedTensor, TracedTensor]]:
         """Each layer output, with its trace on both sides."""
         for key in self.by_layer.forward:
             yield key, self.by_layer.tensors[key], self.by_layer.partners[key]
 
-    def differing_tensors(self) -> Iterator[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+    def differing_tensors(self) -> Iterator[tuple[str, TracedTensor, TracedTensor]]:
         return (each for each in self.tensors() if not self.by_layer.forward[each[0]].ok)
 
-    def losses(self) -> list[tuple[Mapping[str, Any], Mapping[str, Any]]]:
-        old, new = ((side.trace or {}).get("losses", []) for side in (self.old, self.new))
+    def losses(self) -> list[tuple[TracedLoss, TracedLoss]]:
+        old, new = self.old.trace.losses, self.new.trace.losses
         return list(zip(old, new)) if len(old) == len(new) else []
 
     @property
@@ -70,13 +71,13 @@ def contrast(old: str, new: str) -> str:
     return f"the old side {old}, and the new side {new}"
 
 
-def outline_of(side: Observation, tensor: Mapping[str, Any]) -> Mapping[str, Any]:
-    return next(layer for layer in side.outline["layers"] if layer["path"] == tensor["layer"])
+def outline_of(side: Observation, tensor: TracedTensor) -> LayerOutline:
+    return next(layer for layer in side.outline.layers or () if layer.path == tensor.layer)
 
 
-def is_given_a_mask(side: Observation, tensor: Mapping[str, Any]) -> bool:
-    return any(each["is_masked"] for each in side.tensors if each["key"] in tensor["reads"])
+def is_given_a_mask(side: Observation, tensor: TracedTensor) -> bool:
+    return any(each.is_masked for each in side.trace.tensors if each.key in tensor.reads)
 
 
 def hides_masks(side: Observation) -> bool:
-    return not (side.trace or {})["shows_masks"]
+    return not side.trace.shows_masks

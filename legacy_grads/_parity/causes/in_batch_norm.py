@@ -9,29 +9,29 @@ from .change import Change, Evidence, Finding, contrast, fix, hides_masks, is_gi
 
 def _frozen_batch_norm(evidence: Evidence) -> Iterator[Finding]:
     for _, old, new in evidence.differing_tensors():
-        used = [tensor.get("statistics") for tensor in (old, new)]
+        used = [tensor.statistics for tensor in (old, new)]
         if used.count("moving") == 1 and None not in used:
             side, tensor = ((evidence.old, old), (evidence.new, new))[used.index("moving")]
-            if not outline_of(side, tensor)["trainable"]:
+            if not outline_of(side, tensor).trainable:
                 words = ["moving statistics" if each == "moving" else "batch statistics" for each in used]
-                yield Finding(old["layer"], contrast(*(f"trains with the {each}" for each in words)), words[0])
+                yield Finding(old.layer, contrast(*(f"trains with the {each}" for each in words)), words[0])
 
 
 def _training_argument_leaks(evidence: Evidence) -> Iterator[Finding]:
     side = evidence.old if evidence.old.is_keras3 else evidence.new
-    asked = bool(side.outline["arguments"].get("training"))
-    given = [layer for layer in side.outline["layers"] or () if layer["called_with_training"] is (not asked)]
+    asked = side.outline.is_training
+    given = [layer for layer in side.outline.layers or () if layer.called_with_training is (not asked)]
     for _, old, new in evidence.differing_tensors() if side.is_keras3 and given else ():
         tensor, other = (old, new) if side is evidence.old else (new, old)
-        if "statistics" not in tensor or "statistics" not in other:
+        if tensor.statistics is None or other.statistics is None:
             continue
         layer = outline_of(side, tensor)
-        is_its_own = any(f"{layer['path']}/".startswith(each["path"] + "/") for each in given)
-        is_misled = (tensor["statistics"] == "moving") == asked and (other["statistics"] == "moving") != asked
-        if is_misled and layer["trainable"] and not is_its_own:
-            words = [f"follows the training={not asked} given to {given[0]['path']!r}", "follows the model"]
+        is_its_own = any(f"{layer.path}/".startswith(each.path + "/") for each in given)
+        is_misled = (tensor.statistics == "moving") == asked and (other.statistics == "moving") != asked
+        if is_misled and layer.trainable and not is_its_own:
+            words = [f"follows the training={not asked} given to {given[0].path!r}", "follows the model"]
             yield Finding(
-                old["layer"],
+                old.layer,
                 contrast(*words[:: 1 if tensor is old else -1]),
                 "leaks" if tensor is old else "keeps it to one layer",
             )
@@ -40,23 +40,21 @@ def _training_argument_leaks(evidence: Evidence) -> Iterator[Finding]:
 def _masked_batch_norm(evidence: Evidence) -> Iterator[Finding]:
     words = {"batch": "all steps", "unmasked steps": "unmasked steps"}
     for _, old, new in evidence.differing_tensors():
-        used = [tensor.get("statistics", "") for tensor in (old, new)]
+        used = [tensor.statistics or "" for tensor in (old, new)]
         if set(used) == set(words):
             side, tensor = ((evidence.old, old), (evidence.new, new))[used.index("batch")]
             if hides_masks(side) or is_given_a_mask(side, tensor):
                 seen = contrast(*(f"takes its statistics over {words[each]}" for each in used))
-                yield Finding(old["layer"], seen, words[used[0]])
+                yield Finding(old.layer, seen, words[used[0]])
 
 
 def _time_distributed_batch_norm(evidence: Evidence) -> Iterator[Finding]:
     words = {True: "normalises each step apart", False: "normalises all steps together"}
     norms = [
-        each["path"]
-        for each in evidence.old.outline["layers"] or ()
-        if each["kind"] == "BatchNormalization" and each["trainable"]
+        each.path for each in evidence.old.outline.layers or () if each.kind == "BatchNormalization" and each.trainable
     ]
-    for path, old, new in evidence.differing_layers() if evidence.old.outline["arguments"].get("training") else ():
-        apart = old["runs_steps_apart"], new["runs_steps_apart"]
+    for path, old, new in evidence.differing_layers() if evidence.old.outline.is_training else ():
+        apart = old.runs_steps_apart, new.runs_steps_apart
         if apart[0] != apart[1] and any(norm.startswith(path + "/") for norm in norms):
             yield Finding(path, contrast(words[apart[0]], words[apart[1]]), words[apart[0]])
 

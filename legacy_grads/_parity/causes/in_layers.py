@@ -18,7 +18,7 @@ def _hard_sigmoid_code(divisor: int) -> str:
 
 def _recurrent_activation(evidence: Evidence) -> Iterator[Finding]:
     for path, old, new in evidence.differing_layers():
-        for pair in zip(old["gates"], new["gates"]):
+        for pair in zip(old.gates, new.gates):
             if {curve.partition("/")[0] for curve in pair} == {"hard_sigmoid", "sigmoid"}:
                 words = (f"gates with {curve.partition('/')[0]}" for curve in pair)
                 yield Finding(path, contrast(*words), pair[0])
@@ -26,7 +26,7 @@ def _recurrent_activation(evidence: Evidence) -> Iterator[Finding]:
 
 def _reset_after(evidence: Evidence) -> Iterator[Finding]:
     for path, old, new in evidence.differing_layers():
-        for one, other in zip(old["reset_after"], new["reset_after"]):
+        for one, other in zip(old.reset_after, new.reset_after):
             if one != other:
                 yield Finding(
                     path, contrast(f"has reset_after={one}", f"has reset_after={other}"), f"reset_after={one}"
@@ -37,12 +37,11 @@ def _hard_sigmoid(evidence: Evidence) -> Iterator[Finding]:
     found = [
         (path, pair)
         for path, old, new in evidence.differing_layers()
-        for role in ("activations", "gates")
-        for pair in zip(old[role], new[role])
+        for pair in (*zip(old.activations, new.activations), *zip(old.gates, new.gates))
     ]
     for _, old, new in evidence.differing_tensors():
-        if len(old["hard_sigmoids"]) == len(new["hard_sigmoids"]) == 1:
-            found.append((old["layer"], (old["hard_sigmoids"][0], new["hard_sigmoids"][0])))
+        if len(old.hard_sigmoids) == len(new.hard_sigmoids) == 1:
+            found.append((old.layer, (old.hard_sigmoids[0], new.hard_sigmoids[0])))
     for path, pair in found:
         if set(pair) == set(_HARD_SIGMOIDS):
             yield Finding(path, contrast(*(f"uses {_HARD_SIGMOIDS[curve]}" for curve in pair)), pair[0])
@@ -51,10 +50,10 @@ def _hard_sigmoid(evidence: Evidence) -> Iterator[Finding]:
 def _image_resize(evidence: Evidence) -> Iterator[Finding]:
     words = {"top_left": "top-left corners", "half_pixel": "half-pixel centres"}
     for _, old, new in evidence.differing_tensors():
-        for (method, grid), (other_method, other_grid) in zip(old["resizes"], new["resizes"]):
+        for (method, grid), (other_method, other_grid) in zip(old.resizes, new.resizes):
             if method == other_method and {grid, other_grid} == set(words):
                 yield Finding(
-                    old["layer"], contrast(f"resizes from {words[grid]}", f"from {words[other_grid]}"), words[grid]
+                    old.layer, contrast(f"resizes from {words[grid]}", f"from {words[other_grid]}"), words[grid]
                 )
 
 
@@ -62,8 +61,8 @@ def _trainable_after_compile(evidence: Evidence) -> Iterator[Finding]:
     old, new = evidence.old, evidence.new
     for key, other in evidence.matching.weights.items():
         trained = key in old.gradients, other in new.gradients
-        flags = key in old.outline.get("trainable", ()), other in new.outline.get("trainable", ())
-        is_default = "wrt" not in old.outline["arguments"] and "wrt" not in new.outline["arguments"]
+        flags = key in old.outline.trainable, other in new.outline.trainable
+        is_default = "wrt" not in old.outline.arguments and "wrt" not in new.outline.arguments
         if is_default and trained[0] != trained[1] and flags[0] == flags[1]:
             seen = contrast(*("trains the weights" if each else "leaves the weights alone" for each in trained))
             yield Finding(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Iterator, Mapping
+from typing import Iterator
 
 from ..observation import Observation
+from ..records import LayerOutline, TracedTensor
 from .change import Change, Evidence, Finding, contrast, fix, hides_masks, is_given_a_mask, outline_of
 
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate")
@@ -15,37 +16,30 @@ def _mask_dropped(evidence: Evidence) -> Iterator[Finding]:
     for key, old, new in evidence.tensors():
         sides = [(evidence.old, old), (evidence.new, new)]
         keeps = [
-            tensor["is_masked"] or (hides_masks(side) and _keeps_masks(outline_of(side, tensor)))
-            for side, tensor in sides
+            tensor.is_masked or (hides_masks(side) and _keeps_masks(outline_of(side, tensor))) for side, tensor in sides
         ]
         drops = [
-            is_given_a_mask(side, tensor)
-            and len(tensor["shape"]) > 1
-            and not outline_of(side, tensor)["supports_masking"]
+            is_given_a_mask(side, tensor) and len(tensor.shape) > 1 and not outline_of(side, tensor).supports_masking
             for side, tensor in sides
         ]
-        is_merge = outline_of(evidence.old, old)["kind"] in _MERGES
+        is_merge = outline_of(evidence.old, old).kind in _MERGES
         if keeps[0] != keeps[1] and drops[keeps.index(False)] and not is_merge and _mask_is_missed(evidence, key):
             words = ["passes the mask on" if kept else "drops the mask" for kept in keeps]
-            yield Finding(old["layer"], contrast(*words), words[0])
+            yield Finding(old.layer, contrast(*words), words[0])
 
 
-def _keeps_masks(layer: Mapping[str, Any]) -> bool:
+def _keeps_masks(layer: LayerOutline) -> bool:
     """For standalone Keras, whose wrappers pass a mask on without saying so."""
-    return layer["supports_masking"] or layer["kind"] in ("Bidirectional", "TimeDistributed")
+    return layer.supports_masking or layer.kind in ("Bidirectional", "TimeDistributed")
 
 
 def _mask_is_missed(evidence: Evidence, key: str) -> bool:
     """Whether a later layer that reads masks differs, or the loss counts other steps."""
     later = evidence.by_layer.after(key)
     for other, old, new in evidence.differing_tensors():
-        if (
-            other in later
-            and outline_of(evidence.old, old)["reads_masks"]
-            and outline_of(evidence.new, new)["reads_masks"]
-        ):
+        if other in later and outline_of(evidence.old, old).reads_masks and outline_of(evidence.new, new).reads_masks:
             return True
-    shares = [(old["unmasked"], new["unmasked"]) for old, new in evidence.losses()]
+    shares = [(old.unmasked, new.unmasked) for old, new in evidence.losses()]
     return evidence.target_differs and not all(math.isclose(*pair, rel_tol=1e-5) for pair in shares)
 
 
@@ -55,28 +49,28 @@ def _merged_masks(evidence: Evidence) -> Iterator[Finding]:
         is_loose = [_loosens_its_masks(evidence.old, old), _loosens_its_masks(evidence.new, new)]
         matters = not evidence.by_layer.forward[key].ok
         if is_loose[0] != is_loose[1] and (matters or _mask_is_missed(evidence, key)):
-            yield Finding(old["layer"], contrast(words[is_loose[0]], words[is_loose[1]]), words[is_loose[0]])
+            yield Finding(old.layer, contrast(words[is_loose[0]], words[is_loose[1]]), words[is_loose[0]])
 
 
-def _loosens_its_masks(side: Observation, tensor: Mapping[str, Any]) -> bool:
-    given = [each["unmasked_rows"] for each in side.tensors if each["key"] in tensor["reads"]]
-    is_merge = side.is_keras3 and outline_of(side, tensor)["kind"] in _MERGES
-    return is_merge and tensor["unmasked_rows"] > min(given, default=math.inf) * (1 + 1e-9)
+def _loosens_its_masks(side: Observation, tensor: TracedTensor) -> bool:
+    given = [each.unmasked_rows for each in side.trace.tensors if each.key in tensor.reads]
+    is_merge = side.is_keras3 and outline_of(side, tensor).kind in _MERGES
+    return is_merge and tensor.unmasked_rows > min(given, default=math.inf) * (1 + 1e-9)
 
 
 def _masked_outputs(evidence: Evidence) -> Iterator[Finding]:
     words = {True: "gives zeros at masked steps", False: "carries its output across masked steps"}
     for _, old, new in evidence.differing_tensors():
         zeroes = [
-            outline_of(evidence.old, old)["zeroes_masked_steps"],
-            outline_of(evidence.new, new)["zeroes_masked_steps"],
+            outline_of(evidence.old, old).zeroes_masked_steps,
+            outline_of(evidence.new, new).zeroes_masked_steps,
         ]
         is_masked = is_given_a_mask(evidence.old, old) or is_given_a_mask(evidence.new, new)
         zeroing, carrying = (old, new) if zeroes[0] else (new, old)
-        if zeroes[0] != zeroes[1] and is_masked and old["value"].shape == new["value"].shape:
-            is_read = (zeroing["value"] == 0) & (carrying["value"] != 0) & carrying["has_gradient"]
+        if zeroes[0] != zeroes[1] and is_masked and old.value.shape == new.value.shape:
+            is_read = (zeroing.value == 0) & (carrying.value != 0) & carrying.has_gradient
             if is_read.any():
-                yield Finding(old["layer"], contrast(words[zeroes[0]], words[zeroes[1]]), words[zeroes[0]])
+                yield Finding(old.layer, contrast(words[zeroes[0]], words[zeroes[1]]), words[zeroes[0]])
 
 
 CHANGES = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, Callable, Iterator, Mapping
 
-from ..observation import Observation
+from ..records import TracedLoss
 from .change import Change, Evidence, Finding, contrast, fix, outline_of
 
 _CLIPPED = {
@@ -34,13 +34,13 @@ def _clipping_fixes(*names: str) -> dict[str, str]:
     return {**{f"clipped {name}": fix("Compile with this loss.", _CLIPPED[name]) for name in names}, **_FROM_LOGITS}
 
 
-def _by_fact(fact: str, words: Mapping[Any, str]) -> Callable[[Evidence], Iterator[Finding]]:
+def _by_fact(fact: Callable[[TracedLoss], Any], words: Mapping[Any, str]) -> Callable[[Evidence], Iterator[Finding]]:
     """Finds the outputs on whose loss one experiment came out differently."""
 
     def find(evidence: Evidence) -> Iterator[Finding]:
         for old, new in evidence.losses() if evidence.target_differs else ():
-            if fact in old and fact in new and old[fact] != new[fact]:
-                yield Finding(old["output"], contrast(words[old[fact]], words[new[fact]]), words[old[fact]])
+            if {fact(old), fact(new)} == set(words):
+                yield Finding(old.output, contrast(words[fact(old)], words[fact(new)]), words[fact(old)])
 
     return find
 
@@ -50,42 +50,38 @@ def _by_logits(*combinations: tuple[str, str]) -> Callable[[Evidence], Iterator[
 
     def find(evidence: Evidence) -> Iterator[Finding]:
         for old, new in evidence.losses():
-            takes = [bool(side.get("takes_logits")) for side in (old, new)]
+            takes = [bool(side.takes_logits) for side in (old, new)]
             if takes[0] == takes[1]:
                 continue
             taker, other = (old, new) if takes[0] else (new, old)
-            name = taker["name"]
-            is_fitting = (taker["activation"] == "sigmoid") == name.startswith("binary")
-            matters = taker["is_saturated"] if is_fitting else taker["logits_matter"] and evidence.target_differs
-            if matters and other["name"] in (name, None) and (taker["activation"], name) in combinations:
+            name = taker.name or ""
+            is_fitting = (taker.activation == "sigmoid") == name.startswith("binary")
+            matters = taker.is_saturated if is_fitting else taker.logits_matter and evidence.target_differs
+            if matters and other.name in (name, None) and (taker.activation, name) in combinations:
                 words = (f"takes {name} from the {'logits' if each else 'clipped probabilities'}" for each in takes)
-                yield Finding(old["output"], contrast(*words), "logits" if takes[0] else f"clipped {name}")
+                yield Finding(old.output, contrast(*words), "logits" if takes[0] else f"clipped {name}")
 
     return find
 
 
 def _activity_regularizer(evidence: Evidence) -> Iterator[Finding]:
-    traces = [side.trace or {} for side in (evidence.old, evidence.new)]
-    sums = [trace.get("sums_activity") for trace in traces]
+    traces = evidence.old.trace, evidence.new.trace
+    sums = [trace.sums_activity for trace in traces]
     if sums[0] == sums[1] or not evidence.target_differs:
         return
-    rows = traces[sums.index(True)]["batch_rows"] if True in sums else 1
+    rows = traces[sums.index(True)].batch_rows if True in sums else 1
     for _, old, new in evidence.tensors():
-        terms = [tensor.get("activity", 0) / (1 if is_summed else rows) for tensor, is_summed in zip((old, new), sums)]
+        terms = [tensor.activity / (1 if is_summed else rows) for tensor, is_summed in zip((old, new), sums)]
         # With its factor already scaled to make up for the change, the two terms would be about equal.
         is_unscaled = min(terms) > 0 and terms[sums.index(True)] / terms[sums.index(False)] > math.sqrt(rows)
         if is_unscaled and max(terms) > _NEGLIGIBLE * abs(evidence.old.gradients.target):
             words = ["sums the penalty over the rows" if each else "divides it by the batch size" for each in sums]
-            yield Finding(old["layer"], contrast(*words) + f" ({rows:g} here)", words[0])
-
-
-def _penalties(side: Observation) -> float:
-    return (side.trace or {}).get("penalties", 0.0)
+            yield Finding(old.layer, contrast(*words) + f" ({rows:g} here)", words[0])
 
 
 def _penalties_differ(evidence: Evidence) -> bool:
     return evidence.target_differs and not math.isclose(
-        _penalties(evidence.old), _penalties(evidence.new), rel_tol=1e-4
+        evidence.old.trace.penalties, evidence.new.trace.penalties, rel_tol=1e-4
     )
 
 
@@ -93,9 +89,13 @@ def _frozen_regularizer(evidence: Evidence) -> Iterator[Finding]:
     words = {False: "adds the frozen weights' penalty", True: "leaves it out"}
     old, new = evidence.old, evidence.new
     keras3, keras2 = (old, new) if old.is_keras3 else (new, old)
-    if old.is_keras3 != new.is_keras3 and _penalties_differ(evidence) and _penalties(keras3) < _penalties(keras2):
+    if (
+        old.is_keras3 != new.is_keras3
+        and _penalties_differ(evidence)
+        and keras3.trace.penalties < keras2.trace.penalties
+    ):
         for path, *layers in evidence.layers():
-            if all(layer["has_penalty"] for layer in layers) and not layers[new.is_keras3]["trainable"]:
+            if all(layer.has_penalty for layer in layers) and not layers[new.is_keras3].trainable:
                 yield Finding(path, contrast(words[old.is_keras3], words[new.is_keras3]), words[old.is_keras3])
 
 
@@ -103,29 +103,29 @@ def _activity_regularizer_dropped(evidence: Evidence) -> Iterator[Finding]:
     if not _penalties_differ(evidence):
         return
     for _, old, new in evidence.tensors():
-        has = [tensor.get("activity", 0) > 0 for tensor in (old, new)]
+        has = [tensor.activity > 0 for tensor in (old, new)]
         side, tensor = (evidence.new, new) if has[0] else (evidence.old, old)
-        is_known = outline_of(side, tensor)["kind"] in ("SimpleRNN", "TimeDistributed")
+        is_known = outline_of(side, tensor).kind in ("SimpleRNN", "TimeDistributed")
         if has[0] != has[1] and is_known and side.is_keras3:
             words = ["adds the penalty" if each else "leaves it out" for each in has]
-            yield Finding(old["layer"], contrast(*words), words[0])
+            yield Finding(old.layer, contrast(*words), words[0])
 
 
 def _unnormalised_labels(evidence: Evidence) -> Iterator[Finding]:
     words = {True: "differentiates as if they did", False: "takes the true derivative"}
     for old, new in evidence.losses():
-        assumes = [side.get("assumes_labels_sum_to_one") for side in (old, new)]
-        is_softmax = old.get("activation") == new.get("activation") == "softmax"
+        assumes = [side.assumes_labels_sum_to_one for side in (old, new)]
+        is_softmax = old.activation == new.activation == "softmax"
         if set(assumes) == set(words) and is_softmax:
             seen = "the labels do not sum to one: " + contrast(*(words[bool(each)] for each in assumes))
-            yield Finding(old["output"], seen, "logits" if assumes[0] else "clipped categorical_crossentropy")
+            yield Finding(old.output, seen, "logits" if assumes[0] else "clipped categorical_crossentropy")
 
 
 def _class_and_sample_weights(evidence: Evidence) -> Iterator[Finding]:
     outlines = evidence.old.outline, evidence.new.outline
     words = {"sample": "ignores class_weight", "product": "multiplies the two"}
-    has_both = evidence.has_sample_weights and all("class_weight" in each["arguments"] for each in outlines)
-    rules = [each.get("both_weights", "") for each in outlines]
+    has_both = evidence.has_sample_weights and all("class_weight" in each.arguments for each in outlines)
+    rules = [each.both_weights for each in outlines]
     if has_both and evidence.target_differs and set(rules) == set(words):
         yield Finding("loss", contrast(*map(words.__getitem__, rules)), words[rules[0]])
 
@@ -152,7 +152,9 @@ CHANGES = (
                 """,
             ),
         },
-        _by_fact("counts_zero_weights", {False: "leaves zero weights out of the mean", True: "counts them"}),
+        _by_fact(
+            lambda loss: loss.counts_zero_weights, {False: "leaves zero weights out of the mean", True: "counts them"}
+        ),
     ),
     Change(
         "class_and_sample_weights",
@@ -278,7 +280,10 @@ CHANGES = (
                 """,
             ),
         },
-        _by_fact("counts_masked_steps", {False: "averages over unmasked steps", True: "averages over all steps"}),
+        _by_fact(
+            lambda loss: loss.counts_masked_steps,
+            {False: "averages over unmasked steps", True: "averages over all steps"},
+        ),
     ),
     Change(
         "cosine_sign",
@@ -288,7 +293,7 @@ CHANGES = (
             word: fix("Compile with loss_weights=[-1.0], or negate that output's weight.")
             for word in ("minimises the similarity", "maximises the similarity")
         },
-        _by_fact("cosine_sign", {1: "minimises the similarity", -1: "maximises the similarity"}),
+        _by_fact(lambda loss: loss.cosine_sign, {1: "minimises the similarity", -1: "maximises the similarity"}),
     ),
     Change(
         "hinge_labels",
@@ -304,6 +309,6 @@ CHANGES = (
             ),
             "reads 0 as -1": fix("Pass 2 * y - 1 as the labels."),
         },
-        _by_fact("maps_zero_labels", {False: "takes the labels as they are", True: "reads 0 as -1"}),
+        _by_fact(lambda loss: loss.maps_zero_labels, {False: "takes the labels as they are", True: "reads 0 as -1"}),
     ),
 )

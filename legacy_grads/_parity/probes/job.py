@@ -20,7 +20,8 @@ from ..._tensorflow.core import is_symbolic, tf
 from ..._values import nest
 from ..._values.batch import Batch
 from ...errors import Error
-from . import loss_probes, op_facts
+from . import loss_probes
+from .op_facts import OpFacts, facts_in
 
 
 @dataclasses.dataclass
@@ -29,7 +30,7 @@ class Wiring:
 
     entries: dict[str, Entry | None] = dataclasses.field(default_factory=dict)  # by tensor, in the order of the pass
     reads: dict[str, list[str]] = dataclasses.field(default_factory=dict)
-    op_facts: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    op_facts: dict[str, OpFacts] = dataclasses.field(default_factory=dict)
     outputs: list[str] = dataclasses.field(default_factory=list)
     losses: dict[str, str | None] = dataclasses.field(default_factory=dict)  # by output
 
@@ -104,11 +105,7 @@ class TracingJob(ResolvedJob):
             else:
                 reads = previous
             wiring.entries[key], wiring.reads[key] = entry, reads
-            wiring.op_facts[key] = {
-                "resizes": op_facts.resizes(ops),
-                "hard_sigmoids": op_facts.hard_sigmoids(ops),
-                "is_random": any(graph_walk.is_random(op.type) for op in ops),
-            }
+            wiring.op_facts[key] = facts_in(list(ops))
             last[id(tensor)], previous = key, [key]
         wiring.outputs = [last[id(each)] for each in nest.flatten(forward.flat_outputs) if id(each) in last]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from dataclasses import replace
 from typing import Any, Callable, Mapping
 
 from ..._engine.loss_target import ScoredOutput
@@ -10,6 +11,7 @@ from ..._keras.adapter import Adapter
 from ..._keras.logits import without_logits
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
+from ..records import TracedLoss
 from . import op_facts
 
 _ALMOST_ZERO = 1e-20
@@ -87,27 +89,31 @@ def _has_odd_labels(y: Any, weights: Any, mask: Any) -> Any:
     return odd
 
 
-def facts_from(found: Mapping[str, float], name: str | None) -> dict[str, Any]:
-    """What the probes' means show. A fact that this data cannot show is left out."""
+def traced_loss(output: str, name: str | None, found: Mapping[str, float]) -> TracedLoss:
+    """What the probes' means show."""
     actual = found["actual"]
-    facts: dict[str, Any] = {"name": name, "value": actual, "unmasked": found.get("unmasked", 1.0)}
+    loss = TracedLoss(output, name, actual, found.get("unmasked", 1.0))
 
     def differs(one: float, other: float) -> bool:
         return abs(one - other) > _CLEARLY * max(abs(one), abs(other))
 
     if {"on_probabilities", "not_softmax", "clipped", "clipped_label"} <= set(found):
-        facts["takes_logits"] = found["on_probabilities"] != actual
-        facts["logits_matter"] = differs(found["on_probabilities"], actual)
-        facts["activation"] = "sigmoid" if found["not_softmax"] else "softmax"
-        facts["is_saturated"] = bool(found["clipped_label"] or (found["clipped"] and facts["logits_matter"]))
+        logits_matter = differs(found["on_probabilities"], actual)
+        loss = replace(
+            loss,
+            takes_logits=found["on_probabilities"] != actual,
+            logits_matter=logits_matter,
+            activation="sigmoid" if found["not_softmax"] else "softmax",
+            is_saturated=bool(found["clipped_label"] or (found["clipped"] and logits_matter)),
+        )
     if found.get("odd_labels"):
-        facts["assumes_labels_sum_to_one"] = bool(found["fused"])
+        loss = replace(loss, assumes_labels_sum_to_one=bool(found["fused"]))
     if found.get("non_zero", 1) < 1 and "without_zeros" in found:
-        facts["counts_zero_weights"] = not differs(found["without_zeros"], actual)
-    if facts["unmasked"] < 1 and {"by_mask", "by_weights"} <= set(found):
-        facts["counts_masked_steps"] = not differs(found["by_mask"], found["by_weights"])
+        loss = replace(loss, counts_zero_weights=not differs(found["without_zeros"], actual))
+    if loss.unmasked < 1 and {"by_mask", "by_weights"} <= set(found):
+        loss = replace(loss, counts_masked_steps=not differs(found["by_mask"], found["by_weights"]))
     if "of_itself" in found:
-        facts["cosine_sign"] = 1 if found["of_itself"] > 0 else -1
+        loss = replace(loss, cosine_sign=1 if found["of_itself"] > 0 else -1)
     if found.get("zero_labels") and "on_signs" in found:
-        facts["maps_zero_labels"] = not differs(found["on_signs"], actual)
-    return facts
+        loss = replace(loss, maps_zero_labels=not differs(found["on_signs"], actual))
+    return loss

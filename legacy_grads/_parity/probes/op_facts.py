@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable
+from typing import Any, Iterable, NamedTuple, Sequence
 
 import numpy as np
 
 from ..._keras.adapter import shape_of
 from ..._tensorflow.core import tf
+from ..._tensorflow.graph_walk import is_random
 
 _RESIZES = {"ResizeBilinear": "bilinear", "ResizeBicubic": "bicubic", "ResizeNearestNeighbor": "nearest"}
 _ADDS = ("Add", "AddV2")
 
 
-def resizes(ops: Iterable[Any]) -> list[tuple[str, str]]:
+class OpFacts(NamedTuple):
+    resizes: list[tuple[str, str]]
+    hard_sigmoids: list[str]
+    is_random: bool
+
+
+def facts_in(ops: Sequence[Any]) -> OpFacts:
+    return OpFacts(_resizes(ops), _hard_sigmoids(ops), any(is_random(op.type) for op in ops))
+
+
+def _resizes(ops: Iterable[Any]) -> list[tuple[str, str]]:
     """The method and the grid of each resize whose grid matters."""
     found = []
     for op in ops:
@@ -32,7 +43,7 @@ def _is_exact(op: Any) -> bool:
     return all(after % before == 0 if is_nearest else after == before for before, after in sizes)  # type: ignore[operator]
 
 
-def hard_sigmoids(ops: Iterable[Any]) -> list[str]:
+def _hard_sigmoids(ops: Iterable[Any]) -> list[str]:
     """Keras 2 clips 0.2 x + 0.5, and Keras 3 divides relu6(x + 3) by 6."""
     found = set()
     for op in ops:

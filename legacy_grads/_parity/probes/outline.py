@@ -15,6 +15,7 @@ from ..._keras.families import class_name, is_stock
 from ..._keras.layer_facts import fixed_training_arguments, is_bare_op
 from ..._keras.layer_tree import Entry, is_input, is_model
 from ..._tensorflow.core import tf
+from ..records import LayerOutline
 
 _POINTS = np.array([-1.0, 0.5, 2.0], np.float32)
 _CURVES = {
@@ -28,7 +29,7 @@ _INCOMPARABLE = re.compile(
 )
 
 
-def layers_of(adapter: Adapter) -> list[dict[str, Any]]:
+def layers_of(adapter: Adapter) -> list[LayerOutline]:
     """A record for each path, innermost first. A recurrent layer's cells share its path, and its record."""
     by_path: dict[str, list[Entry]] = {}
     for entry in adapter.tree.entries:
@@ -41,7 +42,7 @@ def layers_of(adapter: Adapter) -> list[dict[str, Any]]:
 
 def _described(
     adapter: Adapter, entries: list[Entry], curves: dict[Any, str], training: dict[int, bool]
-) -> dict[str, Any]:
+) -> LayerOutline:
     parts, layer = [entry.layer for entry in entries], entries[-1].layer
 
     def measured(attribute: str) -> list[str]:
@@ -51,30 +52,30 @@ def _described(
         curves.update((each, _curve_of(each)) for each in functions if each not in curves)
         return [curves[each] for each in functions]
 
-    return {
-        "path": entries[-1].path,
-        "name": layer.name,
-        "kind": _kind(layer),
-        "is_compared": entries[-1].visible and not is_bare_op(layer),
-        "is_users": not is_stock(layer) or class_name(layer) == "Lambda",
-        "trainable": bool(layer.trainable),
-        "supports_masking": bool(getattr(layer, "supports_masking", False)),
-        "reads_masks": "mask" in inspect.signature(layer.call).parameters
+    return LayerOutline(
+        path=entries[-1].path,
+        name=layer.name,
+        kind=_kind(layer),
+        is_compared=entries[-1].visible and not is_bare_op(layer),
+        is_users=not is_stock(layer) or class_name(layer) == "Lambda",
+        trainable=bool(layer.trainable),
+        supports_masking=bool(getattr(layer, "supports_masking", False)),
+        reads_masks="mask" in inspect.signature(layer.call).parameters
         and class_name(layer) != "Lambda"
         and not is_model(layer),
-        "activations": measured("activation"),
-        "gates": measured("recurrent_activation"),
-        "reset_after": [bool(vars(part)["reset_after"]) for part in parts if "reset_after" in vars(part)],
-        "zeroes_masked_steps": bool(getattr(getattr(layer, "forward_layer", layer), "zero_output_for_mask", False)),
-        "runs_steps_apart": adapter.family.is_keras3 and type(layer).__name__ == "TimeDistributed",
-        "called_with_training": training.get(id(layer)),
-        "has_penalty": any(
+        activations=measured("activation"),
+        gates=measured("recurrent_activation"),
+        reset_after=[bool(vars(part)["reset_after"]) for part in parts if "reset_after" in vars(part)],
+        zeroes_masked_steps=bool(getattr(getattr(layer, "forward_layer", layer), "zero_output_for_mask", False)),
+        runs_steps_apart=adapter.family.is_keras3 and type(layer).__name__ == "TimeDistributed",
+        called_with_training=training.get(id(layer)),
+        has_penalty=any(
             name.endswith("_regularizer") and "activity" not in name and value
             for part in parts
             for name, value in vars(part).items()
         ),
-        "settings": {} if is_model(layer) else _settings(layer),
-    }
+        settings={} if is_model(layer) else _settings(layer),
+    )
 
 
 def _kind(layer: Any) -> str:

@@ -23,14 +23,14 @@ from ..._keras.adapter import Adapter
 from ..._keras.layer_tree import Entry
 from ..._values.batch import Batch
 from ..._values.selectors import inputs, layers
+from ..records import Trace, TracedTensor
 from . import loss_probes
 from .job import TracingJob, Wiring
 
 _STRIDE = 2_654_435_761  # a prime, so that the sampled entries of a row never repeat
 
 
-def trace(model: Any, request: Request, data: Data, entries_per_row: int) -> dict[str, Any]:
-    """`tensors` has a record for each input and layer output, in the order of the pass; `losses` one for each loss."""
+def trace(model: Any, request: Request, data: Data, entries_per_row: int) -> Trace:
     request = dataclasses.replace(request, sources=[inputs(), layers()], per_example=False, jit_compile=False)
     with pass_over_data(functools.partial(_Tracing, entries_per_row), model, request, data) as tracing:
         return tracing.trace()
@@ -49,6 +49,19 @@ class _TracingPrograms(Programs):
         return TracingJob(self._adapter, self._request, spec, self._is_loss, in_chunks, self._wiring)
 
 
+@dataclasses.dataclass
+class _Tally:
+    """What the chunks so far have shown of one tensor."""
+
+    values: list[ndarray] = dataclasses.field(default_factory=list)
+    has_gradient: list[ndarray] = dataclasses.field(default_factory=list)
+    shape: tuple[int, ...] = ()
+    is_masked: bool = False
+    unmasked_rows: float = 0.0
+    activity: float = 0.0
+    statistics: str | None = None
+
+
 class _Tracing(DataPass):
     def __init__(
         self,
@@ -65,8 +78,7 @@ class _Tracing(DataPass):
         self._programs = _TracingPrograms(adapter, request, self._is_loss, self._wiring)
         self._seen = 0
         self._penalties = 0.0
-        self._samples: dict[str, dict[str, list[ndarray]]] = defaultdict(lambda: defaultdict(list))
-        self._facts: dict[str, dict[str, Any]] = defaultdict(dict)
+        self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._loss_sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
 
     def _checked(self, program: Program, chunk: Batch, outcome: Outcome, layout: Layout) -> tuple[Outcome, Layout]:
@@ -82,8 +94,8 @@ class _Tracing(DataPass):
                 if key in found:
                     has_gradient |= np.any(found[key] != 0, axis=-1, keepdims=True) if value.ndim > 2 else True
                     found[key] = pick(found[key])
-            self._samples[key]["value"].append(pick(value))
-            self._samples[key]["has_gradient"].append(pick(has_gradient))
+            self._tallies[key].values.append(pick(value))
+            self._tallies[key].has_gradient.append(pick(has_gradient))
         for name, probe in probes.items():
             if name.startswith("loss "):
                 _, experiment, output = name.split(" ", 2)
@@ -93,19 +105,15 @@ class _Tracing(DataPass):
         return outcome._replace(probes={}), layout
 
     def _note(self, key: str, value: ndarray, probes: dict[str, Any], rows: int) -> None:
-        facts, entry, mask = self._facts[key], self._wiring.entries[key], probes.get(f"mask {key}")
-        facts["shape"] = list(value.shape[1:])
+        tally, entry, mask = self._tallies[key], self._wiring.entries[key], probes.get(f"mask {key}")
         is_masked = mask is not None and not np.all(mask)
-        facts["is_masked"] = facts.get("is_masked", False) or bool(is_masked)
-        facts["unmasked_rows"] = facts.get("unmasked_rows", 0.0) + rows * (
-            1.0 if mask is None else float(np.mean(mask))
-        )
-        if f"activity {key}" in probes:
-            facts["activity"] = facts.get("activity", 0.0) + float(np.sum(probes[f"activity {key}"]))
+        tally.shape = value.shape[1:]
+        tally.is_masked |= bool(is_masked)
+        tally.unmasked_rows += rows * (1.0 if mask is None else float(np.mean(mask)))
+        tally.activity += float(np.sum(probes.get(f"activity {key}", 0.0)))
         if entry is not None and f"beta {key}" in probes:
-            facts["statistics"] = self._statistics(
-                entry, value, np.ravel(probes[f"beta {key}"]), mask if is_masked else None
-            )
+            beta = np.ravel(probes[f"beta {key}"])
+            tally.statistics = self._statistics(entry, value, beta, mask if is_masked else None)
 
     def _statistics(self, entry: Entry, value: ndarray, beta: ndarray, mask: Any) -> str:
         """A batch normalisation's output has the mean `beta` over just those entries that it took its mean from."""
@@ -126,40 +134,40 @@ class _Tracing(DataPass):
             return "unmasked steps"
         return "batch" if is_centred(value) else "moving"
 
-    def trace(self) -> dict[str, Any]:
+    def trace(self) -> Trace:
         _, gradients, _ = self._accumulator.result()
-        wiring = self._wiring
-        batches = self._accumulator.chunks if self._coupling else 1
-        tensors = [
-            {
-                "key": key,
-                "layer": entry and entry.path,
-                "reads": wiring.reads[key],
-                "is_output": key in wiring.outputs,
-                "gradient": gradients[key],
-                **{name: np.concatenate(parts) for name, parts in self._samples[key].items()},
-                **wiring.op_facts[key],
-                **self._facts[key],
-            }
-            for key, entry in wiring.entries.items()
-            if key in gradients
-        ]
         means = {
             output: {name: total / self._seen for name, total in sums.items()}
             for output, sums in self._loss_sums.items()
         }
-        return {
-            "tensors": tensors,
-            "losses": [
-                {"output": output, **loss_probes.facts_from(means[output], name)}
-                for output, name in wiring.losses.items()
-            ],
-            "batch_rows": self._seen / batches,
-            "penalties": self._penalties / self._seen,
-            "sums_activity": bool(self.adapter.sums_activity),
-            # Standalone Keras keeps no mask on a tensor.
-            "shows_masks": not self.adapter.family.is_standalone,
-        }
+        return Trace(
+            tensors=[self._traced(key, gradients[key]) for key in self._wiring.entries if key in gradients],
+            losses=[loss_probes.traced_loss(key, name, means[key]) for key, name in self._wiring.losses.items()],
+            batch_rows=self._seen / (self._accumulator.chunks if self._coupling else 1),
+            penalties=self._penalties / self._seen,
+            sums_activity=bool(self.adapter.sums_activity),
+            shows_masks=not self.adapter.family.is_standalone,
+        )
+
+    def _traced(self, key: str, gradient: ndarray) -> TracedTensor:
+        tally, entry, ops = self._tallies[key], self._wiring.entries[key], self._wiring.op_facts[key]
+        return TracedTensor(
+            key=key,
+            layer="" if entry is None else entry.path,
+            reads=self._wiring.reads[key],
+            is_output=key in self._wiring.outputs,
+            shape=tally.shape,
+            value=np.concatenate(tally.values),
+            gradient=gradient,
+            has_gradient=np.concatenate(tally.has_gradient),
+            is_masked=tally.is_masked,
+            unmasked_rows=tally.unmasked_rows,
+            activity=tally.activity,
+            statistics=tally.statistics,
+            resizes=ops.resizes,
+            hard_sigmoids=ops.hard_sigmoids,
+            is_random=ops.is_random,
+        )
 
 
 def _positions(shape: tuple[int, ...], rows: int, first_row: int, entries_per_row: int) -> ndarray | None:

@@ -1,0 +1,76 @@
+"""The service of a worker that is one side of a comparison: it computes repeatably, with random layers off."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Iterator, Mapping, Sequence
+
+from ..._keras import process
+from ..._loading.saved_models import inspect_file
+from ..._worker import specs
+from ..._worker.service import Service
+from ..._worker.subjects import Subject
+from . import devices, random_layers
+from .subjects import compared_subject
+
+
+class ParityService(Service):
+    def __init__(self, folder: str, callers_batches: Iterator[Any]) -> None:
+        super().__init__(folder, callers_batches)
+        self._is_exact: bool | None = None  # None until a model is opened
+        self._turned_off: set[str] = set()
+
+    def answer(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """An op with no deterministic kernel fails. The request is then tried again with any kernel."""
+        try:
+            return super().answer(name, args, kwargs)
+        except Exception as error:
+            if not (
+                self._is_exact and "determinis" in f"{error} {error.__cause__}".lower() and devices.allow_any_kernel()
+            ):
+                raise
+        self._is_exact = False
+        return self.answer(name, args, kwargs)
+
+    def open(self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any]) -> None:
+        self._forget()
+        if self._is_exact is None:
+            devices.make_exact()
+            self._is_exact = True
+        random_layers.seed_everything()
+        self._turned_off = random_layers.turn_off_random_layers()
+        self._subject = compared_subject(specs.opened(spec, custom_objects), arguments)
+
+    def turned_off(self) -> list[str]:
+        """The names of the random layers."""
+        return sorted(self._turned_off)
+
+    def device_notes(self) -> list[str]:
+        return [] if self._is_exact is not False else ["An op has no deterministic kernel, so others were allowed."]
+
+    def saved_by(self, spec: str) -> str | None:
+        """The version of Keras that wrote a file; None for a function or a folder."""
+        return None if specs.is_function(spec) or os.path.isdir(spec) else inspect_file(spec).keras
+
+    def open_with_keras(
+        self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], compiled: bool
+    ) -> str | None:
+        """Loads the file again, as a user would. Returns why Keras refuses it, if it does."""
+        self._forget()
+        objects = specs.custom_objects_in(custom_objects)
+        try:
+            model = process.runnable_keras().models.load_model(spec, custom_objects=objects, compile=compiled)
+        except Exception as error:  # whatever Keras makes of a file that it does not understand
+            root: BaseException = error
+            while root.__context__ is not None:  # Keras 3 buries the reason under the whole config
+                root = root.__context__
+            return f"{type(root).__name__}: {' '.join(str(root).split())}"
+        self._subject = compared_subject({"model": model}, arguments)
+        return None
+
+    def _forget(self) -> None:
+        """Makes room for another model."""
+        if type(self._subject) is not Subject:
+            self._subject = Subject()
+            self._turned_off.clear()
+            process.runnable_keras().backend.clear_session()

@@ -1,0 +1,136 @@
+"""What a comparison can ask of a side's model, beyond what any worker's subject answers."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+from ..._engine import api, gradient_call, streams
+from ..._engine.arrays import Shaper
+from ..._engine.request import Data, Request
+from ..._keras import private
+from ..._keras.detect import adapted
+from ..._keras.layer_tree import weights_of
+from ..._values import nest
+from ..._values.align import per_output
+from ..._values.codec import can_encode
+from ..._values.gradients import Gradients
+from ..._worker.subjects import DATA, ModelSubject, RawSubject, Subject, overridden
+from ...errors import Error
+from ..records import IN_CODE, Outline, SharedData, Trace
+from . import devices, outline
+from .trace import trace
+
+
+class ComparedSubject(Subject):
+    def data(self) -> SharedData | None:
+        """None if the data cannot leave this side."""
+        return None
+
+    def set_data(self, data: SharedData) -> bool:
+        """Whether the data was taken. Only a Keras model can be given any."""
+        return False
+
+    def argument_names(self) -> list[str]:
+        """Those of `lg.gradients` that this side needs no more."""
+        return list(api.ARGUMENTS)
+
+    def set_arguments(self, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+        """`arguments` win over those in force, and those over `defaults`. Only a Keras model takes any."""
+
+    def outline(self) -> Outline:
+        raise NotImplementedError
+
+    def gradients(self) -> Gradients:
+        """With the data and arguments in force."""
+        raise NotImplementedError
+
+    def trace(self, entries_per_row: int) -> Trace:
+        return Trace()
+
+
+class _ComparedModel(ModelSubject, ComparedSubject):
+    def __init__(self, from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+        super().__init__(from_spec, given)
+        self._batches: list[Any] | None = None
+        self._spec_has_data = "x" in from_spec
+
+    def data(self) -> SharedData:
+        given = Data.of_arguments(self._arguments)
+        with gradient_call.raw_batches(given) as found, adapted(self._model) as adapter:
+            shaper, outputs = Shaper(adapter), adapter.declared_outputs()
+            batches = []
+            for batch in (shaper.batch(*each) for each in found):
+                parts = [batch.x if outputs is None else nest.flatten(batch.x), batch.y, batch.weights]
+                for at, what in ((1, "labels"), (2, "sample weights")):
+                    if isinstance(parts[at], dict) and outputs is not None and not adapter.has_own_compute_loss():
+                        names = adapter.output_names(len(nest.flatten(outputs)))
+                        parts[at] = per_output(parts[at], what, outputs, names)
+                batches.append((parts[0], parts[1], parts[2]))
+        shared = SharedData(batches, streams.is_stream(given.x))
+        self.set_data(shared)  # a generator gives its batches only once
+        return shared
+
+    def set_data(self, data: SharedData) -> bool:
+        self._batches = data.batches if data.is_stream else None
+        self._arguments.update(dict.fromkeys(DATA) if data.is_stream else zip(DATA, data.batches[0]))
+        gradient_call.build(self._model, data.batches[0][0])
+        return True
+
+    def argument_names(self) -> list[str]:
+        with adapted(self._model) as adapter:
+            is_compiled = adapter.compiled_loss() is not None
+        return [key for key, value in self._arguments.items() if value is not None] + ["loss"] * is_compiled
+
+    def set_arguments(self, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+        with adapted(self._model) as adapter:
+            # A compiled model has said what its loss is, and a spec with data what its class weights are.
+            is_settled = {"loss": adapter.compiled_loss() is not None, "class_weight": self._spec_has_data}
+        defaults = {key: value for key, value in defaults.items() if not is_settled.get(key)}
+        data = {key: self._arguments.get(key) for key in DATA}
+        in_force = {key: value for key, value in self._arguments.items() if key not in DATA and value is not None}
+        self._arguments = overridden({**data, **overridden(defaults, in_force)}, arguments)
+
+    def outline(self) -> Outline:
+        settings = {key: value for key, value in self._arguments.items() if key not in DATA and value is not None}
+        with adapted(self._model) as adapter:
+            adapter.before_first_run()
+            keys = adapter.tree.weight_keys()
+            return Outline(
+                runtime=str(adapter.runtime()),
+                layers=outline.layers_of(adapter),
+                arguments={key: value if can_encode(value) else IN_CODE for key, value in settings.items()},
+                device=devices.name(),
+                optimizer=outline.optimizer_of(adapter),
+                both_weights=adapter.both_weights,
+                trainable=[keys[id(each)] for each in weights_of(self._model, "trainable_weights") if id(each) in keys],
+            )
+
+    def gradients(self) -> Gradients:
+        arguments = self._with_data(self._arguments)
+        has_labels = (self._batches[0][1] if self._batches else arguments.get("y")) is not None
+        if arguments.get("wrt") is None and Request.of_arguments(arguments).is_loss(has_labels):
+            with adapted(self._model):  # what `fit` trains, even if `trainable` was changed after `compile`
+                arguments["wrt"] = private.weights_collected_by_compile(self._model) or None
+        return api.gradients(self._model, **arguments)
+
+    def trace(self, entries_per_row: int) -> Trace:
+        arguments = self._with_data(self._arguments)
+        try:
+            return trace(self._model, Request.of_arguments(arguments), Data.of_arguments(arguments), entries_per_row)
+        except Error as error:  # the gradients are known already, and stand without it
+            return Trace(failure=str(error))
+
+    def _with_data(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return {**arguments, **({"x": iter(self._batches), "steps": len(self._batches)} if self._batches else {})}
+
+
+class _ComparedRaw(RawSubject, ComparedSubject):
+    def outline(self) -> Outline:
+        return Outline(self._runtime, layers=None, arguments={}, device=devices.name())
+
+    def gradients(self) -> Gradients:
+        return self.call({})
+
+
+def compared_subject(from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> ComparedSubject:
+    return _ComparedModel(from_spec, given) if "model" in from_spec else _ComparedRaw(from_spec, given)

@@ -1,0 +1,32 @@
+"""The base of typed records that cross to a worker, or go into a file."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, ClassVar, Mapping, TypeVar
+
+_Record = TypeVar("_Record", bound="Record")
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """Subclasses are frozen dataclasses. On the wire they go by name; a file holds them as plain dicts."""
+
+    kinds: ClassVar[dict[str, type[Record]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Record.kinds[cls.__name__] = cls
+
+    def as_stored(self) -> dict[str, Any]:
+        return {name: _stored(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_stored(cls: type[_Record], stored: Mapping[str, Any]) -> _Record:
+        """A field that an earlier release did not store gets its default, and one that has been dropped is ignored."""
+        return cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls) if field.name in stored})
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, Record):
+        return value.as_stored()
+    return [_stored(item) for item in value] if isinstance(value, list) else value
