@@ -1,7 +1,7 @@
-"""Reads the results that nox leaves.
+"""Reads the results that nox and .ci/run leave.
 
 results.py matrix        writes the table in docs/matrix.md
-results.py count STATUS  prints the totals; STATUS is nox's exit status
+results.py count STATUS  prints the totals; STATUS is 0 if every step passed
 """
 
 import runpy
@@ -39,7 +39,7 @@ def cell(case):
 def matrix():
     columns = {}
     for stack in runpy.run_path(str(ROOT / "legacy_grads" / "_values" / "stacks.py"))["STACKS"]:
-        paths = [path for path in sorted(RESULTS.glob(f"{stack.name}--*--matrix.xml")) if "bundled" not in path.name]
+        paths = sorted(RESULTS.glob(f"{stack.name}--*--matrix.xml"))
         if not paths:
             sys.exit(f"There are no results for {stack.name}. Run: nox -s {stack.name} -- --thorough")
         for path in paths:

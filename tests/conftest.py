@@ -1,4 +1,7 @@
+"""Which tests a bare `pytest` runs, and on which Keras. docs/development.md describes the markers."""
+
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,48 +9,71 @@ from hypothesis import settings
 
 from . import flavours
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
+BACKEND = ROOT / "tests/backend"
+
+# Importing `legacy_grads.backend` patches Keras for good. So its tests are collected only when they alone are named,
+# and otherwise test_own_process.py starts a second pytest for them.
+collect_ignore = ["backend"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+for name in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(name, "1")  # the models are tiny, and xdist fills the cores
+# Scripts that the tests start find this checkout, in any folder and on any stack.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
 
 def pytest_addoption(parser):
-    parser.addoption("--mode", choices=["eager", "graph"], help="the mode of tests/engine; default: the stack's")
-    parser.addoption("--keras", choices=list(flavours.MODULES), help="the Keras to test; default: the stack's first")
-    parser.addoption("--thorough", action="store_true", help="also run the tests that are marked thorough")
+    parser.addoption("--mode", choices=["eager", "graph"], help="the mode of this process; default: the stack's")
+    parser.addoption(
+        "--keras", choices=list(flavours.MODULES), help="the Keras to test; default: Keras 3, if it is installed"
+    )
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--thorough", action="store_true", help="also run the tests marked slow or thorough")
+
+
+def path_of(argument):
+    return Path(argument.partition("::")[0]).resolve()
+
+
+def is_backend(path):
+    return BACKEND in (path, *path.parents)
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "thorough: runs only with --thorough")
-    config.addinivalue_line("markers", "core: runs on every column, Keras 2.3.1 and tensorflow.python.keras too")
-    config.addinivalue_line("markers", "costly: nox runs it on three columns only")
-    config.addinivalue_line("markers", "commands: starts the command line or a script; all of tests/commands")
-    config.addinivalue_line("markers", "every_stack: a command test that each stack runs, not only tf2.15")
-    config.addinivalue_line("markers", "newest: a command test that latest-keras2 runs in place of tf2.15")
-    config.addinivalue_line("markers", "loading: opens an old file; all of tests/loading")
-
-
-@pytest.fixture(scope="session")
-def keras_name(request):
-    return request.config.getoption("--keras") or flavours.installed()[0]
-
-
-@pytest.fixture(scope="session")
-def flavour(request, keras_name):
-    """It fixes the mode of this very process, so pytest is started once for each mode and Keras."""
-    return flavours.Flavour(keras_name, request.config.getoption("--mode"))
-
-
-def pytest_itemcollected(item):
-    for folder in ("commands", "loading"):
-        if item.nodeid.startswith(f"tests/{folder}/"):
-            item.add_marker(folder)
+    """Hands the backend's tests to the second pytest, if they are named together with others."""
+    backend = [argument for argument in config.args if is_backend(path_of(argument))]
+    others = [argument for argument in config.args if argument not in backend]
+    config.backend_tests = backend or [str(BACKEND)]
+    if backend and others:
+        config.args = [*others, f"{ROOT}/tests/test_own_process.py::test_the_backend"]
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--thorough"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
-        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+    """Leaves out slow and thorough tests, unless a flag asks for them or their file is named."""
+    if config.getoption("--thorough"):
+        return
+    markers = {"thorough"} if config.getoption("--slow") else {"thorough", "slow"}
+    named = {path_of(argument) for argument in config.args}
+    kept, left_out = [], []
+    for item in items:
+        is_marked = any(item.get_closest_marker(marker) for marker in markers)
+        (left_out if is_marked and item.path.resolve() not in named else kept).append(item)
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = kept
+
+
+def pytest_runtest_setup(item):
+    if "legacy_grads.backend" in sys.modules and not is_backend(item.path.resolve()):
+        pytest.fail("legacy_grads.backend has patched Keras in this process. Only tests/backend may import it.")
+
+
+@pytest.fixture(scope="session")
+def flavour(request):
+    """It fixes the mode of this very process, so pytest is started once for each mode and Keras."""
+    return flavours.Flavour(
+        request.config.getoption("--keras") or flavours.default(), request.config.getoption("--mode")
+    )

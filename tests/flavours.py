@@ -20,7 +20,7 @@ RATE = 2.0**10  # a power of two, so that dividing the step by it is exact
 
 
 def installed():
-    """The flavours of Keras in this environment, its default first."""
+    """The flavours of Keras in this environment, the oldest first."""
     try:
         from importlib.metadata import PackageNotFoundError, version
     except ImportError:
@@ -34,6 +34,10 @@ def installed():
     if keras < (3,):
         return ["tf.keras"]
     return ["tf_keras", "keras3"] if importlib.util.find_spec("tf_keras") else ["keras3"]
+
+
+def default():
+    return "keras3" if "keras3" in installed() else installed()[0]
 
 
 def release(version):

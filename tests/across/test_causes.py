@@ -10,6 +10,8 @@ from legacy_grads._parity.causes import CHANGES
 
 from .conftest import SPECS, cause_ids, side, spec
 
+pytestmark = pytest.mark.slow
+
 HERE, IN_LOSS = ("here", "forward"), ("loss", "forward")
 IN_THE_MODEL = {
     "gru": ("latest", HERE),

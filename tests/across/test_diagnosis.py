@@ -8,6 +8,8 @@ import legacy_grads as lg
 
 from .conftest import side, spec
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "layer", "direction"),

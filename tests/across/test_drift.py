@@ -6,6 +6,8 @@ import pytest
 
 from .conftest import SPECS, cause_ids
 
+pytestmark = pytest.mark.slow
+
 EXPECTED = json.loads((SPECS / "drift_expected.json").read_text())
 # For each case that differs: where the passes part, and why.
 DIAGNOSES = {

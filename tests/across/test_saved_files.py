@@ -12,6 +12,8 @@ from ..commands.conftest import run
 from ..conftest import ROOT
 from .conftest import python_of, side, spec
 
+pytestmark = pytest.mark.slow
+
 DATA = ROOT / "tests/data"
 DIGITS = DATA / "digits_keras224.h5"
 

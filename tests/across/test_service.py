@@ -15,6 +15,8 @@ import legacy_grads as lg
 from ..conftest import ROOT
 from .conftest import python_of, side, spec
 
+pytestmark = pytest.mark.slow
+
 X, Y = np.array([[1.0, 2.0], [0.0, 1.0]]), np.array([0.0, 2.0])
 BY_HAND = [[3.0], [5.0]]  # of the mean squared error, at weights of one
 

@@ -16,6 +16,8 @@ from ..commands.conftest import assert_refused, run
 from ..conftest import ROOT
 from .conftest import spec
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):

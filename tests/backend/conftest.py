@@ -1,11 +1,11 @@
 import pytest
 
-from legacy_grads import backend
-
 
 @pytest.fixture
 def f(flavour):
     """A Keras on which the backend works, whether as ours or as the real one."""
+    from legacy_grads import backend  # not at the top: pytest reads this file even where it leaves the folder out
+
     if not flavour.can_train:
         pytest.skip("Keras 3 has no graph-mode backend to hand over to")
     if flavour.name == "bundled":

@@ -5,6 +5,8 @@ from legacy_grads import backend as K
 
 from .functions import RECORDING, cases, results
 
+pytestmark = pytest.mark.slow
+
 RECORDED = dict(np.load(RECORDING))
 
 

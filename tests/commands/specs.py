@@ -17,6 +17,14 @@ def linear():
     return model
 
 
+def gated():
+    """Keras 3 changed the slope of hard_sigmoid."""
+    inputs = keras.layers.Input((3,))
+    model = keras.Model(inputs, Dense(1)(Dense(4, activation="hard_sigmoid", name="gate")(inputs)))
+    model.compile("sgd", "mse")
+    return model
+
+
 def awkward():
     """Prints, draws its own data, has automatic names, random layers, ids, and a bias that is only noise."""
     print("from Python")

@@ -16,7 +16,7 @@ from .conftest import SPECS, assert_refused, run
 LINEAR = f"{SPECS}:linear"
 
 
-@pytest.mark.parametrize("names", [("x", "y"), ("features", "score")])
+@pytest.mark.parametrize("names", [("x", "y"), pytest.param(("features", "score"), marks=pytest.mark.slow)])
 def test_gradients_of_named_data(tmp_path, names):
     np.savez(tmp_path / "data.npz", sample_weight=[2.0, 1.0], **dict(zip(names, ([[1, 2], [0, 1]], [0, 2]))))
     result = run(
@@ -28,7 +28,9 @@ def test_gradients_of_named_data(tmp_path, names):
     assert found == {"score/kernel": [[6], [11]], "features": [[6, 6], [-1, -1]]} and found.target == 9.5
 
 
-@pytest.mark.every_stack
+@pytest.mark.core
+@pytest.mark.newest
+@pytest.mark.slow
 def test_doctor():
     result = run("doctor")
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
@@ -50,10 +52,12 @@ def test_doctor():
         (["parity", LINEAR, "--rtol", "-1"], "at least 0"),
         (["gradients", LINEAR, "--of", "best"], "not understood"),
         (["gradients", LINEAR, "--wrt", "score"], "layers:score"),
-        (["gradients", LINEAR, "--wrt", "weights:scroe"], "Did you mean 'score/kernel'"),
-        (["gradients", f"{SPECS}:lniear"], "Did you mean 'linear'"),
-        (["gradients", f"{SPECS}:broken"], "ValueError: no such dataset"),
-        (["gradients", f"{SPECS}:crashing"], "last words"),
+        pytest.param(
+            ["gradients", LINEAR, "--wrt", "weights:scroe"], "Did you mean 'score/kernel'", marks=pytest.mark.slow
+        ),
+        pytest.param(["gradients", f"{SPECS}:lniear"], "Did you mean 'linear'", marks=pytest.mark.slow),
+        pytest.param(["gradients", f"{SPECS}:broken"], "ValueError: no such dataset", marks=pytest.mark.slow),
+        pytest.param(["gradients", f"{SPECS}:crashing"], "last words", marks=pytest.mark.slow),
     ],
 )
 def test_bad_input_is_one_message(arguments, message):
@@ -61,13 +65,15 @@ def test_bad_input_is_one_message(arguments, message):
 
 
 @pytest.mark.parametrize("suffix", [".h5", ".keras"])
+@pytest.mark.slow
 def test_a_damaged_model_file(tmp_path, suffix):
     path = tmp_path / f"model{suffix}"
     path.write_bytes((ROOT / "tests/data/digits_keras224.h5").read_bytes()[:3000] if suffix == ".h5" else b"PK\3\4")
     assert_refused(run("parity", path), "damaged")
 
 
-@pytest.mark.every_stack
+@pytest.mark.core
+@pytest.mark.slow
 def test_without_tensorflow(tmp_path):
     """A real environment that has the base requirements alone."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
@@ -81,6 +87,7 @@ def test_without_tensorflow(tmp_path):
         assert_refused(run(*arguments, python=python), "pip install tensorflow")
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_a_killed_command(tmp_path):
     if not shutil.which("ps"):
         pytest.skip("needs ps")

@@ -31,6 +31,7 @@ def folder(tmp_path):
 
 @pytest.mark.newest
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if blocks(text, "python")])
+@pytest.mark.slow
 def test_python_examples(page, folder):
     code = "\n".join(blocks(PAGES[page], "python"))
     (folder / "test_page.py").write_text(code)
@@ -41,6 +42,7 @@ def test_python_examples(page, folder):
 
 @needs_both
 @pytest.mark.parametrize("script", filter(None, SCRIPTS), ids=lambda script: script[0])
+@pytest.mark.slow
 def test_commands(script, folder):
     for command in (each for each in script if each != "doctor"):  # it has a test of its own
         result = run(*shlex.split(command), cwd=folder)

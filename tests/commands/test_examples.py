@@ -9,6 +9,8 @@ import pytest
 from .. import flavours
 from ..conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import runpy, sys
 import numpy as np
@@ -27,7 +29,7 @@ def check(script, assertions, *arguments, folder=ROOT):
     assert "Gradients of the" in result.stdout
 
 
-@pytest.mark.every_stack
+@pytest.mark.core
 def test_output_by_everything():
     assertions = """
 w1, b1, w2, b2, w3, b3 = model.get_weights()
@@ -42,7 +44,8 @@ close(gradients["input"], (by_first * (1 - first**2)) @ w1.T)
     check("output_by_everything.py", assertions)
 
 
-@pytest.mark.every_stack
+@pytest.mark.core
+@pytest.mark.newest
 @pytest.mark.skipif(flavours.installed() == ["keras3"], reason="Keras 3 cannot fit in graph mode")
 def test_loss_in_a_callback():
     assertions = """
@@ -55,7 +58,7 @@ for found, expected in zip(history[-1].values(), recipe([x, y[:, None]])):
     check("loss_in_a_callback.py", assertions, "300")
 
 
-@pytest.mark.every_stack
+@pytest.mark.core
 def test_bare_layers():
     assertions = """
 w1, b1, w2, b2 = (weight.numpy() for weight in hidden.trainable_weights + output.trainable_weights)

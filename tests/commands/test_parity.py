@@ -12,7 +12,9 @@ DIGITS = ["tests/data/digits_keras224.h5", "--data", "tests/data/digits.npz"]
 needs_keras2 = pytest.mark.skipif(flavours.installed() == ["keras3"], reason="needs Keras 2")
 
 
-@pytest.mark.every_stack
+@pytest.mark.core
+@pytest.mark.newest
+@pytest.mark.slow
 def test_the_modes_agree_on_an_awkward_model():
     sides = ("graph,keras2", "eager,keras3") if HAS_BOTH else ()
     report = lg.testing.assert_parity(f"{SPECS}:awkward", *sides)
@@ -24,15 +26,27 @@ def test_the_modes_agree_on_an_awkward_model():
     assert "seeded inputs" in str(report) and "Random layers were turned off" in str(report)
 
 
+@needs_both
+def test_a_change_between_keras_2_and_3_is_named():
+    result = run("parity", f"{SPECS}:gated", "--old", "graph,keras2", "--new", "eager,keras3", "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, result.stderr, report["ok"]) == (1, "", False)
+    assert report["first_difference"] == {"layer": "gate", "direction": "forward"}
+    assert [cause["id"] for cause in report["causes"]] == ["hard_sigmoid"]
+
+
+@pytest.mark.slow
 def test_a_stream_reaches_both_sides_from_a_module():
     assert lg.parity("tests.commands.specs:streamed", wrt=["weights", "inputs"]).ok
 
 
+@pytest.mark.slow
 def test_sides_are_exact_unless_an_op_cannot_be():
     report = lg.parity(f"{SPECS}:without_a_deterministic_kernel", per_example=True)
     assert report.ok and sum("no deterministic kernel" in note for note in report.notes) == 1
 
 
+@pytest.mark.slow
 def test_a_planted_percent_fails_the_command_and_the_assertion():
     result = run("parity", f"{SPECS}:off_by_a_percent", "--json")
     report = json.loads(result.stdout)
@@ -43,12 +57,14 @@ def test_a_planted_percent_fails_the_command_and_the_assertion():
         lg.testing.assert_parity(f"{SPECS}:off_by_a_percent")
 
 
+@pytest.mark.slow
 def test_nearby_weights_excuse_a_kink_but_not_a_fault_of_the_same_size():
     kink, fault = lg.parity(f"{SPECS}:on_a_kink"), lg.parity(f"{SPECS}:off_by_a_thousandth")
     assert kink.ok and [(row.status, row.detail[:7]) for row in kink.rows] == [("within noise", "1.0e-03")]
     assert not fault.ok and fault.max_error == pytest.approx(1e-3, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_whole_softmax_is_not_what_gets_compared():
     report = lg.parity(f"{SPECS}:softmax_without_loss")
     assert report.ok and "class 0" in str(report)
@@ -56,6 +72,7 @@ def test_a_whole_softmax_is_not_what_gets_compared():
 
 
 @needs_both
+@pytest.mark.slow
 def test_digits_trained_by_keras224_in_both_modes_of_keras2():
     result = run("parity", *DIGITS, "--old", "graph,keras2", "--new", "eager,keras2", "--training", "--json")
     assert result.returncode == 0, result.stdout + result.stderr
@@ -63,7 +80,9 @@ def test_digits_trained_by_keras224_in_both_modes_of_keras2():
 
 
 @needs_keras2
-@pytest.mark.every_stack
+@pytest.mark.core
+@pytest.mark.newest
+@pytest.mark.slow
 def test_digits_gradients_equal_those_recorded_on_keras224(tmp_path):
     result = run("gradients", *DIGITS, "--out", tmp_path / "found.npz")
     assert result.returncode == 0, result.stderr

@@ -92,6 +92,14 @@ def project(tmp_path):
     return tmp_path
 
 
+def test_a_recorded_snapshot_catches_a_changed_layer(project):
+    result, rows = run_pytest(project, "-k", "TestModel", "--update-gradients")
+    assert result.returncode == 0 and [row[-1] for row in rows] == ["recorded"] * 2, result.stdout
+    result, rows = run_pytest(project, "-k", "TestModel", activation="softsign")
+    assert result.returncode == 1 and [row[1:2] + row[3:] for row in rows] == [["DIFFERS", "hidden", "(forward)"]]
+
+
+@pytest.mark.slow
 def test_from_missing_to_recorded_to_changed(project):
     result, rows = run_pytest(project, "-k", "TestModel")
     assert result.returncode == 1 and "--update-gradients" in result.stdout and rows[0][1] == "MISSING"
@@ -110,6 +118,7 @@ def test_from_missing_to_recorded_to_changed(project):
     assert result.returncode == 1 and [row[2:3] + row[4:] for row in rows] == [["DIFFERS", "hidden", "(forward)"]]
 
 
+@pytest.mark.slow
 def test_each_outcome_of_a_mode_comes_back(tmp_path):
     (tmp_path / "test_unruly.py").write_text(UNRULY)
     result, rows = run_pytest(tmp_path, "-rs")

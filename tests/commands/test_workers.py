@@ -9,8 +9,10 @@ import pytest
 
 from ..conftest import ROOT
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.every_stack
+
+@pytest.mark.core
 @pytest.mark.skipif(sys.version_info < (3, 9), reason="the strategy is experimental on tf1.15 and tf2.2")
 def test_two_workers_on_loopback_share_the_rows(tmp_path):
     with socket.socket() as one, socket.socket() as other:

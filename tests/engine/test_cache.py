@@ -43,7 +43,7 @@ def test_a_warm_call_takes_new_rows_and_weights_and_still_checks_them(f, long_wa
         function(X, Y.argmax(1), np.ones(1))
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_warm_call_keeps_its_refusals_and_warnings(f):
     model = f.seed_weights(functional(f, (2,), [f.layers.Embedding(9, 3), f.layers.Softmax()], dtype="int32"))
     ids = np.arange(8.0).reshape(4, 2)
@@ -56,7 +56,7 @@ def test_a_warm_call_keeps_its_refusals_and_warnings(f):
             lg.gradients(model, x, of=lg.output(index))
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_arrays_reach_their_own_inputs_even_if_the_first_call_had_one_for_both(f):
     a, b = f.layers.Input((1,), name="a"), f.layers.Input((1,), name="b")
     model, u, v = f.keras.Model([b, a], f.layers.Multiply()([a, b])), normal(), normal(seed=2)
@@ -75,7 +75,7 @@ def test_freezing_is_noticed_at_once(f):
         assert list(function(X)) == ["head/kernel"]
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_swapped_layer_and_a_changed_loss_are_noticed(eager):
     f = eager
     model = f.keras.Sequential([f.layers.Activation("relu", input_shape=(5,)), f.layers.Activation("linear")])
@@ -98,7 +98,7 @@ def test_a_warm_call_notices_clear_session(graph_keras2):
         function(X, Y)
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_loop_is_traced_at_the_first_call_alone(eager):
     f = eager
     models = [functional(f, (3, 2), [f.layers.SimpleRNN(3, unroll=unroll)]) for unroll in (False, True)]
@@ -117,7 +117,7 @@ def test_a_loop_is_traced_at_the_first_call_alone(eager):
     assert len(traces) == count > 0
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_many_calls_leave_nothing_behind(f):
     if f.mode == "eager" and f.version == (2, 15):
         pytest.skip("TF 2.15 itself keeps some bytes of every eager tensor")
@@ -133,7 +133,7 @@ def test_many_calls_leave_nothing_behind(f):
     assert later_nodes == nodes and later_blocks - blocks < 500
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_threads_get_right_answers_and_leave_the_statistics(trainable):
     f = trainable
     model = classifier(f, extra=[f.layers.BatchNormalization(name="norm")])
@@ -151,7 +151,7 @@ def test_threads_get_right_answers_and_leave_the_statistics(trainable):
         assert_close(each, expected[at % 6], 1e-4)
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_graph_model_is_not_kept_alive(graph_keras2):
     model = classifier(graph_keras2)
     assert lg.gradients(model, X, Y) == lg.gradients(model, X, Y)

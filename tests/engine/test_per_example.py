@@ -29,7 +29,6 @@ def test_each_row_has_its_own_gradient(f):
     assert node_count(f) == nodes
 
 
-@pytest.mark.costly
 @pytest.mark.parametrize("backend", ["tape", "graph"])
 def test_the_rows_of_an_output_on_either_backend(f, backend):
     model = classifier(f)
@@ -39,7 +38,7 @@ def test_the_rows_of_an_output_on_either_backend(f, backend):
     assert_close(found, row_by_row(f, model, d_logits=Y))
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["temporal_weights", "regularized", "masked_sequence", "embedding", "add_loss"])
 def test_the_mean_over_rows_is_what_training_takes(trainable, kind):
     f = trainable
@@ -53,7 +52,7 @@ def test_the_mean_over_rows_is_what_training_takes(trainable, kind):
     assert found.target == pytest.approx(loss, rel=1e-5)
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_the_rows_of_a_summed_loss_add_up(f):
     if f.is_keras224:
         pytest.skip("Keras 2.2.4 has no loss objects")
@@ -61,14 +60,14 @@ def test_the_rows_of_a_summed_loss_add_up(f):
     assert_close(lg.gradients(model, X, Y, per_example=True), row_by_row(f, model))
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_each_row_draws_its_own_dropout(f):
     model = f.seed_weights(functional(f, (400,), [f.layers.Dropout(0.5)]))
     rows = lg.gradients(model, np.ones((6, 400)), wrt="inputs", training=True, per_example=True)["input"]
     assert set(np.unique(rows)) == {0, 2} and len(np.unique(rows, axis=0)) == 6
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_rows_that_are_coupled_are_refused(f):
     model = f.seed_weights(zoo.batch_norm(f).model)
     with pytest.raises(lg.Error, match=r"batch normalisation in 'norm'.*training=False"):
@@ -79,7 +78,7 @@ def test_rows_that_are_coupled_are_refused(f):
         lg.check_numerically(model, X, Y, per_example=True)
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_results_share_no_memory(f):
     inputs = f.layers.Input((5,))
     model = f.seed_weights(f.keras.Model(inputs, f.layers.Add()([f.layers.Dense(1)(inputs) for _ in range(2)])))

@@ -53,7 +53,7 @@ def test_uneven_shares_give_the_one_device_result(f, strategy):
         assert_close(lg.gradients(model, iter([(X[:5], Y[:5]), (X[5:], Y[5:])])), expected)
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_each_replica_runs_its_own_rows_on_its_own_weights(f, strategy):
     model = mirrored(f, strategy, lambda f: zoo.functional(f, (5,), [f.layers.Dense(1, use_bias=False)]))
     kernel = model.weights[0].value if f.name == "keras3" else model.weights[0]
@@ -64,7 +64,7 @@ def test_each_replica_runs_its_own_rows_on_its_own_weights(f, strategy):
         assert found["input"][:, 0].tolist() == [1, 1, 1, 2, 2]
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["masked_sequence", "regularized"])
 def test_counts_are_taken_over_all_replicas(f, strategy, kind):
     def build(f):
@@ -76,7 +76,7 @@ def test_counts_are_taken_over_all_replicas(f, strategy, kind):
     assert_close(found, f.sgd_step(plain_twin(f, model, build), x, y)[0])
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_batch_normalisation_is_as_on_one_device(f, strategy):
     def build(f, rate=RATE):
         return classifier(f, rate, extra=[f.layers.BatchNormalization(momentum=0.5)])

@@ -11,7 +11,7 @@ from legacy_grads._engine import cache, progress
 from ..matrix.zoo import functional
 from .models import X, Y, assert_close, by_hand, classifier
 
-pytestmark = pytest.mark.costly
+pytestmark = pytest.mark.slow
 
 
 def test_half_a_million_rows_lose_no_accuracy(f):

@@ -14,7 +14,7 @@ def test_a_compiled_gradient(f):
     assert_close(found, by_hand(f, model))
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["tape", "graph"])
 def test_a_compiled_loop(trainable, backend):
     f = trainable
@@ -27,14 +27,14 @@ def test_a_compiled_loop(trainable, backend):
     assert_close(found, f.sgd_step(case.model, case.x, case.y)[0])
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_compiled_rows(f):
     model = classifier(f)
     found = lg.gradients(model, X, Y, wrt=lg.weights("head/bias"), jit_compile=True, per_example=True)
     assert_close(found, [by_hand(f, model)["scores"] - Y])
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_an_op_that_xla_lacks_is_named(eager):
     f = eager
     layer = f.layers.Lambda(lambda t: t * f.tf.numpy_function(np.ones_like, [t], "float32"), output_shape=(5,))
@@ -44,7 +44,7 @@ def test_an_op_that_xla_lacks_is_named(eager):
         lg.gradients(model, X, wrt="inputs", jit_compile=True)
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_session_runs_xla_only_when_asked(graph_keras2, monkeypatch):
     f, made, make = graph_keras2, [], graph_keras2.K.function
     model = classifier(f)

@@ -10,6 +10,7 @@ import pytest
 import legacy_grads as lg
 from legacy_grads._worker import protocol
 
+from .. import flavours
 from ..conftest import ROOT
 from . import zoo
 
@@ -19,11 +20,13 @@ EXACT = {"float64": 1e-12, "mixed_precision": 2e-2}  # of a tensor's largest ent
 ROUGH, FLOOR = 5e-3, 1e-4
 CORE = ("sequential", "sequential_never_called", "nested_backbone", "siamese", "subclassed", "several_outputs")
 CORE += ("embedding", "masked_sequence", "regularized", "add_loss", "sample_weights", "dropout_at_inference")
+KINDS = [pytest.param(kind, marks=pytest.mark.core if kind in CORE else pytest.mark.slow) for kind in zoo.KINDS]
 
 
 @pytest.fixture(scope="module")
-def sides(keras_name):
+def sides(pytestconfig):
     """A process for each mode. Standalone Keras has no eager mode."""
+    keras_name = pytestconfig.getoption("--keras") or flavours.installed()[0]  # Keras 2 also trains in graph mode
     modes = ["graph"] if keras_name == "standalone" else ["graph", "eager"]
     with contextlib.ExitStack() as stack:
         command = [sys.executable, "-m", "tests.matrix.cells", keras_name]
@@ -31,7 +34,7 @@ def sides(keras_name):
         yield {mode: stack.enter_context(subprocess.Popen([*command, mode], **pipes)) for mode in modes}
 
 
-@pytest.mark.parametrize("kind", [pytest.param(k, marks=[pytest.mark.core] * (k in CORE)) for k in zoo.KINDS])
+@pytest.mark.parametrize("kind", KINDS)
 def test_kind(kind, sides, record_property):
     for process in sides.values():
         process.stdin.write(kind.encode() + b"\n")

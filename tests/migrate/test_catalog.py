@@ -14,11 +14,16 @@ from legacy_grads._migrate.script import Script
 from ..conftest import ROOT
 from .catalog.scripts import SCRIPTS
 
+# A bare `pytest` runs these, which use `legacy_grads.pinned`.
+QUICK = ("old_losses-keras2.2.4", "optimizers-keras2.2.4")
+
 
 def _marked(script):
     """The long scripts of the middle eras differ little from those of their neighbours."""
     is_repeat = script.era in ("tf2.2", "tf2.10") and script.name in ("layers", "training", "objects")
-    return pytest.param(script, marks=[pytest.mark.thorough] * is_repeat)
+    if is_repeat:
+        return pytest.param(script, marks=pytest.mark.thorough)
+    return script if str(script) in QUICK else pytest.param(script, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize("script", list(map(_marked, SCRIPTS)), ids=str)

@@ -10,7 +10,7 @@ import pytest
 
 from ..across.conftest import python_of
 from ..conftest import ROOT
-from ..run.conftest import ENVIRONMENT, assert_agrees
+from ..run.conftest import assert_agrees
 
 GUIDE = ROOT / "migration_guide"
 PAGES = {path.parent.name: path.read_text("utf-8") for path in sorted(GUIDE.glob("*/README.md"))}
@@ -145,10 +145,11 @@ def edited(script, edits, folder):
 
 def has_tensorboard(stack):
     code = "import tensorboard"
-    return subprocess.run([python_of(stack), "-c", code], env=ENVIRONMENT, capture_output=True).returncode == 0
+    return subprocess.run([python_of(stack), "-c", code], capture_output=True).returncode == 0
 
 
 @pytest.mark.parametrize("idiom", IDIOMS)
+@pytest.mark.slow
 def test_after_agrees_with_before(idiom, recorded, run_on, tmp_path):
     if idiom == "write_grads" and not has_tensorboard("latest"):
         pytest.skip("needs tensorboard on the stack latest")
@@ -159,12 +160,14 @@ def test_after_agrees_with_before(idiom, recorded, run_on, tmp_path):
 
 
 @pytest.mark.parametrize("idiom", SMALLEST_EDITS)
+@pytest.mark.slow
 def test_the_smallest_edit_agrees_with_before(idiom, recorded, run_on, tmp_path):
     script = edited(GUIDE / idiom / "before.py", SMALLEST_EDITS[idiom], tmp_path)
     assert_agrees(run_on("latest", script), recorded(idiom))
 
 
 @pytest.mark.parametrize(("idiom", "pin", "plain"), TRAPS)
+@pytest.mark.slow
 def test_without_its_pin_an_example_differs(idiom, pin, plain, recorded, run_on, tmp_path):
     old, new = recorded(idiom), run_on("latest", edited(GUIDE / idiom / "after.py", {pin: plain}, tmp_path))
     with pytest.raises(AssertionError, match="Not equal to tolerance"):
@@ -197,6 +200,7 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("stack", OLD_IDIOMS)
+@pytest.mark.slow
 def test_the_index_quotes_real_errors(stack, run_on, tmp_path):
     section = INDEX.partition(f"### On `{stack}`")[2].partition("\n#")[0]
     quoted = re.findall(r"^\| `(.*?)` \|", section, re.MULTILINE)

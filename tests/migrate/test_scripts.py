@@ -86,9 +86,12 @@ FLAGGED = {
     "train_result_type": ["round"],
     "own_init": ["initializer"],
 }
+# A bare `pytest` runs these clean scripts, and all that are flagged, which need no TensorFlow.
+QUICK = ("word_saliency", "gradient_penalty", "callback_loss_gradients")
+CASES = [name if name in QUICK or name in FLAGGED else pytest.param(name, marks=pytest.mark.slow) for name in SCRIPTS]
 
 
-@pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.parametrize("name", CASES)
 def test_a_script_is_flagged_at_its_cause_or_keeps_its_numbers(name, run_on, tmp_path):
     path = tmp_path / f"{name}.py"
     shutil.copy(SCRIPTS[name], path)

@@ -1,6 +1,4 @@
 import importlib.util
-import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ..conftest import ROOT
+from ..forks import ForkServer
 
 HERE = Path(__file__).parent
 TOLERANCE = 1e-4  # of the recorded array's largest entry
-ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))}
 
 
 def _has_last_keras2():
@@ -32,7 +29,7 @@ def needs(*packages):
 
 def command(*arguments, **options):
     line = [sys.executable, "-m", "legacy_grads", "run", *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, text=True, timeout=300, env=ENVIRONMENT, **options)
+    return subprocess.run(line, capture_output=True, text=True, timeout=300, **options)
 
 
 def assert_agrees(result, recording, prefix=""):
@@ -51,19 +48,16 @@ def assert_agrees(result, recording, prefix=""):
 @pytest.fixture(scope="session")
 def forked(tmp_path_factory):
     """Runs a script once, and returns its folder, with `result.npz` and `output.txt` in it."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     done = {}
 
     def run(script, era="tf1.15"):
         if (script, era) not in done:
             folder = tmp_path_factory.mktemp(script.stem)
-            print(json.dumps([era, str(script), str(folder)]), file=server.stdin, flush=True)
-            done[script, era] = folder, server.stdout.readline().strip()
+            done[script, era] = folder, server.run(script, folder, era)
         folder, status = done[script, era]
-        output = (folder / "output.txt").read_text()
-        print(output[-5000:])
-        assert status == "0"
+        print((folder / "output.txt").read_text()[-5000:])
+        assert status == 0
         return folder
 
-    with subprocess.Popen([sys.executable, HERE / "forks.py"], env=ENVIRONMENT, **pipes) as server:
+    with ForkServer(sys.executable, legacy=True) as server:
         yield run

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from .conftest import ENVIRONMENT, HAS_LAST_KERAS2, HERE, assert_agrees, command, needs_host
+from .conftest import HAS_LAST_KERAS2, HERE, assert_agrees, command, needs_host
 
 HAS_TF_1_OR_KERAS2 = HAS_LAST_KERAS2 or sys.version_info < (3, 10)
 needs_keras2 = pytest.mark.skipif(not HAS_TF_1_OR_KERAS2, reason="run refuses to start with Keras 3 alone")
@@ -36,7 +36,7 @@ if __name__ == "__main__":
 
 
 def python(*arguments, **options):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=ENVIRONMENT, **options)
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
 
 
 @needs_keras2
@@ -76,6 +76,7 @@ def test_without_keras2_it_says_what_to_install():
 
 
 @needs_host
+@pytest.mark.slow
 def test_children_get_the_same(tmp_path):
     (tmp_path / "children.py").write_text(CHILDREN)
     result = command(tmp_path / "children.py")
@@ -108,6 +109,7 @@ lg.enable_legacy("tf2.2")
     assert result.stdout == "\nFalse\n" and "already runs as tf1.15" in result.stderr
 
 
+@pytest.mark.slow
 def test_it_refuses_once_tensorflow_is_imported():
     result = python("-c", "import tensorflow, legacy_grads; legacy_grads.enable_legacy()")
     assert "StackError" in result.stderr and "restart the kernel" in result.stderr

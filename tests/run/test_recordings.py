@@ -5,7 +5,7 @@ import pytest
 
 from .conftest import HERE, assert_agrees, needs, needs_host
 
-pytestmark = needs_host
+pytestmark = [needs_host, pytest.mark.slow]
 NEEDS = {
     "images": needs("keras_preprocessing", "scipy"),
     "slim_attack": needs("tf_slim"),
