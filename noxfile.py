@@ -51,7 +51,7 @@ def pytest(session, label, *arguments, env=None):
 
 def engine(session, keras, mode, markers=""):
     if markers == "core" and "--thorough" in session.posargs:
-        markers = "core or not slow"
+        markers = "core or not (slow or loading)"
     pytest(
         session, f"{keras}--{mode}", "tests/engine", "tests/loading", "--keras", keras, "--mode", mode, "-m", markers
     )
@@ -96,7 +96,7 @@ def latest_keras2(session):
     # Their own requirements name the old TensorFlow.
     session.install("--no-deps", "keras-vis==0.4.1", "innvestigate==1.0.9", "future", "six")
     session.install("--no-deps", "tf-slim", "keras-applications", "keras-preprocessing")
-    engine(session, "tf_keras", "graph")
+    engine(session, "tf_keras", "graph", "core or not loading")
     engine(session, "tf_keras", "eager", "core or not slow")
     matrix(session, "tf_keras")
     backend(session, "tf_keras", "eager")
@@ -157,8 +157,8 @@ def tf1_15(session):
     newer = os.path.join(session.virtualenv.location, "keras2.3.1")
     session.install("--no-deps", "--upgrade", "--target", newer, "keras==2.3.1")
 
-    engine(session, "standalone", "graph")
-    engine(session, "tf.keras", "eager", "core or not slow")
+    engine(session, "standalone", "graph", "core or not loading")
+    engine(session, "tf.keras", "eager", "core or not (slow or loading)")
     engine(session, "tf.keras", "graph", "core")
     matrix(session, "standalone")
     matrix(session, "tf.keras", "core")

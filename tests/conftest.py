@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BACKEND = ROOT / "tests/backend"
 
 # Importing `legacy_grads.backend` patches Keras for good. So its tests are collected only when they alone are named,
-# and otherwise test_own_process.py starts a second pytest for them.
+# and otherwise tests/apart starts a second pytest for them.
 collect_ignore = ["backend"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -44,12 +44,16 @@ def is_backend(path):
 
 
 def pytest_configure(config):
-    """Hands the backend's tests to the second pytest, if they are named together with others."""
+    # Tests take from no time to half a minute, so an idle worker takes over from a busy one.
+    # As an option in setup.cfg, this would make the xdist of Python 3.7 refuse --pdb.
+    if config.getoption("dist") == "load":
+        config.option.dist = "worksteal"
+    # Tests of the backend that are named together with others go to the second pytest.
     backend = [argument for argument in config.args if is_backend(path_of(argument))]
     others = [argument for argument in config.args if argument not in backend]
     config.backend_tests = backend or [str(BACKEND)]
     if backend and others:
-        config.args = [*others, f"{ROOT}/tests/test_own_process.py::test_the_backend"]
+        config.args = [*others, f"{ROOT}/tests/apart/test_own_process.py::test_the_backend"]
 
 
 def pytest_collection_modifyitems(config, items):

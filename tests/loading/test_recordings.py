@@ -7,7 +7,7 @@ import legacy_grads as lg
 from . import custom_objects
 from .recordings import FOLDER, Recording, assert_same_gradients, assert_same_predictions
 
-pytestmark = pytest.mark.filterwarnings("error::legacy_grads.GradientWarning")
+pytestmark = [pytest.mark.loading, pytest.mark.filterwarnings("error::legacy_grads.GradientWarning")]
 
 
 def core(name):

@@ -16,6 +16,8 @@ from legacy_grads.errors import FileError
 from . import custom_objects
 from .recordings import FOLDER, Recording, assert_same_predictions
 
+pytestmark = pytest.mark.loading
+
 CUSTOM = FOLDER / "keras224_custom.h5"
 
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from . import flavours
-from .conftest import ROOT
+from .. import flavours
+from ..conftest import ROOT
 
 
 def run_pytest(*arguments, **options):
