@@ -6,7 +6,7 @@ from typing import Any, Callable, ContextManager, Mapping
 
 import numpy as np
 
-from .._formulas.old_functions import keras2_hard_sigmoid
+from .._formulas.activations import keras2_hard_sigmoid
 from .._keras import private
 from .._keras.layer_tree import is_variable
 from .._keras.state import assignments_undone

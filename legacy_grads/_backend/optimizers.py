@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._formulas.clipping import clipped_alone
 from .._keras.layer_tree import is_variable
 from .._tensorflow.core import tf
 from .._values import nest
@@ -33,10 +34,9 @@ def get_gradients(optimizer: Any, loss: Any, params: Any) -> list[Any]:
 def clipped(optimizer: Any, found: list[Any]) -> list[Any]:
     if getattr(optimizer, "global_clipnorm", None):
         found = lifted(tf.clip_by_global_norm)(found, optimizer.global_clipnorm)[0]
-    if getattr(optimizer, "clipnorm", None):
-        found = [lifted(tf.clip_by_norm)(each, optimizer.clipnorm) for each in found]
-    if getattr(optimizer, "clipvalue", None):
-        found = [lifted(tf.clip_by_value)(each, -optimizer.clipvalue, optimizer.clipvalue) for each in found]
+    clipnorm, clipvalue = (getattr(optimizer, name, None) or None for name in ("clipnorm", "clipvalue"))
+    if clipnorm or clipvalue:
+        found = [lifted(clipped_alone)(each, clipnorm, clipvalue) for each in found]
     return found
 
 

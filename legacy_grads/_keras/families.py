@@ -8,6 +8,7 @@ import re
 import sys
 from typing import Any, NamedTuple
 
+from .._changes.versions import Version
 from .._tensorflow.core import release, tf
 
 _BASE_LAYER = re.compile(r"(.+)\.(?:engine\.base_layer(?:_v1)?|layers\.layer)")
@@ -26,6 +27,11 @@ class Family(NamedTuple):
     @property
     def is_standalone(self) -> bool:
         return self.package == "keras" and release(self.version) < (2, 4)
+
+    @property
+    def generation(self) -> Version:
+        """Its place in the catalogue of changes."""
+        return Version.of(self.version, tf.__version__)
 
     @property
     def api(self) -> Any:

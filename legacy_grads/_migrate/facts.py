@@ -6,7 +6,7 @@ import ast
 
 from .kind_tables import LAYER, MODEL, OPTIMIZER
 from .known.signatures import LAYERS
-from .script import Age, Script
+from .script import Script
 
 _SYMBOLIC = ("K.gradients", "K.function", "K.placeholder", "K.get_session", "K.eval", "K.model_loss", "K.get_updates")
 _SYMBOLIC_IN_TF = ("K.get_gradients", "tf.gradients", "tf.placeholder", "tf.Session", "tf.InteractiveSession")
@@ -37,7 +37,7 @@ def is_eager(script: Script) -> bool:
     """Whether it surely ran in eager mode."""
     if script.uses(*TURNING_EAGER_OFF, "K.gradients", "tf.gradients", "tf.placeholder", "tf.Session"):
         return False
-    return bool(script.uses(*TURNING_EAGER_ON, "tf.GradientTape")) or not script.may_be((Age.KERAS_224, Age.TF_1))
+    return bool(script.uses(*TURNING_EAGER_ON, "tf.GradientTape")) or not any(each.is_tf1 for each in script.versions())
 
 
 def needs_graph(script: Script) -> bool:

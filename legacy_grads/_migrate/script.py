@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import collections
 import functools
-from enum import IntEnum
 from typing import Any, Callable, Container, Iterable, NamedTuple, Sequence, TypeVar, cast
 
+from .._changes import Change
+from .._changes.versions import KERAS_2_2_4, KERAS_3, OF_STACK, SUPPORTED, TF_1_15, Version
 from .edits import AddImport, Edit, EditCall, Key, Remove
 from .findings import Finding, Rule
 from .kind_tables import KERAS_KINDS, OWN, RAW, TENSOR, UNKNOWN
@@ -21,27 +22,6 @@ _Value = TypeVar("_Value")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-class Age(IntEnum):
-    KERAS_224 = 0
-    TF_1 = 1  # tf.keras from here on
-    TF_22 = 2
-    TF_210 = 3
-    TF_215 = 4
-    KERAS_3 = 5
-
-
-def up_to(age: Age) -> range:
-    return range(age + 1)
-
-
-ERAS = {
-    "tf1.15": Age.TF_1,
-    "tf2.2": Age.TF_22,
-    "tf2.10": Age.TF_210,
-    "tf2.15": Age.TF_215,
-    "latest-keras2": Age.TF_215,
-    "latest": Age.KERAS_3,
-}
 _NO_NAME = name_of("")
 # Each with the names to try for it.
 _NEW_IMPORTS = {
@@ -182,23 +162,27 @@ class Script:
 
     # Its age
 
-    def ages(self, node: ast.AST | None = None) -> set[Age]:
-        """Those that the script, or one name of Keras in it, may have."""
-        return self._ages_of(None if node is None else self.name(node).flavour)
+    def versions(self, node: ast.AST | None = None) -> set[Version]:
+        """Those that the script, or one name of Keras in it, may have been written for."""
+        return self._versions_of(None if node is None else self.name(node).flavour)
 
     @_remembered
-    def _ages_of(self, flavour: str | None) -> set[Age]:
+    def _versions_of(self, flavour: str | None) -> set[Version]:
         flavours = {flavour} if flavour else self._flavours
         if self.era is not None:
-            age = ERAS[self.era]
-            return {Age.KERAS_224 if age == Age.TF_1 and each == "keras" else age for each in flavours}
+            version = OF_STACK[self.era]
+            return {KERAS_2_2_4 if version.is_tf1 and each == "keras" else version for each in flavours}
         if self.uses_in("keras.ops", "keras.random") and not self.uses_in("pinned", "K"):
-            return {Age.KERAS_3}
-        oldest = {Age.KERAS_224 if each == "keras" else Age.TF_1 for each in flavours}
-        return oldest | {age for age in Age if age > Age.TF_1}
+            return {KERAS_3}
+        oldest = {KERAS_2_2_4 if each == "keras" else TF_1_15 for each in flavours}
+        return oldest | {version for version in SUPPORTED if not version.is_tf1}
 
-    def may_be(self, ages: Container[int], node: ast.AST | None = None) -> bool:
-        return any(age in ages for age in self.ages(node))
+    def may_have(self, change: Change, node: ast.AST | None = None) -> bool:
+        """Whether it may have been written for the old behaviour."""
+        return any(map(change.applies_to, self.versions(node)))
+
+    def surely_has(self, change: Change, node: ast.AST | None = None) -> bool:
+        return self.may_have(change, node) and all(map(change.applies_to, self.versions(node)))
 
     # What the rules say
 
@@ -215,17 +199,17 @@ class Script:
 
     def changed(
         self,
-        ages: Container[int],
+        change: Change,
         node: ast.AST,
         message: str,
         *edits: Edit,
         rule: Rule = Rule.CHANGED_DEFAULT,
         is_common: bool = True,
     ) -> bool:
-        """Reports what meant something else at these ages. The edits pin it, if the script surely is that old."""
-        if not self.may_be(ages, node):
+        """Reports what meant something else before this change. The edits pin it, if the script surely is that old."""
+        if not self.may_have(change, node):
             return False
-        if edits and not all(age in ages for age in self.ages(node)):
+        if edits and not self.surely_has(change, node):
             advice = (
                 "Pass --from to pin it." if self.era is None else "The imports do not tell keras from tf.keras here."
             )

@@ -17,7 +17,7 @@ from .._worker.peer import Peer
 from ..errors import RequestError
 from . import nearby, tolerance
 from .causes import causes_in, is_in_gradient_of_loss
-from .causes.change import Evidence
+from .causes.rule import Evidence
 from .layer_by_layer import LayerByLayer
 from .matching import Matching, is_same
 from .observation import Observation, batches_in

@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 from numpy import ndarray
 
-from .._tensorflow.core import release
+from .._changes.versions import Version
 from .._values.gradients import Gradients
 from .records import Outline, SharedData, Trace
 
@@ -20,8 +20,8 @@ class Observation:
     trace: Trace
 
     @property
-    def is_keras3(self) -> bool:
-        return release(self.gradients.runtime.keras) >= (3,)
+    def version(self) -> Version:
+        return Version.of(self.gradients.runtime.keras, self.gradients.runtime.tensorflow)
 
 
 def batches_in(data: SharedData | None) -> Sequence[tuple[Any, Any, Any]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._formulas import predictions
 from .._keras import private
 from . import keras3
 
@@ -11,8 +12,7 @@ Merge = keras3.merge_class()
 
 
 def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
-    scores = model.predict(x, batch_size=batch_size, verbose=verbose)
-    return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
+    return predictions.predict_classes(model, x, batch_size, verbose)
 
 
 def keeping_masks(layer: Any) -> Any:

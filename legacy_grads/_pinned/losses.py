@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
+from .._backend.lifting import lifted
 from .._backend.ops import arithmetic as K
 from .._backend.ops import nn
 from .._backend.settings import epsilon
+from .._formulas.losses import hinge_of, negative_cosine
 from .._values.old_losses import OLD_LOSSES
 
 
@@ -32,11 +34,11 @@ def _at_least_epsilon(x: Any, limit: float | None = None) -> Any:
 
 
 def hinge(y_true: Any, y_pred: Any) -> Any:
-    return K.mean(K.maximum(1 - y_pred * y_true, 0), -1)
+    return lifted(hinge_of)(y_pred * y_true)
 
 
 def squared_hinge(y_true: Any, y_pred: Any) -> Any:
-    return K.mean(K.square(K.maximum(1 - y_pred * y_true, 0)), -1)
+    return lifted(hinge_of)(y_pred * y_true, squared=True)
 
 
 def categorical_hinge(y_true: Any, y_pred: Any) -> Any:
@@ -70,7 +72,7 @@ def poisson(y_true: Any, y_pred: Any) -> Any:
 
 
 def cosine_proximity(y_true: Any, y_pred: Any) -> Any:
-    return -K.sum(K.l2_normalize(y_true, -1) * K.l2_normalize(y_pred, -1), -1)
+    return lifted(negative_cosine)(y_true, y_pred)
 
 
 def by_name(name: str) -> Callable[[Any, Any], Any]:

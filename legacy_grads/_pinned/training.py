@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._formulas.reduction import weighted_mean
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
@@ -35,19 +36,20 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         if y_true.shape.rank == 1 and y_pred.shape.rank > 1:
             y_true = y_true[:, None]
         values = tf.convert_to_tensor(self._function(y_true, y_pred))
-        if mask is not None:
-            values = _weighted(values, mask)
-        if sample_weight is not None:
-            weights = tf.convert_to_tensor(sample_weight)
-            values = _weighted(tf.reduce_mean(values, list(range(weights.shape.rank, values.shape.rank))), weights)
-        return _awaited(tf.reduce_mean(values))
+        weights = None if sample_weight is None else tf.convert_to_tensor(sample_weight)
+        return _awaited(weighted_mean(values, weights, mask))
 
     def get_config(self) -> dict[str, Any]:
-        return {"function": keras.saving.serialize_keras_object(self._given)}
+        # Keras would read a pinned function back as its own function of that name, or not at all.
+        is_pinned = getattr(self._given, "__module__", None) == by_name.__module__
+        return {"function": self._given.__name__ if is_pinned else keras.saving.serialize_keras_object(self._given)}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Loss:
-        return cls(keras.saving.deserialize_keras_object(config["function"]))
+        saved = config["function"]
+        if isinstance(saved, dict) and saved.get("module") == by_name.__module__:  # as the first release wrote it
+            return cls(saved["config"])
+        return cls(keras.saving.deserialize_keras_object(saved))
 
 
 def _awaited(value: Any) -> Any:
@@ -56,11 +58,6 @@ def _awaited(value: Any) -> Any:
     The gradient of a linear loss does not need the value, and TensorFlow then may read a weight after its update.
     """
     return value * tf.maximum(tf.cast(tf.math.is_nan(value), value.dtype), 1)
-
-
-def _weighted(values: Any, weights: Any) -> Any:
-    weights = tf.cast(weights, values.dtype)
-    return values * weights / tf.reduce_mean(tf.cast(tf.not_equal(weights, 0), values.dtype))
 
 
 class _ScaledByRoot(keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]

@@ -6,10 +6,11 @@ import importlib.util
 import os
 import sys
 
+from .._changes.versions import Version
 from ..errors import StackError
-from .eras import Era, era_called
+from .eras import era_called, name_of
 
-_enabled: list[Era] = []
+_enabled: list[Version] = []
 
 
 def enable_legacy(era: str = "tf1.15") -> None:
@@ -21,7 +22,7 @@ def enable_legacy(era: str = "tf1.15") -> None:
     if _enabled == [wanted]:
         return
     if _enabled:
-        raise StackError(f"This process already runs as {_enabled[0].name}. Start another one for {era}.")
+        raise StackError(f"This process already runs as {name_of(_enabled[0])}. Start another one for {era}.")
     imported = [name for name in ("tensorflow", "keras", "tf_keras") if name in sys.modules]
     if imported:
         raise StackError(
@@ -50,10 +51,10 @@ def _has_keras3() -> bool:
     return any(os.path.isdir(os.path.join(folder, "src", "ops")) for folder in folders or ())
 
 
-def install(era: Era) -> None:
+def install(era: Version) -> None:
     from . import children, dropped_aliases, importer
 
     _enabled.append(era)
     dropped_aliases.restore()
-    children.pass_on(enable_legacy, era.name)
+    children.pass_on(enable_legacy, name_of(era))
     importer.install(era)

@@ -8,15 +8,16 @@ import importlib.machinery
 import sys
 from typing import Any, Callable
 
+from .._changes.versions import Version
 from .._tensorflow.core import load, release
 from ..errors import StackError
-from .eras import FIRST_HOST, Era
+from .eras import FIRST_HOST, OLD_NAMES, name_of
 
 _ROOTS = ("tensorflow", "keras")
 
 
 class _Importer(importlib.abc.MetaPathFinder):
-    def __init__(self, era: Era) -> None:
+    def __init__(self, era: Version) -> None:
         self._era = era
         self._is_starting = False
         self._names: Any = None
@@ -40,13 +41,13 @@ class _Importer(importlib.abc.MetaPathFinder):
 
     def _start(self) -> None:
         version = load().__version__
-        if release(version) == release(self._era.version):
+        if release(version) == release(OLD_NAMES[self._era].tensorflow):
             sys.meta_path.remove(self)
             return
         if release(version) < FIRST_HOST:
             del sys.modules["tensorflow"]  # or a second import would silently succeed
             raise StackError(
-                f"TensorFlow {version} cannot stand in for {self._era.name}. That takes 2.15 or later: "
+                f"TensorFlow {version} cannot stand in for {name_of(self._era)}. That takes 2.15 or later: "
                 "pip install --upgrade tensorflow tf-keras"
             )
         from .restore import restore
@@ -67,5 +68,5 @@ class _Alias(importlib.abc.Loader):
         sys.modules[module.__name__] = self._module
 
 
-def install(era: Era) -> None:
+def install(era: Version) -> None:
     sys.meta_path.insert(0, _Importer(era))

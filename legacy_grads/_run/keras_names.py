@@ -9,9 +9,10 @@ import sys
 import types
 from typing import Any
 
+from .._changes.versions import TF_2_2, TF_2_10, Version
 from . import stock
 from .differences import warn_once
-from .eras import Era
+from .eras import OLD_NAMES, name_of
 from .facade import Facade, gone, no_attribute, table
 
 _PRIVATE = "tensorflow.python.keras"
@@ -119,13 +120,13 @@ class TfKerasNames(KerasNames):
 
     root = _PRIVATE
 
-    def __init__(self, era: Era) -> None:
-        super().__init__(era.keras_table, 1 if era.is_tf1 else 2, era.keras_version)
+    def __init__(self, era: Version) -> None:
+        super().__init__(OLD_NAMES[era].keras_table, 1 if era.is_tf1 else 2, OLD_NAMES[era].keras)
         self._era = era
 
     def _has_module(self, name: str) -> bool:
         if name.startswith(_PRIVATE):  # from TF 2.6 on that is a Keras of its own, and still is
-            return name in self._table and self._era.name != "tf2.10"
+            return name in self._table and self._era != TF_2_10
         return bool(self._listed_as(name) or stock.api(self._major, relative(name)) or self._source_of(name))
 
     def _source_of(self, name: str) -> Any:
@@ -139,12 +140,14 @@ class TfKerasNames(KerasNames):
     def _names(self, module: str) -> list[str]:
         public = None if module.startswith(_PRIVATE) else stock.api(self._major, relative(module))
         listed = [name for path in self._listed_as(module)[:1] for name in self._table[path]]
-        is_whole = listed and self._era.keras_table == f"{self._era.name}-tf.keras"  # else it is an earlier era's
+        is_whole = (
+            listed and OLD_NAMES[self._era].keras_table == f"{name_of(self._era)}-tf.keras"
+        )  # else it is an earlier era's
         return [*listed, *(dir(public) if public and not is_whole else ())]
 
     def _find(self, module: str, name: str) -> Any:
         path = relative(module)
-        if self._era.name == "tf2.2" and module.startswith("keras.") and name in ("GRU", "Adagrad", "Adadelta"):
+        if self._era == TF_2_2 and module.startswith("keras.") and name in ("GRU", "Adagrad", "Adadelta"):
             warn_once(
                 f"Here keras.{path}.{name} is that of tf.keras, as in Keras 2.4. In Keras 2.3 it had other defaults. "
                 "If the script ran on that, pass reset_after=False to a GRU, and a learning_rate to an optimizer."

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
 from typing import Any
 
+from .._changes.versions import Version
 from .._keras.families import family_of_class
 from . import stock
-from .eras import Era
+from .bundled.restorations import restore_changes
 from .keras_names import KerasNames, TfKerasNames
 from .tensorflow_names import TensorFlowNames
 
@@ -16,7 +16,7 @@ from .tensorflow_names import TensorFlowNames
 class Names:
     """The module behind each old import path."""
 
-    def __init__(self, era: Era) -> None:
+    def __init__(self, era: Version) -> None:
         tf_keras = TfKerasNames(era)
         self._keras: KerasNames = tf_keras
         if era.is_tf1:
@@ -41,12 +41,11 @@ def _is_within(name: str, *packages: str) -> bool:
     return f"{name}.".startswith(tuple(f"{package}." for package in packages))
 
 
-def restore(era: Era) -> Names:
+def restore(era: Version) -> Names:
     family_of_class(stock.source("engine.base_layer").Layer)  # it notes the version while `keras` is the real one
     if era.is_tf1:
         _switch_to_tf1()
-    for name in era.restorations:
-        vars(importlib.import_module(f"{__package__}.bundled.{name}"))["restore"](era)
+    restore_changes(era)
     names = Names(era)
     _take_the_place_of_imported_modules(names)
     return names

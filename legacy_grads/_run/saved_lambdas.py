@@ -6,7 +6,8 @@ import importlib
 import os
 from typing import Any
 
-from .._loading.h5.archive import Config, Writer, decode
+from .._changes.versions import Version
+from .._loading.h5.archive import Config, decode
 from .._loading.h5.custom import CustomObjects
 from .._loading.h5.lambdas import Lambdas
 from . import stock
@@ -19,7 +20,7 @@ def text(value: Any) -> str:
 def with_safe_lambda(model: Config, version: str, custom_objects: Any, keras: Any) -> dict[str, Any]:
     """The custom objects, with a `Lambda` that takes its function from them if the saved one cannot run here."""
     given = {"tf": importlib.import_module("tensorflow"), **(custom_objects or {})}
-    lambdas = Lambdas(model, Writer(version), CustomObjects(given, keras), keras)
+    lambdas = Lambdas(model, Version.of(version), CustomObjects(given, keras), keras)
 
     class SafeLambda:
         @staticmethod

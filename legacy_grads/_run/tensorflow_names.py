@@ -7,8 +7,9 @@ import sys
 import types
 from typing import Any
 
+from .._changes.versions import Version
 from . import stock
-from .eras import Era
+from .eras import OLD_NAMES
 from .facade import Facade, GoneAttribute, GoneImport, no_attribute, overlay
 from .keras_names import TfKerasNames
 
@@ -21,14 +22,16 @@ _GONE = {
 
 
 class TensorFlowNames:
-    def __init__(self, era: Era, tf_keras: TfKerasNames) -> None:
+    def __init__(self, era: Version, tf_keras: TfKerasNames) -> None:
         self._era, self._tf_keras = era, tf_keras
         self._api = stock.v1 if era.is_tf1 else stock.tf
         self._root = Facade("tensorflow", self._find, lambda: [*dir(self._api), "__internal__", "__operators__"])
         vars(self._root).update({name: getattr(stock.tf, name) for name in ("__path__", "__file__", "__doc__")})
-        vars(self._root).update(__version__=era.version, __wrapped__=stock.tf)
+        vars(self._root).update(__version__=OLD_NAMES[era].tensorflow, __wrapped__=stock.tf)
         if era.is_tf1:
-            vars(self._root).update(VERSION=era.version, version=overlay(self._api.version, VERSION=era.version))
+            vars(self._root).update(
+                VERSION=OLD_NAMES[era].tensorflow, version=overlay(self._api.version, VERSION=OLD_NAMES[era].tensorflow)
+            )
             stock.v1.config.experimental_list_devices = _device_names
             self._forget_tf2_modules()
 

@@ -52,14 +52,17 @@ class Pool:
 
         return self.idle[side].pop() if self.idle.get(side) else Lent(side, **options)
 
+    def close(self):
+        for workers in self.idle.values():
+            for worker in workers:
+                worker.close()
+
 
 @pytest.fixture(scope="session")
 def pool():
     found = Pool()
     yield found
-    for workers in found.idle.values():
-        for worker in workers:
-            worker.close()
+    found.close()
 
 
 @pytest.fixture

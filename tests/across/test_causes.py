@@ -1,14 +1,16 @@
 """Each known change is named, alone, and the fix that the report prints restores parity."""
 
+import re
 import textwrap
 
 import numpy as np
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._parity.causes import CHANGES
+from legacy_grads._parity import live
+from legacy_grads._parity.causes import RULES
 
-from .conftest import SPECS, cause_ids, side, spec
+from .conftest import SPECS, Pool, cause_ids, side, spec
 
 pytestmark = pytest.mark.slow
 
@@ -39,6 +41,11 @@ IN_THE_MODEL = {
     "hinge_labels": ("latest", IN_LOSS),
 }
 IDS = {"gru": ["recurrent_activation", "reset_after"], "saturated_sparse": ["saturated_softmax"]}
+PINNED = [
+    *("gru", "hard_sigmoid", "image_resize", "mask_dropped", "masked_outputs", "zero_sample_weights", "hinge_labels"),
+    *("saturated_softmax", "saturated_sparse", "saturated_sigmoid", "unnormalised_labels"),
+    *("sigmoid_with_categorical_loss", "softmax_with_binary_loss"),
+]
 MASK = np.array([[1, 1, 0, 0, 0, 0], [1] * 6] * 8, "float32")
 IN_THE_WEIGHTS = [
     ("zero_sample_weights", "tf1.15", "latest", np.tile([0.0, 2.0, 1.0, 1.0], 4)),
@@ -74,9 +81,39 @@ def test_an_edit_to_the_sample_weights(name, old, new, given, warm, tmp_path):
     assert after.ok, after
 
 
+@pytest.fixture(scope="module")
+def pool_for_pins():
+    """A pin may import the backend, which patches its worker's Keras for good."""
+    pool = Pool()
+    yield pool
+    pool.close()
+
+
+@pytest.mark.parametrize("name", PINNED)
+def test_the_pin_that_the_fix_names(name, parity, pool_for_pins, monkeypatch, tmp_path):
+    report = parity(f"changes:{name}", new=IN_THE_MODEL.get(name, ["latest"])[0])
+    assert (report.ok, cause_ids(report)) == (False, IDS.get(name, [name])), report
+    quoted = [re.findall("`(.*?)`", cause.fix) for cause in report.causes]
+    assert all(quoted), report
+    fixed = tmp_path / "pinned_model.py"
+    fixed.write_text(
+        f"import sys\nsys.path.append({str(SPECS)!r})\nimport pins\n"
+        f"def build(): return pins.with_pins({name!r}, {quoted!r})\n"
+    )
+    monkeypatch.setattr(live, "Worker", pool_for_pins)
+    after = parity(f"changes:{name}", new="latest", new_model=f"{fixed}:build")
+    assert after.ok, after
+
+
+def test_every_pin_has_a_case():
+    tested = {each for name in PINNED for each in IDS.get(name, [name])}
+    assert tested == {rule.change.id for rule in RULES if rule.pinned}
+    assert tested == {rule.change.id for rule in RULES if rule.change.pin}
+
+
 def test_every_change_has_a_case():
     tested = {each for name in IN_THE_MODEL for each in IDS.get(name, [name])} | {row[0] for row in IN_THE_WEIGHTS}
-    assert tested == {change.id for change in CHANGES}
+    assert tested == {rule.change.id for rule in RULES}
 
 
 def test_several_changes_at_once(parity):

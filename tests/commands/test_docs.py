@@ -1,7 +1,6 @@
 """Runs the examples in the README and the docs."""
 
 import re
-import runpy
 import shlex
 import subprocess
 import sys
@@ -51,10 +50,6 @@ def test_commands(script, folder):
             continue
         assert (result.returncode, result.stderr) == (0, ""), result.stdout
         assert re.search(r'conv/output  \(8, 14, 14, 8\)|OK: all|"ok": true|Recorded in|latest-keras2 ', result.stdout)
-
-
-def test_the_causes_page_follows_the_code():
-    assert runpy.run_path(str(ROOT / "scripts/causes_page.py"))["page"]() == PAGES["causes.md"]
 
 
 def test_the_stacks_page_follows_the_table():

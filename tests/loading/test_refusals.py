@@ -128,3 +128,13 @@ def test_a_cosine_loss_of_unknown_sign_is_refused(f, tmp_path):
 def test_a_sequential_without_a_recorded_shape_takes_it_from_its_kernel(f, tmp_path):
     source = FOLDER / "keras224_undeclared.h5"
     assert_same_predictions(f, lg.load(edited(source, tmp_path, "build_input_shape", "other")), Recording(source))
+
+
+def test_an_unreduced_huber_loss_keeps_a_value_for_each_entry(f, tmp_path):
+    """As on tf.keras 1.15, where a training step follows the sum of them."""
+    if f.name == "standalone":
+        pytest.skip("a tf.keras file opens in tf.keras")
+    summed = '"reduction": "sum", "name": "huber_loss"'
+    path = edited(FOLDER / "tf115_losses.h5", tmp_path, summed, summed.replace("sum", "none"), "training_config")
+    (huber,) = [each for each in lg.load(path).loss if getattr(each, "name", "") == "huber_loss"]
+    assert tuple(huber(f.tf.zeros((2, 3)), f.tf.ones((2, 3))).shape) == (2, 3)

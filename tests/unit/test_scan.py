@@ -164,3 +164,27 @@ def test_every_rule_has_its_page_and_its_row_in_the_docs():
     for rule in Rule:
         assert (ROOT / rule.page).exists()
         assert f"| `{rule.id}` | {rule.value[1]} | [{rule.value[0]}](../{rule.page}) |" in manual
+
+
+OWN_LOSS = "def own(y, p):\n    return y * p\nm = keras.Sequential()\nm.compile('sgd', own)"
+WEIGHTS = "m = keras.Sequential([keras.layers.BatchNormalization()])\nfirst = m.weights[2]"
+
+
+@pytest.mark.parametrize(
+    ("code", "words", "flagged"),
+    [
+        ("keras.layers.UpSampling2D(interpolation='bilinear')", "half-pixel", ["keras"]),
+        ("keras.losses.Huber(reduction='sum')", "last axis", ["tf1.15"]),
+        ("keras.losses.Huber()", "last axis", []),
+        ("keras.backend.batch_dot(a, b)", "K.batch_dot changed", ["tf2.2", "tf2.15"]),
+        ("keras.backend.moving_average_update(a, b, 0.9)", "update changed", ["tf2.2", "tf2.15"]),
+        (OWN_LOSS, "as a column", ["tf1.15", "tf2.2", "tf2.15"]),
+        (WEIGHTS, "before the others", ["keras"]),
+    ],
+)
+def test_a_change_is_flagged_for_the_versions_that_had_the_old_behaviour(scan, code, words, flagged):
+    """tests/across/probes.py measures these on the real stacks."""
+    outputs = {"keras": scan(f"import keras\n{code}\n", "--from", "tf1.15")[1]}
+    for era in ("tf1.15", "tf2.2", "tf2.15"):
+        outputs[era] = scan(f"from tensorflow import keras\n{code}\n", "--from", era)[1]
+    assert [name for name, output in outputs.items() if words in output] == flagged

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from typing import Any, Callable
 
-from ..._formulas.keras224 import batch_dot as keras224_batch_dot
+from ..._formulas.batch_dot import batch_dot as keras224_batch_dot
 from ..._tensorflow.core import tf
 from .. import settings
 from ..lifting import lifted

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
-from ..._formulas import keras224
-from ..._formulas.old_functions import keras2_hard_sigmoid
+from ..._formulas import crossentropies
+from ..._formulas.activations import keras2_hard_sigmoid
 from ..._tensorflow.core import tf
 from .. import settings
 from ..lifting import lifted
@@ -48,17 +48,17 @@ def hard_sigmoid(x: Any) -> Any:
 
 @lifted
 def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
-    return keras224.categorical_crossentropy(target, output, from_logits, axis, settings.epsilon())
+    return crossentropies.categorical_crossentropy(target, output, from_logits, axis, settings.epsilon())
 
 
 @lifted
 def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
-    return keras224.sparse_categorical_crossentropy(target, output, from_logits, axis, settings.epsilon())
+    return crossentropies.sparse_categorical_crossentropy(target, output, from_logits, axis, settings.epsilon())
 
 
 @lifted
 def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Any:
-    return keras224.binary_crossentropy(target, output, from_logits, settings.epsilon())
+    return crossentropies.binary_crossentropy(target, output, from_logits, settings.epsilon())
 
 
 @lifted

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 from typing import Any, Sequence
 
+from ..._formulas.resizing import bilinear_from_corners
 from ..._tensorflow.core import tf
 from .. import settings
 from ..lifting import lifted
@@ -152,10 +153,7 @@ def resize_images(
         return nearest
     if interpolation != "bilinear":
         raise ValueError(f'interpolation is "nearest" or "bilinear", not {interpolation!r}.')
-    is_first = data_format == "channels_first"
-    images = tf.transpose(x, [0, 2, 3, 1]) if is_first else x
-    resized = tf.compat.v1.image.resize_bilinear(images, tf.shape(images)[1:3] * (height_factor, width_factor))
-    return tf.ensure_shape(tf.transpose(resized, [0, 3, 1, 2]) if is_first else resized, nearest.shape)
+    return tf.ensure_shape(bilinear_from_corners(x, (height_factor, width_factor), data_format), nearest.shape)
 
 
 @lifted

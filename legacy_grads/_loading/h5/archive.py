@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..._tensorflow.core import release
+from ..._changes.versions import Version
 
 Config = Dict[str, Any]
 MODELS = ("Sequential", "Model", "Functional")
@@ -21,30 +21,13 @@ KERAS2_VARIANT = re.compile(
 )
 
 
-class Writer(NamedTuple):
-    """The Keras that saved a file. tf.keras called itself 2.2.4-tf from TF 1.13 to 2.1, and 2.3.0-tf in TF 2.2."""
-
-    version: str
-
-    @property
-    def is_standalone(self) -> bool:
-        return "-tf" not in self.version and release(self.version) < (2, 4)
-
-    @property
-    def is_up_to_224(self) -> bool:
-        return self.is_standalone and tuple(map(int, re.findall(r"\d+", self.version)[:3])) <= (2, 2, 4)
-
-    def before(self, *version: int) -> bool:
-        return release(self.version) < version
-
-
 class SavedWeight(NamedTuple):
     name: str
     value: ndarray
 
 
 class Archive(NamedTuple):
-    writer: Writer
+    writer: Version  # the Keras that saved the file
     backend: str
     model: Config
     training: Config | None
@@ -73,7 +56,7 @@ def read(path: str) -> Archive:
         )
     config = decode(model)
     _name_all_layers(config, [group for group in groups if group != MODEL_WEIGHTS])
-    return Archive(Writer(version), backend, config, decode(training) if training else None, weights)
+    return Archive(Version.of(version), backend, config, decode(training) if training else None, weights)
 
 
 def _name_all_layers(model: Config, groups: list[str]) -> None:

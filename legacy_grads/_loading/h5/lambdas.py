@@ -12,18 +12,19 @@ from typing import Any, Callable
 
 import numpy as np
 
+from ..._changes.versions import Version, tf_keras
 from ..._tensorflow.core import load
-from .archive import Config, Writer, name_of, objects_in, with_arrays
+from .archive import Config, name_of, objects_in, with_arrays
 from .bytecode import examine
 from .custom import CustomObjects, Refusal, how_to_supply, missing
 
 # By the minor version of Python 3.
-_FIRST_KERAS = {8: (2, 3), 9: (2, 5), 10: (2, 8), 11: (2, 12), 12: (2, 16), 13: (2, 20)}
+_FIRST_TENSORFLOW = {8: (2, 2), 9: (2, 5), 10: (2, 8), 11: (2, 12), 12: (2, 16), 13: (2, 20)}
 _MODULE_KEYS = {"function": "module", "output_shape": "output_shape_module", "mask": "mask_module"}
 
 
 class Lambdas:
-    def __init__(self, model: Config, writer: Writer, custom: CustomObjects, keras: Any) -> None:
+    def __init__(self, model: Config, writer: Version, custom: CustomObjects, keras: Any) -> None:
         self._writer, self._custom, self._keras = writer, custom, keras
         found = objects_in(model["config"])
         self._all = [(path + name_of(each), each["config"]) for path, each in found if each["class_name"] == "Lambda"]
@@ -90,10 +91,10 @@ class Lambdas:
         return types.FunctionType(marshal.loads(code.raw), scope, code.name, tuple(defaults or ()), cells)
 
 
-def _predates_this_python(writer: Writer) -> bool:
+def _predates_this_python(writer: Version) -> bool:
     """Short functions can look alike in two Pythons, but each TensorFlow was built for only some."""
-    first = _FIRST_KERAS.get(min(sys.version_info[1], max(_FIRST_KERAS)))
-    return first is not None and not writer.is_standalone and writer.before(*first)
+    first = _FIRST_TENSORFLOW.get(min(sys.version_info[1], max(_FIRST_TENSORFLOW)))
+    return first is not None and not writer.is_standalone and writer < tf_keras(*first)
 
 
 def _parts(saved: Any) -> tuple[str, Any, Any]:

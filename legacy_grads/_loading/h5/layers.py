@@ -6,8 +6,8 @@ import contextlib
 import re
 from typing import Any, Callable, Iterator, NamedTuple
 
+from ... import _changes as changes
 from ..._keras.families import Family
-from ..._tensorflow.core import release, tf
 from ...errors import Error
 from . import removed_layers
 from .archive import MODELS, Archive, Config, is_object, name_of, objects_in, settings
@@ -86,6 +86,10 @@ class Layers:
             "float" not in str(settings(entry).get("dtype") or "float") for entry in entries
         )
 
+    def _is_lost(self, change: changes.Change) -> bool:
+        """Whether the file's Keras had the old behaviour, and this one has not."""
+        return change.separates(self.writer, self.family.generation)
+
     def name(self, saved: str) -> str:
         """Keras 3 allows no slash in a name."""
         if not self.family.is_keras3 or "/" not in saved:
@@ -97,7 +101,8 @@ class Layers:
         return self._custom.override(kind) is not None or (kind not in MODELS and self._stock_class(kind) is None)
 
     def pinned(self, cls: Any, place: Surroundings) -> Any:
-        return variant(self.family, "Pinned", cls) if place.pinned and self.family.is_keras3 else cls
+        would_leak = place.pinned and self._is_lost(changes.TRAINING_ARGUMENT_LEAKS)
+        return variant(self.family, "Pinned", cls) if would_leak else cls
 
     def build(self, entry: Config, place: Surroundings) -> BuiltLayer:
         kind = entry["class_name"]
@@ -113,7 +118,7 @@ class Layers:
     def _stock_class(self, kind: str) -> Any:
         if not had(self.writer, "layer", kind):
             return None
-        if self.family.is_keras3 and (kind in removed_layers.ALL or kind == "SlicingOpLambda"):
+        if self._is_lost(changes.REMOVED_LAYERS) and (kind in removed_layers.ALL or kind == "SlicingOpLambda"):
             return removed_layer(self.family, kind.replace("Slicing", "TF"))
         if kind in ("TensorFlowOpLayer", "AddLoss", "AddMetric"):
             return self.keras.layers.Layer  # Keras 2 has them, but not under a public name
@@ -194,7 +199,7 @@ class Layers:
     def _lambda(self, cls: Any, entry: Config, config: Config) -> Any:
         common = {key: config[key] for key in ("name", "trainable", "dtype") if key in config}
         arguments = self._lambdas.arguments(entry["config"])
-        if self.family.is_keras3 and not isinstance(arguments["output_shape"], tuple):
+        if self._is_lost(changes.LAMBDA_INPUT_TYPES) and not isinstance(arguments["output_shape"], tuple):
             arguments["output_shape"] = None
             cls = variant(self.family, "Traced", cls) if self._has_integers else cls
         return cls(**arguments, **common)
@@ -219,44 +224,49 @@ class Layers:
 
     def _old_behaviours(self, kind: str, config: Config, place: Surroundings) -> Iterator[str]:
         """The prefixes of the variants that this layer needs."""
-        keras3, writer = self.family.is_keras3, self.writer
-        if kind == "UpSampling2D" and config.get("interpolation") == "bilinear":
-            yield from ["CornerAligned"] * (writer.is_standalone and not self.family.is_standalone)
-        if kind == "GaussianNoise" and keras3 and config["stddev"] > 1:
+        is_bilinear = kind == "UpSampling2D" and config.get("interpolation") == "bilinear"
+        if is_bilinear and self._is_lost(changes.BILINEAR_UPSAMPLING):
+            yield "CornerAligned"
+        if kind == "GaussianNoise" and self._is_lost(changes.GAUSSIAN_NOISE_LIMIT) and config["stddev"] > 1:
             yield "Wide"
-        if kind == "TimeDistributed" and keras3:
+        if kind == "TimeDistributed" and self._is_lost(changes.TIME_DISTRIBUTED_BATCH_NORM):
             inner = [entry for _, entry in objects_in(config["layer"]) if "trainable" in settings(entry)]
             is_plain = all(
                 _SAME_STEP_BY_STEP.fullmatch(entry["class_name"]) and not entry["config"].get("activity_regularizer")
                 for entry in inner
             )
-            yield from ["Folded"] * (place.masked or not is_plain)
-        if not place.masked:
-            return
-        if keras3 and kind in MERGES:
+            if place.masked or not is_plain:
+                yield "Folded"
+        if place.masked:
+            yield from self._mask_behaviours(kind, config, place)
+
+    def _mask_behaviours(self, kind: str, config: Config, place: Surroundings) -> Iterator[str]:
+        if kind in MERGES and self._is_lost(changes.MERGED_MASKS):
             yield "Masked"
-        if kind == "Softmax" and writer.before(2, 4) and release(tf.__version__) >= (2, 4):
+        if kind == "Softmax" and self._is_lost(changes.MASKED_SOFTMAX):
             yield "MaskBlind"
-        if keras3 and kind in ("Identity", "Normalization", "Rescaling"):
+        if kind in ("Identity", "Normalization", "Rescaling") and self._is_lost(changes.MASKS_PASSED_ON):
             yield "MaskEnding"
-        if kind == "ReLU" and ("-tf" not in writer.version) != self.keras.layers.ReLU(name="probe").supports_masking:
-            yield "MaskEnding" if "-tf" in writer.version else "MaskPassing"  # early tf.keras drops the mask
-        if kind == "MultiHeadAttention" and writer.before(2, 10):
+        if kind == "ReLU":
+            dropped_masks = changes.MASKED_RELU.applies_to(self.writer)
+            if dropped_masks == self.keras.layers.ReLU(name="probe").supports_masking:
+                yield "MaskEnding" if dropped_masks else "MaskPassing"
+        if kind == "MultiHeadAttention" and changes.MASKED_ATTENTION.applies_to(self.writer):
             raise Refusal(
                 f"a mask reaches the MultiHeadAttention {config['name']!r}, which ignored masks before Keras 2.10. "
                 "Open the file on the stack that saved it."
             )
-        if kind == "Bidirectional" and keras3:
+        if kind == "Bidirectional" and self._is_lost(changes.MASK_DROPPED):
             yield "Masked"
         if RECURRENT.fullmatch(kind):
             yield from self._recurrent_behaviours(config, place)
 
     def _recurrent_behaviours(self, config: Config, place: Surroundings) -> Iterator[str]:
-        if self.family.is_keras3 and (config["return_sequences"] or place.has_state):
+        if self._is_lost(changes.MASK_DROPPED) and (config["return_sequences"] or place.has_state):
             yield "Masked"
-        if self.writer.is_standalone and place.in_bidirectional and config["return_sequences"]:
-            yield from ["Repeating"] * (not self.family.is_standalone)
-        if not self.writer.is_up_to_224 or config.get("unroll") or self.family.version == "2.2.4":
+        if self._is_lost(changes.MASKED_OUTPUTS) and place.in_bidirectional and config["return_sequences"]:
+            yield "Repeating"
+        if not self._is_lost(changes.MASKED_FIRST_STEPS) or config.get("unroll"):
             return
         if len(settings(config["cell"]).get("cells", ())) > 1 if "cell" in config else False:
             raise Refusal(
@@ -286,8 +296,7 @@ class Layers:
                 raise Refusal(f"Keras 3 has no {key}={config[key]!r} for the {kind} {name_of(entry)!r}. {_USE_KERAS_2}")
             del config[key]
         layer = cls(**config)
-        # Some of Keras 3's constructors take an activity regulariser and then lose it.
-        if config.get("activity_regularizer") is not None:
+        if config.get("activity_regularizer") is not None and self._is_lost(changes.ACTIVITY_REGULARIZER_DROPPED):
             layer.activity_regularizer = config["activity_regularizer"]
         if kind == "Bidirectional":
             layer.forward_layer.activity_regularizer = config["layer"].activity_regularizer

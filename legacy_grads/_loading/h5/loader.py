@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 from typing import Any, Mapping
 
+from ... import _changes as changes
+from ..._changes.versions import Version, tf_keras
 from ..._keras import private
 from ..._keras.families import Family
 from ..._keras.layer_tree import LayerTree
 from ..._tensorflow.core import process_mode, release, tf
 from . import archive, training, weights
-from .archive import Archive, Config, Writer
+from .archive import Archive, Config
 from .custom import CustomObjects, Refusal
 from .lambdas import Lambdas
 from .networks import Networks
@@ -21,7 +23,7 @@ def load(path: str, version: str, family: Family, custom_objects: Mapping[str, A
     saved = archive.read(path)
     register_those_in(str(saved.training), family)
     custom = CustomObjects(custom_objects, family.api)
-    if not _keras_reads_it_rightly(Writer(version), family):
+    if not _keras_reads_it_rightly(version, family):
         return _rebuilt(saved, family, custom)
     try:
         return _loaded_by_keras(path, saved, family, custom)
@@ -31,12 +33,14 @@ def load(path: str, version: str, family: Family, custom_objects: Mapping[str, A
         return _rebuilt(saved, family, custom)
 
 
-def _keras_reads_it_rightly(writer: Writer, family: Family) -> bool:
-    if family.is_keras3:
+def _keras_reads_it_rightly(version: str, family: Family) -> bool:
+    writer, reader = Version.of(version), family.generation
+    if not changes.FILE_FORMATS.applies_to(reader):
         return False
-    if family.is_standalone:
-        return writer.is_standalone and writer.is_up_to_224 == Writer(family.version).is_up_to_224
-    return writer.version == family.version or not writer.before(2, 4)
+    if reader.is_standalone:
+        first_steps = changes.MASKED_FIRST_STEPS
+        return writer.is_standalone and first_steps.applies_to(writer) == first_steps.applies_to(reader)
+    return version == family.version or writer >= tf_keras(2, 4)
 
 
 def _loaded_by_keras(path: str, saved: Archive, family: Family, custom: CustomObjects) -> Any:

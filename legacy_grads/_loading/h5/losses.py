@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._formulas import old_functions
+from ... import _changes as changes
+from ..._formulas import losses as formulas
 from ..._keras.families import Family
-from ..._tensorflow.core import release, tf
 from .archive import Archive, Config, is_object, objects_in
 from .custom import CustomObjects, missing
 from .objects import instance, stock
@@ -14,7 +14,7 @@ from .registry import old_loss, registered
 from .stock_names import had
 
 _COSINES = ("cosine", "cosine_proximity", "cosine_similarity", "CosineSimilarity")
-_HINGES = {"hinge": old_functions.keras224_hinge, "squared_hinge": old_functions.keras224_squared_hinge}
+_HINGES = {"hinge": formulas.keras224_hinge, "squared_hinge": formulas.keras224_squared_hinge}
 SYNONYMS = {
     "logcosh": "log_cosh",
     "kullback_leibler_divergence": "kl_divergence",
@@ -45,11 +45,11 @@ class Losses:
                 raise missing(f"its loss {name!r} is unknown", name, "function" if config is None else name)
         if found is None and config is not None:
             config = {key: value for key, value in config.items() if key != "fn"}  # the class implies it
-            if name == "Huber" and config["reduction"] == "sum" and (writer.is_standalone or writer.before(2, 3)):
-                return self._old(old_functions.elementwise_huber, config, "delta")
+            if name == "Huber" and config["reduction"] in ("sum", "none") and changes.HUBER_MEAN.applies_to(writer):
+                return self._old(formulas.elementwise_huber, config, "delta")
         if found is None and name in _COSINES:
             return self._cosine(name, config)
-        if found is None and name in _HINGES and writer.is_standalone and writer.before(2, 3):
+        if found is None and name in _HINGES and changes.HINGE_LABELS.applies_to(writer):
             return registered(self._family, _HINGES[name])
         if found is None and config is None and self._stock_name(name):
             return self._stock_name(name)
@@ -64,16 +64,16 @@ class Losses:
         return next((each for each in (name, SYNONYMS.get(name, name)) if stock(self._family.api.losses, each)), None)
 
     def _cosine(self, name: str, config: Any) -> Any:
-        is_positive = self._archive.writer.version == "2.2.4-tf"
+        is_positive = changes.COSINE_SIGN.applies_to(self._archive.writer)
         if is_positive and not self._is_from_tf1():
             if self._custom.any(name):
                 return self._custom.any(name) if config is None else instance(self._custom.any(name), config)
             cause = f"the sign of its loss {name!r} is unknown, since TF 1.15 and TF 2.1 sign their files alike"
             raise missing(cause, name, "function")
-        if is_positive == (release(tf.__version__) < (2,) and not self._family.is_standalone):
+        if is_positive == changes.COSINE_SIGN.applies_to(self._family.generation):
             stock = "cosine_proximity" if self._family.is_standalone else "cosine_similarity"
             return stock if config is None else instance(self._family.api.losses.CosineSimilarity, config)
-        function = old_functions.positive_cosine if is_positive else old_functions.negative_cosine
+        function = formulas.positive_cosine if is_positive else formulas.negative_cosine
         return registered(self._family, function) if config is None else self._old(function, config, "axis")
 
     def _old(self, function: Any, config: Config, option: str) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Iterator, NamedTuple
 
+from ... import _changes as changes
 from ..._keras import private
 from ..._keras.families import Family
 from ..._values import nest
@@ -146,7 +147,11 @@ class Networks:
             return self._call_op(entry, graph, inputs, options)
         inputs, options = _single(graph.filled(inputs)), graph.filled(options)
         options = {key: value for key, value in options.items() if value is not None or key not in _OPTIONAL}
-        if kind == "Dot" and self._archive.writer.before(2, 3) and max(len(each.shape) for each in inputs) > 3:
+        if (
+            kind == "Dot"
+            and changes.BATCH_DOT.applies_to(self._archive.writer)
+            and max(len(x.shape) for x in inputs) > 3
+        ):
             raise Refusal(
                 f"the Dot {entry['name']!r} has inputs of more than three axes, which later versions multiply "
                 "differently. Save the model with a Lambda layer in its place."

@@ -5,9 +5,11 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from ..._formulas.old_functions import keras2_hard_sigmoid
+from ... import _changes as changes
+from ..._changes.versions import Version
+from ..._formulas.activations import keras2_hard_sigmoid
 from ..._keras.families import Family
-from .archive import Config, Writer, is_object
+from .archive import Config, is_object
 from .custom import CustomObjects, missing
 from .registry import registered
 from .stock_names import had
@@ -47,7 +49,7 @@ def stock(module: Any, name: str) -> Any:
 
 
 class Objects:
-    def __init__(self, writer: Writer, family: Family, custom: CustomObjects) -> None:
+    def __init__(self, writer: Version, family: Family, custom: CustomObjects) -> None:
         self._writer, self._family, self._custom = writer, family, custom
 
     def get(self, kind: str, saved: Any, layer: str) -> Any:
@@ -73,7 +75,8 @@ class Objects:
         module = getattr(self._family.api, kind + "s")
         if kind == "activation" and not had(self._writer, kind, name):
             return None
-        if kind == "activation" and name == "hard_sigmoid" and self._family.is_keras3:
+        has_changed = changes.HARD_SIGMOID.separates(self._writer, self._family.generation)
+        if kind == "activation" and name == "hard_sigmoid" and has_changed:
             return registered(self._family, keras2_hard_sigmoid)
         if kind == "activation" and config is None:
             return stock(module, _ACTIVATIONS.get(name, name))

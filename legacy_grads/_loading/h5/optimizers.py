@@ -5,14 +5,16 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
+from ... import _changes as changes
+from ..._changes.versions import Version
 from ..._keras.families import Family
 from ...errors import GradientWarning
-from .archive import Config, Writer, is_object
+from .archive import Config, is_object
 from .custom import CustomObjects
 from .objects import instance, parameters
 
 
-def build(saved: Config, writer: Writer, family: Family, custom: CustomObjects) -> Any:
+def build(saved: Config, writer: Version, family: Family, custom: CustomObjects) -> Any:
     while is_object(saved["config"].get("inner_optimizer") or saved["config"].get("optimizer")):  # loss scaling
         saved = saved["config"].get("inner_optimizer") or saved["config"]["optimizer"]
     try:
@@ -30,7 +32,7 @@ def build(saved: Config, writer: Writer, family: Family, custom: CustomObjects) 
         return "sgd"
 
 
-def _stock(kind: str, config: Config, writer: Writer, family: Family) -> Any:
+def _stock(kind: str, config: Config, writer: Version, family: Family) -> Any:
     optimizers = family.api.optimizers
     cls = getattr(optimizers if family.is_keras3 else getattr(optimizers, "legacy", optimizers), kind)
     rate = config.pop("lr", None) if "learning_rate" not in config else config["learning_rate"]
@@ -38,14 +40,15 @@ def _stock(kind: str, config: Config, writer: Writer, family: Family) -> Any:
         rate = optimizers.schedules.deserialize({"class_name": rate["class_name"], "config": rate["config"]})
     if kind == "Nadam":  # its decay is that of the momentum
         config["schedule_decay"] = config.pop("decay", config.get("schedule_decay"))
-    if writer.is_standalone and kind == "Adagrad":
+    if kind == "Adagrad" and changes.ADAGRAD_DEFAULTS.applies_to(writer):
         config["initial_accumulator_value"] = 0.0
     known = parameters(cls)
-    if family.is_keras3 and config.get("decay") and isinstance(rate, float):
+    if changes.DECAY.separates(writer, family.generation) and config.get("decay") and isinstance(rate, float):
         rate = optimizers.schedules.InverseTimeDecay(rate, 1, config["decay"])
     elif not family.is_keras3:
         known |= {"clipnorm", "clipvalue", "schedule_decay" if kind == "Nadam" else "decay"}
-    if writer.is_standalone and "clipnorm" in config and (family.is_keras3 or hasattr(cls, "global_clipnorm")):
+    is_global = "clipnorm" in config and changes.GLOBAL_CLIPNORM.applies_to(writer)
+    if is_global and (family.is_keras3 or hasattr(cls, "global_clipnorm")):
         config["global_clipnorm"] = config.pop("clipnorm")
         known.add("global_clipnorm")
     config["lr" if family.version == "2.2.4" else "learning_rate"] = rate

@@ -6,7 +6,7 @@ import functools
 import re
 from typing import Any
 
-from ..._formulas import old_functions
+from ..._formulas import saved_names
 from ..._keras import private
 from ..._keras.families import Family
 from . import removed_layers, variants
@@ -27,7 +27,7 @@ def removed_layer(family: Family, name: str) -> Any:
 
 @functools.lru_cache(maxsize=None)
 def old_loss(family: Family) -> Any:
-    return _mixed_class(family, "OldLoss", old_functions.OldLoss, family.api.losses.Loss)
+    return _mixed_class(family, "OldLoss", saved_names.OldLoss, family.api.losses.Loss)
 
 
 def _mixed_class(family: Family, name: str, mixin: type, base: Any) -> Any:
@@ -46,7 +46,7 @@ def registered(family: Family, value: Any) -> Any:
 
 def register_those_in(config: str, family: Family) -> None:
     """Prepares Keras for a file that was saved from a model of this loader's."""
-    for name, function in old_functions.ALL.items():
+    for name, function in saved_names.FUNCTIONS.items():
         if name in config:
             family.api.utils.get_custom_objects()[name] = registered(family, function)
     for name in set(re.findall(rf"{_PACKAGE}>(\w+)", config)):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from .archive import Writer
+from ..._changes.versions import Version, standalone, tf_keras
 
 _KERAS_224 = {
     "activation": "softmax(_v2)? | log_softmax(_v2)? | elu | selu | softplus | softsign | relu6? | tanh | sigmoid"
@@ -27,13 +27,13 @@ _LOSS_CLASSES = (
     "Mean(Squared|Absolute|AbsolutePercentage|SquaredLogarithmic)Error | (Squared|Categorical)?Hinge | LogCosh | Huber"
     "| (Binary|Categorical|SparseCategorical)Crossentropy | KLDivergence | Poisson | CosineSimilarity"
 )
-# What tf.keras added, by the version that it signed its files with.
+# What tf.keras added, by the release of TensorFlow.
 _TF_KERAS = {
-    (2, 2): {
+    (1, 15): {
         "loss": f"{_LOSS_CLASSES} | huber_loss | cosine_similarity | (?i:bce)",
         "layer": "(Additive)?Attention | LayerNormalization | DenseFeatures | TensorFlowOpLayer | Add(Loss|Metric)",
     },
-    (2, 3): {"activation": "swish", "layer": "Normalization | Rescaling | Resizing | CenterCrop | Random.*"},
+    (2, 2): {"activation": "swish", "layer": "Normalization | Rescaling | Resizing | CenterCrop | Random.*"},
     (2, 4): {
         "activation": "gelu | silu | leaky_relu",
         "loss": "huber | log_cosh | kl_divergence",
@@ -50,12 +50,12 @@ _TF_KERAS = {
 }
 
 
-def had(writer: Writer, kind: str, name: str) -> bool:
+def had(writer: Version, kind: str, name: str) -> bool:
     patterns = [_KERAS_224[kind]]
     if not writer.is_standalone:
         patterns += [
-            added[kind] for version, added in _TF_KERAS.items() if kind in added and not writer.before(*version)
+            added[kind] for version, added in _TF_KERAS.items() if kind in added and writer >= tf_keras(*version)
         ]
-    elif kind == "loss" and not writer.before(2, 3):
+    elif kind == "loss" and writer >= standalone(2, 3):
         patterns.append(f"{_LOSS_CLASSES} | huber_loss")
     return any(re.fullmatch(pattern, name, re.VERBOSE) for pattern in patterns)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import ast
 import re
 
+from ... import _changes as changes
 from .. import facts
 from ..kind_tables import LAYER, LAZY, MODEL, OWN, TENSOR, VARIABLE, WEIGHT
 from ..known.signatures import LAYERS
 from ..program import text_of
-from ..script import Age, Script, up_to
-
-_KERAS_2 = up_to(Age.TF_215)
+from ..script import Script
 
 
 def _squeezed(text: str) -> str:
@@ -35,9 +34,9 @@ def check(script: Script) -> None:
             for node in nodes:
                 if not script.is_printed(node) and not _is_in_a_given_name(script, node):
                     is_counted_alike = _squeezed(found[1]) not in ("input", "model") and found[2] != "_input"
-                    ages = [Age.KERAS_224] if is_counted_alike else _KERAS_2
+                    change = changes.LAYER_NUMBERS if is_counted_alike else changes.INPUT_NAMES
                     script.changed(
-                        ages, node, f"{text!r} looks like an automatic name, and those have changed. Name the layer."
+                        change, node, f"{text!r} looks like an automatic name, and those have changed. Name the layer."
                     )
     for node in script.attributes("name"):
         if isinstance(node.ctx, ast.Load):
@@ -55,11 +54,13 @@ def _check_name(script: Script, node: ast.Attribute) -> None:
         return
     if kinds & {WEIGHT, VARIABLE, TENSOR, LAZY} or not kinds & {LAYER, MODEL}:
         script.changed(
-            _KERAS_2, node, "In Keras 3 a weight is called kernel, where it was dense/kernel:0. Use its path."
+            changes.WEIGHT_NAMES,
+            node,
+            "In Keras 3 a weight is called kernel, where it was dense/kernel:0. Use its path.",
         )
     elif not _is_only_looked_up(script, node) and not script.fact(_names_every_layer):
-        ages = _KERAS_2 if script.uses("keras.layers.Input") else [Age.KERAS_224]
-        script.changed(ages, node, "Automatic names have changed. Name the layers.")
+        change = changes.INPUT_NAMES if script.uses("keras.layers.Input") else changes.LAYER_NUMBERS
+        script.changed(change, node, "Automatic names have changed. Name the layers.")
 
 
 def _is_only_looked_up(script: Script, node: ast.Attribute) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from ..._backend.namespace import OURS
 from .. import facts
 from ..edits import Reimport, Replace
@@ -12,7 +13,7 @@ from ..kind_tables import LAYER, MODEL, TENSOR, VARIABLE, WEIGHT
 from ..known.names import BACKEND
 from ..known.signatures import signature
 from ..program import NOT_CONSTANT
-from ..script import Age, Script, up_to
+from ..script import Script
 
 FUNCTIONS = frozenset(OURS)
 # They work, but what they gave or changed in the old Keras was not quite the same.
@@ -25,7 +26,13 @@ UNVERIFIED = (
     "set_floatx",
     "is_placeholder",
 )
-_OTHER_IN_TF_KERAS = ("batch_dot", "moving_average_update", "resize_images", "rnn")
+# Ours compute as Keras 2.2.4 did.
+_CHANGED = {
+    "batch_dot": changes.BATCH_DOT,
+    "moving_average_update": changes.MOVING_AVERAGE_UPDATE,
+    "resize_images": changes.BILINEAR_UPSAMPLING,
+    "rnn": changes.MASKED_FIRST_STEPS,
+}
 _CROSSENTROPIES = ("binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy")
 _FUNCTION = signature("inputs outputs updates | name")
 _GRADIENTS = signature("loss variables grad_ys")
@@ -33,15 +40,18 @@ _GRADIENTS = signature("loss variables grad_ys")
 
 def differing_uses(script: Script) -> list[ast.expr]:
     """Those that keep the import from being changed: ours would compute as Keras 2.2.4 did."""
-    uses = script.uses(*(f"K.{name}" for name in _OTHER_IN_TF_KERAS))
-    later = range(Age.TF_1, Age.KERAS_3 + 1)
-    found = [node for node in uses if script.name(node).flavour and script.may_be(later, node)]
+    found = [
+        node
+        for name, change in _CHANGED.items()
+        for node in script.uses(f"K.{name}")
+        if script.name(node).flavour and not script.surely_has(change, node)
+    ]
     crossentropies = script.uses(*(f"K.{name}" for name in _CROSSENTROPIES))
-    return found + [node for node in crossentropies if script.name(node).flavour and _is_of_unknown_age(script, node)]
+    return found + [node for node in crossentropies if script.name(node).flavour and _may_or_may_not_clip(script, node)]
 
 
-def _is_of_unknown_age(script: Script, node: ast.AST) -> bool:
-    return Age.KERAS_224 in script.ages(node) and len(script.ages(node)) > 1
+def _may_or_may_not_clip(script: Script, node: ast.AST) -> bool:
+    return script.may_have(changes.SATURATED_SOFTMAX, node) and not script.surely_has(changes.SATURATED_SOFTMAX, node)
 
 
 def check(script: Script) -> None:
@@ -60,7 +70,7 @@ def check(script: Script) -> None:
         ):
             continue
         script.vouch(node)
-        if name.last in _CROSSENTROPIES and name.flavour and not script.may_be([Age.KERAS_224], node):
+        if name.last in _CROSSENTROPIES and name.flavour and not script.may_have(changes.SATURATED_SOFTMAX, node):
             code, imports = script.reach(f"tensorflow.keras.ops.{name.last}", node)
             message = "tf.keras takes this cross-entropy from the logits, as keras.ops does."
             script.report(Rule.MOVED_NAME, node, message, Replace(node, code), *imports, is_common=True)
@@ -85,7 +95,7 @@ def _check_functions(script: Script) -> None:
         gathers = script.uses("keras.layers.Embedding", "K.gather", "tf.gather")
         if gathers and "variables" in arguments and _may_hold_a_table(script, arguments["variables"].value):
             message = "The gradient of a looked-up table was a list of rows, and is now dense."
-            script.changed(up_to(Age.TF_215), call, message)
+            script.changed(changes.SPARSE_GRADIENTS, call, message)
     for call in script.calls("K.variable"):
         if call.args and TENSOR in script.kinds.names(call.args[0]):
             script.doubt(call, "K.variable of a computed tensor is refused. Use the tensor itself.")
@@ -134,7 +144,7 @@ def _add_import(script: Script) -> None:
     if script.uses("keras.layers.Input"):
         calls = filter(None, map(script.call_of, script.uses_in("tf")))
         needing += [call for call in calls if any(TENSOR in script.kinds.names(each) for each in call.args)]
-    if needing and not script.uses_in("K") and script.may_be(up_to(Age.TF_215)):
+    if needing and not script.uses_in("K") and script.may_have(changes.SYMBOLIC_TENSORS):
         first = min(needing, key=lambda node: getattr(node, "lineno", 0))
         message = "Symbolic tensors of Keras 3 work as they did once legacy_grads.backend is imported."
         script.findings.append(Finding(Rule.UNVERIFIED, first, message, script.reach(BACKEND, first)[1]))

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..kind_tables import LAYER, MODEL
 from ..known.signatures import RECURRENT
-from ..script import Age, Script, up_to
+from ..script import Script
 
-_TF1 = up_to(Age.TF_1)
-_KERAS_2 = up_to(Age.TF_215)
 _WITH_RANDOM_STATE = ("Dropout", "GaussianDropout", "GaussianNoise", "SpatialDropout1D", "SpatialDropout2D", *RECURRENT)
 
 
@@ -21,26 +20,36 @@ def check(script: Script) -> None:
         script.name(node).last.endswith(("2D", "3D", "2DTranspose")) for node in script.uses_in("keras.layers")
     )
     for call in norms if is_trained else ():
-        ages = _KERAS_2 if is_fused else [Age.KERAS_224]
-        script.changed(ages, call, "Training moves the statistics by another rule now, so later inference differs.")
+        change = changes.FUSED_VARIANCE if is_fused else changes.MOVING_STATISTICS
+        script.changed(change, call, "Training moves the statistics by another rule now, so later inference differs.")
     for node in frozen:
         if norms and (is_trained or script.uses("K.learning_phase")):
             script.changed(
-                _TF1, node, "From TF 2 on, a frozen BatchNormalization uses its moving statistics in training."
+                changes.FROZEN_BATCH_NORM,
+                node,
+                "From TF 2 on, a frozen BatchNormalization uses its moving statistics in training.",
             )
         elif script.uses_in("keras.regularizers") and script.method_calls("compile"):
-            script.changed(_KERAS_2, node, "Keras 3 leaves the regularizers of frozen weights out of the loss.")
+            script.changed(
+                changes.FROZEN_REGULARIZER, node, "Keras 3 leaves the regularizers of frozen weights out of the loss."
+            )
         elif isinstance(node, ast.Attribute) and _may_follow_compile(script, node):
             script.changed(
-                _KERAS_2, node, "Keras 2 trained what was trainable at compile(). Keras 3 follows later changes."
+                changes.TRAINABLE_AFTER_COMPILE,
+                node,
+                "Keras 2 trained what was trainable at compile(). Keras 3 follows later changes.",
             )
         elif isinstance(node, ast.Attribute) and MODEL in script.kinds.names(node.value) and len(frozen) > 1:
-            script.changed([Age.KERAS_224], node, "A model now hands its trainable on to its layers.")
+            script.changed(changes.MODEL_TRAINABLE, node, "A model now hands its trainable on to its layers.")
     if norms or frozen:
         _check_order(script)
     if script.uses(*(f"keras.layers.{name}" for name in _WITH_RANDOM_STATE)):
         for node in script.attributes("variables", of={LAYER, MODEL}):
-            script.changed(_KERAS_2, node, "variables now holds the states of random layers too. Use weights.")
+            script.changed(
+                changes.RANDOM_STATE_VARIABLES,
+                node,
+                "variables now holds the states of random layers too. Use weights.",
+            )
 
 
 def _may_follow_compile(script: Script, node: ast.Attribute) -> bool:
@@ -59,11 +68,11 @@ def _compiles(script: Script) -> tuple[dict[ast.AST | None, int], bool]:
 def _check_order(script: Script) -> None:
     message = "Keras listed all trainable weights before the others. Now it goes layer by layer."
     for node in script.attributes("weights", "variables", of={MODEL}):
-        script.changed(_TF1, node, message)
+        script.changed(changes.WEIGHT_ORDER, node, message)
     called = (call.func for call in script.fact(facts.layer_calls))
     added = [
         each for call in script.method_calls("add") + script.calls("keras.models.Sequential") for each in call.args
     ]
     if any(MODEL in script.kinds.names(each) for each in (*called, *added)):
         for call in script.method_calls("get_weights", "set_weights"):
-            script.changed(up_to(Age.TF_22), call, f"For a model inside a model, {message}")
+            script.changed(changes.NESTED_WEIGHT_ORDER, call, f"For a model inside a model, {message}")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..findings import Rule
 from ..kind_tables import MODEL
-from ..script import Age, Script, up_to
+from ..script import Script
 
 _ESTIMATORS = ("tf.estimator", "tf.contrib.learn", "tf.contrib.estimator", "tf.feature_column", "keras.estimator")
 _BY_MODULE = (
@@ -48,16 +49,20 @@ _IN_TF2 = ("tf.Graph", "tf.group", "tf.control_dependencies")
 
 
 def _check_files(script: Script) -> None:
-    old = up_to(Age.TF_215)
     for call in script.calls("keras.models.load_model"):
         is_plain = len(call.args) == 1 and {each.arg for each in call.keywords} <= {"custom_objects"}
         edits = script.call_to("legacy_grads.load", call) if is_plain else []
         message = "Keras 3 opens few older files, and some with other numbers. lg.load keeps them."
-        script.changed(old, call, message, *edits, rule=Rule.SAVED_MODEL)
+        script.changed(changes.FILE_FORMATS, call, message, *edits, rule=Rule.SAVED_MODEL)
     for call in script.calls("lg.load"):
         script.doubt(call, "What the file holds is not known here. Prove the model with verify, then ignore this line.")
     calls: list[ast.Call] = script.method_calls(*_FILES[1:]) + [
         call for call in map(script.call_of, script.attributes("save", of={MODEL}, strict=True)) if call
     ]
     for call in calls + script.calls("keras.callbacks.ModelCheckpoint", "keras.models.model_from_json"):
-        script.changed(old, call, "Keras 3 writes and reads other formats, under other names.", rule=Rule.SAVED_MODEL)
+        script.changed(
+            changes.FILE_FORMATS,
+            call,
+            "Keras 3 writes and reads other formats, under other names.",
+            rule=Rule.SAVED_MODEL,
+        )

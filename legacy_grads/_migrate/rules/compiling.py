@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import collections
 
+from ... import _changes as changes
+from ..._changes.versions import KERAS_2_2_4
 from ..._values.old_losses import OLD_LOSSES
 from .. import facts
 from ..edits import EditCall, Replace
@@ -13,10 +15,9 @@ from ..kind_tables import DATA, MODEL, OPTIMIZER
 from ..known.names import PINNED
 from ..known.signatures import METHODS, OPTIMIZERS, OTHERS
 from ..program import text_of
-from ..script import Age, Argument, Script, up_to
+from ..script import Argument, Script
 from .optimizers import check_formula
 
-_OLD, _TF1 = [Age.KERAS_224], up_to(Age.TF_1)
 _UNCHANGED = ("mse", "mae", "mean_squared_error", "mean_absolute_error")
 _CROSSENTROPIES = ("categorical_crossentropy", "sparse_categorical_crossentropy", "binary_crossentropy")
 _OPTIMIZERS = {path.rpartition(".")[2].lower(): path.rpartition(".")[2] for path in OPTIMIZERS}
@@ -38,6 +39,7 @@ def check(script: Script) -> None:
         if "metrics" in arguments:
             _check_metrics(script, call, arguments)
     _check_loss_functions(script)
+    _check_huber(script)
     _check_logits(script)
 
 
@@ -55,7 +57,7 @@ def _check_optimizer(script: Script, call: ast.Call, node: ast.expr, users: int)
         ]
         if users > 1 or not isinstance(value, ast.Call) or around(value) is not around(node) or loops[0] != loops[1]:
             message = "An optimizer of Keras 3 serves one model, and keeps its state. Make one for each compile()."
-            script.changed(up_to(Age.TF_215), call, message)
+            script.changed(changes.SHARED_OPTIMIZER, call, message)
 
 
 def _unwrapped(script: Script, node: ast.AST, wrapper: str) -> ast.AST:
@@ -89,7 +91,9 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
     objects = [each for each in losses if script.name(each).path in OTHERS]
     if not objects and (is_weighted or not set(names) <= set(_UNCHANGED)):
         message = "Keras 2.2.4 clipped its cross-entropies, and left weights of zero out of the mean."
-        if script.changed(_OLD, call, message, *pin, rule=Rule.SAMPLE_WEIGHTS if is_weighted else Rule.CHANGED_DEFAULT):
+        change = changes.ZERO_SAMPLE_WEIGHTS if is_weighted else changes.SATURATED_SOFTMAX
+        rule = Rule.SAMPLE_WEIGHTS if is_weighted else Rule.CHANGED_DEFAULT
+        if script.changed(change, call, message, *pin, rule=rule):
             return
     if any(name and name not in (*_UNCHANGED, *_CROSSENTROPIES) for name in names):
         script.doubt(call, "No test covers this loss for tf.keras.")
@@ -99,7 +103,9 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
             script.doubt(call, "This loss cannot be seen from here.")
         else:
             message = "A loss of one's own got labels of one axis as a column. Keras 3 leaves them as they are."
-            script.changed(range(Age.TF_1, Age.TF_210), call, message, *([] if is_weighted else pin))
+            # The pin makes a column of any vector, as only the early versions did.
+            can_pin = not is_weighted and script.may_have(changes.VECTORS_AS_COLUMNS)
+            script.changed(changes.LABELS_AS_A_COLUMN, call, message, *(pin if can_pin else []))
 
 
 def has_several_outputs(script: Script) -> bool:
@@ -145,15 +151,31 @@ def _check_metrics(script: Script, call: ast.Call, arguments: dict[str, Argument
     for node in metrics.elts:
         name = text_of(node)
         if name in ("accuracy", "acc") and losses == ["binary_crossentropy"]:
-            root = "keras" if script.ages() == {Age.KERAS_224} else "tensorflow.keras"
+            root = "keras" if script.versions() == {KERAS_2_2_4} else "tensorflow.keras"
             code, imports = script.reach(f"{root}.metrics.BinaryAccuracy", node)
             message = "The loss chose the kind of accuracy, and its name was acc. Now the shapes choose."
-            script.changed(_TF1, node, message, Replace(node, f'{code}(name="acc")'), *imports)
+            script.changed(changes.ACCURACY_KIND, node, message, Replace(node, f'{code}(name="acc")'), *imports)
         elif name in _OLD_METRIC_NAMES:
             message = f"This metric was logged as {_OLD_METRIC_NAMES[name]}."
-            script.changed(_TF1, node, message, Replace(node, f'"{_OLD_METRIC_NAMES[name]}"'))
+            script.changed(changes.METRIC_NAMES, node, message, Replace(node, f'"{_OLD_METRIC_NAMES[name]}"'))
         elif name not in _OLD_METRIC_NAMES.values() and script.name(node).path != "keras.metrics.BinaryAccuracy":
             script.doubt(node, "No test covers this metric. One that gives a number for a batch is averaged otherwise.")
+
+
+def _change_in(script: Script, loss: str) -> changes.Change:
+    """Every loss function of Keras 2.2.4 is pinned. The plain ones of tf.keras are too, in a graph."""
+    if loss in _UNCHANGED and not script.fact(facts.is_eager):
+        return changes.LOSS_FUNCTION_AXES
+    if loss.endswith("hinge"):
+        return changes.HINGE_LABELS
+    return changes.SATURATED_SIGMOID if loss == "binary_crossentropy" else changes.SATURATED_SOFTMAX
+
+
+def _check_huber(script: Script) -> None:
+    for call in script.calls("keras.losses.Huber"):
+        if len(call.args) > 1 or any(each.arg == "reduction" for each in call.keywords):
+            message = "Huber now takes the mean over the last axis, which changes a summed or unreduced loss."
+            script.changed(changes.HUBER_MEAN, call, message)
 
 
 def _check_loss_functions(script: Script) -> None:
@@ -162,9 +184,9 @@ def _check_loss_functions(script: Script) -> None:
         name = script.name(node).last
         code, imports = script.reach(f"{PINNED}.{OLD_LOSSES[name]}", node)
         is_same = name in _UNCHANGED and not script.call_of(node)
-        ages = up_to(Age.TF_215) if name in _UNCHANGED and not script.fact(facts.is_eager) else _OLD
+        change = _change_in(script, name)
         message = f"{name} now adds or drops a last axis, or has another formula."
-        if (is_same or not script.changed(ages, node, message, Replace(node, code), *imports)) and name in (
+        if (is_same or not script.changed(change, node, message, Replace(node, code), *imports)) and name in (
             *_UNCHANGED,
             *_CROSSENTROPIES,
         ):
@@ -180,11 +202,19 @@ def _check_logits(script: Script) -> None:
 
     binary = mentions("binary_crossentropy", "BinaryCrossentropy")
     categorical = mentions(*_CROSSENTROPIES[:2], "CategoricalCrossentropy", "SparseCategoricalCrossentropy")
-    odd = binary * bool(mentions("softmax") and not (categorical and mentions("sigmoid"))) + categorical * bool(
-        mentions("sigmoid") and not mentions("softmax", "Softmax")
-    )
+    odd: list[tuple[changes.Change, ast.expr]] = []
+    if mentions("softmax") and not (categorical and mentions("sigmoid")):
+        odd += [(changes.SOFTMAX_WITH_BINARY_LOSS, node) for node in binary]
+    if mentions("sigmoid") and not mentions("softmax", "Softmax"):
+        odd += [(changes.SIGMOID_WITH_CATEGORICAL_LOSS, node) for node in categorical]
+    of_the_loss = changes.SOFTMAX_WITH_BINARY_LOSS if binary else changes.SIGMOID_WITH_CATEGORICAL_LOSS
     for layers in (each.args[0] for each in script.calls("keras.models.Sequential") if each.args):
         ending = getattr(layers, "elts", [])[-1:]
-        odd += [each for each in ending if (binary or categorical) and "Dropout" in script.name(each).last]
-    for node in odd if "from_logits" not in script.fact(facts.keywords) else ():
-        script.changed((Age.TF_1, Age.TF_22), node, "This loss now finds logits where it clipped probabilities.")
+        odd += [
+            (of_the_loss, each) for each in ending if (binary or categorical) and "Dropout" in script.name(each).last
+        ]
+    if "from_logits" in script.fact(facts.keywords):
+        return
+    for change, node in odd:
+        if not script.surely_has(changes.SATURATED_SOFTMAX, node):  # those losses are pinned
+            script.changed(change, node, "This loss now finds logits where it clipped probabilities.")

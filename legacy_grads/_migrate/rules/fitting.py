@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..findings import Rule
 from ..kind_tables import CALLBACK, HISTORY, LOGS, MODEL, OWN, SCORE
 from ..known.signatures import METHODS, RECURRENT
 from ..program import index_of, text_of
-from ..script import Age, Argument, Script, up_to
+from ..script import Argument, Script
 from .compiling import has_several_outputs
 
-_KERAS_2 = up_to(Age.TF_215)
 _LOST_KEYS = ("lr", "size", "batch")
 _OF_NUMPY_SCALARS = ("astype", "dtype", "item", "max", "mean", "min", "round", "shape", "sum", "tolist")
 _SPREADING = ("Conv2DTranspose", "RepeatVector", "Reshape", "TimeDistributed", "UpSampling")
@@ -77,10 +77,11 @@ def _check_weights(script: Script, call: ast.Call, arguments: dict[str, Argument
         )
         if not is_dict or {"sample_weight", "validation_split"} & set(arguments) or script.fact(has_several_outputs):
             message = "class_weight is known to agree only as a dict, for one output, without sample_weight or a split."
-            script.changed(_KERAS_2, call, message, rule=Rule.SAMPLE_WEIGHTS)
-    if ("sample_weight" in arguments or "class_weight" in arguments) and script.fact(_may_score_steps):
+            script.changed(changes.CLASS_WEIGHT_FORMS, call, message, rule=Rule.SAMPLE_WEIGHTS)
+    is_weighted = "sample_weight" in arguments or "class_weight" in arguments
+    if is_weighted and script.fact(_may_score_steps) and not script.surely_has(changes.ZERO_SAMPLE_WEIGHTS):  # pinned
         message = "On an output with steps or pixels, Keras 3 spreads one weight a row along the wrong axis."
-        script.changed(range(Age.TF_1, Age.KERAS_3), call, message, rule=Rule.SAMPLE_WEIGHTS)
+        script.changed(changes.ROW_WEIGHTS_ON_STEPS, call, message, rule=Rule.SAMPLE_WEIGHTS)
     if "sample_weight" in arguments and script.kinds.names(arguments["sample_weight"].value, 1):
         script.doubt(call, "No test shows that Keras 3 takes a list or dict of sample weights as Keras 2 did.")
 
@@ -101,7 +102,11 @@ def _may_score_steps(script: Script) -> bool:
 def _check_results(script: Script, call: ast.Call, name: str) -> None:
     is_used = not isinstance(script.program.parents[call], ast.Expr) and not script.is_printed(call)
     if name.startswith(("evaluate", "test_on", "train_on")) and _is_between_batches(script, call):
-        script.changed(_KERAS_2, call, "In Keras 3 this resets the running means of the fit that it interrupts.")
+        script.changed(
+            changes.EVALUATION_INSIDE_FIT,
+            call,
+            "In Keras 3 this resets the running means of the fit that it interrupts.",
+        )
     if not is_used or not script.fact(has_several_outputs):
         return
     by_name = any(
@@ -109,7 +114,9 @@ def _check_results(script: Script, call: ast.Call, name: str) -> None:
         for each in script.fact(facts.keywords).get("loss", ())
     )
     if name == "evaluate" or (name.endswith("_on_batch") and not name.startswith("predict") and by_name):
-        script.changed(_KERAS_2, call, "With several outputs, Keras 3 orders and averages the losses otherwise.")
+        script.changed(
+            changes.OUTPUT_LOSSES, call, "With several outputs, Keras 3 orders and averages the losses otherwise."
+        )
 
 
 def _is_between_batches(script: Script, call: ast.Call) -> bool:
@@ -126,7 +133,7 @@ def _check_logs(script: Script) -> None:
         for node in script.strings.get(lost, ()):
             holder = _holder_of_key(script, node)
             if holder is not None and LOGS in script.kinds.names(holder):
-                script.changed(_KERAS_2, node, f"The logs of Keras 3 have no {lost!r}.")
+                script.changed(changes.LOG_KEYS, node, f"The logs of Keras 3 have no {lost!r}.")
     has_scheduler = script.uses("keras.callbacks.LearningRateScheduler")
     for node in script.attributes("history", of={HISTORY, MODEL, CALLBACK}):
         parent = script.program.parents[node]
@@ -135,9 +142,11 @@ def _check_logs(script: Script) -> None:
         lookup = script.call_of(parent) if getattr(parent, "attr", "") == "get" else None
         key = text_of(index_of(parent) if isinstance(parent, ast.Subscript) else lookup and lookup.args[0])
         if key not in ("loss", "val_loss") and script.fact(has_several_outputs):
-            script.changed(_KERAS_2, node, "With several outputs, Keras 3 names and averages the losses otherwise.")
+            script.changed(
+                changes.OUTPUT_LOSSES, node, "With several outputs, Keras 3 names and averages the losses otherwise."
+            )
         elif key is None and has_scheduler:
-            script.changed(_KERAS_2, node, "Keras 3 logs the rate as learning_rate, where it was lr.")
+            script.changed(changes.LOG_KEYS, node, "Keras 3 logs the rate as learning_rate, where it was lr.")
 
 
 def _holder_of_key(script: Script, key: ast.AST) -> ast.AST | None:

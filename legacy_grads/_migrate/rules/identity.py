@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..kind_tables import DATA, LAZY, TENSOR, VARIABLE, WEIGHT
 from ..program import index_of
-from ..script import Age, Script, up_to
+from ..script import Script
 
 _TENSORS, _WEIGHTS = {TENSOR, LAZY, WEIGHT, VARIABLE}, {WEIGHT}
 _COMPARING = "== on tensors now compares entries, and a weight of Keras 3 cannot be a key. Use `is`, id() or K.equal."
@@ -41,6 +42,6 @@ def check(script: Script) -> None:
         )
         if is_keyed or (function in ("index", "remove", "count") and is_a(_WEIGHTS, first)):
             found.append(call)
-    ages = up_to(Age.TF_1 if script.fact(facts.is_eager) else Age.TF_215)
+    change = changes.TENSOR_EQUALITY if script.fact(facts.is_eager) else changes.GRAPH_TENSOR_EQUALITY
     for node in found:
-        script.changed(ages, node, _COMPARING)
+        script.changed(change, node, _COMPARING)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Counter, Iterator
 
+from ... import _changes as changes
 from .. import facts
 from ..kind_tables import DATA, OWN
 from ..program import FUNCTIONS, STRING
-from ..script import Age, Script, up_to
+from ..script import Script
 
 _SETTING_UP = ("__init__", "build")
 _MUTATING = ("append", "extend", "insert", "pop", "update", "add", "remove", "fill")
@@ -19,19 +20,22 @@ def check(script: Script) -> None:
     has_functions = script.program.by_type[ast.FunctionDef] or script.program.by_type[ast.Lambda]
     if not has_functions or script.fact(facts.is_eager) or not script.uses_framework:
         return
-    ages = up_to(Age.TF_215)
     for function in _run_later(script):
         for node in ast.walk(function):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and _changes(script, function, node):
                 message = f"{node.id} changes after this is built. A graph kept its value; Keras 3 takes the latest."
-                script.changed(ages, node, f"{message} Bind it, as in `{node.id}={node.id}`.")
+                script.changed(changes.LATE_BINDING, node, f"{message} Bind it, as in `{node.id}={node.id}`.")
             elif isinstance(node, ast.Attribute) and _is_state(script, node):
                 script.changed(
-                    ages, node, f"A graph read or set {node.attr} once, when it was built. Keras 3 does so later."
+                    changes.LATE_BINDING,
+                    node,
+                    f"A graph read or set {node.attr} once, when it was built. Keras 3 does so later.",
                 )
             elif isinstance(node, ast.Call) and _has_an_effect(script, function, node):
                 script.changed(
-                    ages, node, "A graph ran this once, when it was built. Keras 3 runs it later, and again."
+                    changes.LATE_BINDING,
+                    node,
+                    "A graph ran this once, when it was built. Keras 3 runs it later, and again.",
                 )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
+from ... import _changes as changes
 from .. import facts
 from ..edits import EditCall, Replace
 from ..findings import Rule
@@ -12,9 +13,8 @@ from ..kind_tables import LAYER, TENSOR
 from ..known.names import BACKEND
 from ..known.signatures import ACTIVATIONS, INITIALIZERS, LAYERS, OTHERS, RANDOM_INITIALIZERS, RECURRENT, signature
 from ..program import NOT_CONSTANT
-from ..script import Age, Argument, Script, up_to
+from ..script import Argument, Script
 
-_TF1 = up_to(Age.TF_1)
 _ALLOWED = {
     "data_format": ("channels_last", None),
     "interpolation": ("nearest",),
@@ -67,7 +67,7 @@ def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str
             script.doubt(call, f"No test shows that {kind} takes this {name} as it did.")
     if script.constant(arguments, "activity_regularizer") is not None:
         message = "Keras 2.2.4 summed an activity penalty over the rows. Keras 3 divides it by their number."
-        script.changed([Age.KERAS_224], call, message, is_common=False)
+        script.changed(changes.ACTIVITY_REGULARIZER, call, message, is_common=False)
 
 
 def _takes_dtype(function: Any) -> bool:
@@ -75,7 +75,8 @@ def _takes_dtype(function: Any) -> bool:
 
 
 def _is_resized_otherwise(script: Script, call: ast.Call) -> bool:
-    return script.changed(_TF1, call, "Bilinear upsampling now samples at half-pixel centres.", is_common=False)
+    message = "Bilinear upsampling now samples at half-pixel centres."
+    return script.changed(changes.BILINEAR_UPSAMPLING, call, message, is_common=False)
 
 
 def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[str, Argument]) -> None:
@@ -87,11 +88,18 @@ def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[
         code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
         message = f"The gates of {kind} went from hard_sigmoid to sigmoid in TF 2."
         script.changed(
-            _TF1, call, message, EditCall(call, added={"recurrent_activation": code}), *imports, is_common=False
+            changes.RECURRENT_ACTIVATION,
+            call,
+            message,
+            EditCall(call, added={"recurrent_activation": code}),
+            *imports,
+            is_common=False,
         )
     if kind == "GRU" and "reset_after" not in arguments:
         message = "From TF 2 on, a GRU has reset_after=True, and a second bias."
-        script.changed(_TF1, call, message, EditCall(call, added={"reset_after": "False"}), is_common=False)
+        script.changed(
+            changes.RESET_AFTER, call, message, EditCall(call, added={"reset_after": "False"}), is_common=False
+        )
 
 
 def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
@@ -106,7 +114,9 @@ def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argume
         script.report(Rule.MOVED_NAME, call, "Keras 3 ignores input_length, and leaves a Sequential unbuilt.", edit)
     elif "input_shape" not in arguments and script.uses("keras.models.Sequential") and not script.call_of(call):
         message = "Keras 3 does not build a Sequential from its Embedding alone."
-        script.changed(up_to(Age.TF_215), call, message, EditCall(call, added={"input_shape": "(None,)"}))
+        script.changed(
+            changes.EMBEDDING_BUILDS_SEQUENTIAL, call, message, EditCall(call, added={"input_shape": "(None,)"})
+        )
 
 
 def _check_convolution(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
@@ -115,7 +125,7 @@ def _check_convolution(script: Script, call: ast.Call, arguments: dict[str, Argu
         is_plain = len(call.args) == 3 and all(isinstance(script.program.constant(each), int) for each in sizes)
         edits = [EditCall(call, values={1: "({at1}, {at2})"}, dropped=[2])] if is_plain else []
         message = "Keras 2.2.4 read the second and third number as the kernel's size. Now the third is the stride."
-        script.changed([Age.KERAS_224], call, message, *edits, is_common=False)
+        script.changed(changes.CONVOLUTION_ARGUMENTS, call, message, *edits, is_common=False)
 
 
 def _check_lambda(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
@@ -138,7 +148,9 @@ def _check_lambda(script: Script, call: ast.Call, arguments: dict[str, Argument]
         and "function" in arguments
         and _may_drop_an_axis(script, arguments["function"].value)
     ):
-        script.changed([Age.KERAS_224], call, "Labels were shaped by output_shape, which may not be the real shape.")
+        script.changed(
+            changes.LAMBDA_OUTPUT_SHAPE, call, "Labels were shaped by output_shape, which may not be the real shape."
+        )
 
 
 def _may_drop_an_axis(script: Script, function: ast.AST) -> bool:
@@ -174,13 +186,13 @@ _BY_KIND = {
 def _check_activations(script: Script) -> None:
     for text, nodes in script.strings.items():
         if "hard_sigmoid" in text and text != "hard_sigmoid" and not script.is_printed(nodes[0]):
-            script.changed(up_to(Age.TF_215), nodes[0], _HARD_SIGMOID)
+            script.changed(changes.HARD_SIGMOID, nodes[0], _HARD_SIGMOID)
     for node in (*script.strings.get("hard_sigmoid", ()), *script.uses("keras.activations.hard_sigmoid")):
         parent = script.program.parents[node]
         is_argument = (getattr(parent, "arg", None) or "").endswith("activation") or script.name(parent).path in LAYERS
         code, imports = script.reach(f"{BACKEND}.hard_sigmoid", node)
         edits = [Replace(node, code), *imports] if is_argument or script.name(node).path else []
-        script.changed(up_to(Age.TF_215), node, _HARD_SIGMOID, *edits, is_common=False)
+        script.changed(changes.HARD_SIGMOID, node, _HARD_SIGMOID, *edits, is_common=False)
     for node in script.uses(*(f"keras.activations.{name}" for name in ACTIVATIONS)):
         call = script.call_of(node)
         if call is None or (len(call.args) == 1 and not call.keywords and TENSOR in script.kinds.names(call.args[0])):
@@ -192,7 +204,7 @@ def _check_parts(script: Script) -> None:
         parent = script.program.parents[call]
         if not isinstance(parent, (ast.keyword, ast.Call)):
             message = "In Keras 3, one initializer gives the same values each time. Make one for each layer."
-            script.changed(up_to(Age.TF_22), call, message)
+            script.changed(changes.INITIALIZER_REUSE, call, message)
     script.vouch(*script.calls("tf.constant_initializer", "tf.zeros_initializer", "tf.ones_initializer"))
     for call in script.calls("keras.regularizers.l1_l2"):
         missing = {
@@ -200,7 +212,10 @@ def _check_parts(script: Script) -> None:
         }
         if missing:
             script.changed(
-                up_to(Age.TF_215), call, "The defaults of l1_l2 went from 0.01 to 0.", EditCall(call, added=missing)
+                changes.L1_L2_DEFAULTS,
+                call,
+                "The defaults of l1_l2 went from 0.01 to 0.",
+                EditCall(call, added=missing),
             )
     for call in script.calls("keras.layers.Input"):
         arguments = script.arguments(call, OTHERS["keras.layers.Input"])

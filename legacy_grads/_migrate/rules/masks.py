@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..edits import Replace
 from ..known.names import PINNED
 from ..known.signatures import LAYERS, RECURRENT
-from ..script import Age, Script, up_to
+from ..script import Script
 
 _RECURRENT = tuple(f"keras.layers.{name}" for name in RECURRENT)
 _PLAIN = ("Activation", "Bidirectional", "Dense", "Dropout", "Embedding", "Input", "InputLayer", "Masking", *RECURRENT)
 _PINS = ("pinned.keeping_masks", "pinned.carrying_outputs")
-_KERAS_2 = up_to(Age.TF_215)
 
 
 def check(script: Script) -> None:
@@ -27,12 +27,15 @@ def check(script: Script) -> None:
         {script.name(node).last for node in script.uses_in("keras.layers") if script.name(node).path != "keras.layers"}
         - set(_PLAIN)
     )
-    others += ["an initial state"] * ("initial_state" in script.fact(facts.keywords))
+    if "initial_state" in script.fact(facts.keywords):
+        others.append("an initial state")
     is_scored_by_step = (sequences or not script.uses(*_RECURRENT)) and script.method_calls("compile")
-    if is_scored_by_step and (script.may_be(range(Age.TF_1, Age.TF_215)) or "metrics" in script.fact(facts.keywords)):
+    if is_scored_by_step and (script.may_have(changes.MASKED_LOSS_COUNT) or "metrics" in script.fact(facts.keywords)):
         others.append("a loss or a metric for each step")
     for call in sources if others else ():
-        script.changed(_KERAS_2, call, f"This makes a mask, which Keras 3 may treat otherwise in {others[0]}.")
+        script.changed(
+            changes.MASK_DROPPED, call, f"This makes a mask, which Keras 3 may treat otherwise in {others[0]}."
+        )
     for call in sequences:
         parent = program.parents[call]
         outer = program.parents[parent] if isinstance(parent, ast.keyword) else parent
@@ -41,13 +44,13 @@ def check(script: Script) -> None:
         )
         if script.name(program.parents[layer]).path in _PINS:
             continue
-        carries = layer is not call and script.ages(call) == {Age.KERAS_224}
+        carries = layer is not call and script.surely_has(changes.MASKED_OUTPUTS, call)
         code, imports = script.reach(f"{PINNED}.{'carrying_outputs' if carries else 'keeping_masks'}", layer)
         may_be_wrapped_later = (
             layer is call and isinstance(parent, ast.Assign) and script.uses("keras.layers.Bidirectional")
         )
         edits = [] if may_be_wrapped_later else [Replace(layer, f"{code}({{self}})"), *imports]
-        script.changed(_KERAS_2, layer, "In Keras 3 this layer does not pass its mask on.", *edits)
+        script.changed(changes.MASK_DROPPED, layer, "In Keras 3 this layer does not pass its mask on.", *edits)
 
 
 def _returns_sequences(script: Script, call: ast.Call) -> bool:

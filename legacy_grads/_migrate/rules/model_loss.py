@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from ..edits import Edit, Replace
 from ..findings import Rule
 from ..kind_tables import ANY_KIND, FUNCTION, MODEL, MODEL_LOSS
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import signature
-from ..script import Age, Script
+from ..script import Script
 
 _PARTS = {"total_loss": "loss", "_feed_targets": "targets", "targets": "targets", "sample_weights": "sample_weights"}
 _STANDARDIZE = signature("x y sample_weight")
@@ -36,7 +37,7 @@ def check(script: Script) -> None:
     for node in script.attributes("_feed_inputs", of=ANY_KIND):
         script.report(Rule.MODEL_LOSS, node, "An eager model has no _feed_inputs.", Replace(node, "{value}.inputs"))
     for node in script.attributes("_feed_sample_weights", of=ANY_KIND):
-        if script.ages() == {Age.KERAS_224} or script.fact(_feeds_only_ones):
+        if script.surely_has(changes.FED_SAMPLE_WEIGHTS) or script.fact(_feeds_only_ones):
             message = (
                 "An eager model has no _feed_sample_weights. Those of K.model_loss count, which tf.keras's did not."
             )

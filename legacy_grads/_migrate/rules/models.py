@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..edits import EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import DATA, LAYER, MODEL, OWN, RAW, TENSOR
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import OTHERS
-from ..script import Age, Script, up_to
+from ..script import Script
 
-_TF_KERAS = range(Age.TF_1, Age.KERAS_3)
+HANDLES = (changes.PREDICT_CLASSES,)
 _LIST_METHODS = ("pop", "append", "insert", "remove", "extend")
 
 
@@ -48,14 +49,14 @@ def _check_model(script: Script, call: ast.Call) -> None:
             and not isinstance(parts[0], ast.Starred)
         ):
             message = "A model of Keras 3 keeps a list of one tensor as a list, in its input and output too."
-            script.changed(up_to(Age.TF_215), call, message, EditCall(call, values={argument.key: "{only}"}))
+            script.changed(changes.LIST_OF_ONE_TENSOR, call, message, EditCall(call, values={argument.key: "{only}"}))
         elif name == "outputs" and getattr(argument.value, "attr", "") == "outputs":
             script.doubt(call, "If there is one output, Keras 3 keeps it in a list. Pass model.output.")
         elif name == "outputs" and _may_share_a_name(script, argument.value):
             code, imports = script.reach(f"{PINNED}.named_apart", call)
             edit = EditCall(call, values={argument.key: f"{code}({{self}})"})
             message = "Keras 3 reports one loss for all the outputs that come from one layer or model."
-            script.changed(up_to(Age.TF_215), call, message, edit, *imports)
+            script.changed(changes.SHARED_OUTPUT_LOSSES, call, message, edit, *imports)
     is_taped = script.uses("tf.GradientTape") and script.method_calls("add", of={MODEL})
     if is_taped and script.attributes("output", of={LAYER}):
         script.doubt(call, "After add(), a layer's output in Keras 3 is not on the way to its Sequential's output.")
@@ -78,7 +79,7 @@ def _check_call(script: Script, call: ast.Call) -> None:
             continue
         if keyword.arg == "training" and not (is_inside and getattr(keyword.value, "id", "") == "training"):
             message = "In Keras 3, a training= that one layer is called with holds for the layers after it too."
-            script.changed(up_to(Age.TF_215), call, message)
+            script.changed(changes.TRAINING_ARGUMENT_LEAKS, call, message)
         elif keyword.arg not in ("training", "initial_state"):
             script.doubt(call, f"No test shows that a layer is called with {keyword.arg or '**kwargs'} as it was.")
     if len(call.args) > 1:
@@ -103,13 +104,19 @@ def _check_layer_lists(script: Script) -> None:
     ]
     if any({TENSOR, RAW} <= script.kinds.names(each) for each in sources):
         for node in lists:
-            script.changed(_TF_KERAS, node, "tf.keras listed an operation between layers as a layer. Keras 3 does not.")
+            script.changed(
+                changes.OPS_AS_LAYERS, node, "tf.keras listed an operation between layers as a layer. Keras 3 does not."
+            )
     if script.uses("keras.models.Sequential") and script.uses("keras.layers.InputLayer"):
         for node in lists:
-            script.changed(range(Age.TF_22, Age.KERAS_3), node, "A Sequential no longer lists its InputLayer.")
+            script.changed(changes.LISTED_INPUT_LAYER, node, "A Sequential no longer lists its InputLayer.")
     nested = {
         ast.dump(call.func) for call in script.fact(facts.layer_calls) if MODEL in script.kinds.names(call.func, 0)
     }
     for node in script.attributes("input", "output", of={MODEL}) if script.uses("keras.models.Sequential") else ():
         if ast.dump(node.value) in nested:
-            script.changed(_TF_KERAS, node, f"Once a Sequential has been called, its {node.attr} is that of the call.")
+            script.changed(
+                changes.CALLED_SEQUENTIAL,
+                node,
+                f"Once a Sequential has been called, its {node.attr} is that of the call.",
+            )

@@ -6,6 +6,8 @@ import ast
 import collections
 from typing import Any
 
+from ... import _changes as changes
+from ..._changes.versions import KERAS_2_2_4
 from .. import facts
 from ..edits import Edit, EditCall, Replace
 from ..findings import Rule
@@ -13,9 +15,9 @@ from ..kind_tables import DATA, OPTIMIZER, UNKNOWN
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import OPTIMIZERS, signature
 from ..program import NOT_CONSTANT
-from ..script import Age, Argument, Script, up_to
+from ..script import Argument, Script
 
-_OLD = [Age.KERAS_224]
+HANDLES = (changes.DECAY,)
 # Each with its Keras class, its arguments, and what Keras must be told.
 _OF_TF1 = {
     "GradientDescentOptimizer": ("SGD", signature("learning_rate"), {}),
@@ -56,33 +58,34 @@ def check_formula(script: Script, node: ast.expr, kind: str, arguments: dict[str
 
     if not script.fact(facts.trains) and (script.method_calls("compile") or script.uses("K.get_gradients")):
         return
-    is_oldest, epsilon = script.ages(node) == {Age.KERAS_224}, "Keras 3 adds epsilon under the root."
+    epsilon = "Keras 3 adds epsilon under the root."
     if kind == "RMSprop":
-        script.changed(up_to(Age.TF_210), node, f"In RMSprop, {epsilon}", *pin(f"{PINNED}.RMSprop"))
+        script.changed(changes.RMSPROP_EPSILON, node, f"In RMSprop, {epsilon}", *pin(f"{PINNED}.RMSprop"))
     elif kind == "Adagrad":
+        is_oldest = script.surely_has(changes.ADAGRAD_DEFAULTS, node)
         defaults = {"learning_rate": "0.01", "initial_accumulator_value": "0.0"} if is_oldest else {}
-        is_clear = is_oldest or isinstance(node, ast.Call) or not script.may_be(up_to(Age.TF_22), node)
-        edits = pin(f"{PINNED}.Adagrad", **defaults) if is_clear and len(script.ages(node)) == 1 else []
-        script.changed(up_to(Age.TF_210), node, f"In Adagrad, {epsilon} Its defaults changed too.", *edits)
+        is_clear = is_oldest or isinstance(node, ast.Call) or not script.may_have(changes.ADAGRAD_BY_NAME, node)
+        edits = pin(f"{PINNED}.Adagrad", **defaults) if is_clear and len(script.versions(node)) == 1 else []
+        script.changed(changes.ADAGRAD_EPSILON, node, f"In Adagrad, {epsilon} Its defaults changed too.", *edits)
     elif kind == "Adadelta" and "learning_rate" not in arguments:
         edits = pin("keras.optimizers.Adadelta", learning_rate="1.0")
-        script.changed(_OLD, node, "Adadelta's default rate went from 1 to 0.001.", *edits)
+        script.changed(changes.ADADELTA_RATE, node, "Adadelta's default rate went from 1 to 0.001.", *edits)
     elif kind == "Adam":
         message = "Keras 2.2.4's Adam read its step counter while raising it, so its first steps differ from today's."
-        script.changed(_OLD, node, message)
+        script.changed(changes.STEP_COUNTER_RACE, node, message)
     has_lazy_rows = kind == "Adadelta" or script.constant(arguments, "momentum", 0) != 0
     if has_lazy_rows and script.uses("keras.layers.Embedding"):
         message = "tf.keras updated only the rows of an Embedding that a batch used."
-        script.changed(range(Age.TF_1, Age.KERAS_3), node, message)
+        script.changed(changes.SPARSE_UPDATES, node, message)
 
 
 def _check_number(script: Script, call: ast.Call, name: str, argument: Argument) -> None:
     value, kinds = script.program.assigned(argument.value), script.kinds.names(argument.value)
     if isinstance(script.program.constant(value), float) or getattr(getattr(value, "func", None), "id", "") == "float":
         return
-    if kinds <= {DATA, UNKNOWN} and script.may_be(up_to(Age.TF_215), call):
+    if kinds <= {DATA, UNKNOWN} and script.may_have(changes.RATE_TYPES, call):
         edit = EditCall(call, values={argument.key: "float({self})"})
-        if kinds == {DATA} or script.ages(call) == {Age.KERAS_224}:
+        if kinds == {DATA} or script.versions(call) == {KERAS_2_2_4}:
             script.report(Rule.MOVED_NAME, call, f"Keras 3 takes only a Python float as {name}.", edit, is_common=True)
     elif not kinds <= {DATA, UNKNOWN} and not script.name(value).is_in("keras.optimizers.schedules"):
         script.doubt(call, f"Keras 3 takes no tensor or variable as {name}.")
@@ -97,17 +100,21 @@ def _check_options(script: Script, call: ast.Call, arguments: dict[str, Argument
         script.report(Rule.CLIPPING, call, "Keras 3 takes only one of clipnorm and clipvalue.")
     elif not {"clipnorm", "clipvalue"}.isdisjoint(arguments) and script.uses("keras.layers.Embedding"):
         message = "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word."
-        script.changed(up_to(Age.TF_215), call, message, rule=Rule.CLIPPING)
+        script.changed(changes.EMBEDDING_CLIPPING, call, message, rule=Rule.CLIPPING)
     elif "clipnorm" in arguments:
         message = "Keras 2.2.4 clipped by the norm of all gradients together."
         script.changed(
-            _OLD, call, message, EditCall(call, keywords={"clipnorm": "global_clipnorm"}), rule=Rule.CLIPPING
+            changes.GLOBAL_CLIPNORM,
+            call,
+            message,
+            EditCall(call, keywords={"clipnorm": "global_clipnorm"}),
+            rule=Rule.CLIPPING,
         )
     if not {"clipnorm", "clipvalue"}.isdisjoint(arguments) and (
         script.fact(facts.is_eager) or script.method_calls("get_gradients")
     ):
-        ages = range(Age.TF_1, Age.TF_210) if script.fact(facts.is_eager) else range(Age.TF_210, Age.KERAS_3)
-        script.changed(ages, call, "In this version and mode, not every gradient was clipped.", rule=Rule.CLIPPING)
+        change = changes.GIVEN_GRADIENTS_UNCLIPPED if script.fact(facts.is_eager) else changes.GET_GRADIENTS_UNCLIPPED
+        script.changed(change, call, "In this version and mode, not every gradient was clipped.", rule=Rule.CLIPPING)
     if "decay" in arguments:
         script.report(Rule.CHANGED_DEFAULT, call, *_in_place_of_decay(script, call, arguments))
 
@@ -116,7 +123,7 @@ def _in_place_of_decay(script: Script, call: ast.Call, arguments: dict[str, Argu
     message, decay = "Keras 3 ignores decay.", script.constant(arguments, "decay")
     if decay == 0 or not script.fact(facts.trains):
         return message, EditCall(call, dropped=["decay"])
-    is_racy = script.may_be(_OLD, call) and (decay is NOT_CONSTANT or decay > _NEGLIGIBLE_DECAY)
+    is_racy = script.may_have(changes.STEP_COUNTER_RACE, call) and (decay is NOT_CONSTANT or decay > _NEGLIGIBLE_DECAY)
     if is_racy:
         return (f"{message} InverseTimeDecay has its formula, but Keras 2.2.4 may have been a step ahead of it.",)
     sets_rate = script.attributes("lr", "learning_rate", of={OPTIMIZER}) or script.uses(
@@ -146,7 +153,7 @@ def _check_tf1_optimizers(script: Script) -> None:
             )
             home = f"tensorflow.keras.optimizers.{kind}"
             edits = script.call_to(home, call, keywords=known.renamed, added=added) if is_constant else []
-            edits = [] if script.ages() & set(_OLD) else edits  # a second Keras in the file would blur its age
+            edits = [] if KERAS_2_2_4 in script.versions() else edits  # a second Keras in the file would blur its age
         script.report(Rule.OPTIMIZER_UPDATES, node, "Keras 3 takes no optimizer of TF 1, nor they its weights.", *edits)
     for call in script.method_calls("minimize", "compute_gradients", of={OPTIMIZER}):
         if OPTIMIZER in script.kinds.names(call.func.value) or script.fact(facts.is_symbolic):  # type: ignore[attr-defined]
@@ -170,12 +177,13 @@ def _check_methods(script: Script) -> None:
     users = collections.Counter(ast.dump(call.func) for call in calls)
     for call in calls:
         name = call.func.attr  # type: ignore[attr-defined]
-        changes: dict[str, Any] | None = {} if not script.unknown_arguments(call, _UPDATES) else None
+        edit: dict[str, Any] | None = {} if not script.unknown_arguments(call, _UPDATES) else None
         if name == "get_updates" and len(call.args) == 3 and not call.keywords:  # (params, constraints, loss)
-            changes = {"values": {0: "{at2}", 2: "{at0}"}, "dropped": [1]}
-        shares_state = name == "get_updates" and users[ast.dump(call.func)] > 1 and script.ages() != {Age.KERAS_224}
+            edit = {"values": {0: "{at2}", 2: "{at0}"}, "dropped": [1]}
+        is_repeated = name == "get_updates" and users[ast.dump(call.func)] > 1
+        shares_state = is_repeated and not script.surely_has(changes.GET_UPDATES_STATE)
         is_own = isinstance(call.func.value, ast.Name) and call.func.value.id == "self"  # type: ignore[attr-defined]
-        can_change = changes is not None and not shares_state and not is_own
-        edits = script.call_to(f"{BACKEND}.{name}", call, first="{receiver}", **changes or {}) if can_change else []
+        can_change = edit is not None and not shares_state and not is_own
+        edits = script.call_to(f"{BACKEND}.{name}", call, first="{receiver}", **edit or {}) if can_change else []
         rule = Rule.CLIPPING if name == "get_gradients" else Rule.OPTIMIZER_UPDATES
         script.report(rule, call, f"Optimizers have lost {name}. K.{name}(optimizer, loss, params) has it.", *edits)

@@ -6,10 +6,11 @@ import ast
 import collections
 import re
 
+from ... import _changes as changes
 from ..kind_tables import MODEL
 from ..known.signatures import METHODS
 from ..program import index_of
-from ..script import Age, Script, up_to
+from ..script import Script
 
 _FUNCTIONS = {"fit": "train", "train_on_batch": "train", "evaluate": "test", "test_on_batch": "test"}
 _FUNCTIONS.update(dict.fromkeys(("predict", "predict_on_batch"), "predict"))
@@ -33,7 +34,7 @@ def check(script: Script) -> None:
             reshaped = [call for call, value in uses if _changes_the_rank(script, value)]
             for call in reshaped if len(reshaped) < len(uses) else ():
                 message = f"Keras 3 fails if {name} is a vector in one call and a column in another. Give it one shape."
-                script.changed(up_to(Age.TF_22), call, message)
+                script.changed(changes.VECTORS_AS_COLUMNS, call, message)
 
 
 def _has_one_feature(script: Script) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ... import _changes as changes
 from .. import facts
-from ..script import Age, Script, up_to
+from ..script import Script
 
-_KERAS_2 = up_to(Age.TF_215)
 _MESSAGE = "This seed now gives other initial weights, dropout or shuffling. To compare, load the weights."
 
 
@@ -20,19 +20,21 @@ def check(script: Script) -> None:
     for call in script.calls(
         "tf.set_random_seed", "tf.random.set_random_seed", "tf.random.set_seed", "keras.utils.set_random_seed"
     ):
-        script.changed(_KERAS_2, call, _MESSAGE)
+        script.changed(changes.SEEDS, call, _MESSAGE)
     for call in script.calls("numpy.random.seed"):
         fits = script.method_calls("fit")
         shuffles = any(
             not any(k.arg == "shuffle" and script.program.constant(k.value) is False for k in each.keywords)
             for each in fits
         )
-        script.changed(_KERAS_2 if shuffles or draws else [Age.KERAS_224], call, _MESSAGE)
+        script.changed(changes.SEEDS if shuffles or draws else changes.NUMPY_SEEDS, call, _MESSAGE)
     for call in script.calls("random.seed"):
         script.changed(
-            _KERAS_2, call, "Keras 3 draws its seeds from Python's generator, so later draws from it differ."
+            changes.SEEDS, call, "Keras 3 draws its seeds from Python's generator, so later draws from it differ."
         )
     for keyword in script.fact(facts.keywords).get("seed", ()):
         seeded = script.program.parents[keyword]
         if script.name(seeded).is_in("K"):
-            script.changed(_KERAS_2, seeded, "A seeded op now starts its stream anew in each function that holds it.")
+            script.changed(
+                changes.SEEDS, seeded, "A seeded op now starts its stream anew in each function that holds it."
+            )

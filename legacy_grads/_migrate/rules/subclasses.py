@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..edits import CallSetter, EditCall, Replace
 from ..findings import Rule
@@ -12,7 +13,7 @@ from ..known.names import PINNED
 from ..known.old_attributes import OLD_ATTRIBUTES
 from ..known.signatures import signature
 from ..program import text_of
-from ..script import Age, Script, up_to
+from ..script import Script
 
 _BASES = {
     "keras.layers.Layer": LAYER,
@@ -56,7 +57,7 @@ def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
             script.doubt(method, f"No test shows that Keras 3 calls {method.name} as Keras 2 did.")
         if kind == CALLBACK and method.name.endswith("batch_end") and _reads_logs(method):
             message = "The logs of a batch held that batch's own values. Now they hold the epoch's running means."
-            script.changed(up_to(Age.TF_1), method, message)
+            script.changed(changes.BATCH_LOGS, method, message)
         if kind == CALLBACK and "batch" in method.name and len(method.args.args) + len(method.args.kwonlyargs) < 3:
             script.doubt(method, "Keras 3 passes logs by keyword.")
     for node in ast.walk(definition):
@@ -69,9 +70,11 @@ def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
         if kind == CALLBACK or not isinstance(node, ast.Call):
             continue
         if script.kinds.names(node, 0) & {LAYER, MODEL} and script.name(node).path:
-            script.changed([Age.KERAS_224], node, "Keras 2.2.4 did not train a layer inside a layer. Keras 3 does.")
+            script.changed(
+                changes.LAYERS_IN_LAYERS, node, "Keras 2.2.4 did not train a layer inside a layer. Keras 3 does."
+            )
         if script.name(node).path in ("K.variable", "tf.Variable") and not script.is_run_by_keras(node):
-            script.changed(range(Age.TF_1, Age.KERAS_3), node, "Keras 3 does not train this variable. Use add_weight.")
+            script.changed(changes.BARE_VARIABLES, node, "Keras 3 does not train this variable. Use add_weight.")
     if kind == MODEL and not script.fact(facts.is_eager):
         script.doubt(definition, "No test covers a subclassed model in graph mode.")
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
+from ... import _changes as changes
 from .. import facts
 from ..edits import Edit, Replace
 from ..findings import Rule
 from ..kind_tables import TAPE, TENSOR, WEIGHT
 from ..known.names import BACKEND, Name
 from ..known.tf_functions import ALSO_IN_TF2, MOVED, ONLY_V1, READING_DTYPES, SAME, VALUES
-from ..script import Age, Script, up_to
+from ..script import Script
 
-_TF1 = up_to(Age.TF_1)
 _EAGER = ("tf.GradientTape", "tf.Variable", "tf.function")
 
 
@@ -29,7 +29,7 @@ def check(script: Script) -> None:
         _check_function(script, node, script.name(node))
     for node in script.uses("tf.image.resize"):
         script.changed(
-            _TF1,
+            changes.IMAGE_RESIZE,
             node,
             "From TF 2 on, this samples at half-pixel centres.",
             *_moved(script, node, "compat.v1.image.resize_images"),
@@ -50,7 +50,9 @@ def _check_function(script: Script, node: ast.expr, name: Name) -> None:
         edits = _moved(script, node, f"compat.v1.{inner}")
         if name.path in ONLY_V1 - ALSO_IN_TF2:
             script.report(Rule.MOVED_NAME, node, f"{name.path} is now in tf.compat.v1.", *edits)
-        elif not script.changed(_TF1, node, f"TF 2 gave {name.path} other arguments.", *edits, rule=Rule.MOVED_NAME):
+        elif not script.changed(
+            changes.FUNCTION_ARGUMENTS, node, f"TF 2 gave {name.path} other arguments.", *edits, rule=Rule.MOVED_NAME
+        ):
             script.doubt(node, f"No test shows that {name.path} takes these arguments as it did.")
     elif not name.is_v1 and inner in MOVED:
         script.report(

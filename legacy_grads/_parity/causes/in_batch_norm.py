@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .change import Change, Evidence, Finding, contrast, fix, hides_masks, is_given_a_mask, outline_of
+from ... import _changes as changes
+from .rule import CauseRule, Evidence, Finding, contrast, fix, hides_masks, is_given_a_mask, outline_of
 
 
 def _frozen_batch_norm(evidence: Evidence) -> Iterator[Finding]:
@@ -18,10 +19,13 @@ def _frozen_batch_norm(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _training_argument_leaks(evidence: Evidence) -> Iterator[Finding]:
-    side = evidence.old if evidence.old.is_keras3 else evidence.new
+    leaking = [x for x in (evidence.old, evidence.new) if not changes.TRAINING_ARGUMENT_LEAKS.applies_to(x.version)]
+    if not leaking:
+        return
+    side = leaking[0]
     asked = side.outline.is_training
     given = [layer for layer in side.outline.layers or () if layer.called_with_training is (not asked)]
-    for _, old, new in evidence.differing_tensors() if side.is_keras3 and given else ():
+    for _, old, new in evidence.differing_tensors() if given else ():
         tensor, other = (old, new) if side is evidence.old else (new, old)
         if tensor.statistics is None or other.statistics is None:
             continue
@@ -59,11 +63,9 @@ def _time_distributed_batch_norm(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(path, contrast(words[apart[0]], words[apart[1]]), words[apart[0]])
 
 
-CHANGES = (
-    Change(
-        "frozen_batch_norm",
-        "From TF 2 on, a BatchNormalization with trainable=False runs as in inference. Before, only its weights were "
-        "frozen.",
+RULES = (
+    CauseRule(
+        changes.FROZEN_BATCH_NORM,
         "whether the frozen layer's output is centred on this batch",
         {
             "batch statistics": fix(
@@ -78,9 +80,8 @@ CHANGES = (
         },
         _frozen_batch_norm,
     ),
-    Change(
-        "training_argument_leaks",
-        "In Keras 3, a training= that one layer is called with stays in force for the layers after it, dropout too.",
+    CauseRule(
+        changes.TRAINING_ARGUMENT_LEAKS,
         "a layer called with training=, and a later BatchNormalization whose output shows that it followed",
         {
             "keeps it to one layer": fix(
@@ -99,9 +100,8 @@ CHANGES = (
         },
         _training_argument_leaks,
     ),
-    Change(
-        "masked_batch_norm",
-        "The last releases of Keras 2, and Keras 3, leave masked steps out of a BatchNormalization's statistics.",
+    CauseRule(
+        changes.MASKED_BATCH_NORM,
         "the steps over which the layer's output is centred",
         {
             "all steps": fix(
@@ -116,10 +116,8 @@ CHANGES = (
         },
         _masked_batch_norm,
     ),
-    Change(
-        "time_distributed_batch_norm",
-        "Keras 2's TimeDistributed folds the steps into the batch. Keras 3's calls its layer once for each step, so a "
-        "BatchNormalization inside takes its statistics from one step at a time.",
+    CauseRule(
+        changes.TIME_DISTRIBUTED_BATCH_NORM,
         "a training pass through a BatchNormalization inside a TimeDistributed whose output differs",
         {
             "normalises all steps together": fix(

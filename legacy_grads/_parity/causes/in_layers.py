@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .change import Change, Evidence, Finding, contrast, fix
+from ... import _changes as changes
+from .rule import CauseRule, Evidence, Finding, contrast, fix
 
 _HARD_SIGMOIDS = {"hard_sigmoid/5": "a slope of 1/5", "hard_sigmoid/6": "a slope of 1/6"}
 
@@ -72,11 +73,9 @@ def _trainable_after_compile(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-CHANGES = (
-    Change(
-        "recurrent_activation",
-        "The default recurrent_activation of LSTM and GRU went from hard_sigmoid to sigmoid after Keras 2.2.4 and "
-        "TF 1.15. That of ConvLSTM did in Keras 3.",
+RULES = (
+    CauseRule(
+        changes.RECURRENT_ACTIVATION,
         "the gate function of each side's cell, evaluated at fixed points",
         {
             "hard_sigmoid/5": fix(
@@ -88,27 +87,27 @@ CHANGES = (
             "sigmoid": fix('Pass recurrent_activation="sigmoid" to the layer.'),
         },
         _recurrent_activation,
+        pinned=("hard_sigmoid/5",),
     ),
-    Change(
-        "reset_after",
-        "From TF 2 on, a GRU by default applies its reset gate after the recurrent product, and has a second bias.",
+    CauseRule(
+        changes.RESET_AFTER,
         "the setting of each side's cell",
         {f"reset_after={flag}": fix(f"Pass reset_after={flag} to the GRU.") for flag in (False, True)},
         _reset_after,
+        pinned=("reset_after=False",),
     ),
-    Change(
-        "hard_sigmoid",
-        "Keras 3 redefined hard_sigmoid: it went from 0.2 x + 0.5 to x / 6 + 0.5, clipped to 0 and 1.",
+    CauseRule(
+        changes.HARD_SIGMOID,
         "the layer's activation evaluated at fixed points, or the ops inside the layer",
         {
             f"hard_sigmoid/{divisor}": fix("Use this function in place of hard_sigmoid.", _hard_sigmoid_code(divisor))
             for divisor in (5, 6)
         },
         _hard_sigmoid,
+        pinned=("hard_sigmoid/5",),
     ),
-    Change(
-        "image_resize",
-        "tf.image.resize samples at half-pixel centres from TF 2 on, and so does a bilinear UpSampling2D.",
+    CauseRule(
+        changes.IMAGE_RESIZE,
         "the attributes of the resize op inside the layer",
         {
             "top-left corners": fix(
@@ -117,10 +116,11 @@ CHANGES = (
             "half-pixel centres": fix("Resize with tf.compat.v2.image.resize(image, size)."),
         },
         _image_resize,
+        pinned=("top-left corners",),
+        related=(changes.BILINEAR_UPSAMPLING,),
     ),
-    Change(
-        "trainable_after_compile",
-        "Keras 2 trains what was trainable at compile(). Keras 3 also honours a later change of trainable.",
+    CauseRule(
+        changes.TRAINABLE_AFTER_COMPILE,
         "a weight with the same flag on both sides, which only one side trains",
         {
             "ignores the change": fix("Take out the change of trainable that follows compile(): it had no effect."),

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import Iterator
 
+from ... import _changes as changes
 from ..observation import Observation
 from ..records import LayerOutline, TracedTensor
-from .change import Change, Evidence, Finding, contrast, fix, hides_masks, is_given_a_mask, outline_of
+from .rule import CauseRule, Evidence, Finding, contrast, fix, hides_masks, is_given_a_mask, outline_of
 
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate")
 
@@ -54,8 +55,8 @@ def _merged_masks(evidence: Evidence) -> Iterator[Finding]:
 
 def _loosens_its_masks(side: Observation, tensor: TracedTensor) -> bool:
     given = [each.unmasked_rows for each in side.trace.tensors if each.key in tensor.reads]
-    is_merge = side.is_keras3 and outline_of(side, tensor).kind in _MERGES
-    return is_merge and tensor.unmasked_rows > min(given, default=math.inf) * (1 + 1e-9)
+    may_loosen = outline_of(side, tensor).kind in _MERGES and not changes.MERGED_MASKS.applies_to(side.version)
+    return may_loosen and tensor.unmasked_rows > min(given, default=math.inf) * (1 + 1e-9)
 
 
 def _masked_outputs(evidence: Evidence) -> Iterator[Finding]:
@@ -73,11 +74,9 @@ def _masked_outputs(evidence: Evidence) -> Iterator[Finding]:
                 yield Finding(old.layer, contrast(words[zeroes[0]], words[zeroes[1]]), words[zeroes[0]])
 
 
-CHANGES = (
-    Change(
-        "mask_dropped",
-        "In Keras 3 a recurrent layer, Bidirectional or TimeDistributed may not pass its mask on. Later layers then "
-        "read the padding, and the loss is averaged over all steps, masked or not.",
+RULES = (
+    CauseRule(
+        changes.MASK_DROPPED,
         "the mask on the layer's input and output, and a later layer or a loss that differs for want of it",
         {
             "passes the mask on": fix("Set layer.supports_masking = True before the layer is called."),
@@ -94,10 +93,10 @@ CHANGES = (
             ),
         },
         _mask_dropped,
+        pinned=("passes the mask on",),
     ),
-    Change(
-        "merged_masks",
-        "A merge layer of Keras 2 masks a step that any input masks. Keras 3 masks it only if all inputs do.",
+    CauseRule(
+        changes.MERGED_MASKS,
         "a merged mask that is looser than an input's, and an output or a loss that differs for it",
         {
             "keeps a step that is unmasked in all inputs": fix(
@@ -121,10 +120,8 @@ CHANGES = (
         },
         _merged_masks,
     ),
-    Change(
-        "masked_outputs",
-        "After standalone Keras, a Bidirectional that returns sequences gives zeros at masked steps. That shows where "
-        "a later layer ignores the mask.",
+    CauseRule(
+        changes.MASKED_OUTPUTS,
         "outputs that are zero on one side alone, and that the other side's gradient reaches",
         {
             "carries its output across masked steps": fix(
@@ -139,5 +136,6 @@ CHANGES = (
             "gives zeros at masked steps": fix("Multiply the layer's output by the mask."),
         },
         _masked_outputs,
+        pinned=("carries its output across masked steps",),
     ),
 )

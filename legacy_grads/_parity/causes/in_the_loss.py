@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any, Callable, Iterator, Mapping
 
+from ... import _changes as changes
 from ..records import TracedLoss
-from .change import Change, Evidence, Finding, contrast, fix, outline_of
+from .rule import CauseRule, Evidence, Finding, contrast, fix, outline_of
 
 _CLIPPED = {
     "categorical_crossentropy": """
@@ -26,6 +27,7 @@ _CLIPPED = {
             return -tf.reduce_mean(y_true * tf.math.log(p) + (1 - y_true) * tf.math.log(1 - p), -1)
         """,
 }
+_CLIPPED_KEYS = tuple(f"clipped {name}" for name in _CLIPPED)
 _FROM_LOGITS = {"logits": fix("Take the activation off the last layer, and compile with the loss's from_logits=True.")}
 _NEGLIGIBLE = 1e-6
 
@@ -86,17 +88,13 @@ def _penalties_differ(evidence: Evidence) -> bool:
 
 
 def _frozen_regularizer(evidence: Evidence) -> Iterator[Finding]:
-    words = {False: "adds the frozen weights' penalty", True: "leaves it out"}
-    old, new = evidence.old, evidence.new
-    keras3, keras2 = (old, new) if old.is_keras3 else (new, old)
-    if (
-        old.is_keras3 != new.is_keras3
-        and _penalties_differ(evidence)
-        and keras3.trace.penalties < keras2.trace.penalties
-    ):
-        for path, *layers in evidence.layers():
-            if all(layer.has_penalty for layer in layers) and not layers[new.is_keras3].trainable:
-                yield Finding(path, contrast(words[old.is_keras3], words[new.is_keras3]), words[old.is_keras3])
+    words = {True: "adds the frozen weights' penalty", False: "leaves it out"}
+    old_adds, new_adds = (changes.FROZEN_REGULARIZER.applies_to(side.version) for side in (evidence.old, evidence.new))
+    adding, leaving = (evidence.old, evidence.new) if old_adds else (evidence.new, evidence.old)
+    if old_adds != new_adds and _penalties_differ(evidence) and leaving.trace.penalties < adding.trace.penalties:
+        for path, old, new in evidence.layers():
+            if old.has_penalty and new.has_penalty and not (new if old_adds else old).trainable:
+                yield Finding(path, contrast(words[old_adds], words[new_adds]), words[old_adds])
 
 
 def _activity_regularizer_dropped(evidence: Evidence) -> Iterator[Finding]:
@@ -106,7 +104,7 @@ def _activity_regularizer_dropped(evidence: Evidence) -> Iterator[Finding]:
         has = [tensor.activity > 0 for tensor in (old, new)]
         side, tensor = (evidence.new, new) if has[0] else (evidence.old, old)
         is_known = outline_of(side, tensor).kind in ("SimpleRNN", "TimeDistributed")
-        if has[0] != has[1] and is_known and side.is_keras3:
+        if has[0] != has[1] and is_known and not changes.ACTIVITY_REGULARIZER_DROPPED.applies_to(side.version):
             words = ["adds the penalty" if each else "leaves it out" for each in has]
             yield Finding(old.layer, contrast(*words), words[0])
 
@@ -130,11 +128,9 @@ def _class_and_sample_weights(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("loss", contrast(*map(words.__getitem__, rules)), words[rules[0]])
 
 
-CHANGES = (
-    Change(
-        "zero_sample_weights",
-        "Keras 2.2.4 divides a weighted loss by the number of non-zero sample weights, and its successors by the "
-        "number of rows. A class weight of zero counts in the same way.",
+RULES = (
+    CauseRule(
+        changes.ZERO_SAMPLE_WEIGHTS,
         "the model's own loss, taken again with the zeros replaced by 1e-20",
         {
             "leaves zero weights out of the mean": fix(
@@ -155,11 +151,10 @@ CHANGES = (
         _by_fact(
             lambda loss: loss.counts_zero_weights, {False: "leaves zero weights out of the mean", True: "counts them"}
         ),
+        pinned=("leaves zero weights out of the mean",),
     ),
-    Change(
-        "class_and_sample_weights",
-        "Given both sample_weight and class_weight, Keras 2.2.4 uses the first alone. Later versions of Keras 2 use "
-        "their product, and Keras 3 refuses them.",
+    CauseRule(
+        changes.CLASS_AND_SAMPLE_WEIGHTS,
         "both arguments, and each Keras's rule for them",
         {
             "ignores class_weight": fix("Leave class_weight out: it had no effect."),
@@ -169,9 +164,8 @@ CHANGES = (
         },
         _class_and_sample_weights,
     ),
-    Change(
-        "activity_regularizer",
-        "Standalone Keras sums an activity regularizer over the batch. Its successors divide it by the batch size.",
+    CauseRule(
+        changes.ACTIVITY_REGULARIZER,
         "the regularizer's value on the layer's output, as each side adds it to the loss",
         {
             "sums the penalty over the rows": fix(
@@ -183,9 +177,8 @@ CHANGES = (
         },
         _activity_regularizer,
     ),
-    Change(
-        "activity_regularizer_dropped",
-        "Keras 3 accepts an activity_regularizer on a SimpleRNN, or on a layer inside TimeDistributed, and ignores it.",
+    CauseRule(
+        changes.ACTIVITY_REGULARIZER_DROPPED,
         "a regularizer that only one side applies, and penalties that add up differently",
         {
             "adds the penalty": fix(
@@ -196,9 +189,8 @@ CHANGES = (
         },
         _activity_regularizer_dropped,
     ),
-    Change(
-        "frozen_regularizer",
-        "Keras 3 leaves the regularizers of frozen weights out of the loss. That changes its value, but no gradient.",
+    CauseRule(
+        changes.FROZEN_REGULARIZER,
         "a frozen layer with a regularizer, and penalties that add up to less on Keras 3",
         {
             "adds the frozen weights' penalty": fix(
@@ -218,51 +210,44 @@ CHANGES = (
         },
         _frozen_regularizer,
     ),
-    Change(
-        "saturated_softmax",
-        "Keras 2.2.4 clips probabilities at 1e-7 before a cross-entropy, so a saturated output has no gradient. Later "
-        "versions go back to the logits, and keep it.",
+    CauseRule(
+        changes.SATURATED_SOFTMAX,
         "probabilities beyond the clip, and the model's own loss taken again with the logits hidden",
         _clipping_fixes("categorical_crossentropy", "sparse_categorical_crossentropy"),
         _by_logits(("softmax", "categorical_crossentropy"), ("softmax", "sparse_categorical_crossentropy")),
+        pinned=_CLIPPED_KEYS,
     ),
-    Change(
-        "saturated_sigmoid",
-        "Keras 2.2.4 clips probabilities at 1e-7 before a binary cross-entropy, so a saturated output has no "
-        "gradient. Later versions go back to the logits, and keep it.",
+    CauseRule(
+        changes.SATURATED_SIGMOID,
         "probabilities beyond the clip, and the model's own loss taken again with the logits hidden",
         _clipping_fixes("binary_crossentropy"),
         _by_logits(("sigmoid", "binary_crossentropy")),
+        pinned=_CLIPPED_KEYS,
     ),
-    Change(
-        "sigmoid_with_categorical_loss",
-        "Newer Keras takes a cross-entropy from the cached logits, whatever the activation was. So a sigmoid output "
-        "under a categorical loss now trains as a softmax would.",
+    CauseRule(
+        changes.SIGMOID_WITH_CATEGORICAL_LOSS,
         "outputs that do not sum to one, and the model's own loss taken again with the logits hidden",
         _clipping_fixes("categorical_crossentropy", "sparse_categorical_crossentropy"),
         _by_logits(("sigmoid", "categorical_crossentropy"), ("sigmoid", "sparse_categorical_crossentropy")),
+        pinned=_CLIPPED_KEYS,
     ),
-    Change(
-        "softmax_with_binary_loss",
-        "Newer Keras takes a cross-entropy from the cached logits, whatever the activation was. So a softmax output "
-        "under a binary loss now trains as a sigmoid would.",
+    CauseRule(
+        changes.SOFTMAX_WITH_BINARY_LOSS,
         "outputs that sum to one, and the model's own loss taken again with the logits hidden",
         _clipping_fixes("binary_crossentropy"),
         _by_logits(("softmax", "binary_crossentropy")),
+        pinned=_CLIPPED_KEYS,
     ),
-    Change(
-        "unnormalised_labels",
-        "After Keras 2.2.4, a categorical cross-entropy runs in one op on the logits. Its gradient is right only for "
-        "labels that sum to one, so it is wrong for several ones in a row, and for a row of zeros.",
+    CauseRule(
+        changes.UNNORMALISED_LABELS,
         "such labels, and that op in the model's own loss",
         _clipping_fixes("categorical_crossentropy"),
         _unnormalised_labels,
+        pinned=_CLIPPED_KEYS,
         in_gradient_of_loss=True,
     ),
-    Change(
-        "masked_loss_count",
-        "Keras 2.2.4, the last releases of Keras 2 and Keras 3 divide a masked loss by the number of unmasked steps. "
-        "The versions between divide it by the number of all steps.",
+    CauseRule(
+        changes.MASKED_LOSS_COUNT,
         "the model's own loss with the mask, against the same with the mask given as weights",
         {
             "averages over unmasked steps": fix(
@@ -285,9 +270,8 @@ CHANGES = (
             {False: "averages over unmasked steps", True: "averages over all steps"},
         ),
     ),
-    Change(
-        "cosine_sign",
-        "The cosine loss of tf.keras 1.15 is the similarity itself. In Keras 2.2.4 and TF 2 it is its negative.",
+    CauseRule(
+        changes.COSINE_SIGN,
         "the model's own loss of the output against itself",
         {
             word: fix("Compile with loss_weights=[-1.0], or negate that output's weight.")
@@ -295,9 +279,8 @@ CHANGES = (
         },
         _by_fact(lambda loss: loss.cosine_sign, {1: "minimises the similarity", -1: "maximises the similarity"}),
     ),
-    Change(
-        "hinge_labels",
-        "After Keras 2.2.4, the hinge losses turn labels of 0 and 1 into -1 and 1.",
+    CauseRule(
+        changes.HINGE_LABELS,
         "labels that hold zeros, and the model's own loss taken again on -1 and 1",
         {
             "takes the labels as they are": fix(
@@ -310,5 +293,6 @@ CHANGES = (
             "reads 0 as -1": fix("Pass 2 * y - 1 as the labels."),
         },
         _by_fact(lambda loss: loss.maps_zero_labels, {False: "takes the labels as they are", True: "reads 0 as -1"}),
+        pinned=("takes the labels as they are",),
     ),
 )

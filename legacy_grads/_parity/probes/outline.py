@@ -10,6 +10,7 @@ from typing import Any, Iterable
 
 import numpy as np
 
+from ... import _changes as changes
 from ..._keras.adapter import Adapter
 from ..._keras.families import class_name, is_stock
 from ..._keras.layer_facts import fixed_training_arguments, is_bare_op
@@ -67,7 +68,8 @@ def _described(
         gates=measured("recurrent_activation"),
         reset_after=[bool(vars(part)["reset_after"]) for part in parts if "reset_after" in vars(part)],
         zeroes_masked_steps=bool(getattr(getattr(layer, "forward_layer", layer), "zero_output_for_mask", False)),
-        runs_steps_apart=adapter.family.is_keras3 and type(layer).__name__ == "TimeDistributed",
+        runs_steps_apart=type(layer).__name__ == "TimeDistributed"
+        and not changes.TIME_DISTRIBUTED_BATCH_NORM.applies_to(adapter.family.generation),
         called_with_training=training.get(id(layer)),
         has_penalty=any(
             name.endswith("_regularizer") and "activity" not in name and value
@@ -129,6 +131,6 @@ def optimizer_of(adapter: Adapter) -> dict[str, Any]:
         return {}
     if "lr" in config:
         config["learning_rate"] = config.pop("lr")
-    if adapter.family.is_standalone and "clipnorm" in config:
+    if "clipnorm" in config and changes.GLOBAL_CLIPNORM.applies_to(adapter.family.generation):
         config["global_clipnorm"] = config.pop("clipnorm")
     return {"kind": type(optimizer).__name__, **_plain(config.items())}

@@ -1,14 +1,14 @@
-"""Up to TF 2.2, the optimizer named "adagrad" started its sums at 0, though `Adagrad()` started at 0.1."""
+"""The optimizer named "adagrad" started its sums at 0, though `Adagrad()` started at 0.1."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     adagrad = stock.source("optimizers.legacy.adagrad").Adagrad
     original = adagrad.from_config.__func__
 

@@ -1,15 +1,16 @@
-"""Up to TF 2.2, images were turned and shifted by the package keras-preprocessing, which did it otherwise."""
+"""Images were turned and shifted by the package keras-preprocessing, which did it otherwise."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
 from ..differences import warn_once
-from ..eras import Era
+from ..eras import name_of
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     @stock.around(stock.source("preprocessing.image"), "apply_affine_transform")
     def apply_affine_transform(original: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         old = stock.optional("keras_preprocessing.image")
@@ -18,7 +19,7 @@ def restore(era: Era) -> None:
         result = original(x, *args, **kwargs)
         if result is not x:
             warn_once(
-                f"Images are rotated, shifted, sheared and zoomed otherwise than on {era.name}. "
+                f"Images are rotated, shifted, sheared and zoomed otherwise than on {name_of(era)}. "
                 "For the old way: pip install keras-preprocessing"
             )
         return result

@@ -1,14 +1,14 @@
-"""In TF 1 a recurrent weight was called lstm/kernel, with no cell in between. Checkpoints go by that."""
+"""A recurrent weight was called lstm/kernel, with no cell in between. Checkpoints go by that."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     @stock.around(stock.source("layers.rnn.base_rnn").RNN, "build")
     def build(original: Any, layer: Any, input_shape: Any) -> None:
         cell = layer.cell

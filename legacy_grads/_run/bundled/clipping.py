@@ -1,14 +1,16 @@
-"""Up to TF 2.2, an optimizer clipped the gradients that it computed, and not those that it was given."""
+"""An optimizer clipped the gradients that it computed, and not those that it was given."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
+from ..._formulas.clipping import clipped_alone
 from .. import stock
-from ..eras import Era
+from ..eras import name_of
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     optimizer = stock.source("optimizers.legacy.optimizer_v2").OptimizerV2
     optimizer._transform_gradients = stock.without_autograph(lambda self, pairs: pairs)
 
@@ -24,13 +26,9 @@ def restore(era: Era) -> None:
     def init(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
         for later in ("global_clipnorm", "gradient_transformers"):
             if kwargs.get(later):
-                raise TypeError(f"{era.name} had no {later}. Run this script with --from tf2.10.")
+                raise TypeError(f"{name_of(era)} had no {later}. Run this script with --from tf2.10.")
         original(self, *args, **kwargs)
 
 
 def _clipped(optimizer: Any, gradient: Any) -> Any:
-    if gradient is not None and optimizer.clipnorm is not None:
-        gradient = stock.tf.clip_by_norm(gradient, optimizer.clipnorm)
-    if gradient is not None and optimizer.clipvalue is not None:
-        gradient = stock.tf.clip_by_value(gradient, -optimizer.clipvalue, optimizer.clipvalue)
-    return gradient
+    return None if gradient is None else clipped_alone(gradient, optimizer.clipnorm, optimizer.clipvalue)

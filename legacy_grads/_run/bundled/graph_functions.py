@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     @stock.around(stock.backend.GraphExecutionFunction, "__init__")
     def init(original: Any, self: Any, inputs: Any, outputs: Any, *args: Any, **kwargs: Any) -> None:
         is_empty = not stock.tf.nest.flatten(outputs)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from ..._tensorflow.core import internal
 from .. import stock
 from ..differences import warn_once
-from ..eras import Era
+from ..eras import name_of
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     @stock.around(internal("framework.random_seed"), "get_seed")
     def get_seed(original: Any, op_seed: Any) -> Any:
         is_counted = op_seed is None and not stock.v1.executing_eagerly_outside_functions()
         if is_counted and stock.v1.get_default_graph().seed is not None:
             warn_once(
-                f"A random op with no seed of its own may draw other numbers than on {era.name}: under the graph's "
+                f"A random op with no seed of its own may draw other numbers than on {name_of(era)}: under the graph's "
                 "seed it is seeded by the count of ops before it, which differs between versions. Runs still repeat. "
                 "For the same numbers on both, give the op or initializer a seed=, or load saved weights."
             )

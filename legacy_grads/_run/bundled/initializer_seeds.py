@@ -1,14 +1,16 @@
-"""In TF 2.2 an initializer with no seed drew from the stream that `tf.random.set_seed` fixes."""
+"""An initializer with no seed drew from the stream that `tf.random.set_seed` fixes."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
+    if era.is_tf1:  # the initializers of TF 1 still do
+        return
     generator = stock.backend.RandomGenerator
 
     @stock.around(generator, "__init__")

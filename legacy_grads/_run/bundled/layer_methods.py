@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     for module in ("base_layer", "base_layer_v1"):
         layer = stock.source(f"engine.{module}").Layer
         layer.apply = _apply

@@ -1,15 +1,15 @@
-"""Up to TF 2.2, ConvLSTM2D was called conv_lst_m2d. Weights that are loaded by name go by that."""
+"""ConvLSTM2D was called conv_lst_m2d. Weights that are loaded by name go by that."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     @stock.around(stock.source("utils.generic_utils"), "to_snake_case")
     def to_snake_case(original: Any, name: str) -> str:
         return original(re.sub(r"(?<=[A-Z])(?=[A-Z][0-9])", "_", name))

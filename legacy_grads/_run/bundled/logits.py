@@ -1,15 +1,15 @@
-"""Up to TF 2.2, a cross-entropy went back to the logits only through the matching op of a graph."""
+"""A cross-entropy went back to the logits only through the matching op of a graph."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 from ..facade import overlay
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     def get_logits(output: Any, from_logits: bool, op_type: str, name: str) -> tuple[Any, bool]:
         if from_logits or isinstance(output, (stock.tf.__internal__.EagerTensor, stock.tf.Variable)):
             return output, from_logits

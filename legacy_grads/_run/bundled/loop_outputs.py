@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from ..._tensorflow.core import internal
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     loops = internal("ops.control_flow_util_v2")
 
     @stock.around(loops, "output_all_intermediates")

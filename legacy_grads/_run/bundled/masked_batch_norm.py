@@ -1,14 +1,14 @@
-"""Up to TF 2.10, masked steps counted in the statistics of a batch normalisation."""
+"""Masked steps counted in the statistics of a batch normalisation."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     @stock.around(stock.source("layers.normalization.batch_normalization").BatchNormalizationBase, "_moments")
     def moments(original: Any, layer: Any, inputs: Any, axes: Any, keep_dims: bool, mask: Any = None) -> Any:
         return original(layer, inputs, axes, keep_dims)

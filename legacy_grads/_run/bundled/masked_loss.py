@@ -1,14 +1,14 @@
-"""Up to TF 2.10, a masked loss was a mean over all steps, masked or not."""
+"""A masked loss was a mean over all steps, masked or not."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     losses = stock.source("utils.losses_utils")
 
     @stock.around(losses, "apply_valid_mask")

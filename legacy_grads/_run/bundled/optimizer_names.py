@@ -1,14 +1,14 @@
-"""Up to TF 2.10, "adam" and the other names gave the optimizers that are now called legacy."""
+"""The string "adam" and the other names gave the optimizers that are now called legacy."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     @stock.around(stock.source("optimizers"), "deserialize")
     def deserialize(original: Any, config: Any, *args: Any, **kwargs: Any) -> Any:
         return original(config, *args, **{**kwargs, "use_legacy_optimizer": True})

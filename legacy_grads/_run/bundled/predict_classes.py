@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._changes.versions import Version
+from ..._formulas.predictions import predict_classes
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     sequential = stock.source("engine.sequential").Sequential
     sequential.predict_proba, sequential.predict_classes = predict_proba, predict_classes
     if era.is_tf1:  # the graph-mode Model has its own
@@ -18,8 +19,3 @@ def restore(era: Era) -> None:
 
 def predict_proba(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
     return self.predict(x, batch_size=batch_size, verbose=verbose)
-
-
-def predict_classes(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
-    scores = self.predict(x, batch_size=batch_size, verbose=verbose)
-    return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")

@@ -6,12 +6,12 @@ import functools
 import importlib
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 from ..facade import no_attribute, table
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     for package in ("framework", "ops", "training"):
         for module in stock.loaded_below(f"tensorflow.python.{package}"):
             vars(module).setdefault("__getattr__", functools.partial(_moved, module.__name__))

@@ -1,20 +1,24 @@
-"""In tf.keras 1.15 the cosine loss was positive, Huber's was not averaged, and no loss squeezed its inputs."""
+"""The cosine loss was positive, Huber's was not averaged, and no loss squeezed its inputs."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ..._formulas.old_functions import elementwise_huber, positive_cosine
+from ..._changes.versions import Version
+from ..._formulas.losses import elementwise_huber, positive_cosine
 from .. import stock
-from ..eras import Era
 
 
-def restore(era: Era) -> None:
-    losses = stock.source("losses")
-    stock.replace_everywhere(losses.cosine_similarity, cosine_proximity)
-    stock.replace_everywhere(losses.huber, huber_loss)
+def restore_cosine(era: Version) -> None:
+    stock.replace_everywhere(stock.source("losses").cosine_similarity, cosine_proximity)
 
-    @stock.around(losses.LossFunctionWrapper, "call")
+
+def restore_huber(era: Version) -> None:
+    stock.replace_everywhere(stock.source("losses").huber, huber_loss)
+
+
+def restore_wrapper(era: Version) -> None:
+    @stock.around(stock.source("losses").LossFunctionWrapper, "call")
     def call(original: Any, self: Any, y_true: Any, y_pred: Any) -> Any:
         return self.fn(y_true, y_pred, **self._fn_kwargs)
 

@@ -10,12 +10,12 @@ import importlib
 import sys
 from typing import Any
 
+from ..._changes.versions import Version
 from .. import stock
-from ..eras import Era
 from ..facade import Facade
 
 
-def restore(era: Era) -> None:
+def restore(era: Version) -> None:
     for name in ("base", "core", "convolutional", "normalization", "pooling"):
         _redirect(f"tensorflow.python.layers.{name}", f"legacy_tf_layers.{name}")
     _redirect("tensorflow.python.ops.rnn_cell_impl", "layers.rnn.legacy_cells", "layers.rnn.legacy_cell_wrappers")

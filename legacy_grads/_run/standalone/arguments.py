@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, Dict, Tuple
 
+from ... import _changes as changes
 from ..facade import table
 
+HANDLES = (changes.CONVOLUTION_ARGUMENTS,)
 Arguments = Tuple[Tuple[Any, ...], Dict[str, Any]]
 
 _WEIGHTS = {

@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ..._formulas import keras224
+from ... import _changes as changes
+from ..._formulas import crossentropies
+from ..._formulas.batch_dot import batch_dot as old_batch_dot
+from ..._formulas.resizing import bilinear_from_corners
 from ..._tensorflow.core import internal
 from .. import stock
 
+HANDLES = (changes.SATURATED_SOFTMAX, changes.SATURATED_SIGMOID, changes.UNNORMALISED_LABELS)
 K, tf, v1 = stock.backend, stock.tf, stock.v1
 _Function: Any = K.GraphExecutionFunction
 
 get_variable_shape = K.int_shape
 normalize_data_format = stock.source("utils.conv_utils").normalize_data_format
 is_tensor = tf.is_tensor
-batch_dot = keras224.batch_dot
+batch_dot = old_batch_dot
 
 
 def set_learning_phase(value: int) -> None:
@@ -92,15 +96,15 @@ def function(inputs: Any, outputs: Any, updates: Any = None, **kwargs: Any) -> F
 
 
 def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
-    return keras224.categorical_crossentropy(target, output, from_logits, axis, K.epsilon())
+    return crossentropies.categorical_crossentropy(target, output, from_logits, axis, K.epsilon())
 
 
 def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Any:
-    return keras224.sparse_categorical_crossentropy(target, output, from_logits, axis, K.epsilon())
+    return crossentropies.sparse_categorical_crossentropy(target, output, from_logits, axis, K.epsilon())
 
 
 def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Any:
-    return keras224.binary_crossentropy(target, output, from_logits, K.epsilon())
+    return crossentropies.binary_crossentropy(target, output, from_logits, K.epsilon())
 
 
 def resize_images(
@@ -110,9 +114,6 @@ def resize_images(
     nearest = K.resize_images(x, height_factor, width_factor, data_format, "nearest")
     if interpolation == "nearest":
         return nearest
-    is_first = data_format == "channels_first"
-    images = tf.transpose(x, [0, 2, 3, 1]) if is_first else x
-    resized = v1.image.resize_bilinear(images, tf.shape(images)[1:3] * (height_factor, width_factor))
-    resized = tf.transpose(resized, [0, 3, 1, 2]) if is_first else resized
+    resized = bilinear_from_corners(x, (height_factor, width_factor), data_format)
     resized.set_shape(nearest.shape)
     return resized

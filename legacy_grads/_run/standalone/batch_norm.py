@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from ... import _changes as changes
 from .. import stock
 from .backend import moving_average_update
 from .scope import Mixin
 
+HANDLES = (changes.FROZEN_BATCH_NORM, changes.MOVING_STATISTICS)
 K, tf = stock.backend, stock.tf
 
 

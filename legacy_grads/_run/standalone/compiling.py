@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ... import _changes as changes
 from .. import stock
 from . import backend, losses, metrics, optimizers
 from .objective import weighted_masked_objective
 from .scope import Mixin
 
+HANDLES = (changes.CLASS_AND_SAMPLE_WEIGHTS, changes.FED_SAMPLE_WEIGHTS)
 K = stock.backend
 _utils = stock.source("engine.training_utils_v1")
 _Loss: Any = stock.source("losses").Loss

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ... import _changes as changes
 from .. import stock
 from ..differences import warn_once
 from . import lookup
 
+HANDLES = (changes.NUMPY_SEEDS,)
 K = stock.backend
 _STDDEV_OF_TRUNCATED_NORMAL = 0.87962566103423978
 _LARGEST_WITH_OTHER_SIGNS = 25  # LAPACK has another method above that

@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
+from ... import _changes as changes
 from ..._tensorflow.core import internal
 from .. import stock
 from . import initializers, nodes
 from .scope import Mixin
 
+HANDLES = (changes.ACTIVITY_REGULARIZER, changes.LAYERS_IN_LAYERS, changes.LAYER_NUMBERS)
 tf = stock.tf
 
 

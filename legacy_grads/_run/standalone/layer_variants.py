@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._loading.h5 import variants
+from ... import _changes as changes
+from ..._formulas.masks import StateFirstInKeras2
 from .. import stock
 from . import nodes
 from .backend import batch_dot, resize_images
 from .scope import Mixin
 
+HANDLES = (changes.BILINEAR_UPSAMPLING, changes.MASKED_FIRST_STEPS, changes.LAMBDA_OUTPUT_SHAPE)
 _RandomGenerator: Any = stock.backend.RandomGenerator
-_StateFirst: Any = variants.mixin("StateFirst", object, False)
+_StateFirst: Any = StateFirstInKeras2
 
 
 class _NumPySeeds(_RandomGenerator):  # type: ignore[misc]

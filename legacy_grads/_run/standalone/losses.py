@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._formulas import old_functions
+from ... import _changes as changes
+from ..._formulas import losses as formulas
 from .. import stock
 from . import backend, lookup
 
+HANDLES = (changes.HINGE_LABELS,)
 serialize = lookup.serialize
 
 
@@ -24,15 +26,15 @@ def binary_crossentropy(y_true: Any, y_pred: Any) -> Any:
 
 
 def hinge(y_true: Any, y_pred: Any) -> Any:
-    return old_functions.keras224_hinge(y_true, y_pred)
+    return formulas.keras224_hinge(y_true, y_pred)
 
 
 def squared_hinge(y_true: Any, y_pred: Any) -> Any:
-    return old_functions.keras224_squared_hinge(y_true, y_pred)
+    return formulas.keras224_squared_hinge(y_true, y_pred)
 
 
 def cosine_proximity(y_true: Any, y_pred: Any) -> Any:
-    return old_functions.negative_cosine(y_true, y_pred)
+    return formulas.negative_cosine(y_true, y_pred)
 
 
 # These two only had other names, which show in the logs and in saved files.

@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from ..._loading.h5 import variants
+from ... import _changes as changes
+from ..._formulas.masks import Repeating
 from .. import stock
 from . import arguments, initializers, layer_variants, scope, sessions
 from .batch_norm import BatchNormalization
@@ -18,6 +19,7 @@ from .fitting import Fitting
 from .layer import Layer, plain_shapes
 from .network import Functional, Network, Sequential
 
+HANDLES = (changes.MASKED_OUTPUTS,)
 LAYER = stock.source("engine.base_layer").Layer
 _MODEL = stock.source("engine.training").Model
 _FUNCTIONAL = stock.source("engine.functional").Functional
@@ -51,7 +53,7 @@ _MIXINS: dict[str, tuple[type, ...]] = {
     "Lambda": (layer_variants.Lambda,),
     "ReLU": (layer_variants.MaskPassing,),
     "Dot": (layer_variants.Dot,),
-    "RNN": (layer_variants.FlatStates, variants.mixin("Repeating", object, False)),
+    "RNN": (layer_variants.FlatStates, Repeating),
     "UpSampling2D": (layer_variants.UpSampling2D,),
     **dict.fromkeys(("SimpleRNN", "GRU", "LSTM"), (layer_variants.StateFirst,)),
 }

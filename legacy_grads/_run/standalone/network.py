@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
+from ... import _changes as changes
 from .. import stock
 from . import nodes, saving
 from .arguments import renamed
@@ -12,6 +13,7 @@ from .inputs import Input
 from .layer import Layer, plain_shapes
 from .scope import Mixin, scoped
 
+HANDLES = (changes.MODEL_TRAINABLE, changes.WEIGHT_ORDER, changes.NESTED_WEIGHT_ORDER)
 K, tf = stock.backend, stock.tf
 
 

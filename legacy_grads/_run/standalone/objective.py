@@ -1,11 +1,14 @@
-"""How Keras 2.2.4 reduced a loss or a metric to one number."""
+"""`keras.engine.training_utils`."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ... import _changes as changes
+from ..._formulas.reduction import weighted_mean
 from .. import stock
 
+HANDLES = (changes.ZERO_SAMPLE_WEIGHTS,)
 K = stock.backend
 
 
@@ -14,12 +17,8 @@ def weighted_masked_objective(fn: Any) -> Any:
 
     def reduced(y_true: Any, y_pred: Any, weights: Any, mask: Any = None) -> Any:
         values = stock.tf.convert_to_tensor(fn(y_true, y_pred))
-        if mask is not None:
-            kept = K.cast(mask, K.floatx())
-            values = values * kept / K.mean(kept)
-        if weights is not None:
-            values = K.mean(values, list(range(K.ndim(weights), K.ndim(values) or 0)))
-            values = values * weights / K.mean(K.not_equal(weights, 0))
-        return K.mean(values)
+        if values.dtype.is_bool:
+            values = K.cast(values, K.floatx())
+        return weighted_mean(values, weights, mask)
 
     return None if fn is None else reduced

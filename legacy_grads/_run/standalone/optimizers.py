@@ -6,10 +6,19 @@ import contextlib
 import functools
 from typing import Any, Callable, Iterator
 
+from ... import _changes as changes
+from ..._formulas import clipping
 from .. import stock
 from ..differences import warn_once
 from . import lookup
 
+HANDLES = (
+    changes.ADAGRAD_DEFAULTS,
+    changes.ADADELTA_RATE,
+    changes.STEP_COUNTER_RACE,
+    changes.GLOBAL_CLIPNORM,
+    changes.GET_UPDATES_STATE,
+)
 K, tf = stock.backend, stock.tf
 _rules: Any = stock.source("optimizers.optimizer_v1")
 serialize = lookup.serialize
@@ -32,7 +41,7 @@ def _in_both_signatures(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def clip_norm(g: Any, c: float, n: Any) -> Any:
-    return g if c <= 0 else tf.scalar_mul(c / tf.maximum(n, c), g)
+    return g if c <= 0 else clipping.scaled_down(g, c, n)
 
 
 class Optimizer(_rules.Optimizer):  # type: ignore[misc]
@@ -49,11 +58,10 @@ class Optimizer(_rules.Optimizer):  # type: ignore[misc]
                 "The loss has no gradient for a weight. Look for an op without one between them, such as K.argmax, "
                 "K.round or K.eval, and for a layer that does not use its weight."
             )
-        if getattr(self, "clipnorm", 0) > 0:  # by the norm of all together
-            norm = K.sqrt(sum(K.sum(K.square(each)) for each in gradients))
-            gradients = [clip_norm(each, self.clipnorm, norm) for each in gradients]
+        if getattr(self, "clipnorm", 0) > 0:
+            gradients = clipping.clipped_together(gradients, self.clipnorm)
         if getattr(self, "clipvalue", 0) > 0:
-            gradients = [K.clip(tf.convert_to_tensor(each), -self.clipvalue, self.clipvalue) for each in gradients]
+            gradients = [clipping.clipped_alone(tf.convert_to_tensor(each), None, self.clipvalue) for each in gradients]
         if self._is_stepping and gradients:  # so that no weight changes while the backward pass still reads it
             return tf.tuple(gradients, control_inputs=[tf.convert_to_tensor(loss)])
         return gradients

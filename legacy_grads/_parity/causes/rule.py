@@ -1,10 +1,11 @@
-"""What a known change consists of, and the evidence that it is looked for in."""
+"""How a change of the catalogue is found, the evidence that it is looked for in, and its fixes."""
 
 from __future__ import annotations
 
 import textwrap
 from typing import Callable, Iterable, Iterator, Mapping, NamedTuple
 
+from ..._changes import Change
 from ..layer_by_layer import LayerByLayer
 from ..matching import Matching
 from ..observation import Observation
@@ -18,13 +19,34 @@ class Finding(NamedTuple):
     old: str  # what the old side did: the key of the fix that restores it
 
 
-class Change(NamedTuple):
-    id: str
-    history: str
+class CauseRule(NamedTuple):
+    change: Change  # its id is the cause's
     evidence: str  # for the docs
     fixes: Mapping[str, str]  # by what the old side does
     find: Callable[[Evidence], Iterable[Finding]]
+    pinned: tuple[str, ...] = ()  # the keys of `fixes` that the change's pin restores too
+    related: tuple[Change, ...] = ()  # other changes that the same evidence shows
     in_gradient_of_loss: bool = False  # a trace cannot tell this from a change in the last layer
+
+    @property
+    def history(self) -> str:
+        return " ".join(change.what for change in (self.change, *self.related))
+
+    def fix_for(self, old: str) -> str:
+        sentence, gap, code = self.fixes[old].partition("\n\n")
+        if old in self.pinned:
+            sentence += f" {_advice_on(self.change.pin)}"
+        return sentence + gap + code
+
+
+def _advice_on(pin: str) -> str:
+    advice = f"The pin for Keras 3 is `{pin}`"
+    if "K." in pin:
+        return f"{advice}, after `from legacy_grads import backend as K`."
+    if not pin.startswith("pinned."):
+        return f"{advice}."
+    advice += ", after `from legacy_grads import pinned`."
+    return f"{advice} It gives the whole loss of Keras 2.2.4." if pin.startswith("pinned.loss") else advice
 
 
 class Evidence(NamedTuple):

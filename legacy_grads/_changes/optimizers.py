@@ -1,0 +1,162 @@
+"""Changes in the optimizers: their formulas, their defaults and their clipping."""
+
+from .change import Change, Skips, Source
+from .reasons import (
+    IN_THE_FILE,
+    NEW_TRAINING,
+    NO_GRADIENT,
+    NOT_IN_FILES,
+    ON_KERAS_2,
+    ONLY_MIGRATE,
+    ONLY_MIGRATE_IN_TRAINING,
+)
+from .versions import (
+    FIRST_TF_KERAS,
+    KERAS_2,
+    KERAS_2_2_4,
+    LAST_TF_KERAS,
+    STANDALONE,
+    TF_2_2,
+    TF_2_10,
+    TF_2_15,
+    TF_KERAS,
+    between,
+    up_to,
+)
+
+RMSPROP_EPSILON = Change(
+    "rmsprop_epsilon",
+    up_to(TF_2_10),
+    "RMSprop added epsilon to the root of the squares. Now it adds it under the root, so small gradients take "
+    "smaller steps.",
+    Source(TF_2_10, "optimizers/optimizer_v2/rmsprop.py", "RMSprop"),
+    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+    pin="pinned.RMSprop",
+)
+
+ADAGRAD_EPSILON = Change(
+    "adagrad_epsilon",
+    up_to(TF_2_10),
+    "Adagrad added epsilon to the root of the squares. Now it adds it under the root.",
+    Source(TF_2_10, "optimizers/optimizer_v2/adagrad.py", "Adagrad"),
+    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+    pin="pinned.Adagrad",
+)
+
+ADAGRAD_DEFAULTS = Change(
+    "adagrad_defaults",
+    STANDALONE,
+    "Adagrad's default rate went from 0.01 to 0.001, and its sums start at 0.1, where they started at 0.",
+    Source(KERAS_2_2_4, "optimizers.py", "Adagrad"),
+    Skips(parity=NO_GRADIENT),
+    pin="pinned.Adagrad(learning_rate=0.01, initial_accumulator_value=0.0)",
+)
+
+ADAGRAD_BY_NAME = Change(
+    "adagrad_by_name",
+    up_to(TF_2_2),
+    'The optimizer named "adagrad" started its sums at 0, even where Adagrad() started them at 0.1.',
+    Source(TF_2_2, "keras/optimizer_v2/adagrad.py", "from_config"),
+    Skips(parity=NO_GRADIENT, load=IN_THE_FILE),
+)
+
+ADADELTA_RATE = Change(
+    "adadelta_rate",
+    STANDALONE,
+    "Adadelta's default rate went from 1 to 0.001.",
+    Source(KERAS_2_2_4, "optimizers.py", "Adadelta"),
+    Skips(parity=NO_GRADIENT, load=IN_THE_FILE),
+    pin="Adadelta(learning_rate=1.0)",
+)
+
+STEP_COUNTER_RACE = Change(
+    "step_counter_race",
+    STANDALONE,
+    "Standalone Keras read its step counter while raising it. So Adam and decay may have been a step ahead of today's.",
+    Source(KERAS_2_2_4, "optimizers.py", "Adam"),
+    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+)
+
+DECAY = Change(
+    "decay",
+    KERAS_2,
+    "Keras 3 ignores an optimizer's decay.",
+    Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "_decayed_lr"),
+    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    pin="InverseTimeDecay(rate, 1, decay)",
+)
+
+RATE_TYPES = Change(
+    "rate_types",
+    KERAS_2,
+    "Keras 3 takes only a Python float as a rate or a momentum.",
+    Source(TF_2_15, "optimizers/optimizer.py", "_build_learning_rate"),
+    ONLY_MIGRATE,
+    pin="float(rate)",
+)
+
+SPARSE_UPDATES = Change(
+    "sparse_updates",
+    TF_KERAS,
+    "With momentum or Adadelta, tf.keras updated only the rows of an Embedding that a batch used.",
+    Source(TF_2_15, "optimizers/sgd.py", "update_step"),
+    ONLY_MIGRATE_IN_TRAINING,
+)
+
+OPTIMIZER_NAMES = Change(
+    "optimizer_names",
+    up_to(TF_2_10),
+    '"adam" and the other names gave the optimizers that are now called legacy, with lr, decay and get_gradients.',
+    Source(TF_2_10, "optimizers/__init__.py", "deserialize"),
+    Skips(parity=NO_GRADIENT, migrate="it handles each changed formula under its own entry", load=NEW_TRAINING),
+)
+
+SHARED_OPTIMIZER = Change(
+    "shared_optimizer",
+    KERAS_2,
+    "One optimizer could serve several models. That of Keras 3 serves one, and keeps its state.",
+    Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "add_slot"),
+    ONLY_MIGRATE,
+)
+
+GET_UPDATES_STATE = Change(
+    "get_updates_state",
+    STANDALONE,
+    "In standalone Keras each call of get_updates made new moments. In tf.keras the calls of one optimizer share them.",
+    Source(KERAS_2_2_4, "optimizers.py", "get_updates"),
+    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    pin="K.get_updates(optimizer, loss, params)",
+)
+
+GLOBAL_CLIPNORM = Change(
+    "global_clipnorm",
+    STANDALONE,
+    "In standalone Keras, clipnorm clips by the norm of all gradients together. Later it clips each by its own.",
+    Source(KERAS_2_2_4, "optimizers.py", "get_gradients"),
+    Skips(),
+    pin="global_clipnorm=",
+)
+
+GIVEN_GRADIENTS_UNCLIPPED = Change(
+    "given_gradients_unclipped",
+    between(FIRST_TF_KERAS, TF_2_2),
+    "An optimizer of early tf.keras clipped the gradients that it computed, and not those given to apply_gradients.",
+    Source(TF_2_2, "keras/optimizer_v2/optimizer_v2.py", "_compute_gradients"),
+    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+)
+
+GET_GRADIENTS_UNCLIPPED = Change(
+    "get_gradients_unclipped",
+    between(TF_2_10, LAST_TF_KERAS),
+    "In late tf.keras, get_gradients does not clip. That of every earlier Keras does, and so does K.get_gradients.",
+    Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "get_gradients"),
+    ONLY_MIGRATE,
+)
+
+EMBEDDING_CLIPPING = Change(
+    "embedding_clipping",
+    KERAS_2,
+    "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word.",
+    Source(TF_2_15, "optimizers/optimizer.py", "_clip_gradients"),
+    ONLY_MIGRATE_IN_TRAINING,
+)

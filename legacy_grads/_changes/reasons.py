@@ -1,0 +1,26 @@
+"""The reasons that many entries give for a tool not to handle them."""
+
+from .change import Skips
+
+# parity
+NO_GRADIENT = "no gradient of a given model shows it"
+NO_CAUSE = "it reports the difference, and names no cause"
+
+# migrate
+UNVERIFIED = "it lists such code as unverified"
+FLAGGED_MASK = "it flags a mask that may reach this layer"
+PINNED_LOSS = "the loss that it writes for Keras 2.2.4 covers it"
+GRAPH_CODE = "it flags or rewrites the graph code that relies on it"
+
+# run
+ON_KERAS_2 = "it runs on the last Keras 2, which has the old behaviour"
+IN_TF1_MODE = "the last Keras 2 has the old behaviour in TF 1's mode"
+
+# load
+IN_THE_FILE = "the file records the setting"
+NOT_IN_FILES = "a file holds nothing that it affects"
+NEW_TRAINING = "a loaded model trains by the new stack's rules"
+
+# For what Keras 3 changed about the code around a model, or about training.
+ONLY_MIGRATE = Skips(parity=NO_GRADIENT, run=ON_KERAS_2, load=NOT_IN_FILES)
+ONLY_MIGRATE_IN_TRAINING = Skips(parity=NO_GRADIENT, run=ON_KERAS_2, load=NEW_TRAINING)

@@ -1,0 +1,167 @@
+"""Changes in what `fit` trains and reports, and in what a seed fixes."""
+
+from .change import Change, Skips, Source
+from .reasons import (
+    IN_TF1_MODE,
+    NEW_TRAINING,
+    NO_CAUSE,
+    NO_GRADIENT,
+    NOT_IN_FILES,
+    ON_KERAS_2,
+    ONLY_MIGRATE,
+    ONLY_MIGRATE_IN_TRAINING,
+    UNVERIFIED,
+)
+from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, TF_2_15, TF_KERAS, up_to
+
+TRAINABLE_AFTER_COMPILE = Change(
+    "trainable_after_compile",
+    KERAS_2,
+    "Keras 2 trains what was trainable at compile(). Keras 3 also honours a later change of trainable.",
+    Source(TF_2_15, "engine/training.py", "compile"),
+    Skips(run=ON_KERAS_2, load=NOT_IN_FILES),
+)
+
+MODEL_TRAINABLE = Change(
+    "model_trainable",
+    STANDALONE,
+    "In standalone Keras a model's trainable left the flags of its layers alone. Now it is handed on to them.",
+    Source(KERAS_2_2_4, "engine/network.py", "trainable_weights"),
+    Skips(parity=NO_CAUSE, load="the file does not record a model's own flag"),
+)
+
+LAYERS_IN_LAYERS = Change(
+    "layers_in_layers",
+    STANDALONE,
+    "Standalone Keras did not train a layer that another layer merely held as an attribute.",
+    Source(KERAS_2_2_4, "engine/base_layer.py", "trainable_weights"),
+    Skips(parity=NO_CAUSE, load=NEW_TRAINING),
+)
+
+BARE_VARIABLES = Change(
+    "bare_variables",
+    TF_KERAS,
+    "tf.keras trains a tf.Variable that a layer holds as an attribute. Keras 3 does not.",
+    Source(TF_2_15, "engine/base_layer.py", "__setattr__"),
+    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NEW_TRAINING),
+)
+
+MOVING_STATISTICS = Change(
+    "moving_statistics",
+    STANDALONE,
+    "The BatchNormalization of standalone Keras debiases its moving statistics, and corrects the variance for the "
+    "batch's size.",
+    Source(KERAS_2_2_4, "layers/normalization.py", "BatchNormalization"),
+    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+)
+
+FUSED_VARIANCE = Change(
+    "fused_variance",
+    KERAS_2,
+    "On images, Keras 2 moves a BatchNormalization's variance towards the batch's times n / (n - 1). Keras 3 has no "
+    "such factor.",
+    Source(TF_2_15, "layers/normalization/batch_normalization.py", "_fused_batch_norm"),
+    ONLY_MIGRATE_IN_TRAINING,
+)
+
+MOVING_AVERAGE_UPDATE = Change(
+    "moving_average_update",
+    TF_1,
+    "From TF 2 on, K.moving_average_update no longer takes out the bias towards its start.",
+    Source(TF_1_15, "keras/backend.py", "moving_average_update"),
+    Skips(parity=NO_GRADIENT, run=IN_TF1_MODE, load=NOT_IN_FILES),
+    pin="K.moving_average_update",
+)
+
+BATCH_LOGS = Change(
+    "batch_logs",
+    TF_1,
+    "The logs of a batch held that batch's own loss. From TF 2 on they hold the epoch's running mean.",
+    Source(KERAS_2_2_4, "engine/training_arrays.py", "fit_loop"),
+    Skips(parity=NO_GRADIENT, run=IN_TF1_MODE, load=NOT_IN_FILES),
+)
+
+LOG_KEYS = Change(
+    "log_keys",
+    KERAS_2,
+    "The logs of Keras 3 have no size or batch, and call the rate learning_rate, where it was lr.",
+    Source(TF_2_15, "callbacks.py", "LearningRateScheduler"),
+    ONLY_MIGRATE,
+)
+
+EVALUATION_INSIDE_FIT = Change(
+    "evaluation_inside_fit",
+    KERAS_2,
+    "In Keras 3, an evaluation between two batches resets the running means of the fit that it interrupts.",
+    Source(TF_2_15, "engine/training.py", "test_on_batch"),
+    ONLY_MIGRATE,
+)
+
+OUTPUT_LOSSES = Change(
+    "output_losses",
+    KERAS_2,
+    "With several outputs, Keras 3 names, orders and averages the reported losses otherwise.",
+    Source(TF_2_15, "engine/compile_utils.py", "LossesContainer"),
+    ONLY_MIGRATE,
+)
+
+SHARED_OUTPUT_LOSSES = Change(
+    "shared_output_losses",
+    KERAS_2,
+    "Keras 3 reports one loss for all the outputs that come from one layer or model.",
+    Source(TF_2_15, "engine/functional.py", "_set_output_names"),
+    ONLY_MIGRATE,
+    pin="pinned.named_apart(outputs)",
+)
+
+METRIC_NAMES = Change(
+    "metric_names",
+    TF_1,
+    '"accuracy" was logged as acc, and "mae" and "mse" under their long names. Now a metric keeps the name that it '
+    "was given.",
+    Source(KERAS_2_2_4, "engine/training.py", "compile"),
+    Skips(parity=NO_GRADIENT, run=IN_TF1_MODE, load=NEW_TRAINING),
+    pin='metrics=["acc"]',
+)
+
+ACCURACY_KIND = Change(
+    "accuracy_kind",
+    TF_1,
+    'The loss chose the kind of accuracy that "accuracy" stands for. From TF 2 on the shapes choose.',
+    Source(KERAS_2_2_4, "engine/training.py", "compile"),
+    Skips(parity=NO_GRADIENT, run=IN_TF1_MODE, load=NEW_TRAINING),
+    pin='BinaryAccuracy(name="acc")',
+)
+
+SEEDS = Change(
+    "seeds",
+    KERAS_2,
+    "In Keras 3 the same seed gives other initial weights, dropout and shuffles, and Keras draws from Python's "
+    "generator.",
+    Source(TF_2_15, "backend.py", "RandomGenerator"),
+    ONLY_MIGRATE,
+)
+
+NUMPY_SEEDS = Change(
+    "numpy_seeds",
+    STANDALONE,
+    "Standalone Keras draws its seeds from NumPy, so np.random.seed alone fixes its weights and its dropout.",
+    Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "random_uniform"),
+    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+)
+
+GRAPH_SEEDS = Change(
+    "graph_seeds",
+    up_to(TF_2_2),
+    "Under a graph's seed, a random op takes its own from the number of ops before it, which differs between versions.",
+    Source(TF_2_2, "framework/random_seed.py", "get_seed"),
+    Skips(parity=NO_GRADIENT, migrate="it flags this under seeds", load=NOT_IN_FILES),
+)
+
+IMAGE_AUGMENTATION = Change(
+    "image_augmentation",
+    up_to(TF_2_2),
+    "ImageDataGenerator turned and shifted images with the package keras-preprocessing, which did it otherwise.",
+    Source(TF_2_2, "keras/preprocessing/image.py", "ImageDataGenerator"),
+    Skips(parity=NO_GRADIENT, migrate=UNVERIFIED, load=NOT_IN_FILES),
+)

@@ -1,0 +1,26 @@
+"""How the old optimizers clipped gradients."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+from .._tensorflow.core import tf
+
+
+def clipped_alone(gradient: Any, clipnorm: float | None, clipvalue: float | None) -> Any:
+    """First by its own norm, and then entry by entry."""
+    if clipnorm is not None:
+        gradient = tf.clip_by_norm(gradient, clipnorm)
+    if clipvalue is not None:
+        gradient = tf.clip_by_value(gradient, -clipvalue, clipvalue)
+    return gradient
+
+
+def clipped_together(gradients: Sequence[Any], clipnorm: float) -> list[Any]:
+    """As standalone Keras does. Unlike tf.clip_by_global_norm, it adds up a table's repeated rows for the norm."""
+    norm = tf.sqrt(sum(tf.reduce_sum(tf.square(each)) for each in gradients))
+    return [scaled_down(each, clipnorm, norm) for each in gradients]
+
+
+def scaled_down(gradient: Any, clipnorm: float, norm: Any) -> Any:
+    return tf.scalar_mul(clipnorm / tf.maximum(norm, clipnorm), gradient)

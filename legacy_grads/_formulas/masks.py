@@ -1,0 +1,140 @@
+"""The old rules for masks, each as a mixin for a layer of Keras."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from .._keras import private
+from .._tensorflow.core import tf
+from .mixins import keras_of, stock
+
+
+def _present(values: Any) -> list[Any]:
+    # With tf.nest, since autograph converts what a layer calls and TF 1.15's fails on ours.
+    return [value for value in tf.nest.flatten(values) if value is not None]
+
+
+class TakesMasks:
+    supports_masking = property(lambda self: True, lambda self, value: None)
+
+
+class MaskedRecurrent(TakesMasks):
+    """Keras 3 loses the mask after a recurrent layer, and at one that is given a state."""
+
+    def call(self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = False) -> Any:
+        mask = private.mask_of(sequences) if mask is None else mask
+        return stock(MaskedRecurrent, self).call(sequences, initial_state=initial_state, mask=mask, training=training)
+
+    def compute_mask(self: Any, inputs: Any, mask: Any) -> Any:
+        sequences = 2 if getattr(self, "merge_mode", "") is None else 1
+        return [mask] * sequences if self.return_sequences else None
+
+
+class MaskedMerge:
+    """In Keras 2 a step is valid if it is so in all inputs, and masks do not change the values."""
+
+    def call(self, inputs: Any) -> Any:
+        return stock(MaskedMerge, self).call([tf.identity(each) for each in inputs])
+
+    def compute_mask(self: Any, inputs: Any, mask: Any = None) -> Any:
+        if not _present(mask):
+            return None
+        ops = keras_of(self).ops
+        if not hasattr(self, "axis"):
+            return functools.reduce(ops.logical_and, _present(mask))
+        spread = [ops.ones_like(each, dtype="bool") for each in inputs]
+        for position, each in enumerate(mask):
+            if each is not None:
+                is_short = len(each.shape) < len(spread[position].shape)
+                spread[position] = ops.logical_and(spread[position], ops.expand_dims(each, -1) if is_short else each)
+        return ops.all(ops.concatenate(spread, axis=self.axis), axis=-1)
+
+
+class MaskBlind:
+    """Passes a mask on without using it."""
+
+    def call(self, inputs: Any) -> Any:
+        return stock(MaskBlind, self).call(inputs)
+
+
+class MaskPassing(TakesMasks):
+    pass
+
+
+class MaskEnding:
+    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+        return None
+
+
+class Folded(TakesMasks):
+    """Runs the inner layer once, with time folded into the rows. Keras 3 runs it once a step, and loses masks."""
+
+    def call(self: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        folded = _fold(inputs)
+        if mask is not None and len(mask.shape) > 2:
+            private.with_mask(folded, _fold(mask))
+        result = self.layer(folded, training=training)
+        if private.mask_of(result) is not None:
+            mask = _unfold(private.mask_of(result), inputs)
+        elif mask is not None:
+            mask = tf.reduce_any(mask, axis=list(range(2, len(mask.shape))))
+        outputs = _unfold(result, inputs)
+        return outputs if mask is None else private.with_mask(outputs, mask)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+        return None  # call has set it
+
+
+def _fold(tensor: Any) -> Any:
+    folded = tf.reshape(tensor, tf.concat([[-1], tf.shape(tensor)[2:]], 0))
+    return tf.ensure_shape(folded, [None, *tensor.shape[2:]])
+
+
+def _unfold(tensor: Any, like: Any) -> Any:
+    unfolded = tf.reshape(tensor, tf.concat([tf.shape(like)[:2], tf.shape(tensor)[1:]], 0))
+    return tf.ensure_shape(unfolded, [*like.shape[:2], *tensor.shape[1:]])
+
+
+class Repeating:
+    """Repeats its last output at a masked step, even inside a Bidirectional. tf.keras gives zeros there."""
+
+    zero_output_for_mask = property(lambda self: False, lambda self, value: None)
+
+
+class StateFirstInKeras2:
+    """Before the first valid step, Keras 2.2.4 outputs the initial state. Later versions give zeros."""
+
+    def call(self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None) -> Any:
+        state = _first_state(self, tf.nest.flatten(inputs)[1:] or initial_state)
+        plain = stock(StateFirstInKeras2, self)
+        outputs = plain.call(inputs, mask=mask, training=training, initial_state=initial_state)
+        return _fill_with_state(self, outputs, tf.nest.flatten(mask)[0], state)
+
+
+class StateFirstInKeras3:
+    def call(self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = False) -> Any:
+        mask = private.mask_of(sequences) if mask is None else mask
+        state = _first_state(self, initial_state)
+        plain = stock(StateFirstInKeras3, self)
+        outputs = plain.call(sequences, initial_state=initial_state, mask=mask, training=training)
+        return _fill_with_state(self, outputs, mask, state)
+
+
+def _first_state(layer: Any, given: Any) -> Any:
+    states = _present(given) or (_present(layer.states) if layer.stateful else [])
+    return tf.identity(tf.convert_to_tensor(states[0])) if states else None
+
+
+def _fill_with_state(layer: Any, outputs: Any, mask: Any, state: Any) -> Any:
+    if mask is None or state is None:
+        return outputs
+    flat, valid = tf.nest.flatten(outputs), tf.cast(mask, "int32")
+    if layer.return_sequences:
+        seen = tf.cumsum(tf.reverse(valid, [1]) if layer.go_backwards else valid, axis=1)
+        state = tf.expand_dims(state, 1)
+    else:
+        seen = tf.reduce_sum(valid, axis=1)
+    first = tf.compat.v2.where(tf.expand_dims(seen > 0, -1), flat[0], tf.cast(state, flat[0].dtype))
+    flat[0] = first
+    return tf.nest.pack_sequence_as(outputs, flat)

@@ -1,0 +1,15 @@
+"""The bilinear upsampling of standalone Keras."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+from .._tensorflow.core import tf
+
+
+def bilinear_from_corners(x: Any, factors: Sequence[int], data_format: str) -> Any:
+    """It samples at the pixels' top-left corners, where later versions take their centres. The result is float32."""
+    is_first = data_format == "channels_first"
+    images = tf.transpose(x, [0, 2, 3, 1]) if is_first else x
+    resized = tf.compat.v1.image.resize_bilinear(images, tf.shape(images)[1:3] * factors)
+    return tf.transpose(resized, [0, 3, 1, 2]) if is_first else resized

@@ -1,0 +1,44 @@
+"""The models of changes.py, with the pins that their reports name."""
+
+import changes
+import tensorflow as tf
+from parts import L, case, normal, padded
+
+
+def with_pins(name, quoted):
+    """`quoted` has, for each cause, the pin and then its import. This runs that very code."""
+    scope = {"tf": tf}
+    for _, *imports in quoted:
+        exec("\n".join(imports), scope)
+    code = ", ".join(pin for pin, *_ in quoted)
+
+    def pin(template="{}", **names):
+        return eval(template.format(code), {**scope, **names})
+
+    if name in globals():
+        return globals()[name](pin)
+    arguments = getattr(changes, name)()
+    arguments["model"].compile("sgd", pin(loss=arguments["model"].loss))
+    return arguments
+
+
+def gru(pin):
+    return case(normal(3, 2), [L.GRU(3, unroll=True, name="here", **pin("dict({})"))])
+
+
+def hard_sigmoid(pin):
+    return changes.hard_sigmoid({"old_hard_sigmoid": pin()})
+
+
+def image_resize(pin):
+    resize = pin()
+    return case(normal(4, 4, 1), [L.Conv2D(2, 1), L.Lambda(lambda image: resize(image, (8, 8)))])
+
+
+def mask_dropped(pin):
+    first = pin(layer=L.SimpleRNN(3, return_sequences=True, unroll=True, name="first"))
+    return case(padded(), [L.Masking(), first, L.SimpleRNN(2, unroll=True, name="here")])
+
+
+def masked_outputs(pin):
+    return changes.masked_outputs({"carrying": lambda layer: pin(layer=layer)})
