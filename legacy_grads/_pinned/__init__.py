@@ -1,1 +1,4 @@
-"""What older versions computed, as objects of Keras 3. Migrated code uses them."""
+"""What older versions computed, as objects of Keras 3. Migrated code uses them.
+
+Saved models name the modules `losses` and `training` by their paths, so those must not move.
+"""
