@@ -9,8 +9,8 @@ from typing import Any, Callable
 from .._keras.state import disguised
 from .._tensorflow.core import is_symbolic, load, tf
 from .._values import nest
-from ..errors import RequestError, StackError
-from . import function, gradients, lifting, loss, optimizers, phase, settings, variables
+from ..errors import RequestError
+from . import function, gradients, lifting, loss, optimizers, phase, sessions, settings, variables
 from .by_version import handover, nodes
 from .ops import arithmetic, control, convolutions, nn, randomness, shapes
 
@@ -43,7 +43,8 @@ _NAMES = {
         moving_average_update ndim ones placeholder set_value update update_add update_sub variable zeros""",
 }
 OURS = {name: getattr(module, name) for module, names in _NAMES.items() for name in names.split()}
-_MEANINGLESS = ("set_session", "manual_variable_initialization", "reset_uids")
+_MEANINGLESS = (sessions.set_session, sessions.manual_variable_initialization, sessions.reset_uids)
+_IN_EAGER_MODE = {**OURS, **{function.__name__: function for function in _MEANINGLESS}}
 
 
 def _real_gradients(loss: Any, variables: Any, grad_ys: Any = None) -> Any:
@@ -68,9 +69,7 @@ _HANDED_OVER: dict[str, Callable[..., Any]] = {
 def _implementation(name: str) -> Callable[..., Any]:
     real = handover.real_backend()
     if real is None:
-        if name not in OURS:
-            raise StackError(f"K.{name} has no meaning in eager mode, where there is no session. Take the call out.")
-        return OURS[name]
+        return _IN_EAGER_MODE[name]
     if name in handover.BEFORE_KERAS_TENSORS and handover.keras_graph() is not None:
         return handover.BEFORE_KERAS_TENSORS[name]
     found = _HANDED_OVER.get(name) or getattr(real, name, None) or OURS.get(name)
@@ -85,14 +84,14 @@ def _entry(name: str) -> Callable[..., Any]:
         with graph.as_default():
             return implementation(*args, **kwargs)
 
-    entry = disguised(OURS.get(name, call), call)
+    entry = disguised(_IN_EAGER_MODE[name], call)
     entry.__name__ = entry.__qualname__ = name
     entry.__module__ = "legacy_grads.backend"
     return entry
 
 
 def entries() -> dict[str, Callable[..., Any]]:
-    return {name: _entry(name) for name in (*OURS, *_MEANINGLESS)}
+    return {name: _entry(name) for name in _IN_EAGER_MODE}
 
 
 def of_real_backend(name: str) -> Any:

@@ -28,7 +28,9 @@ def test_an_install_works_outside_the_checkout(tmp_path, source):
 
     def modules(root):
         return {
-            path.relative_to(root) for path in (root / "legacy_grads").rglob("*") if path.suffix in (".py", ".typed")
+            path.relative_to(root)
+            for path in (root / "legacy_grads").rglob("*")
+            if path.suffix in (".py", ".pyi", ".typed")
         }
 
     assert modules(target) == modules(ROOT)

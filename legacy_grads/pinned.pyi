@@ -1,0 +1,28 @@
+# The names that pinned.py imports when they are first used, for editors and type checkers.
+# ruff: noqa: I001
+
+from ._pinned.data import standardize_user_data as standardize_user_data
+from ._pinned.layers import (
+    Merge as Merge,
+    carrying_outputs as carrying_outputs,
+    keeping_masks as keeping_masks,
+    named_apart as named_apart,
+    predict_classes as predict_classes,
+)
+from ._pinned.losses import (
+    binary_crossentropy as binary_crossentropy,
+    categorical_crossentropy as categorical_crossentropy,
+    categorical_hinge as categorical_hinge,
+    cosine_proximity as cosine_proximity,
+    hinge as hinge,
+    kullback_leibler_divergence as kullback_leibler_divergence,
+    logcosh as logcosh,
+    mean_absolute_error as mean_absolute_error,
+    mean_absolute_percentage_error as mean_absolute_percentage_error,
+    mean_squared_error as mean_squared_error,
+    mean_squared_logarithmic_error as mean_squared_logarithmic_error,
+    poisson as poisson,
+    sparse_categorical_crossentropy as sparse_categorical_crossentropy,
+    squared_hinge as squared_hinge,
+)
+from ._pinned.training import Adagrad as Adagrad, RMSprop as RMSprop, loss as loss
