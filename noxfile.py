@@ -49,8 +49,12 @@ def pytest(session, label, *arguments, env=None):
     session.run("python", "-m", "pytest", *options, *arguments, *session.posargs, env=variables, success_codes=passing)
 
 
+def is_thorough(session):
+    return "--thorough" in session.posargs
+
+
 def engine(session, keras, mode, markers=""):
-    if markers == "core" and "--thorough" in session.posargs:
+    if markers == "core" and is_thorough(session):
         markers = "core or not (slow or loading)"
     pytest(
         session, f"{keras}--{mode}", "tests/engine", "tests/loading", "--keras", keras, "--mode", mode, "-m", markers
@@ -58,13 +62,13 @@ def engine(session, keras, mode, markers=""):
 
 
 def matrix(session, keras, markers=""):
-    if "--thorough" in session.posargs:
+    if is_thorough(session):
         markers = ""
     pytest(session, f"{keras}--matrix", "tests/matrix", "--keras", keras, "-m", markers)
 
 
 def backend(session, keras, mode, markers="not slow"):
-    if "--thorough" in session.posargs:
+    if is_thorough(session):
         markers = ""
     pytest(session, f"{keras}--{mode}--backend", "tests/backend", "--keras", keras, "--mode", mode, "-m", markers)
 
@@ -98,7 +102,7 @@ def latest_keras2(session):
     session.install("--no-deps", "tf-slim", "keras-applications", "keras-preprocessing")
     engine(session, "tf_keras", "graph", "core or not loading")
     engine(session, "tf_keras", "eager", "core or not slow")
-    matrix(session, "tf_keras")
+    matrix(session, "tf_keras", "not core")  # a bare `pytest` has the core kinds
     backend(session, "tf_keras", "eager")
     backend(session, "tf_keras", "graph")
     pytest(session, "run", "tests/run")
@@ -109,7 +113,8 @@ def latest_keras2(session):
 def tf2_15(session):
     install(session, "pip", "scikit-learn")
     engine(session, "tf.keras", "eager", "core")
-    engine(session, "tf.keras", "graph", "core")
+    if is_thorough(session):  # tf_keras is this Keras, carried on
+        engine(session, "tf.keras", "graph", "core")
     matrix(session, "tf.keras", "core")
     pytest(session, "run", "tests/run", "-k", "test_inside or old_script or scripts-")
     # Most command tests run here, where TensorFlow starts in half the time of the newest.
@@ -119,11 +124,12 @@ def tf2_15(session):
 @stack("tf2.10")
 def tf2_10(session):
     install(session)
-    for mode in ("eager", "graph"):
-        engine(session, "tf.keras", mode, "core")
-        pytest(session, f"bundled--{mode}", "tests/engine", "--keras", "bundled", "--mode", mode, "-m", "core")
+    engine(session, "tf.keras", "eager", "core")
+    engine(session, "tf.keras", "graph", "core")
+    pytest(session, "bundled--graph", "tests/engine", "--keras", "bundled", "--mode", "graph", "-m", "core")
     matrix(session, "tf.keras", "core")
-    if "--thorough" in session.posargs:
+    if is_thorough(session):
+        pytest(session, "bundled--eager", "tests/engine", "--keras", "bundled", "--mode", "eager", "-m", "core")
         pytest(session, "bundled--kinds", "tests/matrix", "--keras", "bundled")
     backend(session, "tf.keras", "eager")
     pytest(session, "commands", "tests/commands/test_parity.py", "-m", "core")
@@ -164,7 +170,9 @@ def tf1_15(session):
     matrix(session, "tf.keras", "core")
     backend(session, "standalone", "graph")
     backend(session, "tf.keras", "graph")
-    pytest(session, "keras2.3.1", "tests/matrix", "tests/engine", "-m", "core", env={"PYTHONPATH": newer})
+    pytest(session, "keras2.3.1", "tests/engine", "-m", "core", env={"PYTHONPATH": newer})
+    if is_thorough(session):
+        pytest(session, "keras2.3.1--kinds", "tests/matrix", "-m", "core", env={"PYTHONPATH": newer})
     pytest(session, "unit", "tests/unit", "tests/run/test_command.py")
     pytest(session, "commands", "tests/commands", "-m", "core")
 
