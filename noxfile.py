@@ -181,7 +181,7 @@ def tf1_15(session):
 def across(session):
     """A Python with no TensorFlow, whose workers run in a built stack and in the other sessions' environments."""
     session.install("-e", ".[test]", "uv")
-    others = ["tf2.2", "tf2.15", "latest-keras2", "latest"]
+    others = [name for name in STACKS if name != "tf1.15"]
     session.run_install(sys.executable, "-m", "nox", "--install-only", "-s", *others, external=True)
     if shutil.which(find_python("3.7")):
         session.run_install("legacy-grads", "stack", "create", "tf1.15", env=ENVIRONMENT)
