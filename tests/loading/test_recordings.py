@@ -82,3 +82,9 @@ def test_a_loaded_model_trains(f):
     loss, _ = model.train_on_batch(recording.inputs, recording.labels)  # the loss and the metric
     assert loss == pytest.approx(recording.loss, rel=1e-4)
     assert type(model.optimizer).__name__ == "Nadam"
+
+
+@pytest.mark.core
+def test_a_file_with_an_old_loss_opens_twice(f):
+    opened(f, "tf115_losses")
+    assert_same_predictions(f, *opened(f, "tf115_losses"))

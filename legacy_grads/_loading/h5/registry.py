@@ -38,8 +38,13 @@ def registered(family: Family, value: Any) -> Any:
     utils = family.api.utils
     if not hasattr(utils, "register_keras_serializable"):
         utils.get_custom_objects()[value.__name__] = value
-    elif utils.get_custom_objects().get(f"{_PACKAGE}>{value.__name__}") is not value:
-        utils.get_custom_objects().pop(f"{_PACKAGE}>{value.__name__}", None)
+        return value
+    key = f"{_PACKAGE}>{value.__name__}"
+    if hasattr(utils, "get_registered_name") and utils.get_registered_name(value) == key:
+        # Leaving a custom object scope drops the entry, but TF 2.2 refuses to register an object twice.
+        utils.get_custom_objects()[key] = value
+    elif utils.get_custom_objects().get(key) is not value:
+        utils.get_custom_objects().pop(key, None)
         utils.register_keras_serializable(_PACKAGE)(value)
     return value
 
