@@ -204,6 +204,9 @@ class DataPass:
         )
 
     def result(self) -> Gradients:
+        return self._finished(self._accumulator.result())
+
+    def _finished(self, result: tuple[float, dict[str, np.ndarray], Layout]) -> Gradients:
         if isinstance(self._request.index, tuple) and len(self._request.index) != self._rows:
             raise self._index_count_error(self._rows)
         notes = []
@@ -220,7 +223,7 @@ class DataPass:
         if self._is_softmax:
             notes.append(SOFTMAX_NOTE)
         of = "loss" if self._is_loss else "output"
-        return finished(self._accumulator.result(), self._runtime, of, notes, self._precision)
+        return finished(result, self._runtime, of, notes, self._precision)
 
 
 def _is_finite(outcome: Outcome) -> bool:

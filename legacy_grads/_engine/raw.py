@@ -28,6 +28,9 @@ from .output_target import total_of
 from .results import failures_explained, finished
 from .sources import select, select_weights
 
+# How the ops of a gradient are run on the fed values.
+Run = Callable[[Runner, "list[Any]"], "list[Any]"]
+
 
 def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[Any, Any] | None = None) -> Gradients:
     """The gradient of `target`, summed, in a TF 1 graph.
@@ -35,11 +38,17 @@ def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[
     `wrt` holds variables, tensors, their names or `lg.weights(...)`: alone, in a list, or in a dict that gives
     their keys. By default it is the trainable variables. `target` and the keys of `feed_dict` may be names too.
     """
+    return of_session(session, target, wrt, feed_dict)
+
+
+def of_session(
+    session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[Any, Any] | None = None, run: Run = Runner.__call__
+) -> Gradients:
     _require_open(session)
     with state.ONE_AT_A_TIME, session.graph.as_default(), failures_explained("The graph"):
         targets, sources = _graph_parts(session.graph, target, wrt)
         feeds = [(_element(session.graph, key), value) for key, value in (feed_dict or {}).items()]
-        return _in_session(lambda: session, targets, sources, feeds)
+        return _in_session(lambda: session, targets, sources, feeds, run)
 
 
 def _require_open(session: Any) -> None:
@@ -69,7 +78,7 @@ def from_function(fn: Callable[[], Any], variables: Any) -> Gradients:
         raise RequestError(f"`fn` is a {type(fn).__name__}. Pass a function that computes the target: lambda: ...")
     require_outside_function()
     with state.ONE_AT_A_TIME, failures_explained("The function"):
-        return (_eagerly if process_mode() == "eager" else _in_default_graph)(fn, variables)
+        return (_eagerly if process_mode() == "eager" else in_default_graph)(fn, variables)
 
 
 def _eagerly(fn: Callable[[], Any], variables: Any) -> Gradients:
@@ -87,10 +96,10 @@ def _eagerly(fn: Callable[[], Any], variables: Any) -> Gradients:
         return _result(*as_arrays(*tape.differentiate(define)), "eager")
 
 
-def _in_default_graph(fn: Callable[[], Any], variables: Any) -> Gradients:
+def in_default_graph(fn: Callable[[], Any], variables: Any, run: Run = Runner.__call__) -> Gradients:
     targets = _built_once(fn, variables)
     session_of = functools.partial(sessions.session_for, tf.compat.v1.get_default_graph(), targets)
-    return _in_session(session_of, targets, _function_sources(variables), [])
+    return _in_session(session_of, targets, _function_sources(variables), [], run)
 
 
 def _built_once(fn: Callable[[], Any], variables: Any) -> list[Any]:
@@ -131,7 +140,11 @@ def _all_weights(item: Any) -> dict[str, Any]:
 
 
 def _in_session(
-    session_of: Callable[[], Any], targets: Sequence[Any], sources: dict[str, Any], feeds: Sequence[tuple[Any, Any]]
+    session_of: Callable[[], Any],
+    targets: Sequence[Any],
+    sources: dict[str, Any],
+    feeds: Sequence[tuple[Any, Any]],
+    run: Run,
 ) -> Gradients:
     current = tf.compat.v1.get_default_graph()
     fed = [tensor for tensor, _ in feeds]
@@ -146,10 +159,10 @@ def _in_session(
             objective = Objective([Term(total_of(list(targets), "The target"))], sources)
             outcome, layout = graph.differentiate(lambda watch: objective, tf.gradients, fed)
             programs[key] = Runner(nest.leaves(outcome), fed, sessions.InDefaultSession, None), outcome, layout
-    run, outcome, layout = programs[key]
+    runner, outcome, layout = programs[key]
     with session_of().as_default():
         try:
-            fetched = iter(run([value for _, value in feeds]))
+            fetched = iter(run(runner, [value for _, value in feeds]))
             return _result(nest.map_leaves(lambda _: next(fetched), outcome), layout, "graph")
         except tf.errors.FailedPreconditionError as error:
             raise ModelError(

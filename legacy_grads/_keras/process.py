@@ -26,6 +26,16 @@ def has_tf_keras() -> bool:
     return importlib.util.find_spec("tf_keras") is not None
 
 
+def require_tensorflow_backend(who: str) -> None:
+    """Switching to TensorFlow in silence would prove nothing about the backend that was asked for."""
+    backend = os.environ.get("KERAS_BACKEND") or "tensorflow"
+    if backend != "tensorflow":
+        raise StackError(
+            f"{who} sets KERAS_BACKEND={backend}, but legacy-grads runs Keras on TensorFlow alone, and cannot vouch "
+            f"for {backend}. Take that setting out to run the model on TensorFlow."
+        )
+
+
 def enter(side: Side) -> None:
     """Must run before TensorFlow is imported."""
     if side in _entered:

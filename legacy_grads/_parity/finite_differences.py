@@ -45,7 +45,7 @@ def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None =
     if arguments.get("per_example"):
         raise RequestError("Finite differences watch one target, not one for each row. Leave out per_example.")
     analytic = api.gradients(model, x, y, **arguments)
-    dtype = tolerance.coarsest(*(array.dtype for array in analytic.values()), analytic._precision)
+    dtype = tolerance.precision_of(analytic)
     if dtype not in _RTOL:
         raise RequestError(f"{dtype} is too coarse for finite differences. Check a float32 build of the model.")
     with adapted(model) as adapter:
@@ -72,7 +72,7 @@ def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None =
             notes.append(f"{key} holds ids, and was not checked.")
             continue
         with _moving(model, source, x, target) as (start, target_at):
-            is_negligible = scales[key] <= tolerance.RTOL[dtype] * tolerance.surrounding_scale(key, scales)
+            is_negligible = scales[key] <= tolerance.RTOL[dtype] * tolerance.layer_scale(key, scales)
             rows.append(
                 _row(key, analytic[key], start, target_at, dtype, _RTOL[dtype] if rtol is None else rtol, is_negligible)
             )

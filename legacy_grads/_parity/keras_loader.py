@@ -10,10 +10,11 @@ from .._worker.client import Worker
 from .._worker.opening import ModelSource
 from ..errors import Error
 from . import tolerance
-from .comparison import OldSide, Progress
 from .observation import Observation
+from .options import Progress
 from .probes.service import ParityService
 from .probes.subjects import ComparedSubject
+from .sides import OldSide
 from .tensor_by_tensor import compare, row_of
 
 _ADVICE = "Open it with lg.load, which is what was compared here."
@@ -65,7 +66,7 @@ def _difference(worker: Worker, old: OldSide, ours: Observation, compiled: bool)
     if report is not None and report.ok:
         return None
     worker.ask(ComparedSubject.set_arguments, arguments={"of": Output()}, defaults={})
-    trace = worker.ask(ComparedSubject.trace, entries_per_row=old.entries_per_row)
+    _, trace = worker.ask(ComparedSubject.take_pass, old.entries_per_row)
     if trace.failure:
         return f"gives a model that fails ({_brief(trace.failure)})"
     outputs: list[list[Any]] = [

@@ -5,10 +5,11 @@ from __future__ import annotations
 import difflib
 import re
 from collections import defaultdict
-from typing import Hashable, Iterable, Mapping, NamedTuple, Sequence
+from typing import Callable, Hashable, Iterable, Mapping, NamedTuple, Sequence
 
 from numpy import ndarray
 
+from .graph_places import pair_by_place
 from .records import LayerOutline
 
 _NUMBERED = re.compile(r"(.*?)(?:_(\d+))?", re.DOTALL)
@@ -23,6 +24,7 @@ class _Layer(NamedTuple):
     number: int
     given_name: str | None
     shapes: tuple[tuple[int, ...], ...]
+    outline: LayerOutline
 
 
 def owner_of(key: str, paths: Iterable[str]) -> str:
@@ -68,7 +70,9 @@ def _layers(outline: Sequence[LayerOutline], weights: Mapping[str, ndarray]) -> 
         parent = path[: -len(name) - 1] if path.endswith("/" + name) or path == name else owner_of(path, paths)
         stem = "model" if stem == "functional" else stem
         layers.append(
-            _Layer(path, parent, kind, stem, int(number or -1), None if is_automatic else name, tuple(shapes[path]))
+            _Layer(
+                path, parent, kind, stem, int(number or -1), None if is_automatic else name, tuple(shapes[path]), layer
+            )
         )
     return layers
 
@@ -79,20 +83,37 @@ def _unpaired(sides: Sequence[list[_Layer]], pairs: Mapping[str, str]) -> list[l
 
 
 def _pair_alike(*sides: list[_Layer], pairs: dict[str, str]) -> None:
-    """By the name that the user gave, and then by kind, where both sides have as many."""
-    for attribute in ("given_name", "kind"):
-        groups: dict[Hashable, tuple[list[_Layer], list[_Layer]]] = defaultdict(lambda: ([], []))
-        for side, layers in enumerate(_unpaired(sides, pairs)):
-            for layer in layers:
-                groups[getattr(layer, attribute)][side].append(layer)
-        for key, (ones, others) in groups.items():
-            if key is None or len(ones) != len(others):
-                continue
-            # Automatic numbers differ, but rise in the order that the layers were made.
-            is_flat = len({each.parent for each in ones}) == len({each.parent for each in others}) == 1
-            if is_flat and sorted(each.stem for each in ones) == sorted(each.stem for each in others):
-                ones, others = (sorted(side, key=lambda each: (each.stem, each.number)) for side in (ones, others))
-            pairs.update((one.path, other.path) for one, other in zip(ones, others))
+    """By the name that the user gave, then by place in the graph, and then by kind, where both sides have as many."""
+    _pair_groups(sides, pairs, lambda layer: layer.given_name)
+    if all(len({layer.parent for layer in side}) == 1 for side in sides):
+        in_order_made = [sorted(side, key=_age) for side in sides]
+        labels = [{layer.path: (layer.kind, _first_shape(layer)) for layer in side} for side in sides]
+        pair_by_place([[layer.outline for layer in side] for side in in_order_made], labels, pairs)
+    _pair_groups(sides, pairs, lambda layer: layer.kind)
+
+
+def _age(layer: _Layer) -> tuple[str, int]:
+    """Automatic numbers differ, but rise in the order that the layers were made."""
+    return (layer.stem, layer.number) if layer.given_name is None else ("", 0)
+
+
+def _first_shape(layer: _Layer) -> tuple[int, ...]:
+    """That of a kernel. A GRU's bias and axes of length one differ between versions."""
+    return tuple(size for shape in layer.shapes[:1] for size in shape if size != 1)
+
+
+def _pair_groups(sides: Sequence[list[_Layer]], pairs: dict[str, str], key_of: Callable[[_Layer], str | None]) -> None:
+    groups: dict[Hashable, tuple[list[_Layer], list[_Layer]]] = defaultdict(lambda: ([], []))
+    for side, layers in enumerate(_unpaired(sides, pairs)):
+        for layer in layers:
+            groups[key_of(layer)][side].append(layer)
+    for key, (ones, others) in groups.items():
+        if key is None or len(ones) != len(others):
+            continue
+        is_flat = len({each.parent for each in ones}) == len({each.parent for each in others}) == 1
+        if is_flat and sorted(each.stem for each in ones) == sorted(each.stem for each in others):
+            ones, others = (sorted(side, key=lambda each: (each.stem, each.number)) for side in (ones, others))
+        pairs.update((one.path, other.path) for one, other in zip(ones, others))
 
 
 def _pair_in_order(*sides: list[_Layer], pairs: dict[str, str]) -> None:

@@ -6,17 +6,18 @@ import contextlib
 import dataclasses
 from typing import Any, Mapping, Sequence
 
-from numpy import ndarray
-
 from .._engine.api import require_known
 from .._values.files import Path, read_arrays
 from .._values.side import DEFAULT_TIMEOUT, Side
 from .._worker.client import Worker
 from .._worker.opening import ModelSource, open_models
-from .comparison import Comparison, LiveSide, Options
+from . import scope
+from .comparison import Comparison
 from .keras_loader import what_keras_would_do
+from .options import Options
 from .probes.service import ParityService
 from .report import Report
+from .sides import LiveSide
 
 _ENTRIES_PER_TENSOR = 2**17
 
@@ -31,6 +32,7 @@ def parity(
     atol: float | None = None,
     new_model: Path | None = None,
     names: Mapping[str, str] | None = None,
+    own_weights: bool = False,
     custom_objects: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
@@ -45,11 +47,12 @@ def parity(
         rtol, atol: as in `compare`.
         new_model: the new side's spec, where that is a rewrite.
         names: the new side's name for each variable, weight or layer that cannot be paired unaided.
+        own_weights: whether the new side keeps its own weights. By default it is given the old side's.
         custom_objects: the "file.py" or module that defines what a saved model needs.
         timeout: the seconds that any one step of a side may take; None for no limit.
         arguments: any of `lg.gradients` that are not functions or Keras objects.
     """
-    options = Options.checked(rtol, atol, names)
+    options = Options.checked(rtol, atol, names, own_weights)
     return run_parity(
         (model, new_model), (old, new), arguments, options, data=data, custom_objects=custom_objects, timeout=timeout
     )
@@ -77,22 +80,15 @@ def run_parity(
         workers = [
             stack.enter_context(Worker(side, service=ParityService, verbose=verbose, timeout=timeout)) for side in sides
         ]
-        return parity_on(workers, sources, arguments, options, named)
-
-
-def parity_on(
-    workers: Sequence[Worker],
-    sources: Sequence[ModelSource],
-    arguments: Mapping[str, Any],
-    options: Options,
-    named: Mapping[str, ndarray] | None,
-) -> Report:
-    options.progress("Building the model on both sides")
-    delivered = open_models(workers, sources, arguments)
-    old = LiveSide(workers[0], arguments, named, _ENTRIES_PER_TENSOR)
-    comparison = Comparison(old, workers[1], options)
-    report = comparison.report(inherits=sources[0] != sources[1])
-    if comparison.observed is None:
-        return report
-    notes = what_keras_would_do(workers[1], delivered[1], old, comparison.observed, options.progress)
+        options.progress("Building the model on both sides")
+        delivered = open_models(workers, sources, arguments)
+        old = LiveSide(workers[0], arguments, data, named, _ENTRIES_PER_TENSOR)
+        given = [source.spec for source in sources]
+        comparison = Comparison(
+            old, workers[1], options, scope.Models(given[0], given[1], all(map(scope.is_saved, given)))
+        )
+        report = comparison.report(inherits=sources[0] != sources[1])
+        if comparison.observed is None:
+            return report
+        notes = what_keras_would_do(workers[1], delivered[1], old, comparison.observed, options.progress)
     return dataclasses.replace(report, notes=(*report.notes, *notes))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 from collections import defaultdict
 from typing import Any, Mapping, Sequence
@@ -11,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._values import names
-from .._values.gradients import Gradients
+from .._values.gradients import Gradients, with_arrays
 from .._values.selectors import Output, Selector
 from ..errors import RequestError
 from .layer_pairing import owner_of, pair_layers
@@ -179,9 +178,17 @@ class Matching:
             if self._is_gru_bias(key):
                 array = array[..., 0, :] if self._new[other].ndim == 2 else np.stack([array] * 2, -2)
             arrays[other] = array.reshape(rows + self._old[key].shape)
-        result = copy.copy(gradients)
-        result._arrays = arrays
-        return result
+        return with_arrays(gradients, arrays)
+
+    def unequal_weights(self) -> list[str]:
+        """The old side's keys of the weights whose values are not the same on the new side."""
+        crossed = self.weights_for_new(self._old)
+        return [
+            key
+            for key, other in self.weights.items()
+            if crossed[other].dtype.kind == "f"
+            and not np.array_equal(crossed[other].astype(self._new[other].dtype), self._new[other])
+        ]
 
     def in_new_names(self, value: Any) -> Any:
         """An `of` or a `wrt` that names the old side's layers."""

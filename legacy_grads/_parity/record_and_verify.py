@@ -16,13 +16,15 @@ from .._worker.opening import ModelSource, open_models
 from .._worker.peer import Peer
 from .._worker.subjects import DATA
 from ..errors import RequestError
-from . import snapshot
-from .comparison import Comparison, LiveSide, Options
+from . import scope, snapshot
+from .comparison import Comparison
+from .options import Options
 from .probes.local import local_model
 from .probes.service import ParityService
 from .probes.subjects import ComparedSubject
 from .records import IN_CODE, SharedData
 from .report import Report
+from .sides import LiveSide
 
 
 class WorkerOptions(NamedTuple):
@@ -69,6 +71,7 @@ def verify(
     rtol: float | None = None,
     atol: float | None = None,
     names: Mapping[str, str] | None = None,
+    own_weights: bool = False,
     custom_objects: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
@@ -78,11 +81,15 @@ def verify(
     Args:
         model: a Keras model, which gets its own weights back; or a spec, which is run in a worker.
         on: the side to run a spec on.
-        rtol, atol, names, custom_objects, timeout: as for `parity`.
+        rtol, atol, names, own_weights, custom_objects, timeout: as for `parity`.
         arguments: any of `lg.gradients`, to use in place of the recorded one. A function must be passed again.
     """
     return run_verify(
-        model, path, arguments, Options.checked(rtol, atol, names), WorkerOptions(on, custom_objects, timeout)
+        model,
+        path,
+        arguments,
+        Options.checked(rtol, atol, names, own_weights),
+        WorkerOptions(on, custom_objects, timeout),
     )
 
 
@@ -91,7 +98,7 @@ def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | N
     require_writable(path)
     named = None if data is None else read_arrays(data)
     with _opened(model, arguments, place, training=False) as peer:
-        side = LiveSide(peer, arguments, named, snapshot.ENTRIES_PER_TENSOR)
+        side = LiveSide(peer, arguments, data, named, snapshot.ENTRIES_PER_TENSOR)
         gradients = snapshot.write(side, path)
     gradients.notes += tuple(side.notes)
     return gradients
@@ -117,7 +124,8 @@ def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Optio
                 f"{os.fspath(path)!r} was recorded with functions or Keras objects for {listed(lacking)}, which a "
                 "snapshot cannot hold. Pass them to verify again, or return them from the model's function."
             )
-        return Comparison(old, peer, options).report(inherits=True, own_arguments=own)
+        models = scope.Models(os.fspath(path), scope.name_of(model), scope.is_saved(model))
+        return Comparison(old, peer, options, models).report(inherits=True, own_arguments=own)
 
 
 @contextlib.contextmanager

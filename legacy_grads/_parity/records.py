@@ -7,6 +7,7 @@ from typing import Any, Mapping, Sequence
 
 from numpy import ndarray
 
+from .._values.gradients import Gradients
 from .._values.record import Record
 
 IN_CODE = "given in code"  # stands for an argument that cannot be stored
@@ -40,6 +41,10 @@ class LayerOutline(Record):
     called_with_training: bool | None = None
     has_penalty: bool = False  # on its weights
     settings: Mapping[str, Any] = field(default_factory=dict)
+    # Its place in the model that holds it: what its first call reads, as paths of layers and positions of inputs,
+    # and which outputs it gives. `reads` is None in a subclassed model, which has no graph of layers.
+    reads: Sequence[str | int] | None = None
+    outputs: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Outline(Record):
     optimizer: Mapping[str, Any] = field(default_factory=dict)  # its settings, under today's names
     both_weights: str = ""  # how `fit` treats class weights together with sample weights
     trainable: Sequence[str] = ()  # the keys of the weights
+    supplied_lambdas: Sequence[str] = ()  # the Lambda layers of a file that run the user's function, not its own
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Outline:
@@ -123,3 +129,25 @@ class Trace(Record):
         ]
         losses = [TracedLoss.from_stored(loss) for loss in stored.get("losses", ())]
         return super().from_stored({**stored, "tensors": tensors, "losses": losses})
+
+
+@dataclass(frozen=True)
+class Spread(Record):
+    """How far a side differs from itself when its rows come in another order: the largest gap in each tensor."""
+
+    target: float
+    gradients: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class SecondLook(Record):
+    """What a side has measured of its own rounding."""
+
+    in_float64: Gradients | None = None
+    narrow_ops: Sequence[str] = ()  # the types of op that have no float64 kernel, and rounded as before
+    obstacle: str = ""  # why there is no float64 result
+    spread: Spread | None = None  # measured where float64 cannot settle it
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> SecondLook:
+        return super().from_stored({**stored, "spread": stored["spread"] and Spread.from_stored(stored["spread"])})

@@ -9,7 +9,7 @@ from typing import Any
 
 from .report_contents import Contents, Row
 from .report_html import page_of
-from .report_text import text_of
+from .report_text import text_of, verdict_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +22,9 @@ class Report(Contents):
         return json.dumps(
             {
                 "ok": self.ok,
+                "verdict": self.verdict,
+                "summary": verdict_of(self),
+                "compared": self._scope and {**self._scope.named(), "limits": self._scope.limits},
                 "max_error": _finite(self.max_error),
                 "first_difference": first and first._asdict(),
                 "causes": [cause._asdict() for cause in self.causes],
@@ -32,6 +35,7 @@ class Report(Contents):
                 "forward": list(map(_as_dict, self.forward)),
                 "backward": list(map(_as_dict, self.backward)),
                 "notes": list(self.notes),
+                "advice": self._advice or None,
             },
             indent=2,
             allow_nan=False,

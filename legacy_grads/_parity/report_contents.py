@@ -38,6 +38,20 @@ class Cause(NamedTuple):
     layers: tuple[str, ...]
 
 
+class Scope(NamedTuple):
+    """What two sides were compared on. All but the model are empty if no gradient could be taken."""
+
+    model: str
+    data: str = ""
+    which_pass: str = ""  # inference or training
+    weights: str = ""  # whose they were
+    limits: tuple[str, ...] = ()
+
+    def named(self) -> dict[str, str]:
+        named = {"model": self.model, "data": self.data, "pass": self.which_pass, "weights": self.weights}
+        return {name: value for name, value in named.items() if value}
+
+
 @dataclass(frozen=True, repr=False)
 class Contents:
     old: str
@@ -50,15 +64,25 @@ class Contents:
     forward: tuple[Row, ...] = ()  # each layer's output, in the order of the pass
     backward: tuple[Row, ...] = ()  # the gradient by each of those and by the inputs, from the last to the first
     _located: Difference | None = None
+    _scope: Scope | None = None
+    _advice: str = ""  # on how to settle what is unresolved
 
     @property
     def ok(self) -> bool:
         return bool(self.rows) and all(row.ok for row in self.rows) and (self.target is None or self.target.ok)
 
     @property
+    def verdict(self) -> str:
+        """One of "ok", "different" and "unresolved": something differs that may be only rounding."""
+        if self.ok:
+            return "ok"
+        failing = {row.status for row in (*self.rows, *filter(None, [self.target])) if not row.ok}
+        return "unresolved" if failing == {"unresolved"} else "different"
+
+    @property
     def max_error(self) -> float:
-        """The largest error of any gradient. It is infinite if one is missing or not finite, or if there is none."""
-        return max((row.error for row in self.rows), default=math.inf)
+        """The largest error of any gradient that is not zero. It is infinite if one is missing or not finite."""
+        return max((0.0 if row.status == "zero" else row.error for row in self.rows), default=math.inf)
 
     @property
     def first_difference(self) -> Difference | None:

@@ -8,7 +8,7 @@ from html import escape
 from typing import Sequence
 
 from .report_contents import Cause, Contents, Row
-from .report_text import forward_summary, verdict_of
+from .report_text import coverage_of, heading_of, notes_of, result_of
 
 _STYLE = """
 :root { color-scheme: light dark; --ink: #1c2330; --faint: #5d6879; --line: #d9dee6; --paper: #fff; --well: #f3f5f8;
@@ -28,17 +28,19 @@ svg { min-width: 760px; font-size: 12px; } svg text { fill: var(--ink); } svg .a
 svg line { stroke: var(--line); } svg line.allowed { stroke: var(--ink); stroke-dasharray: 2 2; }
 svg .ok { fill: var(--ok); } svg .bad { fill: var(--bad); } svg .first { fill: var(--well); }
 """
-_PANELS = ("output (forward)", "its gradient (backward)", "gradient by the weights")
+_PANELS = ("output (forward)", "its gradient (backward)", "gradient of the weights")
 _NAME_WIDTH, _PANEL_WIDTH, _GAP, _ROW_HEIGHT, _TOP = 250, 220, 30, 20, 44
 _LONGEST_NAME = 36
 _LEAST_EXPONENT, _MOST_EXPONENT = -9, 0
 
 
 def page_of(report: Contents) -> str:
-    notes = "".join(f"<li>{escape(note)}</li>" for note in (*forward_summary(report), *report.notes))
+    notes = "".join(f"<li>{escape(note)}</li>" for note in notes_of(report))
+    heading = "<br>".join(f"<small>{name}</small> {escape(value)}" for name, value in heading_of(report).items())
     parts = [
-        f'<h1 class="{_mark(report.ok)}">{escape(verdict_of(report))}</h1>',
-        f"<p><small>old</small> {escape(report.old)}<br><small>new</small> {escape(report.new)}</p>",
+        f'<h1 class="{_mark(report.ok)}">{escape(result_of(report))}</h1>',
+        f"<p>{escape(coverage_of(report))}</p>",
+        f"<p>{heading}</p>",
         *["<h2>Causes</h2>"] * bool(report.causes),
         *map(_cause, report.causes),
         "<h2>Error by layer</h2>",
@@ -52,7 +54,7 @@ def page_of(report: Contents) -> str:
     ]
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>Gradient parity: {'OK' if report.ok else 'DIFFERENT'}</title><style>{_STYLE}</style>"
+        f"<title>Gradient parity: {report.verdict.upper()}</title><style>{_STYLE}</style>"
     )
     return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n' + "\n".join(parts) + "\n</body></html>\n"
 

@@ -16,7 +16,7 @@ _WIDTH = 100
 def text_of(report: Contents) -> str:
     rows = report.rows if report.target is None else (report.target, *report.rows)
     worst = sorted(rows, key=lambda row: (row.ok, -row.error))[:_MOST_ROWS_SHOWN]
-    lines = [f"old: {report.old}", f"new: {report.new}", ""]
+    lines = [*(f"{name}: {value}" for name, value in heading_of(report).items()), ""]
     first = report.first_difference
     if (
         first is not None
@@ -27,7 +27,7 @@ def text_of(report: Contents) -> str:
     lines.append(_table("tensor", [row for row in rows if row in worst]))
     if len(rows) > len(worst):
         lines.append(f"These are the worst {len(worst)} of {len(rows)}. The JSON has all.")
-    lines += ["", *map(_wrapped, (*forward_summary(report), *report.notes))]
+    lines += ["", *map(_wrapped, notes_of(report))]
     for cause in report.causes:
         lines += [*[""] * bool(lines[-1]), *_paragraphs(cause), ""]
     return "\n".join([*lines, verdict_of(report)])
@@ -57,7 +57,15 @@ def _paragraphs(cause: Cause) -> list[str]:
     return [f"Cause: {cause.id}", _wrapped(f"  {cause.explanation}"), _wrapped(f"  Fix: {sentence}") + gap + code]
 
 
-def forward_summary(report: Contents) -> list[str]:
+def heading_of(report: Contents) -> dict[str, str]:
+    return {"old": report.old, "new": report.new, **(report._scope.named() if report._scope else {})}
+
+
+def notes_of(report: Contents) -> list[str]:
+    return [*_forward_summary(report), *report.notes, *filter(None, [report._advice])]
+
+
+def _forward_summary(report: Contents) -> list[str]:
     differing = [row.name for row in report.forward if not row.ok]
     if report.forward and not differing:
         return [f"The forward pass agrees at all {len(report.forward)} layer outputs."]
@@ -69,15 +77,37 @@ def forward_summary(report: Contents) -> list[str]:
 
 
 def verdict_of(report: Contents) -> str:
+    """The last line: the result, and what it covers."""
+    return " ".join([result_of(report), *filter(None, [coverage_of(report)])])
+
+
+def coverage_of(report: Contents) -> str:
+    scope = report._scope
+    if scope is None or not scope.which_pass:
+        return ""
+    return f"Compared in {scope.which_pass}, on {scope.data}, at {scope.weights}, {', '.join(scope.limits)}."
+
+
+def result_of(report: Contents) -> str:
     if not report.rows:
         return "FAILED: nothing was compared."
-    first = report.first_difference
+    first, count = report.first_difference, len(report.rows)
     if first is None:
-        return f"OK: all {len(report.rows)} gradients agree. The largest error is {report.max_error:.1e}."
+        return f"OK: all {count} gradients agree. The largest error is {report.max_error:.1e}.{_excuses(report)}"
     if report.target is None and report._located is not None:
         return f"DIFFERENT: the models' weights do not match, first at {first.layer}."
-    differing = sum(not row.ok for row in report.rows)
+    failing = [row for row in report.rows if not row.ok]
+    if report.verdict == "unresolved":
+        what = f"{len(failing)} of {count} gradients" if failing else "the differentiated value"
+        return f"UNRESOLVED: for {what}, rounding could not be told from a fault."
     causes = ", ".join(dict.fromkeys(cause.id for cause in report.causes))
-    reason = f" Cause: {causes}." if causes else " No known change between versions explains it." * bool(report.forward)
-    place = f"{first.layer} ({first.direction})"
-    return f"DIFFERENT: {differing} of {len(report.rows)} gradients differ, first at {place}.{reason}"
+    reason = " No known change between versions explains it." if report.forward else ""
+    if causes:
+        reason = f" Cause: {causes}."
+    return f"DIFFERENT: {len(failing)} of {count} gradients differ, first at {first.layer} ({first.direction}).{reason}"
+
+
+def _excuses(report: Contents) -> str:
+    statuses = [row.status for row in report.rows]
+    words = {"within noise": "Beyond the tolerance by rounding alone", "zero": "Zero on both sides"}
+    return "".join(f" {text}: {statuses.count(status)}." for status, text in words.items() if status in statuses)

@@ -2,38 +2,34 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
-from typing import Any, Callable, Mapping
+from typing import Callable, Sequence
 
 import numpy as np
 from numpy import ndarray
 
 from .._values import codec, files
-from .._values.gradients import Gradients
-from .._worker.subjects import DATA
+from .._values.gradients import Gradients, with_arrays
+from .._worker.subjects import DATA, MADE_UP_NOTE
 from ..errors import FileError, ModelError
-from . import nearby, tolerance
-from .comparison import LiveSide, OldSide, start_at
-from .records import IN_CODE, Outline, SharedData, Trace
+from .records import IN_CODE, Outline, SecondLook, SharedData, Trace
+from .sides import OldSide
 
 _FORMAT = "legacy-grads snapshot"
-_VERSION = 1
+_VERSION = 2
 ENTRIES_PER_TENSOR = 2**13
-_ENTRIES_NEARBY = 512
-# An entry that was not sampled may be off by this many times what nearby weights move its tensor.
-_UNSAMPLED_SLACK = 2.0
+_OF_VERSION_1 = SecondLook(obstacle="Its snapshot is of version 1, which holds no such result: record it again.")
 
 
-def write(side: LiveSide, path: files.Path) -> Gradients:
-    side.start_gradients()
-    gradients = side.gradients()
+def write(side: OldSide, path: files.Path) -> Gradients:
+    gradients, trace = side.start_pass()()
     broken = [key for key, array in gradients.items() if not np.isfinite(array).all()]
     if broken or not np.isfinite(gradients.target):
         raise ModelError(
             f"The {f'gradient by {broken[0]!r}' if broken else 'target'} is NaN or infinite, which never agrees with "
             "anything. Record on data and weights that give finite numbers."
         )
-    side.start_trace()
     content = {
         "data": side.data and side.data.as_stored(),
         "outline": side.outline.as_stored(),
@@ -44,8 +40,8 @@ def write(side: LiveSide, path: files.Path) -> Gradients:
         "entries_per_row": side.entries_per_row,
         "notes": side.notes,
         "gradients": gradients,
-        "trace": side.trace().as_stored(),
-        "nearby": _sampled_nearby(side, gradients),
+        "trace": trace.as_stored(),
+        "second_look": _halved(side.start_second_look(list(gradients))()).as_stored(),
     }
     arrays: list[ndarray] = []
     manifest = {"format": _FORMAT, "version": _VERSION, "content": codec.encoded(content, arrays)}
@@ -53,17 +49,12 @@ def write(side: LiveSide, path: files.Path) -> Gradients:
     return gradients
 
 
-def _sampled_nearby(side: LiveSide, gradients: Gradients) -> dict[str, ndarray]:
-    """For each gradient, a row of sampled entries for each nearby point."""
-    rows: dict[str, list[ndarray]] = {key: [] for key in gradients}
-    for weights, data in nearby.points(side.weights, side.data):
-        for key, array in start_at(side.peer, weights, data)().items():
-            rows[key].append(array.ravel()[_sampled(array.size)])
-    return {key: np.stack(found) for key, found in rows.items()}
-
-
-def _sampled(size: int) -> ndarray:
-    return np.arange(size) if size <= _ENTRIES_NEARBY else np.random.RandomState(0).randint(0, size, _ENTRIES_NEARBY)
+def _halved(look: SecondLook) -> SecondLook:
+    """Rounding the float64 results once, at the end, is far below any tolerance that they are used with."""
+    if look.in_float64 is None:
+        return look
+    arrays = {key: array.astype(np.float32) for key, array in look.in_float64.items()}
+    return dataclasses.replace(look, in_float64=with_arrays(look.in_float64, arrays))
 
 
 class Snapshot(OldSide):
@@ -74,29 +65,16 @@ class Snapshot(OldSide):
             self.data = content["data"] and SharedData.from_stored(content["data"])
             self.outline, self.weights = Outline.from_stored(content["outline"]), content["weights"]
             self.given, self.notes = content["given"], content["notes"]
+            self.data_origin = f"of the snapshot's {'made-up ' if MADE_UP_NOTE in self.notes else ''}data"
             self.entries_per_row = int(content["entries_per_row"])
-            self._gradients: Gradients = content["gradients"]
-            self._trace, self._nearby = Trace.from_stored(content["trace"] or {}), content["nearby"]
-            self.label = str(self._gradients.runtime)
+            self._pass = content["gradients"], Trace.from_stored(content["trace"] or {})
+            is_first = manifest["version"] == 1
+            self._second_look = _OF_VERSION_1 if is_first else SecondLook.from_stored(content["second_look"])
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise FileError(f"{os.fspath(path)!r} is damaged ({error!r}). Record it again.") from error
 
-    def gradients(self) -> Gradients:
-        return self._gradients
+    def start_pass(self) -> Callable[[], tuple[Gradients, Trace]]:
+        return lambda: self._pass
 
-    def trace(self) -> Trace:
-        return self._trace
-
-    def nearby_gaps(
-        self, point: tuple[int, Any, Any], new: Callable[[], Mapping[str, ndarray]], at_start: Mapping[str, ndarray]
-    ) -> dict[str, ndarray]:
-        found = {}
-        for key, array in new().items():
-            movement = nearby.gaps(at_start[key], array).max()
-            gaps = np.where(
-                nearby.gaps(self._gradients[key], at_start[key]) <= _UNSAMPLED_SLACK * movement, 0, np.nan
-            ).ravel()
-            at = _sampled(array.size)
-            gaps[at] = nearby.gaps(self._nearby[key][point[0]], array.ravel()[at], tolerance.largest(array))
-            found[key] = gaps.reshape(array.shape)
-        return found
+    def start_second_look(self, keys: Sequence[str]) -> Callable[[], SecondLook]:
+        return lambda: self._second_look

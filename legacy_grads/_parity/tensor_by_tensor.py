@@ -1,9 +1,10 @@
-"""Holds any two results against each other."""
+"""Compares any two results, tensor by tensor."""
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -12,54 +13,69 @@ from .._values import names
 from .._values.gradients import UNKNOWN_TARGET, Gradients
 from ..errors import RequestError
 from . import tolerance
+from .cancellation import judged_by_digits
 from .report import Report
 from .report_contents import Row
 
-# Some versions of Keras average even a float64 loss in float32.
-_FINEST_TARGET_RTOL = 1e-6
+_ADVICE = (
+    "Arrays cannot be computed again. Compare the models with lg.parity or lg.verify, which measure their rounding; "
+    "or pass an atol above these gradients' size."
+)
 
 
 def compare(g_old: Any, g_new: Any, rtol: float | None = None, atol: float | None = None) -> Report:
     """Compares two `Gradients`, dicts of arrays, or lists of arrays.
 
     An entry may be off by `atol` plus `rtol` times its tensor's largest entry. By default `rtol` follows the
-    dtype, and in place of `atol` a tensor that is only rounding noise on both sides counts as zero.
+    dtype. Without `atol`, a tensor whose digits show it to be a sum that cancels counts as zero.
     """
     tolerance.require_tolerance("rtol", rtol)
     tolerance.require_tolerance("atol", atol)
     old, new = _arrays(g_old, like=g_new), _arrays(g_new, like=g_old)
-    return compare_paired(g_old, g_new, names.pair(list(old), list(new)), rtol, atol)
+    partners = names.pair(list(old), list(new))
+    report = compare_paired(g_old, g_new, partners, rtol, atol)
+    if atol is not None:
+        return report
+    scales = {key: max(tolerance.largest(old[key]), tolerance.largest(new[other])) for key, other in partners.items()}
+
+    def judged(row: Row) -> Row:
+        if row.status != "differs":
+            return row
+        arrays = old[row.name], new[partners[row.name]]
+        precision = _precision(arrays, (g_old, g_new))
+        return judged_by_digits(row, *arrays, tolerance.layer_scale(row.name, scales), precision)
+
+    report = dataclasses.replace(report, rows=tuple(map(judged, report.rows)))
+    return dataclasses.replace(report, _advice=_ADVICE) if report.verdict == "unresolved" else report
 
 
 def compare_paired(
     g_old: Any, g_new: Any, partners: Mapping[str, str], rtol: float | None, atol: float | None
 ) -> Report:
-    """`partners` gives the new side's key for each old one."""
+    """`partners` gives the new side's key for each old one. Nothing is excused as rounding."""
     old, new = _arrays(g_old, like=g_new), _arrays(g_new, like=g_old)
     partners = {key: other for key, other in partners.items() if key in old and other in new}
-    scales = {key: max(tolerance.largest(old[key]), tolerance.largest(new[other])) for key, other in partners.items()}
-    precisions = [getattr(each, "_precision", None) for each in (g_old, g_new)]
     rows = []
     for key, array in old.items():
         if key not in partners:
             rows.append(Row(key, "missing", detail="only the old side has it"))
             continue
         other = new[partners[key]]
-        dtype = tolerance.coarsest(array.dtype, other.dtype, *precisions)
-        row = row_of(key, array, other, tolerance.RTOL[dtype] if rtol is None else rtol, atol or 0.0)
-        may_be_noise = row.status in ("agrees", "differs") and atol is None
-        if may_be_noise and tolerance.is_rounding_noise(array, other, tolerance.surrounding_scale(key, scales), dtype):
-            row = Row(key, "zero", 0.0, row.allowed, f"only rounding noise, up to {scales[key]:.1e}")
-        rows.append(row)
+        default = tolerance.RTOL[_precision((array, other), (g_old, g_new))]
+        rows.append(row_of(key, array, other, default if rtol is None else rtol, atol or 0.0))
     unpaired = set(new) - set(partners.values())
     rows += [Row(key, "missing", detail="only the new side has it") for key in new if key in unpaired]
     target = None
     if all(isinstance(each, Gradients) and each._of != UNKNOWN_TARGET for each in (g_old, g_new)):
-        dtype = tolerance.coarsest(*(array.dtype for array in (*old.values(), *new.values())), *precisions)
-        target = _target_row(
-            g_old, g_new, max(tolerance.RTOL[dtype], rtol or 0.0, _FINEST_TARGET_RTOL), atol or 0.0, scales
-        )
+        default = tolerance.target_rtol(tolerance.precision_of(g_old, g_new))
+        target = _target_row(g_old, g_new, max(default, rtol or 0.0), atol or 0.0)
     return Report(_label(g_old), _label(g_new), tuple(rows), target)
+
+
+def _precision(arrays: Sequence[ndarray], results: Sequence[Any]) -> str:
+    return tolerance.coarsest(
+        *(each.dtype for each in arrays), *(getattr(each, "_precision", None) for each in results)
+    )
 
 
 def _label(result: Any) -> str:
@@ -102,12 +118,10 @@ def row_of(key: str, old: ndarray, new: ndarray, rtol: float, atol: float) -> Ro
     return Row(key, "differs", error, allowed / scale, detail)
 
 
-def _target_row(old: Gradients, new: Gradients, rtol: float, atol: float, scales: Mapping[str, float]) -> Row:
+def _target_row(old: Gradients, new: Gradients, rtol: float, atol: float) -> Row:
     detail = f"{old.target:.7g} against {new.target:.7g}"
     if not (math.isfinite(old.target) and math.isfinite(new.target)):
         return Row(old._of, "not finite", detail=detail)
-    # A sum of outputs may cancel. Its gradients tell the size of its parts.
-    parts = 0.0 if old._of == "loss" else max(scales.values(), default=0.0)
-    scale = max(abs(old.target), abs(new.target), parts) or 1.0
+    scale = tolerance.target_scale(old, new) or 1.0
     error, allowed = abs(old.target - new.target) / scale, rtol + atol / scale
     return Row(old._of, "agrees" if error <= allowed else "differs", error, allowed, detail)

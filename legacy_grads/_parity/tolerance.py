@@ -1,4 +1,4 @@
-"""How far two gradients may differ, and when one is nothing but rounding noise."""
+"""How far two gradients may differ."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from typing import Any, Mapping
 import numpy as np
 from numpy import ndarray
 
+from .._values.gradients import Gradients
 from ..errors import RequestError
 
 # As a share of a tensor's largest entry. From the coarsest dtype to the finest.
 RTOL = {"bfloat16": 1e-1, "float16": 2e-2, "float32": 1e-4, "float64": 1e-10}
-# A sum that cancels keeps at most this share of its mantissa's bits.
-_BITS_LEFT_BY_CANCELLATION = 0.7
+EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
+# Some versions of Keras average even a float64 loss in float32.
+_FINEST_TARGET_RTOL = 1e-6
 
 
 def require_tolerance(name: str, value: Any) -> None:
@@ -31,39 +33,36 @@ def largest(array: ndarray) -> float:
     return float(np.abs(array[np.isfinite(array)].astype(np.float64)).max(initial=0))
 
 
-def surrounding_scale(key: str, scales: Mapping[str, float]) -> float:
-    """The scale of what cancels in a tensor: that of its layer's other gradients or, with none, of all others."""
-    others = {other: scale for other, scale in scales.items() if other != key}
+def precision_of(*results: Gradients) -> str:
+    """The coarsest dtype that they were computed in."""
+    dtypes = [array.dtype for result in results for array in result.values()]
+    return coarsest(*dtypes, *(result._precision for result in results))
+
+
+def target_rtol(precision: str) -> float:
+    return max(RTOL[precision], _FINEST_TARGET_RTOL)
+
+
+def target_scale(*results: Gradients) -> float:
+    """A sum of outputs may cancel. Its gradients tell the size of its parts."""
+    parts = [largest(array) for result in results if result._of != "loss" for array in result.values()]
+    return max([*parts, *(abs(result.target) for result in results)])
+
+
+def layer_scale(key: str, scales: Mapping[str, float]) -> float:
+    """The scale of the other gradients of the same layer, which are sums of the same terms; 0 if it has none."""
     layer = key.rpartition("/")[0]
-    siblings = [scale for other, scale in others.items() if other.rpartition("/")[0] == layer]
-    return max(siblings or others.values(), default=0.0)
+    return max(
+        (scale for other, scale in scales.items() if other != key and other.rpartition("/")[0] == layer), default=0.0
+    )
 
 
-def is_rounding_noise(old: ndarray, new: ndarray, around: float, dtype: str) -> bool:
-    """Whether both are what remains of a sum that cancels, like the gradient of a bias before batch normalisation.
-
-    Being tiny is not enough: a true gradient of 1e-9 that doubles must count. Noise also either has
-    lost most of its bits, or is unrelated on the two sides.
-    """
-    if max(largest(old), largest(new)) > RTOL[dtype] * around:
-        return False
-    return (_has_lost_bits(old) and _has_lost_bits(new)) or _are_unrelated(old, new)
-
-
-def _has_lost_bits(array: ndarray) -> bool:
-    if array.dtype.kind != "f":
-        return False
-    mantissas, _ = np.frexp(array.astype(np.float64))
-    kept = mantissas * 2.0 ** int(_BITS_LEFT_BY_CANCELLATION * np.finfo(array.dtype).nmant)
-    return bool(np.all(kept == np.round(kept)))
-
-
-def _are_unrelated(old: ndarray, new: ndarray) -> bool:
-    """False if one is all zeros, or if most entries stand in one ratio."""
+def are_proportional(old: ndarray, new: ndarray) -> bool:
+    """Whether most entries stand in one ratio, which rounding does not bring about."""
     old, new = old.astype(np.float64).ravel(), new.astype(np.float64).ravel()
     both = (old != 0) & (new != 0)
-    if not both.any():
-        return bool(old.any() and new.any())
-    ratios = new[both] / old[both]
-    middle = np.sort(ratios)[len(ratios) // 2]
-    return bool(np.mean(np.abs(ratios - middle) <= 1e-2 * abs(middle)) <= 0.5)
+    if both.sum() < 3:
+        return False
+    ratios = np.sort(new[both] / old[both])
+    middle = ratios[len(ratios) // 2]
+    return bool(np.mean(np.abs(ratios - middle) < 1e-2 * min(abs(middle - 1), abs(middle))) > 0.75)

@@ -18,6 +18,7 @@ from . import summary
 
 _FOLDER = "__gradients__"
 _LONGEST_NAME = 100
+_RESULTS = {"ok": "agrees", "different": "DIFFERS", "unresolved": "UNRESOLVED"}
 
 
 class GradientSnapshot:
@@ -57,7 +58,7 @@ class GradientSnapshot:
             # The data comes from the snapshot, as the weights do.
             kept = {key: value for key, value in arguments.items() if key not in ("sample_weight", "data")}
             report = verify(model, path, rtol=rtol, atol=atol, **kept)
-        summary.note(self._item, "agrees" if report.ok else "DIFFERS", report)
+        summary.note(self._item, _RESULTS[report.verdict], report)
         if not report.ok:
             raise AssertionError(
                 f"The gradients differ from {path}. If that is meant, run pytest --update-gradients.\n{report}"

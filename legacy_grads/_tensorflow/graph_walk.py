@@ -77,7 +77,7 @@ def op_types(op: Any) -> Iterator[str]:
     yield op.type
     if not calls_function(op):
         return
-    pending, seen = _function_names(op.node_def), set()
+    pending, seen = function_names(op.node_def), set()
     while pending:
         name = pending.pop()
         definition = None if name in seen else function_definition(op.graph, name)
@@ -86,7 +86,7 @@ def op_types(op: Any) -> Iterator[str]:
         seen.add(name)
         for node in definition.node_def:
             yield node.op
-            pending += _function_names(node)
+            pending += function_names(node)
 
 
 def function_definition(graph: Any, name: str) -> Any:
@@ -98,7 +98,7 @@ def function_definition(graph: Any, name: str) -> Any:
     return function.cached_definition if hasattr(function, "cached_definition") else function.definition
 
 
-def _function_names(node: Any) -> list[str]:
+def function_names(node: Any) -> list[str]:
     functions = [function for value in node.attr.values() for function in (value.func, *value.list.func)]
     return [function.name for function in functions if function.name]
 

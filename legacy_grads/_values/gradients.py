@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import copy
 import dataclasses
 import os
 from typing import Any, Iterator, Mapping, Sequence
@@ -102,6 +103,13 @@ class Gradients(Mapping[str, ndarray]):
                 *self.notes,
             ]
         )
+
+
+def with_arrays(gradients: Gradients, arrays: Mapping[str, ndarray]) -> Gradients:
+    """The same result with other arrays."""
+    result = copy.copy(gradients)
+    result._arrays = dict(arrays)
+    return result
 
 
 def norm_of(array: ndarray) -> float:

@@ -11,6 +11,7 @@ from numpy import ndarray
 from .._engine.sources import input_keys
 from .._keras import private
 from .._keras.adapter import Adapter, shape_of
+from .._keras.families import class_name
 from .._keras.losses import facts_about
 from .._tensorflow.core import tf
 from .._values import nest
@@ -63,23 +64,49 @@ def seeded_inputs(adapter: Adapter) -> Any:
             raise DataError(f"No text can be made up for the input {each.name!r}. Pass --data.")
         open_size = _OPEN_STEPS if len(each.spec.shape) <= 3 else _OPEN_SIDE
         shape = (each.spec.shape[0] or _ROWS, *(size or open_size for size in each.spec.shape[1:]))
-        vocabulary = _vocabulary(private.network(adapter.model), tensor)
-        is_real = vocabulary is None and "float" in each.spec.dtype
-        arrays.append(random.randn(*shape) if is_real else random.randint(0, vocabulary or 2, shape))
+        readers = _first_readers(private.network(adapter.model), tensor)
+        arrays.append(_padded(_values(random, shape, each.spec.dtype, readers), readers))
     return arrays
 
 
-def _vocabulary(graph: Any, tensor: Any) -> int | None:
-    """The smallest table that `tensor` indexes, in `graph` or in a model nested in it."""
-    sizes = []
+def _first_readers(graph: Any, tensor: Any) -> list[Any]:
+    """The layers that `tensor` reaches before any weight has changed it, in `graph` or in a model nested in it."""
+    reached, readers = {id(tensor)}, []
     for layer, node in private.nodes_in_run_order(graph):
-        for position, read in enumerate(nest.flatten(node.input_tensors)):
-            inner = private.network(layer)
-            if read is tensor and hasattr(layer, "embeddings"):
-                sizes.append(layer.input_dim)
-            elif read is tensor and inner is not None:
-                sizes.append(_vocabulary(inner, inner.inputs[position]))
-    return min(filter(None, sizes), default=None)
+        positions = [at for at, read in enumerate(nest.flatten(node.input_tensors)) if id(read) in reached]
+        if not positions:
+            continue
+        inner = layer.layer if class_name(layer) == "TimeDistributed" else layer
+        nested = private.network(inner)
+        readers += (
+            [each for at in positions for each in _first_readers(nested, nested.inputs[at])] if nested else [inner]
+        )
+        if not getattr(inner, "weights", None):
+            reached.update(map(id, nest.flatten(node.output_tensors)))
+    return readers
+
+
+def _values(random: np.random.RandomState, shape: tuple[int, ...], dtype: str, readers: Sequence[Any]) -> ndarray:
+    tables = [layer.input_dim for layer in readers if hasattr(layer, "embeddings")]
+    if tables:
+        return random.randint(0, min(tables), shape)
+    takes_pixels = any(class_name(layer) == "Rescaling" and np.max(layer.scale) <= 1 / 127 for layer in readers)
+    if takes_pixels or dtype == "uint8":
+        return random.randint(0, 256, shape).astype(float if "float" in dtype else int)
+    return random.randn(*shape) if "float" in dtype else random.randint(0, 2, shape)
+
+
+def _padded(array: ndarray, readers: Sequence[Any]) -> ndarray:
+    """Where the model masks: of four rows, one is padded at its end, one at its start, and one has a single step."""
+    fillers = [layer.mask_value for layer in readers if hasattr(layer, "mask_value")]
+    fillers += [0 for layer in readers if getattr(layer, "mask_zero", False)]
+    if not fillers or array.ndim < 2:
+        return array
+    steps = array.shape[1]
+    array[0::4, steps - steps // 2 :] = fillers[0]
+    array[1::4, : steps // 3] = fillers[0]
+    array[2::4, 1:] = fillers[0]
+    return array
 
 
 def seeded_labels(adapter: Adapter, x: Any, loss: Any) -> Any:

@@ -45,6 +45,7 @@ class Service:
 
     def enter(self, mode: str | None, keras: str | None, stack: str | None, spec: str | None = None) -> Versions:
         """Becomes the side. With no Keras named, a saved file opens in the Keras that wrote it, where there is one."""
+        process.require_tensorflow_backend("The side's command")
         if keras is None and stack == "latest":
             keras = "keras3"
         if keras is None and process.has_tf_keras():

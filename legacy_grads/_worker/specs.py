@@ -14,6 +14,7 @@ from typing import Any, Callable, Iterator, Mapping
 from .._engine import api, raw
 from .._engine.results import gist
 from .._keras.families import family_of, is_stock
+from .._keras.process import require_tensorflow_backend
 from .._loading.saved_models import load_model
 from .._tensorflow.core import process_mode, tf
 from .._values.names import nearest
@@ -60,6 +61,7 @@ def opened(spec: str, custom_objects: str | None) -> dict[str, Any]:
         return {"model": load_model(spec, custom_objects_in(custom_objects))}
     with _failures_explained(spec):
         result = _member(spec)()
+    require_tensorflow_backend(spec)
     return as_arguments(result, spec)
 
 

@@ -18,6 +18,7 @@ from ..errors import DataError, RequestError
 from . import sample_data
 
 DATA = ("x", "y", "sample_weight")
+MADE_UP_NOTE = "No data was given, so seeded inputs were made from the model's shapes."
 
 
 class Subject:
@@ -83,7 +84,7 @@ class ModelSubject(Subject):
             elif arguments.get("x") is None:
                 x = arguments["x"] = sample_data.seeded_inputs(adapter)
                 arguments["y"] = sample_data.seeded_labels(adapter, x, arguments.get("loss")) if wants_loss else None
-                return ["No data was given, so seeded inputs were made from the model's shapes."]
+                return [MADE_UP_NOTE]
         return []
 
     def call(self, arguments: Mapping[str, Any]) -> Gradients:

@@ -14,7 +14,7 @@ from .._values.side import DEFAULT_TIMEOUT
 from ..errors import RequestError
 
 if TYPE_CHECKING:
-    from .._parity.comparison import Options
+    from .._parity.options import Options
     from .._parity.report import Report
     from .._values.selectors import Selector
 
@@ -91,15 +91,22 @@ def comparison(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(
-        rtol: float | None, atol: float | None, pairs: Sequence[str], as_json: bool, html: str | None, **others: Any
+        rtol: float | None,
+        atol: float | None,
+        pairs: Sequence[str],
+        own_weights: bool,
+        as_json: bool,
+        html: str | None,
+        **others: Any,
     ) -> Any:
-        from .._parity.comparison import Options
+        from .._parity.options import Options
         from .._values.files import require_writable
 
         if html is not None:
             require_writable(html)
         return command(
-            reporting=ReportOptions(Options.checked(rtol, atol, dict(map(_pair, pairs))), as_json, html), **others
+            reporting=ReportOptions(Options.checked(rtol, atol, dict(map(_pair, pairs)), own_weights), as_json, html),
+            **others,
         )
 
     return _with(
@@ -107,6 +114,7 @@ def comparison(command: Command) -> Command:
         click.option("--rtol", type=float, help="Allowed error, as a share of each tensor's largest entry."),
         click.option("--atol", type=float, help="Allowed absolute error."),
         click.option("--map", "pairs", metavar="OLD=NEW", multiple=True, help="Pair two variables, weights or layers."),
+        click.option("--own-weights", is_flag=True, help="Leave the new side its own weights."),
         click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object."),
         click.option("--html", metavar="F.html", help="Also write the report as one page."),
     )

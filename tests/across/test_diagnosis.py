@@ -25,6 +25,7 @@ pytestmark = pytest.mark.slow
         ("in_the_gradient_of_the_loss", "loss", "backward"),
         ("beside_suspects", "odd", "forward"),
         ("fault_before_a_kink", "odd", "backward"),
+        ("exact_tie", "odd", "backward"),
     ],
 )
 def test_an_unknown_difference(name, layer, direction, parity):

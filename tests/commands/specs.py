@@ -71,12 +71,17 @@ def off_by_a_percent(error=0.01):
 
 
 def on_a_kink():
-    """One row in a thousand sits where a ReLU bends, and the two modes round it to different sides."""
-    nudge = 1e-12 if tf.executing_eagerly() else -1e-12
+    """One row in a thousand sits just above where a ReLU bends, and in eager mode rounding takes it to zero."""
+    is_eager = tf.executing_eagerly()
+
+    def rounded(t):
+        large = tf.stop_gradient(tf.reduce_max(t))
+        return tf.nn.relu((t + large) - large if is_eager else t)
+
     dense = Dense(1, use_bias=False, kernel_initializer="ones")
     x = np.ones((1000, 8))
-    x[0, 4:] = -1
-    return {"model": keras.Sequential([dense, keras.layers.Lambda(lambda t: tf.nn.relu(t + nudge))]), "x": x}
+    x[0] = [1, -1, 2.0**-23, 0, 0, 0, 0, 0]
+    return {"model": keras.Sequential([dense, keras.layers.Lambda(rounded)]), "x": x}
 
 
 def without_a_deterministic_kernel():

@@ -58,9 +58,10 @@ def test_a_planted_percent_fails_the_command_and_the_assertion():
 
 
 @pytest.mark.slow
-def test_nearby_weights_excuse_a_kink_but_not_a_fault_of_the_same_size():
+def test_float64_excuses_a_kink_but_not_a_fault_of_the_same_size():
     kink, fault = lg.parity(f"{SPECS}:on_a_kink"), lg.parity(f"{SPECS}:off_by_a_thousandth")
-    assert kink.ok and [(row.status, row.detail[:7]) for row in kink.rows] == [("within noise", "1.0e-03")]
+    assert kink.ok and [row.status for row in kink.rows] == ["within noise"]
+    assert kink.max_error == pytest.approx(1e-3, rel=0.01) and "largest error is 1.0e-03" in str(kink)
     assert not fault.ok and fault.max_error == pytest.approx(1e-3, rel=0.01)
 
 

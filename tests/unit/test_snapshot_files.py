@@ -25,10 +25,11 @@ def refusal(path):
 
 def test_a_file_of_format_1_opens_whole():
     found = Snapshot(STORED)
+    gradients, trace = found.start_pass()()
     with np.load(ROOT / "tests/data/digits.npz") as digits:
         assert np.array_equal(found.data.batches[0][0][0], digits["x"])
-    assert (len(found.weights), len(found.gradients()), len(found.trace().tensors)) == (8, 6, 7)
-    assert found.gradients().runtime.keras == "2.2.4" and found.given == {"training": True}
+    assert (len(found.weights), len(gradients), len(trace.tensors)) == (8, 6, 7)
+    assert gradients.runtime.keras == "2.2.4" and found.given == {"training": True}
 
 
 @pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.9999])
@@ -54,7 +55,7 @@ def test_foreign_files(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"version": 2}, "newer format version 2"), ({"content": 1}, "damaged")]
+    ("change", "message"), [({"version": 3}, "newer format version 3"), ({"content": 1}, "damaged")]
 )
 def test_another_manifest(change, message, tmp_path):
     arrays = files.read_arrays(STORED)

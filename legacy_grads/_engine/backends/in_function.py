@@ -12,16 +12,30 @@ from ..._keras.replicas import Replicas
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import (
     autograph_allowed,
+    copies_of,
     functions_are_inlined,
     functions_run_eagerly,
     tf,
     variable_checks_lifted,
+    without_autocast,
 )
 from ..._values import nest
 from ..._values.batch import Batch
+from ...errors import ModelError
 from . import graph, rows, tape
 from .functions import arrays_of, concrete_function, flat_call
-from .interface import FlatProgram, Job, Layout, Objective, Outcome, Program, RowMapping, Watch, objective_of_fresh_call
+from .interface import (
+    ExportedGraph,
+    FlatProgram,
+    Job,
+    Layout,
+    Objective,
+    Outcome,
+    Program,
+    RowMapping,
+    Watch,
+    objective_of_fresh_call,
+)
 
 
 class TracedProgram(FlatProgram):
@@ -65,6 +79,22 @@ class TracedProgram(FlatProgram):
 
     def is_ready(self) -> bool:
         return tf.executing_eagerly() and not functions_run_eagerly()
+
+    def exported(self) -> ExportedGraph:
+        function = self._function
+        width = len(function.inputs) - len(function.captured_inputs)
+        plain = map(without_autocast, function.graph.variables)
+        by_handle = {id(copy.handle): copy for variable in plain for copy in copies_of(variable)}
+        feeds, constants, variables = list(function.inputs[:width]), [], []
+        for inner, outer in zip(function.inputs[width:], function.captured_inputs):
+            if id(outer) in by_handle:
+                variables.append((inner, by_handle[id(outer)].numpy()))
+            elif outer.dtype in (tf.resource, tf.variant):
+                raise ModelError("It reads a lookup table, or another resource that is no variable.")
+            else:
+                feeds.append(inner)
+                constants.append(outer.numpy())
+        return ExportedGraph(feeds, list(function.outputs), lambda values: [*values, *constants], variables)
 
     def over_rows(self, spec: Batch, jit_compile: bool) -> list[RowMapping]:
         def mapped(map_rows: Callable[..., list[Any]]) -> Callable[[], FlatProgram]:

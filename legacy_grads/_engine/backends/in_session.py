@@ -17,7 +17,17 @@ from ..._values.batch import Batch
 from . import graph, rows, tape
 from .functions import unshared, xla_scope
 from .graph_copy import GraphCopy
-from .interface import FlatProgram, Job, Layout, Objective, Outcome, RowMapping, Watch, objective_of_fresh_call
+from .interface import (
+    ExportedGraph,
+    FlatProgram,
+    Job,
+    Layout,
+    Objective,
+    Outcome,
+    RowMapping,
+    Watch,
+    objective_of_fresh_call,
+)
 from .runner import Runner
 
 Feeder = Callable[["list[Any]"], "list[Any]"]
@@ -99,6 +109,10 @@ class InSession(FlatProgram):
 
     def is_ready(self) -> bool:
         return self._runner.is_ready()
+
+    def exported(self) -> ExportedGraph:
+        graph = self._runner.exported()
+        return graph._replace(fed=lambda values: graph.fed(self._feeder(values)))
 
     def over_rows(self, spec: Batch, jit_compile: bool) -> list[RowMapping]:
         runner = self._runner

@@ -72,6 +72,15 @@ class Outcome(NamedTuple):
 Program = Callable[[Batch], "tuple[Outcome, Layout]"]
 
 
+class ExportedGraph(NamedTuple):
+    """A program's ops, with all that is needed to run them somewhere else."""
+
+    feeds: list[Any]
+    fetches: list[Any]
+    fed: Callable[[list[Any]], list[Any]]  # from the program's values to those of `feeds`
+    variables: list[tuple[Any, Any]]  # each one's handle or reference, and its value
+
+
 class FlatProgram:
     """A program whose outcome always has one structure, so that it can run from a list of arrays to another."""
 
@@ -93,6 +102,9 @@ class FlatProgram:
 
     def is_ready(self) -> bool:
         """Whether `run` would work as things are, without the model's mode and session being made current."""
+        raise NotImplementedError
+
+    def exported(self) -> ExportedGraph:
         raise NotImplementedError
 
     def over_rows(self, spec: Batch, jit_compile: bool) -> list[RowMapping]:

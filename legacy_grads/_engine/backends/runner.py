@@ -11,6 +11,7 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import tf
 from ..._values.names import listed
 from ...errors import ModelError
+from .interface import ExportedGraph
 
 MakeFunction = Callable[[Sequence[Any], Sequence[Any]], SessionFunction]
 
@@ -36,6 +37,7 @@ class Runner:
                 f"The target depends on {listed(unfed)}, which nothing feeds. Give each a value; "
                 "in a Keras model, make it an Input of the model, and compute the loss from this model's tensors."
             )
+        self._phase_feeds = phases
         self._phases = [training] * len(phases)
         self._run = make_function(feeds + phases, fetches)
         self._save = self._restore = None
@@ -64,6 +66,14 @@ class Runner:
 
     def is_ready(self) -> bool:
         return self._run.is_ready()
+
+    def exported(self) -> ExportedGraph:
+        ops = graph_walk.in_creation_order(graph_walk.ancestors(self.fetches, self.feeds))
+        handles = [op.outputs[0] for op in ops if op.type in ("VarHandleOp", "VariableV2", "Variable")]
+        reads = [graph_walk.read_and_restore(handle)[0] for handle in handles]
+        found = self._make_function([], reads)([]) if reads else []
+        variables = list(zip(handles, map(np.array, found)))
+        return ExportedGraph(self.feeds + self._phase_feeds, self.fetches, lambda fed: fed + self._phases, variables)
 
     def with_other(self, fetches: list[Any], feeds: list[Any]) -> Runner:
         return Runner(fetches, feeds, self._make_function, self._training)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import builtins
+import contextlib
+import dis
 import json
 import keyword
 import marshal
 import re
 import sys
+import threading
 import types
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
@@ -23,6 +27,28 @@ _FIRST_TENSORFLOW = {8: (2, 2), 9: (2, 5), 10: (2, 8), 11: (2, 12), 12: (2, 16),
 _MODULE_KEYS = {"function": "module", "output_shape": "output_shape_module", "mask": "mask_module"}
 
 
+class _Watch(threading.local):
+    def __init__(self) -> None:
+        self.own_first = False
+        self.supplied: set[str] = set()
+
+
+_watch = _Watch()
+
+
+@contextlib.contextmanager
+def watched(*, own_first: bool) -> Iterator[set[str]]:
+    """Gives the names of the layers whose bytecode is replaced by a supplied function while it lasts.
+
+    With `own_first`, that happens only where the bytecode cannot run.
+    """
+    _watch.own_first, _watch.supplied = own_first, set()
+    try:
+        yield _watch.supplied
+    finally:
+        _watch.own_first, _watch.supplied = False, set()
+
+
 class Lambdas:
     def __init__(self, model: Config, writer: Version, custom: CustomObjects, keras: Any) -> None:
         self._writer, self._custom, self._keras = writer, custom, keras
@@ -32,7 +58,7 @@ class Lambdas:
     def arguments(self, config: Config) -> Config:
         """The function, output shape, mask and arguments for this Keras's Lambda."""
         name = config["name"]
-        function = self._supplied(config) or self._saved(config, "function")
+        function = self._function(config)
         if function is None:
             cause = f"the function of the Lambda layer {name!r} is {_why_absent(config, 'function')}"
             raise missing(cause, self._keys(config)[0], "function")
@@ -49,6 +75,16 @@ class Lambdas:
             shape = tuple(shape)
         arguments = {key: with_arrays(value) for key, value in (config.get("arguments") or {}).items()}
         return {"function": function, "output_shape": shape, "mask": mask, "arguments": arguments}
+
+    def _function(self, config: Config) -> Callable[..., Any] | None:
+        has_bytecode = config.get("function_type") == "lambda"
+        own = self._saved(config, "function") if _watch.own_first and has_bytecode else None
+        if own is not None and _finds_its_globals(own):
+            return own
+        supplied = self._supplied(config)
+        if supplied is not None and has_bytecode:
+            _watch.supplied.add(config["name"])
+        return supplied or self._saved(config, "function")
 
     def _keys(self, config: Config) -> list[str]:
         """The names under which this layer's function may be given, and no other layer's."""
@@ -89,6 +125,11 @@ class Lambdas:
         scope.update({"np": np, "tf": load(), **(vars(module) if module else {}), **self._custom.given})
         cells = tuple(map(_cell, closure or ()))
         return types.FunctionType(marshal.loads(code.raw), scope, code.name, tuple(defaults or ()), cells)
+
+
+def _finds_its_globals(function: Any) -> bool:
+    names = {each.argval for each in dis.get_instructions(function) if each.opname == "LOAD_GLOBAL"}
+    return all(name in function.__globals__ or hasattr(builtins, name) for name in names)
 
 
 def _predates_this_python(writer: Version) -> bool:

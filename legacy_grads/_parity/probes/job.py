@@ -19,6 +19,7 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
 from ..._values import nest
 from ..._values.batch import Batch
+from ..._values.selectors import inputs, layers
 from ...errors import Error
 from . import loss_probes
 from .op_facts import OpFacts, facts_in
@@ -31,6 +32,7 @@ class Wiring:
     entries: dict[str, Entry | None] = dataclasses.field(default_factory=dict)  # by tensor, in the order of the pass
     reads: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     op_facts: dict[str, OpFacts] = dataclasses.field(default_factory=dict)
+    asked: list[str] = dataclasses.field(default_factory=list)  # the keys of the gradients to keep whole
     outputs: list[str] = dataclasses.field(default_factory=list)
     losses: dict[str, str | None] = dataclasses.field(default_factory=dict)  # by output
 
@@ -42,11 +44,15 @@ class TracingJob(ResolvedJob):
         super().__init__(adapter, request, batch, is_loss, in_chunks)
         self._adapter = adapter
         self._wiring = wiring
+        self._asked = self._sources
+        self._traced = sources.resolve(adapter, [inputs(), layers()], batch.x)
+        self.reads_inputs = self.records_layers = True
 
     def objective(self, forward: Forward, tensors: Batch, spec: Batch) -> Objective:
         found = self._reachable(forward)
         objective = super().objective(forward, tensors, spec)
-        objective.sources = {key: tensor for key, tensor in objective.sources.items() if key in found}
+        self._wiring.asked = list(sources.tensors_of(self._asked, forward))
+        objective.sources = {key: objective.sources[key] for key in (*self._wiring.asked, *found)}
         self._note_wiring(found, forward)
         for key, (entry, tensor) in found.items():
             objective.probes[f"value {key}"] = tensor
@@ -73,13 +79,13 @@ class TracingJob(ResolvedJob):
         """Leaves out the layers that are out of reach, since the rest can still be compared."""
         found: dict[str, tuple[Entry | None, Any]] = {}
         kept = []
-        for source in self._sources:
+        for source in self._traced:
             with contextlib.suppress(Error):
                 entry = source.entry if isinstance(source, sources.Layer) else None
                 named = sources.tensors_of([source], forward).items()
                 found.update((key, (entry, each)) for key, each in named if _is_dense_float(each))
                 kept.append(source)
-        self._sources = kept
+        self._sources = [*self._asked, *kept]
         return dict(sorted(found.items(), key=lambda item: graph_walk.creation_rank(item[1][1])))
 
     def _note_wiring(self, found: dict[str, tuple[Entry | None, Any]], forward: Forward) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import inspect
 import re
 import types
@@ -11,11 +12,13 @@ from typing import Any, Iterable
 import numpy as np
 
 from ... import _changes as changes
+from ..._keras import private
 from ..._keras.adapter import Adapter
 from ..._keras.families import class_name, is_stock
 from ..._keras.layer_facts import fixed_training_arguments, is_bare_op
-from ..._keras.layer_tree import Entry, is_input, is_model
+from ..._keras.layer_tree import Entry, LayerTree, is_input, is_model
 from ..._tensorflow.core import tf
+from ..._values import nest
 from ..records import LayerOutline
 
 _POINTS = np.array([-1.0, 0.5, 2.0], np.float32)
@@ -38,7 +41,33 @@ def layers_of(adapter: Adapter) -> list[LayerOutline]:
             by_path.setdefault(entry.path, []).append(entry)
     curves: dict[Any, str] = {}
     training = fixed_training_arguments(adapter.tree)
-    return [_described(adapter, entries, curves, training) for entries in by_path.values()]
+    places = _places(adapter.tree)
+    layers = []
+    for path, entries in by_path.items():
+        reads, outputs = places.get(path, (None, []))
+        layers.append(dataclasses.replace(_described(adapter, entries, curves, training), reads=reads, outputs=outputs))
+    return layers
+
+
+def _places(tree: LayerTree) -> dict[str, tuple[list[str | int], list[int]]]:
+    """For each layer of a functional model: what it reads, and which of that model's outputs it gives."""
+    places: dict[str, tuple[list[str | int], list[int]]] = {}
+    for graph in filter(None, map(private.network, tree.layers)):
+        origins: dict[int, list[str | int]] = {id(tensor): [at] for at, tensor in enumerate(graph.inputs)}
+        for layer, node in private.nodes_in_run_order(graph):
+            if is_input(layer):
+                continue
+            reads = [each for tensor in nest.flatten(node.input_tensors) for each in origins.get(id(tensor), ())]
+            entry = tree.entry_of(layer)
+            if entry is not None and not is_bare_op(layer):  # each Keras has its own kind of bare op
+                places.setdefault(entry.path, (reads, []))
+                reads = [entry.path]
+            origins.update((id(tensor), list(dict.fromkeys(reads))) for tensor in nest.flatten(node.output_tensors))
+        for at, tensor in enumerate(graph.outputs):
+            for origin in origins.get(id(tensor), ()):
+                if isinstance(origin, str):
+                    places[origin][1].append(at)
+    return places
 
 
 def _described(

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import os
 from typing import Any, Iterator, Mapping, Sequence
 
 from ..._keras import process
+from ..._loading.h5 import lambdas
 from ..._loading.saved_models import inspect_file
 from ..._worker import specs
 from ..._worker.service import Service
-from ..._worker.subjects import Subject
+from ...errors import FileError
+from ..records import Outline
 from . import devices, random_layers
-from .subjects import compared_subject
+from .subjects import ComparedSubject, compared_subject
 
 
 class ParityService(Service):
+    _subject: ComparedSubject
+
     def __init__(self, folder: str, callers_batches: Iterator[Any]) -> None:
         super().__init__(folder, callers_batches)
+        self._subject = ComparedSubject()
+        self._supplied_lambdas: set[str] = set()
         self._is_exact: bool | None = None  # None until a model is opened
         self._turned_off: set[str] = set()
 
@@ -39,14 +47,25 @@ class ParityService(Service):
             self._is_exact = True
         random_layers.seed_everything()
         self._turned_off = random_layers.turn_off_random_layers()
-        self._subject = compared_subject(specs.opened(spec, custom_objects), arguments)
+        self._subject = compared_subject(self._opened(spec, custom_objects), arguments)
+
+    def _opened(self, spec: str, custom_objects: str | None) -> dict[str, Any]:
+        """A Lambda layer runs the file's own function wherever it can. Else a wrong one would agree with itself."""
+        if custom_objects is not None:
+            with contextlib.suppress(FileError), lambdas.watched(own_first=True) as self._supplied_lambdas:
+                return specs.opened(spec, custom_objects)
+        with lambdas.watched(own_first=False) as self._supplied_lambdas:
+            return specs.opened(spec, custom_objects)
+
+    def outline(self) -> Outline:
+        return dataclasses.replace(self._subject.outline(), supplied_lambdas=sorted(self._supplied_lambdas))
 
     def turned_off(self) -> list[str]:
         """The names of the random layers."""
         return sorted(self._turned_off)
 
     def device_notes(self) -> list[str]:
-        return [] if self._is_exact is not False else ["An op has no deterministic kernel, so others were allowed."]
+        return ["An op has no deterministic kernel, so others were allowed."] if self._is_exact is False else []
 
     def saved_by(self, spec: str) -> str | None:
         """The version of Keras that wrote a file; None for a function or a folder."""
@@ -70,7 +89,7 @@ class ParityService(Service):
 
     def _forget(self) -> None:
         """Makes room for another model."""
-        if type(self._subject) is not Subject:
-            self._subject = Subject()
+        if type(self._subject) is not ComparedSubject:
+            self._subject = ComparedSubject()
             self._turned_off.clear()
             process.runnable_keras().backend.clear_session()

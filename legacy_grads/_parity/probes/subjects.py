@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+import dataclasses
+from typing import Any, Mapping, Sequence
 
 from ..._engine import api, gradient_call, streams
 from ..._engine.arrays import Shaper
@@ -15,10 +16,10 @@ from ..._values.align import per_output
 from ..._values.codec import can_encode
 from ..._values.gradients import Gradients
 from ..._worker.subjects import DATA, ModelSubject, RawSubject, Subject, overridden
-from ...errors import Error
-from ..records import IN_CODE, Outline, SharedData, Trace
-from . import devices, outline
-from .trace import trace
+from ..records import IN_CODE, Outline, SecondLook, SharedData, Spread, Trace
+from . import devices, outline, second_look
+from .in_float64 import Float64Calls
+from .trace import traced_gradients
 
 
 class ComparedSubject(Subject):
@@ -44,14 +45,31 @@ class ComparedSubject(Subject):
         """With the data and arguments in force."""
         raise NotImplementedError
 
-    def trace(self, entries_per_row: int) -> Trace:
-        return Trace()
+    def take_pass(self, entries_per_row: int) -> tuple[Gradients, Trace]:
+        """The same, with what happened layer by layer. A second look is at this pass."""
+        self._first, trace = self._traced_gradients(entries_per_row)
+        return self._first, trace
+
+    def second_look(self, keys: Sequence[str]) -> SecondLook:
+        look = second_look.in_float64(self._first, self._in_float64, keys)
+        return dataclasses.replace(look, spread=self._spread()) if look.in_float64 is None or look.narrow_ops else look
+
+    def reach_of_rounding(self, keys: Sequence[str]) -> Gradients:
+        return second_look.reach_of_rounding(self._first, self._in_float64, keys)
+
+    def _traced_gradients(self, entries_per_row: int) -> tuple[Gradients, Trace]:
+        return self.gradients(), Trace()
+
+    def _in_float64(self, calls: Float64Calls) -> Gradients:
+        raise NotImplementedError
+
+    def _spread(self) -> Spread | None:
+        return None
 
 
 class _ComparedModel(ModelSubject, ComparedSubject):
     def __init__(self, from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         super().__init__(from_spec, given)
-        self._batches: list[Any] | None = None
         self._spec_has_data = "x" in from_spec
 
     def data(self) -> SharedData:
@@ -71,7 +89,7 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         return shared
 
     def set_data(self, data: SharedData) -> bool:
-        self._batches = data.batches if data.is_stream else None
+        self._data = data
         self._arguments.update(dict.fromkeys(DATA) if data.is_stream else zip(DATA, data.batches[0]))
         gradient_call.build(self._model, data.batches[0][0])
         return True
@@ -106,22 +124,33 @@ class _ComparedModel(ModelSubject, ComparedSubject):
             )
 
     def gradients(self) -> Gradients:
-        arguments = self._with_data(self._arguments)
-        has_labels = (self._batches[0][1] if self._batches else arguments.get("y")) is not None
-        if arguments.get("wrt") is None and Request.of_arguments(arguments).is_loss(has_labels):
+        return api.gradients(self._model, **self._in_force(self._data))
+
+    def _traced_gradients(self, entries_per_row: int) -> tuple[Gradients, Trace]:
+        return traced_gradients(self._model, lambda: self._in_force(self._data), entries_per_row)
+
+    def _in_float64(self, calls: Float64Calls) -> Gradients:
+        return calls.of_model(self._model, self._in_force(self._data))
+
+    def _spread(self) -> Spread | None:
+        def call(data: SharedData, of: Any) -> Gradients:
+            return api.gradients(self._model, **{**self._in_force(data), "of": of})
+
+        with adapted(self._model) as adapter:
+            weights = () if self._arguments.get("per_example") else set(adapter.tree.weight_keys().values())
+        by_row = [key for key in self._first if key not in weights]
+        return second_look.spread_over_row_orders(self._first, call, self._data, self._arguments, by_row)
+
+    def _in_force(self, data: SharedData) -> dict[str, Any]:
+        """The arguments of `lg.gradients`. They serve one call, since a stream is used up by it."""
+        if data.is_stream:
+            arguments = {**self._arguments, **dict.fromkeys(DATA), "x": iter(data.batches), "steps": len(data.batches)}
+        else:
+            arguments = {**self._arguments, **dict(zip(DATA, data.batches[0]))}
+        if arguments.get("wrt") is None and Request.of_arguments(arguments).is_loss(data.batches[0][1] is not None):
             with adapted(self._model):  # what `fit` trains, even if `trainable` was changed after `compile`
                 arguments["wrt"] = private.weights_collected_by_compile(self._model) or None
-        return api.gradients(self._model, **arguments)
-
-    def trace(self, entries_per_row: int) -> Trace:
-        arguments = self._with_data(self._arguments)
-        try:
-            return trace(self._model, Request.of_arguments(arguments), Data.of_arguments(arguments), entries_per_row)
-        except Error as error:  # the gradients are known already, and stand without it
-            return Trace(failure=str(error))
-
-    def _with_data(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        return {**arguments, **({"x": iter(self._batches), "steps": len(self._batches)} if self._batches else {})}
+        return arguments
 
 
 class _ComparedRaw(RawSubject, ComparedSubject):
@@ -130,6 +159,9 @@ class _ComparedRaw(RawSubject, ComparedSubject):
 
     def gradients(self) -> Gradients:
         return self.call({})
+
+    def _in_float64(self, calls: Float64Calls) -> Gradients:
+        return calls.of_raw(self._arguments)
 
 
 def compared_subject(from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> ComparedSubject:

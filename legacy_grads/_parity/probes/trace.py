@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections import defaultdict
-from typing import Any
+from typing import Any, Callable, ContextManager, Mapping
 
 import numpy as np
 from numpy import ndarray
 
+from ..._engine import api
 from ..._engine.arrays import rows_of
 from ..._engine.backends.interface import Layout, Outcome, Program
 from ..._engine.cache import RecentlyUsed
@@ -20,20 +22,47 @@ from ..._engine.programs import Programs
 from ..._engine.progress import Progress
 from ..._engine.request import Data, Request
 from ..._keras.adapter import Adapter
+from ..._keras.detect import adapted
+from ..._keras.families import is_stock
 from ..._keras.layer_tree import Entry
 from ..._values.batch import Batch
-from ..._values.selectors import inputs, layers
+from ..._values.gradients import Gradients
+from ..._values.selectors import inputs
+from ...errors import Error
 from ..records import Trace, TracedTensor
 from . import loss_probes
 from .job import TracingJob, Wiring
 
+_SAMPLE = "sample of "
 _STRIDE = 2_654_435_761  # a prime, so that the sampled entries of a row never repeat
 
 
-def trace(model: Any, request: Request, data: Data, entries_per_row: int) -> Trace:
-    request = dataclasses.replace(request, sources=[inputs(), layers()], per_example=False, jit_compile=False)
-    with pass_over_data(functools.partial(_Tracing, entries_per_row), model, request, data) as tracing:
-        return tracing.trace()
+def traced_gradients(
+    model: Any, arguments: Callable[[], Mapping[str, Any]], entries_per_row: int
+) -> tuple[Gradients, Trace]:
+    """`lg.gradients`, and a trace of it. `arguments` gives them anew for each pass over the data."""
+
+    def tracing(request: Request) -> ContextManager[_Tracing]:
+        kind = functools.partial(_Tracing, entries_per_row)
+        return pass_over_data(kind, model, request, Data.of_arguments(arguments()))
+
+    request = Request.of_arguments(arguments())
+    if _one_pass_will_do(model, request):
+        with contextlib.suppress(Error), tracing(request) as found:  # the error shows again below
+            return found.gradients(), found.trace()
+    gradients = api.gradients(model, **arguments())
+    try:
+        with tracing(dataclasses.replace(request, sources=[inputs()], per_example=False, jit_compile=False)) as found:
+            return gradients, found.trace()
+    except Error as error:  # the gradients stand without it
+        return gradients, Trace(failure=str(error))
+
+
+def _one_pass_will_do(model: Any, request: Request) -> bool:
+    """To see inside the user's own layers, a trace may call them in another way than a gradient call does."""
+    with adapted(model) as adapter:
+        is_plain = all(map(is_stock, adapter.tree.layers)) and adapter.replicas is None
+    return is_plain and not (request.per_example or request.jit_compile)
 
 
 class _TracingPrograms(Programs):
@@ -84,7 +113,7 @@ class _Tracing(DataPass):
     def _checked(self, program: Program, chunk: Batch, outcome: Outcome, layout: Layout) -> tuple[Outcome, Layout]:
         outcome, layout = super()._checked(program, chunk, outcome, layout)
         rows, probes = rows_of(chunk), outcome.probes
-        for key in layout.keys:
+        for key in self._wiring.entries:
             value = np.asarray(probes[f"value {key}"])
             value = value.astype(np.float32) if value.dtype.itemsize < 4 else value
             self._note(key, value, probes, rows)
@@ -93,7 +122,7 @@ class _Tracing(DataPass):
             for found in (*outcome.gradients, outcome.zeros):
                 if key in found:
                     has_gradient |= np.any(found[key] != 0, axis=-1, keepdims=True) if value.ndim > 2 else True
-                    found[key] = pick(found[key])
+                    found[_SAMPLE + key] = pick(found[key] if key in self._wiring.asked else found.pop(key))
             self._tallies[key].values.append(pick(value))
             self._tallies[key].has_gradient.append(pick(has_gradient))
         for name, probe in probes.items():
@@ -102,7 +131,14 @@ class _Tracing(DataPass):
                 self._loss_sums[output][experiment] += rows * float(probe)
         self._penalties += rows * float(probes.get("penalties", 0))
         self._seen += rows
+        asked, samples = self._wiring.asked, [_SAMPLE + key for key in self._wiring.entries]
+        disconnected = {key: reason for key, reason in layout.disconnected.items() if key in asked}
+        layout = Layout((*asked, *samples), layout.per_row.intersection(asked).union(samples), disconnected)
         return outcome._replace(probes={}), layout
+
+    def gradients(self) -> Gradients:
+        target, arrays, layout = self._accumulator.result()
+        return self._finished((target, {key: arrays[key] for key in self._wiring.asked}, layout))
 
     def _note(self, key: str, value: ndarray, probes: dict[str, Any], rows: int) -> None:
         tally, entry, mask = self._tallies[key], self._wiring.entries[key], probes.get(f"mask {key}")
@@ -141,7 +177,7 @@ class _Tracing(DataPass):
             for output, sums in self._loss_sums.items()
         }
         return Trace(
-            tensors=[self._traced(key, gradients[key]) for key in self._wiring.entries if key in gradients],
+            tensors=[self._traced(key, gradients[_SAMPLE + key]) for key in self._wiring.entries],
             losses=[loss_probes.traced_loss(key, name, means[key]) for key, name in self._wiring.losses.items()],
             batch_rows=self._seen / (self._accumulator.chunks if self._coupling else 1),
             penalties=self._penalties / self._seen,

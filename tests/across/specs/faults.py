@@ -96,19 +96,32 @@ def sampling():
 
 
 def _kink():
-    """The first row sits where the ReLU bends, and the two modes round it to different sides."""
-    nudge = 1e-12 if IS_NEW else -1e-12
-    return [L.Dense(1, use_bias=False, kernel_initializer="ones"), L.Lambda(lambda t: tf.nn.relu(t + nudge))]
+    """The first row sits just above where the ReLU bends, and the new side's rounding takes it to zero."""
+
+    def rounded(t):
+        large = tf.stop_gradient(tf.reduce_max(t))
+        return tf.nn.relu((t + large) - large if IS_NEW else t)
+
+    return [L.Dense(1, use_bias=False, kernel_initializer="ones"), L.Lambda(rounded)]
 
 
 def _on_the_kink(layers):
     x = np.ones((100, 8))
-    x[0, 4:] = -1
+    x[0] = [1, -1, 0, 0, 0, 0, 0, 0]
+    x[0, 2] = 2.0**-23
     return {"model": chain((8,), layers), "x": x}
 
 
 def kink():
     return _on_the_kink(_kink())
+
+
+def exact_tie():
+    """The first row sits exactly where the ReLU bends, and the two sides give that point another slope."""
+    x = np.ones((100, 8))
+    x[0, 4:] = -1
+    odd = L.Lambda(lambda t: tf.maximum(t, 0.0) if IS_NEW else tf.nn.relu(t), name="odd")
+    return {"model": chain((8,), [L.Dense(1, use_bias=False, kernel_initializer="ones"), odd]), "x": x}
 
 
 def fault_before_a_kink():
