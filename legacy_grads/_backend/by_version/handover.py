@@ -6,6 +6,7 @@ import importlib
 import sys
 from typing import Any, Callable
 
+from ..._keras.families import family_of_class
 from ..._tensorflow.core import internal, load, process_mode, release, tf
 from ...errors import StackError
 
@@ -25,7 +26,8 @@ def real_backend() -> Any:
         return _standalone_or_bundled(keras)
     if "tf_keras" in sys.modules:
         return sys.modules["tf_keras"].backend
-    if not hasattr(tf.keras.backend, "gradients"):
+    family = family_of_class(tf.keras.layers.Layer)
+    if family is not None and family.is_keras3:
         raise StackError(
             "Eager execution is off, and Keras 3 has no graph-mode backend to hand over to. Take out "
             "disable_eager_execution(): legacy_grads.backend works without it. Or build the model with tf_keras."
