@@ -10,6 +10,7 @@ from .._backend.ops import arithmetic as K
 from .._backend.ops import nn
 from .._backend.settings import epsilon
 from .._formulas.losses import hinge_of, negative_cosine
+from .._keras.families import default_family
 from .._values.old_losses import OLD_LOSSES
 
 
@@ -79,3 +80,15 @@ def by_name(name: str) -> Callable[[Any, Any], Any]:
     if name not in OLD_LOSSES:
         raise ValueError(f"Keras 2.2.4 has no loss {name!r}. Pass the function itself.")
     return globals()[OLD_LOSSES[name]]
+
+
+def _register() -> None:
+    """Keras would save each by its bare name, and read that back as its own loss of that name."""
+    family = default_family()
+    if family is not None and hasattr(family.api.utils, "register_keras_serializable"):
+        for name in set(OLD_LOSSES.values()):
+            # Not under legacy_grads, where the backend has other functions of the same names.
+            family.api.utils.register_keras_serializable("legacy_grads.pinned")(by_name(name))
+
+
+_register()

@@ -88,3 +88,28 @@ model.save({str(tmp_path / "model.keras")!r})
 assert keras.models.load_model({str(tmp_path / "model.keras")!r}).evaluate(np.ones((2, 2)), np.zeros((2, 2))) == 1
 """
     run_on("keras3.4", "-c", code)
+
+
+def test_a_bare_pinned_function_reloads_as_ours_or_not_at_all(run_on, tmp_path):
+    """Keras's own hinge and squared_hinge would give 2 and 4 here."""
+    start = f"""
+import keras, numpy as np, os, pytest
+os.chdir({str(tmp_path)!r})
+def logs(model):
+    return model.evaluate(np.ones((2, 2)), np.zeros((2, 2)), return_dict=True)
+"""
+    with_the_import = """
+from legacy_grads import backend, pinned
+model = keras.Sequential([keras.Input((2,)), keras.layers.Identity()])
+model.compile("sgd", pinned.hinge, metrics=[pinned.squared_hinge])
+for name in ("model.h5", "model.keras"):
+    model.save(name)
+    assert logs(keras.models.load_model(name)) == logs(model) == {"loss": 1, "squared_hinge": 1}
+"""
+    without_it = """
+for name in ("model.h5", "model.keras"):
+    with pytest.raises((TypeError, ValueError), match="legacy_grads.pinned>"):
+        logs(keras.models.load_model(name))
+"""
+    run_on("latest", "-c", start + with_the_import)
+    run_on("latest", "-c", start + without_it)
