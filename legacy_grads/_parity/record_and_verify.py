@@ -95,7 +95,7 @@ def verify(
 
 def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | None, place: WorkerOptions) -> Gradients:
     require_known(arguments, "record")
-    require_writable(path)
+    require_writable(path, model, data, place.custom_objects)
     named = None if data is None else read_arrays(data)
     with _opened(model, arguments, place, training=False) as peer:
         side = LiveSide(peer, arguments, data, named, snapshot.ENTRIES_PER_TENSOR)

@@ -6,14 +6,15 @@ import contextlib
 import json
 import math
 import os
-import uuid
 import zipfile
-from typing import IO, Any, Iterator, Mapping, Union
+from typing import Any, Iterator, Mapping, Union
 
 import numpy as np
 from numpy import ndarray
 
 from ..errors import Error, FileError
+from .protected import protected_content
+from .writing import writable_status, written_whole
 
 Path = Union[str, "os.PathLike[str]"]
 _MANIFEST = "__manifest__"
@@ -69,33 +70,29 @@ def _manifest(archive: zipfile.ZipFile, size: int | None, name: str) -> dict[str
 
 def write_stored(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, ndarray]) -> None:
     members: dict[str, Any] = {_MANIFEST: np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays}
+    require_writable(path)
     with written_whole(path) as file:
         np.savez(file, **members)
 
 
-@contextlib.contextmanager
-def written_whole(path: Path) -> Iterator[IO[bytes]]:
-    """Writes the whole file or, on any failure, leaves what was there."""
+def require_writable(path: Path, *inputs: object) -> None:
+    """Refuses a wrong path for a result. `inputs` are what the work reads: those that are paths or specs count."""
     name = os.fspath(path)
-    partial = f"{name}.{uuid.uuid4().hex}.partial"
+    old = writable_status(name)
+    if old is None or not os.path.isfile(name):
+        return
+    for each in (os.fspath(each) for each in inputs if isinstance(each, (str, os.PathLike))):
+        files = filter(os.path.exists, (each, each.rpartition(":")[0]))
+        if any(os.path.samefile(file, name) for file in files):
+            raise FileError(f"Cannot write {name!r}: that would replace the input {each!r}. Choose another file.")
     try:
-        with open(partial, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, name)
+        content = protected_content(name, _MANIFEST + ".npy")
     except OSError as error:
-        raise FileError(f"Cannot write {name!r}: {error.strerror}. Choose a file in a writable folder.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            os.remove(partial)
-
-
-def require_writable(path: Path) -> None:
-    """Finds a wrong path before the work whose result it is to hold."""
-    name = os.fspath(path)
-    if os.path.isdir(name) or not os.access(os.path.dirname(os.path.abspath(name)), os.W_OK):
-        raise FileError(f"Cannot write {name!r}. Choose a file in a writable folder.")
+        raise FileError(f"Cannot tell what {name!r} holds: {error.strerror}. Choose another file.") from error
+    if content is not None:
+        raise FileError(
+            f"Cannot write {name!r}: that would replace {content}. Choose another file, or delete it first."
+        )
 
 
 def _require_within_limit(name: str, size: int) -> None:

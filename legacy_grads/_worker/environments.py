@@ -10,10 +10,10 @@ import sys
 from typing import Any
 
 from .._tensorflow.core import release
-from .._values.files import written_whole
 from .._values.names import nearest
 from .._values.side import python_in
 from .._values.stacks import STACK_NAMES, STACKS, Stack
+from .._values.writing import written_whole
 from ..errors import RequestError, StackError
 
 # Written last, so that an interrupted build never looks ready.

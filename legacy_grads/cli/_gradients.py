@@ -26,12 +26,14 @@ def gradients(
     verbose: bool,
 ) -> None:
     """Print the gradients of MODEL: a saved model, file.py:function or module:function."""
-    from .._values.files import read_arrays
+    from .._values.files import read_arrays, require_writable
     from .._worker.client import Worker
     from .._worker.opening import ModelSource, open_models
     from .._worker.service import Service
     from .._worker.subjects import Subject
 
+    if out is not None:
+        require_writable(out, model, data, custom_objects)
     parsed = Side.parse(side)
     source = ModelSource.checked(model, custom_objects, parsed)
     named = None if data is None else read_arrays(data)

@@ -77,7 +77,7 @@ class ReportOptions(NamedTuple):
 
     def show(self, report: Report) -> int:
         """Returns the exit status."""
-        from .._values.files import written_whole
+        from .._values.writing import written_whole
 
         if self.html is not None:
             with written_whole(self.html) as file:
@@ -103,7 +103,7 @@ def comparison(command: Command) -> Command:
         from .._values.files import require_writable
 
         if html is not None:
-            require_writable(html)
+            require_writable(html, *map(others.get, ("model", "new_model", "snapshot", "data", "custom_objects")))
         return command(
             reporting=ReportOptions(Options.checked(rtol, atol, dict(map(_pair, pairs)), own_weights), as_json, html),
             **others,

@@ -84,12 +84,3 @@ def test_declared_sizes_are_refused_before_memory_is_spent(shapes, tmp_path):
 def test_the_limit_can_be_set(monkeypatch):
     monkeypatch.setenv("LEGACY_GRADS_MAX_GIB", "0.00001")
     assert "LEGACY_GRADS_MAX_GIB=1" in refusal(STORED)
-
-
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    path = tmp_path / "kept.npz"
-    path.write_bytes(b"old")
-    with pytest.raises(KeyboardInterrupt), files.written_whole(path) as file:
-        file.write(b"new")
-        raise KeyboardInterrupt
-    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
