@@ -31,7 +31,7 @@ class Rule(Enum):
     CHANGED_DEFAULT = "changed_defaults", "code that still runs, with other numbers"
     MOVED_NAME = "moved_names", "a name or an argument that has moved or gone"
     UNVERIFIED = "unverified", "a use that no test shows to keep its numbers; only migrate lists these"
-    UNREADABLE = "unverified", "a file or a cell that is not Python 3"
+    UNREADABLE = "unverified", "a file or a folder that cannot be read, or a cell that is not Python 3"
 
     @property
     def id(self) -> str:

@@ -30,17 +30,31 @@ def parsed(code: str) -> ast.Module:
         return ast.parse(code)
 
 
+def _is_cell(cell: Any) -> bool:
+    source = cell.get("source", "") if isinstance(cell, dict) else None
+    return isinstance(source, str) or (isinstance(source, list) and all(isinstance(line, str) for line in source))
+
+
+def _language(content: Any) -> str:
+    """Python, unless the notebook names another."""
+    for key in ("metadata", "kernelspec", "language"):
+        content = content.get(key) if isinstance(content, dict) else None
+    return content if content and isinstance(content, str) else "python"
+
+
 class Notebook:
     def __init__(self, text: str) -> None:
         self._text = text
         content = json.loads(text)
         if not isinstance(content, dict) or not isinstance(content.get("cells"), list):
             raise ValueError("it is not a notebook of format 4; open and save it in Jupyter")
+        if not all(map(_is_cell, content["cells"])):
+            raise ValueError("one of its cells is damaged; open and save it in Jupyter")
         self._sources = [cell.get("source", "") for cell in content["cells"]]
         self.magics: list[str] = []
         self.unreadable: list[int] = []  # cell numbers, from 1
         self._code: dict[int, str] = {}
-        is_python = content.get("metadata", {}).get("kernelspec", {}).get("language", "python").startswith("python")
+        is_python = _language(content).lower().startswith(("python", "ipython"))
         for number, cell in enumerate(content["cells"], 1):
             source = "".join(self._sources[number - 1])
             is_foreign = source.lstrip().startswith("%%") and not source.lstrip().startswith(_WITH_PYTHON_BODY)

@@ -7,6 +7,7 @@ import gc
 import itertools
 import os
 import re
+import signal
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
@@ -22,7 +23,7 @@ _IGNORE = re.compile(r"#.*legacy-grads: *ignore(-file)?(?:\[([\w\s,-]*)\])?")
 _WORTH_A_LOOK = re.compile(r"keras|tensorflow|legacy_grads|total_loss|_feed_|get_updates|get_gradients|write_grads")
 _MAGIC_WITH_CODE = re.compile(r"%+(time|timeit|prun|run|tensorflow_version)\b.*\S")
 _BYTES_WORTH_PROCESSES, _MOST_PROCESSES = 200_000, 8
-UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError)
+UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError, MemoryError)  # the parser's two for deep nesting
 
 
 class LocatedFinding(NamedTuple):
@@ -62,9 +63,14 @@ def scan(paths: Sequence[Path], era: str | None) -> list[LocatedFinding]:
             found_here = [finding for path in paths for finding in _scan_file(path, era)]
             gc.freeze()  # the process is about to end, which frees the last tree sooner than the collector does
             return found_here
-    with ProcessPoolExecutor(processes, initializer=gc.disable) as pool:
+    with ProcessPoolExecutor(processes, initializer=_start_process) as pool:
         found = pool.map(_scan_file, paths, itertools.repeat(era), chunksize=1 + len(paths) // 200)
         return list(itertools.chain.from_iterable(found))
+
+
+def _start_process() -> None:
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or Ctrl-C prints a traceback for each process
 
 
 def _scan_file(path: Path, era: str | None) -> list[LocatedFinding]:
@@ -78,12 +84,12 @@ def _scan_file(path: Path, era: str | None) -> list[LocatedFinding]:
 
 
 def unreadable(path: Path, error: Exception) -> LocatedFinding:
-    if isinstance(error, UnicodeError) or "encoding" in str(error):
+    if isinstance(error, UnicodeError) or (isinstance(error, SyntaxError) and "encoding" in error.msg):
         reason = "it is not UTF-8. Name its encoding in the first line, as in `# coding: latin-1`"
     elif isinstance(error, SyntaxError):
         reason = f"{error.msg.rstrip('.')}. If it is Python 2, convert it with 2to3 first"
     else:
-        reason = getattr(error, "strerror", None) or str(error)
+        reason = getattr(error, "strerror", None) or str(error) or "it is nested too deeply"
     line, column = (getattr(error, name, None) or 1 for name in ("lineno", "offset"))
     return LocatedFinding(path, line, column, Rule.UNREADABLE, f"The file is left alone: {reason}.")
 

@@ -5,12 +5,14 @@ A command imports what it needs when it runs, so that `--help` loads not even Nu
 
 from __future__ import annotations
 
+import io
 import sys
 from typing import NoReturn, Sequence
 
 import click
 
 from ..errors import Error
+from . import _failures
 from ._doctor import doctor
 from ._gradients import gradients
 from ._migration import migrate, scan
@@ -23,23 +25,25 @@ __all__ = ["main"]
 
 
 @click.group(
+    cls=_failures.Group,
     commands=[gradients, parity, record, verify, run, scan, migrate, stack, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="legacy-grads")
-def _command() -> None:
+@click.pass_context
+def _command(context: click.Context) -> None:
     """Gradients on every TensorFlow from 1.15 to today, and proof that two of them agree."""
+    # A name may hold characters that the output's encoding lacks. A script gets the stream as Python made it.
+    if context.invoked_subcommand != "run" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         status = _command.main(arguments, prog_name="legacy-grads", standalone_mode=False)
-    except click.ClickException as error:
-        error.show()
+    except (Error, click.ClickException) as error:
+        _failures.show(error)
         status = 2
     except click.Abort:
         status = 130
-    except Error as error:
-        click.echo(f"Error: {error}", err=True)
-        status = 2
     sys.exit(status or 0)

@@ -60,7 +60,7 @@ def migrate(paths: Sequence[str], era: str | None, write: bool) -> int:
     left: list[object] = []
     for path in files:
         result = migrate_file(path, era, write=write)
-        click.echo(result.diff.encode(), nl=False)
+        click.echo(result.diff.encode(errors="backslashreplace"), nl=False)
         changed += bool(result.diff)
         left += result.left
     click.echo("".join(f"{finding}\n" for finding in left), nl=False)
