@@ -48,9 +48,28 @@ def test_custom_objects_and_lambda_functions_come_from_a_file(parity):
         parity(path)
 
 
+def test_a_supplied_lambda_is_compared_with_the_files_own(parity, tmp_path):
+    program = (
+        "import keras, sys; x = keras.Input((3,)); h = keras.layers.Lambda(lambda x: x / 127.5 - 1, name='scale')(x); "
+        "model = keras.Model(x, keras.layers.Dense(2)(h)); model.compile('sgd', 'mse'); model.save(sys.argv[1])"
+    )
+    subprocess.run([python_of("tf1.15"), "-c", program, tmp_path / "scaled.h5"], check=True, capture_output=True)
+
+    def with_function(name, formula, **sides):
+        (tmp_path / name).write_text(f"def scale(x):\n    return {formula}\n")
+        return parity(tmp_path / "scaled.h5", custom_objects=tmp_path / name, **sides)
+
+    assert with_function("right.py", "x / 127.5 - 1").ok
+    wrong = with_function("wrong.py", "x / 255")
+    assert (wrong.ok, wrong.first_difference) == (False, ("scale", "forward")), wrong
+    unchecked = with_function("wrong.py", "x / 255", old="tf2.15")
+    assert str(unchecked).endswith("without the file's own function for 'scale'."), unchecked
+
+
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("stack", ["tf2.2", "tf2.15", "latest"])
-def test_the_stored_snapshot_verifies_on_later_stacks(stack, warm):
-    report = lg.verify(DIGITS, DATA / "snapshot_v1.npz", on=side(stack))
+def test_the_stored_snapshot_verifies_on_later_stacks(stack, version, warm):
+    report = lg.verify(DIGITS, DATA / f"snapshot_v{version}.npz", on=side(stack))
     assert report.ok and len(report.forward) == 6 and "Keras 2.2.4" in report.old, report
 
 

@@ -69,6 +69,19 @@ def test_rounding_noise_is_reported_as_zero():
         assert report.ok and [row.name for row in report.rows if row.status == "zero"] == ["dense/bias"]
 
 
+def test_a_tiny_tensor_without_the_digits_of_cancellation_is_unresolved():
+    old, new = ({**sample(), "dense/bias": 1e-9 * sample(seed=seed)["dense/bias"]} for seed in (1, 2))
+    report = lg.compare(old, new)
+    assert (report.ok, report.verdict) == (False, "unresolved") and "lg.parity" in str(report)
+    assert str(report).splitlines()[-1].startswith("UNRESOLVED") and lg.compare(old, new, atol=1e-7).ok
+
+
+def test_nothing_is_zero_for_being_half_precision():
+    old = {**sample("float16"), "dense/bias": np.float16(1e-2) * sample("float16")["dense/bias"]}
+    for wrong in (np.zeros(20, "float16"), old["dense/bias"][::-1], -old["dense/bias"]):
+        assert not lg.compare(old, {**old, "dense/bias": wrong}).ok
+
+
 def test_a_vanishing_layer_is_not_noise():
     old, new = sample(), sample()
     for key in ("dense/kernel", "dense/bias"):

@@ -80,3 +80,35 @@ def test_layers_are_paired_by_structure(old, new, expected):
     outlines = outline(old), outline(new)
     weights = [{f"{each.path}/bias": np.zeros(2) for each in side if each.kind == "Dense"} for side in outlines]
     assert pair_layers(outlines, weights, {}) == dict(zip(old.split(), expected.split()))
+
+
+def random_graph(random):
+    """Layers of one kind and shape, so that only their places tell them apart. Each has a parent, or two."""
+    reads = {}
+    for at in range(random.randint(3, 12)):
+        choices = [0, *reads]
+        reads[f"n{at}"] = [choices[each] for each in random.randint(len(choices), size=random.randint(1, 3))]
+    ends = [name for name in reads if not any(name in each for each in reads.values())]
+    return reads, ends
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_graph_is_paired_with_itself_in_whatever_order_it_was_made(seed):
+    random = np.random.RandomState(seed)
+    reads, ends = random_graph(random)
+    names = [{name: f"dense_{at}" for name, at in zip(reads, random.permutation(len(reads)))} for _ in range(2)]
+
+    def outline(called):
+        return [
+            LayerOutline(
+                called[name],
+                called[name],
+                "Dense",
+                reads=[called.get(each, each) for each in reads[name]],
+                outputs=[ends.index(name)] if name in ends else [],
+            )
+            for name in random.permutation(list(reads))
+        ]
+
+    pairs = pair_layers(list(map(outline, names)), [{}, {}], {})
+    assert pairs == {names[0][name]: names[1][name] for name in reads}

@@ -32,6 +32,15 @@ def test_a_file_of_format_1_opens_whole():
     assert gradients.runtime.keras == "2.2.4" and found.given == {"training": True}
 
 
+def test_a_file_of_format_2_also_has_its_gradients_in_float64():
+    first, found = Snapshot(STORED), Snapshot(STORED.with_name("snapshot_v2.npz"))
+    gradients, trace = found.start_pass()()
+    assert (len(found.weights), len(trace.tensors), found.outline.layers[0].reads) == (8, 7, [0])
+    assert lg.compare(first.start_pass()()[0], gradients).ok
+    in_float64 = found.start_second_look([])().in_float64
+    assert 0 < lg.compare(gradients, in_float64).max_error < 1e-4
+
+
 @pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.9999])
 def test_a_truncated_file(kept, tmp_path):
     whole = STORED.read_bytes()
