@@ -16,6 +16,7 @@ from ..._values.align import per_output
 from ..._values.codec import can_encode
 from ..._values.gradients import Gradients
 from ..._worker.subjects import DATA, ModelSubject, RawSubject, Subject, overridden
+from ...errors import Error
 from ..records import IN_CODE, Outline, SecondLook, SharedData, Spread, Trace
 from . import devices, outline, second_look
 from .in_float64 import Float64Calls
@@ -139,7 +140,10 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         with adapted(self._model) as adapter:
             weights = () if self._arguments.get("per_example") else set(adapter.tree.weight_keys().values())
         by_row = [key for key in self._first if key not in weights]
-        return second_look.spread_over_row_orders(self._first, call, self._data, self._arguments, by_row)
+        try:
+            return second_look.spread_over_row_orders(self._first, call, self._data, self._arguments, by_row)
+        except Error:  # the model insists on an order, such as by length
+            return None
 
     def _in_force(self, data: SharedData) -> dict[str, Any]:
         """The arguments of `lg.gradients`. They serve one call, since a stream is used up by it."""
