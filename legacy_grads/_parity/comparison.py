@@ -64,7 +64,11 @@ class Comparison:
         notes = [*old.notes, *notes, *weights_note, *matching.notes, *before.gradients.notes]
         notes += [f"{key} is disconnected: {reason}." for key, reason in before.gradients.disconnected.items()]
         notes += dict.fromkeys([*old.device_notes(), *new.ask(ParityService.device_notes)])
-        data = f"{old.rows} rows {old.data_origin}" if self._shares_data else "the data of each side's function"
+        data = (
+            f"{old.rows} {'row' if old.rows == 1 else 'rows'} {old.data_origin}"
+            if self._shares_data
+            else "the data of each side's function"
+        )
         return dataclasses.replace(
             report,
             old=_on_device(report.old, old.outline),

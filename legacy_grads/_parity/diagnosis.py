@@ -62,7 +62,9 @@ def optimizer_notes(old: Observation, new: Observation) -> list[str]:
     clipping = [next((name for name in ("global_clipnorm", "clipnorm") if name in each), None) for each in (one, other)]
     if None not in clipping and clipping[0] != clipping[1]:
         found.append("clipnorm is by the global norm in standalone Keras, which later versions call global_clipnorm")
-    return [f"The optimizers differ, which changes training but not the gradients: {'; '.join(found)}."] * bool(found)
+    if not found:
+        return []
+    return [f"The optimizers differ, which changes training but not the gradients: {'; '.join(found)}."]
 
 
 def _brief(value: Any) -> str:

@@ -93,12 +93,12 @@ class Recheck:
         has_float64 = [side.look.in_float64 is not None for side in (self._old, self._new)]
         if not keys or self._options.rtol is not None or has_float64[0] == has_float64[1]:
             return False
-        if self._precision != "float32":  # in half precision the weights' rounding reaches as far as a fault does
+        if self._precision != "float32":  # in half precision, rounding at kinks reaches as far as a fault does
             return False
         if has_float64[0]:
-            self._old = self._old._replace(reach=self._old_side.reach_of_rounding(keys))
+            self._old = self._old._replace(reach=self._old_side.reach_of_kinks(keys))
         else:
-            reach = self._new_side.ask(ComparedSubject.reach_of_rounding, [self._partners[key] for key in keys])
+            reach = self._new_side.ask(ComparedSubject.reach_of_kinks, [self._partners[key] for key in keys])
             self._new = self._new._replace(reach=self._matching.in_old_shapes(reach))
         return True
 

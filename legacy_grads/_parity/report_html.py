@@ -41,7 +41,7 @@ def page_of(report: Contents) -> str:
         f'<h1 class="{_mark(report.ok)}">{escape(result_of(report))}</h1>',
         f"<p>{escape(coverage_of(report))}</p>",
         f"<p>{heading}</p>",
-        *["<h2>Causes</h2>"] * bool(report.causes),
+        "<h2>Causes</h2>" if report.causes else "",
         *map(_cause, report.causes),
         "<h2>Error by layer</h2>",
         "<p><small>As a share of each tensor's largest entry. The dashes mark what is allowed.</small></p>",

@@ -29,7 +29,9 @@ def text_of(report: Contents) -> str:
         lines.append(f"These are the worst {len(worst)} of {len(rows)}. The JSON has all.")
     lines += ["", *map(_wrapped, notes_of(report))]
     for cause in report.causes:
-        lines += [*[""] * bool(lines[-1]), *_paragraphs(cause), ""]
+        if lines[-1]:
+            lines.append("")
+        lines += [*_paragraphs(cause), ""]
     return "\n".join([*lines, verdict_of(report)])
 
 
@@ -44,8 +46,10 @@ def _passage(direction: str, rows: Sequence[Row]) -> list[str]:
     if at is None:
         return []
     shown = rows[max(at - _LAYERS_AROUND, 0) : at + _LAYERS_AROUND + 1]
-    more = [f"These are {len(shown)} of {len(rows)}, around the first that differs."] * (len(shown) < len(rows))
-    return [_table(f"{direction} pass", shown), *more, ""]
+    lines = [_table(f"{direction} pass", shown)]
+    if len(shown) < len(rows):
+        lines.append(f"These are {len(shown)} of {len(rows)}, around the first that differs.")
+    return [*lines, ""]
 
 
 def _wrapped(text: str) -> str:

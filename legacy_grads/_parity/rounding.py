@@ -35,7 +35,7 @@ class Measured:
     in_float64: ndarray | None = None
     has_narrow_ops: bool = False  # so that `in_float64` still holds some rounding
     spread: float | None = None  # the largest gap under another order of rows
-    reach: ndarray | None = None  # how far each entry of `in_float64` moves with the weights' rounding
+    reach: ndarray | None = None  # how far each entry of `in_float64` moves with the branches taken at kinks
 
     @property
     def rounding(self) -> float | None:
@@ -120,7 +120,7 @@ def _by_one_side_in_float64(suspect: Suspect) -> Row | None:
         )
     is_in_reach = wide.reach is not None and np.all(gaps <= suspect.allowed + _WITHIN_SAMPLES * wide.reach)
     if is_in_reach and not tolerance.are_proportional(wide.in_float64, other.value):
-        return _excused(suspect, wide.in_float64, f"the rounding of the weights moves the {name} side's entries as far")
+        return _excused(suspect, wide.in_float64, f"rounding at kinks moves the {name} side's entries as far")
     return None
 
 

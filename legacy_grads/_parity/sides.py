@@ -45,7 +45,7 @@ class OldSide:
     def start_second_look(self, keys: Sequence[str]) -> Callable[[], SecondLook]:
         raise NotImplementedError
 
-    def reach_of_rounding(self, keys: Sequence[str]) -> Mapping[str, ndarray]:
+    def reach_of_kinks(self, keys: Sequence[str]) -> Mapping[str, ndarray]:
         return {}
 
 
@@ -92,5 +92,5 @@ class LiveSide(OldSide):
     def start_second_look(self, keys: Sequence[str]) -> Callable[[], SecondLook]:
         return self._peer.start(ComparedSubject.second_look, keys)
 
-    def reach_of_rounding(self, keys: Sequence[str]) -> Mapping[str, ndarray]:
-        return self._peer.ask(ComparedSubject.reach_of_rounding, keys)
+    def reach_of_kinks(self, keys: Sequence[str]) -> Mapping[str, ndarray]:
+        return self._peer.ask(ComparedSubject.reach_of_kinks, keys)

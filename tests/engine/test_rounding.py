@@ -87,6 +87,22 @@ def test_a_kink_is_excused_and_shows_its_error(version, rounding_side, eager, ve
 
 
 @pytest.mark.parametrize("version", [1, 2])
+def test_a_tie_in_pooling_that_rounding_makes_is_excused(version, eager, verdict):
+    def rounded(t):
+        large = eager.tf.stop_gradient(eager.tf.reduce_max(t))
+        return (t + large) - large
+
+    def model(function):
+        return chain(eager, (2, 2, 1), applying(eager, function), eager.layers.MaxPooling2D(2))
+
+    x = np.tile(np.reshape([3.0, 0, 0, 0], (1, 2, 2, 1)), (4, 1, 1, 1))
+    x[0, :, :, 0] = [[1, 1 + 2.0**-23], [0, 0]]
+    y = [[[[0.9]]], *[[[[0.0]]]] * 3]
+    report = verdict(model(rounded), model(eager.tf.identity), x, y, version, loss="mse", wrt="inputs")
+    assert report.ok and report.rows[0].status == "within noise" and report.max_error > 0.01, report
+
+
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_fault_behind_a_mask_of_exact_ones_is_not(version, eager, verdict):
     """In float32 the scaled 255 is exactly 1, and in float64 it is not."""
     tf = eager.tf

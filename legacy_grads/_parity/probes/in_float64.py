@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable, Iterator, Mapping, NamedTuple
+from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
-from numpy import ndarray
 
 from ..._engine import raw
 from ..._engine.backends.interface import ExportedGraph, FlatProgram, Program
@@ -27,30 +26,13 @@ from .widening import Widening
 _NO_GRAPH = "It runs op by op, so it has no graph to rewrite."
 
 
-class Nudge(NamedTuple):
-    """Moves every weight up or down by a share of itself. The seed picks the directions."""
-
-    share: float = 0.0
-    seed: int = 0
-
-    def moved(self, values: list[ndarray]) -> list[ndarray]:
-        if not self.share:
-            return values
-        random = np.random.RandomState(self.seed)
-        return [
-            value * (1 + self.share * random.choice([-1, 1], value.shape)) if value.dtype.kind == "f" else value
-            for value in values
-        ]
-
-
 class Float64Calls:
     """Takes gradients in float64. Each graph is rewritten once, however many calls use it."""
 
-    def __init__(self, precision: str, *, rounds_decisions: bool = True) -> None:
+    def __init__(self, precision: str, *, shakes_kinks: bool = False) -> None:
         """`precision` is the coarsest dtype that the model computes in. A cast to a coarser one is meant, and stays."""
-        self._widening = functools.partial(Widening, narrow={"float32", precision}, rounds_decisions=rounds_decisions)
+        self._widening = functools.partial(Widening, narrow={"float32", precision}, shakes_kinks=shakes_kinks)
         self._sessions: dict[Any, _WideSession] = {}
-        self.nudge = Nudge()
 
     def close(self) -> None:
         for session in self._sessions.values():
@@ -80,7 +62,7 @@ class Float64Calls:
         if program not in self._sessions:
             exported = program.exported()
             self._sessions[program] = _WideSession(exported, self._widening(exported.fetches[0].graph))
-        return self._sessions[program].run(values, self.nudge)
+        return self._sessions[program].run(values)
 
 
 class _WidePass(DataPass):
@@ -135,13 +117,13 @@ class _WideSession:
     def close(self) -> None:
         self._session.close()
 
-    def run(self, values: list[Any], nudge: Nudge) -> list[Any]:
+    def run(self, values: list[Any]) -> list[Any]:
         """Every run starts from the model's own variables, and from the data as the model rounds it."""
         fed = {
             tensor.name: np.asarray(value, tensor.dtype.as_numpy_dtype)
             for tensor, value in zip(self._exported.feeds, self._exported.fed(values))
         }
-        starts = {start: value for (start, _), value in zip(self._assignments, nudge.moved(self._values))}
+        starts = {start: value for (start, _), value in zip(self._assignments, self._values)}
         self._session.run([assignment for _, assignment in self._assignments], starts)
         return [np.array(value) for value in self._session.run(self._fetches, fed)]
 

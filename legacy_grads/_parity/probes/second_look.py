@@ -15,14 +15,12 @@ from ..._values.selectors import Output
 from ...errors import Error
 from .. import tolerance
 from ..records import SecondLook, SharedData, Spread
-from .in_float64 import Float64Calls, Nudge
+from .in_float64 import Float64Calls
 
 InFloat64 = Callable[[Float64Calls], Gradients]
 
 _ROW_ORDERS = 4
-# A weight moves by this many units in its last place. That is a little more than a layer's own rounding.
-_NUDGE_IN_LAST_PLACES, _NUDGES = 8, 12
-_BELOW_ANY_ROUNDING = 1e-12  # a move this small changes a gradient only at an exact tie
+_SHAKES = 12
 
 
 def in_float64(first: Gradients, call: InFloat64, keys: Sequence[str]) -> SecondLook:
@@ -38,26 +36,14 @@ def in_float64(first: Gradients, call: InFloat64, keys: Sequence[str]) -> Second
         return SecondLook(with_arrays(found, {key: found[key] for key in keys}), calls.narrow_ops)
 
 
-def reach_of_rounding(first: Gradients, call: InFloat64, keys: Sequence[str]) -> Gradients:
-    """How far each entry moves in float64 when the weights are off by float32's rounding, as it does at a kink.
-
-    A tensor is left out if it depends on an exact tie, since any move would break that.
-    """
-    with contextlib.closing(Float64Calls("float32", rounds_decisions=False)) as calls:
-        start = call(calls)
-
-        def reach(share: float, tries: int) -> dict[str, ndarray]:
-            largest = {key: np.zeros(start[key].shape) for key in keys}
-            for seed in range(tries):
-                calls.nudge = Nudge(share, seed)
-                moved = call(calls)
-                largest = {key: np.maximum(gap, np.abs(moved[key] - start[key])) for key, gap in largest.items()}
-            return largest
-
-        at_ties = reach(_BELOW_ANY_ROUNDING, _NUDGES)
-        found = reach(_NUDGE_IN_LAST_PLACES * tolerance.EPSILON["float32"], _NUDGES)
-    allowed = {key: tolerance.RTOL["float32"] * tolerance.largest(first[key]) for key in keys}
-    return with_arrays(start, {key: found[key] for key in keys if at_ties[key].max() <= allowed[key]})
+def reach_of_kinks(start: Gradients, call: InFloat64, keys: Sequence[str]) -> Gradients:
+    """How far each entry moves from `start`, the float64 result, as rounding picks other branches at the kinks."""
+    reach = {key: np.zeros(start[key].shape) for key in keys}
+    with contextlib.closing(Float64Calls("float32", shakes_kinks=True)) as calls:
+        for _ in range(_SHAKES):
+            moved = call(calls)
+            reach = {key: np.maximum(gap, np.abs(moved[key] - start[key])) for key, gap in reach.items()}
+    return with_arrays(start, reach)
 
 
 def spread_over_row_orders(

@@ -52,11 +52,13 @@ class ComparedSubject(Subject):
         return self._first, trace
 
     def second_look(self, keys: Sequence[str]) -> SecondLook:
-        look = second_look.in_float64(self._first, self._in_float64, keys)
+        look = self._look = second_look.in_float64(self._first, self._in_float64, keys)
         return dataclasses.replace(look, spread=self._spread()) if look.in_float64 is None or look.narrow_ops else look
 
-    def reach_of_rounding(self, keys: Sequence[str]) -> Gradients:
-        return second_look.reach_of_rounding(self._first, self._in_float64, keys)
+    def reach_of_kinks(self, keys: Sequence[str]) -> Gradients:
+        """After a second look that ran in float64."""
+        assert self._look.in_float64 is not None
+        return second_look.reach_of_kinks(self._look.in_float64, self._in_float64, keys)
 
     def _traced_gradients(self, entries_per_row: int) -> tuple[Gradients, Trace]:
         return self.gradients(), Trace()
@@ -98,7 +100,8 @@ class _ComparedModel(ModelSubject, ComparedSubject):
     def argument_names(self) -> list[str]:
         with adapted(self._model) as adapter:
             is_compiled = adapter.compiled_loss() is not None
-        return [key for key, value in self._arguments.items() if value is not None] + ["loss"] * is_compiled
+        names = [key for key, value in self._arguments.items() if value is not None]
+        return [*names, "loss"] if is_compiled else names
 
     def set_arguments(self, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
         with adapted(self._model) as adapter:

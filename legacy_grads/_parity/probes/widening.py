@@ -12,22 +12,22 @@ from typing import Any, Callable, Collection, Iterable, Iterator
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import internal, tf
-from . import fused_batch_norm
+from . import fused_batch_norm, kinks
 
 # These see their inputs rounded as they were. So what was an exact tie stays one, as 255 * (1 / 255) == 1 does,
 # while both sides now round the same number.
 _DECISIONS = {"Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual", "ArgMax", "ArgMin"}
-_DECISIONS |= {"Floor", "Ceil", "Round", "Rint"}
+_DECISIONS |= {"Floor", "Ceil", "Round", "Rint", "Bitcast"}
 # Hints that name a dtype, a place or a compiler.
 _HINTS = ("_class", "_output_shapes", "_input_shapes", "_handle_", "_Xla", "_construction_context", "api_")
 
 
 class Widening:
-    def __init__(self, graph: Any, narrow: Collection[str], rounds_decisions: bool) -> None:
-        """`narrow` names the dtypes to widen."""
+    def __init__(self, graph: Any, narrow: Collection[str], shakes_kinks: bool) -> None:
+        """`narrow` names the dtypes to widen. With `shakes_kinks`, each run takes its own branch at a kink."""
         self.narrow_ops: set[str] = set()  # the types of op that have no float64 kernel
         self._graph = graph
-        self._kept_narrow = {"Bitcast", *(_DECISIONS if rounds_decisions else ())}
+        self._shakes_kinks = shakes_kinks
         self._wide = {tf.as_dtype(name).as_datatype_enum: tf.float64.as_datatype_enum for name in narrow}
         self._wide[tf.complex64.as_datatype_enum] = tf.complex128.as_datatype_enum
         self._functions: dict[str, Any] = {}
@@ -59,15 +59,19 @@ class Widening:
             if attribute.name not in node.attr and attribute.HasField("default_value"):
                 node.attr[attribute.name].CopyFrom(attribute.default_value)
         if node.op in fused_batch_norm.FORMULAS:
-            self._call_instead(node, signature, self._in_plain_ops)
+            self._call_instead(
+                node, signature, functools.partial(self._in_plain_ops, fused_batch_norm.FORMULAS[node.op])
+            )
             return
-        if node.op not in self._kept_narrow and not graph_walk.is_random(node.op):
+        if node.op not in _DECISIONS and not graph_walk.is_random(node.op):
             if self._has_wide_kernel(node, signature):
                 self._widen_attributes(node)
             if self._is_narrow(node, signature) and not node.op.startswith("TensorArray"):  # its float is a token
                 self.narrow_ops.add(node.op)
         if self._is_narrow(node, signature):
             self._call_instead(node, signature, self._between_casts)
+        elif self._shakes_kinks and node.op in kinks.DECIDING_INPUT:
+            self._call_instead(node, signature, functools.partial(self._in_plain_ops, kinks.shaken))
 
     def _is_narrow(self, node: Any, signature: Any) -> bool:
         return any(dtype in self._wide for _, _, dtype in _tensors([*signature.input_arg, *signature.output_arg], node))
@@ -120,11 +124,11 @@ class Widening:
         node.ClearField("attr")
         node.attr["_disable_call_shape_inference"].b = True  # TF 1.15 reads freed memory in it
 
-    def _in_plain_ops(self, node: Any, signature: Any) -> Any:
+    def _in_plain_ops(self, formula: Callable[..., list[Any]], node: Any, signature: Any) -> Any:
         names = [argument.name for argument in signature.output_arg]
         with tf.Graph().as_default() as graph:
             inputs = [tf.compat.v1.placeholder(self.dtype(each)) for _, _, each in _tensors(signature.input_arg, node)]
-            outputs = list(map(tf.identity, fused_batch_norm.FORMULAS[node.op](node, *inputs)[: len(names)]))
+            outputs = list(map(tf.identity, formula(node, *inputs)[: len(names)]))
         to_function = internal("framework.graph_to_function_def").graph_to_function_def
         return to_function(graph, graph.get_operations(), inputs, outputs, names)
 
