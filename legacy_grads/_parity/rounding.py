@@ -145,8 +145,10 @@ def _by_row_order(suspect: Suspect) -> Row | None:
 def _unexplained(suspect: Suspect) -> Row:
     """Nothing has excused it. It is a difference if no rounding that could have been missed is large enough."""
     old, new = suspect.old, suspect.new
+    # Another order of rows cannot show this: it leaves the rounding of each term as it was.
     is_clearly_not_zero = any(
-        side.rounding is not None and tolerance.largest(side.value) > _BEYOND_SAMPLES * side.rounding
+        side.in_float64 is not None
+        and tolerance.largest(side.value) > _BEYOND_SAMPLES * _gap(side.value, side.in_float64)
         for side in (old, new)
     )
     if not (is_clearly_not_zero or suspect.is_target):

@@ -37,7 +37,7 @@ def test_random_models_with_and_without_faults(dtype, evidence, seed, eager, tmp
         planted.as_version_1(path)
 
     report = lg.verify(family.model(dtype, planted.TWINS["rounds otherwise"], op_by_op=op_by_op), path)
-    assert report.ok if evidence == "float64" else report.verdict != "different", report
+    assert report.ok if evidence == "float64" else report.verdict != "different", str(report)
 
     right, caught = family.true_gradients(planted.TWINS["same"]), 0
     for name in ["factor", *random.choice(list(planted.FAULTS), 2, replace=False)]:
