@@ -23,6 +23,7 @@ from .arrays import Shaper, chunk_of, rows_of
 from .backends.interface import FlatProgram, Layout, Outcome, Program
 from .backends.rows import RowByRow
 from .class_weights import with_class_weights
+from .data_rules import DataWatch
 from .programs import Plan, Programs
 from .progress import Progress
 from .request import Data, Request
@@ -55,6 +56,8 @@ class DataPass:
         self._seeds = state.SeedFork()
         self._rows = self._batches = 0
         self._coupling: str | None = None
+        self._data_watch = DataWatch()
+        self._together = Programs(adapter, dataclasses.replace(request, per_example=False), self._is_loss)
         self._is_softmax = True
         self._is_random = self._is_checked = False  # by `_require_separate`
 
@@ -67,7 +70,13 @@ class DataPass:
         batch = batch._replace(index=self._index(rows))
         spec = self._shaper.spec(batch)
         plan = self._programs.plan(spec)
-        self._coupling = plan.coupling
+        self._data_watch.add(plan.data_rules, batch)
+        if self._request.per_example and self._data_watch.coupling:
+            raise RequestError(
+                f"No row has a gradient of its own, because {self._data_watch.coupling} couples the rows. "
+                f"{self._data_watch.fix}, or leave out per_example."
+            )
+        self._coupling = plan.coupling or self._data_watch.coupling
         if self._request.per_example and not self._rows:
             self._accumulator = per_example.RowAccumulator(plan.is_summed)
         replicas = self.adapter.replicas
@@ -82,7 +91,7 @@ class DataPass:
         if self._data.steps is not None and not self._is_stream:
             rows = min(rows, self._data.steps * size)
         width = self.adapter.replicas.count if self.adapter.replicas else 1
-        is_divisible = self._fixed is None and (plan.coupling is None or self._request.per_example)
+        is_divisible = self._fixed is None and (self._coupling is None or self._request.per_example)
         if is_divisible and self._data.batch_size is not None:
             size = -(-size // width)  # as in `fit`, the replicas share a batch
         start = 0
@@ -120,7 +129,7 @@ class DataPass:
                     + f". Pass a multiple of {self._fixed} rows, and leave batch_size out."
                 )
             return self._fixed
-        if asked is None and plan.coupling and not self._request.per_example:
+        if asked is None and self._coupling and not self._request.per_example:
             return rows
         return int(asked or plan.footprint.chunk_rows(batch, spec, per_example=self._request.per_example))
 
@@ -161,7 +170,7 @@ class DataPass:
         if self._is_random or rows_of(chunk) == 1:
             return
         self._is_checked = True
-        programs = Programs(self.adapter, dataclasses.replace(self._request, per_example=False), self._is_loss)
+        programs = self._together
         fixed = self._shaper.fixed_rows() is not None
         program = programs.program(programs.plan(spec), spec, rows_of(chunk), fixed=fixed, in_chunks=False)
         with self._seeds_of(program):

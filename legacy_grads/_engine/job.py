@@ -14,6 +14,7 @@ from .._values.batch import Batch
 from ..errors import RequestError
 from . import sources
 from .backends.interface import Job, Objective, Term
+from .data_rules import DataRules
 from .loss_target import LossTarget
 from .output_target import OutputTarget
 from .request import Request
@@ -43,6 +44,7 @@ class ResolvedJob(Job):
         )
         self.coupling = what_couples_rows(adapter.tree, training=self.training) or self._target.what_couples_rows()
         self.is_summed = isinstance(self._target, OutputTarget) or self._target.is_summed()
+        self.data_rules = self._target.data_rules(batch) if isinstance(self._target, LossTarget) else DataRules()
 
     def outputs_with_compiled_loss(self, forward: Forward) -> list[bool] | None:
         if isinstance(self._target, LossTarget) and self._target.spec.compiled:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-from .._keras.adapter import Adapter, shape_of
+from .._keras import private
+from .._keras.adapter import Adapter, both, shape_of
 from .._keras.families import overrides
 from .._keras.forward import Forward
 from .._keras.layer_facts import has_activity_regularizer
@@ -16,6 +17,7 @@ from .._values.align import per_output
 from .._values.batch import Batch, Spec
 from ..errors import DataError, RequestError
 from .backends.interface import Term
+from .data_rules import DataRules
 
 
 class ScoredOutput(NamedTuple):
@@ -54,7 +56,27 @@ class LossTarget:
         for loss in nest.leaves(self.spec.loss):
             if facts_about(loss, self._adapter.family.api).reduction is None:
                 return f"the loss {getattr(loss, 'name', None) or getattr(loss, '__name__', loss)!r}"
+        network = private.network(self._adapter.model)
+        if self.spec.loss is not None and network and any(len(shape_of(each)) == 1 for each in network.outputs):
+            return "a loss on an output whose only axis is the rows"
         return "a tensor given to add_loss" if self._adapter.has_model_level_penalty() else None
+
+    def data_rules(self, spec: Batch) -> DataRules:
+        api, losses = self._adapter.family.api, nest.leaves(self.spec.loss)
+        facts = [facts_about(loss, api) for loss in losses]
+        hinge_labels = [at for at in range(len(nest.leaves(spec.y))) if any(each.converts_labels for each in facts)]
+        outputs = self._adapter.declared_outputs() if len(hinge_labels) > 1 else None
+        if outputs is not None and not all(each.converts_labels for each in facts):
+            names = self._adapter.output_names(len(nest.flatten(outputs)))
+            losses = per_output(self.spec.loss, "losses", outputs, names)
+            remaining = iter(hinge_labels)
+            numbered = nest.map_leaves(lambda _: next(remaining), spec.y)
+            places = per_output(numbered, "labels", outputs, names, wanted=[loss is not None for loss in losses])
+            pairs = zip(places, losses)
+            hinge_labels = [at for at, loss in pairs if at is not None and facts_about(loss, api).converts_labels]
+        elif not all(each.converts_labels for each in facts):
+            hinge_labels = []  # a subclassed model, whose rows count as coupled anyway
+        return DataRules(tuple(hinge_labels), any(each.reduction == "weighted" for each in facts))
 
     def is_summed(self) -> bool:
         reductions = {facts_about(loss, self._adapter.family.api).reduction for loss in nest.leaves(self.spec.loss)}
@@ -75,11 +97,11 @@ class LossTarget:
         penalties = forward.penalties()
         if not parts and not penalties:
             raise RequestError("The model has no loss, and no add_loss terms. Compile it, or pass loss= and labels.")
-        shares = [adapter.loss_shares(weights[part.position], forward.masks[part.position]) for part in parts]
+        counts = [self._counts(part, forward, labels, weights, rows) for part in parts]
         inputs = nest.flatten(forward.x)
         sums = adapter.sums_activity and any(map(has_activity_regularizer, adapter.tree.layers))
         summed = [each for each in penalties if sums and graph_walk.depends_on(each, inputs)]
-        self.is_one_mean = not (any(shares) or summed or any(part.facts.reduction == "sum" for part in parts))
+        self.is_one_mean = not (summed or any(count is None or shares for count, shares in counts))
         if self.is_one_mean or not apart:
             if forward.total_loss is not None:
                 total = forward.total_loss
@@ -89,11 +111,7 @@ class LossTarget:
             else:
                 total = _sum([*(self._loss(part, forward, labels, weights) for part in parts), *penalties])
             return [Term(tf.reduce_sum(total), rows)]
-        terms = []
-        for part, its_shares in zip(parts, shares):
-            value, mask = self._loss(part, forward, labels, weights), forward.masks[part.position]
-            count = rows if mask is None else tf.size(mask)
-            terms.append(Term(value) if part.facts.reduction == "sum" else Term(value, count, its_shares))
+        terms = [Term(self._loss(part, forward, labels, weights), *each) for part, each in zip(parts, counts)]
         averaged = [each for each in penalties if not any(each is other for other in summed)]
         return terms + [Term(_sum(group), count) for group, count in ((summed, None), (averaged, rows)) if group]
 
@@ -102,6 +120,23 @@ class LossTarget:
         parts = [] if self._is_custom else self._parts(forward)
         labels, weights = self._aligned(forward, parts, tensors, spec) if parts else ([], [])
         return [(part, labels[part.position], weights[part.position]) for part in parts]
+
+    def _counts(
+        self, part: ScoredOutput, forward: Forward, labels: Sequence[Any], weights: Sequence[Any], rows: Any
+    ) -> tuple[Any, list[Any]]:
+        """The `count` and the `shares` of this output's term."""
+        at, reduction = part.position, part.facts.reduction
+        if reduction == "sum":
+            return None, []
+        mask, ignored = forward.masks[at], part.facts.ignored_class
+        if ignored is None:
+            steps, shares = mask, self._adapter.loss_shares(weights[at], mask)
+        else:
+            is_labelled = tf.not_equal(tf.cast(labels[at], tf.int64), tf.cast(ignored, tf.int64))
+            steps, shares = both(mask, is_labelled), self._adapter.shares_of_labelled(weights[at], mask, is_labelled)
+        if reduction == "weighted" and weights[at] is not None:
+            return rows, [_total_weight(weights[at], steps) / tf.cast(rows, tf.float64)]
+        return rows if steps is None else tf.size(steps), shares
 
     def _loss(self, part: ScoredOutput, forward: Forward, labels: Sequence[Any], weights: Sequence[Any]) -> Any:
         at = part.position
@@ -146,12 +181,23 @@ class LossTarget:
                 _check_labels(part, label_specs[at], shape)
                 if weights[at] is not None:
                     _check_weights(part, weight_specs[at], shape)
-                    # Left short, a row's weight would be broadcast along the wrong axis.
-                    for _ in range(
-                        0 if self._adapter.broadcasts_row_weights else len(shape) - 1 - len(weight_specs[at].shape)
-                    ):
-                        weights[at] = tf.expand_dims(weights[at], -1)
+            is_stock = part.facts.name is not None or part.facts.reduction is not None
+            if is_stock and weights[at] is not None and not self._adapter.broadcasts_row_weights:
+                # Left short, a row's weight would be broadcast along the wrong axis.
+                for _ in range(len(shape) - 1 - len(weight_specs[at].shape)):
+                    weights[at] = tf.expand_dims(weights[at], -1)
         return labels, weights
+
+
+def _total_weight(weights: Any, mask: Any) -> Any:
+    """Keras 3 adds the weights up as they are given, unless a mask spreads them over its steps."""
+    weights = tf.cast(weights, tf.float64)
+    if mask is None:
+        return tf.reduce_sum(weights)
+    mask = tf.cast(mask, tf.float64)
+    rank = max(len(weights.shape), len(mask.shape))
+    weights, mask = (each[(..., *[None] * (rank - len(each.shape)))] for each in (weights, mask))
+    return tf.reduce_sum(weights * mask)
 
 
 def _sum(values: Sequence[Any]) -> Any:

@@ -16,6 +16,7 @@ from .backends import in_function, in_session, spread
 from .backends.interface import FlatProgram, Layout, Outcome, Program
 from .backends.rows import RowByRow
 from .chunking import Footprint
+from .data_rules import DataRules
 from .job import ResolvedJob
 from .request import Request
 
@@ -27,6 +28,7 @@ class Plan:
     coupling: str | None  # what may mix rows, if anything
     is_summed: bool  # whether the target is a sum over rows, not a mean
     footprint: Footprint
+    data_rules: DataRules
     depends_on_chunking: bool = True
     needs_fixed_rows: bool = False
     most_rows: int | None = None  # set once memory has run out
@@ -54,7 +56,7 @@ class Programs:
             plan = self._cache.get(key)
             if plan is None:
                 job = self._job(spec, in_chunks=False)
-                plan = Plan(job.coupling, job.is_summed, Footprint.of(self._adapter))
+                plan = Plan(job.coupling, job.is_summed, Footprint.of(self._adapter), job.data_rules)
                 self._cache.put(key, plan)
             self._last = spec, plan
         return self._last[1]

@@ -190,6 +190,10 @@ class Adapter:
         """The fractions of a batch, such as that of its unmasked steps, that `output_loss` divides by."""
         raise NotImplementedError
 
+    def shares_of_labelled(self, weights: Any, mask: Any, is_labelled: Any) -> list[Any]:
+        """`loss_shares` under `ignore_class`. Only an engine with `train_step` sees the mask that a loss makes."""
+        return self.loss_shares(weights, mask)
+
     def whole_loss(self, spec: LossSpec, forward: Forward, y: Any, weights: Any) -> Any:
         """The loss as `train_step` computes it."""
         raise NotImplementedError
@@ -246,3 +250,8 @@ def _tf_dtype(spec: Spec) -> Any:
 
 def share_of(flags: Any) -> Any:
     return tf.reduce_mean(tf.cast(flags, tf.float64))
+
+
+def both(mask: Any, flags: Any) -> Any:
+    """The flags that `mask`, if there is one, leaves set."""
+    return flags if mask is None else tf.cast(mask, tf.bool) & tf.reshape(flags, tf.shape(mask))

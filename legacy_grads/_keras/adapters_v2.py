@@ -7,7 +7,7 @@ from typing import Any, Callable, ContextManager, Sequence
 
 from .._tensorflow.core import tf
 from . import private, sessions
-from .adapter import Adapter, share_of
+from .adapter import Adapter, both, share_of
 from .families import is_stock, overrides
 from .forward import Forward
 from .layer_tree import tf_variable
@@ -58,6 +58,10 @@ class Keras2Adapter(_ContainerAdapter):
     def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
         return [share_of(mask)] if mask is not None and self._averages_over_valid_steps() else []
 
+    def shares_of_labelled(self, weights: Any, mask: Any, is_labelled: Any) -> list[Any]:
+        counts_mask = mask is not None and self._averages_over_valid_steps()
+        return [share_of(both(mask if counts_mask else None, is_labelled))]
+
     def _averages_over_valid_steps(self) -> bool:
         """Measured on one masked step and one valid one, since the rule changed more than once."""
         with tf.init_scope():
@@ -85,6 +89,9 @@ class Keras3Adapter(_ContainerAdapter):
 
     def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
         return [] if mask is None else [share_of(mask)]
+
+    def shares_of_labelled(self, weights: Any, mask: Any, is_labelled: Any) -> list[Any]:
+        return [share_of(both(mask, is_labelled))]
 
     def whole_loss(self, spec: LossSpec, forward: Forward, y: Any, weights: Any) -> Any:
         container = None
