@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 from typing import Any, Iterable, Mapping
 
@@ -72,7 +73,7 @@ class GradientFunction:
 
     def __init__(self, model: Any, request: Request, defaults: Data) -> None:
         self._model = model
-        self._request = request
+        self._request = dataclasses.replace(request, owner=object())
         self._defaults = defaults[3:]
 
     def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Gradients:

@@ -7,6 +7,7 @@ import weakref
 from collections import OrderedDict
 from typing import Any, Hashable
 
+from .fingerprint import Survey
 from .witness import Witness
 
 
@@ -28,11 +29,18 @@ class RecentlyUsed:
         if len(self._values) > self._most:
             self._values.popitem(last=False)
 
+    def drop(self, key: Hashable) -> None:
+        self._values.pop(key, None)
+
+    def is_empty(self) -> bool:
+        return not self._values
+
 
 class ModelCache:
     def __init__(self) -> None:
-        self.plans = RecentlyUsed(64)
+        self.plans = RecentlyUsed(192)  # a plan has up to three keys
         self.witness: Witness | None = None
+        self.survey: Survey | None = None
         self.shortcuts: dict[Hashable, Any] = {}  # they stand while the witness holds
 
 

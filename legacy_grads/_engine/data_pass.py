@@ -24,7 +24,8 @@ from .backends.interface import FlatProgram, Layout, Outcome, Program
 from .backends.rows import RowByRow
 from .class_weights import with_class_weights
 from .data_rules import DataWatch
-from .programs import Plan, Programs
+from .plans import Plan
+from .programs import Programs
 from .progress import Progress
 from .request import Data, Request
 from .results import SOFTMAX_NOTE, finished

@@ -2,123 +2,120 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
-import types
 import weakref
-from typing import Any, Hashable, Mapping
+from typing import Any, Collection, Hashable
 
-import numpy as np
-
+from .._keras import private
 from .._keras.adapter import Adapter
-from .._keras.families import family_of, is_stock
-from .._keras.layer_tree import is_variable, weights_of
+from .._keras.families import is_stock
+from .._keras.layer_facts import is_turned_off
+from .._keras.layer_tree import weights_of
 from .._tensorflow.core import tf
 from .._values.selectors import Output, Selector
+from . import reach
+from .reach import PLAIN, ByIdentity
 from .request import Request
-from .witness import PLAIN
-
-_DEPTH = 6
-
-
-class _ByIdentity:
-    """Stands for one very object, which it keeps alive only if it cannot be referred to weakly."""
-
-    def __init__(self, value: Any) -> None:
-        self._id = id(value)
-        try:
-            self._value: Any = weakref.ref(value)
-        except TypeError:
-            self._value = lambda: value
-
-    def __hash__(self) -> int:
-        return self._id
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByIdentity) and self._id == other._id and self._value() is other._value()
 
 
 def of_request(request: Request) -> Hashable:
+    """All but the code that it brings."""
     of = request.of
-    if isinstance(of, Output):  # the index is fed, so that every class shares one program
-        asked: Hashable = (Output, of_value(of.layer), of.logits)
-    else:
-        asked = of_value(of, _DEPTH + 1)
-    sources = tuple([each if type(each) is Selector else of_value(each) for each in request.sources])
-    loss = of_value(request.loss, _DEPTH + 1)
-    return asked, sources, loss, request.training, request.backend, request.per_example, request.jit_compile
+    # The index is fed, so that every class shares one program.
+    asked = (_named(of.layer), of.logits) if isinstance(of, Output) else (callable(of) or of)
+    sources = tuple(map(_named, request.sources))
+    flags = request.training, request.backend, request.per_example, request.jit_compile
+    return asked, sources, request.loss is None, flags
 
 
-def of_model(adapter: Adapter, *, is_loss: bool) -> Hashable:
-    """The layers with their settings, the weights, and the compiled loss."""
-    layers = tuple((_ByIdentity(layer), layer.trainable, _settings(layer)) for layer in adapter.tree.layers)
-    weights = tuple(
-        (_ByIdentity(each), _ByIdentity(getattr(each, "regularizer", None))) for each in weights_of(adapter.model)
-    )
+def _named(value: Any) -> Hashable:
+    return value if value is None or type(value) in (str, Selector) else ByIdentity(value)
+
+
+def of_structure(adapter: Adapter, *, is_loss: bool) -> Hashable:
+    """Which layers and weights the model has, and which `compile` it had last."""
+    layers = tuple((ByIdentity(each), each.trainable, is_turned_off(each)) for each in adapter.tree.layers)
+    weights = tuple(map(ByIdentity, weights_of(adapter.model)))
     trainable = tuple(map(id, weights_of(adapter.model, "trainable_weights")))
-    if not is_loss:
-        return layers, weights, trainable
-    # A graph holds the loss as it was compiled, whatever the Python around it has become.
-    loss = None if adapter.keeps_own_graph else of_value(adapter.compiled_loss())
-    return layers, weights, trainable, _ByIdentity(adapter.compile_identity()), loss, adapter.penalty_count()
+    compiled = (ByIdentity(adapter.compile_identity()), adapter.penalty_count()) if is_loss else None
+    return layers, weights, trainable, compiled
 
 
-def _settings(layer: Any) -> Hashable:
-    """Public numbers and functions, such as a rate that a callback anneals."""
-    return tuple(
-        (name, value if isinstance(value, PLAIN) else _ByIdentity(value))
-        for name, value in vars(layer).items()
-        if name[0] != "_"
-        and not name.endswith("_function")
-        and name not in ("stop_training", "stop_evaluating", "stop_predicting")
-        and value is not None
-        and (isinstance(value, (*PLAIN, types.FunctionType)) or name.endswith("regularizer"))
-    )
+class Survey:
+    """Sorts the attributes of a model's layers. It keeps no part of the model alive.
+
+    Most can change only by being replaced, which a `Witness` sees: those make up `settings`. The others can change
+    inside, and are looked into at every call.
+    """
+
+    def __init__(self, adapter: Adapter) -> None:
+        layers, weights = adapter.tree.layers, weights_of(adapter.model)
+        # A Sequential of Keras 3 runs a functional model of its own.
+        networks = [private.network(layer) for layer in layers]
+        inner = [network for network, layer in zip(networks, layers) if network is not None and network is not layer]
+        self._known = {id(part) for part in (*layers, *inner, *weights)}
+        self._backend = adapter.family.api.backend
+        self._stock_parts: list[tuple[weakref.ref[Any], str]] = []
+        self._user_parts: list[tuple[weakref.ref[Any], str]] = []
+        self._user_layers = [weakref.ref(layer) for layer in layers if not reach.is_library(type(layer).__module__)]
+        self._networks = [weakref.ref(layer) for layer in layers if private.constants_in_nodes(layer)]
+        settings = [self._sorted(layer, private.settings_of(layer)) for layer in layers]
+        for weight in weights:
+            if not isinstance(weight, tf.Variable):  # Keras 3
+                settings.append(self._sorted(weight, {"_regularizer": vars(weight).get("_regularizer")}))
+        self.settings: Hashable = tuple(settings)
+
+    def _sorted(self, holder: Any, attributes: dict[str, Any]) -> Hashable:
+        marks = []
+        for name, value in attributes.items():
+            if isinstance(value, PLAIN):
+                marks.append((name, reach.plain(value)))
+                continue
+            mark = self._fixed_mark(holder, value)
+            if mark is None:
+                mark = ByIdentity(value) if callable(value) else None
+                is_setting = is_stock(value) if callable(value) else is_stock(holder)
+                (self._stock_parts if is_setting else self._user_parts).append((weakref.ref(holder), name))
+            marks.append((name, mark))
+        return tuple(marks)
+
+    def _fixed_mark(self, holder: Any, value: Any) -> Hashable:
+        """None for a value that can change inside."""
+        if is_plain_tuple(value):
+            return repr(value)
+        if isinstance(value, (list, tuple, dict)):
+            items = list(value.values() if isinstance(value, dict) else value)
+            if not all(id(item) in self._known for item in items) or not reach.is_library(type(value).__module__):
+                return None
+            return repr(list(value)) if isinstance(value, dict) else None, tuple(map(id, items))
+        if private.is_dtype_policy(value) or id(value) in self._known or reach.is_fixed(value):
+            return ByIdentity(value)
+        has_parts = callable(value) or isinstance(value, Collection) or hasattr(value, "__wrapped__")
+        is_helper = is_stock(holder) and is_stock(value) and not has_parts
+        return ByIdentity(value) if is_helper else None
+
+    def state(self, model: Any, request: Request, is_loss: bool) -> Hashable | None:
+        """All else that a trace could read. None if some of it cannot be seen."""
+        values = self._near_values(model, request, is_loss) + _values(self._user_parts)
+        values += [reach.UserLayer(layer()) for layer in self._user_layers]
+        values += [tuple(private.constants_in_nodes(layer())) for layer in self._networks]
+        return reach.state_of(values, self._known)
+
+    def captures(self, model: Any, request: Request, is_loss: bool) -> Hashable:
+        """The part of `state` that even a function that is built once follows."""
+        return reach.captures_of(self._near_values(model, request, is_loss), self._known)
+
+    def _near_values(self, model: Any, request: Request, is_loss: bool) -> list[Any]:
+        if not is_loss:
+            code = [request.of if callable(request.of) else None]
+        else:
+            code = list(private.loss_as_given(model)) if request.loss is None else [request.loss]
+        backend = self._backend
+        return [*code, backend.epsilon(), backend.floatx(), backend.image_data_format(), *_values(self._stock_parts)]
 
 
-def of_value(value: Any, depth: int = _DEPTH) -> Hashable:
-    """A function counts with all that it captures, so `lambda out: out[:, k]` changes with k and with nothing else."""
-    if isinstance(value, PLAIN):
-        return type(value).__name__, value
-    if type(value) is tuple and depth:
-        return tuple([of_value(item, depth - 1) for item in value])
-    if isinstance(value, np.ndarray) and value.dtype.kind != "O":
-        return value.dtype.str, value.shape, hashlib.sha1(value.tobytes()).digest()
-    if (
-        depth == 0
-        or isinstance(value, (types.ModuleType, type, tf.Tensor, tf.Graph))
-        or is_variable(value)
-        or family_of(value)
-    ):
-        return _ByIdentity(value)
-    inner = functools.partial(of_value, depth=depth - 1)
-    if isinstance(value, Mapping):
-        return tuple((inner(key), inner(item)) for key, item in value.items())
-    if isinstance(value, (list, tuple, set, frozenset)):
-        return tuple(map(inner, value))
-    if isinstance(value, functools.partial):
-        return inner((value.func, value.args, value.keywords))
-    if isinstance(value, types.MethodType):
-        return inner(value.__func__), inner(value.__self__), family_of(value.__self__) and _settings(value.__self__)
-    if isinstance(value, types.FunctionType):
-        return _ByIdentity(value) if is_stock(value) else (value.__code__, inner(_captured(value)))
-    if hasattr(value, "__dict__") and (not is_stock(value) or hasattr(value, "reduction")):
-        settings = {name: item for name, item in vars(value).items() if name != "_allow_sum_over_batch_size"}
-        return _ByIdentity(type(value)), inner(settings)
-    return _ByIdentity(value)
+def _values(parts: list[tuple[weakref.ref[Any], str]]) -> list[Any]:
+    return [vars(holder()).get(name) for holder, name in parts]
 
 
-def _captured(function: types.FunctionType) -> list[Any]:
-    codes = [function.__code__]
-    names: set[str] = set()
-    for code in codes:
-        names.update(code.co_names)
-        codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
-    cells = []
-    for cell in function.__closure__ or ():
-        try:
-            cells.append(cell.cell_contents)
-        except ValueError:  # not bound yet
-            cells.append(None)
-    used = {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
-    return [cells, used, function.__defaults__, function.__kwdefaults__]
+def is_plain_tuple(value: Any) -> bool:
+    return type(value) is tuple and all(isinstance(item, PLAIN) or is_plain_tuple(item) for item in value)

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._keras.adapter import Adapter
 from .._keras.forward import Forward
+from .._keras.fresh_call import FreshCall
 from .._keras.layer_facts import what_couples_rows, what_ties_rows
 from .._keras.logits import bypassed_by_cross_entropy, without_logits
 from .._tensorflow.core import copies_of, is_distributed, tf, without_autocast
@@ -31,6 +32,8 @@ class ResolvedJob(Job):
             _require_separable(adapter, request.training)
         # Whether one batch and several chunks need different programs. It is known once the objective is built.
         self.depends_on_chunking = False
+        self.calls_model = False  # likewise
+        self.has_function = callable(request.of)
         self._target: LossTarget | OutputTarget
         if is_loss:
             self._target = LossTarget(adapter, request.loss, has_labels=batch.y is not None)
@@ -51,7 +54,14 @@ class ResolvedJob(Job):
             return self._target.outputs_with_loss(forward)
         return None
 
+    def values(self, forward: Forward, tensors: Batch, spec: Batch) -> list[Any]:
+        """The target alone, for one batch."""
+        if isinstance(self._target, OutputTarget):
+            return [term.value for term in self._target.terms_and_probes(forward, tensors)[0]]
+        return [term.value for term in self._target.terms(forward, tensors, spec, apart=False)]
+
     def objective(self, forward: Forward, tensors: Batch, spec: Batch) -> Objective:
+        self.calls_model = isinstance(forward, FreshCall)
         found = sources.tensors_of(self._sources, forward)
         if isinstance(self._target, OutputTarget):
             terms, probes = self._target.terms_and_probes(forward, tensors)

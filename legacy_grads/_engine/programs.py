@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Sequence
+from typing import Hashable, Sequence
 
 from .._keras import private
 from .._keras.adapter import Adapter
@@ -11,30 +11,15 @@ from .._tensorflow.core import functions_run_eagerly
 from .._values import nest
 from .._values.batch import Batch, Spec
 from ..errors import Error, RequestError
-from . import cache, fingerprint
+from . import cache
 from .backends import in_function, in_session, spread
 from .backends.interface import FlatProgram, Layout, Outcome, Program
 from .backends.rows import RowByRow
-from .chunking import Footprint
-from .data_rules import DataRules
 from .job import ResolvedJob
+from .plans import Plan, PlanFinder
 from .request import Request
 
 _LEAST_ROWS_FOR_TWIN = 16
-
-
-@dataclasses.dataclass
-class Plan:
-    coupling: str | None  # what may mix rows, if anything
-    is_summed: bool  # whether the target is a sum over rows, not a mean
-    footprint: Footprint
-    data_rules: DataRules
-    depends_on_chunking: bool = True
-    needs_fixed_rows: bool = False
-    most_rows: int | None = None  # set once memory has run out
-    # By whether they serve chunks, and by the rows that they are fixed to. None runs op by op.
-    programs: dict[tuple[bool, int | None], Program | None] = dataclasses.field(default_factory=dict)
-    on_replicas: dict[Program, FlatProgram | None] = dataclasses.field(default_factory=dict)
 
 
 class Programs:
@@ -45,21 +30,18 @@ class Programs:
         self._request = request
         self._is_loss = is_loss
         self.backend = adapter.runtime().backend if request.backend == "auto" else request.backend
-        asked = fingerprint.of_request(dataclasses.replace(request, backend=self.backend))
-        self._key = (asked, is_loss, fingerprint.of_model(adapter, is_loss=is_loss), functions_run_eagerly())
         self._cache = cache.of(adapter.model).plans
-        self._last: tuple[Batch, Plan] | None = None
+        self._finders: dict[Hashable, PlanFinder] = {}
 
     def plan(self, spec: Batch) -> Plan:
-        if self._last is None or self._last[0] != spec:
-            key = (self._key, nest.frozen(spec))
-            plan = self._cache.get(key)
-            if plan is None:
-                job = self._job(spec, in_chunks=False)
-                plan = Plan(job.coupling, job.is_summed, Footprint.of(self._adapter), job.data_rules)
-                self._cache.put(key, plan)
-            self._last = spec, plan
-        return self._last[1]
+        return self._finder(spec).plan
+
+    def _finder(self, spec: Batch) -> PlanFinder:
+        key = nest.frozen(spec)
+        if key not in self._finders:
+            request = dataclasses.replace(self._request, backend=self.backend)
+            self._finders[key] = PlanFinder(self._adapter, request, self._is_loss, spec, self._cache)
+        return self._finders[key]
 
     def program(self, plan: Plan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
         if self._request.per_example:
@@ -69,13 +51,20 @@ class Programs:
             return in_chunks and plan.depends_on_chunking, rows if fixed or plan.needs_fixed_rows else None
 
         if key() not in plan.programs:
-            job = self._job(spec, in_chunks=in_chunks)
-            built = self._built(job, plan, spec, rows, fixed, self._request.jit_compile)
-            plan.depends_on_chunking = job.depends_on_chunking or built is None
-            plan.programs[key()] = built
-            if isinstance(built, in_function.TracedProgram) and key()[1] is None and self._gains_from_twin(built, rows):
+            with self._finder(spec).building():
                 job = self._job(spec, in_chunks=in_chunks)
-                built.prefer(in_function.traced(self._adapter, job, _with_rows(spec, rows), self.backend, False), rows)
+                built = self._built(job, plan, spec, rows, fixed, self._request.jit_compile)
+                plan.depends_on_chunking = job.depends_on_chunking or built is None
+                plan.programs[key()] = built
+                is_for_any_rows = key()[1] is None
+                if (
+                    isinstance(built, in_function.TracedProgram)
+                    and is_for_any_rows
+                    and self._gains_from_twin(built, rows)
+                ):
+                    job = self._job(spec, in_chunks=in_chunks)
+                    twin = in_function.traced(self._adapter, job, _with_rows(spec, rows), self.backend, False)
+                    built.prefer(twin, rows)
         return plan.programs[key()] or in_function.op_by_op(self._adapter, self._job(spec, in_chunks=in_chunks), spec)
 
     def outcomes(
@@ -109,7 +98,8 @@ class Programs:
     def _row_by_row(self, plan: Plan, spec: Batch) -> Program:
         key, jit_compile = (True, 1), self._request.jit_compile
         if key not in plan.programs:
-            one_row = self._built(self._job(spec, in_chunks=True), plan, spec, 1, True, jit_compile)
+            with self._finder(spec).building():
+                one_row = self._built(self._job(spec, in_chunks=True), plan, spec, 1, True, jit_compile)
             plan.programs[key] = one_row and RowByRow(one_row, one_row.over_rows(spec, jit_compile))
         return plan.programs[key] or RowByRow(
             in_function.op_by_op(self._adapter, self._job(spec, in_chunks=True), spec), []
@@ -121,7 +111,9 @@ class Programs:
         """For any number of rows if the model allows; else for these rows; else, on a tape, not traced at all."""
         adapter = self._adapter
         if adapter.graph is not None:
-            return in_session.build(adapter, job, _with_rows(spec, rows) if fixed else spec, self.backend, jit_compile)
+            built = in_session.build(adapter, job, _with_rows(spec, rows) if fixed else spec, self.backend, jit_compile)
+            plan.calls_model = plan.calls_model or job.calls_model
+            return built
         is_op_by_op = self.backend == "tape" and (private.runs_eagerly(adapter.model) or functions_run_eagerly())
         if is_op_by_op and jit_compile:
             raise RequestError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from typing import Any, Callable, ContextManager, Iterable, Mapping, Sequence
+from typing import Any, Callable, ContextManager, Hashable, Iterable, Mapping, Sequence
 
 from .._keras import sessions, state
 from .._keras.adapter import runtime_of
@@ -18,15 +18,18 @@ from .._values.gradients import Gradients
 from .._values.names import nearest, unused
 from .._values.selectors import Selector, weights
 from ..errors import ModelError, RequestError
-from . import fingerprint
+from . import reach, rehearsal
 from .accumulate import Accumulator, unscaled
 from .backends import graph, tape
 from .backends.in_function import as_arrays, eager_effects_undone
 from .backends.interface import Layout, Objective, Outcome, Term, Watch
 from .backends.runner import Runner
+from .cache import RecentlyUsed
 from .output_target import total_of
 from .results import failures_explained, finished
 from .sources import select, select_weights
+
+_KEPT_PER_GRAPH = 4096
 
 # How the ops of a gradient are run on the fed values.
 Run = Callable[[Runner, "list[Any]"], "list[Any]"]
@@ -103,13 +106,36 @@ def in_default_graph(fn: Callable[[], Any], variables: Any, run: Run = Runner.__
 
 
 def _built_once(fn: Callable[[], Any], variables: Any) -> list[Any]:
-    built = graph_store(tf.compat.v1.get_default_graph()).setdefault("functions", {})
+    built = graph_store(tf.compat.v1.get_default_graph()).setdefault("functions", RecentlyUsed(_KEPT_PER_GRAPH))
     layers = [item for item in _items(variables) if family_of(item)]
-    key = fingerprint.of_value(fn)
-    if key not in built:
+
+    def build() -> Any:
         with state.layers_preserved(LayerTree(*layers).layers):
-            built[key] = fn()
-    return nest.flatten(built[key])
+            return fn()
+
+    def state_key() -> Hashable:
+        found = reach.state_of([fn])
+        return None if found is None else ("state", found)
+
+    def ops_key() -> Hashable:
+        found = rehearsal.of_function(build)
+        return None if found is None else ("ops", found)
+
+    targets = built.get(state_key())
+    if targets is not None:
+        return targets
+    # A layer must make its weights in the real graph.
+    may_rehearse = all(layer.built for layer in layers) and not reach.may_use_up(fn)
+    key = ops_key() if may_rehearse else None
+    targets = built.get(key)
+    if targets is None:
+        targets = nest.flatten(build())
+        if key is not None and key != ops_key():  # each call builds other ops
+            key = None
+    for each in (key, state_key()):
+        if each is not None:
+            built.put(each, targets)
+    return targets
 
 
 def held_variables(arguments: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
@@ -149,7 +175,7 @@ def _in_session(
     current = tf.compat.v1.get_default_graph()
     fed = [tensor for tensor, _ in feeds]
     programs = graph_store(current).setdefault("targets", {})
-    key = fingerprint.of_value([targets, sources, fed])
+    key = tuple(sources), len(targets), tuple(map(reach.ByIdentity, [*targets, *sources.values(), *fed]))
     if key not in programs:
         if current.finalized:
             raise ModelError(

@@ -23,6 +23,7 @@ class Request:
     backend: str
     per_example: bool = False
     jit_compile: bool = False
+    owner: object = None  # stands for the `gradient_function` that asks, which keeps its programs
 
     @classmethod
     def checked(

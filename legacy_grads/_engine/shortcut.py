@@ -10,7 +10,7 @@ from typing import Any, Hashable, Mapping, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from .._keras import private, state
+from .._keras import state
 from .._keras.adapter import Adapter
 from .._tensorflow.core import eager_tensor_class
 from .._values import nest
@@ -55,18 +55,13 @@ class _Shortcut:
         self._feeds = feeds
         self._missing_class_weighs_one = adapter.missing_class_weighs_one
         self._weights_dtype = adapter.float_dtype()
-        self._reads_loss = one_chunk_call.is_loss and not adapter.keeps_own_graph
-        self._loss = self._loss_of(adapter.model)
         at = one_chunk_call.program.packed(list(range(len(nest.leaves(one_chunk_call.program.structure)))))
         self._value, self._probes = at.terms[0].value, at.probes
         self._keys = [(key, {**at.zeros, **at.gradients[0]}[key]) for key in one_chunk_call.program.layout.keys]
 
-    def _loss_of(self, model: Any) -> Hashable:
-        return fingerprint.of_value(private.loss_as_given(model)) if self._reads_loss else None
-
-    def __call__(self, model: Any, arrays: list[ndarray], index: Any, class_weight: Any) -> Gradients | None:
+    def __call__(self, arrays: list[ndarray], index: Any, class_weight: Any) -> Gradients | None:
         program, rows = self._program, len(arrays[0])
-        if rows not in self._rows or not program.is_ready() or self._loss_of(model) != self._loss:
+        if rows not in self._rows or not program.is_ready():
             return None
         values = []
         for position, shape, dtype, may_lose_values in self._feeds:
@@ -108,27 +103,28 @@ def replay(model: Any, request: Request, data: Data) -> Gradients | None:
         return None
     arrays: list[ndarray] = []
     with state.ONE_AT_A_TIME:
-        shortcut = cached.shortcuts.get(_key(request, data, arrays))
-        if shortcut is None or cached.witness is None or not cached.witness.holds():
+        if cached.witness is None or cached.survey is None or not cached.witness.holds():
             return None
-        return shortcut(model, arrays, request.index, data.class_weight)
+        shortcut = cached.shortcuts.get(_key(cached.survey, model, request, data, arrays))
+        return None if shortcut is None else shortcut(arrays, request.index, data.class_weight)
 
 
 def remember(adapter: Adapter, request: Request, data: Data, one_chunk_call: OneChunkCall) -> None:
+    cached = cache.of(adapter.model)
+    is_full = len(cached.shortcuts) >= _KEPT_PER_MODEL
+    if cached.witness is None or cached.survey is None or not cached.witness.holds() or is_full:
+        cached.witness, cached.survey, cached.shortcuts = Witness(adapter.tree), fingerprint.Survey(adapter), {}
     arrays: list[ndarray] = []
-    key = _key(request, data, arrays)
+    key = _key(cached.survey, adapter.model, request, data, arrays)
     if key is None or any(isinstance(each, Mapping) for each in (data.class_weight or {}).values()):
         return
-    cached = cache.of(adapter.model)
-    if cached.witness is None or not cached.witness.holds() or len(cached.shortcuts) >= _KEPT_PER_MODEL:
-        cached.witness, cached.shortcuts = Witness(adapter.tree), {}
     feeds = _feeds(adapter, data, arrays, one_chunk_call) if cached.witness.sees_everything else None
     if feeds is not None:
         cached.shortcuts[key] = _Shortcut(adapter, one_chunk_call, feeds)
 
 
-def _key(request: Request, data: Data, arrays: list[ndarray]) -> Hashable:
-    """None for data that is not all arrays. It adds those to `arrays`."""
+def _key(survey: fingerprint.Survey, model: Any, request: Request, data: Data, arrays: list[ndarray]) -> Hashable:
+    """None for data that is not all arrays, or state that cannot be seen. It adds the arrays to `arrays`."""
     if data.steps is not None or type(data.batch_size) not in (int, type(None)):
         return None
     has_classes = data.class_weight is not None
@@ -140,7 +136,12 @@ def _key(request: Request, data: Data, arrays: list[ndarray]) -> Hashable:
         kinds = _kind(data.x, arrays), _kind(data.y, arrays), _kind(data.sample_weight, arrays)
     except TypeError:
         return None
-    return kinds, has_classes, data.batch_size, request.index is None, fingerprint.of_request(request)
+    look = survey.state if request.owner is None else survey.captures
+    found = look(model, request, request.is_loss(data.y is not None))
+    if found is None:
+        return None
+    asked = fingerprint.of_request(request), request.index is None, request.owner
+    return kinds, has_classes, data.batch_size, asked, found
 
 
 def _kind(value: Any, arrays: list[ndarray]) -> Hashable:

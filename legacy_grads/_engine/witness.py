@@ -8,13 +8,12 @@ import operator
 import weakref
 from typing import Any, Callable, Sequence
 
-import numpy as np
-
 from .._keras.families import family_of
 from .._keras.layer_tree import LayerTree, is_variable, weights_of
 from .._tensorflow.core import tf
+from .fingerprint import is_plain_tuple
+from .reach import PLAIN
 
-PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic)
 _joined = itertools.chain.from_iterable
 
 
@@ -31,15 +30,15 @@ class Witness:
         self._holders = [weakref.ref(holder) for holder in holders]
         values = list(_joined(vars(holder).values() for holder in holders))
         self._attributes = list(map(id, values))
-        containers = [(at, value) for at, value in enumerate(values) if isinstance(value, (list, dict))]
+        containers = [(at, value) for at, value in enumerate(values) if isinstance(value, (list, tuple, dict))]
         self._sized = _picker([at for at, _ in containers])
-        self._lists = _picker([at for at, each in containers if isinstance(each, list) and _holds_parts(each)])
+        self._lists = _picker([at for at, each in containers if not isinstance(each, dict) and _holds_parts(each)])
         self._dicts = _picker([at for at, each in containers if isinstance(each, dict) and _holds_parts(each.values())])
         items = self._items(values)
         self._sizes, self._item_ids = list(map(len, self._sized(values))), list(map(id, items))
         # An id names an object only while it lives. So numbers are kept, and any other's death is noted.
         self._deaths: list[Any] = []
-        self._pins: list[Any] = [value for value in values if isinstance(value, PLAIN)]
+        self._pins: list[Any] = [value for value in values if isinstance(value, PLAIN) or is_plain_tuple(value)]
         for value in (*values, *items):
             with contextlib.suppress(TypeError):
                 self._pins.append(weakref.ref(value, self._deaths.append))

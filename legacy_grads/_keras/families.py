@@ -92,7 +92,11 @@ def count_as_stock(package: str) -> None:
 def is_stock(value: Any) -> bool:
     """Whether Keras, TensorFlow or our loader, not the user, wrote this function, class or object's class."""
     owner = value if hasattr(value, "__code__") or isinstance(value, type) else type(value)
-    return (owner.__module__ or "").startswith(("keras.", "tf_keras.", "tensorflow.", *_OUR_STOCK_PACKAGES))
+    return is_stock_module(owner.__module__ or "")
+
+
+def is_stock_module(name: str) -> bool:
+    return name.startswith(("keras.", "tf_keras.", "tensorflow.", *_OUR_STOCK_PACKAGES))
 
 
 def class_name(layer: Any) -> str:

@@ -7,13 +7,17 @@ loss; its v2 engine has `train_step`. "Standalone" is multi-backend Keras up to 
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import importlib
 import inspect
+import re
 import sys
 import threading
 from types import SimpleNamespace
 from typing import Any, Callable, Iterator, Sequence
+
+from numpy import ndarray
 
 from .._tensorflow.core import tf
 from .._values import nest
@@ -190,6 +194,73 @@ def engine_classes(package: str, model: Any, layers: Callable[[], Sequence[Any]]
         yield
     finally:
         swap(classes, v1)
+
+
+# Settings
+
+# What Keras notes on its objects for itself. A name that is missing here costs a trace, and never a wrong result.
+_BOOKKEEPING = frozenset(
+    """_losses _updates _eager_losses _inbound_nodes _outbound_nodes _inbound_nodes_value _outbound_nodes_value
+    _loss_ids _losses_override _per_input_losses _per_input_updates _thread_local _tracker _called _parent_path _path
+    _metrics _metrics_lock _metrics_tensors _obj_reference_counts_dict _self_tracked_trackables
+    _self_name_based_restores
+    _self_unconditional_checkpoint_dependencies _self_unconditional_dependency_names _self_saveable_object_factories
+    _self_unconditional_deferred_dependencies _self_update_uid _self_setattr_tracking _attribute_sentinel
+    _saved_model_inputs_spec _saved_model_args_spec _build_input_shape _build_shapes_dict _auto_config
+    _call_signature _call_signature_parameters _call_context_args _call_has_context_arg _call_spec _call_fn_args
+    _input_spec _name_scope _name_scope_on_declaration _allow_sum_over_batch_size _instrumented_keras_api
+    _instrumented_keras_layer_class _instrumented_keras_model_class _initial_weights _initial_dtype
+    _captured_weight_regularizer _build_wrapper _layers _input_layers _output_layers _tracked _seed_generators
+    call_signature_parameters _saved_model_arg_spec input_spec state_spec _convolution_op _dropout_mask
+    _recurrent_dropout_mask _dropout_mask_cache _recurrent_dropout_mask_cache""".split()  # noqa: SIM905
+)
+_MODEL_BOOKKEEPING = re.compile(
+    r"""history | optimizer | stop_(training|evaluating|predicting) | _?(train|test|predict)(_tf)?_function
+    | loss | loss_(weights|functions|weights_list) | total_loss | compiled | compiled_(loss|metrics) | _compile_\w+
+    | _compiled_\w+ | _loss_tracker | _is_compiled | _?(weighted_)?metrics(_names|_tensors|_updates)?
+    | _training_endpoints
+    | targets | sample_weights | sample_weight_modes? | _feed_\w+ | _collected_trainable_weights | _function_kwargs
+    | _?(inputs|outputs) | _(inputs|outputs)_struct | _nested_(inputs|outputs) | (input|output)_names
+    | _output_\w+_cache
+    | _(nodes|layers|operations)_by_depth | _nodes | _network_nodes | _operations | _(input|output)_coordinates
+    | _tensor_usage_count | _layer_call_argspecs | _created_nodes | _eval_\w+ | _(train|test|predict)_counter
+    | _training_state | _checkpoint | _trackable_saver | _cluster_coordinator | _distributed_\w+_cache
+    | _per_output_\w+ | _?steps_per_execution | _?jit_compile | _successful_loop_finish | _initial_(epoch|step)""",
+    re.VERBOSE,
+)
+
+
+def settings_of(value: Any) -> dict[str, Any]:
+    """An object's attributes. For one of Keras, without those that Keras's own call of it does not compute with."""
+    attributes = dict(vars(value))
+    if not any(base.__module__.startswith(("keras.", "tf_keras.", "tensorflow.")) for base in type(value).__mro__):
+        return attributes
+    is_model = hasattr(type(value), "predict")
+    return {name: item for name, item in attributes.items() if _is_setting(name, is_model)}
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_setting(name: str, is_model: bool) -> bool:
+    is_for_building = name in ("build", "quantize") or name.endswith(("_initializer", "_constraint"))
+    return not (name in _BOOKKEEPING or is_for_building or (is_model and _MODEL_BOOKKEEPING.fullmatch(name)))
+
+
+def constants_in_nodes(layer: Any) -> list[Any]:
+    """The arrays and functions that a functional model hands to its layers and ops."""
+    nodes = (node for nodes in (vars(layer).get("_nodes_by_depth") or {}).values() for node in nodes)
+    given = (
+        vars(node).get("_flattened_arguments") or getattr(vars(node).get("arguments"), "_flat_arguments", ())
+        for node in nodes
+    )
+    return [value for values in given for value in values if isinstance(value, ndarray) or callable(value)]
+
+
+def is_loss_object(value: Any) -> bool:
+    return any(base.__name__ == "Loss" and "keras" in base.__module__ for base in type(value).__mro__)
+
+
+def is_dtype_policy(value: Any) -> bool:
+    return type(value).__name__ in ("DTypePolicy", "FloatDTypePolicy", "Policy") and "keras" in type(value).__module__
 
 
 # Tensors

@@ -13,7 +13,8 @@ from ..._engine.backends.rows import RowByRow
 from ..._engine.backends.runner import Runner
 from ..._engine.data_pass import DataPass
 from ..._engine.gradient_call import pass_over_data
-from ..._engine.programs import Plan, Programs
+from ..._engine.plans import Plan
+from ..._engine.programs import Programs
 from ..._engine.request import Data, Request
 from ..._keras.adapter import Adapter
 from ..._tensorflow import graph_walk
