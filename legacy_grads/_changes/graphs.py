@@ -17,10 +17,19 @@ from .versions import KERAS_2, TF_1, TF_1_15, TF_2_2, TF_2_10, TF_2_15, up_to
 FUNCTION_ARGUMENTS = Change(
     "function_arguments",
     TF_1,
-    "TF 2 gave many functions other arguments. The second of tf.nn.dropout was keep_prob, and is rate.",
+    "TF 2 gave many functions other arguments.",
     Source(TF_1_15, "ops/nn_ops.py", "dropout"),
     Skips(parity=NO_CAUSE, run=IN_TF1_MODE, load=IN_THE_FILE),
     pin="tf.compat.v1",
+)
+
+KEEP_PROB = Change(
+    "keep_prob",
+    TF_1,
+    "The second argument of tf.nn.dropout was the share to keep, and is the share to drop.",
+    Source(TF_1_15, "ops/nn_ops.py", "dropout"),
+    Skips(parity=NO_GRADIENT, migrate="it handles this under function_arguments", run=IN_TF1_MODE, load=IN_THE_FILE),
+    pin="tf.nn.dropout(x, rate=1 - keep_prob)",
 )
 
 TENSOR_EQUALITY = Change(

@@ -1,7 +1,18 @@
 """Changes in what a layer computes, or in its defaults."""
 
 from .change import Change, Skips, Source
-from .reasons import IN_TF1_MODE, IN_THE_FILE, NEW_TRAINING, NO_CAUSE, NO_GRADIENT, NOT_IN_FILES, ON_KERAS_2, UNVERIFIED
+from .reasons import (
+    IN_TF1_MODE,
+    IN_THE_FILE,
+    NEW_TRAINING,
+    NO_CAUSE,
+    NO_GRADIENT,
+    NOT_FLAGGED,
+    NOT_IN_FILES,
+    NOT_RESTORED,
+    ON_KERAS_2,
+    UNVERIFIED,
+)
 from .versions import (
     BEFORE_KERAS_2_3,
     FIRST_TF_KERAS,
@@ -42,6 +53,15 @@ HARD_SIGMOID = Change(
     Source(TF_2_15, "backend.py", "hard_sigmoid"),
     Skips(run=ON_KERAS_2),
     pin="K.hard_sigmoid",
+)
+
+SELU_AT_ZERO = Change(
+    "selu_at_zero",
+    TF_1,
+    "The slope of selu at exactly 0 went from 1.758 to 1.051. That shows where zeros meet a bias that starts at 0.",
+    Source(KERAS_2_2_4, "activations.py", "selu"),
+    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=NOT_RESTORED, load=NEW_TRAINING),
+    pin="pinned.selu",
 )
 
 IMAGE_RESIZE = Change(
@@ -147,6 +167,7 @@ INITIALIZER_REUSE = Change(
     "one object gives the same values each time.",
     Source(TF_2_2, "ops/init_ops_v2.py", "_RandomGenerator"),
     Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    pin="kernel_initializer=type(shared).from_config(shared.get_config())",
 )
 
 L1_L2_DEFAULTS = Change(

@@ -2,13 +2,16 @@
 
 from .change import Change, Skips, Source
 from .reasons import (
+    IN_TF1_MODE,
     IN_THE_FILE,
     NEW_TRAINING,
     NO_GRADIENT,
+    NOT_FLAGGED,
     NOT_IN_FILES,
     ON_KERAS_2,
     ONLY_MIGRATE,
     ONLY_MIGRATE_IN_TRAINING,
+    RENAMED,
 )
 from .versions import (
     FIRST_TF_KERAS,
@@ -16,6 +19,8 @@ from .versions import (
     KERAS_2_2_4,
     LAST_TF_KERAS,
     STANDALONE,
+    TF_1,
+    TF_1_15,
     TF_2_2,
     TF_2_10,
     TF_2_15,
@@ -84,6 +89,35 @@ DECAY = Change(
     Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "_decayed_lr"),
     Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
     pin="InverseTimeDecay(rate, 1, decay)",
+)
+
+LR_ARGUMENT = Change(
+    "lr_argument",
+    up_to(TF_2_10),
+    "The optimizers of TF 2.11 to 2.15 ignore lr=, and train at their default rate. Keras 3 refuses it.",
+    Source(TF_2_15, "optimizers/optimizer.py", "_process_kwargs"),
+    Skips(parity=NO_GRADIENT, migrate=RENAMED, run="it restores this under optimizer_names", load=IN_THE_FILE),
+    pin="learning_rate=rate",
+)
+
+MOMENTUM_RATE = Change(
+    "momentum_rate",
+    TF_1,
+    "tf.train.MomentumOptimizer applies the rate after the momentum, and the SGD of Keras inside it. They part when "
+    "the rate changes.",
+    Source(TF_1_15, "training/momentum.py", "MomentumOptimizer"),
+    Skips(parity=NO_GRADIENT, migrate="it swaps the two only at a constant rate", run=IN_TF1_MODE, load=NOT_IN_FILES),
+    pin="pinned.SGD(rate, momentum, rate_after_momentum=True, used_rows_only=True)",
+)
+
+ADAM_SPARSE_SQUARES = Change(
+    "adam_sparse_squares",
+    KERAS_2,
+    "The Adam of Keras 3 squares the gradient of an Embedding before it adds up the rows of a repeated word, so such "
+    "a word takes larger steps.",
+    Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "_deduplicate_indexed_slices"),
+    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=ON_KERAS_2, load=NEW_TRAINING),
+    pin="pinned.Adam",
 )
 
 RATE_TYPES = Change(
@@ -159,4 +193,14 @@ EMBEDDING_CLIPPING = Change(
     "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word.",
     Source(TF_2_15, "optimizers/optimizer.py", "_clip_gradients"),
     ONLY_MIGRATE_IN_TRAINING,
+)
+
+SPARSE_CLIPVALUE = Change(
+    "sparse_clipvalue",
+    KERAS_2,
+    "clipvalue clipped the gradient of an Embedding once for each use of a word. Keras 3 does so only while that "
+    "gradient is a list of rows: a dense one, as from K.gradients, has its sum clipped.",
+    Source(KERAS_2_2_4, "optimizers.py", "get_gradients"),
+    Skips(parity=NO_GRADIENT, migrate="it flags this under embedding_clipping", run=ON_KERAS_2, load=NEW_TRAINING),
+    pin="optimizer.apply(tape.gradient(loss, weights), weights)",
 )

@@ -11,10 +11,13 @@ UNVERIFIED = "it lists such code as unverified"
 FLAGGED_MASK = "it flags a mask that may reach this layer"
 PINNED_LOSS = "the loss that it writes for Keras 2.2.4 covers it"
 GRAPH_CODE = "it flags or rewrites the graph code that relies on it"
+RENAMED = "it writes the new name"
+NOT_FLAGGED = "it has no rule for it"
 
 # run
 ON_KERAS_2 = "it runs on the last Keras 2, which has the old behaviour"
 IN_TF1_MODE = "the last Keras 2 has the old behaviour in TF 1's mode"
+NOT_RESTORED = "it has no patch for it"
 
 # load
 IN_THE_FILE = "the file records the setting"

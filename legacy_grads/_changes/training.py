@@ -6,7 +6,9 @@ from .reasons import (
     NEW_TRAINING,
     NO_CAUSE,
     NO_GRADIENT,
+    NOT_FLAGGED,
     NOT_IN_FILES,
+    NOT_RESTORED,
     ON_KERAS_2,
     ONLY_MIGRATE,
     ONLY_MIGRATE_IN_TRAINING,
@@ -28,6 +30,25 @@ MODEL_TRAINABLE = Change(
     "In standalone Keras a model's trainable left the flags of its layers alone. Now it is handed on to them.",
     Source(KERAS_2_2_4, "engine/network.py", "trainable_weights"),
     Skips(parity=NO_CAUSE, load="the file does not record a model's own flag"),
+)
+
+FROZEN_WRAPPERS = Change(
+    "frozen_wrappers",
+    KERAS_2,
+    "trainable=False in the constructor of a TimeDistributed or a Bidirectional froze the inner layer. In Keras 3 it "
+    "does not, nor for a Bidirectional in TF 2.2 to 2.10.",
+    Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
+    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=ON_KERAS_2, load=IN_THE_FILE),
+    pin="wrapper.trainable = False",
+)
+
+WRAPPING_UNFREEZES = Change(
+    "wrapping_unfreezes",
+    STANDALONE,
+    "In standalone Keras, a frozen layer became trainable when a TimeDistributed or a Bidirectional wrapped it.",
+    Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
+    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=NOT_RESTORED, load=IN_THE_FILE),
+    pin="wrapper.trainable = True",
 )
 
 LAYERS_IN_LAYERS = Change(
