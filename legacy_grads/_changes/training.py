@@ -3,6 +3,7 @@
 from .change import Change, Skips, Source
 from .reasons import (
     IN_TF1_MODE,
+    IN_THE_FILE,
     NEW_TRAINING,
     NO_CAUSE,
     NO_GRADIENT,
