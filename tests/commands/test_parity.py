@@ -21,8 +21,10 @@ def test_the_modes_agree_on_an_awkward_model():
     assert "graph mode, graph backend" in report.old and "eager mode, tape backend" in report.new
     assert report.old.endswith("on the CPU") and report.new.endswith("on the CPU")
     assert ("Keras 2" in report.old and "Keras 3" in report.new) == HAS_BOTH
-    assert [row.name for row in report.rows if row.status == "zero"] == ["dense/bias"]
-    assert len(report.rows) == 12 and {row.status for row in report.rows} == {"agrees", "zero"}
+    rows = {row.name: row for row in report.rows}
+    noise = rows.pop("dense/bias")  # two modes of one Keras may round it bit for bit alike
+    assert noise.status == ("zero" if noise.error else "agrees")
+    assert len(rows) == 11 and {row.status for row in rows.values()} == {"agrees"}
     assert "seeded inputs" in str(report) and "Random layers were turned off" in str(report)
 
 
