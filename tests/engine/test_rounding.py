@@ -54,13 +54,14 @@ def test_a_float32_model_is_run_again_in_float64(f):
 @pytest.mark.core
 def test_loops_and_fused_batch_normalisation_run_in_float64(f):
     layers = f.layers
-    image = [layers.Conv2D(3, 2, name="conv"), layers.BatchNormalization(), layers.Reshape((4, 3))]
+    norm = [] if f.name == "bundled" else [layers.BatchNormalization()]  # that copy of Keras has lost the layer
+    image = [layers.Conv2D(3, 2, name="conv"), *norm, layers.Reshape((4, 3))]
     model = f.seed_weights(chain(f, (3, 3, 2), *image, layers.SimpleRNN(2)))
     for training in (True, False):
         arguments = {"x": zoo.normal(3, 3, 2), "training": training, "wrt": ["weights", "inputs"]}
         found, narrow_ops = in_float64(model, **arguments)
         first = dict(lg.gradients(model, **arguments))
-        if training:  # the batch's mean takes the bias out again
+        if training and norm:  # the batch's mean takes the bias out again
             assert np.abs(found["conv/bias"]).max() < 1e-13 and first.pop("conv/bias").any()
         assert_close(first, found, 1e-4)
         assert narrow_ops == []
