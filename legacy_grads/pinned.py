@@ -8,7 +8,8 @@ from ._values.old_losses import OLD_LOSSES as _LOSSES
 _HOMES = {
     **dict.fromkeys(_LOSSES.values(), "losses"),
     "standardize_user_data": "data",
-    **dict.fromkeys(("loss", "RMSprop", "Adagrad"), "training"),
+    **dict.fromkeys(("loss", "SGD", "RMSprop", "Adagrad", "Adadelta", "Adam", "Adamax", "Nadam", "Ftrl"), "training"),
+    **dict.fromkeys(("BatchNormalization", "selu"), "layers"),
     **dict.fromkeys(("Merge", "named_apart", "predict_classes", "keeping_masks", "carrying_outputs"), "layers"),
 }
 __all__ = sorted(_HOMES)

@@ -3,11 +3,13 @@
 
 from ._pinned.data import standardize_user_data as standardize_user_data
 from ._pinned.layers import (
+    BatchNormalization as BatchNormalization,
     Merge as Merge,
     carrying_outputs as carrying_outputs,
     keeping_masks as keeping_masks,
     named_apart as named_apart,
     predict_classes as predict_classes,
+    selu as selu,
 )
 from ._pinned.losses import (
     binary_crossentropy as binary_crossentropy,
@@ -25,4 +27,14 @@ from ._pinned.losses import (
     sparse_categorical_crossentropy as sparse_categorical_crossentropy,
     squared_hinge as squared_hinge,
 )
-from ._pinned.training import Adagrad as Adagrad, RMSprop as RMSprop, loss as loss
+from ._pinned.training import (
+    SGD as SGD,
+    Adadelta as Adadelta,
+    Adagrad as Adagrad,
+    Adam as Adam,
+    Adamax as Adamax,
+    Nadam as Nadam,
+    Ftrl as Ftrl,
+    RMSprop as RMSprop,
+    loss as loss,
+)

@@ -31,7 +31,7 @@ These are the changes in behaviour that the four tools know. Names and arguments
 | change | its id, which links to the upstream source |
 | old, new | the versions on either side. A TensorFlow stands for its `tf.keras`, and `tf_keras` counts as TF 2.15 |
 | pin | the code that gives the old behaviour on Keras 3, after `from legacy_grads import backend as K, pinned` |
-| handled by | `parity` [names it](causes.md) or allows for it; [`migrate`](migrate.md) pins or flags it; [`run`](run.md) restores it or warns; [`load`](loading.md) keeps it or refuses the file |
+| handled by | `parity` [names it](causes.md) or allows for it; [`migrate`](migrate.md) pins or flags it; [`run`](run.md) restores it or warns; [`load`](loading.md) keeps it, warns of it or refuses the file |
 | the others | why they do not |
 """  # noqa: E501
 CAUSES_HEAD = """\

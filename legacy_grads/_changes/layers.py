@@ -60,7 +60,7 @@ SELU_AT_ZERO = Change(
     TF_1,
     "The slope of selu at exactly 0 went from 1.758 to 1.051. That shows where zeros meet a bias that starts at 0.",
     Source(KERAS_2_2_4, "activations.py", "selu"),
-    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=NOT_RESTORED, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=NOT_RESTORED),
     pin="pinned.selu",
 )
 
@@ -98,7 +98,8 @@ FROZEN_BATCH_NORM = Change(
     "From TF 2 on, a BatchNormalization with trainable=False runs as in inference. Before, only its weights were "
     "frozen.",
     Source(KERAS_2_2_4, "layers/normalization.py", "BatchNormalization"),
-    Skips(load=NEW_TRAINING),
+    Skips(),
+    pin="pinned.BatchNormalization",
 )
 
 TIME_DISTRIBUTED_BATCH_NORM = Change(

@@ -68,7 +68,7 @@ ACTIVITY_REGULARIZER = Change(
     STANDALONE,
     "Standalone Keras sums an activity regularizer over the batch. Its successors divide it by the batch size.",
     Source(KERAS_2_2_4, "engine/base_layer.py", "__call__"),
-    Skips(load=NEW_TRAINING),
+    Skips(),
 )
 
 ACTIVITY_REGULARIZER_DROPPED = Change(

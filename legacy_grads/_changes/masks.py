@@ -1,7 +1,7 @@
 """Changes in how a mask passes from layer to layer, and in what it does there."""
 
 from .change import Change, Skips, Source
-from .reasons import FLAGGED_MASK, NEW_TRAINING, NO_CAUSE, ON_KERAS_2
+from .reasons import FLAGGED_MASK, NO_CAUSE, ON_KERAS_2
 from .versions import (
     FIRST_TF_KERAS,
     KERAS_2,
@@ -90,7 +90,7 @@ MASKED_BATCH_NORM = Change(
     up_to(TF_2_10),
     "The last releases of Keras 2, and Keras 3, leave masked steps out of a BatchNormalization's statistics.",
     Source(TF_2_10, "layers/normalization/batch_normalization.py", "_moments"),
-    Skips(migrate=FLAGGED_MASK, load=NEW_TRAINING),
+    Skips(migrate=FLAGGED_MASK),
 )
 
 MASKED_LOSS_COUNT = Change(
@@ -99,5 +99,5 @@ MASKED_LOSS_COUNT = Change(
     "Keras 2.2.4, the last releases of Keras 2 and Keras 3 divide a masked loss by the number of unmasked steps. The "
     "versions between divide it by the number of all steps.",
     Source(TF_2_10, "utils/losses_utils.py", "compute_weighted_loss"),
-    Skips(load=NEW_TRAINING),
+    Skips(),
 )

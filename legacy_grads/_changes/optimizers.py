@@ -4,13 +4,11 @@ from .change import Change, Skips, Source
 from .reasons import (
     IN_TF1_MODE,
     IN_THE_FILE,
-    NEW_TRAINING,
     NO_GRADIENT,
     NOT_FLAGGED,
     NOT_IN_FILES,
     ON_KERAS_2,
     ONLY_MIGRATE,
-    ONLY_MIGRATE_IN_TRAINING,
     RENAMED,
 )
 from .versions import (
@@ -35,7 +33,7 @@ RMSPROP_EPSILON = Change(
     "RMSprop added epsilon to the root of the squares. Now it adds it under the root, so small gradients take "
     "smaller steps.",
     Source(TF_2_10, "optimizers/optimizer_v2/rmsprop.py", "RMSprop"),
-    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT),
     pin="pinned.RMSprop",
 )
 
@@ -44,7 +42,7 @@ ADAGRAD_EPSILON = Change(
     up_to(TF_2_10),
     "Adagrad added epsilon to the root of the squares. Now it adds it under the root.",
     Source(TF_2_10, "optimizers/optimizer_v2/adagrad.py", "Adagrad"),
-    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT),
     pin="pinned.Adagrad",
 )
 
@@ -63,6 +61,7 @@ ADAGRAD_BY_NAME = Change(
     'The optimizer named "adagrad" started its sums at 0, even where Adagrad() started them at 0.1.',
     Source(TF_2_2, "keras/optimizer_v2/adagrad.py", "from_config"),
     Skips(parity=NO_GRADIENT, load=IN_THE_FILE),
+    pin="pinned.Adagrad(initial_accumulator_value=0.0)",
 )
 
 ADADELTA_RATE = Change(
@@ -79,7 +78,8 @@ STEP_COUNTER_RACE = Change(
     STANDALONE,
     "Standalone Keras read its step counter while raising it. So Adam and decay may have been a step ahead of today's.",
     Source(KERAS_2_2_4, "optimizers.py", "Adam"),
-    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT),
+    pin="optimizer.iterations.assign(1)",
 )
 
 DECAY = Change(
@@ -116,7 +116,7 @@ ADAM_SPARSE_SQUARES = Change(
     "The Adam of Keras 3 squares the gradient of an Embedding before it adds up the rows of a repeated word, so such "
     "a word takes larger steps.",
     Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "_deduplicate_indexed_slices"),
-    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=ON_KERAS_2, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=ON_KERAS_2),
     pin="pinned.Adam",
 )
 
@@ -132,9 +132,11 @@ RATE_TYPES = Change(
 SPARSE_UPDATES = Change(
     "sparse_updates",
     TF_KERAS,
-    "With momentum or Adadelta, tf.keras updated only the rows of an Embedding that a batch used.",
+    "With momentum, Adadelta, Adamax, Nadam or Ftrl, tf.keras updated only the rows of an Embedding that a batch "
+    "used. Each pinned optimizer has the option for that.",
     Source(TF_2_15, "optimizers/sgd.py", "update_step"),
-    ONLY_MIGRATE_IN_TRAINING,
+    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    pin="pinned.SGD(rate, momentum, used_rows_only=True)",
 )
 
 OPTIMIZER_NAMES = Change(
@@ -142,7 +144,7 @@ OPTIMIZER_NAMES = Change(
     up_to(TF_2_10),
     '"adam" and the other names gave the optimizers that are now called legacy, with lr, decay and get_gradients.',
     Source(TF_2_10, "optimizers/__init__.py", "deserialize"),
-    Skips(parity=NO_GRADIENT, migrate="it handles each changed formula under its own entry", load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT, migrate="it handles each changed formula under its own entry"),
 )
 
 SHARED_OPTIMIZER = Change(
@@ -168,7 +170,7 @@ GLOBAL_CLIPNORM = Change(
     "In standalone Keras, clipnorm clips by the norm of all gradients together. Later it clips each by its own.",
     Source(KERAS_2_2_4, "optimizers.py", "get_gradients"),
     Skips(),
-    pin="global_clipnorm=",
+    pin="global_clipnorm=limit",
 )
 
 GIVEN_GRADIENTS_UNCLIPPED = Change(
@@ -176,7 +178,7 @@ GIVEN_GRADIENTS_UNCLIPPED = Change(
     between(FIRST_TF_KERAS, TF_2_2),
     "An optimizer of early tf.keras clipped the gradients that it computed, and not those given to apply_gradients.",
     Source(TF_2_2, "keras/optimizer_v2/optimizer_v2.py", "_compute_gradients"),
-    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT),
 )
 
 GET_GRADIENTS_UNCLIPPED = Change(
@@ -190,9 +192,11 @@ GET_GRADIENTS_UNCLIPPED = Change(
 EMBEDDING_CLIPPING = Change(
     "embedding_clipping",
     KERAS_2,
-    "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word.",
+    "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word. Each pinned optimizer "
+    "clips it as tf.keras did, and with summed_norm as standalone Keras did.",
     Source(TF_2_15, "optimizers/optimizer.py", "_clip_gradients"),
-    ONLY_MIGRATE_IN_TRAINING,
+    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    pin="pinned.SGD(rate, global_clipnorm=limit, summed_norm=True)",
 )
 
 SPARSE_CLIPVALUE = Change(
@@ -201,6 +205,6 @@ SPARSE_CLIPVALUE = Change(
     "clipvalue clipped the gradient of an Embedding once for each use of a word. Keras 3 does so only while that "
     "gradient is a list of rows: a dense one, as from K.gradients, has its sum clipped.",
     Source(KERAS_2_2_4, "optimizers.py", "get_gradients"),
-    Skips(parity=NO_GRADIENT, migrate="it flags this under embedding_clipping", run=ON_KERAS_2, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT, migrate="it flags this under embedding_clipping", run=ON_KERAS_2),
     pin="optimizer.apply(tape.gradient(loss, weights), weights)",
 )

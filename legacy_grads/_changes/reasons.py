@@ -26,4 +26,3 @@ NEW_TRAINING = "a loaded model trains by the new stack's rules"
 
 # For what Keras 3 changed about the code around a model, or about training.
 ONLY_MIGRATE = Skips(parity=NO_GRADIENT, run=ON_KERAS_2, load=NOT_IN_FILES)
-ONLY_MIGRATE_IN_TRAINING = Skips(parity=NO_GRADIENT, run=ON_KERAS_2, load=NEW_TRAINING)

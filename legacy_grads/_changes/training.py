@@ -12,7 +12,6 @@ from .reasons import (
     NOT_RESTORED,
     ON_KERAS_2,
     ONLY_MIGRATE,
-    ONLY_MIGRATE_IN_TRAINING,
     UNVERIFIED,
 )
 from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, TF_2_15, TF_KERAS, up_to
@@ -20,9 +19,12 @@ from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, T
 TRAINABLE_AFTER_COMPILE = Change(
     "trainable_after_compile",
     KERAS_2,
-    "Keras 2 trains what was trainable at compile(). Keras 3 also honours a later change of trainable.",
+    "Keras 2 trains what was trainable at compile(). Keras 3 also honours a later change of trainable, so "
+    "set it again before each model's step. Standalone Keras never moved the statistics of a part that was frozen "
+    "before its first step: give those layers momentum=1.0.",
     Source(TF_2_15, "engine/training.py", "compile"),
     Skips(run=ON_KERAS_2, load=NOT_IN_FILES),
+    pin="part.trainable = as_at_compile",
 )
 
 MODEL_TRAINABLE = Change(
@@ -40,7 +42,7 @@ FROZEN_WRAPPERS = Change(
     "does not, nor for a Bidirectional in TF 2.2 to 2.10.",
     Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
     Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=ON_KERAS_2, load=IN_THE_FILE),
-    pin="wrapper.trainable = False",
+    pin="wrapper.trainable = True; wrapper.trainable = False",  # Keras 3 ignores the value that it already has
 )
 
 WRAPPING_UNFREEZES = Change(
@@ -49,7 +51,7 @@ WRAPPING_UNFREEZES = Change(
     "In standalone Keras, a frozen layer became trainable when a TimeDistributed or a Bidirectional wrapped it.",
     Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
     Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=NOT_RESTORED, load=IN_THE_FILE),
-    pin="wrapper.trainable = True",
+    pin="wrapper.trainable = False; wrapper.trainable = True",
 )
 
 LAYERS_IN_LAYERS = Change(
@@ -66,6 +68,7 @@ BARE_VARIABLES = Change(
     "tf.keras trains a tf.Variable that a layer holds as an attribute. Keras 3 does not.",
     Source(TF_2_15, "engine/base_layer.py", "__setattr__"),
     Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NEW_TRAINING),
+    pin="keras.Variable(value)",
 )
 
 MOVING_STATISTICS = Change(
@@ -74,7 +77,8 @@ MOVING_STATISTICS = Change(
     "The BatchNormalization of standalone Keras debiases its moving statistics, and corrects the variance for the "
     "batch's size.",
     Source(KERAS_2_2_4, "layers/normalization.py", "BatchNormalization"),
-    Skips(parity=NO_GRADIENT, load=NEW_TRAINING),
+    Skips(parity=NO_GRADIENT),
+    pin="pinned.BatchNormalization",
 )
 
 FUSED_VARIANCE = Change(
@@ -83,7 +87,8 @@ FUSED_VARIANCE = Change(
     "On images, Keras 2 moves a BatchNormalization's variance towards the batch's times n / (n - 1). Keras 3 has no "
     "such factor.",
     Source(TF_2_15, "layers/normalization/batch_normalization.py", "_fused_batch_norm"),
-    ONLY_MIGRATE_IN_TRAINING,
+    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    pin='pinned.BatchNormalization(like="tf1.15")',
 )
 
 MOVING_AVERAGE_UPDATE = Change(

@@ -9,3 +9,9 @@ from .._tensorflow.core import tf
 
 def keras2_hard_sigmoid(x: Any) -> Any:
     return tf.clip_by_value(x * 0.2 + 0.5, 0.0, 1.0)
+
+
+def tf1_selu(x: Any) -> Any:
+    """At exactly 0 it has the slope of its left side."""
+    alpha, scale = 1.6732632423543772, 1.0507009873554805
+    return scale * tf.where(x > 0, x, alpha * tf.nn.elu(x))

@@ -24,3 +24,14 @@ def clipped_together(gradients: Sequence[Any], clipnorm: float) -> list[Any]:
 
 def scaled_down(gradient: Any, clipnorm: float, norm: Any) -> Any:
     return tf.scalar_mul(clipnorm / tf.maximum(norm, clipnorm), gradient)
+
+
+def clipped(
+    gradients: Sequence[Any], global_clipnorm: Any, summed_norm: bool, clipnorm: Any, clipvalue: Any
+) -> list[Any]:
+    """By a norm and then by value, as up to TF 2.2. A table's gradient stays a list of rows, each clipped alone."""
+    if global_clipnorm and summed_norm:
+        gradients = clipped_together(gradients, global_clipnorm)
+    elif global_clipnorm:
+        gradients = tf.clip_by_global_norm(gradients, global_clipnorm)[0]
+    return [clipped_alone(each, clipnorm or None, clipvalue or None) for each in gradients]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
-from .activations import keras2_hard_sigmoid
+from .activations import keras2_hard_sigmoid, tf1_selu
 from .losses import elementwise_huber, keras224_hinge, keras224_squared_hinge, negative_cosine, positive_cosine
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         keras2_hard_sigmoid,
+        tf1_selu,
         keras224_hinge,
         keras224_squared_hinge,
         positive_cosine,

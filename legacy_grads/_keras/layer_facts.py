@@ -82,7 +82,7 @@ def _has_batch_norm(layer: Any) -> bool:
 
 def _uses_batch_statistics(layer: Any) -> bool:
     # A graph keeps the behaviour that the layer had when it was built, and before TF 2 freezing did not change it.
-    return layer.trainable or private.is_symbolic_layer(layer)
+    return layer.trainable or private.is_symbolic_layer(layer) or getattr(layer, "frozen_on_batch_statistics", False)
 
 
 def _axes(layer: Any) -> set[int]:

@@ -563,6 +563,47 @@ def replace_initial_value(variable: Any, value: Any) -> None:
     variable.initializer._update_input(1, tf.constant(value, variable.dtype))
 
 
+def keep_beside_weights(layer: Any, name: str, variable: Any) -> None:
+    """An attribute that is not among the layer's weights, and that a SavedModel still finds."""
+    vars(layer)[name] = variable
+    layer._track_trackable(variable, name, overwrite=True)
+
+
+def variable_for_session(backend: Any, value: Any, name: str) -> Any:
+    """One that does not train, and that the session of Keras 2 initializes."""
+    variable = backend.variable(value, dtype=value.dtype.name, name=name)
+    variable._trainable = False
+    return variable
+
+
+# The state of an optimizer
+
+
+def index_in(optimizer: Any, variable: Any) -> int:
+    return optimizer._get_variable_index(variable)
+
+
+# Where the stock optimizers of Keras 3 keep their slots, in the order in which Keras 2 saved them.
+KERAS3_SLOTS = {
+    "SGD": ("momentums",),
+    "Adam": ("_momentums", "_velocities"),
+    "Adadelta": ("_accumulated_grads", "_accumulated_delta_vars"),
+}
+
+
+def create_slots(optimizer: Any, variables: Sequence[Any]) -> None:
+    """For the optimizers of tf.keras up to TF 2.10. They list their weights in this order."""
+    with tf.name_scope(optimizer._name):
+        optimizer.iterations  # noqa: B018 (the first use makes it)
+        optimizer._create_hypers()
+        optimizer._create_slots(variables)
+
+
+def momentum_product(nadam: Any) -> Any:
+    """Ours, that of tf.keras, or that of standalone Keras."""
+    return next(getattr(nadam, name) for name in ("momentum_product", "_m_cache", "m_schedule") if hasattr(nadam, name))
+
+
 # Tapping a training step
 
 CLIPS_GRADIENTS = "_clip_gradients"

@@ -17,10 +17,6 @@ def load() -> Any:
     return importlib.import_module("keras")
 
 
-def index_in(optimizer: Any, variable: Any) -> int:
-    return optimizer._get_variable_index(variable)
-
-
 def merge_class() -> Any:
     load()
     return private.module("keras.src", "layers.merging.base_merge").Merge

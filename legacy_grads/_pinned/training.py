@@ -1,9 +1,10 @@
-"""The reduction of a loss in Keras 2.2.4, and the optimizers whose formula changed."""
+"""The reduction of a loss in Keras 2.2.4, and the old optimizers."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from .._formulas import update_rules
 from .._formulas.reduction import weighted_mean
 from .._keras import private
 from .._tensorflow.core import tf
@@ -60,59 +61,41 @@ def _awaited(value: Any) -> Any:
     return value * tf.maximum(tf.cast(tf.math.is_nan(value), value.dtype), 1)
 
 
-class _ScaledByRoot(keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Divides by `sqrt(squares) + epsilon`. Keras 3 divides by `sqrt(squares + epsilon)`."""
-
-    initial_accumulator_value = 0.0
-
-    def __init__(self, learning_rate: Any, epsilon: float, **options: Any) -> None:
-        super().__init__(learning_rate=learning_rate, **options)
-        self.epsilon = epsilon
-
-    def build(self, variables: Any) -> None:
-        if not self.built:
-            super().build(variables)
-            start = keras.initializers.Constant(self.initial_accumulator_value)
-            self._squares = [self.add_variable_from_reference(each, "squares", start) for each in variables]
-
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        gradient = tf.cast(tf.convert_to_tensor(gradient), variable.dtype)
-        squares = self._squares[keras3.index_in(self, variable)]
-        self.assign(squares, self._accumulated(squares, tf.square(gradient)))
-        self.assign_sub(variable, tf.cast(learning_rate, variable.dtype) * gradient / (tf.sqrt(squares) + self.epsilon))
-
-    def _accumulated(self, before: Any, square: Any) -> Any:
-        raise NotImplementedError
+@keras.utils.register_keras_serializable("legacy_grads")
+class SGD(update_rules.SGD, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """SGD up to TF 2.10. With `rate_after_momentum=True` it is tf.train.MomentumOptimizer."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class RMSprop(_ScaledByRoot):
-    """RMSprop without momentum, up to TF 2.10."""
-
-    def __init__(self, learning_rate: Any = 0.001, rho: float = 0.9, epsilon: float = 1e-7, **options: Any) -> None:
-        super().__init__(learning_rate, epsilon, **options)
-        self.rho = rho
-
-    def _accumulated(self, before: Any, square: Any) -> Any:
-        return self.rho * before + (1 - self.rho) * square
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "rho": self.rho, "epsilon": self.epsilon}
+class RMSprop(update_rules.RMSprop, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """RMSprop up to TF 2.10, which adds epsilon outside the root."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class Adagrad(_ScaledByRoot):
-    """Adagrad up to TF 2.10, with the defaults of tf.keras."""
+class Adagrad(update_rules.Adagrad, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """Adagrad up to TF 2.10, which adds epsilon outside the root."""
 
-    def __init__(
-        self, learning_rate: Any = 0.001, initial_accumulator_value: float = 0.1, epsilon: float = 1e-7, **options: Any
-    ) -> None:
-        super().__init__(learning_rate, epsilon, **options)
-        self.initial_accumulator_value = initial_accumulator_value
 
-    def _accumulated(self, before: Any, square: Any) -> Any:
-        return before + square
+@keras.utils.register_keras_serializable("legacy_grads")
+class Adadelta(update_rules.Adadelta, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """Adadelta up to TF 2.10."""
 
-    def get_config(self) -> dict[str, Any]:
-        own = {"initial_accumulator_value": self.initial_accumulator_value, "epsilon": self.epsilon}
-        return {**super().get_config(), **own}
+
+@keras.utils.register_keras_serializable("legacy_grads")
+class Adam(update_rules.Adam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """Adam of Keras 2, which adds up a table's repeated rows before it squares them."""
+
+
+@keras.utils.register_keras_serializable("legacy_grads")
+class Adamax(update_rules.Adamax, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """Adamax up to TF 2.10."""
+
+
+@keras.utils.register_keras_serializable("legacy_grads")
+class Nadam(update_rules.Nadam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """Nadam up to TF 2.10, whose momentum warms up slowly."""
+
+
+@keras.utils.register_keras_serializable("legacy_grads")
+class Ftrl(update_rules.Ftrl, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+    """Ftrl up to TF 2.10."""

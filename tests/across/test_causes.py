@@ -10,6 +10,7 @@ import legacy_grads as lg
 from legacy_grads._parity import live
 from legacy_grads._parity.causes import RULES
 
+from . import trainings
 from .conftest import SPECS, Pool, cause_ids, side, spec
 
 pytestmark = pytest.mark.slow
@@ -44,7 +45,7 @@ IDS = {"gru": ["recurrent_activation", "reset_after"], "saturated_sparse": ["sat
 PINNED = [
     *("gru", "hard_sigmoid", "image_resize", "mask_dropped", "masked_outputs", "zero_sample_weights", "hinge_labels"),
     *("saturated_softmax", "saturated_sparse", "saturated_sigmoid", "unnormalised_labels"),
-    *("sigmoid_with_categorical_loss", "softmax_with_binary_loss"),
+    *("sigmoid_with_categorical_loss", "softmax_with_binary_loss", "frozen_batch_norm"),
 ]
 MASK = np.array([[1, 1, 0, 0, 0, 0], [1] * 6] * 8, "float32")
 IN_THE_WEIGHTS = [
@@ -108,7 +109,7 @@ def test_the_pin_that_the_fix_names(name, parity, pool_for_pins, monkeypatch, tm
 def test_every_pin_has_a_case():
     tested = {each for name in PINNED for each in IDS.get(name, [name])}
     assert tested == {rule.change.id for rule in RULES if rule.pinned}
-    assert tested == {rule.change.id for rule in RULES if rule.change.pin}
+    assert {rule.change.id for rule in RULES if rule.change.pin} - tested <= set(trainings.CASES)
 
 
 def test_every_change_has_a_case():

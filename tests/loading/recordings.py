@@ -1,12 +1,18 @@
 """Holds a loaded model against what the stack that saved it computed."""
 
+import shutil
+
+import h5py
 import numpy as np
+import pytest
 
 import legacy_grads as lg
 
 from ..conftest import ROOT
 
 FOLDER = ROOT / "tests/data/h5"
+# test_resuming.py checks these two warnings. Any other is an error.
+ONLY_IN_TRAINING = pytest.mark.filterwarnings("ignore:.*(read the step counter|It had two biases)")
 
 
 class Recording:
@@ -20,6 +26,16 @@ class Recording:
         self.inputs, self.labels = (values[0] if len(values) == 1 else values for values in (self.x, self.y))
         if path.stem.endswith("attention"):
             self.inputs, self.labels = {"steps": self.inputs}, {"score": self.labels}
+
+
+def edited(source, folder, old, new, attribute="model_config"):
+    path = shutil.copy(str(source), str(folder / "edited.h5"))
+    with h5py.File(path, "r+") as file:
+        text = file.attrs[attribute]
+        text = text.decode() if isinstance(text, bytes) else text
+        assert old in text
+        file.attrs[attribute] = text.replace(old, new).encode()
+    return path
 
 
 def predictions(f, model, x):

@@ -14,25 +14,15 @@ from legacy_grads._loading.h5.bytecode import examine
 from legacy_grads.errors import FileError
 
 from . import custom_objects
-from .recordings import FOLDER, Recording, assert_same_predictions
+from .recordings import FOLDER, ONLY_IN_TRAINING, Recording, assert_same_predictions, edited
 
-pytestmark = pytest.mark.loading
+pytestmark = [pytest.mark.loading, ONLY_IN_TRAINING]
 
 CUSTOM = FOLDER / "keras224_custom.h5"
 
 
 def without(f, *names):
     return {name: value for name, value in custom_objects.for_keras(f.keras).items() if name not in names}
-
-
-def edited(source, folder, old, new, attribute="model_config"):
-    path = shutil.copy(str(source), str(folder / "edited.h5"))
-    with h5py.File(path, "r+") as file:
-        text = file.attrs[attribute]
-        text = text.decode() if isinstance(text, bytes) else text
-        assert old in text
-        file.attrs[attribute] = text.replace(old, new).encode()
-    return path
 
 
 def saved_function(path, layer):

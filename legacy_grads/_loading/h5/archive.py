@@ -9,15 +9,16 @@ from typing import Any, Dict, Iterator, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..._changes.versions import Version
+from ..._changes.versions import TF_1_15, Version
 
 Config = Dict[str, Any]
 MODELS = ("Sequential", "Model", "Functional")
 MODEL_WEIGHTS = "top_level_model_weights"
 # The loader's own classes, in a file saved from a model that it made. Keras 2's wrappers leave out the package.
-_KERAS2_PREFIXES = "StateFirst|Repeating|CornerAligned|MaskBlind|MaskEnding|MaskPassing"
+_KERAS2_PREFIXES = "StateFirst|Repeating|CornerAligned|MaskBlind|MaskEnding|MaskPassing|OldStatistics"
 KERAS2_VARIANT = re.compile(
-    rf"(?:legacy_grads>)?((?:{_KERAS2_PREFIXES})+)(RNN|SimpleRNN|GRU|LSTM|ConvLSTM2D|UpSampling2D|Softmax|ReLU)"
+    rf"(?:legacy_grads>)?((?:{_KERAS2_PREFIXES})+)"
+    r"(RNN|SimpleRNN|GRU|LSTM|ConvLSTM2D|UpSampling2D|Softmax|ReLU|BatchNormalization)"
 )
 
 
@@ -32,11 +33,22 @@ class Archive(NamedTuple):
     model: Config
     training: Config | None
     weights: dict[str, list[SavedWeight]]  # by the name of a layer of the outermost model
+    optimizer_state: list[ndarray]
 
     @property
     def float_dtype(self) -> str:
         found = {weight.value.dtype.name for group in self.weights.values() for weight in group}
         return next((name for name in ("float32", "float64", "float16") if name in found), "float32")
+
+    @property
+    def has_tf1_initializers(self) -> bool:
+        """Only those have a dtype. That tells a file of TF 1.15 from one of TF 2.0 or 2.1, which sign theirs alike."""
+        objects = (entry["config"] for _, entry in objects_in(self.model))
+        return any("dtype" in config and "name" not in config for config in objects)
+
+    @property
+    def is_early_tf2(self) -> bool:
+        return self.writer == TF_1_15 and not self.has_tf1_initializers
 
 
 def read(path: str) -> Archive:
@@ -51,12 +63,14 @@ def read(path: str) -> Archive:
             ]
             for group in groups
         }
+        slots = file.get("optimizer_weights")
+        state = [] if slots is None else [np.asarray(slots[name]) for name in _names(slots, "weight_names")]
         version, backend, model, training = (
             _text(file.attrs.get(key, "")) for key in ("keras_version", "backend", "model_config", "training_config")
         )
     config = decode(model)
     _name_all_layers(config, [group for group in groups if group != MODEL_WEIGHTS])
-    return Archive(Version.of(version), backend, config, decode(training) if training else None, weights)
+    return Archive(Version.of(version), backend, config, decode(training) if training else None, weights, state)
 
 
 def _name_all_layers(model: Config, groups: list[str]) -> None:

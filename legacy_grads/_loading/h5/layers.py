@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterator, NamedTuple
 from ... import _changes as changes
 from ..._keras.families import Family
 from ...errors import Error
-from . import removed_layers
+from . import normalization, removed_layers
 from .archive import MODELS, Archive, Config, is_object, name_of, objects_in, settings
 from .custom import CustomObjects, Refusal, missing
 from .lambdas import Lambdas
@@ -76,8 +76,8 @@ class Layers:
     ) -> None:
         self.family, self.keras, self.writer = family, family.api, archive.writer
         self.masks = Masks(self.is_custom)
-        self._float, self._custom, self._model = archive.float_dtype, custom, model
-        self._objects = Objects(archive.writer, family, custom)
+        self._archive, self._float, self._custom, self._model = archive, archive.float_dtype, custom, model
+        self._objects = Objects(archive, family, custom)
         self._lambdas = Lambdas(archive.model, archive.writer, custom, self.keras)
         entries = [entry for _, entry in objects_in(archive.model)]
         self._names = set(map(name_of, entries))
@@ -112,6 +112,7 @@ class Layers:
             built = self._custom_layer(entry, place) if self.is_custom(kind) else self._stock_layer(entry, place)
         # Keras 3 goes by the flag of each weight, which the constructor does not hand down to a cell.
         if not settings(entry).get("trainable", True) and not built.parts:
+            built.layer.trainable = True  # Keras 3 ignores the value that it already has
             built.layer.trainable = False
         return built
 
@@ -174,6 +175,9 @@ class Layers:
             return BuiltLayer(
                 self.keras.layers.deserialize({"class_name": kind, "config": dict(entry["config"])}), entry
             )
+        like = normalization.like(entry, place.masked, self._archive, self.family)
+        if like:
+            cls, config["like"] = variant(self.family, "OldStatistics", cls), like
         for prefix in dict.fromkeys([*self._old_behaviours(kind, config, place), *reversed(entry.get("variants", ()))]):
             cls = variant(self.family, prefix, cls)
         cls = self.pinned(cls, place)

@@ -11,7 +11,7 @@ from ..._keras import private
 from ..._keras.families import Family
 from ..._keras.layer_tree import LayerTree
 from ..._tensorflow.core import process_mode, release, tf
-from . import archive, training, weights
+from . import archive, optimizer_state, optimizers, training, training_gaps, weights
 from .archive import Archive, Config
 from .custom import CustomObjects, Refusal
 from .lambdas import Lambdas
@@ -60,8 +60,11 @@ def _rebuilt(saved: Archive, family: Family, custom: CustomObjects) -> Any:
     with family.api.utils.custom_object_scope(custom.for_keras()):
         built = Networks(saved, family, custom).build()
         pairs = weights.restore(built, saved, family)
-        model = built.layer
-        training.compile_model(model, saved, family, custom)
+        model, optimizer = built.layer, None
+        if saved.training is not None:
+            optimizer = optimizers.build(saved, model, family, custom)
+            training.compile_model(model, saved, family, optimizer.instance, custom)
+            training_gaps.warn_of_those_in(saved, family)
     layers = LayerTree(model).layers
     is_graph = process_mode() == "graph"
     if (
@@ -73,6 +76,8 @@ def _rebuilt(saved: Archive, family: Family, custom: CustomObjects) -> Any:
         # Once the session has seen a TF 2 loop, fit could no longer differentiate it.
         with contextlib.suppress(ValueError, RuntimeError, AttributeError):  # not compiled, or not trainable
             private.make_train_function(model)
+    if optimizer is not None and not (is_graph and family.is_keras3):  # which cannot train
+        pairs += optimizer_state.restore(optimizer, model, [variable for variable, _ in pairs], saved, family)
     weights.assign(pairs, family)
     if is_graph and family.is_keras3:
         weights.initialize_in_session(model)

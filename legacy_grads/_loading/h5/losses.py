@@ -7,7 +7,7 @@ from typing import Any
 from ... import _changes as changes
 from ..._formulas import losses as formulas
 from ..._keras.families import Family
-from .archive import Archive, Config, is_object, objects_in
+from .archive import Archive, Config, is_object
 from .custom import CustomObjects, missing
 from .objects import instance, stock
 from .registry import old_loss, registered
@@ -65,7 +65,7 @@ class Losses:
 
     def _cosine(self, name: str, config: Any) -> Any:
         is_positive = changes.COSINE_SIGN.applies_to(self._archive.writer)
-        if is_positive and not self._is_from_tf1():
+        if is_positive and not self._archive.has_tf1_initializers:
             if self._custom.any(name):
                 return self._custom.any(name) if config is None else instance(self._custom.any(name), config)
             cause = f"the sign of its loss {name!r} is unknown, since TF 1.15 and TF 2.1 sign their files alike"
@@ -79,8 +79,3 @@ class Losses:
     def _old(self, function: Any, config: Config, option: str) -> Any:
         common = {key: config[key] for key in ("name", "reduction")}
         return old_loss(self._family)(function.__name__, {option: config[option]} if option in config else {}, **common)
-
-    def _is_from_tf1(self) -> bool:
-        """Only TF 1's initializers have a dtype."""
-        objects = (entry["config"] for _, entry in objects_in(self._archive.model))
-        return any("dtype" in config and "name" not in config for config in objects)

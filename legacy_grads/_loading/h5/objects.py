@@ -6,10 +6,9 @@ import inspect
 from typing import Any
 
 from ... import _changes as changes
-from ..._changes.versions import Version
-from ..._formulas.activations import keras2_hard_sigmoid
+from ..._formulas.activations import keras2_hard_sigmoid, tf1_selu
 from ..._keras.families import Family
-from .archive import Config, is_object
+from .archive import Archive, Config, is_object
 from .custom import CustomObjects, missing
 from .registry import registered
 from .stock_names import had
@@ -49,8 +48,9 @@ def stock(module: Any, name: str) -> Any:
 
 
 class Objects:
-    def __init__(self, writer: Version, family: Family, custom: CustomObjects) -> None:
-        self._writer, self._family, self._custom = writer, family, custom
+    def __init__(self, archive: Archive, family: Family, custom: CustomObjects) -> None:
+        self._writer, self._family, self._custom = archive.writer, family, custom
+        self._trains_as_in_tf1 = archive.training is not None and not archive.is_early_tf2
 
     def get(self, kind: str, saved: Any, layer: str) -> Any:
         name, config = (saved["class_name"], saved["config"]) if is_object(saved) else (saved, None)
@@ -78,6 +78,9 @@ class Objects:
         has_changed = changes.HARD_SIGMOID.separates(self._writer, self._family.generation)
         if kind == "activation" and name == "hard_sigmoid" and has_changed:
             return registered(self._family, keras2_hard_sigmoid)
+        has_changed = changes.SELU_AT_ZERO.separates(self._writer, self._family.generation)
+        if kind == "activation" and name == "selu" and has_changed and self._trains_as_in_tf1:
+            return registered(self._family, tf1_selu)
         if kind == "activation" and config is None:
             return stock(module, _ACTIVATIONS.get(name, name))
         if (

@@ -6,7 +6,7 @@ import functools
 import re
 from typing import Any
 
-from ..._formulas import saved_names
+from ..._formulas import saved_names, update_rules
 from ..._keras import private
 from ..._keras.families import Family
 from . import removed_layers, variants
@@ -28,6 +28,18 @@ def removed_layer(family: Family, name: str) -> Any:
 @functools.lru_cache(maxsize=None)
 def old_loss(family: Family) -> Any:
     return _mixed_class(family, "OldLoss", saved_names.OldLoss, family.api.losses.Loss)
+
+
+@functools.lru_cache(maxsize=None)
+def old_optimizer(family: Family, kind: str) -> Any:
+    base = family.api.optimizers.Optimizer if family.is_keras3 else stock_optimizer(family, kind)
+    return _mixed_class(family, f"Old{kind}", variants.optimizer_mixin(kind, family.is_keras3), base)
+
+
+def stock_optimizer(family: Family, kind: str) -> Any:
+    """Keras 2 still has those of TF 2.10, which it calls legacy."""
+    optimizers = family.api.optimizers
+    return getattr(optimizers if family.is_keras3 else getattr(optimizers, "legacy", optimizers), kind)
 
 
 def _mixed_class(family: Family, name: str, mixin: type, base: Any) -> Any:
@@ -57,7 +69,12 @@ def register_those_in(config: str, family: Family) -> None:
     for name in set(re.findall(rf"{_PACKAGE}>(\w+)", config)):
         _class_called(name, family)
     for prefixes, base in set(KERAS2_VARIANT.findall(config)) if not family.is_keras3 else ():
-        family.api.utils.get_custom_objects()[prefixes + base] = _class_called(prefixes + base, family)
+        found = registered(family, _class_called(prefixes + base, family))
+        family.api.utils.get_custom_objects()[prefixes + base] = found
+    for kind in update_rules.RULES:
+        if re.search(rf"\bOld{kind}\b", config):
+            found = registered(family, old_optimizer(family, kind))
+            family.api.utils.get_custom_objects()[found.__name__] = found
     if "OldLoss" in config:
         family.api.utils.get_custom_objects()["OldLoss"] = old_loss(family)
 

@@ -10,7 +10,6 @@ from ..._keras.families import Family
 from ..._values import nest
 from ..._values.names import unused
 from ...errors import GradientWarning
-from . import optimizers
 from .archive import Archive, Config, is_object, name_of, settings
 from .custom import CustomObjects, Refusal
 from .losses import SYNONYMS, Losses
@@ -19,10 +18,9 @@ from .objects import instance, parameters, stock
 _CHOSEN_BY_SHAPE = ("accuracy", "acc")
 
 
-def compile_model(model: Any, archive: Archive, family: Family, custom: CustomObjects) -> None:
+def compile_model(model: Any, archive: Archive, family: Family, optimizer: Any, custom: CustomObjects) -> None:
     saved = archive.training
-    if saved is None:
-        return
+    assert saved is not None
     outputs, losses = _Outputs(model, archive), Losses(archive, family, custom)
     options: Config = {}
     if saved.get("loss") not in (None, [], {}):
@@ -40,7 +38,6 @@ def compile_model(model: Any, archive: Archive, family: Family, custom: CustomOb
                 options[key] = dict(zip(model.output_names, metrics))
             elif any(metrics):
                 options[key] = outputs.packed(metrics)
-    optimizer = optimizers.build(saved["optimizer_config"], archive.writer, family, custom)
     model.compile(optimizer, **{"loss": None, **options})
 
 

@@ -1,4 +1,4 @@
-"""Stock layers with one old behaviour put back. A variant's name is a prefix and the stock name: `MaskedLSTM`.
+"""Stock classes with one old behaviour put back. A variant's name is a prefix and the stock name: `MaskedLSTM`.
 
 Saved models refer to these names. Keras is not imported yet, so each behaviour is a mixin.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._formulas import masks
+from ..._formulas import batch_norm, clipping, masks, update_rules
 from ..._formulas.mixins import keras_of, stock
 from ..._formulas.resizing import bilinear_from_corners
 from ..._keras import private
@@ -48,6 +48,34 @@ class _Wide:
         self.stddev = stddev
 
 
+class _OldGradients:
+    """For an optimizer of Keras 2. `old_gradients` holds the options that the update rules have for the same."""
+
+    def __init__(self, *args: Any, old_gradients: dict[str, Any], **config: Any) -> None:
+        stock(_OldGradients, self).__init__(*args, **config)
+        self.old_gradients = dict(old_gradients)
+
+    def _prepared(self, pairs: Any) -> list[Any]:
+        gradients, variables = zip(*(pair for pair in pairs if pair[0] is not None))
+        limits: Any = map(self.old_gradients.get, ("global_clipnorm", "summed_norm", "clipnorm", "clipvalue"))
+        clipped = clipping.clipped(gradients, *limits)
+        if not self.old_gradients["used_rows_only"]:
+            clipped = [tf.convert_to_tensor(each) for each in clipped]
+        return list(zip(clipped, variables))
+
+    def _transform_gradients(self, pairs: Any) -> Any:
+        """Keras calls it from TF 2.4 on, with the sums over all replicas."""
+        return stock(_OldGradients, self)._transform_gradients(self._prepared(pairs))
+
+    def apply_gradients(self, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
+        own = stock(_OldGradients, self)
+        pairs = grads_and_vars if hasattr(own, "_transform_gradients") else self._prepared(grads_and_vars)
+        return own.apply_gradients(pairs, *args, **kwargs)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**stock(_OldGradients, self).get_config(), "old_gradients": dict(self.old_gradients)}
+
+
 _MIXINS = {
     "Pinned": _Pinned,
     "Masked": masks.MaskedRecurrent,
@@ -60,8 +88,13 @@ _MIXINS = {
     "CornerAligned": _CornerAligned,
     "Traced": _Traced,
     "Wide": _Wide,
+    "OldStatistics": batch_norm.OldStatistics,
 }
 PREFIXES = tuple(_MIXINS)
+
+
+def optimizer_mixin(kind: str, is_keras3: bool) -> type:
+    return update_rules.RULES[kind] if is_keras3 else _OldGradients
 
 
 def mixin(prefix: str, base: type, is_keras3: bool) -> type:

@@ -134,6 +134,12 @@ def _name_agreement(slot: _Slot, saved: SavedWeight) -> int:
     return sum(map(bool, hints)) + 4 * (_leaf(saved.name) == _leaf(slot.variable.name))
 
 
+def are_converted(archive: Archive) -> bool:
+    kinds = {entry["class_name"] for _, entry in objects_in(archive.model)}
+    is_flipped = archive.backend == "theano" and not kinds.isdisjoint(_FLIPPED_BY_THEANO)
+    return is_flipped or any(kind.startswith("CuDNN") for kind in kinds)
+
+
 def _converted(slot: _Slot, value: ndarray, archive: Archive) -> ndarray:
     kinds = {entry["class_name"] for _, entry in objects_in(slot.owner.entry)}
     leaf = _leaf(slot.variable.name)

@@ -69,16 +69,23 @@ RULES = (
         "whether the frozen layer's output is centred on this batch",
         {
             "batch statistics": fix(
-                "Use FrozenOnBatchStatistics(momentum=1.0) in its place, and leave it trainable.",
+                "Use this layer in its place, and freeze it as before.",
                 """
                 class FrozenOnBatchStatistics(keras.layers.BatchNormalization):
-                    def add_weight(self, *args, **options):
-                        return super().add_weight(*args, **{**options, "trainable": False})
+                    def call(self, inputs, training=None):
+                        if self.trainable or not training:
+                            return super().call(inputs, training=training)
+                        shape = np.ones(len(inputs.shape), int)
+                        shape[self.axis] = -1
+                        mean, variance = tf.nn.moments(inputs, np.flatnonzero(shape == 1), keepdims=True)
+                        beta, gamma = (v if v is None else tf.reshape(v, shape) for v in (self.beta, self.gamma))
+                        return tf.nn.batch_normalization(inputs, mean, variance, beta, gamma, self.epsilon)
                 """,
             ),
             "moving statistics": fix("Call the frozen layer as layer(x, training=False)."),
         },
         _frozen_batch_norm,
+        pinned=("batch statistics",),
     ),
     CauseRule(
         changes.TRAINING_ARGUMENT_LEAKS,

@@ -29,7 +29,7 @@ def hard_sigmoid(fix=None):
 
 
 def frozen_batch_norm(fix=None):
-    norm = fix["FrozenOnBatchStatistics"](momentum=1.0) if fix else L.BatchNormalization(trainable=False, name="here")
+    norm = (fix["FrozenOnBatchStatistics"] if fix else L.BatchNormalization)(trainable=False, name="here")
     return case(3 * normal(4), [L.Dense(3), norm, L.Dense(2)])
 
 

@@ -30,6 +30,10 @@ def hard_sigmoid(pin):
     return changes.hard_sigmoid({"old_hard_sigmoid": pin()})
 
 
+def frozen_batch_norm(pin):
+    return changes.frozen_batch_norm({"FrozenOnBatchStatistics": pin()})
+
+
 def image_resize(pin):
     resize = pin()
     return case(normal(4, 4, 1), [L.Conv2D(2, 1), L.Lambda(lambda image: resize(image, (8, 8)))])

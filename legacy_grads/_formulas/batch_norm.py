@@ -1,0 +1,118 @@
+"""Batch normalisation as an older Keras trained it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _changes as changes
+from .._changes.versions import KERAS_2_2_4, TF_1_15, TF_2_2, TF_2_10, TF_2_15
+from .._keras import private
+from .._keras.families import family_of
+from .._tensorflow.core import tf
+from ..errors import RequestError
+from .mixins import keras_of, stock
+
+# Saved models hold these names.
+LIKE = {"keras2.2.4": KERAS_2_2_4, "tf1.15": TF_1_15, "tf2.2": TF_2_2, "tf2.10": TF_2_10, "tf2.15": TF_2_15}
+
+
+class OldStatistics:
+    """A mixin for `BatchNormalization`. In training it takes and moves its statistics as the version `like` did."""
+
+    def __init__(self, *args: Any, like: str = "keras2.2.4", **config: Any) -> None:
+        if like not in LIKE:
+            raise RequestError(f"like={like!r} names no version. Use one of {', '.join(LIKE)}.")
+        stock(OldStatistics, self).__init__(*args, **config)
+        if getattr(self, "renorm", False) or getattr(self, "synchronized", False):
+            raise RequestError("This layer has no renorm and no synchronized. Use Keras's own for those.")
+        self.like = like
+        self.frozen_on_batch_statistics = self._has(changes.FROZEN_BATCH_NORM)
+
+    def _has(self, change: changes.Change) -> bool:
+        return change.applies_to(LIKE[self.like])
+
+    def build(self: Any, input_shape: Any) -> None:
+        stock(OldStatistics, self).build(input_shape)
+        if self._has(changes.MOVING_STATISTICS):
+            # As in Keras 2.2.4 these are no weights, so no Keras file holds them.
+            sizes = {"biased_mean": self.moving_mean.shape, "biased_variance": self.moving_mean.shape, "steps": ()}
+            for name, shape in sizes.items():
+                private.keep_beside_weights(self, f"_{name}", self._zeros(name, shape))
+
+    def _zeros(self: Any, name: str, shape: Any) -> Any:
+        with tf.init_scope():
+            zeros = tf.zeros(shape, self.moving_mean.dtype)
+            if tf.executing_eagerly() or family_of(self).is_keras3:  # type: ignore[union-attr]
+                return tf.Variable(zeros, trainable=False, name=name, aggregation=tf.VariableAggregation.MEAN)
+            return private.variable_for_session(keras_of(self).backend, zeros, name)
+
+    def call(self: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        own, backend = stock(OldStatistics, self), keras_of(self).backend
+        if training is None and hasattr(backend, "in_train_phase"):
+            training = backend.learning_phase()
+        is_off = not tf.is_tensor(training) and not training
+        if is_off or not (self.trainable or self.frozen_on_batch_statistics):
+            return own.call(inputs, training=False)
+        if mask is not None and not self._has(changes.MASKED_BATCH_NORM) and not self._is_fused(inputs):
+            return own.call(inputs, training=training, mask=mask)
+        return self._by_batch_statistics(inputs, training)
+
+    def _axis(self: Any, inputs: Any) -> int:
+        (axis,) = tf.nest.flatten(self.axis)
+        return int(axis % len(inputs.shape))
+
+    def _is_fused(self, inputs: Any) -> bool:
+        """Whether that version ran the fused kernel, which gives the variance times n / (n - 1)."""
+        rank, axis, version = len(inputs.shape), self._axis(inputs), LIKE[self.like]
+        if version.is_standalone:
+            return (rank, axis) == (4, 3)  # with channels first, only on a GPU
+        ranks = (4,) if version <= TF_2_2 else (4, 5)
+        return rank in ranks and axis in (1, rank - 1) and inputs.dtype != tf.float64
+
+    def _by_batch_statistics(self: Any, inputs: Any, training: Any) -> Any:
+        axis, rank = self._axis(inputs), len(inputs.shape)
+        values, others = tf.cast(inputs, self.moving_mean.dtype), [each for each in range(rank) if each != axis]
+        mean, variance = tf.nn.moments(values, others)
+        if self.trainable and self.momentum < 1:
+            count = tf.cast(tf.reduce_prod(tf.gather(tf.shape(inputs), others)), values.dtype)
+            factor = count / tf.maximum(count - 1, 1) if self._is_fused(inputs) else 1.0
+            if self._has(changes.MOVING_STATISTICS):
+                factor *= count / (count - (1 + self.epsilon))
+            self._move(mean, variance * factor, training)
+        if tf.is_tensor(training):
+            of_batch, moving = [mean, variance], (self.moving_mean, self.moving_variance)
+            mean, variance = tf.cond(
+                tf.cast(training, "bool"), lambda: of_batch, lambda: [tf.convert_to_tensor(each) for each in moving]
+            )
+        shape = [-1] + [1] * (rank - 1 - axis)
+        parts = (mean, variance, self.beta, self.gamma)
+        shaped = [None if each is None else tf.reshape(tf.cast(each, values.dtype), shape) for each in parts]
+        # The AutoGraph of TF 1.15 would move a positional argument before the starred ones.
+        return tf.cast(tf.nn.batch_normalization(values, *shaped, variance_epsilon=self.epsilon), inputs.dtype)
+
+    def _move(self: Any, mean: Any, variance: Any, training: Any) -> None:
+        def moved(average: Any, value: Any) -> Any:
+            return average - (average - value) * (1 - self.momentum)
+
+        def assign(variable: Any, value: Any) -> Any:
+            if tf.is_tensor(training):
+                value = tf.cond(tf.cast(training, "bool"), lambda: value, lambda: tf.identity(variable))
+            return variable.assign(value)
+
+        def update() -> Any:
+            pairs = [(self.moving_mean, mean), (self.moving_variance, variance)]
+            if not self._has(changes.MOVING_STATISTICS):
+                return [assign(moving, moved(tf.convert_to_tensor(moving), value)) for moving, value in pairs]
+            share = 1 - tf.pow(tf.constant(self.momentum, mean.dtype), assign(self._steps, self._steps + 1))
+            return [
+                assign(moving, assign(biased, moved(biased, value)) / share)
+                for (moving, value), biased in zip(pairs, (self._biased_mean, self._biased_variance))
+            ]
+
+        if hasattr(self, "add_update"):  # Keras 2
+            self.add_update(lambda: tf.group(update()))
+        else:
+            update()
+
+    def get_config(self) -> dict[str, Any]:
+        return {**stock(OldStatistics, self).get_config(), "like": self.like}
