@@ -142,6 +142,7 @@ def test_a_layer_frozen_after_compile_trains_as_keras_trains_it(trainable):
     assert_close(found, f.sgd_step(model, X, one_hot())[0])
 
 
+@pytest.mark.core
 def test_keras3_in_graph_mode_never_guesses_the_session(f):
     if f.can_train:
         pytest.skip("only Keras 3 in graph mode has no session of its own")

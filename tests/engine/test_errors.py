@@ -104,6 +104,7 @@ def test_inside_a_tf_function(eager):
         eager.tf.function(lambda: lg.gradients(model, X, Y), autograph=False)()
 
 
+@pytest.mark.core
 def test_standalone_keras_in_eager_mode(eager):
     if "standalone" not in flavours.installed():
         pytest.skip("this stack has no standalone Keras")
