@@ -19,9 +19,9 @@ ROOT = Path(__file__).parent.parent
 class ForkServer(subprocess.Popen):
     """With `legacy`, scripts run as under `legacy-grads run`; otherwise as under `python`."""
 
-    def __init__(self, python, legacy=False):
+    def __init__(self, python, legacy=False, environment=None):
         command = [python, "-m", "tests.forks", "legacy" if legacy else "plain"]
-        super().__init__(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        super().__init__(command, cwd=ROOT, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def run(self, script, folder, era=None):
         """The script is given `result.npz` to write in the folder, and its output goes to `output.txt` there."""

@@ -1,7 +1,6 @@
 """Opens one file of tests/data/saved_v1.zip in one way, and compares its numbers with those recorded beside it."""
 
 import pickle
-import sys
 from pathlib import Path
 
 import keras
@@ -30,7 +29,8 @@ def loss_of(model, x, y):
     return np.ravel(model.evaluate(x, y, verbose=0))[0]
 
 
-def check(path, way):
+def check(name, way):
+    path = Path(name)
     model, recorded = opened(path, way), np.load(path.with_suffix(".npz"))
     count = {group: sum(key.startswith(f"{group}_") for key in recorded) for group in "xy"}
     x, y = ([recorded[f"{group}_{i}"] for i in range(count[group])] for group in "xy")
@@ -41,7 +41,3 @@ def check(path, way):
         found["loss_after_a_step"] = loss_of(model, x, y)
     for key, value in found.items():
         np.testing.assert_allclose(value, recorded[key], rtol=1e-5, atol=1e-6, err_msg=key)
-
-
-if __name__ == "__main__":
-    check(Path(sys.argv[1]), sys.argv[2])

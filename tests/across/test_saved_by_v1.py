@@ -1,5 +1,7 @@
 """Models that the first release saved name our objects and their modules. Each way to open them must go on working."""
 
+import contextlib
+import functools
 import os
 import shutil
 import subprocess
@@ -9,6 +11,7 @@ import zipfile
 import pytest
 
 from ..conftest import ROOT
+from ..forks import ForkServer
 from .conftest import python_of
 
 pytestmark = pytest.mark.slow
@@ -56,25 +59,40 @@ def early_keras3(tmp_path_factory):
     return path
 
 
-@pytest.fixture
-def run_on(request):
-    def run(reader, *arguments):
+@pytest.fixture(scope="module")
+def forks_of(request):
+    """A fork has imported TensorFlow and nothing of ours."""
+
+    @functools.lru_cache(maxsize=None)
+    def server(reader):
         environment = dict(os.environ)
         if reader == "keras3.4":
             environment["PYTHONPATH"] += f"{os.pathsep}{request.getfixturevalue('early_keras3')}"
+        python = python_of("latest" if reader == "keras3.4" else reader)
+        return closing.enter_context(ForkServer(python, environment=environment))
+
+    with contextlib.ExitStack() as closing:
+        yield server
+
+
+@pytest.fixture
+def run_on(forks_of, tmp_path):
+    def run(reader, code):
+        script = tmp_path / "script.py"
+        script.write_text(code)
         if reader == "run":
-            command = [python_of("latest-keras2"), "-m", "legacy_grads", "run"]
+            command = [python_of("latest-keras2"), "-m", "legacy_grads", "run", script]
+            result = subprocess.run(command, capture_output=True, text=True)
+            assert result.returncode == 0, result.stderr[-3000:]
         else:
-            command = [python_of("latest" if reader == "keras3.4" else reader)]
-        result = subprocess.run([*command, *arguments], env=environment, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr[-3000:]
+            assert forks_of(reader).run(script, tmp_path) == 0, (tmp_path / "output.txt").read_text()[-3000:]
 
     return run
 
 
 @pytest.mark.parametrize(("reader", "name", "way"), WAYS)
 def test_it_opens_with_the_same_numbers(reader, name, way, folder, run_on):
-    run_on(reader, SCRIPT, folder / name, way)
+    run_on(reader, f"{SCRIPT.read_text()}\ncheck({str(folder / name)!r}, {way!r})\n")
 
 
 def test_a_pinned_function_in_a_pinned_loss_stays_ours(run_on, tmp_path):
@@ -87,7 +105,7 @@ model.compile("sgd", pinned.loss(pinned.hinge))
 model.save({str(tmp_path / "model.keras")!r})
 assert keras.models.load_model({str(tmp_path / "model.keras")!r}).evaluate(np.ones((2, 2)), np.zeros((2, 2))) == 1
 """
-    run_on("keras3.4", "-c", code)
+    run_on("keras3.4", code)
 
 
 def test_a_bare_pinned_function_reloads_as_ours_or_not_at_all(run_on, tmp_path):
@@ -111,5 +129,5 @@ for name in ("model.h5", "model.keras"):
     with pytest.raises((TypeError, ValueError), match="legacy_grads.pinned>"):
         logs(keras.models.load_model(name))
 """
-    run_on("latest", "-c", start + with_the_import)
-    run_on("latest", "-c", start + without_it)
+    run_on("latest", start + with_the_import)
+    run_on("latest", start + without_it)
