@@ -85,7 +85,7 @@ def lint(session):
 @stack("latest")
 def latest(session):
     install(session)
-    engine(session, "keras3", "eager")
+    engine(session, "keras3", "eager", "" if is_thorough(session) else "core or slow")  # a bare `pytest` has the rest
     engine(session, "keras3", "graph", "core")
     matrix(session, "keras3")
     backend(session, "keras3", "eager", "")
@@ -115,7 +115,7 @@ def tf2_15(session):
     engine(session, "tf.keras", "eager", "core")
     if is_thorough(session):  # tf_keras is this Keras, carried on
         engine(session, "tf.keras", "graph", "core")
-    matrix(session, "tf.keras", "core")
+        matrix(session, "tf.keras")
     pytest(session, "run", "tests/run", "-k", "test_inside or old_script or scripts-")
     # Most command tests run here, where TensorFlow starts in half the time of the newest.
     pytest(session, "commands", "tests/commands", "-m", "core or not newest")
@@ -125,10 +125,10 @@ def tf2_15(session):
 def tf2_10(session):
     install(session)
     engine(session, "tf.keras", "eager", "core")
-    engine(session, "tf.keras", "graph", "core")
     pytest(session, "bundled--graph", "tests/engine", "--keras", "bundled", "--mode", "graph", "-m", "core")
     matrix(session, "tf.keras", "core")
     if is_thorough(session):
+        engine(session, "tf.keras", "graph", "core")
         pytest(session, "bundled--eager", "tests/engine", "--keras", "bundled", "--mode", "eager", "-m", "core")
         pytest(session, "bundled--kinds", "tests/matrix", "--keras", "bundled")
     backend(session, "tf.keras", "eager")
@@ -164,7 +164,7 @@ def tf1_15(session):
     session.install("--no-deps", "--upgrade", "--target", newer, "keras==2.3.1")
 
     engine(session, "standalone", "graph", "core or not loading")
-    engine(session, "tf.keras", "eager", "core or not (slow or loading)")
+    engine(session, "tf.keras", "eager", "core")
     engine(session, "tf.keras", "graph", "core")
     matrix(session, "standalone")
     matrix(session, "tf.keras", "core")
