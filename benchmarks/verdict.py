@@ -6,6 +6,7 @@ The floor is both Pythons, side by side: each starts, builds the model and takes
 measurements take turns, so that a busy machine slows both.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -38,15 +39,20 @@ def _with_data(model, shape):
     return model, np.random.RandomState(0).rand(*shape), np.eye(3)[np.arange(shape[0]) % 3]
 
 
+def cpu_of_children():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def side_by_side(*commands):
-    """The seconds until all have ended, and what the first printed."""
-    start = time.perf_counter()
+    """The seconds until all have ended, their CPU seconds, and what the first printed."""
+    start, cpu = time.perf_counter(), cpu_of_children()
     running = [
         subprocess.Popen(each, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) for each in commands
     ]
     printed = [process.communicate()[0] for process in running]
     assert all(process.returncode == 0 for process in running), printed
-    return time.perf_counter() - start, printed[0]
+    return time.perf_counter() - start, cpu_of_children() - cpu, printed[0]
 
 
 def main(old, new, rounds="3"):
@@ -56,10 +62,11 @@ def main(old, new, rounds="3"):
         parity = [sys.executable, "-m", "legacy_grads", "parity", f"{file}:{name}", "--old", old, "--new", new]
         times = []
         for _ in range(int(rounds)):
-            (least, _), (ours, report) = side_by_side(*floor), side_by_side(parity)
-            times.append((least, ours, ours / least))
-        least, ours, ratio = map(statistics.median, zip(*times))
-        print(f"{name}: {ours:.1f} s against {least:.1f} s, ratio {ratio:.2f}\n  {report.splitlines()[-1]}")
+            (least, least_cpu, _), (ours, cpu, report) = side_by_side(*floor), side_by_side(parity)
+            times.append((least, ours, ours / least, cpu / least_cpu))
+        least, ours, ratio, cpu_ratio = map(statistics.median, zip(*times))
+        print(f"{name}: {ours:.1f} s against {least:.1f} s, ratio {ratio:.2f}; in CPU time {cpu_ratio:.2f}")
+        print(f"  {report.splitlines()[-1]}")
 
 
 if __name__ == "__main__":
