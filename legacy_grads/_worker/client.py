@@ -21,6 +21,7 @@ from .peer import Peer
 from .service import Service
 
 _LOG_TAIL_BYTES = 1500
+_ONEDNN_HINT = " TensorFlow's oneDNN kernels crash on some shapes; TF_ENABLE_ONEDNN_OPTS=0 turns them off."
 _GRACE_SECONDS = 3.0
 _F_SETPIPE_SZ = 1031
 _RUNNING: weakref.WeakSet[Worker] = weakref.WeakSet()
@@ -98,7 +99,9 @@ class Worker(Peer):
                         "If the model is only slow, raise the timeout."
                     )
             if not exchange.done.wait(_GRACE_SECONDS) or exchange.reply is None:
-                raise self._failure(f"{self._how_it_ended()}. Check that the model runs there, and has memory enough.")
+                how = self._how_it_ended()
+                hint = _ONEDNN_HINT if how.endswith(("(SIGSEGV)", "(SIGABRT)")) else ""
+                raise self._failure(f"{how}. Check that the model runs there, and has memory enough.{hint}")
         except BaseException:  # Ctrl-C too: the answer that is still to come would be taken for the next one
             self.close()
             raise

@@ -150,7 +150,7 @@ def test_a_python_by_path_sees_none_of_our_packages(monkeypatch):
 
 
 def test_a_crash_is_an_error_with_the_log():
-    with pytest.raises(lg.errors.WorkerError, match=r"(?s)signal 11 \(SIGSEGV\).*last words"):
+    with pytest.raises(lg.errors.WorkerError, match=r"(?s)signal 11 \(SIGSEGV\).*ONEDNN_OPTS=0.*last words"):
         lg.connect(spec("served:crashing"), side("tf1.15"))
 
 
