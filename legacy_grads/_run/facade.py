@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.machinery
 import json
-import os
+import pkgutil
 import types
 from typing import Any, Callable, Iterable, NoReturn
 
@@ -69,5 +69,4 @@ def gone(name: str, message: str) -> Any:
 @functools.lru_cache(maxsize=None)
 def table(name: str) -> dict[str, Any]:
     """What scripts/record_old_names.py found on the old stack."""
-    with open(os.path.join(os.path.dirname(__file__), "names", f"{name}.json")) as file:
-        return json.load(file)
+    return json.loads(pkgutil.get_data(__name__, f"names/{name}.json") or "")

@@ -7,7 +7,7 @@ import json
 import math
 import os
 import zipfile
-from typing import Any, Iterator, Mapping, Union
+from typing import Any, Callable, Iterator, Mapping, Union
 
 import numpy as np
 from numpy import ndarray
@@ -30,9 +30,9 @@ def read_arrays(path: Path) -> dict[str, ndarray]:
 
 
 def read_stored(
-    path: Path, kind: str, newest: int, *, limited: bool = False
+    path: Path, kind: str, newest: int, *, limited: bool = False, whole: bool = True
 ) -> tuple[dict[str, Any], dict[str, ndarray]]:
-    """The manifest and the arrays. No array is read until the format, and with `limited` the size, has passed."""
+    """The manifest and, if `whole`, the arrays. None is read until the format, and with `limited` the size, passes."""
     name = os.fspath(path)
     with _archive(path, _REWRITE) as archive:
         sizes = _declared_sizes(archive)
@@ -50,7 +50,13 @@ def read_stored(
                 f"{name!r} has the newer format version {version}; this release reads {kind!r} up to version "
                 f"{newest}. Upgrade legacy-grads."
             )
-        return manifest, _members(archive, sizes)
+        return manifest, _members(archive, sizes if whole else ())
+
+
+def read_member(path: Path, key: str) -> ndarray:
+    """Of a file that `read_stored` has accepted."""
+    with _archive(path, _REWRITE) as archive:
+        return _members(archive, [key])[key]
 
 
 def format_of(path: Path) -> str:
@@ -73,6 +79,20 @@ def write_stored(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, n
     require_writable(path)
     with written_whole(path) as file:
         np.savez(file, **members)
+
+
+@contextlib.contextmanager
+def stored_in_parts(path: Path, manifest: Mapping[str, Any]) -> Iterator[Callable[[str, ndarray], None]]:
+    """Gives a function that adds one array. The manifest is written last, so it may grow meanwhile."""
+    require_writable(path)
+    with written_whole(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+
+        def add(key: str, array: ndarray) -> None:
+            with archive.open(key + ".npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+        yield add
+        add(_MANIFEST, np.frombuffer(json.dumps(manifest).encode(), np.uint8))
 
 
 def require_writable(path: Path, *inputs: object) -> None:

@@ -21,8 +21,8 @@ from typing import Any, Mapping, NoReturn
 _PR_SET_PDEATHSIG = 1
 
 
-def main(sources: Mapping[str, tuple[str, str]]) -> None:
-    """`sources` has each module's file name and text."""
+def main(sources: Mapping[str, tuple[str, str]], data: Mapping[str, str]) -> None:
+    """`sources` has each module's file name and text, and `data` the text of other files, by their names."""
     folder = os.path.join(tempfile.gettempdir(), "legacy-grads-" + os.urandom(8).hex())
     if hasattr(os, "fork"):
         _fork_under_supervision(folder)
@@ -32,7 +32,7 @@ def main(sources: Mapping[str, tuple[str, str]]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if importlib.util.find_spec("numpy") is None:
         sys.exit("This Python has neither NumPy nor TensorFlow. Install them with: pip install tensorflow")
-    sys.meta_path.insert(0, _SentModules(sources))
+    sys.meta_path.insert(0, _SentModules(sources, data))
     importlib.import_module("legacy_grads._worker.server").serve(requests, replies, folder)
 
 
@@ -72,8 +72,12 @@ def _supervise(worker: int, folder: str) -> NoReturn:
 
 
 class _SentModules(importlib.abc.MetaPathFinder, importlib.abc.ExecutionLoader):
-    def __init__(self, sources: Mapping[str, tuple[str, str]]) -> None:
+    def __init__(self, sources: Mapping[str, tuple[str, str]], data: Mapping[str, str]) -> None:
         self._sources = sources
+        self._data = data
+
+    def get_data(self, path: str) -> bytes:
+        return self._data[path].encode()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         return importlib.util.spec_from_loader(name, self) if name in self._sources else None

@@ -35,8 +35,9 @@ class Worker(Peer):
         service: type[Service] = Service,
         verbose: bool = False,
         timeout: float | None = DEFAULT_TIMEOUT,
+        variables: Mapping[str, str] = {},
     ) -> None:
-        """`timeout` is the seconds that any one answer may take."""
+        """`timeout` is the seconds that any one answer may take. `variables` are added to its environment."""
         if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
             raise errors.RequestError(f"`timeout` must be a number of seconds above 0, or None, but got {timeout!r}.")
         self.side = side
@@ -48,7 +49,7 @@ class Worker(Peer):
         command = launch.command_of(side)
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log, "bufsize": 0}
         try:
-            self._process = subprocess.Popen(command, env=launch.environment_for(command[0]), **pipes)
+            self._process = subprocess.Popen(command, env={**launch.environment_for(command[0]), **variables}, **pipes)
         except OSError as error:
             raise errors.WorkerError(
                 f"Cannot start {command[0]!r} for the side {side}: {error.strerror}. Check the path."
@@ -118,11 +119,15 @@ class Worker(Peer):
         return f"exited with status {status}"
 
     def _failure(self, what: str) -> errors.WorkerError:
-        tail = ""
-        if self._log is not None:
-            self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
-            tail = self._log.read().decode(errors="replace").strip()
-        return errors.WorkerError(f"The worker for the side {self.side} {what}" + (tail and f" Its log ends:\n{tail}"))
+        return errors.WorkerError(f"The worker for the side {self.side} {what}{self.end_of_log()}")
+
+    def end_of_log(self) -> str:
+        """A sentence to add to a message; empty if there is no log."""
+        if self._log is None:
+            return ""
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
+        tail = self._log.read().decode(errors="replace").strip()
+        return tail and f" Its log ends:\n{tail}"
 
 
 class _Exchange:

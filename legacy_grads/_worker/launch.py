@@ -53,5 +53,6 @@ def first_line() -> bytes:
     for path in _PACKAGE.rglob("*.py"):
         parts = path.relative_to(_PACKAGE.parent).with_suffix("").parts
         sources[".".join(part for part in parts if part != "__init__")] = (str(path), path.read_text("utf-8"))
-    program = f"{sources['legacy_grads._worker.boot'][1]}\nmain({sources!a})"
+    tables = {str(path): path.read_text("utf-8") for path in _PACKAGE.glob("_run/names/*.json")}
+    program = f"{sources['legacy_grads._worker.boot'][1]}\nmain({sources!a}, {tables!a})"
     return _FIRST_LINE.format(base64.b64encode(zlib.compress(program.encode(), 1)).decode()).encode()

@@ -17,6 +17,8 @@ from .._values.codec import decoded, encoded
 GREETING = b"\0legacy-grads worker\n"
 # What the caller answers when the worker asks for its next batch.
 BATCH, ABANDON = "batch", "abandon"
+# The request that lets a service go on, after it has handed back a result in the middle of its work.
+RESUME = "resume"
 _LENGTH = struct.Struct(">Q")
 _NPY_START = struct.Struct("<8sH")  # the magic string with the version, and the length of the header
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 import queue
@@ -23,12 +24,23 @@ def serve(requests: IO[bytes], replies: IO[bytes], folder: str) -> None:
     replies.write(protocol.GREETING)
     replies.flush()
     waiting: queue.Queue[Any] = queue.Queue()
-    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     progress.make_bar = lambda: _CallersBar(replies)
-    module, name = waiting.get()
+    module, name = protocol.receive(requests)
     service = getattr(importlib.import_module(module), name)(folder, _CallersBatches(waiting, replies))
+    # Only now can a request be decoded that holds one of the service's own records.
+    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    service.hand_back = functools.partial(_hand_back, service, waiting, replies)
     while True:
         protocol.write(replies, _answer(service, *waiting.get()))
+
+
+def _hand_back(service: Service, waiting: queue.Queue[Any], replies: IO[bytes], result: Any) -> Any:
+    protocol.send(replies, {"result": result})
+    while True:
+        name, args, kwargs = waiting.get()
+        if name == protocol.RESUME:
+            return args[0]
+        protocol.write(replies, _answer(service, name, args, kwargs))
 
 
 def _answer(service: Service, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> protocol.Packet:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import gc
 import platform
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from .._engine import api
 from .._keras import process
@@ -29,6 +29,9 @@ class Versions(Record):
 
 
 class Service:
+    # Answers the current request at once, and serves others until the caller resumes it. Returns what came with that.
+    hand_back: Callable[[Any], Any]
+
     def __init__(self, folder: str, callers_batches: Iterator[Any]) -> None:
         self._folder = folder
         self._callers_batches = callers_batches
