@@ -11,10 +11,9 @@ if _typing.TYPE_CHECKING:
     from ._engine.raw import from_function, from_session
     from ._loading.api import load
     from ._parity.finite_differences import check_numerically
-    from ._parity.live import parity
-    from ._parity.record_and_verify import record, verify
     from ._parity.report import Report
     from ._parity.tensor_by_tensor import compare
+    from ._proof import parity, record, verify
     from ._run.enable import enable_legacy
     from ._values.gradients import Gradients
     from ._values.runtime import Runtime
@@ -59,9 +58,8 @@ _NAMES_BY_MODULE = {
     "_run.enable": ("enable_legacy",),
     "_parity.tensor_by_tensor": ("compare",),
     "_parity.finite_differences": ("check_numerically",),
-    "_parity.record_and_verify": ("record", "verify"),
+    "_proof": ("parity", "record", "verify"),
     "_parity.report": ("Report",),
-    "_parity.live": ("parity",),
     "_values.gradients": ("Gradients",),
     "_values.runtime": ("Runtime",),
     "_values.selectors": ("inputs", "layers", "output", "weights"),

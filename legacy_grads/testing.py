@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._parity.live import parity
 from ._parity.report import Report
+from ._proof import parity
 from ._values.files import Path
 
 __all__ = ["assert_parity"]
@@ -16,5 +16,7 @@ def assert_parity(model: Path, old: str | None = None, new: str | None = None, *
     __tracebackhide__ = True
     report = parity(model, old, new, **options)
     if not report.ok:
-        raise AssertionError(f"The gradients of {model} differ.\n{report}")
+        is_training = getattr(report.first_difference, "step", None) is not None
+        summary = f"The training of {model} differs." if is_training else f"The gradients of {model} differ."
+        raise AssertionError(f"{summary}\n{report}")
     return report

@@ -41,7 +41,7 @@ CAUSES_HEAD = """\
 
 These are the [changes between versions](changes.md) that `parity` and `verify` can name. A cause is named only if the
 two sides differ, and the evidence below is found in their own runs on your data. A version number alone is never
-enough.
+enough. Those that only a step of training shows are in [Programs](programs.md#causes).
 
 Each fix is an edit to the new side that restores the old numbers. The code assumes `import keras`,
 `import numpy as np` and `import tensorflow as tf`. Where there is a pin, use either it or the code. To prove an edit,

@@ -28,7 +28,7 @@ KEEP_PROB = Change(
     TF_1,
     "The second argument of tf.nn.dropout was the share to keep, and is the share to drop.",
     Source(TF_1_15, "ops/nn_ops.py", "dropout"),
-    Skips(parity=NO_GRADIENT, migrate="it handles this under function_arguments", run=IN_TF1_MODE, load=IN_THE_FILE),
+    Skips(migrate="it handles this under function_arguments", run=IN_TF1_MODE, load=IN_THE_FILE),
     pin="tf.nn.dropout(x, rate=1 - keep_prob)",
 )
 

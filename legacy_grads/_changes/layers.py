@@ -60,7 +60,7 @@ SELU_AT_ZERO = Change(
     TF_1,
     "The slope of selu at exactly 0 went from 1.758 to 1.051. That shows where zeros meet a bias that starts at 0.",
     Source(KERAS_2_2_4, "activations.py", "selu"),
-    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=NOT_RESTORED),
+    Skips(migrate=NOT_FLAGGED, run=NOT_RESTORED),
     pin="pinned.selu",
 )
 
@@ -167,7 +167,7 @@ INITIALIZER_REUSE = Change(
     "An initializer with no seed drew new values for each layer, from the stream that TensorFlow's seed fixes. Now "
     "one object gives the same values each time.",
     Source(TF_2_2, "ops/init_ops_v2.py", "_RandomGenerator"),
-    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    Skips(load=NOT_IN_FILES),
     pin="kernel_initializer=type(shared).from_config(shared.get_config())",
 )
 

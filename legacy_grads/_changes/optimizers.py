@@ -33,7 +33,7 @@ RMSPROP_EPSILON = Change(
     "RMSprop added epsilon to the root of the squares. Now it adds it under the root, so small gradients take "
     "smaller steps.",
     Source(TF_2_10, "optimizers/optimizer_v2/rmsprop.py", "RMSprop"),
-    Skips(parity=NO_GRADIENT),
+    Skips(),
     pin="pinned.RMSprop",
 )
 
@@ -42,7 +42,7 @@ ADAGRAD_EPSILON = Change(
     up_to(TF_2_10),
     "Adagrad added epsilon to the root of the squares. Now it adds it under the root.",
     Source(TF_2_10, "optimizers/optimizer_v2/adagrad.py", "Adagrad"),
-    Skips(parity=NO_GRADIENT),
+    Skips(),
     pin="pinned.Adagrad",
 )
 
@@ -51,7 +51,7 @@ ADAGRAD_DEFAULTS = Change(
     STANDALONE,
     "Adagrad's default rate went from 0.01 to 0.001, and its sums start at 0.1, where they started at 0.",
     Source(KERAS_2_2_4, "optimizers.py", "Adagrad"),
-    Skips(parity=NO_GRADIENT),
+    Skips(),
     pin="pinned.Adagrad(learning_rate=0.01, initial_accumulator_value=0.0)",
 )
 
@@ -69,7 +69,7 @@ ADADELTA_RATE = Change(
     STANDALONE,
     "Adadelta's default rate went from 1 to 0.001.",
     Source(KERAS_2_2_4, "optimizers.py", "Adadelta"),
-    Skips(parity=NO_GRADIENT, load=IN_THE_FILE),
+    Skips(load=IN_THE_FILE),
     pin="Adadelta(learning_rate=1.0)",
 )
 
@@ -78,7 +78,7 @@ STEP_COUNTER_RACE = Change(
     STANDALONE,
     "Standalone Keras read its step counter while raising it. So Adam and decay may have been a step ahead of today's.",
     Source(KERAS_2_2_4, "optimizers.py", "Adam"),
-    Skips(parity=NO_GRADIENT),
+    Skips(),
     pin="optimizer.iterations.assign(1)",
 )
 
@@ -87,7 +87,7 @@ DECAY = Change(
     KERAS_2,
     "Keras 3 ignores an optimizer's decay.",
     Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "_decayed_lr"),
-    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    Skips(run=ON_KERAS_2),
     pin="InverseTimeDecay(rate, 1, decay)",
 )
 
@@ -96,7 +96,7 @@ LR_ARGUMENT = Change(
     up_to(TF_2_10),
     "The optimizers of TF 2.11 to 2.15 ignore lr=, and train at their default rate. Keras 3 refuses it.",
     Source(TF_2_15, "optimizers/optimizer.py", "_process_kwargs"),
-    Skips(parity=NO_GRADIENT, migrate=RENAMED, run="it restores this under optimizer_names", load=IN_THE_FILE),
+    Skips(migrate=RENAMED, run="it restores this under optimizer_names", load=IN_THE_FILE),
     pin="learning_rate=rate",
 )
 
@@ -106,7 +106,7 @@ MOMENTUM_RATE = Change(
     "tf.train.MomentumOptimizer applies the rate after the momentum, and the SGD of Keras inside it. They part when "
     "the rate changes.",
     Source(TF_1_15, "training/momentum.py", "MomentumOptimizer"),
-    Skips(parity=NO_GRADIENT, migrate="it swaps the two only at a constant rate", run=IN_TF1_MODE, load=NOT_IN_FILES),
+    Skips(migrate="it swaps the two only at a constant rate", run=IN_TF1_MODE, load=NOT_IN_FILES),
     pin="pinned.SGD(rate, momentum, rate_after_momentum=True, used_rows_only=True)",
 )
 
@@ -116,7 +116,7 @@ ADAM_SPARSE_SQUARES = Change(
     "The Adam of Keras 3 squares the gradient of an Embedding before it adds up the rows of a repeated word, so such "
     "a word takes larger steps.",
     Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "_deduplicate_indexed_slices"),
-    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=ON_KERAS_2),
+    Skips(migrate=NOT_FLAGGED, run=ON_KERAS_2),
     pin="pinned.Adam",
 )
 
@@ -135,7 +135,7 @@ SPARSE_UPDATES = Change(
     "With momentum, Adadelta, Adamax, Nadam or Ftrl, tf.keras updated only the rows of an Embedding that a batch "
     "used. Each pinned optimizer has the option for that.",
     Source(TF_2_15, "optimizers/sgd.py", "update_step"),
-    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    Skips(run=ON_KERAS_2),
     pin="pinned.SGD(rate, momentum, used_rows_only=True)",
 )
 
@@ -195,7 +195,7 @@ EMBEDDING_CLIPPING = Change(
     "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word. Each pinned optimizer "
     "clips it as tf.keras did, and with summed_norm as standalone Keras did.",
     Source(TF_2_15, "optimizers/optimizer.py", "_clip_gradients"),
-    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    Skips(run=ON_KERAS_2),
     pin="pinned.SGD(rate, global_clipnorm=limit, summed_norm=True)",
 )
 
@@ -205,6 +205,6 @@ SPARSE_CLIPVALUE = Change(
     "clipvalue clipped the gradient of an Embedding once for each use of a word. Keras 3 does so only while that "
     "gradient is a list of rows: a dense one, as from K.gradients, has its sum clipped.",
     Source(KERAS_2_2_4, "optimizers.py", "get_gradients"),
-    Skips(parity=NO_GRADIENT, migrate="it flags this under embedding_clipping", run=ON_KERAS_2),
+    Skips(migrate="it flags this under embedding_clipping", run=ON_KERAS_2),
     pin="optimizer.apply(tape.gradient(loss, weights), weights)",
 )

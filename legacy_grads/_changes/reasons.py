@@ -3,7 +3,7 @@
 from .change import Skips
 
 # parity
-NO_GRADIENT = "no gradient of a given model shows it"
+NO_GRADIENT = "no gradient shows it, and in training it names no cause"
 NO_CAUSE = "it reports the difference, and names no cause"
 
 # migrate

@@ -41,7 +41,7 @@ FROZEN_WRAPPERS = Change(
     "trainable=False in the constructor of a TimeDistributed or a Bidirectional froze the inner layer. In Keras 3 it "
     "does not, nor for a Bidirectional in TF 2.2 to 2.10.",
     Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
-    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=ON_KERAS_2, load=IN_THE_FILE),
+    Skips(migrate=NOT_FLAGGED, run=ON_KERAS_2, load=IN_THE_FILE),
     pin="wrapper.trainable = True; wrapper.trainable = False",  # Keras 3 ignores the value that it already has
 )
 
@@ -50,7 +50,7 @@ WRAPPING_UNFREEZES = Change(
     STANDALONE,
     "In standalone Keras, a frozen layer became trainable when a TimeDistributed or a Bidirectional wrapped it.",
     Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
-    Skips(parity=NO_GRADIENT, migrate=NOT_FLAGGED, run=NOT_RESTORED, load=IN_THE_FILE),
+    Skips(migrate=NOT_FLAGGED, run=NOT_RESTORED, load=IN_THE_FILE),
     pin="wrapper.trainable = False; wrapper.trainable = True",
 )
 
@@ -67,7 +67,7 @@ BARE_VARIABLES = Change(
     TF_KERAS,
     "tf.keras trains a tf.Variable that a layer holds as an attribute. Keras 3 does not.",
     Source(TF_2_15, "engine/base_layer.py", "__setattr__"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NEW_TRAINING),
+    Skips(run=ON_KERAS_2, load=NEW_TRAINING),
     pin="keras.Variable(value)",
 )
 
@@ -77,7 +77,7 @@ MOVING_STATISTICS = Change(
     "The BatchNormalization of standalone Keras debiases its moving statistics, and corrects the variance for the "
     "batch's size.",
     Source(KERAS_2_2_4, "layers/normalization.py", "BatchNormalization"),
-    Skips(parity=NO_GRADIENT),
+    Skips(),
     pin="pinned.BatchNormalization",
 )
 
@@ -87,7 +87,7 @@ FUSED_VARIANCE = Change(
     "On images, Keras 2 moves a BatchNormalization's variance towards the batch's times n / (n - 1). Keras 3 has no "
     "such factor.",
     Source(TF_2_15, "layers/normalization/batch_normalization.py", "_fused_batch_norm"),
-    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    Skips(run=ON_KERAS_2),
     pin='pinned.BatchNormalization(like="tf1.15")',
 )
 

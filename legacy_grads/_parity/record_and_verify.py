@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple
 
 from .._engine.api import require_known
 from .._values.files import Path, read_arrays, require_writable
@@ -34,63 +34,6 @@ class WorkerOptions(NamedTuple):
     custom_objects: Any = None
     timeout: float | None = DEFAULT_TIMEOUT
     verbose: bool = False
-
-
-def record(
-    model: Any,
-    x: Any = None,
-    y: Any = None,
-    path: Path | None = None,
-    *,
-    on: Path | Sequence[str] | None = None,
-    data: Path | None = None,
-    custom_objects: Path | None = None,
-    timeout: float | None = DEFAULT_TIMEOUT,
-    **arguments: Any,
-) -> Gradients:
-    """Writes a snapshot of the model's weights, the data and the gradients, for `verify`. Returns the gradients.
-
-    Args:
-        model: a Keras model, which is left as it was; or a spec, as for `parity`, which is run in a worker.
-        x, y, arguments: as for `lg.gradients`.
-        path: the `.npz` to write.
-        on: the side to run a spec on.
-        data, custom_objects, timeout: as for `parity`.
-    """
-    if path is None:
-        raise RequestError('record needs the file to write: path="model.grads.npz".')
-    arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
-    return run_record(model, path, arguments, data, WorkerOptions(on, custom_objects, timeout))
-
-
-def verify(
-    model: Any,
-    path: Path,
-    *,
-    on: Path | Sequence[str] | None = None,
-    rtol: float | None = None,
-    atol: float | None = None,
-    names: Mapping[str, str] | None = None,
-    own_weights: bool = False,
-    custom_objects: Path | None = None,
-    timeout: float | None = DEFAULT_TIMEOUT,
-    **arguments: Any,
-) -> Report:
-    """Holds a model against a snapshot, with the snapshot's weights, data and arguments.
-
-    Args:
-        model: a Keras model, which gets its own weights back; or a spec, which is run in a worker.
-        on: the side to run a spec on.
-        rtol, atol, names, own_weights, custom_objects, timeout: as for `parity`.
-        arguments: any of `lg.gradients`, to use in place of the recorded one. A function must be passed again.
-    """
-    return run_verify(
-        model,
-        path,
-        arguments,
-        Options.checked(rtol, atol, names, own_weights),
-        WorkerOptions(on, custom_objects, timeout),
-    )
 
 
 def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | None, place: WorkerOptions) -> Gradients:

@@ -24,9 +24,25 @@ class Row:
         return self.status in AGREEING
 
 
-class Difference(NamedTuple):
+class _Place(NamedTuple):
     layer: str
-    direction: str  # "forward" or "backward"
+    direction: str  # "forward" or "backward"; in training also "data" or "update"
+
+
+class Difference(_Place):
+    """It unpacks as a pair. In training it also has the step, and the line of the program that took it."""
+
+    step: int | None = None
+    line: str | None = None
+
+    def in_step(self, step: int, line: str) -> Difference:
+        found = Difference(*self)
+        found.step, found.line = step, line or None
+        return found
+
+    def __repr__(self) -> str:
+        more = "" if self.step is None else f", step={self.step}"
+        return f"Difference(layer={self.layer!r}, direction={self.direction!r}{more})"
 
 
 class Cause(NamedTuple):

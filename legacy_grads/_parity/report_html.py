@@ -27,6 +27,7 @@ td:not(:first-child):not(:last-child), th { white-space: nowrap; } tr.bad { colo
 svg { min-width: 760px; font-size: 12px; } svg text { fill: var(--ink); } svg .axis { fill: var(--faint); }
 svg line { stroke: var(--line); } svg line.allowed { stroke: var(--ink); stroke-dasharray: 2 2; }
 svg .ok { fill: var(--ok); } svg .bad { fill: var(--bad); } svg .first { fill: var(--well); }
+svg polyline { fill: none; stroke: var(--faint); stroke-width: 1.5; } svg circle.old { fill: none; stroke: var(--ink); }
 """
 _PANELS = ("output (forward)", "its gradient (backward)", "gradient of the weights")
 _NAME_WIDTH, _PANEL_WIDTH, _GAP, _ROW_HEIGHT, _TOP = 250, 220, 30, 20, 44
@@ -35,26 +36,36 @@ _LEAST_EXPONENT, _MOST_EXPONENT = -9, 0
 
 
 def page_of(report: Contents) -> str:
-    notes = "".join(f"<li>{escape(note)}</li>" for note in notes_of(report))
-    heading = "<br>".join(f"<small>{name}</small> {escape(value)}" for name, value in heading_of(report).items())
-    parts = [
-        f'<h1 class="{_mark(report.ok)}">{escape(result_of(report))}</h1>',
-        f"<p>{escape(coverage_of(report))}</p>",
-        f"<p>{heading}</p>",
-        "<h2>Causes</h2>" if report.causes else "",
-        *map(_cause, report.causes),
+    return page_around(report, "Gradient", result_of(report), coverage_of(report), by_layer(report))
+
+
+def by_layer(report: Contents) -> list[str]:
+    return [
         "<h2>Error by layer</h2>",
         "<p><small>As a share of each tensor's largest entry. The dashes mark what is allowed.</small></p>",
         f'<div class="scroll">{_plot(report)}</div>',
+    ]
+
+
+def page_around(report: Contents, subject: str, result: str, coverage: str, plots: Sequence[str]) -> str:
+    notes = "".join(f"<li>{escape(note)}</li>" for note in notes_of(report))
+    heading = "<br>".join(f"<small>{name}</small> {escape(value)}" for name, value in heading_of(report).items())
+    parts = [
+        f'<h1 class="{_mark(report.ok)}">{escape(result)}</h1>',
+        f"<p>{escape(coverage)}</p>",
+        f"<p>{heading}</p>",
+        "<h2>Causes</h2>" if report.causes else "",
+        *map(_cause, report.causes),
+        *plots,
         notes and f"<h2>Notes</h2><ul>{notes}</ul>",
         "<h2>Figures</h2>",
-        _table("Gradients", (*filter(None, [report.target]), *report.rows), is_open=True),
+        _table("Tensors", (*filter(None, [report.target]), *report.rows), is_open=True),
         _table("Forward pass", report.forward),
         _table("Backward pass", report.backward),
     ]
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>Gradient parity: {report.verdict.upper()}</title><style>{_STYLE}</style>"
+        f"<title>{subject} parity: {report.verdict.upper()}</title><style>{_STYLE}</style>"
     )
     return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n' + "\n".join(parts) + "\n</body></html>\n"
 

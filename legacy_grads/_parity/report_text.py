@@ -13,7 +13,7 @@ _LAYERS_AROUND = 4
 _WIDTH = 100
 
 
-def text_of(report: Contents) -> str:
+def text_of(report: Contents, verdict: str) -> str:
     rows = report.rows if report.target is None else (report.target, *report.rows)
     worst = sorted(rows, key=lambda row: (row.ok, -row.error))[:_MOST_ROWS_SHOWN]
     lines = [*(f"{name}: {value}" for name, value in heading_of(report).items()), ""]
@@ -21,7 +21,10 @@ def text_of(report: Contents) -> str:
     if (
         first is not None
         and report.forward
-        and (first.direction == "backward" or not all(row.ok for row in report.forward))
+        and (
+            first.direction == "backward"
+            or (first.direction == "forward" and not all(row.ok for row in report.forward))
+        )
     ):
         lines += _passage(first.direction, report.forward if first.direction == "forward" else report.backward)
     lines.append(_table("tensor", [row for row in rows if row in worst]))
@@ -32,7 +35,7 @@ def text_of(report: Contents) -> str:
         if lines[-1]:
             lines.append("")
         lines += [*_paragraphs(cause), ""]
-    return "\n".join([*lines, verdict_of(report)])
+    return "\n".join([*lines, verdict])
 
 
 def _table(title: str, rows: Sequence[Row]) -> str:

@@ -9,9 +9,9 @@ from typing import Any
 
 import pytest
 
-from .._parity.record_and_verify import record, verify
 from .._parity.report import Report
 from .._parity.tensor_by_tensor import compare
+from .._proof import record, verify
 from .._values.gradients import Gradients, load_gradients
 from ..errors import RequestError
 from . import summary
@@ -38,7 +38,10 @@ class GradientSnapshot:
         atol: float | None = None,
         **arguments: Any,
     ) -> Report | None:
-        """Fails the test unless the gradients are those of the snapshot. Returns the report, or None on an update."""
+        """Fails the test unless the gradients, or a program's steps, are those of the snapshot.
+
+        Returns the report, or None on an update.
+        """
         __tracebackhide__ = True
         path = self._next_path(name)
         is_result = isinstance(model, Gradients)

@@ -26,9 +26,9 @@ class _Importer(importlib.abc.MetaPathFinder):
         if self._is_starting or name.partition(".")[0] not in _ROOTS:
             return None
         if name in _ROOTS:  # it waits for the import itself, so that a script can first set TensorFlow's variables
-            return importlib.machinery.ModuleSpec(name, _Alias(lambda: self._root(name)), is_package=True)
+            return importlib.machinery.ModuleSpec(name, Alias(lambda: self._root(name)), is_package=True)
         module = self._names and self._names.module(name)
-        return module and importlib.machinery.ModuleSpec(name, _Alias(lambda: module), is_package=True)
+        return module and importlib.machinery.ModuleSpec(name, Alias(lambda: module), is_package=True)
 
     def _root(self, name: str) -> Any:
         if self._names is None:
@@ -55,7 +55,7 @@ class _Importer(importlib.abc.MetaPathFinder):
         self._names = restore(self._era)
 
 
-class _Alias(importlib.abc.Loader):
+class Alias(importlib.abc.Loader):
     """Puts an existing module in the place of the new one."""
 
     def __init__(self, find: Callable[[], Any]) -> None:

@@ -14,6 +14,7 @@ from .stacks import STACK_NAMES
 DEFAULT_TIMEOUT = 3600.0  # seconds for any one answer of a side
 MODES = ("eager", "graph")
 KERAS_WORDS = ("keras2", "keras3")
+RUN = "run"
 
 
 class Side(NamedTuple):
@@ -22,6 +23,7 @@ class Side(NamedTuple):
     stack: str | None = None
     python: str | None = None
     command: tuple[str, ...] = ()  # ends in a Python, which may be on another machine
+    is_under_run: bool = False
 
     @classmethod
     def parse(cls, text: Any, command: Any = None) -> Side:
@@ -30,7 +32,7 @@ class Side(NamedTuple):
         if not isinstance(text, (str, os.PathLike)):
             raise RequestError(f'A side is written like "tf1.15" or "eager,keras3", but got a {type(text).__name__}.')
         text = os.fspath(text)
-        groups = (MODES, KERAS_WORDS, STACK_NAMES)
+        groups = (MODES, KERAS_WORDS, STACK_NAMES, (RUN,))
         words = [word for word in text.split(",") if word.strip()]
         chosen = [list(dict.fromkeys(word.strip() for word in words if word.strip() in group)) for group in groups]
         for group in chosen:
@@ -38,17 +40,17 @@ class Side(NamedTuple):
                 raise RequestError(f"The side {text!r} asks for both {' and '.join(group)}. Keep one.")
         # A path or a command may hold commas of its own.
         rest = ",".join(word for word in words if not any(word.strip() in group for group in groups)).strip()
-        mode, keras, stack = (group[0] if group else None for group in chosen)
+        mode, keras, stack, run = (group[0] if group else None for group in chosen)
         python, prefix = _python_or_command(rest, text) if rest else (None, ())
         if sum(map(bool, (stack, rest, command is not None))) > 1:
             raise RequestError(
                 f"The side {text!r} is given more than one of a stack, a Python and a command. Keep one."
             )
-        return cls(mode, keras, stack, python, prefix if command is None else _words_of(command))
+        return cls(mode, keras, stack, python, prefix if command is None else _words_of(command), bool(run))
 
     def __str__(self) -> str:
         place = self.stack or self.python or " ".join(self.command)
-        return ",".join(filter(None, (place, self.mode, self.keras))) or "default"
+        return ",".join(filter(None, (place, self.mode, self.keras, RUN * self.is_under_run))) or "default"
 
 
 def python_in(folder: str) -> str:

@@ -20,6 +20,10 @@ class ModelSource(NamedTuple):
 
     @classmethod
     def checked(cls, spec: Any, custom_objects: Any, side: Side) -> ModelSource:
+        if side.is_under_run:
+            raise RequestError(
+                f"The side {side} has the word run, which is for a program. Name a .py file, or leave it out."
+            )
         spec = specs.checked(spec, is_here=not side.command)
         if custom_objects is None:
             return cls(spec)
@@ -43,7 +47,7 @@ def open_models(
     workers: Sequence[Worker], sources: Sequence[ModelSource], arguments: Mapping[str, Any]
 ) -> list[ModelSource]:
     """Returns the sources as each worker knows them."""
-    sources = [_delivered(worker, source) for worker, source in zip(workers, sources)]
+    sources = [delivered(worker, source) for worker, source in zip(workers, sources)]
     entering = [
         worker.start(Service.enter, worker.side.mode, worker.side.keras, worker.side.stack, source.spec)
         for worker, source in zip(workers, sources)
@@ -57,7 +61,7 @@ def open_models(
     return sources
 
 
-def _delivered(worker: Worker, source: ModelSource) -> ModelSource:
+def delivered(worker: Worker, source: ModelSource) -> ModelSource:
     """A file that is here, and is not the same behind the command, is sent."""
 
     def there(text: str, path: str | None) -> str:

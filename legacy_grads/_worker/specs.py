@@ -31,6 +31,10 @@ def is_function(spec: str) -> bool:
     return not os.path.exists(spec) and ":" in spec and spec.rpartition(":")[2].isidentifier()
 
 
+def is_program(spec: Any) -> bool:
+    return isinstance(spec, (str, os.PathLike)) and os.fspath(spec).endswith(".py")
+
+
 def checked(spec: Any, *, is_here: bool = True) -> str:
     """Finds a wrong path before any process is started. Behind a command, the file may be on that side alone."""
     if not isinstance(spec, (str, os.PathLike)):
@@ -39,7 +43,7 @@ def checked(spec: Any, *, is_here: bool = True) -> str:
             'Name a saved model, or the function that builds it: "file.py:function".'
         )
     spec = os.fspath(spec)
-    if not is_function(spec) and spec.endswith(".py"):
+    if is_program(spec):
         raise FileError(f"{spec!r} is a Python file. Name the function that builds the model, as in {spec}:build.")
     path = file_of(spec)
     if is_here and path is not None and not os.path.exists(path):

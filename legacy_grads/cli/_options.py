@@ -19,11 +19,32 @@ if TYPE_CHECKING:
     from .._values.selectors import Selector
 
 Command = Callable[..., Any]
-SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2 or keras3. Join them with commas."
+SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2 or keras3; run. Join them with commas."
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
 side = click.option("--on", "side", default="", metavar="SIDE", help=SIDE_HELP)
 data = click.option("--data", metavar="F.npz", help="Arrays named x, y and sample_weight, or after inputs and outputs.")
+
+
+def steps(command: Command) -> Command:
+    """Gives the command `steps`, a `Training`. It comes after the command's other positional arguments."""
+
+    @functools.wraps(command)
+    def run(args: Sequence[str], train_steps: int | None, **others: Any) -> Any:
+        from .._training.api import Training
+
+        return command(steps=Training.checked(args or None, train_steps), **others)
+
+    return _with(
+        run,
+        click.argument("args", metavar="[-- ARGS]", nargs=-1),
+        click.option(
+            "--train-steps",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Steps of training to compare. A model then trains too.  [default for a program: 20]",
+        ),
+    )
 
 
 def _with(command: Command, *options: Callable[[Command], Command]) -> Command:

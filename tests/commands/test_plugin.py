@@ -128,3 +128,18 @@ def test_each_outcome_of_a_mode_comes_back(tmp_path):
         "test_crashes[eager]",
     }
     assert all(text in result.stdout for text in ("said this", "for a reason", "eager mode ended without a result"))
+
+
+@pytest.mark.slow
+def test_a_program_is_recorded_and_verified(tmp_path):
+    program = str(ROOT / "examples/train.py")
+    test = f"""
+import os
+def test_training(gradient_snapshot):
+    gradient_snapshot({program!r}, args=["--optimizer", os.environ["ACTIVATION"]], train_steps=2)
+"""
+    (tmp_path / "test_program.py").write_text(test)
+    result, rows = run_pytest(tmp_path, "--update-gradients", activation="sgd")
+    assert result.returncode == 0 and rows[0][-1] == "recorded", result.stdout
+    result, rows = run_pytest(tmp_path, activation="adam")
+    assert result.returncode == 1 and [row[1:2] + row[3:] for row in rows] == [["DIFFERS", "hidden", "(update)"]]

@@ -15,14 +15,15 @@ from legacy_grads._values.stacks import STACK_NAMES
 from ..conftest import ROOT
 
 ALL = changes.all_changes()
-FOLDERS = {"parity": "_parity", "migrate": "_migrate", "run": "_run", "load": "_loading"}
+FOLDERS = {"parity": "_parity _training", "migrate": "_migrate", "run": "_run", "load": "_loading"}
 PAGES = runpy.run_path(str(ROOT / "scripts/generated_pages.py"))["PAGES"]
 
 
 @functools.lru_cache(maxsize=None)
-def cited_in(folder):
-    """The ids of the entries that stand as `changes.NAME` in the code of a folder."""
-    trees = (ast.parse(path.read_text("utf-8")) for path in (ROOT / "legacy_grads" / folder).rglob("*.py"))
+def cited_in(folders):
+    """The ids of the entries that stand as `changes.NAME` in the code of these folders."""
+    paths = (path for folder in folders.split() for path in (ROOT / "legacy_grads" / folder).rglob("*.py"))
+    trees = (ast.parse(path.read_text("utf-8")) for path in paths)
     return {
         getattr(changes, node.attr).id
         for tree in trees

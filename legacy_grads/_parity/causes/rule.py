@@ -35,11 +35,11 @@ class CauseRule(NamedTuple):
     def fix_for(self, old: str) -> str:
         sentence, gap, code = self.fixes[old].partition("\n\n")
         if old in self.pinned:
-            sentence += f" {_advice_on(self.change.pin)}"
+            sentence += f" {advice_on(self.change.pin)}"
         return sentence + gap + code
 
 
-def _advice_on(pin: str) -> str:
+def advice_on(pin: str) -> str:
     advice = f"The pin for Keras 3 is `{pin}`"
     if "K." in pin:
         return f"{advice}, after `from legacy_grads import backend as K`."

@@ -1,0 +1,184 @@
+"""`parity`, `record` and `verify`. Each compares either one gradient of a model, or the steps of its training."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Mapping, Sequence
+
+from ._engine.api import require_known
+from ._parity import live, record_and_verify
+from ._parity.options import Options
+from ._parity.record_and_verify import WorkerOptions
+from ._parity.report import Report
+from ._training import api as training_api
+from ._training import recording
+from ._training.api import Training
+from ._training.runs import Job
+from ._values.files import Path, format_of
+from ._values.side import DEFAULT_TIMEOUT, Side
+from .errors import RequestError
+
+
+def parity(
+    model: Path,
+    old: Path | Sequence[str] | None = None,
+    new: Path | Sequence[str] | None = None,
+    *,
+    args: Sequence[str] | None = None,
+    train_steps: int | None = None,
+    data: Path | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    new_model: Path | None = None,
+    names: Mapping[str, str] | None = None,
+    own_weights: bool = False,
+    custom_objects: Path | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    **arguments: Any,
+) -> Report:
+    """Compares a program's training, or a model's gradients, on two sides. Each runs the code in a process of its own.
+
+    Args:
+        model: a program, "train.py"; or a saved model, "file.py:function" or "module:function".
+        old, new: comma-separated words: a stack, a Python's path or a command; "eager" or "graph"; "keras2" or
+            "keras3"; and for a program "run". They default to "graph" and "eager".
+        args: the program's arguments.
+        train_steps: how many steps to compare; for a program 20 by default. With it, a model is trained too.
+        data: an `.npz`. Without it, `x`, or data from the function, seeded inputs are made.
+        rtol, atol: as in `compare`.
+        new_model: the new side's spec, where that is a rewrite.
+        names: the new side's name for each variable, weight or layer that cannot be paired unaided.
+        own_weights: whether the new side keeps its own weights. By default it is given the old side's.
+        custom_objects: the "file.py" or module that defines what a saved model needs.
+        timeout: the seconds that any one step of a side may take; None for no limit.
+        arguments: any of `lg.gradients` that are not functions or Keras objects.
+    """
+    options = Options.checked(rtol, atol, names, own_weights)
+    places = [WorkerOptions(side, custom_objects, timeout) for side in (old, new)]
+    return run_parity((model, new_model), places, arguments, data, Training.checked(args, train_steps), options)
+
+
+def record(
+    model: Any,
+    x: Any = None,
+    y: Any = None,
+    path: Path | None = None,
+    *,
+    on: Path | Sequence[str] | None = None,
+    args: Sequence[str] | None = None,
+    train_steps: int | None = None,
+    data: Path | None = None,
+    custom_objects: Path | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    **arguments: Any,
+) -> Any:
+    """Writes what `verify` needs: a snapshot of a model's weights, data and gradients, or a recording of training.
+
+    Returns the `Gradients`; for training, a summary to print.
+
+    Args:
+        model: a Keras model, which is left as it was; or a spec, as for `parity`, which is run in a worker.
+        x, y, arguments: as for `lg.gradients`.
+        path: the `.npz` to write.
+        on: the side to run a spec on.
+        args, train_steps, data, custom_objects, timeout: as for `parity`.
+    """
+    training = Training.checked(args, train_steps)
+    if path is None and training.applies_to(model) and isinstance(x, (str, os.PathLike)):
+        x, path = None, x
+    if path is None:
+        raise RequestError('record needs the file to write: path="model.grads.npz".')
+    arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
+    return run_record(model, path, WorkerOptions(on, custom_objects, timeout), arguments, data, training, Options())
+
+
+def verify(
+    model: Any,
+    path: Path,
+    *,
+    on: Path | Sequence[str] | None = None,
+    args: Sequence[str] | None = None,
+    train_steps: int | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    names: Mapping[str, str] | None = None,
+    own_weights: bool = False,
+    custom_objects: Path | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    **arguments: Any,
+) -> Report:
+    """Holds a model against a snapshot, or a program against a recording, with that file's weights and data.
+
+    Args:
+        model: a Keras model, which gets its own weights back; or a spec, which is run in a worker.
+        on: the side to run a spec on.
+        args, train_steps: as for `parity`. They default to those that were recorded.
+        rtol, atol, names, own_weights, custom_objects, timeout: as for `parity`.
+        arguments: any of `lg.gradients`, to use in place of the recorded one. A function must be passed again.
+    """
+    options, training = Options.checked(rtol, atol, names, own_weights), Training.checked(args, train_steps)
+    return run_verify(model, path, WorkerOptions(on, custom_objects, timeout), arguments, training, options)
+
+
+def run_parity(
+    models: Sequence[Any],
+    places: Sequence[WorkerOptions],
+    arguments: dict[str, Any],
+    data: Path | None,
+    training: Training,
+    options: Options,
+) -> Report:
+    require_known(arguments, "parity")
+    old, new = (
+        _job(name, models[0] if model is None else model, place, default, arguments, data, training)
+        for name, model, place, default in zip(("old", "new"), models, places, ("graph", "eager"))
+    )
+    if training.applies_to(*models):
+        return training_api.parity(old, new, training.steps, options)
+    worker = {"custom_objects": old.custom_objects, "timeout": old.timeout, "verbose": old.verbose}
+    return live.run_parity(models, (old.side, new.side), arguments, options, data=data, **worker)
+
+
+def run_record(
+    model: Any,
+    path: Path,
+    place: WorkerOptions,
+    arguments: dict[str, Any],
+    data: Path | None,
+    training: Training,
+    options: Options,
+) -> Any:
+    if training.applies_to(model):
+        return training_api.record(
+            _job("old", model, place, "", arguments, data, training), path, training.steps, options
+        )
+    options.progress("Recording")
+    return record_and_verify.run_record(model, path, arguments, data, place)
+
+
+def run_verify(
+    model: Any, path: Path, place: WorkerOptions, arguments: dict[str, Any], training: Training, options: Options
+) -> Report:
+    if format_of(path) == recording.FORMAT:
+        return training_api.verify(_job("new", model, place, "", arguments, None, training), path, training, options)
+    if training.applies_to(model):
+        raise RequestError(
+            f"{os.fspath(path)!r} is no recording of training. Record the program first; or, for a snapshot, name the "
+            "function that builds the model, as in file.py:build."
+        )
+    return record_and_verify.run_verify(model, path, arguments, options, place)
+
+
+def _job(
+    name: str,
+    spec: Any,
+    place: WorkerOptions,
+    default: str,
+    arguments: dict[str, Any],
+    data: Path | None,
+    training: Training,
+) -> Job:
+    side = Side.parse(default if place.side is None else place.side)
+    return Job(
+        name, spec, side, training.args or (), place.custom_objects, arguments, data, place.timeout, place.verbose
+    )

@@ -1,0 +1,109 @@
+"""The old side's training in a file, one step to a member. The old stack is not needed again."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from typing import Any, Callable, NamedTuple, Sequence
+
+import numpy as np
+
+from .._values import codec, files
+from ..errors import FileError, ModelError
+from . import rounding
+from .records import Remarks, Step, Thinned
+from .runs import Job, Launcher
+
+FORMAT = "legacy-grads training"
+_VERSION = 1
+
+
+class Recorded(NamedTuple):
+    steps: int
+    remarks: Remarks
+
+    def __str__(self) -> str:
+        idle = [f"No step was taken by {'; '.join(self.remarks.idle)}."] * bool(self.remarks.idle)
+        return "\n".join([f"{self.steps} steps on {self.remarks.runtime}.", *self.remarks.notes, *idle])
+
+
+def write(launcher: Launcher, job: Job, steps: int, path: files.Path) -> Recorded:
+    manifest: dict[str, Any] = {"format": FORMAT, "version": _VERSION}
+    with files.stored_in_parts(path, manifest) as add_array:
+
+        def add(key: str, value: Any) -> None:
+            add_array(key, np.frombuffer(codec.to_bytes(value), np.uint8))
+
+        unmeasured = []
+        with launcher.running(job, thins=True) as (old,):
+            while old.steps < steps:
+                launcher.options.progress(f"Recording step {old.steps + 1} of {steps}")
+                step = old.next_step()
+                if step is None:
+                    break
+                _require_finite(step)
+                launcher.raised_first = step.raised_first
+                add(f"step_{step.number}", step)
+                if step.can_repeat:
+                    add(f"spreads_{step.number}", list(map(old.spreads, rounding.NUDGES)))
+                else:
+                    unmeasured.append(step.number)
+            remarks = old.remarks()
+        spreads = rounding.from_other_runs(launcher, job, unmeasured[-1], thins=True) if unmeasured else []
+        for number in unmeasured:
+            add(f"spreads_{number}", spreads[number - 1 : number])
+        remarks = dataclasses.replace(remarks, notes=[*launcher.notes, *remarks.notes])
+        add("run", {"remarks": remarks, "data": launcher.data})
+        manifest.update(
+            spec=job.spec, args=list(job.args), steps=old.steps, has_ended=old.has_ended, stack=job.side.stack
+        )
+    return Recorded(old.steps, remarks)
+
+
+def _require_finite(step: Step) -> None:
+    arrays = [each.sample if isinstance(each, Thinned) else each for each in step.after.values()]
+    if not all(map(math.isfinite, step.losses)) or not all(np.isfinite(each).all() for each in arrays):
+        raise ModelError(
+            f"At step {step.number} the loss or a weight is NaN or infinite, which never agrees with anything. "
+            "Record fewer steps, or a run that gives finite numbers."
+        )
+
+
+class Recording:
+    """It answers as a running old side does."""
+
+    def __init__(self, path: files.Path) -> None:
+        self.steps = 0
+        self._path = path
+        manifest, _ = files.read_stored(path, FORMAT, _VERSION, limited=True, whole=False)
+        try:
+            self.spec, self.args, self.stack = str(manifest["spec"]), list(manifest["args"]), manifest["stack"]
+            self.length, self.is_whole = int(manifest["steps"]), bool(manifest["has_ended"])
+            run = self._read("run")
+            self._remarks, self.data = run["remarks"], run["data"]
+        except (KeyError, TypeError, ValueError) as error:
+            raise self._damaged(error) from error
+
+    def next_step(self) -> Step | None:
+        if self.steps == self.length:
+            return None
+        self.steps += 1
+        return self._read(f"step_{self.steps}")
+
+    def measures(self) -> Sequence[Callable[[], rounding.Spreads]]:
+        """Of the last step."""
+        return [each.copy for each in self._read(f"spreads_{self.steps}")]
+
+    def remarks(self) -> Remarks:
+        return self._remarks
+
+    def _read(self, key: str) -> Any:
+        content = files.read_member(self._path, key).tobytes()
+        try:
+            return codec.from_bytes(content)
+        except Exception as error:  # zipfile, json and NumPy each raise their own kinds
+            raise self._damaged(error) from error
+
+    def _damaged(self, error: Exception) -> FileError:
+        return FileError(f"{os.fspath(self._path)!r} is damaged ({error!r}). Record it again.")

@@ -1,0 +1,72 @@
+"""The report of a training comparison."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from .._parity.report import Report, finite
+from .._parity.report_contents import Difference
+from .._parity.report_html import page_around
+from .._parity.report_text import text_of
+from .ledger import Figures
+from .plots import by_step
+
+_WORDS = {"data": "the data", "forward": "the forward pass", "backward": "the gradients", "update": "the update"}
+
+
+@dataclass(frozen=True, repr=False)
+class TrainingReport(Report):
+    _steps: tuple[Figures, ...] = ()
+    _rtol: float = 0.0
+    _repeats: bool = True  # False if a second run of the old side parted from the first
+
+    @property
+    def first_difference(self) -> Difference | None:
+        """The first step that differs, and where in it the sides part."""
+        return self._located
+
+    @property
+    def max_error(self) -> float:
+        """The largest error of any step, leaving out what was shown to be rounding."""
+        return max((each.error for each in self._steps), default=math.inf)
+
+    def to_html(self) -> str:
+        """One page that needs no other file, with both losses and the error plotted by step."""
+        return page_around(self, "Training", self._result(), self._coverage(), by_step(self._steps, self._rtol))
+
+    def __repr__(self) -> str:
+        return text_of(self, f"{self._result()} {self._coverage()}")
+
+    def _as_json(self) -> dict[str, Any]:
+        first = self.first_difference
+        return {
+            **super()._as_json(),
+            "summary": f"{self._result()} {self._coverage()}",
+            "first_difference": first and {**first._asdict(), "step": first.step, "line": first.line},
+            "steps": [
+                {name: finite(value) if isinstance(value, float) else value for name, value in each._asdict().items()}
+                for each in self._steps
+            ],
+        }
+
+    def _result(self) -> str:
+        first = self.first_difference
+        if first is None:
+            excused = sum(row.status in ("within noise", "zero") for row in self.rows)
+            more = f" Tensors beyond the tolerance by rounding alone: {excused}." * bool(excused)
+            steps = "the one step agrees" if len(self._steps) == 1 else f"all {len(self._steps)} steps agree"
+            return f"OK: {steps}. The largest error is {self.max_error:.1e}.{more}"
+        place = f"step {first.step}" + (f" ({first.line})" if first.line else "")
+        if not self._repeats:
+            return f"UNRESOLVED: the old side does not repeat itself. The sides part at {place}."
+        if self.verdict == "unresolved":
+            return f"UNRESOLVED: at {place}, rounding could not be told from a fault."
+        causes = ", ".join(dict.fromkeys(cause.id for cause in self.causes))
+        reason = f"Cause: {causes}." if causes else "No known change between versions explains it."
+        return f"DIFFERENT: first at {place}, in {_WORDS[first.direction]}, at {first.layer}. {reason}"
+
+    def _coverage(self) -> str:
+        limits = "".join(f", {each}" for each in (self._scope.limits if self._scope else ()))
+        return f"Compared up to step {len(self._steps)}, each from the old side's weights and with its noise{limits}."

@@ -1,0 +1,97 @@
+"""Runs the user's program in a worker, as `python` would, but with nobody at the keyboard."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.abc
+import importlib.machinery
+import io
+import os
+import sys
+import threading
+import traceback
+from typing import Any, Callable, NoReturn, Sequence
+
+from ..._run.importer import Alias
+from ..._run.script import run_path
+from ...errors import Error
+from ..records import Ending
+from ..watch import callers
+
+_OURS = os.path.join("legacy_grads", "_training")
+_LIBRARIES = ("tensorflow", "keras", "tf_keras")
+
+
+def run(path: str, args: Sequence[str], start: Callable[[], None], stop: Callable[[Ending], NoReturn]) -> Ending:
+    """Calls `start` when the program first imports TensorFlow or Keras, since it may set their variables first."""
+    os.environ["MPLBACKEND"] = "Agg"
+    sys.stdin = _NoInput(stop)
+    sys.meta_path.insert(0, _OnFirstImport(start))
+    sys.path.insert(0, "")  # the place of the program's folder
+    raised: list[BaseException] = []
+    sys.excepthook = lambda kind, error, trace: raised.append(error)
+    try:
+        status: Any = run_path(path, args)
+    except SystemExit as error:
+        status = error.code
+    if raised and _is_in_the_watch(raised[0]):
+        whole = "".join(traceback.format_exception(type(raised[0]), raised[0], raised[0].__traceback__)).rstrip()
+        return Ending(f"could not be followed. The fault is ours: please report it to legacy-grads.\n{whole}")
+    if raised:
+        return Ending(f"crashed:\n{_traceback_of(raised[0])}")
+    if status:
+        return Ending(f"exited with {f'status {status}' if isinstance(status, int) else repr(status)}.", shows_log=True)
+    vars(threading)["_shutdown"]()  # as Python waits for the program's threads
+    return Ending()
+
+
+def _is_in_the_watch(error: BaseException) -> bool:
+    """A wrapper that only passes a call on to a function in C is the last frame of the program's own errors too."""
+    last = traceback.extract_tb(error.__traceback__)[-1:]
+    return not isinstance(error, Error) and any(
+        _OURS in each.filename and "original(" not in (each.line or "") for each in last
+    )
+
+
+def _traceback_of(error: BaseException) -> str:
+    """Without the frames that the watch adds."""
+    if isinstance(error, Error):
+        return str(error)
+    report = traceback.TracebackException.from_exception(error)
+    link: Any = report
+    while link is not None:
+        link.stack[:] = [each for each in link.stack if _OURS not in each.filename]
+        link = link.__cause__ or link.__context__
+    return "".join(report.format()).rstrip()
+
+
+class _NoInput(io.TextIOBase):
+    def __init__(self, stop: Callable[[Ending], NoReturn]) -> None:
+        self._stop = stop
+
+    def _wait(self, *size: Any) -> NoReturn:
+        self._stop(
+            Ending(f"waits for input at {callers.program_line()}, and can be given none. Pass it as an argument.")
+        )
+
+    read = readline = _wait
+
+    @property
+    def buffer(self) -> _NoInput:
+        return self
+
+
+class _OnFirstImport(importlib.abc.MetaPathFinder):
+    def __init__(self, start: Callable[[], None]) -> None:
+        self._start = start
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        is_an_import = sys._getframe(2).f_code.co_name == "_find_and_load_unlocked"  # and not a question
+        if name not in _LIBRARIES or not is_an_import:
+            return None
+        return importlib.machinery.ModuleSpec(name, Alias(lambda: self._imported(name)), is_package=True)
+
+    def _imported(self, name: str) -> Any:
+        sys.meta_path.remove(self)
+        self._start()
+        return importlib.import_module(name)

@@ -1,0 +1,162 @@
+"""The service of a worker that trains. A request that starts or resumes the training returns at the next step."""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+import operator
+from typing import Any, Iterator, Mapping, NoReturn, Sequence
+
+from ..._keras import process
+from ..._keras.families import default_family, family_of
+from ..._parity.probes.service import ParityService
+from ..._parity.probes.subjects import compared_subject
+from ..._parity.records import SharedData
+from ..._run.enable import enable_legacy
+from ..._tensorflow.core import process_mode, tf
+from ..._values import nest
+from ..._values.names import listed
+from ..._worker.subjects import overridden
+from ...errors import ModelError
+from ..records import Ending, Outcome, Part, Remarks, Step
+from ..watch import in_graph, streams
+from ..watch.scratch import Scratch
+from ..watch.steps import Taken
+from ..watch.watch import Watch
+from . import program
+from .follower import Follower
+from .leader import Leader
+
+
+class TrainingService(ParityService):
+    _part: Part
+    _watch: Watch
+    _role: Leader | Follower
+    _kept: Taken | None = None
+    _model: Any
+
+    def take_part(self, part: Part) -> None:
+        self._part = part
+        self._watch = watch = Watch(Scratch(self._folder, part.started))
+        self._role = Follower(watch, self._told, part) if part.follows else Leader(watch, self._told, part.thins)
+        watch.steps.role = self._role
+        watch.raised_first.update(part.raised_first)
+        watch.scratch.install()
+        streams.install()
+        if part.era is not None:
+            enable_legacy(part.era)
+
+    def _told(self, result: Any) -> Any:
+        with self._watch.steps.paused.entered():
+            return self.hand_back(result)
+
+    def _enter(self, spec: str | None = None) -> None:
+        """What TensorFlow draws while it is imported differs between versions, and is none of the program's."""
+        part = self._part
+        with streams.drawing_from(streams.Stream(5)):
+            if part.era is None:
+                self.enter(part.mode, part.keras, part.stack, spec)
+            else:
+                importlib.import_module("tensorflow")
+                importlib.import_module("keras")
+                process.set_mode(part.mode)
+            self._watch.install()
+        if not tf.executing_eagerly() and not tf.compat.v1.get_default_graph().version:
+            tf.compat.v1.reset_default_graph()  # a program can turn to eager mode only while there is no graph
+
+    def run_program(self, path: str, args: Sequence[str], names: Mapping[str, str]) -> Step | Ending | None:
+        """A follower answers None when it first needs the old side's step."""
+        process.require_tensorflow_backend("The side's command")
+        if isinstance(self._role, Follower):
+            self._role.begin(names, is_spec=False)
+
+        def start() -> None:
+            process.require_tensorflow_backend(path)
+            self._enter()
+
+        return self._ended(program.run(path, args, start, self._stop))
+
+    def _ended(self, ending: Ending) -> Ending:
+        self._watch.steps.end(has_crashed=bool(ending.problem))
+        self._watch.steps.paused.count += 1
+        return ending
+
+    def _stop(self, ending: Ending) -> NoReturn:
+        self._ended(ending)
+        while True:
+            self.hand_back(ending)
+
+    def resume(self, step: Step | None) -> Step | Outcome | Ending:
+        """The server answers this itself, for as long as the training waits in `hand_back`."""
+        return Ending()
+
+    def open_spec(self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any]) -> None:
+        self._enter(spec)
+        opened = self._opened(spec, custom_objects)
+        self._model, self._arguments = opened.get("model"), overridden(opened, arguments)
+        if getattr(self._model, "optimizer", None) is None:
+            raise ModelError(
+                f"{spec} gives no compiled Keras model, so it has no optimizer to train with. Compile the model, or "
+                "name the program that trains it."
+            )
+        self._subject = compared_subject(opened, arguments)
+
+    def train_spec(self, data: SharedData, names: Mapping[str, str]) -> Step | Ending | None:
+        if isinstance(self._role, Follower):
+            self._role.begin(names, is_spec=True)
+        class_weight = self._arguments.get("class_weight")
+        for x, y, weights in itertools.cycle(list(_cut(data, self._arguments.get("batch_size")))):
+            self._model.train_on_batch(
+                _single(x), _single(y), sample_weight=_single(weights), class_weight=class_weight
+            )
+            self._watch.steps.settle()
+        return Ending()
+
+    def spreads(self, size: float) -> dict[str, float]:
+        assert isinstance(self._role, Leader)
+        return self._role.spreads(size)
+
+    def keep_model(self) -> None:
+        """The last step's, for `examine`."""
+        last = self._role.last
+        self._kept = last and Taken({}, model=last.model, batch=last.batch)
+
+    def examine(self) -> bool:
+        """Makes the kept model and its batch the subject of a comparison of gradients. False if that cannot be."""
+        if (
+            self._kept is None
+            or self._kept.batch is None
+            or family_of(self._kept.model) is None
+            or in_graph.called_back
+        ):
+            return False
+        self._watch.noise.is_fixed = True
+        arguments = dict(zip(("x", "y", "sample_weight"), self._kept.batch))
+        self._subject = compared_subject({"model": self._kept.model, **arguments, "training": True}, {})
+        return True
+
+    def remarks(self) -> Remarks:
+        watch, notes = self._watch, self._role.notes() if isinstance(self._role, Follower) else []
+        if watch.noise.unshared:
+            notes.append(f"The noise of {listed(sorted(watch.noise.unshared))} cannot be shared between the sides.")
+        if watch.raised_first and isinstance(self._role, Leader):
+            orders = dict.fromkeys("raised" if each else "read" for each in watch.raised_first.values())
+            notes.append(
+                "Standalone Keras reads its step counter while it raises it. Each optimizer was held to the order of "
+                f"its first step, where the counter was {' or '.join(orders)} first."
+            )
+        family = (self._role.last and family_of(self._role.last.model)) or default_family()
+        runtime = f"TensorFlow {tf.__version__}, {family}, {process_mode()} mode"
+        runtime += f", under run as {self._part.era}" if self._part.era else ""
+        return Remarks(runtime, notes, watch.idle(), list(watch.scratch.saved))
+
+
+def _cut(data: SharedData, size: int | None) -> Iterator[Any]:
+    for batch in data.batches:
+        rows = nest.leaves(batch[0])[0].shape[0]
+        for first in range(0, rows, size or rows):
+            yield nest.map_leaves(operator.itemgetter(slice(first, first + (size or rows))), batch)
+
+
+def _single(part: Any) -> Any:
+    return part[0] if isinstance(part, list) and len(part) == 1 else part

@@ -1,0 +1,190 @@
+"""The caller's view of a side that trains: a program or a model spec in a worker."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import time
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
+
+from .._parity import scope
+from .._parity.matching import Matching
+from .._parity.options import Options
+from .._parity.probes.service import ParityService
+from .._parity.probes.subjects import ComparedSubject
+from .._parity.records import SharedData
+from .._run.eras import ERA_NAMES
+from .._values.files import Path, read_arrays
+from .._values.side import Side
+from .._worker import specs
+from .._worker.client import Worker
+from .._worker.opening import ModelSource, delivered
+from ..errors import FileError, ModelError, RequestError
+from .records import Ending, Outcome, Part, Remarks, Step
+from .roles.service import TrainingService
+
+# With another seed for its hashes, a set of words would give each side another vocabulary.
+_VARIABLES = {"PYTHONHASHSEED": "0"}
+_FOR_SPECS = ("x", "y", "sample_weight", "class_weight", "batch_size", "steps")
+
+
+class Job(NamedTuple):
+    """What one side is to run."""
+
+    name: str  # "old" or "new"
+    spec: Any
+    side: Side
+    args: Sequence[str] = ()
+    custom_objects: Any = None
+    arguments: Mapping[str, Any] = {}  # for a model spec
+    data: Path | None = None
+    timeout: float | None = None
+    verbose: bool = False
+    era: str = ERA_NAMES[0]  # for the side word `run`
+
+    @property
+    def is_program(self) -> bool:
+        return specs.is_program(self.spec)
+
+    def checked(self) -> Job:
+        allowed = () if self.is_program else _FOR_SPECS
+        extra = [key for key in self.arguments if key not in allowed]
+        if self.is_program:
+            extra += [key for key in ("data", "custom_objects") if getattr(self, key) is not None]
+        if extra:
+            why = "A program brings its own model and data" if self.is_program else "A model trains as it was compiled"
+            raise RequestError(f"{why}, so `{extra[0]}` does not apply. Leave it out.")
+        if not self.is_program:
+            if self.args:
+                raise RequestError(f"Only a program takes arguments, and {self.spec} is a model. Leave them out.")
+            return self._replace(**ModelSource.checked(self.spec, self.custom_objects, self.side)._asdict())
+        if not self.side.command and not os.path.isfile(self.spec):
+            raise FileError(f"There is no file {os.fspath(self.spec)!r}. Name the program that trains.")
+        return self._replace(spec=os.fspath(self.spec))
+
+
+class Run:
+    def __init__(self, job: Job, worker: Worker) -> None:
+        self.job = job
+        self.worker = worker
+        self.steps = 0
+        self.has_ended = False
+        self._first: Callable[[], Any] | None = None
+
+    def start_program(self, names: Mapping[str, str]) -> None:
+        self._first = self.worker.start(TrainingService.run_program, self.job.spec, list(self.job.args), dict(names))
+
+    def start_spec(self, data: SharedData, names: Mapping[str, str]) -> None:
+        self._first = self.worker.start(TrainingService.train_spec, data, dict(names))
+
+    def next_step(self) -> Step | None:
+        """None once the program has ended."""
+        first, self._first = self._first, None
+        return self._taken(first() if first else self.worker.ask(TrainingService.resume, None))
+
+    def follow(self, step: Step | None) -> Outcome | None:
+        first, self._first = self._first, None
+        return self._taken((first and first()) or self.worker.ask(TrainingService.resume, step))
+
+    def _taken(self, answer: Any) -> Any:
+        if not isinstance(answer, Ending):
+            self.steps += 1
+            return answer
+        self.has_ended = True
+        program = f"On the {self.job.name} side, {self.job.side}, {self.job.spec}"
+        if answer.problem:
+            when = f"after step {self.steps} " if self.steps else ""
+            raise ModelError(f"{program} {when}{answer.problem}{self.worker.end_of_log() if answer.shows_log else ''}")
+        if not self.steps:
+            raise ModelError(
+                f"{program} ended without a step: it updated no weight and took no gradient in this process. Pass the "
+                "arguments that make it train, after `--`. For one gradient of a model, name the function that builds "
+                f"it, as in {self.job.spec}:build.{self.worker.end_of_log()}"
+            )
+        return None
+
+    def spreads(self, size: float) -> dict[str, float]:
+        return self.worker.ask(TrainingService.spreads, size)
+
+    def remarks(self) -> Remarks:
+        return self.worker.ask(TrainingService.remarks)
+
+
+class Launcher:
+    """Starts the runs of one comparison."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.notes: list[str] = []
+        self.data: SharedData | None = None  # of a model spec, once the old side has chosen it
+        self.raised_first: dict[int, bool] = {}  # what later runs of the old side take over from its first
+        self._started = time.time()
+
+    @contextlib.contextmanager
+    def running(
+        self, leader: Job | None, followers: Sequence[tuple[Job, float]] = (), thins: bool = False
+    ) -> Iterator[list[Run]]:
+        """Each follower comes with the size of its nudge. All start at once."""
+        parts = [(job, self._part(job, follows=True, nudge=nudge)) for job, nudge in followers]
+        if leader is not None:
+            parts.insert(0, (leader, self._part(leader, follows=False, thins=thins)))
+        with contextlib.ExitStack() as stack:
+            runs = [Run(job, stack.enter_context(_worker_for(job))) for job, _ in parts]
+            for wait in [run.worker.start(TrainingService.take_part, part) for run, (_, part) in zip(runs, parts)]:
+                wait()
+            if runs[0].job.is_program:
+                for run in runs:
+                    run.start_program(self._names_for(run))
+            else:
+                self._start_specs(runs, has_leader=leader is not None)
+            yield runs
+
+    def _part(self, job: Job, **role: Any) -> Part:
+        side, options = job.side, self.options
+        part = Part(side.mode, side.keras, side.stack, job.era if side.is_under_run else None, self._started, **role)
+        if job.name == "old":
+            return dataclasses.replace(part, raised_first=self.raised_first)
+        return dataclasses.replace(part, rtol=options.rtol, atol=options.atol, own_weights=options.own_weights)
+
+    def _names_for(self, run: Run) -> Mapping[str, str]:
+        return self.options.names if run.job.name == "new" else {}
+
+    def _start_specs(self, runs: list[Run], has_leader: bool) -> None:
+        sources = [delivered(run.worker, ModelSource(run.job.spec, run.job.custom_objects)) for run in runs]
+        opening = [
+            run.worker.start(TrainingService.open_spec, spec, objects, run.job.arguments)
+            for run, (spec, objects) in zip(runs, sources)
+        ]
+        for wait in opening:
+            wait()
+        if self.data is None:
+            first = runs[0]
+            named = None if first.job.data is None else read_arrays(first.job.data)
+            self.notes = first.worker.ask(ComparedSubject.choose_data, named)
+            self.data = first.worker.ask(ComparedSubject.data)
+        assert self.data is not None
+        for run in runs:
+            run.worker.ask(ComparedSubject.set_data, self.data)
+        names = [
+            self._paired(runs[0], run) if has_leader and run.job.name == "new" else self._names_for(run) for run in runs
+        ]
+        for run, its_names in zip(runs, names):
+            run.start_spec(self.data, its_names)
+
+    def _paired(self, old: Run, new: Run) -> dict[str, str]:
+        """Two finished models pair by their graphs, as they do for one gradient."""
+        outlines = [run.worker.ask(ParityService.outline) for run in (old, new)]
+        weights = [run.worker.ask(ComparedSubject.weights) for run in (old, new)]
+        matching = Matching(outlines, weights, self.options.names)
+        models = scope.Models(old.job.spec, new.job.spec, scope.is_saved(old.job.spec) and scope.is_saved(new.job.spec))
+        self.notes += [] if matching.obstacles else scope.of_weights(matching, models, self.options.own_weights)[0]
+        layers = matching.layers
+        holders = {key.rpartition("/")[0] for key in weights[0]}
+        pairs = [(one.rpartition("/")[2], other.rpartition("/")[2]) for one, other in layers.items() if one in holders]
+        is_plain = len({one for one, _ in pairs}) == len({other for _, other in pairs}) == len(pairs)
+        return {**(dict(pairs) if is_plain else {}), **self.options.names}
+
+
+def _worker_for(job: Job) -> Worker:
+    return Worker(job.side, service=TrainingService, verbose=job.verbose, timeout=job.timeout, variables=_VARIABLES)

@@ -1,0 +1,128 @@
+"""The comparison of one step, against optimizers written by hand."""
+
+import numpy as np
+import pytest
+
+from legacy_grads._training import causes, rounding
+from legacy_grads._training.records import BATCH, Check, Facts, OptimizerFacts, Step, Weight
+from legacy_grads._training.roles import batches
+from legacy_grads._training.roles.checks import Checks
+from legacy_grads._training.roles.first_values import FirstValues
+from legacy_grads._training.roles.nudging import nudged
+from legacy_grads._training.roles.pairing import Pairing
+
+from ..conftest import ROOT
+
+
+def adam(rate=1e-3, beta_2=0.999, epsilon=1e-7):
+    first = second = count = 0
+
+    def update(gradient):
+        nonlocal first, second, count
+        first, second, count = 0.9 * first + 0.1 * gradient, beta_2 * second + (1 - beta_2) * gradient**2, count + 1
+        return -rate * np.sqrt(1 - beta_2**count) / (1 - 0.9**count) * first / (np.sqrt(second) + epsilon)
+
+    return update
+
+
+def agreeing_steps(seed, new_rule):
+    """Both sides' gradients carry float32 noise, and a tenth of their entries are nothing else."""
+    random, checks, old_rule, agreed = np.random.RandomState(seed), Checks(None, None), adam(), []
+    weight = (0.1 * random.randn(200)).astype("float32")
+    for _ in range(10):
+        exact = random.randn(200) * 10 ** random.uniform(-3, 0, 200) * (np.arange(200) >= 20)
+        old, new = ((exact + 1e-7 * random.randn(200)).astype("float32") for _ in range(2))
+        after = [(weight + rule(each)).astype("float32") for rule, each in ((old_rule, old), (new_rule, new))]
+        found = checks.gradients({"w": (old, new)}) + checks.updates({"w": (weight, *after)}, {"w": ""})
+        agreed.append(all(each.ok for each in found))
+        weight = after[0]
+    return agreed
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_noise_that_adam_enlarges_is_excused_and_another_rule_is_not(seed):
+    assert all(agreeing_steps(seed, adam()))
+    for rule in (adam(rate=1.001e-3), adam(beta_2=0.99), adam(epsilon=1e-6), lambda gradient: 0 * gradient):
+        assert not all(agreeing_steps(seed, rule))
+
+
+def test_nan_never_agrees():
+    both = np.array([1.0, np.nan])
+    assert Checks(None, None).values("loss", "loss", both, both).status == "not finite"
+
+
+def test_a_nudge_keeps_ties_and_round_numbers():
+    weights = np.array([0.3, 0.3, -0.3, 0.0, 1.0, 0.5], "float32")
+    up, down = nudged(weights, 2.0**-18), nudged(weights, -(2.0**-18))
+    assert up[0] == up[1] == -up[2] and up[3:].tolist() == [0, 1, 0.5]
+    assert (up[0] - weights[0]) * (down[0] - weights[0]) < 0
+
+
+@pytest.mark.parametrize(
+    ("spreads", "is_proportional", "status"),
+    [
+        ([1e-3], False, "within noise"),
+        ([1e-6, 1e-3], False, "within noise"),
+        ([1e-6, 1e-6, 1e-3], False, "unresolved"),
+        ([1e-6, 1e-6, 1e-6], False, "differs"),
+        ([0.5], False, "unresolved"),
+        ([1e-3], True, "unresolved"),
+        ([1e-6, 1e-3], True, "differs"),
+    ],
+)
+def test_what_a_measured_spread_excuses(spreads, is_proportional, status):
+    check = Check("gradient", "w", "differs", 2e-3, 1e-4, "", 1.0, 1.0, is_proportional, may_be_rounding=True)
+    assert rounding.settled([check], [{check.name: each}.copy for each in spreads])[0].status == status
+
+
+def test_rows_may_move_only_together():
+    x, y, order = np.arange(8.0).reshape(4, 2), np.arange(4), [2, 0, 3, 1]
+    step = Step(1, data={"x 0": x, "y 0": y}, data_kind=BATCH)
+    for labels, agrees in ((y[order], True), (y, False)):
+        given, checks = batches.with_old_data(step, {"x 0": x[order], "y 0": labels}, BATCH, Checks(None, None))
+        assert all(each.ok for each in checks) == agrees
+        assert np.array_equal(given["x 0"], x) and np.array_equal(given["y 0"], y)
+
+
+def test_pairs_by_the_map_then_by_name_then_by_place():
+    def dense(name, rank, is_named=False):
+        return Weight(f"{name}/kernel", (3, 3), True, name, "Dense", rank, is_named)
+
+    pairing = Pairing({"dense_3": "head"})
+    pairing.old = {each.key: each for each in (dense("dense_1", 0), dense("top", 1, True), dense("dense_3", 2))}
+    found = list(
+        map(pairing.pair, (dense("head", 1, True), dense("top", 2, True), dense("dense", 0), dense("dense_9", 3)))
+    )
+    assert found == ["dense_3/kernel", "top/kernel", "dense_1/kernel", None]
+
+
+@pytest.mark.parametrize(("scale", "is_noted"), [(1.0, False), (1.5, True)])
+def test_another_spread_of_first_values_is_noted(scale, is_noted):
+    random, values = np.random.RandomState(0), FirstValues()
+    values.compare("w", random.randn(30, 30), scale * random.randn(30, 30))
+    assert bool(values.notes()) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "slope", "expected"),
+    [
+        (("Adam", "2.2.4", {}), ("Adam", "3.3.0", {}), 1.344, ["step_counter_race"]),
+        (("Adam", "2.2.4", {}), ("Adam", "3.3.0", {}), 1.2, []),
+        (("Adagrad", "2.10.0", {}), ("Adagrad", "3.3.0", {}), 0.9, ["adagrad_epsilon"]),
+        (("Adagrad", "2.10.0", {}), ("Adagrad", "", {}), 0.9, []),
+        (("SGD", "2.10.0", {"lr": 0.1}), ("SGD", "2.15.0", {"lr": 0.1}), 0.1, ["lr_argument"]),
+    ],
+)
+def test_a_cause_needs_both_its_settings_and_its_effect(old, new, slope, expected):
+    def side(kind, family, given):
+        settings = {"learning_rate": 0.01, **({"beta_1": 0.9, "beta_2": 0.999} if kind == "Adam" else {})}
+        facts = Facts([OptimizerFacts(kind, family, settings, given, 0)], family or "3.3.0", "2.16.0")
+        return causes.Side(facts, {"w": Weight("w", (3,), True)})
+
+    seen = causes.Evidence(side(*old), side(*new), [Check("update", "w", "differs", 0.3, slope=slope)])
+    assert [cause.id for cause in causes.causes_in(seen, 1)] == expected
+
+
+def test_the_page_lists_every_cause():
+    page = (ROOT / "docs/programs.md").read_text("utf-8")
+    assert [change.id for change, _ in causes.RULES if f"`{change.id}`" not in page] == []
