@@ -3,80 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
-
-import numpy as np
+from typing import Callable, Iterator, Sequence
 
 from .. import _changes as changes
 from .._changes import Change
-from .._changes.versions import TF_1_15, Version
 from .._parity.causes.rule import advice_on
 from .._parity.report_contents import Cause
 from .._values.names import listed
-from .records import GRADIENT, LOSS, MOVES, UPDATE, Check, Draw, Facts, OptimizerFacts, Weight
+from .evidence import Evidence
+from .records import GRADIENT, LOSS, Check, Weight
 
 _WRAPPERS = ("Bidirectional", "TimeDistributed")
-_NO_OPTIMIZER = OptimizerFacts("", "", {}, {}, 0)
-
-
-class Side(NamedTuple):
-    facts: Facts
-    weights: Mapping[str, Weight]  # by the old side's keys
-
-    @property
-    def optimizer(self) -> OptimizerFacts:
-        return self.facts.optimizers[0] if self.facts.optimizers else _NO_OPTIMIZER
-
-    @property
-    def kind(self) -> str:
-        return self.optimizer.kind.replace("Optimizer", "").lower()
-
-    @property
-    def keras(self) -> Version:
-        return Version.of(self.facts.family or "2.2.4-tf", self.facts.tensorflow)
-
-    @property
-    def optimizers_keras(self) -> Version | None:
-        """None for one of tf.train, the user's own, or a pin."""
-        return Version.of(self.optimizer.family, self.facts.tensorflow) if self.optimizer.family else None
-
-    def number(self, name: str) -> float:
-        value = self.optimizer.settings.get(name)
-        return value if isinstance(value, float) else 0.0
-
-
-class Evidence(NamedTuple):
-    old: Side
-    new: Side
-    failing: Sequence[Check]
-
-    def updates(self) -> list[Check]:
-        """Those that an optimizer made of gradients that agree."""
-        return [each for each in self.failing if each.phase == UPDATE and not each.may_be_rounding and self.old.kind]
-
-    def sparse_updates(self) -> list[Check]:
-        """If no others differ."""
-        return self.updates() if all(each.key in self.old.facts.sparse for each in self.updates()) else []
-
-    def statistics(self) -> list[Check]:
-        return [each for each in self.failing if each.phase == UPDATE and "moving_" in each.key.rpartition("/")[2]]
-
-    def lone_moves(self, side: str) -> list[tuple[Check, Weight]]:
-        """The weights that only this side moves, each with the new side's record of it."""
-        lone = [each for each in self.failing if each.phase == MOVES and each.slope == (side == "new")]
-        return [(each, self.new.weights[each.key]) for each in lone if each.key in self.new.weights]
-
-    def separates(self, change: Change) -> bool:
-        return change.separates(self.old.keras, self.new.keras)
-
-    def separates_optimizers(self, change: Change, *kinds: str) -> bool:
-        old, new = self.old.optimizers_keras or TF_1_15, self.new.optimizers_keras
-        is_of_kind = self.old.kind == self.new.kind and (not kinds or self.old.kind in kinds)
-        return new is not None and change.separates(old, new) and is_of_kind
-
-    def has_one_rate(self) -> bool:
-        return self.old.number("learning_rate") == self.new.number("learning_rate")
 
 
 def _if(condition: object, checks: Sequence[Check]) -> Sequence[Check]:
@@ -87,15 +24,10 @@ def _default_rate(kind: str, rate: float) -> Callable[[Evidence], Sequence[Check
     def find(seen: Evidence) -> Sequence[Check]:
         rates = seen.old.number("learning_rate"), seen.new.number("learning_rate")
         return _if(
-            seen.old.kind == seen.new.kind == kind and rates == (rate, 0.001), [*seen.updates(), *_stalled(seen)]
+            seen.old.kind == seen.new.kind == kind and rates == (rate, 0.001), [*seen.updates(), *seen.stalled()]
         )
 
     return find
-
-
-def _stalled(seen: Evidence) -> list[Check]:
-    """A step may become too small for a weight's precision."""
-    return [check for check, _ in seen.lone_moves("old")]
 
 
 def _epsilon(change: Change, kind: str) -> Callable[[Evidence], Sequence[Check]]:
@@ -186,6 +118,11 @@ def _frozen_later(seen: Evidence) -> Sequence[Check]:
     ]
 
 
+def _frozen_statistics(seen: Evidence) -> Sequence[Check]:
+    moved = [check for check, new in seen.lone_moves("new") if new.leaf.startswith("moving_")]
+    return _if(seen.old.keras.is_standalone and not seen.new.keras.is_standalone, moved)
+
+
 def _is_wrapped(seen: Evidence, weight: Weight) -> bool:
     return weight.kind in _WRAPPERS or seen.new.facts.layers.get(weight.layer, {}).get("is_wrapped", False)
 
@@ -234,7 +171,7 @@ RULES: Sequence[tuple[Change, Callable[[Evidence], Sequence[Check]]]] = (
     ),
     (changes.EMBEDDING_CLIPPING, _embedding_clipping),
     (changes.SPARSE_CLIPVALUE, _sparse(changes.SPARSE_CLIPVALUE, lambda seen: seen.old.number("clipvalue"))),
-    (changes.TRAINABLE_AFTER_COMPILE, _frozen_later),
+    (changes.TRAINABLE_AFTER_COMPILE, lambda seen: _frozen_later(seen) or _frozen_statistics(seen)),
     (changes.FROZEN_WRAPPERS, _wrapper(changes.FROZEN_WRAPPERS, "new")),
     (changes.WRAPPING_UNFREEZES, _wrapper(changes.WRAPPING_UNFREEZES, "old")),
     (changes.BARE_VARIABLES, _bare_variables),
@@ -256,10 +193,6 @@ _FIXES = {
     changes.BARE_VARIABLES: "Make the variable with `self.add_weight`, or as one of Keras.",
     changes.KEEP_PROB: "Pass the share to drop.",
 }
-_NEW_SIDE_AHEAD = (
-    "In this model the old side read its counter first, so start the new side's a step earlier: at 0 on Keras 3, and "
-    "under `run` at -1, with `K.set_value(optimizer.iterations, -1)`."
-)
 
 
 def causes_in(seen: Evidence, number: int) -> Iterator[Cause]:
@@ -268,9 +201,8 @@ def causes_in(seen: Evidence, number: int) -> Iterator[Cause]:
         if checks:
             keys = [each.key for each in checks]
             layers = dict.fromkeys(seen.old.weights[key].layer or key for key in keys)
-            is_new_ahead = change is changes.STEP_COUNTER_RACE and not _a_step_apart(seen, is_old_ahead=True)
             cause = _cause(change, f"At step {number}, it shows in {listed(keys, 3)}.", tuple(layers))
-            yield cause._replace(fix=_NEW_SIDE_AHEAD) if is_new_ahead else cause
+            yield cause._replace(fix=_other_fix(change, seen) or cause.fix)
     if not _agrees_forward(seen) and seen.separates(changes.KEEP_PROB):
         rates = [rate for _, rate in seen.new.facts.dropout]
         lost = [(place, rate) for place, rate in seen.old.facts.dropout if not _is_among(rate, rates)]
@@ -282,6 +214,18 @@ def causes_in(seen: Evidence, number: int) -> Iterator[Cause]:
             )
 
 
+def _other_fix(change: Change, seen: Evidence) -> str:
+    """Where the change shows in a way that its pin does not mend."""
+    if change is changes.STEP_COUNTER_RACE and not _a_step_apart(seen, is_old_ahead=True):
+        return (
+            "In this model the old side read its counter first, so start the new side's a step earlier: at 0 on "
+            "Keras 3, and under `run` at -1, with `K.set_value(optimizer.iterations, -1)`."
+        )
+    if change is changes.TRAINABLE_AFTER_COMPILE and not _frozen_later(seen):
+        return "Give those layers `momentum=1.0`."
+    return ""
+
+
 def _is_among(rate: float, rates: Sequence[float]) -> bool:
     return any(math.isclose(rate, each, abs_tol=1e-6) for each in rates)
 
@@ -290,36 +234,3 @@ def _cause(change: Change, seen: str, layers: tuple[str, ...]) -> Cause:
     return Cause(
         change.id, f"{seen} {change.what}", f"{_FIXES.get(change, 'Use the pin.')} {advice_on(change.pin)}", layers
     )
-
-
-def measured(seen: Evidence, number: int) -> list[str]:
-    """What can be said of a step, whatever the cause."""
-    notes = []
-    for side, words in (("old", "no longer move"), ("new", "move on the new side alone")):
-        keys = [check.key for check, _ in seen.lone_moves(side)]
-        notes += [f"At step {number}, these weights {words}: {listed(keys)}."] * bool(keys)
-    updates = seen.updates()
-    slopes = sorted(each.slope for each in updates if each.is_proportional or each.scale == 0)
-    if len(slopes) > len(updates) / 2 and math.isclose(slopes[0], slopes[-1], rel_tol=0.05):
-        notes.append(
-            f"At step {number}, every update that differs is {slopes[len(slopes) // 2]:.4g} times the old one."
-        )
-    ones, others = ({"kind": side.optimizer.kind, **side.optimizer.settings} for side in (seen.old, seen.new))
-    differing = [
-        f"{name} {ones[name]} against {others[name]}" for name in ones if others.get(name, ones[name]) != ones[name]
-    ]
-    if differing and seen.new.kind and (updates or _stalled(seen)):
-        notes.append(f"The optimizers differ: {'; '.join(differing)}.")
-    return notes
-
-
-def unequal_draws(old: Sequence[Draw], new: Sequence[Draw], number: int) -> list[str]:
-    """As where one version's recurrent layer has a dropout mask for each gate, and the other's one for all."""
-    ones, others = (Counter((each.layer, int(np.prod(each.shape))) for each in side) for side in (old, new))
-    if sorted(size for _, size in ones.elements()) == sorted(size for _, size in others.elements()):
-        return []
-    layers = [layer.rpartition(" ")[0] or "the program's own code" for layer, _ in (ones - others) + (others - ones)]
-    return [
-        f"At step {number}, the old side draws noise {len(old)} times and the new side {len(new)} times. They differ "
-        f"in {', '.join(dict.fromkeys(layers))}."
-    ]

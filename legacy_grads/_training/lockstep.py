@@ -13,7 +13,8 @@ from .._parity.report_contents import Cause, Difference, Scope
 from .._parity.sides import LiveSide
 from .._values.names import listed
 from ..errors import Error
-from . import causes, rounding
+from . import causes, measurements, rounding
+from .evidence import Evidence, Side
 from .ledger import Ledger
 from .recording import Recording
 from .records import GRADIENT, LOSS, MOVES, Check, Outcome, Remarks, Step, Thinned, Weight
@@ -40,7 +41,7 @@ class _Entry(NamedTuple):
     line: str
     losses: Sequence[Sequence[float]]
     checks: list[Check]
-    sides: tuple[causes.Side, causes.Side] | None
+    sides: tuple[Side, Side] | None
 
 
 class Lockstep:
@@ -91,13 +92,14 @@ class Lockstep:
         measures = self._measures(step)
         if not self._ledger.is_decided:
             checks = rounding.settled(checks, measures, self._is_limited)
-        sides = causes.Side(step.facts, self._weights), causes.Side(outcome.facts, outcome.partners)
+        sides = Side(step.facts, self._weights), Side(outcome.facts, outcome.partners)
         entry = _Entry(step.number, outcome.line, (step.losses, outcome.losses), checks, sides)
         if isinstance(self._old, Run):
             self._repeats.keep(step, checks)
-        if not self._has_kept_models and any(each.phase in (LOSS, GRADIENT) and not each.ok for each in checks):
+        failing = [each for each in checks if not each.ok and not rounding.is_noise_sized(each, checks)]
+        if not self._has_kept_models and any(each.phase in (LOSS, GRADIENT) for each in failing):
             self._has_kept_models = True
-            self._on_draws = causes.unequal_draws(step.draws, outcome.draws, step.number)
+            self._on_draws = measurements.unequal_draws(step.draws, outcome.draws, step.number)
             for side in (self._old, self._new):
                 if isinstance(side, Run):
                     side.worker.ask(TrainingService.keep_model)
@@ -121,10 +123,10 @@ class Lockstep:
         was_decided = self._ledger.is_decided
         self._ledger.add(entry.number, entry.line, entry.losses, entry.checks)
         if entry.sides is not None and self._ledger.is_decided:
-            seen = causes.Evidence(*entry.sides, [each for each in entry.checks if each.status == "differs"])
+            seen = Evidence(*entry.sides, [each for each in entry.checks if each.status == "differs"])
             for cause in causes.causes_in(seen, entry.number):
                 self._causes.setdefault(cause.id, cause)
-            self._notes += [] if was_decided else causes.measured(seen, entry.number)
+            self._notes += [] if was_decided else measurements.measured(seen, entry.number)
 
     def _compare_models(self, old: Run) -> Report | None:
         """Layer by layer, on the batch of the step that differed."""

@@ -72,6 +72,7 @@ class Draw(Record):
     layer: str  # as in "Dropout 2"; empty outside layers
     site: int  # in a TF 1 graph, how many such ops were made before it; else -1
     seed: int
+    is_in_step: bool = False  # and not, say, in an evaluation between two steps
 
 
 @dataclass(frozen=True)

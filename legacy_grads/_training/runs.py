@@ -99,8 +99,8 @@ class Run:
         if not self.steps:
             raise ModelError(
                 f"{program} ended without a step: it updated no weight and took no gradient in this process. Pass the "
-                "arguments that make it train, after `--`. For one gradient of a model, name the function that builds "
-                f"it, as in {self.job.spec}:build.{self.worker.end_of_log()}"
+                "arguments that make it train, after `--`; --verbose shows what it prints. Is it a model? Name the "
+                f"function that builds it, as in {self.job.spec}:build."
             )
         return None
 

@@ -13,6 +13,7 @@ _MODEL_NAME = re.compile(
 _MODEL_START = re.compile(rb'\x89HDF\r\n|.{4}TFL3|\s*\{.*"(class_name|keras_version)"|backend: .*class_name:', re.S)
 _DATA_START = re.compile(rb"\x93NUMPY|\x80[\x02-\x05]")  # an .npy, or a pickle
 _START_BYTES = 4096
+A_MODEL = "a saved model"
 
 
 def protected_content(name: str, own_member: str) -> str | None:
@@ -26,7 +27,7 @@ def protected_content(name: str, own_member: str) -> str | None:
     names = [os.path.basename(each) for each in (name, target)]
     is_model = "config.json" in members or _MODEL_START.match(start) or any(map(_MODEL_NAME.fullmatch, names))
     if is_model or _is_an_asset(target):
-        return "a saved model"
+        return A_MODEL
     if any(each.endswith((".py", ".ipynb")) for each in names):
         return "source code"
     if members or _DATA_START.match(start):

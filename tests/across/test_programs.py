@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 
 import pytest
 
@@ -19,7 +18,15 @@ pytestmark = pytest.mark.slow
 PROGRAMS = ROOT / "tests/across/programs"
 ROWS = json.loads((PROGRAMS / "expected.json").read_text())
 # Other tests here show what these rows show.
-REPEATS = ("classifier/old.py", "keep_prob/old.py", "keep_prob/new.py", "session/old.py", "decay/old.py", "gan/old.py")
+REPEATS = (
+    "session/new.py",
+    "classifier/old.py",
+    "keep_prob/old.py",
+    "keep_prob/new.py",
+    "session/old.py",
+    "decay/old.py",
+    "gan/old.py",
+)
 CAUSES = {
     "gan/old.py": ["trainable_after_compile"],
     "keep_prob/old.py": ["keep_prob"],
@@ -50,6 +57,15 @@ def test_known_verdicts(row):
         return
     assert report.first_difference.step == (row["first_step"] or 1)
     assert cause_ids(report) == CAUSES.get(row["new"], [])
+
+
+def test_an_evaluation_that_draws_noise_does_not_lend_it_to_the_rewrite(tmp_path):
+    source = (PROGRAMS / "session/old.py").read_text()
+    training = "        session.run([train, loss], {x: rows, y: rows[:, :1]})\n"
+    assert training in source
+    (tmp_path / "old.py").write_text(source.replace(training, training.replace("train, ", "") + training))
+    report = lg.parity(tmp_path / "old.py", side("tf1.15"), side("tf2.2"), new_model=PROGRAMS / "session/new.py")
+    assert report.ok, report
 
 
 def test_each_change_is_named_and_the_first_is_measured():
@@ -90,13 +106,15 @@ def test_a_raw_graph_under_run_keeps_the_users_checkpoint(tmp_path):
 
 
 def test_saves_go_to_a_scratch_folder_and_can_be_read_back(tmp_path):
-    kept = dict.fromkeys(["best.h5", "model.h5", "last.weights.h5", "log.csv"], "trained")
+    kept = dict.fromkeys(["best.h5", "model.h5", "last.weights.h5", "log.csv", "earlier/model.keras"], "trained")
+    (tmp_path / "earlier").mkdir()
     for name, text in kept.items():
         (tmp_path / name).write_text(text)
     report = compared("saving.py", "tf2.10", args=[tmp_path], train_steps=3)
     assert report.ok, report
-    shutil.rmtree(tmp_path / "plots")  # the program's own write
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == kept
+    (tmp_path / "plots").rmdir()  # the program's own write
+    left = [path for path in tmp_path.rglob("*") if path.name != "earlier"]
+    assert {str(path.relative_to(tmp_path)): path.read_text() for path in left} == kept
 
 
 @pytest.mark.parametrize("fault", [1, pytest.param(1.01, marks=pytest.mark.thorough)])

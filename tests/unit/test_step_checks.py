@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from legacy_grads._training import causes, rounding
+from legacy_grads._training.evidence import Evidence, Side
 from legacy_grads._training.records import BATCH, Check, Facts, OptimizerFacts, Step, Weight
 from legacy_grads._training.roles import batches
 from legacy_grads._training.roles.checks import Checks
@@ -117,9 +118,9 @@ def test_a_cause_needs_both_its_settings_and_its_effect(old, new, slope, expecte
     def side(kind, family, given):
         settings = {"learning_rate": 0.01, **({"beta_1": 0.9, "beta_2": 0.999} if kind == "Adam" else {})}
         facts = Facts([OptimizerFacts(kind, family, settings, given, 0)], family or "3.3.0", "2.16.0")
-        return causes.Side(facts, {"w": Weight("w", (3,), True)})
+        return Side(facts, {"w": Weight("w", (3,), True)})
 
-    seen = causes.Evidence(side(*old), side(*new), [Check("update", "w", "differs", 0.3, slope=slope)])
+    seen = Evidence(side(*old), side(*new), [Check("update", "w", "differs", 0.3, slope=slope)])
     assert [cause.id for cause in causes.causes_in(seen, 1)] == expected
 
 

@@ -7,6 +7,7 @@ import itertools
 import operator
 from typing import Any, Iterator, Mapping, NoReturn, Sequence
 
+from ..._engine.results import gist
 from ..._keras import process
 from ..._keras.families import default_family, family_of
 from ..._parity.probes.service import ParityService
@@ -106,9 +107,12 @@ class TrainingService(ParityService):
             self._role.begin(names, is_spec=True)
         class_weight = self._arguments.get("class_weight")
         for x, y, weights in itertools.cycle(list(_cut(data, self._arguments.get("batch_size")))):
-            self._model.train_on_batch(
-                _single(x), _single(y), sample_weight=_single(weights), class_weight=class_weight
-            )
+            try:
+                self._model.train_on_batch(*map(_single, (x, y, weights)), class_weight=class_weight)
+            except Exception as error:  # whatever Keras makes of it
+                return Ending(
+                    f"fails in train_on_batch with {type(error).__name__}: {gist(error)} Try another mode or Keras."
+                )
             self._watch.steps.settle()
         return Ending()
 
@@ -139,6 +143,8 @@ class TrainingService(ParityService):
         watch, notes = self._watch, self._role.notes() if isinstance(self._role, Follower) else []
         if watch.noise.unshared:
             notes.append(f"The noise of {listed(sorted(watch.noise.unshared))} cannot be shared between the sides.")
+        if watch.scratch.spared:
+            notes.append(f"The program deletes {listed(list(watch.scratch.spared), 4)}, which was left in place.")
         if watch.raised_first and isinstance(self._role, Leader):
             orders = dict.fromkeys("raised" if each else "read" for each in watch.raised_first.values())
             notes.append(

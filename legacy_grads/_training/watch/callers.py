@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 import sys
 import tempfile
+import threading
 from types import FrameType
 from typing import Any, Iterator
 
@@ -19,9 +21,9 @@ def is_library(module: str) -> bool:
     return module.partition(".")[0] in _LIBRARIES
 
 
-def frames() -> Iterator[FrameType]:
+def frames(start: FrameType | None = None) -> Iterator[FrameType]:
     """From the innermost outwards."""
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = start or sys._getframe(1)
     while frame is not None:
         yield frame
         frame = frame.f_back
@@ -43,8 +45,9 @@ def caller() -> FrameType:
 
 
 def program_line() -> str:
-    """As in "train.py:31"; empty on one of TensorFlow's threads."""
-    for frame in frames():
+    """As in "train.py:31". On one of TensorFlow's threads, that where the main thread waits."""
+    main = sys._current_frames().get(threading.main_thread().ident or 0)
+    for frame in itertools.chain(frames(), frames(main)):
         path = frame.f_code.co_filename
         if _is_the_programs(path):
             shown = os.path.relpath(path)
@@ -68,6 +71,11 @@ def library_bases(cls: type) -> frozenset[str]:
 def bases_of(value: Any) -> frozenset[str]:
     cls: Any = type(value)
     return library_bases(cls)
+
+
+def running_model() -> Any:
+    """The innermost Keras model on the call stack."""
+    return next((each for each in map(self_of, frames()) if "Model" in bases_of(each)), None)
 
 
 def is_optimizer(value: Any) -> bool:

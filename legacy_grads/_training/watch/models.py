@@ -55,11 +55,11 @@ class Models:
     def optimizers(self) -> list[Any]:
         return [getattr(model, "optimizer", None) for model, _ in self._compiled.values()]
 
-    def idle(self) -> list[str]:
+    def idle(self, trained: set[int]) -> list[str]:
         return [
             f"the model {model.name!r}" + (line and f", compiled at {line}")
             for key, (model, line) in self._compiled.items()
-            if key not in self._stepped
+            if key not in self._stepped | trained
         ]
 
     def _init(self, original: Any, layer: Any, *args: Any, **kwargs: Any) -> None:

@@ -21,6 +21,7 @@ from ..records import Draw
 from . import callers, in_graph, streams
 from .layers import Layers
 from .patching import Depth, argument, loaded, wrap
+from .steps import Steps
 
 _MODULES = ("ops.gen_random_ops", "ops.gen_stateless_random_ops", "ops.gen_stateless_random_ops_v2")
 _KINDS = {
@@ -59,13 +60,13 @@ class _Site:
 
 
 class Noise:
-    def __init__(self, layers: Layers, before_draw: Callable[[], None]) -> None:
+    def __init__(self, layers: Layers, steps: Steps) -> None:
         self.in_pipeline = Depth()
         self.unshared: set[str] = set()
         self.is_fixed = False  # then each layer gets the same noise at each run
         self.is_initializing = False  # a graph does not show which draws are first values until they are run
         self._layers = layers
-        self._before_draw = before_draw
+        self._steps = steps
         self._serials: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._calls = 0
@@ -180,19 +181,22 @@ class Noise:
         if self._is_replaying:
             with self._lock:
                 return self._claimed(site, shape) or _hash(site.layer, shape)
-        self._before_draw()
+        self._steps.settle()
         with self._lock:
             seed = self._claimed(site, shape) or _hash("step", site.serial, site.runs)
             if key:  # a stateless op whose key has not changed repeats its noise
                 if len(self._seeds_by_key) > _MOST_KEYS:
                     self._seeds_by_key.clear()
                 seed = self._seeds_by_key.setdefault((site.layer, key, shape), seed)
-            self._taken.append(((self._calls, site.serial), Draw(site.kind, shape, site.layer, site.place, seed)))
+            draw = Draw(site.kind, shape, site.layer, site.place, seed, self._steps.current is not None)
+            self._taken.append(((self._calls, site.serial), draw))
         return seed
 
     def _claimed(self, site: _Site, shape: tuple[int, ...]) -> int | None:
         def distance(draw: Draw) -> tuple[bool, ...]:
-            return draw.layer != site.layer, draw.shape != shape, site.place < 0 or draw.site != site.place
+            is_elsewhere = site.place < 0 or draw.site != site.place
+            is_in_step = self._steps.current is not None
+            return draw.layer != site.layer, draw.is_in_step != is_in_step, draw.shape != shape, is_elsewhere
 
         alike = [draw for draw in self._offered if draw.kind == site.kind and np.prod(draw.shape) == np.prod(shape)]
         if not alike:

@@ -62,6 +62,7 @@ class Optimizers:
         self._made: dict[int, _Made] = {}
         self._covered: set[type] = set()
         self._inner = Depth()
+        self.trained: set[int] = set()  # the ids of models whose own code applied one in eager mode
 
     def cover(self, cls: type) -> None:
         if cls not in self._covered and callers.is_optimizer_class(cls):
@@ -74,10 +75,13 @@ class Optimizers:
         """Those that took no step, apart from `others`."""
         used = [each.optimizer for each in self._made.values() if each.steps]
         known = {id(value) for each in (*used, *others) for value in (each, *getattr(each, "__dict__", {}).values())}
+        copied = {
+            type(each.optimizer) for each in self._made.values() if each.steps and not each.line
+        }  # by K.get_updates
         return [
             f"the optimizer {type(each.optimizer).__name__} of {each.line}"
             for key, each in self._made.items()
-            if each.line and key not in known
+            if each.line and key not in known and type(each.optimizer) not in copied
         ]
 
     def _init(self, original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
@@ -107,6 +111,7 @@ class Optimizers:
 
     def _applying(self, optimizer: Any, variables: list[Any]) -> None:
         if not self._steps.paused:
+            self.trained.add(id(callers.running_model()))
             keys = list(filter(None, map(self._derivations.key_of, variables)))
             self._steps.applying(keys, self.stepping(optimizer, None))
 

@@ -9,8 +9,10 @@ import inspect
 import io
 import os
 import shutil
+import sys
 from typing import Any, Callable
 
+from ..._values.protected import A_MODEL, protected_content
 from . import callers
 from .patching import Around, Depth, library_modules, wrap, wrap_everywhere
 
@@ -42,7 +44,7 @@ _FUNCTIONS = {
     "python.saved_model.save": ({"save": 1, "save_and_return_nodes": 1}, {}),
     "python.saved_model.load": ({}, {"load_partial": 0, "load_internal": 0, "parse_saved_model": 0}),
     "summary_ops_v2": ({"create_file_writer": 0, "create_file_writer_v2": 0}, {}),
-    "tensorflow": ({}, {"NewCheckpointReader": 0}),
+    "tensorflow": ({}, {"NewCheckpointReader": 0, "summary_iterator": 0, "tf_record_iterator": 0}),
     "lib.io.file_io": ({}, {"file_exists_v2": 0, "is_directory_v2": 0, "stat_v2": 0}),
 }
 
@@ -53,6 +55,7 @@ class Scratch:
         self._folder = os.path.join(os.path.realpath(folder), "saves")
         self._started = started
         self._own_folders: set[str] = set()
+        self.spared: dict[str, None] = {}  # what the program deleted, and is still there
         self._covered: set[Any] = set()
         self._inside = Depth()
 
@@ -65,7 +68,8 @@ class Scratch:
         wrap(glob, "glob", self._matched)
         wrap(os, "mkdir", self._make_folder)
         for name in ("remove", "unlink"):
-            wrap(os, name, self._mapping(self.for_reading, 0))
+            wrap(os, name, self._removed)
+        wrap(shutil, "rmtree", self._removed)
         for owner, name in ((os, "rename"), (os, "replace"), (shutil, "copyfile"), (shutil, "copy"), (shutil, "copy2")):
             wrap(owner, name, self._moved)
 
@@ -104,6 +108,9 @@ class Scratch:
                 if callable(function) and "autograph_info__" not in getattr(function, "__dict__", ()):
                     arounds[function] = around
         wrap_everywhere(arounds)
+        if "h5py" in sys.modules and "h5py" not in self._covered:
+            self._covered.add("h5py")
+            wrap(sys.modules["h5py"].File, "__init__", self._mapping(self.for_reading, 1))
 
     def for_writing(self, path: str) -> str:
         twin = self._twin(path)
@@ -180,6 +187,24 @@ class Scratch:
         with self._inside.entered():
             if os.path.exists(twin):
                 original(twin)
+            if os.path.exists(path):
+                self.spared[os.path.abspath(os.fsdecode(path))] = None
+
+    def _removed(self, original: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+        """A program may clear the way for a save, which then goes elsewhere. The earlier save must outlive that."""
+        if self._inside or kwargs.get("dir_fd") is not None:
+            return original(path, *args, **kwargs)
+        with self._inside.entered():
+            inner = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
+            is_precious = any(map(self._is_an_earlier_save, [path, *inner]))
+        if is_precious:
+            return self._deleted(lambda twin: original(twin, *args, **kwargs), path)
+        return original(_mapped(self.for_reading, path), *args, **kwargs)
+
+    def _is_an_earlier_save(self, path: Any) -> bool:
+        name = os.fsdecode(path)
+        is_earlier = os.path.isfile(name) and os.access(name, os.R_OK) and os.path.getmtime(name) < self._started
+        return is_earlier and ("tfevents" in os.path.basename(name) or protected_content(name, "") == A_MODEL)
 
     def _moved(self, original: Any, src: Any, dst: Any, *args: Any, **kwargs: Any) -> Any:
         """A copy of a save is a save too."""
@@ -228,7 +253,9 @@ class Scratch:
         try:
             original(path, *args, **kwargs)
         except FileExistsError:
-            if path in self._own_folders or not os.path.isdir(path) or os.stat(path).st_mtime < self._started - 1:
+            is_spared = any(f"{os.path.abspath(path)}{os.sep}".startswith(each + os.sep) for each in self.spared)
+            is_the_others = path not in self._own_folders and os.stat(path).st_mtime >= self._started - 1
+            if not (os.path.isdir(path) and (is_spared or is_the_others)):
                 raise
         self._own_folders.add(path)
 

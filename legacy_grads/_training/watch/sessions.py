@@ -100,8 +100,7 @@ class Sessions:
         return results
 
     def _step(self, session: Any, plan: Plan, run: Callable[[Any, Any], Any], fetches: Any, feed: Any) -> Any:
-        owners = (callers.self_of(frame) for frame in callers.frames())
-        model = next((each for each in owners if "Model" in callers.bases_of(each)), None)
+        model = callers.running_model()
         kind, keys = _named(feed, model)
         data = self._steps.fed({name: feed[key] for name, key in keys.items()}, kind)
         step = self._steps.current

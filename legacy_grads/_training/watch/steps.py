@@ -115,7 +115,6 @@ class Steps:
         self._open: Taken | None = None
         self._repeated: Taken | None = None
         self._calls = self._calls_running = 0
-        self._line_of_call = ""
 
     @property
     def is_off(self) -> bool:
@@ -131,7 +130,6 @@ class Steps:
         """Around a tf.function or a batch. Gradients that one call takes before any update are one step's."""
         self._calls += not self._calls_running
         self._calls_running += 1
-        self._line_of_call = callers.program_line() or self._line_of_call
         try:
             yield
         finally:
@@ -178,7 +176,7 @@ class Steps:
             if self._open is None:
                 self._open = Taken(self.role.start(self._variables.read()))
             self._open.call = self._calls
-            self._open.line = self._line()
+            self._open.line = callers.program_line()
             return self._open
 
     def _is_unfinished(self, step: Taken) -> bool:
@@ -190,9 +188,6 @@ class Steps:
         now = self._variables.read(keys)
         return [not np.array_equal(now[key], step.before[key]) for key in now] or [False]
 
-    def _line(self) -> str:
-        return callers.program_line() or self._line_of_call
-
     def fed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
         step = self.begin()
         step.data, step.data_kind = data if step is self._repeated else self.role.feed(data, kind), kind
@@ -203,7 +198,7 @@ class Steps:
         if step is None or (step.applied is not None and step is not self._repeated):
             step = self.begin()  # a persistent tape may be asked again after an update
         step.derivations.append(derivation)
-        step.line = self._line()
+        step.line = callers.program_line()
 
     def applying(self, keys: Collection[str], optimizer: OptimizerFacts) -> None:
         """Comes before an optimizer's update in eager mode."""
@@ -215,7 +210,7 @@ class Steps:
                 step = self._split(step, step.applied)
             step.applied = {*(step.applied or ()), *keys}
             step.optimizers.append(optimizer)
-            step.line = self._line()
+            step.line = callers.program_line()
 
     def _split(self, step: Taken, applied: set[str]) -> Taken:
         """The gradients that the first optimizer was not given go on to the next step."""

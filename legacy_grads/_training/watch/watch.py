@@ -31,7 +31,7 @@ class Watch:
         self.layers = Layers()
         self.variables = Variables(self.layers)
         self.steps = Steps(self.variables)
-        self.noise = Noise(self.layers, self.steps.settle)
+        self.noise = Noise(self.layers, self.steps)
         self._feeding = Feeding(self.noise)
         self._derivations = Derivations(self.steps, self.variables)
         self._optimizers = Optimizers(self.steps, self.variables, self._derivations)
@@ -72,7 +72,7 @@ class Watch:
         return original(*args, **kwargs)
 
     def idle(self) -> list[str]:
-        return [*self._models.idle(), *self._optimizers.idle(self._models.optimizers())]
+        return [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]
 
     def facts_of(self, step: Taken) -> Facts:
         family = family_of(step.model) or default_family()

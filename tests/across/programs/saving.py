@@ -11,6 +11,9 @@ from tensorflow import keras
 
 os.chdir(sys.argv[1])
 os.mkdir("plots")
+os.remove("best.h5")
+shutil.rmtree("earlier")
+os.makedirs("earlier")
 model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2)])
 model.compile("sgd", keras.losses.MeanSquaredError())
 x, callbacks = np.random.randn(8, 3), keras.callbacks
