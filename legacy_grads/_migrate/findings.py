@@ -42,8 +42,23 @@ class Rule(Enum):
         return f"migration_guide/{self.value[0]}/README.md"
 
 
+class Severity(Enum):
+    CRASHES = "crashes"  # on the target stack
+    CHANGES = "changes"  # it runs, with other numbers
+    UNKNOWN = "unknown"  # only a run can tell
+
+
+_UNKNOWN = (Rule.UNVERIFIED, Rule.UNREADABLE)
+_CHANGING = (Rule.CHANGED_DEFAULT, Rule.SAMPLE_WEIGHTS, Rule.WEIGHT_ARITHMETIC)
+
+
+def usual_severity(rule: Rule) -> Severity:
+    return Severity.UNKNOWN if rule in _UNKNOWN else Severity.CHANGES if rule in _CHANGING else Severity.CRASHES
+
+
 class Finding(NamedTuple):
     rule: Rule
+    severity: Severity
     node: ast.AST
     message: str
     edits: Sequence[Edit] = ()

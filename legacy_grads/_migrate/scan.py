@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from .edits import Edit
-from .findings import Finding, Rule
+from .findings import Finding, Rule, Severity
 from .notebook import parsed, place_of
 from .rules import RULES, unverified
 from .script import Script
@@ -35,6 +35,7 @@ class LocatedFinding(NamedTuple):
     is_rewritable: bool = False
     edits: Sequence[Edit] = ()
     cell: int | None = None
+    severity: Severity = Severity.UNKNOWN
 
     def __str__(self) -> str:
         cell = "" if self.cell is None else f"cell {self.cell}: "
@@ -50,6 +51,7 @@ class LocatedFinding(NamedTuple):
             "line": self.line,
             "column": self.column,
             "rule": self.rule.id,
+            "severity": self.severity.value,
             "rewritable": self.is_rewritable,
             "message": self.message,
             "guide": self.rule.page,
@@ -141,7 +143,8 @@ def _located(path: Path, finding: Finding, lines: list[str]) -> LocatedFinding:
     node: Any = finding.node
     line = min(node.lineno, len(lines))
     column = len(lines[line - 1].encode()[: max(node.col_offset, 0)].decode(errors="ignore")) + 1
-    return LocatedFinding(path, line, column, finding.rule, finding.message, bool(finding.edits), finding.edits)
+    edits = finding.edits
+    return LocatedFinding(path, line, column, finding.rule, finding.message, bool(edits), edits, None, finding.severity)
 
 
 def _covers(comment: re.Match[str], rule: Rule) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, Callable, Container, Iterable, NamedTuple, Sequence, Typ
 from .._changes import Change
 from .._changes.versions import KERAS_2_2_4, KERAS_3, OF_STACK, SUPPORTED, TF_1_15, Version
 from .edits import AddImport, Edit, EditCall, Key, Remove
-from .findings import Finding, Rule
+from .findings import Finding, Rule, Severity, usual_severity
 from .kind_tables import KERAS_KINDS, OWN, RAW, TENSOR, UNKNOWN
 from .kinds import Inference
 from .known.names import BACKEND, PINNED, Name, name_of, prefixes_of, rest_of
@@ -190,9 +190,17 @@ class Script:
         for node in nodes:
             self.settled.update((node, node.func) if isinstance(node, ast.Call) else (node,))
 
-    def report(self, rule: Rule, node: ast.AST, message: str, *edits: Edit, is_common: bool = False) -> None:
+    def report(
+        self,
+        rule: Rule,
+        node: ast.AST,
+        message: str,
+        *edits: Edit,
+        is_common: bool = False,
+        severity: Severity | None = None,
+    ) -> None:
         self.vouch(node)
-        self.findings.append(Finding(rule, node, message, edits, is_common))
+        self.findings.append(Finding(rule, severity or usual_severity(rule), node, message, edits, is_common))
 
     def doubt(self, node: ast.AST, message: str) -> None:
         self.report(Rule.UNVERIFIED, node, message)
@@ -205,6 +213,7 @@ class Script:
         *edits: Edit,
         rule: Rule = Rule.CHANGED_DEFAULT,
         is_common: bool = True,
+        severity: Severity = Severity.CHANGES,
     ) -> bool:
         """Reports what meant something else before this change. The edits pin it, if the script surely is that old."""
         if not self.may_have(change, node):
@@ -214,7 +223,7 @@ class Script:
                 "Pass --from to pin it." if self.era is None else "The imports do not tell keras from tf.keras here."
             )
             message, edits = f"{message} {advice}", ()
-        self.report(rule, node, message, *edits, is_common=is_common)
+        self.report(rule, node, message, *edits, is_common=is_common, severity=severity)
         return True
 
     def check_arguments(self, call: ast.Call, signature: Signature, what: str) -> dict[str, Argument]:
