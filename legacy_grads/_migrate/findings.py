@@ -6,6 +6,7 @@ import ast
 from enum import Enum
 from typing import NamedTuple, Sequence
 
+from .._changes import Change
 from .edits import Edit
 
 
@@ -64,3 +65,4 @@ class Finding(NamedTuple):
     edits: Sequence[Edit] = ()
     # Today's code holds it too, so `scan` lists it only in a file that is known to be old.
     is_common: bool = False
+    change: Change | None = None

@@ -6,33 +6,74 @@ import ast
 import difflib
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Mapping, NamedTuple, Sequence
 
 from ..errors import StackError
+from . import facts
 from .edits import Edit, Reimport
+from .known.names import BACKEND
+from .located import LocatedFinding
 from .notebook import parsed
 from .program import Program
-from .scan import UNREADABLE, LocatedFinding, findings_in, placed, unreadable
+from .scan import UNREADABLE, findings_in, placed, unreadable
+from .script import Script
 from .sources import SourceFile
 
 _MOST_PASSES = 10
 
 
 class Migration(NamedTuple):
-    diff: str
-    left: list[LocatedFinding]  # at the lines of the file as it is on disk afterwards
+    diffs: dict[Path, str]  # of the files that change
+    left: list[LocatedFinding]  # at the lines of the files as they are on disk afterwards
+    relevant: set[Path]  # the files that change, or have findings left
 
 
-def migrate(path: Path, era: str | None, *, write: bool) -> Migration:
+class Survey(NamedTuple):
+    """What must be known of a project before its program is recorded."""
+
+    paths: Sequence[Path]
+    needs_keras2: bool
+    migrated: list[Path]  # the program's files that import what only migrated code does
+
+
+def survey(paths: Sequence[Path], program: Path) -> Survey:
+    _require_libcst()
     try:
-        from .rewriter import RoundTripError, rewritten
+        script = Script(parsed(SourceFile(program).code), None)
+    except UNREADABLE:
+        return Survey(paths, False, [])
+    is_migrated = any(each.name.is_in("pinned") or each.name.spelled == BACKEND for each in script.program.imports)
+    return Survey(paths, bool(script.uses_in(*facts.TF_LAYERS)), [program] if is_migrated else [])
+
+
+def migrate(
+    paths: Sequence[Path], era: str | None, *, write: bool, counter_orders: Mapping[Path, bool] | None = None
+) -> Migration:
+    """`counter_orders` has `Script.counter_is_raised_first` for the files that a recording shows."""
+    _require_libcst()
+    results = {path: _migrate_file(path, era, write, (counter_orders or {}).get(path)) for path in paths}
+    return Migration(
+        {path: diff for path, (diff, _) in results.items() if diff},
+        [finding for _, left in results.values() for finding in left],
+        {path for path, result in results.items() if any(result)},
+    )
+
+
+def _require_libcst() -> None:
+    try:
+        import libcst  # noqa: F401
     except ImportError as error:
         raise StackError("migrate needs libcst. Install it with: pip install 'legacy-grads[migrate]'") from error
+
+
+def _migrate_file(path: Path, era: str | None, write: bool, order: bool | None) -> tuple[str, list[LocatedFinding]]:
+    from .rewriter import RoundTripError, rewritten
+
     try:
         source = SourceFile(path)
         code = source.code
         for _ in range(_MOST_PASSES):
-            left = findings_in(source, code, era, thorough=True)
+            left = findings_in(source, code, era, thorough=True, order=order)
             edits = [edit for finding in left for edit in finding.edits]
             new = rewritten(code, edits) if edits else code
             if new == code:
@@ -42,17 +83,17 @@ def migrate(path: Path, era: str | None, *, write: bool) -> Migration:
             raise RoundTripError("the rewrite does not settle")
         orphans = [] if left else _orphans(source.code, code)
         # An import that is no longer used may be all that shows which Keras the file is for.
-        if orphans and not findings_in(source, rewritten(code, orphans), era, thorough=True):
+        if orphans and not findings_in(source, rewritten(code, orphans), era, thorough=True, order=order):
             code = rewritten(code, orphans)
     except (*UNREADABLE, RoundTripError) as error:
-        return Migration("", [unreadable(path, error)])
+        return "", [unreadable(path, error)]
     left = [finding._replace(is_rewritable=False, edits=()) for finding in left]
     if write and code != source.code:
         source.write(code)
     elif code != source.code:
         old_lines = _old_lines(source.code, code)
         left = [finding._replace(line=old_lines[finding.line - 1]) for finding in left]
-    return Migration(_diff(source, code), placed(source, code if write else source.code, left))
+    return _diff(source, code), placed(source, code if write else source.code, left)
 
 
 def _orphans(before: str, after: str) -> list[Edit]:

@@ -10,10 +10,10 @@ import re
 import signal
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, Sequence
 
-from .edits import Edit
-from .findings import Finding, Rule, Severity
+from .findings import Finding, Rule
+from .located import LocatedFinding, located
 from .notebook import parsed, place_of
 from .rules import RULES, unverified
 from .script import Script
@@ -24,38 +24,6 @@ _WORTH_A_LOOK = re.compile(r"keras|tensorflow|legacy_grads|total_loss|_feed_|get
 _MAGIC_WITH_CODE = re.compile(r"%+(time|timeit|prun|run|tensorflow_version)\b.*\S")
 _BYTES_WORTH_PROCESSES, _MOST_PROCESSES = 200_000, 8
 UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError, MemoryError)  # the parser's two for deep nesting
-
-
-class LocatedFinding(NamedTuple):
-    path: Path
-    line: int  # of the module; `placed` gives that within a notebook's cell
-    column: int
-    rule: Rule
-    message: str
-    is_rewritable: bool = False
-    edits: Sequence[Edit] = ()
-    cell: int | None = None
-    severity: Severity = Severity.UNKNOWN
-
-    def __str__(self) -> str:
-        cell = "" if self.cell is None else f"cell {self.cell}: "
-        how = "rewritable" if self.is_rewritable else "manual"
-        return (
-            f"{self.path}:{self.line}:{self.column}: {self.rule.id} [{how}] {cell}{self.message} See {self.rule.page}"
-        )
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "file": str(self.path),
-            "cell": self.cell,
-            "line": self.line,
-            "column": self.column,
-            "rule": self.rule.id,
-            "severity": self.severity.value,
-            "rewritable": self.is_rewritable,
-            "message": self.message,
-            "guide": self.rule.page,
-        }
 
 
 def scan(paths: Sequence[Path], era: str | None) -> list[LocatedFinding]:
@@ -96,9 +64,9 @@ def unreadable(path: Path, error: Exception) -> LocatedFinding:
     return LocatedFinding(path, line, column, Rule.UNREADABLE, f"The file is left alone: {reason}.")
 
 
-def examined(code: str, era: str | None, *, thorough: bool) -> Script:
+def examined(code: str, era: str | None, *, thorough: bool, order: bool | None = None) -> Script:
     with _collector_paused():
-        script = Script(parsed(code), era)
+        script = Script(parsed(code), era, order)
         for rule in RULES:
             rule(script)
         if thorough:
@@ -118,14 +86,16 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def findings_in(source: SourceFile, code: str, era: str | None, *, thorough: bool) -> list[LocatedFinding]:
+def findings_in(
+    source: SourceFile, code: str, era: str | None, *, thorough: bool, order: bool | None = None
+) -> list[LocatedFinding]:
     """With `thorough`, also every use that no test covers."""
     lines = re.split(r"\r\n|\r|\n", code)
     found = _in_magics(source, lines, thorough)
     if _WORTH_A_LOOK.search(code) is None:
         parsed(code)
     else:
-        script = examined(code, era, thorough=thorough)
+        script = examined(code, era, thorough=thorough, order=order)
         is_old = era is not None or any(
             not each.is_common and each.rule is not Rule.UNVERIFIED for each in script.findings
         )
@@ -133,18 +103,10 @@ def findings_in(source: SourceFile, code: str, era: str | None, *, thorough: boo
         for finding in script.findings:
             is_listed = thorough or (finding.rule is not Rule.UNVERIFIED and (is_old or not finding.is_common))
             if is_listed and not (has_ignores and _is_ignored(script, finding, lines)):
-                found.append(_located(source.path, finding, lines))
+                found.append(located(source.path, script, finding, lines))
     unique = {each[:5]: each for each in found}
     whole_file = [each for each in map(_IGNORE.search, lines) if each and each[1]] if "ignore-file" in code else []
     return sorted((x for x in unique.values() if not any(_covers(c, x.rule) for c in whole_file)), key=lambda x: x[1:3])
-
-
-def _located(path: Path, finding: Finding, lines: list[str]) -> LocatedFinding:
-    node: Any = finding.node
-    line = min(node.lineno, len(lines))
-    column = len(lines[line - 1].encode()[: max(node.col_offset, 0)].decode(errors="ignore")) + 1
-    edits = finding.edits
-    return LocatedFinding(path, line, column, finding.rule, finding.message, bool(edits), edits, None, finding.severity)
 
 
 def _covers(comment: re.Match[str], rule: Rule) -> bool:

@@ -52,11 +52,13 @@ class Argument(NamedTuple):
 
 
 class Script:
-    def __init__(self, tree: ast.Module, era: str | None) -> None:
+    def __init__(self, tree: ast.Module, era: str | None, counter_is_raised_first: bool | None = None) -> None:
         self.program = program = Program(tree)
         self.own = OwnCode(program)
         self.kinds = Inference(program, self.own)
         self.era = era
+        # The order that Keras 2.2.4's optimizers took in a recording of this code; None without one, or if they differ.
+        self.counter_is_raised_first = counter_is_raised_first
         self.references = program.references()
         self.findings: list[Finding] = []
         self.settled: set[ast.AST] = set()  # the nodes that a rule has vouched for or reported
@@ -224,6 +226,7 @@ class Script:
             )
             message, edits = f"{message} {advice}", ()
         self.report(rule, node, message, *edits, is_common=is_common, severity=severity)
+        self.findings[-1] = self.findings[-1]._replace(change=change)
         return True
 
     def check_arguments(self, call: ast.Call, signature: Signature, what: str) -> dict[str, Argument]:

@@ -14,6 +14,7 @@ from .._worker import specs
 from ..errors import RequestError
 from . import recording
 from .lockstep import Lockstep
+from .report import TrainingReport
 from .runs import Job, Launcher
 
 DEFAULT_STEPS = 20
@@ -55,7 +56,7 @@ def record(job: Job, path: Path, steps: int | None, options: Options) -> recordi
     return recording.write(Launcher(options), job, steps or DEFAULT_STEPS, path)
 
 
-def verify(job: Job, path: Path, training: Training, options: Options) -> Report:
+def verify(job: Job, path: Path, training: Training, options: Options) -> TrainingReport:
     old = recording.Recording(path)
     name = os.fspath(path)
     if job.is_program != specs.is_program(old.spec):

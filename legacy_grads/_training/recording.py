@@ -98,6 +98,11 @@ class Recording:
     def remarks(self) -> Remarks:
         return self._remarks
 
+    def counter_is_raised_first(self) -> bool | None:
+        """The order that standalone Keras's optimizers took; None if they took both, or none reads its counter."""
+        orders = set(self._read(f"step_{self.length}").raised_first.values())
+        return orders.pop() if len(orders) == 1 else None
+
     def _read(self, key: str) -> Any:
         content = files.read_member(self._path, key).tobytes()
         try:

@@ -43,6 +43,7 @@ class Part(Record):
     atol: float | None = None
     own_weights: bool = False
     raised_first: dict[int, bool] = field(default_factory=dict)  # for a second run: as in the first one's steps
+    watched: list[tuple[str, int, bool]] = field(default_factory=list)  # the places of `watch.lines` to report on
 
 
 @dataclass(frozen=True)
@@ -187,3 +188,5 @@ class Remarks(Record):
     notes: list[str]
     idle: list[str]  # the models and optimizers that took no step
     saved: list[str]  # the paths whose writes went to the scratch folder
+    files: dict[str, int] = field(default_factory=dict)  # the checksum of each file of the user's that a program loaded
+    executed: list[tuple[str, int, bool]] = field(default_factory=list)  # those of `Part.watched` that ran

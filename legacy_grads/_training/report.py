@@ -12,6 +12,7 @@ from .._parity.report_html import page_around
 from .._parity.report_text import text_of
 from .ledger import Figures
 from .plots import by_step
+from .records import Remarks
 
 _WORDS = {"data": "the data", "forward": "the forward pass", "backward": "the gradients", "update": "the update"}
 
@@ -21,6 +22,7 @@ class TrainingReport(Report):
     _steps: tuple[Figures, ...] = ()
     _rtol: float = 0.0
     _repeats: bool = True  # False if a second run of the old side parted from the first
+    _remarks: tuple[Remarks, ...] = ()  # of the old side and the new
 
     @property
     def first_difference(self) -> Difference | None:

@@ -42,6 +42,7 @@ class Job(NamedTuple):
     timeout: float | None = None
     verbose: bool = False
     era: str = ERA_NAMES[0]  # for the side word `run`
+    watched: Sequence[tuple[str, int, bool]] = ()  # lines of a program, to learn which of them run
 
     @property
     def is_program(self) -> bool:
@@ -145,7 +146,9 @@ class Launcher:
         part = Part(side.mode, side.keras, side.stack, job.era if side.is_under_run else None, self._started, **role)
         if job.name == "old":
             return dataclasses.replace(part, raised_first=self.raised_first)
-        return dataclasses.replace(part, rtol=options.rtol, atol=options.atol, own_weights=options.own_weights)
+        return dataclasses.replace(
+            part, rtol=options.rtol, atol=options.atol, own_weights=options.own_weights, watched=list(job.watched)
+        )
 
     def _names_for(self, run: Run) -> Mapping[str, str]:
         return self.options.names if run.job.name == "new" else {}

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import collections
 import json
-from typing import Sequence
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Sequence
 
 import click
 
+from .._values.side import DEFAULT_TIMEOUT
 from .._values.stacks import STACK_NAMES
+from ..errors import Error, RequestError
+from . import _options
+
+if TYPE_CHECKING:
+    from .._migrate.located import LocatedFinding
+    from .._migrate.migrate import Migration
+    from .._migrate.proof import Outcome, Proof
 
 _paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 _era = click.option(
@@ -17,8 +28,11 @@ _era = click.option(
     metavar="ERA",
     help=f"The stack that the code was written for: {', '.join(STACK_NAMES)}.",
 )
+_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+_all = click.option("--all", "lists_all", is_flag=True, help="List each unknown use, in place of their sum.")
+_MOST_NAMES = 30
 _PROOF = """\
-Prove that the numbers stayed:
+Prove that training stayed the same. On the old code, add --write --verify train.py; or:
   legacy-grads record MODEL grads.npz --on {era}    with the old code
   legacy-grads verify MODEL grads.npz    with the new code"""
 
@@ -27,10 +41,20 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def _show(found: Sequence[LocatedFinding], lists_all: bool) -> None:
+    click.echo("".join(f"{each}\n" for each in found if lists_all or not each.is_summed_up), nl=False)
+    counts = collections.Counter(each.subject for each in found if each.is_summed_up and not lists_all)
+    if counts:
+        names = [name if count == 1 else f"{name} ({count})" for name, count in counts.most_common(_MOST_NAMES)]
+        more = f", and {len(counts) - _MOST_NAMES} more" if len(counts) > _MOST_NAMES else ""
+        uses = _count(sum(counts.values()), "use")
+        click.echo(f"Unknown until it runs, {uses}: {', '.join(names)}{more}. --all lists each.")
+
+
 @click.command()
 @_paths
 @_era
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@_json
 def scan(paths: Sequence[str], era: str | None, as_json: bool) -> int:
     """List the TF 1 idioms in files, folders and notebooks, without running them."""
     from .._migrate.scan import scan as scan_files
@@ -41,30 +65,147 @@ def scan(paths: Sequence[str], era: str | None, as_json: bool) -> int:
     if as_json:
         click.echo(json.dumps({"ok": not found, "files": len(files), "findings": [each.to_json() for each in found]}))
     else:
-        click.echo("".join(f"{finding}\n" for finding in found), nl=False)
+        _show(found, True)
         rewritable = f"; migrate can rewrite {sum(each.is_rewritable for each in found)}" * bool(found)
         click.echo(f"{_count(len(found), 'finding')} in {_count(len(files), 'file')}{rewritable}.")
     return int(bool(found))
 
 
-@click.command()
+class _WithProgram(click.Command):
+    """With --verify, what follows `--` is the program's. Without it, those are paths."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        if any(each.partition("=")[0] == "--verify" for each in args[:end]):
+            ctx.meta["program_args"], args = args[end + 1 :], args[:end]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_WithProgram)
 @_paths
 @_era
 @click.option("--write", is_flag=True, help="Change the files. Without it, only show the diff.")
-def migrate(paths: Sequence[str], era: str | None, write: bool) -> int:
-    """Rewrite old code for Keras 3 in eager mode, and list what is left to do by hand."""
-    from .._migrate.migrate import migrate as migrate_file
+@click.option("--verify", "program", metavar="PROGRAM", help="Record this program first, and compare it afterwards.")
+@click.option("--old", metavar="SIDE", help="The side to record on.  [default: the era]")
+@click.option("--new", metavar="SIDE", help="The side to verify on.  [default: latest; for tf.layers, latest-keras2]")
+@click.option("--train-steps", type=click.IntRange(min=1), metavar="N", help="Steps to compare.  [default: 20]")
+@_options.timeout
+@_options.verbose
+@_all
+@_json
+def migrate(
+    paths: Sequence[str], era: str | None, write: bool, program: str | None, lists_all: bool, as_json: bool, **run: Any
+) -> int:
+    """Rewrite old code for Keras 3 in eager mode, and list what is left to do by hand.
+
+    With --verify, the program's arguments follow `--`.
+    """
+    from .._migrate.migrate import migrate as migrate_files
     from .._migrate.sources import files_in
 
-    files, changed = files_in(paths), 0
-    left: list[object] = []
-    for path in files:
-        result = migrate_file(path, era, write=write)
-        click.echo(result.diff.encode(errors="backslashreplace"), nl=False)
-        changed += bool(result.diff)
-        left += result.left
-    click.echo("".join(f"{finding}\n" for finding in left), nl=False)
-    done = "Rewrote" if write else "With --write, would rewrite"
-    click.echo(f"{done} {changed} of {_count(len(files), 'file')}. {_count(len(left), 'use')} left to check by hand.")
-    click.echo(_PROOF.format(era=era or "OLD_STACK"))
-    return int(bool(left))
+    files = files_in(paths)
+    if program is not None:
+        if not write or era is None:
+            raise RequestError("--verify compares the old code with the rewritten files. Add --from ERA and --write.")
+        return _migrate_and_verify(files, era, program, lists_all, as_json, **run)
+    for name, value in run.items():
+        if value != {"timeout": DEFAULT_TIMEOUT, "verbose": False}.get(name):
+            raise RequestError(f"--{name.replace('_', '-')} is for --verify. Add --verify PROGRAM, or leave it out.")
+    migration = migrate_files(files, era, write=write)
+    if as_json:
+        click.echo(json.dumps(_as_json(files, migration, migration.left, not migration.left)))
+    else:
+        _show_migration(files, migration, migration.left, write, lists_all)
+        click.echo(_PROOF.format(era=era or "OLD_STACK"))
+    return int(bool(migration.left))
+
+
+def _show_migration(
+    files: Sequence[Path], migration: Migration, left: Sequence[LocatedFinding], write: bool, lists_all: bool
+) -> None:
+    click.echo("".join(migration.diffs.values()).encode(errors="backslashreplace"), nl=False)
+    _show(left, lists_all)
+    counts = collections.Counter(each.severity.value for each in left)
+    kinds = f" ({', '.join(f'{name}: {count}' for name, count in sorted(counts.items()))})" if left else ""
+    done = f"{'Rewrote' if write else 'With --write, would rewrite'} {len(migration.diffs)}"
+    click.echo(f"{done} of {_count(len(files), 'file')}. {_count(len(left), 'use')} left to check by hand{kinds}.")
+
+
+def _as_json(files: Sequence[Path], migration: Migration, left: Sequence[LocatedFinding], ok: bool) -> dict[str, Any]:
+    diffs = {str(path): diff for path, diff in migration.diffs.items()}
+    return {"ok": ok, "files": len(files), "diffs": diffs, "findings": [each.to_json() for each in left]}
+
+
+def _migrate_and_verify(
+    files: Sequence[Path],
+    era: str,
+    program: str,
+    lists_all: bool,
+    as_json: bool,
+    old: str | None,
+    new: str | None,
+    train_steps: int | None,
+    **worker: Any,
+) -> int:
+    from .._migrate.migrate import migrate as migrate_files
+    from .._migrate.migrate import survey
+    from .._migrate.proof import Proof
+    from .._parity.options import Options
+    from .._training.api import Training
+
+    steps = Training.checked(click.get_current_context().meta["program_args"] or None, train_steps)
+    proof = Proof(program, era, (old, new), steps, survey(files, Path(program)), **worker)
+    try:
+        with _options.progress(worker["verbose"]) as progress:
+            is_new = proof.record(Options(progress=progress))
+    except Error as error:
+        raise Error(f"{error}\nNothing was rewritten.") from error
+    migration = migrate_files(files, era, write=True, counter_orders=proof.counter_orders())
+    kept = _where_it_is(proof, program, is_new)
+    try:
+        with _options.progress(worker["verbose"]) as progress:
+            outcome = proof.verify(migration, Options(progress=progress))
+    except Error as error:
+        if not as_json:
+            _show_migration(files, migration, migration.left, True, lists_all)
+        raise Error(f"{error}\nThe files stay rewritten. Mend this, and run the same command again.\n{kept}") from error
+    if as_json:
+        result = _as_json(files, migration, outcome.left, outcome.ok)
+        result.update(
+            recording=str(proof.path),
+            report=json.loads(outcome.report.to_json()),
+            executed=[each.to_json() for each in outcome.executed],
+            seeds=[each.to_json() for each in outcome.seeds],
+            not_covered=outcome.not_covered,
+        )
+        click.echo(json.dumps(result))
+    else:
+        _show_migration(files, migration, outcome.left, True, lists_all)
+        click.echo("\n".join(["", str(outcome.report), "", kept, *_conclusion(outcome)]))
+    return int(not outcome.ok)
+
+
+def _where_it_is(proof: Proof, program: str, is_new: bool) -> str:
+    again = " ".join(map(shlex.quote, ["legacy-grads", "verify", program, str(proof.path), "--on", proof.new_side]))
+    if is_new:
+        return f"Recorded the old code in {proof.path}. Keep it, to check later edits: {again}"
+    return f"Compared with the earlier recording {proof.path}. To record anew, restore the old code and delete it."
+
+
+def _conclusion(outcome: Outcome) -> list[str]:
+    lines = []
+    if outcome.executed:
+        lines.append(f"The run passed through {_count(len(outcome.executed), 'use')} that no rule knows.")
+    if outcome.seeds:
+        places = ", ".join(dict.fromkeys(f"{each.path}:{each.line}" for each in outcome.seeds))
+        lines.append(
+            f"The same seed now gives other initial weights, dropout and shuffles ({places}). The comparison gave "
+            "both sides the same."
+        )
+    if outcome.ok:
+        result = "OK: the training agrees, and nothing is left that is known to crash or to change numbers."
+    elif outcome.report.ok:
+        result = "NOT DONE: the training agrees, but the findings above are left."
+    else:
+        result = f"{outcome.report.verdict.upper()}: the training is not shown to agree."
+    return [*lines, f"{result} Not covered: {'; '.join(outcome.not_covered)}."]

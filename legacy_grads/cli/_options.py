@@ -22,6 +22,14 @@ Command = Callable[..., Any]
 SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2 or keras3; run. Join them with commas."
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(min=0),
+    default=DEFAULT_TIMEOUT,
+    callback=lambda context, option, value: value or None,
+    metavar="SECONDS",
+    help=f"For any one step of a side; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
+)
 side = click.option("--on", "side", default="", metavar="SIDE", help=SIDE_HELP)
 data = click.option("--data", metavar="F.npz", help="Arrays named x, y and sample_weight, or after inputs and outputs.")
 
@@ -56,14 +64,7 @@ def worker(command: Command) -> Command:
     return _with(
         command,
         click.option("--custom-objects", metavar="FILE.py", help="Defines what a saved model needs."),
-        click.option(
-            "--timeout",
-            type=click.FloatRange(min=0),
-            default=DEFAULT_TIMEOUT,
-            callback=lambda context, option, value: value or None,
-            metavar="SECONDS",
-            help=f"For any one step of a side; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
-        ),
+        timeout,
         verbose,
     )
 

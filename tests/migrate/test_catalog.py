@@ -30,7 +30,7 @@ def _marked(script):
 def test_it_is_clean_and_keeps_its_numbers(script, run_on, tmp_path):
     path = tmp_path / "script.py"
     path.write_text(script.text, "utf-8")
-    assert [str(each) for each in migrate(path, script.era, write=True).left] == []
+    assert [str(each) for each in migrate([path], script.era, write=True).left] == []
     found, expected = np.load(run_on("latest", path)), np.load(script.recording)
     assert sorted(found) == sorted(expected)
     for key, want in expected.items():
@@ -45,7 +45,7 @@ def _before_and_after(folder):
         yield Script(ast.parse(each.text), each.era)
         if each.name == "training":
             (folder / "script.py").write_text(each.text, "utf-8")
-            migrate(folder / "script.py", each.era, write=True)
+            migrate([folder / "script.py"], each.era, write=True)
             yield Script(ast.parse((folder / "script.py").read_text("utf-8")), each.era)
 
 

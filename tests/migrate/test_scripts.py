@@ -95,8 +95,8 @@ CASES = [name if name in QUICK or name in FLAGGED else pytest.param(name, marks=
 def test_a_script_is_flagged_at_its_cause_or_keeps_its_numbers(name, run_on, tmp_path):
     path = tmp_path / f"{name}.py"
     shutil.copy(SCRIPTS[name], path)
-    left = migrate(path, "tf1.15", write=True).left
-    assert migrate(path, "tf1.15", write=False) == ("", left)
+    left = migrate([path], "tf1.15", write=True).left
+    assert migrate([path], "tf1.15", write=False)[:2] == ({}, left)
     lines = [path.read_text("utf-8").splitlines()[each.line - 1] for each in left]
     if name in FLAGGED:
         assert [words for words in FLAGGED[name] if not any(words in line for line in lines)] == []

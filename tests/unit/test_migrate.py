@@ -110,11 +110,11 @@ def test_a_rewrite(rewritten, old, new):
 def test_without_write_it_shows_a_diff_and_the_lines_of_the_file_as_it_is(migrate):
     text = f"{TF}{KERAS}keras.layers.LSTM(1)\ntf.data.Dataset\n"
     Path("a.py").write_text(text)
-    status, output = migrate("--from", "tf1.15")
+    status, output = migrate("--from", "tf1.15", "--all")
     assert (status, Path("a.py").read_text()) == (1, text)
     assert "\n-keras.layers.LSTM(1)\n" in output and "\na.py:4:1: unverified [manual]" in output
     assert "legacy-grads verify" in output.splitlines()[-1]
-    assert "\na.py:5:1: unverified [manual]" in migrate("--from", "tf1.15", "--write")[1]
+    assert "\na.py:5:1: unverified [manual]" in migrate("--from", "tf1.15", "--write", "--all")[1]
 
 
 def test_without_an_era_a_default_is_flagged_and_not_pinned(migrate):

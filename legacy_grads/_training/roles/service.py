@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import itertools
 import operator
+import os
 from typing import Any, Iterator, Mapping, NoReturn, Sequence
 
 from ..._engine.results import gist
@@ -20,7 +21,7 @@ from ..._values.names import listed
 from ..._worker.subjects import overridden
 from ...errors import ModelError
 from ..records import Ending, Outcome, Part, Remarks, Step
-from ..watch import in_graph, streams
+from ..watch import in_graph, lines, streams
 from ..watch.scratch import Scratch
 from ..watch.steps import Taken
 from ..watch.watch import Watch
@@ -35,6 +36,8 @@ class TrainingService(ParityService):
     _role: Leader | Follower
     _kept: Taken | None = None
     _model: Any
+    _program: str | None = None
+    _lines: lines.Lines
 
     def take_part(self, part: Part) -> None:
         self._part = part
@@ -75,6 +78,9 @@ class TrainingService(ParityService):
             process.require_tensorflow_backend(path)
             self._enter()
 
+        self._program = os.path.realpath(path)  # now, since the program may change the folder
+        self._lines = lines.Lines(self._program, self._part.watched)
+        self._lines.install()
         return self._ended(program.run(path, args, start, self._stop))
 
     def _ended(self, ending: Ending) -> Ending:
@@ -154,7 +160,8 @@ class TrainingService(ParityService):
         family = (self._role.last and family_of(self._role.last.model)) or default_family()
         runtime = f"TensorFlow {tf.__version__}, {family}, {process_mode()} mode"
         runtime += f", under run as {self._part.era}" if self._part.era else ""
-        return Remarks(runtime, notes, watch.idle(), list(watch.scratch.saved))
+        reached = (lines.loaded_files(self._program), self._lines.executed()) if self._program else ({}, [])
+        return Remarks(runtime, notes, watch.idle(), list(watch.scratch.saved), *reached)
 
 
 def _cut(data: SharedData, size: int | None) -> Iterator[Any]:

@@ -49,17 +49,20 @@ def program_line() -> str:
     main = sys._current_frames().get(threading.main_thread().ident or 0)
     for frame in itertools.chain(frames(), frames(main)):
         path = frame.f_code.co_filename
-        if _is_the_programs(path):
+        if is_the_programs(path):
             shown = os.path.relpath(path)
             return f"{path if shown.startswith(os.pardir) else shown}:{frame.f_lineno}"
     return ""
 
 
 @functools.lru_cache(maxsize=None)
-def _is_the_programs(path: str) -> bool:
+def is_the_programs(path: str) -> bool:
+    return not (is_autographs(path) or path.startswith(_NOT_THE_PROGRAM) or "-packages" + os.sep in path)
+
+
+def is_autographs(path: str) -> bool:
     folder, name = os.path.split(path)
-    is_autographs = folder == tempfile.gettempdir() and name.startswith(("__autograph", "tmp"))
-    return not (is_autographs or path.startswith(_NOT_THE_PROGRAM) or "-packages" + os.sep in path)
+    return folder == tempfile.gettempdir() and name.startswith(("__autograph", "tmp"))
 
 
 @functools.lru_cache(maxsize=None)

@@ -27,7 +27,7 @@ def check(tmp_path, monkeypatch, capsys):
         listed = json.loads(capsys.readouterr().out)["findings"]
         assert sorted({"{line} {rule} {severity}".format(**each) for each in listed}) == sorted(found)
         for _ in range(2):
-            result = migrate(path, era, write=True)
+            result = migrate([path], era, write=True)
             assert path.read_text("utf-8") == new
             assert sorted({f"{each.line} {each.rule.id} {each.severity.value}" for each in result.left}) == sorted(left)
 

@@ -1,0 +1,129 @@
+"""`migrate --verify`: records a program, rewrites its project, and compares the program with its recording."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple, Sequence
+
+from .. import _changes as changes
+from .._parity.options import Options
+from .._training import api
+from .._training.recording import Recording
+from .._training.report import TrainingReport
+from .._training.runs import Job
+from .._training.watch.lines import Place, checksum, name_from
+from .._values.names import listed
+from .._values.side import Side
+from .._worker import environments
+from ..errors import Error, RequestError
+from .findings import Rule, Severity
+from .located import LocatedFinding
+from .migrate import Migration, Survey
+
+_ABOUT_SEEDS = (changes.SEEDS.id, changes.NUMPY_SEEDS.id)
+
+
+class Outcome(NamedTuple):
+    report: TrainingReport
+    left: list[LocatedFinding]
+    executed: list[LocatedFinding]  # they were unknown, and the run that agrees has passed through them
+    seeds: list[LocatedFinding]
+    not_covered: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return self.report.ok and not any(
+            each.severity is not Severity.UNKNOWN or each.rule is Rule.UNREADABLE for each in self.left
+        )
+
+
+class Proof:
+    """Making one checks all that can be checked before anything runs."""
+
+    def __init__(
+        self, program: str, era: str, sides: Sequence[str | None], steps: api.Training, survey: Survey, **worker: Any
+    ) -> None:
+        old, new = sides
+        self.path = Path(program).with_name(f"{Path(program).stem}.{era}.npz")
+        self._program, self._steps, self._survey = program, steps, survey
+        self._old = Job("old", program, Side.parse(era if old is None else old), steps.args or (), **worker)
+        self.new_side = new if new is not None else "latest-keras2" if survey.needs_keras2 else "latest"
+        self._new = Job("new", program, Side.parse(self.new_side), **worker)
+        if not self._new.is_program or not os.path.isfile(program):
+            raise RequestError(f"--verify takes the .py file of a program that trains, and {program} is none.")
+        if self._new.side.is_under_run:
+            raise RequestError("Migrated code runs without `run`, which would hide its faults. Take that out of --new.")
+        if self._new.side.stack:
+            environments.python_of(self._new.side.stack)
+
+    def record(self, options: Options) -> bool:
+        """False if an earlier recording serves. One is never replaced once the code that it shows has changed."""
+        if self.path.exists() and not self._is_worth_replacing(Recording(self.path)):
+            return False
+        if self._survey.migrated:
+            raise RequestError(
+                f"{self._survey.migrated[0]} is migrated already, and there is no recording {self.path} of the old "
+                "code. Restore the old code and run this again, or record a copy of it: "
+                f"legacy-grads record OLD_COPY.py {self.path} --on {self._old.side}"
+            )
+        api.record(self._old, self.path, self._steps.steps, options)
+        return True
+
+    def _is_worth_replacing(self, recording: Recording) -> bool:
+        folder = Path(os.path.realpath(self._program)).parent
+        files = recording.remarks().files
+        if files and all((folder / name).is_file() and checksum(folder / name) == files[name] for name in files):
+            return True
+        asked = self._steps
+        if asked.args not in (None, recording.args):
+            held = f"with the arguments `{' '.join(recording.args)}`" if recording.args else "with no arguments"
+        elif (asked.steps or 0) > recording.length and not recording.is_whole:
+            held = f"for {recording.length} steps"
+        else:
+            return False
+        raise RequestError(
+            f"{self.path} was recorded {held}, and the code has changed since. Ask for the same; or restore the old "
+            "code, delete that file and run this again."
+        )
+
+    def counter_orders(self) -> dict[Path, bool]:
+        """For the files of the recorded program alone: another program's optimizers may take the other order."""
+        recording = Recording(self.path)
+        order, files = recording.counter_is_raised_first(), recording.remarks().files
+        paths = [path for path in self._survey.paths if name_from(self._program, path) in files]
+        return {} if order is None else dict.fromkeys(paths, order)
+
+    def verify(self, migration: Migration, options: Options) -> Outcome:
+        seeds = [each for each in migration.left if each.change in _ABOUT_SEEDS]
+        left = [each for each in migration.left if each.change not in _ABOUT_SEEDS]
+        job = self._new._replace(watched=sorted(set(filter(None, map(self._place_of, left)))))
+        report = api.verify(job, self.path, self._steps, options)
+        old, new = report._remarks
+        names = {name_from(self._program, path): path for path in self._survey.paths}
+        for name in names.keys() & new.files.keys():
+            if checksum(names[name]) != new.files[name]:
+                raise Error(f"The new side ran another version of {names[name]}. Give it the rewritten files.")
+        reached = set(map(tuple, new.executed)) if report.ok else set()
+        executed = [each for each in left if self._place_of(each) in reached]
+        left = [each for each in left if self._place_of(each) not in reached]
+        recording, steps = Recording(self.path), len(report._steps)
+        has_ended = recording.is_whole and (self._steps.steps or steps + 1) > recording.length
+        gaps = [] if has_ended else [f"what the program does after step {steps}"]
+        gaps.append("results outside the steps of training, such as predictions and saved files")
+        if old.idle or new.idle:
+            gaps.append("the models and optimizers that took no step")
+        unknown = sum(each.severity is Severity.UNKNOWN for each in left)
+        if unknown:
+            why = " that the run did not reach" if report.ok else ""
+            gaps.append(f"{unknown} unknown use{'s' * (unknown > 1)}{why}")
+        unused = [str(path) for name, path in names.items() if name not in new.files and path in migration.relevant]
+        if unused:
+            gaps.append(f"files that the program did not import ({listed(unused, 3)})")
+        return Outcome(report, left, executed, seeds, gaps)
+
+    def _place_of(self, finding: LocatedFinding) -> Place | None:
+        """What a run must reach for a finding to be no longer unknown."""
+        if finding.severity is not Severity.UNKNOWN or finding.run_at is None:
+            return None
+        return (name_from(self._program, finding.path), *finding.run_at)

@@ -1,0 +1,93 @@
+"""`migrate --verify`, from the old project to the verdict."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from ..across.conftest import side
+
+pytestmark = pytest.mark.slow
+
+TRAIN = """\
+import sys
+import numpy as np
+import keras
+import tensorflow as tf
+import net
+
+np.random.seed(1)
+model = keras.Sequential(net.layers())
+model.compile(keras.optimizers.SGD(lr=float(sys.argv[1])), "mse")
+tf.sysconfig.get_lib()
+if len(sys.argv) > 5:
+    tf.sysconfig.get_include()
+never = lambda: tf.sysconfig.get_link_flags()
+try:
+    tf.sysconfig.get_compile_flags(1)
+except TypeError:
+    pass
+model.fit(np.random.randn(8, 3), np.random.randn(8, 1), batch_size=2, nb_epoch=5)
+"""
+NET = """\
+import keras
+def layers():
+    return [keras.layers.Dense(1, input_dim=3)]
+"""
+
+
+@pytest.fixture
+def migrate(tmp_path):
+    (tmp_path / "train.py").write_text(TRAIN)
+    (tmp_path / "net.py").write_text(NET)
+
+    def run(*more):
+        sides = ["--old", side("tf1.15"), "--new", side("latest"), "--train-steps", "3"]
+        line = ["migrate", ".", "--from", "tf1.15", "--write", "--verify", "train.py", *sides, *more]
+        return subprocess.run(
+            [sys.executable, "-m", "legacy_grads", *line], cwd=tmp_path, capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_it_records_rewrites_and_verifies_and_then_keeps_to_that_recording(migrate, tmp_path):
+    done = migrate("--json", "--", "0.1")
+    result, lines = json.loads(done.stdout), TRAIN.splitlines()
+    assert (done.returncode, result["ok"], result["report"]["verdict"]) == (0, True, "ok"), done.stdout
+    assert "learning_rate=" in (tmp_path / "train.py").read_text()
+    by_key = {key: [lines[each["line"] - 1] for each in result[key]] for key in ("findings", "executed", "seeds")}
+    assert by_key == {
+        "findings": [lines[11], lines[12], lines[14]],
+        "executed": ["tf.sysconfig.get_lib()"],
+        "seeds": ["np.random.seed(1)"],
+    }
+    recording = (tmp_path / result["recording"]).read_bytes()
+
+    assert "recorded with the arguments `0.1`" in migrate("--", "0.2").stderr
+    (tmp_path / "net.py").write_text(NET.replace("input_dim=3", "input_dim=3, activation='tanh'"))
+    done = migrate()
+    assert done.returncode == 1 and "earlier recording train.tf1.15.npz" in done.stdout
+    assert done.stdout.splitlines()[-1].startswith("DIFFERENT") and "4 unknown uses" in done.stdout
+    assert (tmp_path / "train.tf1.15.npz").read_bytes() == recording
+
+
+def test_a_change_on_a_line_that_ran_is_not_excused(migrate, tmp_path):
+    """The layer is made, but is no part of what trains."""
+    (tmp_path / "net.py").write_text(NET + "keras.layers.UpSampling2D(interpolation='bilinear')\n")
+    done = migrate("--", "0.1")
+    assert done.returncode == 1 and "OK: all 3 steps agree" in done.stdout and "net.py:4:1: changed" in done.stdout
+    assert done.stdout.splitlines()[-1].startswith("NOT DONE") and "after step 3" in done.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [("raise KeyError('no data')\n", "no data"), ("from legacy_grads import pinned\n", "is migrated already")],
+)
+def test_with_no_recording_of_the_old_code_nothing_is_written(migrate, tmp_path, start, words):
+    (tmp_path / "train.py").write_text(start + TRAIN)
+    done = migrate("--", "0.1")
+    assert done.returncode == 2 and words in done.stderr and "Nothing was rewritten" in done.stderr
+    assert (tmp_path / "train.py").read_text() == start + TRAIN
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["net.py", "train.py"]
