@@ -31,8 +31,8 @@ class Rule(Enum):
     WEIGHT_ARITHMETIC = "get_updates", "arithmetic that eager mode would compute once"
     CHANGED_DEFAULT = "changed_defaults", "code that still runs, with other numbers"
     MOVED_NAME = "moved_names", "a name or an argument that has moved or gone"
-    UNVERIFIED = "unverified", "a use that no test shows to keep its numbers; only migrate lists these"
-    UNREADABLE = "unverified", "a file or a folder that cannot be read, or a cell that is not Python 3"
+    UNVERIFIED = "unverified", "a use that no test shows to keep its numbers"
+    UNREADABLE = "unverified", "a file, a folder, a cell or a star import that was not read"
 
     @property
     def id(self) -> str:

@@ -11,16 +11,16 @@ from .kind_tables import DATA, LOGS, NOTHING, OWN, SCORE, TENSOR, UNKNOWN, Kinds
 from .own_code import OwnCode
 from .program import FUNCTIONS, Program
 
-SourceFile = Callable[[], Kinds]
+Source = Callable[[], Kinds]
 
 
 class Flows:
-    """A slot is a name in its scope, an attribute's name, or what a function returns."""
+    """A slot is a name in its scope, an attribute's name in a file, or what a function returns."""
 
     def __init__(self, program: Program, own: OwnCode) -> None:
         self._program, self._own = program, own
         self._slots: dict[Hashable, Kinds] = {}
-        self._flows: list[tuple[Hashable, SourceFile]] = []
+        self._flows: list[tuple[Hashable, Source]] = []
         self._readers: dict[Hashable, set[int]] = collections.defaultdict(set)
         self._reader: int | None = None
         self._final: dict[ast.AST, Kinds] | None = None
@@ -61,7 +61,7 @@ class Flows:
             for node in by_type[kind]:
                 self._declare_parameters(node, node in called)
 
-    def _source(self, node: ast.AST, change: Callable[[Kinds], Kinds] = lambda kinds: kinds) -> SourceFile:
+    def _source(self, node: ast.AST, change: Callable[[Kinds], Kinds] = lambda kinds: kinds) -> Source:
         return lambda: change(self.of(node))
 
     def _assign(self, target: ast.AST, value: ast.AST) -> None:
@@ -69,7 +69,7 @@ class Flows:
         if parts and len(parts) == len(getattr(value, "elts", ())):
             for part, item in zip(parts, value.elts):  # type: ignore[attr-defined]
                 self._assign(part, item)
-        elif parts and isinstance(value, ast.Call) and self._own.callees(value):
+        elif parts and isinstance(value, ast.Call) and self._own.callees(value) and not self._own.is_guessed(value):
             for position, part in enumerate(parts):
                 slots = [(callee, at) for callee in self._own.callees(value) for at in (position, None)]
                 self._bind(part, lambda slots=slots: union(map(self._read, slots)))  # type: ignore[misc]
@@ -91,7 +91,7 @@ class Flows:
         else:
             self._bind(target, self._source(iterable, element))
 
-    def _bind(self, target: ast.AST, source: SourceFile) -> None:
+    def _bind(self, target: ast.AST, source: Source) -> None:
         if isinstance(target, (ast.Tuple, ast.List)):
             for part in target.elts:
                 self._bind(part, lambda: element(source()))
@@ -100,13 +100,12 @@ class Flows:
         elif isinstance(target, (ast.Name, ast.arg, ast.Attribute)):
             self._flows.append((self._slot(target), source))
             if isinstance(target, ast.Name) and self._own.is_in_a_class(target):
-                self._flows.append((target.id, source))
+                self._flows.append(((self._program.file_of(target), target.id), source))
 
     def _slot(self, node: ast.Name | ast.arg | ast.Attribute) -> Hashable:
-        if isinstance(node, ast.Attribute):
-            return node.attr
-        name = node.id if isinstance(node, ast.Name) else node.arg
-        return self._program.scopes[node].holder_of(name), name
+        if isinstance(node, ast.arg):
+            return self._program.scopes[node].holder_of(node.arg), node.arg
+        return self._program.place_of(node) or (self._program.file_of(node), getattr(node, "attr", None))
 
     def _return(self, function: ast.AST, value: ast.AST | None) -> None:
         if value is not None:
@@ -137,7 +136,7 @@ class Flows:
             for parameter, value in pairs:
                 if parameter is not None:
                     self._bind(parameter, self._source(value))
-        return callees
+        return [] if self._own.is_guessed(call) else callees
 
     def _declare_parameters(self, function: Any, is_called: bool) -> None:
         arguments = function.args

@@ -1,4 +1,4 @@
-"""What kind of object an expression may be, as far as the script itself shows. It ignores the order of statements."""
+"""What kind of object an expression may be, as far as the project itself shows. It ignores the order of statements."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ from .kind_tables import (
     made_by,
     one,
 )
-from .program import BUILTINS, COMPREHENSIONS, index_of
+from .known.stars import BUILTINS
+from .program import COMPREHENSIONS, index_of
 
 _KEEPING = ("list", "tuple", "set", "dict", "sorted", "reversed", "iter")
 _PICKING = ("next", "sum", "max", "min")
@@ -36,12 +37,13 @@ class Inference(Flows):
         return names_in(self.of(node), depth)
 
     def _evaluate(self, node: Any) -> Kinds:
-        if isinstance(node, ast.Name):
+        if isinstance(node, (ast.Name, ast.Attribute)):
             bindings = self._program.bindings_of(node)
-            is_value = bindings and isinstance(bindings[-1], (ast.Name, ast.arg))
-            return self._read(self._slot(node)) if is_value else self._of_import(node)
-        if isinstance(node, ast.Attribute):
-            return self._of_import(node) if self._program.name(node) else self._of_attribute(node)
+            if bindings and isinstance(bindings[-1], (ast.Name, ast.arg)):
+                return self._read(self._slot(node))
+            if isinstance(node, ast.Attribute) and not bindings and not self._program.name(node):
+                return self._of_attribute(node)
+            return self._of_import(node)
         if isinstance(node, ast.Call):
             return self._of_call(node)
         if isinstance(node, ast.Subscript):
@@ -62,15 +64,17 @@ class Inference(Flows):
 
     def _of_import(self, node: ast.AST) -> Kinds:
         name = self._program.name(node)
-        is_definition = isinstance(node, ast.Name) and not name and self._program.bindings_of(node)
+        is_definition = not name and self._program.bindings_of(node)
         return (
             one(DATA) if is_definition or (name and (name.is_framework or made_by(name) == one(DATA))) else one(UNKNOWN)
         )
 
     def _of_attribute(self, node: ast.Attribute) -> Kinds:
         receiver = {kind for kind, depth in self.of(node.value) if not depth}
-        is_stored = node.attr in self._own.stored_attributes
-        found = self._read(node.attr) if is_stored and receiver else NOTHING
+        files = self._own.files_that_store(node)
+        # That another file has an attribute of this name says nothing of an object that is not the project's own.
+        is_stored = self._program.file_of(node) in files or (bool(files) and OWN in receiver)
+        found = union(self._read((each, node.attr)) for each in files) if receiver else NOTHING
         if receiver & {*KERAS_KINDS, UNKNOWN} and not (is_stored and OWN in receiver and node.attr != "model"):
             found |= ATTRIBUTES.get(node.attr, one(UNKNOWN) if UNKNOWN in receiver and not is_stored else one(DATA))
         elif OWN in receiver and not is_stored:
@@ -86,6 +90,10 @@ class Inference(Flows):
             made = made_by(name)
             return computed(list(map(self.of, arguments)), is_symbolic=True) if made is None else made
         callees, classes = self._own.callees(call), self._own.definitions(function, ast.ClassDef)
+        if isinstance(function, ast.Attribute) and callees and self._own.is_guessed(call):
+            receiver = self.of(function.value)
+            found = union(map(self._read, callees)) if names_in(receiver, 0) & {OWN, UNKNOWN} else NOTHING
+            return found | self._of_method(function, receiver - one(OWN))
         if callees or classes:
             bases = filter(None, map(self._own.base_kind, classes))
             return union([*map(self._read, callees), *map(one, bases), one(OWN) if classes else NOTHING])
@@ -94,14 +102,15 @@ class Inference(Flows):
             if function.id in _KEEPING or function.id in _PICKING:
                 return first if function.id in _KEEPING else element(first)
             return one(DATA if function.id in BUILTINS and function.id not in _UNKNOWABLE else UNKNOWN)
-        if isinstance(function, ast.Attribute) and function.attr not in self._own.stored_attributes:
-            return self._of_method(function)
+        if isinstance(function, ast.Attribute) and not self._program.bindings_of(function):
+            receiver, files = self.of(function.value), self._own.files_that_store(function)
+            if not files or (self._program.file_of(function) not in files and OWN not in names_in(receiver, 0)):
+                return self._of_method(function, receiver)
         called = {kind for kind, depth in self.of(function) if not depth}
         results = {LAYER: TENSOR, MODEL: TENSOR, FUNCTION: DATA}
         return union(one(results.get(kind, UNKNOWN)) for kind in called - ({OWN} if called & {LAYER, MODEL} else set()))
 
-    def _of_method(self, function: ast.Attribute) -> Kinds:
-        receiver = self.of(function.value)
+    def _of_method(self, function: ast.Attribute, receiver: Kinds) -> Kinds:
         lists, single = frozenset(each for each in receiver if each[1]), {kind for kind, depth in receiver if not depth}
         found = (element(lists) if function.attr in ("get", "pop") else lists) if lists else NOTHING
         if single & {*KERAS_KINDS, UNKNOWN, OWN}:

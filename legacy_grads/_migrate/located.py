@@ -22,13 +22,14 @@ class LocatedFinding(NamedTuple):
     edits: Sequence[Edit] = ()
     cell: int | None = None
     severity: Severity = Severity.UNKNOWN
+    is_common: bool = False
     subject: str = ""  # the name that it is about, to sum up by
     change: str | None = None  # its id in the catalogue
     run_at: tuple[int, bool] | None = None  # the line whose run shows that it ran, and whether that is in a lambda
 
     @property
     def is_summed_up(self) -> bool:
-        return self.severity is Severity.UNKNOWN and bool(self.subject)
+        return self.severity is Severity.UNKNOWN and self.rule is not Rule.UNREADABLE and bool(self.subject)
 
     def __str__(self) -> str:
         cell = "" if self.cell is None else f"cell {self.cell}: "
@@ -66,6 +67,7 @@ def located(path: Path, script: Script, finding: Finding, lines: list[str]) -> L
         bool(finding.edits),
         finding.edits,
         severity=finding.severity,
+        is_common=finding.is_common,
         subject=_subject(script, node) if is_unknown else "",
         change=finding.change and finding.change.id,
         run_at=_run_at(script, node) if is_unknown else None,

@@ -1,23 +1,22 @@
-"""Rewrites a file until no rule has an edit left."""
+"""Rewrites a project until no rule has an edit left. Linked files take each pass together."""
 
 from __future__ import annotations
 
 import ast
-import difflib
-import re
 from pathlib import Path
 from typing import Mapping, NamedTuple, Sequence
 
 from ..errors import StackError
 from . import facts
+from .diffs import diff_of, old_lines
 from .edits import Edit, Reimport
+from .findings import Rule
 from .known.names import BACKEND
+from .layout import File, groups_of
 from .located import LocatedFinding
 from .notebook import parsed
-from .program import Program
-from .scan import UNREADABLE, findings_in, placed, unreadable
-from .script import Script
-from .sources import SourceFile
+from .reading import Reading, placed, unreadable
+from .sources import UNREADABLE
 
 _MOST_PASSES = 10
 
@@ -38,12 +37,16 @@ class Survey(NamedTuple):
 
 def survey(paths: Sequence[Path], program: Path) -> Survey:
     _require_libcst()
-    try:
-        script = Script(parsed(SourceFile(program).code), None)
-    except UNREADABLE:
-        return Survey(paths, False, [])
-    is_migrated = any(each.name.is_in("pinned") or each.name.spelled == BACKEND for each in script.program.imports)
-    return Survey(paths, bool(script.uses_in(*facts.TF_LAYERS)), [program] if is_migrated else [])
+    group = groups_of([program], beside=paths)[0]
+    reading = Reading(group, None, {})
+    reading.findings(reading.codes)
+    scripts = reading.project.scripts
+    migrated = [
+        path
+        for path, script in scripts.items()
+        if any(each.name.is_in("pinned") or each.name.spelled == BACKEND for each in script.program.imports)
+    ]
+    return Survey(paths, any(script.uses_in(*facts.TF_LAYERS) for script in scripts.values()), migrated)
 
 
 def migrate(
@@ -51,11 +54,27 @@ def migrate(
 ) -> Migration:
     """`counter_orders` has `Script.counter_is_raised_first` for the files that a recording shows."""
     _require_libcst()
-    results = {path: _migrate_file(path, era, write, (counter_orders or {}).get(path)) for path in paths}
+    diffs: dict[Path, str] = {}
+    left: dict[Path, list[LocatedFinding]] = {}
+    changed = []
+    for group in groups_of(paths):
+        rewrite = _Rewrite(Reading(group, era, counter_orders or {}))
+        for file in group:
+            left[file.path] = rewrite.left_in(file, is_written=write)
+            source = rewrite.reading.sources.get(file.path)
+            if source is not None and rewrite.codes[file.path] != source.code:
+                diffs[file.path] = diff_of(source, rewrite.codes[file.path])
+                changed.append((source, source.encoded(rewrite.codes[file.path])))
+    if write:  # files that depend on each other change together, or not at all
+        for source, _ in changed:
+            source.require_writable()
+        for source, data in changed:
+            source.write(data)
+    order = {**dict.fromkeys(paths), **left}
     return Migration(
-        {path: diff for path, (diff, _) in results.items() if diff},
-        [finding for _, left in results.values() for finding in left],
-        {path for path, result in results.items() if any(result)},
+        {path: diffs[path] for path in paths if path in diffs},
+        [finding for path in order for finding in left[path]],
+        {path for path in paths if path in diffs or left[path]},
     )
 
 
@@ -66,67 +85,86 @@ def _require_libcst() -> None:
         raise StackError("migrate needs libcst. Install it with: pip install 'legacy-grads[migrate]'") from error
 
 
-def _migrate_file(path: Path, era: str | None, write: bool, order: bool | None) -> tuple[str, list[LocatedFinding]]:
-    from .rewriter import RoundTripError, rewritten
+class _Rewrite:
+    """The new code of a group of files, and the findings that are left in it."""
 
-    try:
-        source = SourceFile(path)
-        code = source.code
-        for _ in range(_MOST_PASSES):
-            left = findings_in(source, code, era, thorough=True, order=order)
-            edits = [edit for finding in left for edit in finding.edits]
-            new = rewritten(code, edits) if edits else code
-            if new == code:
-                break
-            code = new
-        else:
-            raise RoundTripError("the rewrite does not settle")
-        orphans = [] if left else _orphans(source.code, code)
-        # An import that is no longer used may be all that shows which Keras the file is for.
-        if orphans and not findings_in(source, rewritten(code, orphans), era, thorough=True, order=order):
-            code = rewritten(code, orphans)
-    except (*UNREADABLE, RoundTripError) as error:
-        return "", [unreadable(path, error)]
-    left = [finding._replace(is_rewritable=False, edits=()) for finding in left]
-    if write and code != source.code:
-        source.write(code)
-    elif code != source.code:
-        old_lines = _old_lines(source.code, code)
-        left = [finding._replace(line=old_lines[finding.line - 1]) for finding in left]
-    return _diff(source, code), placed(source, code if write else source.code, left)
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self._given = {file.path for file in reading.group if file.is_given}
+        self._stuck: dict[Path, LocatedFinding] = {}  # read, but they cannot be rewritten
+        while not self._settle():
+            pass
+        self._drop_orphans()
 
+    def _settle(self) -> bool:
+        """False if a file turned out to be beyond rewriting. The others then start again, beside it as it is."""
+        from .rewriter import RoundTripError
 
-def _orphans(before: str, after: str) -> list[Edit]:
-    """The imports whose last use the rewrite took away."""
-    old, new = Program(parsed(before)), Program(parsed(after))
-    lost = {node.id for node in old.by_type[ast.Name]} - {node.id for node in new.by_type[ast.Name]}
-    imports = (
-        each for each in new.imports if each.local in lost and each.name.is_framework and not each.name.is_in("K")
-    )
-    return [Reimport(each.statement, each.position, None) for each in imports]
+        self.codes, failures = self.reading.codes, len(self._stuck) + len(self.reading.unreadable)
+        for number in range(_MOST_PASSES):
+            self._left = self.reading.findings(self.codes)
+            if number and len(self._stuck) + len(self.reading.unreadable) > failures:
+                return False
+            failures = len(self._stuck) + len(self.reading.unreadable)
+            edits = {path: [edit for each in found for edit in each.edits] for path, found in self._left.items()}
+            new = self._rewritten(edits)
+            if not new:
+                return len(self._stuck) + len(self.reading.unreadable) == failures
+            self.codes.update(new)
+        self._stuck.update({path: unreadable(path, RoundTripError("the rewrite does not settle")) for path in new})
+        return False
 
+    def _rewritten(self, edits: Mapping[Path, Sequence[Edit]]) -> dict[Path, str]:
+        """The files that these edits change."""
+        from .rewriter import RoundTripError, rewritten
 
-def _lines(code: str) -> list[str]:
-    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", code)
+        new = {}
+        for path in (each for each in edits if edits[each] and each in self._given and each not in self._stuck):
+            try:
+                new[path] = rewritten(self.codes[path], edits[path])
+            except (*UNREADABLE, RoundTripError) as error:
+                self._stuck[path] = unreadable(path, error)
+        return {path: code for path, code in new.items() if code != self.codes[path]}
 
+    def _drop_orphans(self) -> None:
+        """Takes out the imports whose last use the rewrite took away, from the files that are done."""
+        sources = self.reading.sources
+        done = [path for path, found in self._left.items() if not found and self.codes[path] != sources[path].code]
+        new = self._rewritten({path: self._orphans(path) for path in done})
+        if new:
+            # An import that is no longer used may be all that shows which Keras the code is for.
+            after = self.reading.findings({**self.codes, **new})
+            if all(len(after[path]) == len(found) for path, found in self._left.items()):
+                self.codes.update(new)
 
-def _old_lines(before: str, after: str) -> list[int]:
-    """For each line of the new code, the number of the one that it came from."""
-    numbers = []
-    for _, start, end, first, last in difflib.SequenceMatcher(None, _lines(before), _lines(after)).get_opcodes():
-        for offset in range(last - first):
-            candidates = _lines(before)[start:end] if end - start not in (0, last - first) else []
-            nearest = difflib.get_close_matches(_lines(after)[first + offset], candidates, 1, 0) if candidates else []
-            numbers.append(start + 1 + (candidates.index(nearest[0]) if nearest else offset * (end > start)))
-    return numbers
+    def _orphans(self, path: Path) -> list[Edit]:
+        project = self.reading.project
+        if path not in project.scripts:
+            return []
+        program = project.scripts[path].program
+        before = {each.id for each in ast.walk(parsed(self.reading.sources[path].code)) if isinstance(each, ast.Name)}
+        lost = before - {node.id for node in program.by_type[ast.Name]}
+        return [
+            Reimport(each.statement, each.position, None)
+            for each in program.imports
+            if each.local in lost
+            and each.name.is_framework
+            and not each.name.is_in("K")
+            and not project.is_needed(path, each.local)
+        ]
 
-
-def _diff(source: SourceFile, code: str) -> str:
-    name, notebook = source.path.as_posix(), source.notebook
-    if notebook is None:
-        parts = [(name, source.code, code)]
-    else:
-        old, new = notebook.cells_of(source.code), notebook.cells_of(code)
-        parts = [(f"{name} (cell {cell})", old[cell] + "\n", new[cell] + "\n") for cell in old]
-    lines = (line for label, a, b in parts for line in difflib.unified_diff(_lines(a), _lines(b), label, label))
-    return "".join(line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n" for line in lines)
+    def left_in(self, file: File, *, is_written: bool) -> list[LocatedFinding]:
+        path = file.path
+        failure = self.reading.unreadable.get(path) or self._stuck.get(path)
+        found = [failure] if failure else [each._replace(is_rewritable=False, edits=()) for each in self._left[path]]
+        if found and not file.is_given:
+            importer = next(each.path for each in self.reading.group if path in each.imports)
+            message = f"{importer} imports this file, which has findings and was not named. Add it to the paths."
+            return [LocatedFinding(path, 1, 1, Rule.UNREADABLE, message)]
+        if failure:
+            return found
+        source, code = self.reading.sources[path], self.codes[path]
+        if not is_written and found and code != source.code:
+            numbers = old_lines(source.code, code)
+            found = [each._replace(line=numbers[each.line - 1], run_at=None) for each in found]
+        return placed(source, code if is_written else source.code, found)

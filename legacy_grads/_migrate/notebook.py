@@ -12,7 +12,7 @@ CELL_MARK = "legacy-grads: cell"
 _MARK_LINE = re.compile(rf"^[ \t]*# {CELL_MARK} (\d+)\n", re.MULTILINE)
 _MAGIC = re.compile(r"([ \t]*)((?:[%!?]|[\w., ]+=\s*[%!]|[\w.]+\?\??\s*$)(?:.*\\\n)*.*)", re.MULTILINE)
 _STAND_IN = re.compile(r"__legacy_grads_magic_(\d+)__")
-_WITH_PYTHON_BODY = ("%%time", "%%capture", "%%prun", "%%debug")
+_WITH_PYTHON_BODY = re.compile(r"%%(time|timeit|capture|prun|debug)\b")
 _SOURCE_KEY = re.compile(r'(?<!\\)"source"\s*:\s*')
 
 
@@ -53,12 +53,15 @@ class Notebook:
         self._sources = [cell.get("source", "") for cell in content["cells"]]
         self.magics: list[str] = []
         self.unreadable: list[int] = []  # cell numbers, from 1
+        self.foreign: dict[int, tuple[str, str]] = {}  # the magic or the language that a cell is in, and its text
         self._code: dict[int, str] = {}
         is_python = _language(content).lower().startswith(("python", "ipython"))
         for number, cell in enumerate(content["cells"], 1):
             source = "".join(self._sources[number - 1])
-            is_foreign = source.lstrip().startswith("%%") and not source.lstrip().startswith(_WITH_PYTHON_BODY)
-            if cell.get("cell_type") == "code" and is_python and not is_foreign:
+            is_foreign = source.lstrip().startswith("%%") and not _WITH_PYTHON_BODY.match(source.lstrip())
+            if cell.get("cell_type") == "code" and (is_foreign or not is_python):
+                self.foreign[number] = source.lstrip().splitlines()[0] if is_foreign else _language(content), source
+            elif cell.get("cell_type") == "code":
                 code = source if parses(source) else self._without_magics(source)
                 if parses(code):
                     self._code[number] = code

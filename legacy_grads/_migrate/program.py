@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import collections
+import copy
 import functools
 import sys
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Container, Iterator, NamedTuple, Sequence
 
+from .exports import Bound, Exports
 from .known.names import MODULES, Name, name_of
-from .known.signatures import KERAS
+from .known.stars import name_from_stars
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -18,7 +19,6 @@ _SCOPES = {*FUNCTIONS, ast.ClassDef, *COMPREHENSIONS}
 _NOTED = {ast.Name, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler}
 _NOTED |= {ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom}
 _WITHOUT_NODES = ("ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "s", "n")
-BUILTINS = frozenset(dir(builtins))
 NOT_CONSTANT = object()
 
 
@@ -29,10 +29,15 @@ class ImportedName(NamedTuple):
     local: str  # the name that it binds
     bound: str  # what that stands for: for `import a.b`, just a
 
+    @property
+    def is_own(self) -> bool:
+        """Whether it is from the project. Such a name starts with a dot, so that none is taken for a library's."""
+        return self.name.spelled.startswith(".")
+
 
 class Scope:
-    def __init__(self, node: ast.AST, parent: Scope | None) -> None:
-        self.node, self.parent = node, parent
+    def __init__(self, node: ast.AST, parent: Scope | None, program: Program) -> None:
+        self.node, self.parent, self.program = node, parent, program
         self.bindings: dict[str, list[Any]] = collections.defaultdict(list)
         self.shared: set[str] = set()  # global and nonlocal
 
@@ -46,19 +51,47 @@ class Scope:
 
 
 class Program:
-    def __init__(self, tree: ast.Module) -> None:
+    """One file. `tree`, `top`, `by_type` and `imports` are its own; the methods take nodes of linked files too."""
+
+    def __init__(self, tree: ast.Module, own_roots: Container[str] = (), linked: Program | None = None) -> None:
         self.tree = tree
-        self.top = Scope(tree, None)
-        self.parents: dict[ast.AST, ast.AST] = {}
-        self.scopes: dict[ast.AST, Scope] = {}  # where each name, parameter and definition is looked up or bound
+        self.top = Scope(tree, None, self)
         self.by_type: dict[type, list[Any]] = collections.defaultdict(list)
         self.imports: list[ImportedName] = []
+        self.exports: Exports = linked.exports if linked else Exports()
+        self.parents: dict[ast.AST, ast.AST] = linked.parents if linked else {}
+        # Where each name, parameter and definition is looked up or bound.
+        self.scopes: dict[ast.AST, Scope] = linked.scopes if linked else {}
+        self._files: dict[ast.AST, Program] = linked._files if linked else {}
+        self._opened: dict[ast.AST, Scope] = linked._opened if linked else {}
+        self._names: dict[ast.AST, Name | None] = linked._names if linked else {}
+        self._aliases: dict[tuple[Scope, str], str | None] = linked._aliases if linked else {}
+        self._stored: set[str] = linked._stored if linked else set()
         self._rebound: dict[tuple[Scope, str], ast.Name | None] = {}
-        self._opened: dict[ast.AST, Scope] = {}
-        self._names: dict[ast.AST, Name | None] = {}
-        self._aliases: dict[tuple[Scope, str], str | None] = {}
+        self._own_roots, self._opened[tree] = own_roots, self.top
         self._index()
-        self._stars = [each.name.spelled for each in self.imports if each.local == "*"]
+        self.stars = [each for each in self.imports if each.local == "*"]
+        self._stored.update(node.attr for node in self.by_type[ast.Attribute] if isinstance(node.ctx, ast.Store))
+
+    @staticmethod
+    def joined(programs: Sequence[Program]) -> Program:
+        """Linked files as if they were one."""
+        if len(programs) == 1:
+            return programs[0]
+        whole = copy.copy(programs[0])
+        whole.by_type, whole.imports = collections.defaultdict(list), [x for each in programs for x in each.imports]
+        for each in programs:
+            for kind, nodes in each.by_type.items():
+                whole.by_type[kind] += nodes
+        return whole
+
+    def file_of(self, node: ast.AST) -> Program:
+        if node not in self._files:
+            root = node
+            while root in self.parents:
+                root = self.parents[root]
+            self._files[node] = self._opened[root].program
+        return self._files[node]
 
     def _index(self) -> None:
         pending: list[tuple[Any, Scope]] = [(self.tree, self.top)]
@@ -72,7 +105,7 @@ class Program:
             if kind in _NOTED:
                 self._note(node, scope, stores)
             if kind in _SCOPES:
-                scope = self._opened[node] = Scope(node, scope)
+                scope = self._opened[node] = Scope(node, scope, self)
             for field in _child_fields(kind):
                 value = getattr(node, field, None)
                 for child in reversed(value) if type(value) is list else (value,):
@@ -97,7 +130,7 @@ class Program:
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
             scope.shared.update(node.names)
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            for imported in _imported_by(node):
+            for imported in _imported_by(node, self._own_roots):
                 self.imports.append(imported)
                 stores.append((scope, imported.local, imported))
 
@@ -115,26 +148,40 @@ class Program:
         return node
 
     def function_around(self, node: ast.AST) -> Any:
-        return next((each for each in self.ancestors(node) if isinstance(each, FUNCTIONS)), None)
+        """None at the top of this file. At the top of another it is that module, whose lines run at another time."""
+        found = next((each for each in self.ancestors(node) if isinstance(each, (*FUNCTIONS, ast.Module))), None)
+        return None if found is self.tree else found
 
     def loops_around(self, node: ast.AST) -> list[ast.AST]:
         return [each for each in self.ancestors(node) if isinstance(each, (ast.For, ast.While, *COMPREHENSIONS))]
 
-    def bindings_of(self, node: ast.Name) -> list[Any]:
-        holder = self.scopes[node].holder_of(node.id)
-        return [] if holder is None else holder.bindings[node.id]
+    def place_of(self, node: ast.AST) -> Bound | None:
+        """The scope that holds a name, and what it is called there. An import of the project's own is followed."""
+        origin = self.exports.origin(self, node)
+        if isinstance(origin, Bound):
+            return origin
+        holder = self.scopes[node].holder_of(node.id) if isinstance(node, ast.Name) else None
+        return None if holder is None else Bound(holder, node.id)  # type: ignore[attr-defined]
+
+    def bindings_of(self, node: ast.AST) -> list[Any]:
+        place = self.place_of(node)
+        return [] if place is None else place.bindings
 
     def assigned(self, node: ast.AST) -> ast.AST:
         """For a name that is assigned once, its value. For anything else, the node itself."""
         seen = set()
-        while isinstance(node, ast.Name) and node not in seen and len(self.bindings_of(node)) == 1:
+        while isinstance(node, (ast.Name, ast.Attribute)) and node not in seen and len(self.bindings_of(node)) == 1:
             seen.add(node)
             (target,) = self.bindings_of(node)
             statement = self.parents.get(target) if isinstance(target, ast.Name) else None
-            if not isinstance(statement, ast.Assign):
+            if not isinstance(statement, ast.Assign) or self._is_set_from_outside(target):
                 break
             node = statement.value
         return node
+
+    def _is_set_from_outside(self, target: ast.Name) -> bool:
+        """As in `config.RATE = 0.1`."""
+        return target.id in self._stored and self.place_of(target) in self.exports.set_from_outside()
 
     def constant(self, node: ast.AST | None) -> Any:
         value = None if node is None else self.assigned(node)
@@ -148,8 +195,13 @@ class Program:
     def name(self, node: ast.AST) -> Name | None:
         """What a name or a chain of attributes was imported as."""
         if node not in self._names:
-            spelled = None
-            if isinstance(node, ast.Attribute):
+            spelled, origin = None, self.exports.origin(self, node)
+            if isinstance(origin, (Bound, str)):
+                spelled = origin if isinstance(origin, str) else self.alias(*origin)
+                spelled = None if isinstance(node, ast.Name) and self._is_rebound_before(node) else spelled
+            elif origin is not None:
+                spelled = f".{origin.name}"
+            elif isinstance(node, ast.Attribute):
                 outer = self.name(node.value)
                 spelled = outer and f"{outer.spelled}.{node.attr}"
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
@@ -158,18 +210,22 @@ class Program:
         return self._names[node]
 
     def _spelled(self, node: ast.Name) -> str | None:
-        holder = self.scopes[node].holder_of(node.id)
+        scope = self.scopes[node]
+        holder = scope.holder_of(node.id)
         if holder is None:
-            return None if node.id in BUILTINS else self._from_a_star(node.id)
-        bindings = holder.bindings[node.id]
-        if isinstance(bindings[0], ImportedName) and holder is self.scopes[node]:
-            # As in `from keras import losses`, and further down `losses = []`.
-            if (holder, node.id) not in self._rebound:
-                self._rebound[holder, node.id] = next((each for each in bindings if isinstance(each, ast.Name)), None)
-            later = self._rebound[holder, node.id]
-            if later and self.statement_of(later).lineno < self.statement_of(node).lineno:
-                return None
-        return self.alias(holder, node.id)
+            return name_from_stars(self.exports.outer_stars(scope.program), node.id) if scope.program.stars else None
+        return None if self._is_rebound_before(node) else self.alias(holder, node.id)
+
+    def _is_rebound_before(self, node: ast.Name) -> bool:
+        """As in `from keras import losses`, and further down `losses = []`."""
+        scope = self.scopes[node]
+        bindings = scope.bindings.get(node.id)
+        if not bindings or not isinstance(bindings[0], ImportedName):
+            return False
+        if (scope, node.id) not in self._rebound:
+            self._rebound[scope, node.id] = next((each for each in bindings if isinstance(each, ast.Name)), None)
+        later = self._rebound[scope, node.id]
+        return later is not None and self.statement_of(later).lineno < self.statement_of(node).lineno
 
     def alias(self, scope: Scope, local: str) -> str | None:
         """What a name stands for, if it is an import or a plain second name of one."""
@@ -178,16 +234,16 @@ class Program:
             bindings = scope.bindings[local]
             first = bindings[0]
             if isinstance(first, ImportedName):
-                self._aliases[scope, local] = first.bound
+                place = Bound(scope, local)
+                end = self.exports.follow(place)
+                if isinstance(end, Bound) and end != place:
+                    self._aliases[scope, local] = self.alias(*end)
+                else:
+                    self._aliases[scope, local] = end if isinstance(end, str) else first.bound
             elif len(bindings) == 1 and isinstance(first, ast.Name) and isinstance(self.parents[first], ast.Assign):
                 found = self.name(self.parents[first].value)  # type: ignore[attr-defined]
                 self._aliases[scope, local] = found.spelled if found and found.is_framework else None
         return self._aliases[scope, local]
-
-    def _from_a_star(self, local: str) -> str | None:
-        names = [name_of(f"{module}.{local}") for module in reversed(self._stars)]
-        ours = [name for name in names if name.is_framework]
-        return next((name.spelled for name in ours if name.path in KERAS), ours[0].spelled if ours else None)
 
     def references(self) -> list[tuple[ast.expr, Name]]:
         """Each whole dotted name that comes from an import."""
@@ -216,15 +272,16 @@ def _child_fields(kind: Any) -> list[str]:
     return [] if kind is ast.Constant else [each for each in reversed(kind._fields) if each not in _WITHOUT_NODES]
 
 
-def _imported_by(statement: ast.Import | ast.ImportFrom) -> Iterator[ImportedName]:
+def _imported_by(statement: ast.Import | ast.ImportFrom, own_roots: Container[str]) -> Iterator[ImportedName]:
     for position, alias in enumerate(statement.names):
         if isinstance(statement, ast.Import):
             root = alias.name.partition(".")[0]
-            yield ImportedName(
-                statement, position, name_of(alias.name), alias.asname or root, alias.name if alias.asname else root
-            )
+            dot = "." if root in own_roots else ""
+            bound = dot + (alias.name if alias.asname else root)
+            yield ImportedName(statement, position, name_of(dot + alias.name), alias.asname or root, bound)
         else:
-            module = "." * statement.level + (statement.module or "")
+            module = statement.module or ""
+            module = f".{module}" if statement.level or module.partition(".")[0] in own_roots else module
             spelled = module if alias.name == "*" else f"{module}.{alias.name}"
             yield ImportedName(statement, position, name_of(spelled), alias.asname or alias.name, spelled)
 

@@ -124,6 +124,6 @@ class Proof:
 
     def _place_of(self, finding: LocatedFinding) -> Place | None:
         """What a run must reach for a finding to be no longer unknown."""
-        if finding.severity is not Severity.UNKNOWN or finding.run_at is None:
+        if finding.severity is not Severity.UNKNOWN or finding.rule is Rule.UNREADABLE or finding.run_at is None:
             return None
         return (name_from(self._program, finding.path), *finding.run_at)

@@ -5,20 +5,21 @@ from __future__ import annotations
 import ast
 import collections
 import functools
-from typing import Any, Callable, Container, Iterable, NamedTuple, Sequence, TypeVar, cast
+from typing import Any, Callable, Container, NamedTuple, Sequence, TypeVar, cast
 
 from .._changes import Change
 from .._changes.versions import KERAS_2_2_4, KERAS_3, OF_STACK, SUPPORTED, TF_1_15, Version
 from .edits import AddImport, Edit, EditCall, Key, Remove
 from .findings import Finding, Rule, Severity, usual_severity
+from .index import Index
 from .kind_tables import KERAS_KINDS, OWN, RAW, TENSOR, UNKNOWN
 from .kinds import Inference
-from .known.names import BACKEND, PINNED, Name, name_of, prefixes_of, rest_of
+from .known.names import BACKEND, PINNED, Name, name_of, rest_of
 from .known.signatures import Signature
 from .own_code import OwnCode
-from .program import STRING, Program, text_of
 
 _Value = TypeVar("_Value")
+_Node = TypeVar("_Node", bound=ast.AST)
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -52,43 +53,53 @@ class Argument(NamedTuple):
 
 
 class Script:
-    def __init__(self, tree: ast.Module, era: str | None, counter_is_raised_first: bool | None = None) -> None:
-        self.program = program = Program(tree)
-        self.own = OwnCode(program)
-        self.kinds = Inference(program, self.own)
-        self.era = era
+    """One file, which sees all those that run in a program with it.
+
+    `uses`, `calls`, `attributes`, `strings` and the facts cover them all, with this file's nodes first. `references`,
+    `program.imports` and `program.by_type` are this file's alone. Each file has its own turn, so a rule may report any
+    node that it meets.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        kinds: Inference,
+        own: OwnCode,
+        era: str | None,
+        whole: Script | None = None,
+        counter_is_raised_first: bool | None = None,
+    ) -> None:
+        self.program, self.kinds, self.own, self.era = index.program, kinds, own, era
+        self.whole = whole or self  # all those files as one script, to ask and not to report to
         # The order that Keras 2.2.4's optimizers took in a recording of this code; None without one, or if they differ.
         self.counter_is_raised_first = counter_is_raised_first
-        self.references = program.references()
+        self.references = index.references
         self.findings: list[Finding] = []
-        self.settled: set[ast.AST] = set()  # the nodes that a rule has vouched for or reported
+        self.settled: set[ast.AST] = set(index.own_members)  # the nodes that a rule has vouched for or reported
         self._facts: dict[Any, Any] = {}
-        self._uses: dict[str, list[ast.expr]] = collections.defaultdict(list)
-        self._attributes: dict[str, list[ast.Attribute]] = collections.defaultdict(list)
-        for node, name in self.references:
-            self._uses[name.path].append(node)
-        self._paths_in: dict[str, list[str]] = collections.defaultdict(list)
-        for path in self._uses:
-            for module in prefixes_of(path):
-                self._paths_in[module].append(path)
-        for node in program.by_type[ast.Attribute]:
-            if program.name(node) is None:
-                self._attributes[node.attr].append(node)
-        self.strings: dict[str, list[ast.expr]] = collections.defaultdict(list)
-        for node in program.by_type[STRING]:
-            if text_of(node) is not None and not isinstance(program.parents[node], ast.Expr):
-                self.strings[text_of(node) or ""].append(node)
-        names = {each.name for each in program.imports} | {name for _, name in self.references}
-        self.uses_framework = any(name.is_framework for name in names)
-        self._flavours = {name.flavour for name in names if name.flavour}
-        if not self._flavours:  # our backend may have replaced the import of either
-            self._flavours = {"keras", "tf.keras"} if any(name.is_in("K") for name in names) else {"tf.keras"}
+        self._index: Index = whole._index if whole else index
+        self.strings = self._index.strings
+        self.uses_framework = any(name.is_framework for name in self._index.names)
+        self._flavours: set[str] = {name.flavour for name in index.names if name.flavour}
+        if not self._flavours and whole:
+            self._flavours = whole._flavours
+        elif not self._flavours:  # our backend may have replaced the import of either
+            self._flavours = {"keras", "tf.keras"} if any(name.is_in("K") for name in index.names) else {"tf.keras"}
 
     def fact(self, find: Callable[[Script], _Value]) -> _Value:
-        """Something about the whole script, found once."""
+        """Something that is found once. Those of `facts` are about the whole program, and any other about this file."""
+        if self.whole is not self and find.__module__ == f"{__package__}.facts":
+            return self.whole.fact(find)
         if find not in self._facts:
             self._facts[find] = find(self)
         return self._facts[find]
+
+    def holds(self, node: ast.AST) -> bool:
+        """Whether the node is in this file."""
+        return self.program.file_of(node) is self.program
+
+    def _own_first(self, nodes: list[_Node]) -> list[_Node]:
+        return sorted(nodes, key=lambda node: not self.holds(node))
 
     # Finding uses
 
@@ -98,11 +109,13 @@ class Script:
 
     @_remembered
     def uses(self, *paths: str) -> list[ast.expr]:
-        return [node for path in paths for node in self._uses.get(path, ())]
+        if self.whole is not self:
+            return self._own_first(self.whole.uses(*paths))
+        return [node for path in paths for node in self._index.uses.get(path, ())]
 
     @_remembered
     def uses_in(self, *modules: str) -> list[ast.expr]:
-        return self.uses(*dict.fromkeys(path for module in modules for path in self._paths_in.get(module, ())))
+        return self.uses(*dict.fromkeys(path for module in modules for path in self._index.paths_in.get(module, ())))
 
     def call_of(self, node: ast.AST) -> ast.Call | None:
         parent = self.program.parents[node]
@@ -113,17 +126,20 @@ class Script:
         return list(filter(None, map(self.call_of, self.uses(*paths))))
 
     def attribute_names(self) -> list[str]:
-        return list(self._attributes)
+        return list(self._index.attributes)
 
     @_remembered
     def attributes(self, *names: str, of: Container[str] = KERAS_KINDS, strict: bool = False) -> list[ast.Attribute]:
         """Those whose object may be of these kinds. Without `strict`, an unknown object counts too."""
-        return [node for name in names for node in self._attributes.get(name, ()) if self._may_be(node, of, strict)]
+        if self.whole is not self:
+            return self._own_first(self.whole.attributes(*names, of=of, strict=strict))
+        nodes = (node for name in names for node in self._index.attributes.get(name, ()))
+        return [node for node in nodes if self._may_be(node, of, strict)]
 
     def _may_be(self, node: ast.Attribute, of: Container[str], strict: bool) -> bool:
         kinds = self.kinds.names(node.value, 0)
-        is_own = node.attr in self.own.stored_attributes or node.attr in self.own.methods
-        if is_own and OWN in kinds:
+        is_own = self.own.is_defined_beside(node)
+        if OWN in kinds and (is_own or self.own.is_defined_for_keras(node)):
             return False
         is_unknown = not self.kinds.of(node.value) or UNKNOWN in kinds
         return any(kind in of for kind in kinds) or (is_unknown and not strict and not is_own)
@@ -251,6 +267,8 @@ class Script:
 
     def reach(self, home: str, at: ast.AST) -> tuple[str, Sequence[Edit]]:
         """Code for a dotted name at a place, and the import that it needs, if any."""
+        if not self.holds(at):
+            return home, ()  # its own file makes the edit
         scope, start = self.program.scope_of(at), _start(at)
         best: tuple[int, str] | None = None
         for local, (bound_at, bound) in self.fact(_modules_at_the_top).items():
@@ -270,9 +288,14 @@ class Script:
             return best[1], ()
         module = next(each for each in _NEW_IMPORTS if rest_of(home, each) is not None)
         names, statement = _NEW_IMPORTS[module]
-        local = next((each for each in names if each not in self.fact(_names_in_use)), f"{names[0]}_")
+        local = next((each for each in names if self._is_free(each, module)), f"{names[0]}_")
         statement += "" if statement.endswith(f" {local}") else f" as {local}"
         return f"{local}{rest_of(home, module)}", (AddImport(statement),)
+
+    def _is_free(self, local: str, module: str) -> bool:
+        """Whether a new import can bind this name. A star import carries it to other files, and theirs to this one."""
+        meanings = self.fact(_names_from_stars).get(local, set())
+        return local not in self.fact(_names_in_use) and meanings <= {module}
 
     def call_to(self, home: str, call: ast.Call, **changes: Any) -> list[Edit]:
         code, imports = self.reach(home, call)
@@ -297,5 +320,20 @@ def _modules_at_the_top(script: Script) -> dict[str, tuple[tuple[int, int], str]
 
 def _names_in_use(script: Script) -> set[str]:
     program = script.program
-    bound: Iterable[str] = (name for scope in set(program.scopes.values()) | {program.top} for name in scope.bindings)
-    return set(bound)
+    kinds = (ast.Name, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler)
+    scopes = {program.scopes[node] for kind in kinds for node in program.by_type[kind]} | {program.top}
+    return {name for scope in scopes for name in scope.bindings} | {each.local for each in program.imports}
+
+
+def _names_from_stars(script: Script) -> dict[str, set[str | None]]:
+    """What each name stands for in the files that star imports join, if a new import here could change that."""
+    found: dict[str, set[str | None]] = collections.defaultdict(set)
+    for program in script.program.exports.sharing_names_with(script.program):
+        for local in program.top.bindings:
+            spelled = program.alias(program.top, local)
+            found[local].add(spelled and name_of(spelled).home)
+        for node in program.by_type[ast.Name] if program.stars else ():
+            if program.scopes[node].holder_of(node.id) is None:
+                name = program.name(node)
+                found[node.id].add(name and name.home)
+    return found

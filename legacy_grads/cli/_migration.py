@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Sequence
 
 import click
 
+from .._values.names import listed
 from .._values.side import DEFAULT_TIMEOUT
 from .._values.stacks import STACK_NAMES
 from ..errors import Error, RequestError
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .._migrate.located import LocatedFinding
     from .._migrate.migrate import Migration
     from .._migrate.proof import Outcome, Proof
+    from .._migrate.sources import Files
 
 _paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 _era = click.option(
@@ -51,23 +53,36 @@ def _show(found: Sequence[LocatedFinding], lists_all: bool) -> None:
         click.echo(f"Unknown until it runs, {uses}: {', '.join(names)}{more}. --all lists each.")
 
 
+def _show_passed_over(files: Files) -> None:
+    if files.passed_over:
+        folders = listed(list(map(str, files.passed_over)), 5)
+        click.echo(f"Passed over, as hidden or as environments: {folders}. Name a folder to have it read.")
+
+
+def _files_as_json(files: Files) -> dict[str, Any]:
+    return {"files": len(files.paths), "passed_over": list(map(str, files.passed_over))}
+
+
 @click.command()
 @_paths
 @_era
+@_all
 @_json
-def scan(paths: Sequence[str], era: str | None, as_json: bool) -> int:
+def scan(paths: Sequence[str], era: str | None, lists_all: bool, as_json: bool) -> int:
     """List the TF 1 idioms in files, folders and notebooks, without running them."""
     from .._migrate.scan import scan as scan_files
     from .._migrate.sources import files_in
 
     files = files_in(paths)
-    found = scan_files(files, era)
+    found, unverified = scan_files(files.paths, era)
     if as_json:
-        click.echo(json.dumps({"ok": not found, "files": len(files), "findings": [each.to_json() for each in found]}))
+        lists = {"findings": [x.to_json() for x in found], "unverified": [x.to_json() for x in unverified]}
+        click.echo(json.dumps({"ok": not found, **_files_as_json(files), **lists}))
     else:
-        _show(found, True)
+        _show([*found, *unverified], lists_all)
+        _show_passed_over(files)
         rewritable = f"; migrate can rewrite {sum(each.is_rewritable for each in found)}" * bool(found)
-        click.echo(f"{_count(len(found), 'finding')} in {_count(len(files), 'file')}{rewritable}.")
+        click.echo(f"{_count(len(found), 'finding')} in {_count(len(files.paths), 'file')}{rewritable}.")
     return int(bool(found))
 
 
@@ -111,7 +126,7 @@ def migrate(
     for name, value in run.items():
         if value != {"timeout": DEFAULT_TIMEOUT, "verbose": False}.get(name):
             raise RequestError(f"--{name.replace('_', '-')} is for --verify. Add --verify PROGRAM, or leave it out.")
-    migration = migrate_files(files, era, write=write)
+    migration = migrate_files(files.paths, era, write=write)
     if as_json:
         click.echo(json.dumps(_as_json(files, migration, migration.left, not migration.left)))
     else:
@@ -121,23 +136,26 @@ def migrate(
 
 
 def _show_migration(
-    files: Sequence[Path], migration: Migration, left: Sequence[LocatedFinding], write: bool, lists_all: bool
+    files: Files, migration: Migration, left: Sequence[LocatedFinding], write: bool, lists_all: bool
 ) -> None:
     click.echo("".join(migration.diffs.values()).encode(errors="backslashreplace"), nl=False)
     _show(left, lists_all)
+    _show_passed_over(files)
     counts = collections.Counter(each.severity.value for each in left)
     kinds = f" ({', '.join(f'{name}: {count}' for name, count in sorted(counts.items()))})" if left else ""
     done = f"{'Rewrote' if write else 'With --write, would rewrite'} {len(migration.diffs)}"
-    click.echo(f"{done} of {_count(len(files), 'file')}. {_count(len(left), 'use')} left to check by hand{kinds}.")
+    click.echo(
+        f"{done} of {_count(len(files.paths), 'file')}. {_count(len(left), 'use')} left to check by hand{kinds}."
+    )
 
 
-def _as_json(files: Sequence[Path], migration: Migration, left: Sequence[LocatedFinding], ok: bool) -> dict[str, Any]:
+def _as_json(files: Files, migration: Migration, left: Sequence[LocatedFinding], ok: bool) -> dict[str, Any]:
     diffs = {str(path): diff for path, diff in migration.diffs.items()}
-    return {"ok": ok, "files": len(files), "diffs": diffs, "findings": [each.to_json() for each in left]}
+    return {"ok": ok, **_files_as_json(files), "diffs": diffs, "findings": [each.to_json() for each in left]}
 
 
 def _migrate_and_verify(
-    files: Sequence[Path],
+    files: Files,
     era: str,
     program: str,
     lists_all: bool,
@@ -154,13 +172,13 @@ def _migrate_and_verify(
     from .._training.api import Training
 
     steps = Training.checked(click.get_current_context().meta["program_args"] or None, train_steps)
-    proof = Proof(program, era, (old, new), steps, survey(files, Path(program)), **worker)
+    proof = Proof(program, era, (old, new), steps, survey(files.paths, Path(program)), **worker)
     try:
         with _options.progress(worker["verbose"]) as progress:
             is_new = proof.record(Options(progress=progress))
     except Error as error:
         raise Error(f"{error}\nNothing was rewritten.") from error
-    migration = migrate_files(files, era, write=True, counter_orders=proof.counter_orders())
+    migration = migrate_files(files.paths, era, write=True, counter_orders=proof.counter_orders())
     kept = _where_it_is(proof, program, is_new)
     try:
         with _options.progress(worker["verbose"]) as progress:

@@ -1,6 +1,5 @@
 """Exit status 0 rests on tables. Here each of their entries is held to what the old stacks gave."""
 
-import ast
 import re
 
 import numpy as np
@@ -8,8 +7,8 @@ import pytest
 
 from legacy_grads._migrate.known import signatures, tf_functions
 from legacy_grads._migrate.migrate import migrate
+from legacy_grads._migrate.project import script_of
 from legacy_grads._migrate.rules import backend, unverified
-from legacy_grads._migrate.script import Script
 
 from ..conftest import ROOT
 from .catalog.scripts import SCRIPTS
@@ -42,11 +41,11 @@ def test_it_is_clean_and_keeps_its_numbers(script, run_on, tmp_path):
 
 def _before_and_after(folder):
     for each in SCRIPTS:
-        yield Script(ast.parse(each.text), each.era)
+        yield script_of(each.text, each.era)
         if each.name == "training":
             (folder / "script.py").write_text(each.text, "utf-8")
             migrate([folder / "script.py"], each.era, write=True)
-            yield Script(ast.parse((folder / "script.py").read_text("utf-8")), each.era)
+            yield script_of((folder / "script.py").read_text("utf-8"), each.era)
 
 
 def _what_is_used(folder):

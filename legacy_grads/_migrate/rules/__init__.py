@@ -21,6 +21,7 @@ from . import (
     seeds,
     sessions,
     shapes,
+    stars,
     subclasses,
     tf_functions,
     weight_arithmetic,
@@ -50,5 +51,6 @@ RULES = (
     tf_functions.check,
     weight_arithmetic.check,
     other_libraries.check,
+    stars.check,
     imports.check,
 )

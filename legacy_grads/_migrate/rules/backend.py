@@ -144,7 +144,8 @@ def _add_import(script: Script) -> None:
     if script.uses("keras.layers.Input"):
         calls = filter(None, map(script.call_of, script.uses_in("tf")))
         needing += [call for call in calls if any(TENSOR in script.kinds.names(each) for each in call.args)]
-    if needing and not script.uses_in("K") and script.may_have(changes.SYMBOLIC_TENSORS):
+    needing = list(filter(script.holds, needing))
+    if needing and not any(map(script.holds, script.uses_in("K"))) and script.may_have(changes.SYMBOLIC_TENSORS):
         first = min(needing, key=lambda node: getattr(node, "lineno", 0))
         message = "Symbolic tensors of Keras 3 work as they did once legacy_grads.backend is imported."
         script.findings.append(

@@ -35,7 +35,7 @@ def check(script: Script) -> None:
         while isinstance(base, ast.Attribute):
             base = base.value
         root = script.name(base)
-        is_unbound = not script.program.bindings_of(base)  # type: ignore[arg-type]
+        is_unbound = not script.program.bindings_of(base)
         # Where the import itself moves, the next pass looks at its uses.
         has_moved = name.home != name.spelled and (root.home == root.spelled or is_unbound) and base is not node
         if has_moved and node not in replaced and _can_move(script, name):

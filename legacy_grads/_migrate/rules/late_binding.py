@@ -20,7 +20,7 @@ def check(script: Script) -> None:
     has_functions = script.program.by_type[ast.FunctionDef] or script.program.by_type[ast.Lambda]
     if not has_functions or script.fact(facts.is_eager) or not script.uses_framework:
         return
-    for function in _run_later(script):
+    for function in filter(script.holds, script.whole.fact(_run_later)):
         for node in ast.walk(function):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and _changes(script, function, node):
                 message = f"{node.id} changes after this is built. A graph kept its value; Keras 3 takes the latest."
@@ -115,9 +115,9 @@ def _is_state(script: Script, node: ast.Attribute) -> bool:
     """An attribute of the script's own that a layer sets for others to read, or reads while others set it."""
     is_own = OWN in script.kinds.names(node.value, 0)
     if isinstance(node.ctx, ast.Store):
-        return node.attr in script.fact(_read_outside)
+        return node.attr in script.whole.fact(_read_outside)
     # An option of argparse is set once without a store, so any store changes it.
-    return script.fact(_stores_outside)[node.attr] > is_own and node.attr in script.fact(_set_after_setup)
+    return script.whole.fact(_stores_outside)[node.attr] > is_own and node.attr in script.whole.fact(_set_after_setup)
 
 
 def _outside(script: Script) -> list[ast.Attribute]:

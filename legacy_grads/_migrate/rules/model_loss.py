@@ -57,7 +57,7 @@ def _from_model_loss(script: Script, node: ast.Attribute, part: str) -> list[Edi
 
 def _feeds_only_ones(script: Script) -> bool:
     """Whether each call of a K.function gives inputs, labels and at most a row of ones."""
-    program = script.program
+    program = script.whole.program
     calls = [call for call in program.by_type[ast.Call] if FUNCTION in script.kinds.names(call.func, 0)]
     lists = [getattr(program.assigned(call.args[0]), "elts", None) if call.args else None for call in calls]
 
