@@ -10,7 +10,7 @@ from .reasons import (
     NOT_IN_FILES,
     ON_KERAS_2,
     ONLY_MIGRATE,
-    UNVERIFIED,
+    RENAMED,
 )
 from .versions import KERAS_2, TF_1, TF_1_15, TF_2_2, TF_2_10, TF_2_15, up_to
 
@@ -28,7 +28,7 @@ KEEP_PROB = Change(
     TF_1,
     "The second argument of tf.nn.dropout was the share to keep, and is the share to drop.",
     Source(TF_1_15, "ops/nn_ops.py", "dropout"),
-    Skips(migrate="it handles this under function_arguments", run=IN_TF1_MODE, load=IN_THE_FILE),
+    Skips(run=IN_TF1_MODE, load=IN_THE_FILE),
     pin="tf.nn.dropout(x, rate=1 - keep_prob)",
 )
 
@@ -87,7 +87,7 @@ PRIVATE_PATHS = Change(
     up_to(TF_2_2),
     "Many public names have moved between TensorFlow's own files, from which scripts imported them.",
     Source(TF_2_2, "framework/ops.py", "Tensor"),
-    Skips(parity=NO_GRADIENT, migrate=UNVERIFIED, load=NOT_IN_FILES),
+    Skips(parity=NO_GRADIENT, migrate=RENAMED, load=NOT_IN_FILES),
 )
 
 TF_LAYERS_PATHS = Change(

@@ -176,6 +176,8 @@ def _filled(template: str, node: Any, **others: Any) -> Any:
     }
     given = {name: part() for name, part in parts.items() if f"{{{name}}}" in template}
     given.update({name: value for name, value in others.items() if f"{{{name}}}" in template})
+    if " ({self})" in template:  # libcst would drop these brackets along with the placeholder
+        given["self"] = node.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
     made = parse_template_expression(template, **given)
     return made.with_changes(lpar=node.lpar, rpar=node.rpar) if isinstance(node, _ATOMS) and node.lpar else made
 

@@ -83,8 +83,9 @@ class Script:
         self._flavours: set[str] = {name.flavour for name in index.names if name.flavour}
         if not self._flavours and whole:
             self._flavours = whole._flavours
-        elif not self._flavours:  # our backend may have replaced the import of either
-            self._flavours = {"keras", "tf.keras"} if any(name.is_in("K") for name in index.names) else {"tf.keras"}
+        elif not self._flavours:  # our backend and tf.keras.preprocessing may have replaced the import of either
+            is_either = any(name.is_in("K", "keras") for name in index.names)
+            self._flavours = {"keras", "tf.keras"} if is_either else {"tf.keras"}
 
     def fact(self, find: Callable[[Script], _Value]) -> _Value:
         """Something that is found once. Those of `facts` are about the whole program, and any other about this file."""

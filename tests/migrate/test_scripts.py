@@ -44,7 +44,7 @@ FLAGGED = {
     "variational_autoencoder": ["add_loss"],
     "ddpg_agent": ["Adam(", "apply_gradients"],
     "energy_and_forces": ["force_loss"],
-    "jacobian_matrix": ["tf.hessians"],
+    "jacobian_matrix": ["hessians"],
     "top_curvature": ["model.losses"],
     "trust_ratio_optimizer": ["(Optimizer)"],
     "activation_sweep": ["hard_sigmoid"],

@@ -141,7 +141,7 @@ def test_a_name_that_is_gone_leaves_every_file_that_passed_it_on(project):
     }
     assert project(files, "migrate . --write") == []
     assert [text(name) for name in files] == [
-        "",
+        "import keras\n",
         "",
         "from legacy_grads import pinned\nclass Mine(pinned.Merge):\n    pass\n",
     ]

@@ -7,6 +7,7 @@ from typing import Sequence
 
 from ..._backend.namespace import OURS
 from ..._values.old_losses import OLD_LOSSES
+from .fates import IN_KERAS_3, KERAS_MODULES
 from .names import name_of
 from .signatures import KERAS
 
@@ -20,7 +21,8 @@ def is_known_in(module: str, local: str) -> bool:
     name = name_of(f"{module}.{local}")
     if name.path == f"K.{local}":
         return local in OURS
-    return name.path in KERAS or (name.path == f"keras.losses.{local}" and local in OLD_LOSSES)
+    is_kept = name.path in IN_KERAS_3["tf.keras"] and name.path not in KERAS_MODULES
+    return is_kept or name.path in KERAS or (name.path == f"keras.losses.{local}" and local in OLD_LOSSES)
 
 
 def by_the_way(modules: Sequence[str], local: str) -> str | None:

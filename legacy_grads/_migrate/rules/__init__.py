@@ -7,6 +7,8 @@ from . import (
     beyond,
     compiling,
     fitting,
+    gone_attributes,
+    gone_names,
     graph_mode,
     identity,
     imports,
@@ -27,7 +29,7 @@ from . import (
     weight_arithmetic,
 )
 
-# `imports` is last: it moves only the names that no other rule has replaced.
+# The last three are general: they take only what no other rule has replaced or reported.
 RULES = (
     graph_mode.check,
     sessions.check,
@@ -52,5 +54,7 @@ RULES = (
     weight_arithmetic.check,
     other_libraries.check,
     stars.check,
+    gone_attributes.check,
     imports.check,
+    gone_names.check,
 )

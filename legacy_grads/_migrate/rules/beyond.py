@@ -10,17 +10,16 @@ from ..findings import Rule
 from ..kind_tables import MODEL
 from ..script import Script
 
-_ESTIMATORS = ("tf.estimator", "tf.contrib.learn", "tf.contrib.estimator", "tf.feature_column", "keras.estimator")
 _BY_MODULE = (
     (
         Rule.ESTIMATOR,
-        (*_ESTIMATORS, "tensorflow_estimator"),
-        "Estimators ended with TF 2.15, and are beyond the rewriter.",
+        ("tf.feature_column",),
+        "Keras 3 takes no feature columns. Use keras.utils.FeatureSpace.",
     ),
     (
         Rule.TF_LAYERS,
-        facts.TF_LAYERS,
-        "Keras 3 has none of tf.layers, tf.contrib and the TF 1 cells. Use Keras layers.",
+        tuple(each for each in facts.TF_LAYERS if each != "tf.contrib"),
+        "Keras 3 has neither tf.layers nor the TF 1 cells. Use Keras layers.",
     ),
     (Rule.CHECKPOINT, facts.CHECKPOINTS, "This needs a TF 1 graph. Restore into a tf.Graph, and use lg.from_session."),
     (Rule.RAW_GRAPH, facts.GRAPH_ONLY, "This keeps state in a TF 1 graph. Use tf.Variable and a tape, or a layer."),
@@ -34,6 +33,9 @@ def check(script: Script) -> None:
         for node in (*imports, *script.uses_in(*modules)):
             if node not in script.settled:
                 script.report(rule, node, message, is_common=script.name(node).path in _IN_TF2)
+    for node in script.uses_in("tf.contrib"):
+        if ".rnn_cell." in script.name(node).home:
+            script.report(Rule.TF_LAYERS, node, _BY_MODULE[1][2])
     if script.fact(facts.needs_graph):
         for node in script.uses("tf.Variable"):
             script.report(Rule.RAW_GRAPH, node, "This variable lives in a TF 1 graph. K.variable works without one.")

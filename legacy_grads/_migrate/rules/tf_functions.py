@@ -6,14 +6,17 @@ import ast
 
 from ... import _changes as changes
 from .. import facts
-from ..edits import Edit, Replace
-from ..findings import Rule
+from ..edits import Edit, EditCall, Key, Replace
+from ..findings import Rule, Severity
 from ..kind_tables import TAPE, TENSOR, WEIGHT
+from ..known import fates
 from ..known.names import BACKEND, Name
+from ..known.signatures import signature
 from ..known.tf_functions import ALSO_IN_TF2, MOVED, ONLY_V1, READING_DTYPES, SAME, VALUES
 from ..script import Script
 
 _EAGER = ("tf.GradientTape", "tf.Variable", "tf.function")
+_DROPOUT = signature("x keep_prob noise_shape seed name | rate")
 
 
 def check(script: Script) -> None:
@@ -35,6 +38,38 @@ def check(script: Script) -> None:
             *_moved(script, node, "compat.v1.image.resize_images"),
             is_common=False,
         )
+    for call in script.calls("tf.nn.dropout"):
+        _check_dropout(script, call)
+    for node in script.uses_in("tf"):
+        name = script.name(node)
+        if f"tensorflow{name.path[2:]}" in fates.TF_OTHER_FUNCTIONS and not name.is_v1 and node not in script.settled:
+            message = f"TF 2 has another function as {name.path}. That of TF 1 is in tf.compat.v1."
+            edits = _moved(script, node, f"compat.v1{name.path[2:]}")
+            script.changed(
+                changes.FUNCTION_ARGUMENTS, node, message, *edits, rule=Rule.MOVED_NAME, severity=Severity.UNKNOWN
+            )
+
+
+def _check_dropout(script: Script, call: ast.Call) -> None:
+    if script.unknown_arguments(call, _DROPOUT):
+        return
+    arguments = script.arguments(call, _DROPOUT)
+    if script.is_run_by_keras(call) or script.fact(facts.is_eager):
+        script.vouch(call)
+    if "keep_prob" not in arguments or script.name(call).is_v1:
+        return
+    key, value = arguments["keep_prob"]
+    keywords: dict[Key, str] = {
+        each.key: name for name, each in arguments.items() if name != "x" and isinstance(each.key, int)
+    }
+    is_compound = isinstance(value, (ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.UnaryOp))
+    rate = "1 - ({self})" if is_compound else "1 - {self}"
+    edit = EditCall(call, keywords={**keywords, key: "rate"}, values={key: rate})
+    message = "The second argument of tf.nn.dropout was the share to keep. Now it is rate, the share to drop."
+    if key == "keep_prob":
+        script.report(Rule.MOVED_NAME, call, message, edit)
+    else:
+        script.changed(changes.KEEP_PROB, call, message, edit)
 
 
 def _moved(script: Script, node: ast.expr, inner: str, *, is_lifted: bool = False) -> list[Edit]:
@@ -48,7 +83,7 @@ def _check_function(script: Script, node: ast.expr, name: Name) -> None:
     is_plain = name.path in SAME and (call is None or not script.unknown_arguments(call, SAME[name.path]))
     if not name.is_v1 and not is_plain:
         edits = _moved(script, node, f"compat.v1.{inner}")
-        if name.path in ONLY_V1 - ALSO_IN_TF2:
+        if name.path in ONLY_V1 - ALSO_IN_TF2 and f"tensorflow.{inner}" not in fates.TF_2_GONE:
             script.report(Rule.MOVED_NAME, node, f"{name.path} is now in tf.compat.v1.", *edits)
         elif not script.changed(
             changes.FUNCTION_ARGUMENTS, node, f"TF 2 gave {name.path} other arguments.", *edits, rule=Rule.MOVED_NAME
