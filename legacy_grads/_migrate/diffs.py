@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import collections
 import difflib
 import math
 import re
@@ -38,7 +40,37 @@ def _lines(code: str) -> list[str]:
 
 
 def _pairs(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    pairs, start, first = [], 0, 0
+    for at, to in [*_anchors(old, new), (len(old), len(new))]:
+        pairs += [(start + a, first + b) for a, b in _aligned(old[start:at], new[first:to])] + [(at, to)]
+        start, first = at + 1, to + 1
+    return pairs[:-1]
+
+
+def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """The longest run, in order, of the lines that each version has once."""
+    in_old, in_new = collections.Counter(old), collections.Counter(new)
+    places = {line: at for at, line in enumerate(old) if in_old[line] == in_new[line] == 1}
+    ends: list[int] = []
+    chains: list[Any] = [None]
+    for to, at in ((to, places[line]) for to, line in enumerate(new) if line in places):
+        length = bisect.bisect(ends, at)
+        ends[length : length + 1], chains[length + 1 : length + 2] = [at], [(at, to, chains[length])]
+    return _unchained(chains[-1])
+
+
+def _unchained(chain: Any) -> list[tuple[int, int]]:
+    pairs = []
+    while chain is not None:
+        at, to, chain = chain
+        pairs.append((at, to))
+    return pairs[::-1]
+
+
+def _aligned(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     """The cheapest alignment, as far as a beam search finds it. A rewrite changes lines, and adds or drops only few."""
+    if old == new:
+        return [(at, at) for at in range(len(old))]
     words = [[frozenset(re.findall(r"\w+", line)) for line in lines] for lines in (old, new)]
 
     def cost(at: int, to: int) -> float:
@@ -61,11 +93,7 @@ def _pairs(old: list[str], new: list[str]) -> list[tuple[int, int]]:
                 total, chain = row[at - 1][0] + _GAP, row[at - 1][1]
             row[at] = total, chain
         best = min(row, key=lambda at: row[at][0] - at * _GAP / 2)
-    chain, pairs = min(row.items(), key=lambda each: each[1][0] - each[0] * _GAP)[1][1], []
-    while chain is not None:
-        at, to, chain = chain
-        pairs.append((at, to))
-    return pairs[::-1]
+    return _unchained(min(row.items(), key=lambda each: each[1][0] - each[0] * _GAP)[1][1])
 
 
 class _Matcher(difflib.SequenceMatcher):  # type: ignore[type-arg]

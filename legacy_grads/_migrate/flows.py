@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import collections
+import functools
 from typing import Any, Callable, Hashable
 
 from .kind_algebra import element, many, union
@@ -15,7 +16,7 @@ Source = Callable[[], Kinds]
 
 
 class Flows:
-    """A slot is a name in its scope, an attribute's name in a file, or what a function returns."""
+    """A slot is a name in its scope, a place where an attribute is set, or what a function returns."""
 
     def __init__(self, program: Program, own: OwnCode) -> None:
         self._program, self._own = program, own
@@ -24,10 +25,13 @@ class Flows:
         self._readers: dict[Hashable, set[int]] = collections.defaultdict(set)
         self._reader: int | None = None
         self._final: dict[ast.AST, Kinds] | None = None
+        self._dispatched: list[ast.Call] = []  # those whose method depends on the class of their object
         self._collect()
         self._solve()
+        for call in self._dispatched:
+            own.add_callees(call, self._methods_called(call))
 
-    def of(self, node: ast.AST) -> Kinds:
+    def _of(self, node: ast.AST) -> Kinds:
         if self._final is None:
             return self._evaluate(node)
         if node not in self._final:
@@ -62,14 +66,14 @@ class Flows:
                 self._declare_parameters(node, node in called)
 
     def _source(self, node: ast.AST, change: Callable[[Kinds], Kinds] = lambda kinds: kinds) -> Source:
-        return lambda: change(self.of(node))
+        return lambda: change(self._of(node))
 
     def _assign(self, target: ast.AST, value: ast.AST) -> None:
         parts = getattr(target, "elts", None)
         if parts and len(parts) == len(getattr(value, "elts", ())):
             for part, item in zip(parts, value.elts):  # type: ignore[attr-defined]
                 self._assign(part, item)
-        elif parts and isinstance(value, ast.Call) and self._own.callees(value) and not self._own.is_guessed(value):
+        elif parts and isinstance(value, ast.Call) and self._own.callees(value):
             for position, part in enumerate(parts):
                 slots = [(callee, at) for callee in self._own.callees(value) for at in (position, None)]
                 self._bind(part, lambda slots=slots: union(map(self._read, slots)))  # type: ignore[misc]
@@ -99,13 +103,14 @@ class Flows:
             self._bind(target.value, lambda: many(source()))
         elif isinstance(target, (ast.Name, ast.arg, ast.Attribute)):
             self._flows.append((self._slot(target), source))
-            if isinstance(target, ast.Name) and self._own.is_in_a_class(target):
-                self._flows.append(((self._program.file_of(target), target.id), source))
+            store = self._own.classes.store_of(target) if isinstance(target, ast.Name) else None
+            if store is not None:
+                self._flows.append((store, source))
 
     def _slot(self, node: ast.Name | ast.arg | ast.Attribute) -> Hashable:
         if isinstance(node, ast.arg):
             return self._program.scopes[node].holder_of(node.arg), node.arg
-        return self._program.place_of(node) or (self._program.file_of(node), getattr(node, "attr", None))
+        return self._program.place_of(node) or self._own.classes.store_of(node)
 
     def _return(self, function: ast.AST, value: ast.AST | None) -> None:
         if value is not None:
@@ -120,30 +125,47 @@ class Flows:
             self._bind(
                 function.value, self._source(call.args[-1], many if function.attr != "extend" else lambda kinds: kinds)
             )
-        classes = self._own.definitions(function, ast.ClassDef)
-        callees = self._own.callees(call) + [
-            x for each in classes for x in each.body if getattr(x, "name", "") == "__init__"
-        ]
+        callees = list(self._own.callees(call))
+        for each in self._own.definitions(function, ast.ClassDef):
+            methods = (x for owner in self._own.classes.lineage(each) for x in owner.body)
+            callees += [x for x in methods if isinstance(x, ast.FunctionDef) and x.name == "__init__"][:1]
         for callee in callees:
-            parameters = callee.args.args[self._own.is_method(callee) :]
-            by_name = {each.arg: each for each in parameters + callee.args.kwonlyargs}
-            pairs = [*zip(parameters, call.args), *((by_name.get(each.arg), each.value) for each in call.keywords)]
-            is_spread = any(isinstance(each, ast.Starred) for each in call.args) or any(
-                not k.arg for k in call.keywords
-            )
-            for parameter in parameters if is_spread else ():
-                self._bind(parameter, lambda: one(UNKNOWN))
-            for parameter, value in pairs:
-                if parameter is not None:
-                    self._bind(parameter, self._source(value))
-        return [] if self._own.is_guessed(call) else callees
+            self._pass_to(callee, call, lambda: True)
+        if isinstance(function, ast.Attribute) and not self._program.name(function):
+            others = [each for each in self._own.methods.get(function.attr, ()) if each not in callees]
+            self._dispatched += [call] if others else []
+            for method in others:
+                self._pass_to(method, call, functools.partial(self._calls, call, method))
+        return callees
+
+    def _methods_called(self, call: ast.Call) -> list[ast.FunctionDef]:
+        """By the class of its object, beyond those that its name alone shows."""
+        function: Any = call.func
+        methods = self._own.classes.methods_for(function, self._of(function.value))
+        return [each for each in methods if each not in self._own.callees(call)]
+
+    def _calls(self, call: ast.Call, method: ast.FunctionDef) -> bool:
+        return method in self._methods_called(call)
+
+    def _pass_to(self, callee: Any, call: ast.Call, is_called: Callable[[], bool]) -> None:
+        parameters = callee.args.args[self._own.is_method(callee) :]
+        by_name = {each.arg: each for each in parameters + callee.args.kwonlyargs}
+        pairs = [*zip(parameters, call.args), *((by_name.get(each.arg), each.value) for each in call.keywords)]
+        is_spread = any(isinstance(each, ast.Starred) for each in call.args) or any(not k.arg for k in call.keywords)
+        for parameter in parameters if is_spread else ():
+            self._bind(parameter, lambda: one(UNKNOWN) if is_called() else NOTHING)
+        for parameter, value in pairs:
+            if parameter is not None:
+                self._bind(parameter, lambda value=value: self._of(value) if is_called() else NOTHING)  # type: ignore[misc]
 
     def _declare_parameters(self, function: Any, is_called: bool) -> None:
         arguments = function.args
         plain, optional = list(arguments.args), arguments.args[len(arguments.args) - len(arguments.defaults) :]
         if plain and self._own.is_method(function):
-            base = self._own.base_kind(self._program.parents[function])  # type: ignore[arg-type]
-            self._bind(plain.pop(0), lambda: one(OWN) | (one(base) if base else NOTHING))
+            owner: Any = self._program.parents[function]
+            base = self._own.base_kind(owner)
+            own = one(OWN) | self._own.classes.tag_of(owner) | (one(base) if base else NOTHING)
+            self._bind(plain.pop(0), lambda: own)
         if plain and "RegisterGradient" in self._own.decorators(function):
             self._bind(plain.pop(0), lambda: one(DATA))  # the op, which is as it was
         for parameter, default in zip(optional, arguments.defaults):

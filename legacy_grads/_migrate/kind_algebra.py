@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Iterable
 
+from .classes import TAG
 from .kind_tables import DATA, LAZY, NOTHING, RAW, SCORE, SHAPE, TENSOR, UNKNOWN, VARIABLE, WEIGHT, Kinds
 
 _DEEPEST = 3
@@ -13,6 +14,11 @@ _DEEPEST = 3
 @functools.lru_cache(maxsize=None)
 def names_in(kinds: Kinds, depth: int | None) -> frozenset[str]:
     return frozenset(kind for kind, level in kinds if depth in (None, level))
+
+
+@functools.lru_cache(maxsize=None)
+def untagged(kinds: Kinds) -> Kinds:
+    return frozenset(each for each in kinds if not each[0].startswith(TAG))
 
 
 @functools.lru_cache(maxsize=None)

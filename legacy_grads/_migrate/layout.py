@@ -186,6 +186,7 @@ class _Finder:
         added = [Path(os.path.normpath(base / each)) for each in wishes.folders for base in (*around[:3], self._cwd)]
         # What else is on the path is not written down, but a project that runs has its own folders there.
         outer = [each for each in around if any(_is_within(each, top) for top in (self._top, self._cwd))]
+        outer.sort(key=lambda each: self._file_at(each / "__init__") is not None)  # a package is seldom on it
         found = next(filter(has_it, [*added, *outer, *(around[:3] if wishes.folders else ())]), None)
         others = [] if found else list(filter(has_it, self._homes.get(parts[0], ())))
         return others[0] if len(others) == 1 else found

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import collections
 import copy
 from typing import AbstractSet, Any, Container, Mapping
 
+from .classes import Classes
 from .kind_tables import LAYER, METHODS, made_by, one
 from .program import Program
 
@@ -15,58 +15,26 @@ _MOST_DEFINITIONS = 20  # of one name; a longer list would only cost time
 
 
 class OwnCode:
-    """That of all linked files. Attributes and methods are known by name alone, among the files of one program."""
+    """That of all linked files. Within a file, an attribute is known by its name; beyond it, by its object's class."""
 
     def __init__(self, program: Program, companions: Mapping[Program, Container[Program]]) -> None:
-        self._program, self._companions = program, companions
+        self._program = program
         self._callees: dict[ast.Call, list[Any]] = {}
-        self._storing: dict[str, dict[Program, None]] = collections.defaultdict(dict)
-        for node in program.by_type[ast.Attribute] + program.by_type[ast.Name]:
-            if isinstance(node.ctx, ast.Store) and (isinstance(node, ast.Attribute) or self.is_in_a_class(node)):
-                self._storing[getattr(node, "attr", None) or node.id][program.file_of(node)] = None
-        self._all_methods: dict[str, list[ast.FunctionDef]] = collections.defaultdict(list)
-        for node in program.by_type[ast.FunctionDef]:
-            if isinstance(program.parents[node], ast.ClassDef):
-                self._all_methods[node.name].append(node)
-        self.stored_attributes = set(self._storing)
-        self.methods: Mapping[str, list[ast.FunctionDef]] = dict(self._all_methods)
+        self._by_class: dict[ast.Call, list[ast.FunctionDef]] = {}
+        self.classes = Classes(program, companions)
+        self.stored_attributes = set(self.classes.stores)
+        self.methods: Mapping[str, list[ast.FunctionDef]] = dict(self.classes.methods)
         self.tensor_functions = self._find_tensor_functions()
 
     def within(self, files: AbstractSet[Program]) -> OwnCode:
         """With only these files' attributes, methods and tensor functions."""
         part, file_of = copy.copy(self), self._program.file_of
-        part.stored_attributes = {name for name, storing in self._storing.items() if not files.isdisjoint(storing)}
-        methods = {name: [x for x in found if file_of(x) in files] for name, found in self._all_methods.items()}
+        stores = self.classes.stores
+        part.stored_attributes = {name for name in stores if any(each.file in files for each in stores[name])}
+        methods = {name: [x for x in found if file_of(x) in files] for name, found in self.classes.methods.items()}
         part.methods = {name: found for name, found in methods.items() if found}
         part.tensor_functions = {each for each in self.tensor_functions if file_of(each) in files}
         return part
-
-    def files_that_store(self, node: ast.Attribute) -> list[Program]:
-        near = self._companions[self._program.file_of(node)]
-        return [each for each in self._storing.get(node.attr, ()) if each in near]
-
-    def _methods_for(self, node: ast.Attribute) -> list[ast.FunctionDef]:
-        """Those of its own file first."""
-        file_of = self._program.file_of
-        found = [x for x in self._all_methods.get(node.attr, ()) if file_of(x) in self._companions[file_of(node)]]
-        return sorted(found, key=lambda each: file_of(each) is not file_of(node))
-
-    def is_defined_beside(self, node: ast.Attribute) -> bool:
-        """Whether the file that uses an attribute also stores or defines one of that name."""
-        file_of = self._program.file_of
-        methods = self._all_methods.get(node.attr, ())
-        return file_of(node) in self._storing.get(node.attr, ()) or any(file_of(x) is file_of(node) for x in methods)
-
-    def is_defined_for_keras(self, node: ast.Attribute) -> bool:
-        """Whether an attribute of a subclass of Keras's may be the project's own."""
-        classes = (self._program.parents[each] for each in self._methods_for(node))
-        return bool(self.files_that_store(node)) or any(map(self.base_kind, classes))  # type: ignore[arg-type]
-
-    def is_guessed(self, call: ast.Call) -> bool:
-        """Whether it only has the name of a method in another file."""
-        function = call.func
-        is_method = isinstance(function, ast.Attribute) and not self._program.bindings_of(function)
-        return is_method and not self.is_defined_beside(function)  # type: ignore[arg-type]
 
     def base_kind(self, node: ast.ClassDef, depth: int = 0) -> str | None:
         """What a class of the script is to Keras."""
@@ -120,14 +88,21 @@ class OwnCode:
         return found
 
     def callees(self, call: ast.Call) -> list[Any]:
+        """The functions that it may call. Once the kinds are known, also the methods of its object's class."""
+        return self.named_callees(call) + self._by_class.get(call, [])
+
+    def named_callees(self, call: ast.Call) -> list[Any]:
         if call not in self._callees:
             self._callees[call] = [] if self._program.name(call.func) else self._find_callees(call.func)
         return self._callees[call]
 
+    def add_callees(self, call: ast.Call, methods: list[ast.FunctionDef]) -> None:
+        self._by_class[call] = methods
+
     def _find_callees(self, function: ast.expr) -> list[Any]:
         if isinstance(function, ast.Attribute) and not self._program.bindings_of(function):
             is_stock = function.attr in METHODS or function.attr.startswith("__")
-            return [] if is_stock else self._methods_for(function)[:_MOST_DEFINITIONS]
+            return [] if is_stock else self.classes.methods_beside(function)[:_MOST_DEFINITIONS]
         return self.functions(function)
 
     def functions(self, node: ast.AST) -> list[Any]:
@@ -138,6 +113,3 @@ class OwnCode:
     def is_method(self, function: Any) -> bool:
         is_static = any(getattr(each, "id", "") == "staticmethod" for each in getattr(function, "decorator_list", ()))
         return isinstance(self._program.parents[function], ast.ClassDef) and not is_static
-
-    def is_in_a_class(self, node: ast.Name) -> bool:
-        return isinstance(self._program.scopes[node].node, ast.ClassDef)

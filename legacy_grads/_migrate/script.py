@@ -12,7 +12,7 @@ from .._changes.versions import KERAS_2_2_4, KERAS_3, OF_STACK, SUPPORTED, TF_1_
 from .edits import AddImport, Edit, EditCall, Key, Remove
 from .findings import Finding, Rule, Severity, usual_severity
 from .index import Index
-from .kind_tables import KERAS_KINDS, OWN, RAW, TENSOR, UNKNOWN
+from .kind_tables import KERAS_KINDS, RAW, TENSOR, UNKNOWN
 from .kinds import Inference
 from .known.names import BACKEND, PINNED, Name, name_of, rest_of
 from .known.signatures import Signature
@@ -79,13 +79,8 @@ class Script:
         self._facts: dict[Any, Any] = {}
         self._index: Index = whole._index if whole else index
         self.strings = self._index.strings
-        self.uses_framework = any(name.is_framework for name in self._index.names)
-        self._flavours: set[str] = {name.flavour for name in index.names if name.flavour}
-        if not self._flavours and whole:
-            self._flavours = whole._flavours
-        elif not self._flavours:  # our backend and tf.keras.preprocessing may have replaced the import of either
-            is_either = any(name.is_in("K", "keras") for name in index.names)
-            self._flavours = {"keras", "tf.keras"} if is_either else {"tf.keras"}
+        self.uses_framework: bool = whole.uses_framework if whole else any(name.is_framework for name in index.names)
+        self._flavours: set[str] = whole._flavours if whole else _flavours_of(index.names)
 
     def fact(self, find: Callable[[Script], _Value]) -> _Value:
         """Something that is found once. Those of `facts` are about the whole program, and any other about this file."""
@@ -139,8 +134,8 @@ class Script:
 
     def _may_be(self, node: ast.Attribute, of: Container[str], strict: bool) -> bool:
         kinds = self.kinds.names(node.value, 0)
-        is_own = self.own.is_defined_beside(node)
-        if OWN in kinds and (is_own or self.own.is_defined_for_keras(node)):
+        is_own = self.own.classes.is_defined_beside(node)
+        if self.kinds.is_own_member(node):
             return False
         is_unknown = not self.kinds.of(node.value) or UNKNOWN in kinds
         return any(kind in of for kind in kinds) or (is_unknown and not strict and not is_own)
@@ -301,6 +296,14 @@ class Script:
     def call_to(self, home: str, call: ast.Call, **changes: Any) -> list[Edit]:
         code, imports = self.reach(home, call)
         return [EditCall(call, code, **changes), *imports]
+
+
+def _flavours_of(names: set[Name]) -> set[str]:
+    """Those that the models are of. A utility from the other Keras does not blur that."""
+    building = [name for name in names if name.is_in("keras.layers", "keras.models", "keras.applications")]
+    found = {name.flavour for name in building if name.flavour} or {name.flavour for name in names if name.flavour}
+    # Our backend and tf.keras.preprocessing may have replaced the import of either.
+    return found or ({"keras", "tf.keras"} if any(name.is_in("K", "keras") for name in names) else {"tf.keras"})
 
 
 def _start(node: ast.AST) -> tuple[int, int]:

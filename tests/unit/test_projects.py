@@ -109,6 +109,47 @@ def test_kinds_and_the_flavour_flow_to_a_file_that_imports_nothing(project):
     assert "learning_rate=0.01" in text("setup.py")  # the default of standalone Keras, and it is known to train
 
 
+def test_a_method_of_another_file_is_known_by_the_class_of_its_object(project):
+    files = {
+        "base.py": "class Base:\n    def __init__(self, model):\n        self.net = model\n"
+        "    def fit(self, env):\n        pass\n",
+        "agent.py": """\
+            from base import Base
+            class Agent(Base):
+                def guess(self, x):
+                    return self.net.predict_proba(x)
+                def use(self, other):
+                    return other.predict_proba(1)
+            """,
+        "memory.py": "import random\nclass Memory:\n    def append(self, x):\n        return random.random()\n",
+        "train.py": """\
+            import keras, agent, memory
+            def halves(x):
+                parts = []
+                parts.append(x)
+                return x
+            one = agent.Agent(keras.Sequential([keras.layers.Lambda(halves)]))
+            one.fit(env=3)
+            one.use(keras.Sequential())
+            """,
+    }
+    assert project(files, "migrate . --write") == []
+    assert "self.net.predict(x)" in text("agent.py") and "other.predict(1)" in text("agent.py")
+
+
+def test_the_models_decide_which_keras_a_program_is_of(project):
+    net = "from keras.models import Sequential\ndef build():\n    return Sequential()\n"
+    start = "import net\nfrom tensorflow.keras.utils import to_categorical\n"
+    project({"net.py": net, "a.py": f"{start}m = net.build()\nm.compile('adagrad', 'mse')\nm.fit(x, y)\n"}, "migrate .")
+    assert "learning_rate=0.01" in project.result["diffs"]["a.py"]
+
+
+def test_a_package_of_tests_does_not_hide_the_one_that_it_tests(project):
+    files = dict.fromkeys(("tests/__init__.py", "tests/lib/__init__.py"), "")
+    files.update({"lib/__init__.py": "import tensorflow as tf\n", "tests/slow/a.py": "from lib import tf\ntf.log(1)\n"})
+    assert project(files) == ["tests/slow/a.py:2 moved-name"]
+
+
 def test_facts_flow_within_a_program_and_not_between_two_that_share_a_helper(project):
     training = "import util\nimport keras\nm = keras.Sequential()\nm.compile('sgd', 'mse')\nm.fit(x, y)\n"
     masked = "import keras\ndef layer():\n    return keras.layers.Masking()\n"

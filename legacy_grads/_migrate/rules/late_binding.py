@@ -25,7 +25,7 @@ def check(script: Script) -> None:
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and _changes(script, function, node):
                 message = f"{node.id} changes after this is built. A graph kept its value; Keras 3 takes the latest."
                 script.changed(changes.LATE_BINDING, node, f"{message} Bind it, as in `{node.id}={node.id}`.")
-            elif isinstance(node, ast.Attribute) and _is_state(script, node):
+            elif isinstance(node, ast.Attribute) and not script.name(node).path and _is_state(script, node):
                 script.changed(
                     changes.LATE_BINDING,
                     node,
