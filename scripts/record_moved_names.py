@@ -28,6 +28,16 @@ NOISE = {"absolute_import", "division", "print_function", "unicode_literals", "k
 NOT_FOR_USERS = re.compile(r"theano|cntk|test|parameterized|\.api\b|\.distribute|benchmark|dtensor|protobuf|\.tools")
 NOT_PUBLIC = ("compat.v1", "compat.v2", "contrib", "keras", "python", "core", "compiler", "tools", "examples")
 MISSING = object()
+# In tf.contrib, these only called their successors.
+FORWARDED = {
+    "data": "data.experimental",
+    "framework.CriticalSection": "CriticalSection",
+    "training.checkpoints_iterator": "train.checkpoints_iterator",
+    **{
+        f"framework.{name}": f"train.{name}"
+        for name in ("get_or_create_global_step", "list_variables", "load_variable")
+    },
+}
 
 
 def resolve(path):
@@ -123,6 +133,11 @@ def attributes(keras):
     return {kind: sorted({x for each in found for x in dir(each)}) for kind, found in objects.items()}
 
 
+def numpy_names():
+    for path in ("numpy", "numpy.linalg", "numpy.random"):
+        yield from ((f"{path}.{name}", value) for name, value in members(resolve(path)))
+
+
 def describe_old_stack():
     from tensorflow import keras as tf_keras
 
@@ -136,12 +151,15 @@ def describe_old_stack():
         }
         packages = [(name, x) for name, x in members(resolve("tensorflow.contrib")) if isinstance(x, types.ModuleType)]
         files = [
-            name for name in sys.modules if re.match(r"tensorflow\.python\.(framework|ops|training)\.(?!gen_)", name)
+            name
+            for name in sys.modules
+            if re.match(r"tensorflow\.python\.(framework|layers|ops|training)\.(?!gen_)", name)
         ]
         packages = [each for each in packages if each[0] != "quantization"]  # it passes on all of math_ops
         modules = [(f"tensorflow.contrib.{name}", x) for name, x in packages] + [(x, sys.modules[x]) for x in files]
         found["inner"] = described((f"{path}.{name}", x) for path, module in modules for name, x in members(module))
         found["keras"].insert(0, described(source_tree("keras")))
+        found["numpy"] = described(numpy_names())
         found["attributes"].append(attributes(importlib.import_module("keras")))
     return found
 
@@ -290,8 +308,14 @@ def tensorflow_fates(tf1, later, inner, with_keras_2):
     inner_moved = {}
     for path, about in inner.items():
         homes = [each for each in aliases.get(about["id"], ()) if each in public and not about["module"]]
-        if homes and not resolves(path) and (".contrib." in path or about["owner"] == parent(path)):
+        is_stale = not set(homes).isdisjoint(parts["tf with keras 2"]) and re.search(r"rnn_cell|python\.layers", path)
+        if is_stale or (homes and not resolves(path) and (".contrib." in path or about["owner"] == parent(path))):
             inner_moved[path] = min(homes, key=lambda x: (last(x) != last(path), len(x), x))
+    for old, new in FORWARDED.items():
+        names = (path for path in public if parent(path) == f"tensorflow.{new}" or path == f"tensorflow.{new}")
+        paths = {f"tensorflow.contrib.{old}{path[len(f'tensorflow.{new}') :]}": path for path in names}
+        inner_moved.update({path: home for path, home in paths.items() if path in inner and not inner[path]["module"]})
+    inner_moved["tensorflow.contrib.framework.nest"] = "tensorflow.nest"
     for part in ("tf gone", "tf 2 gone"):  # a module stands for all in it
         parts[part] = [path for path in parts[part] if parent(path) not in parts[part]]
     return {**{part: grouped(paths) for part, paths in parts.items()}, "tf moved": moved, "tf inner moved": inner_moved}
@@ -304,6 +328,14 @@ def attribute_fates(old):
     new["tensor"] += dir(tf.constant(0.0))  # within a layer it has a value
     return {
         kind: " ".join(sorted({x for each in old for x in each[kind] if x[0] != "_"} - set(new[kind]))) for kind in new
+    }
+
+
+def numpy_fates(names):
+    lost = {path: lost_arguments(path, about) for path, about in names.items() if resolves(path)}
+    return {
+        "numpy gone": grouped(path for path in names if not resolves(path)),
+        "numpy lost arguments": {path: " ".join(sorted(each)) for path, each in lost.items() if each},
     }
 
 
@@ -334,6 +366,7 @@ def main(first, *others):
     parts = {
         **keras_fates([names for stack in stacks for names in stack["keras"]]),
         **tensorflow_fates(tf1, [stack["tf"] for stack in stacks[1:]], stacks[0]["inner"], with_keras_2),
+        **numpy_fates(stacks[0]["numpy"]),
         "lost attributes": attribute_fates([each for stack in stacks for each in stack["attributes"]]),
     }
     FILE.write_text(json.dumps(parts, indent=0, sort_keys=True) + "\n")

@@ -7,7 +7,6 @@ from .reasons import (
     NEW_TRAINING,
     NO_CAUSE,
     NO_GRADIENT,
-    NOT_FLAGGED,
     NOT_IN_FILES,
     NOT_RESTORED,
     ON_KERAS_2,
@@ -60,7 +59,7 @@ SELU_AT_ZERO = Change(
     TF_1,
     "The slope of selu at exactly 0 went from 1.758 to 1.051. That shows where zeros meet a bias that starts at 0.",
     Source(KERAS_2_2_4, "activations.py", "selu"),
-    Skips(migrate=NOT_FLAGGED, run=NOT_RESTORED),
+    Skips(run=NOT_RESTORED),
     pin="pinned.selu",
 )
 

@@ -182,7 +182,7 @@ GRAPH_SEEDS = Change(
     up_to(TF_2_2),
     "Under a graph's seed, a random op takes its own from the number of ops before it, which differs between versions.",
     Source(TF_2_2, "framework/random_seed.py", "get_seed"),
-    Skips(parity=NO_GRADIENT, migrate="it flags this under seeds", load=NOT_IN_FILES),
+    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
 )
 
 IMAGE_AUGMENTATION = Change(

@@ -55,8 +55,16 @@ class Reimport:
 
 
 @dataclass(frozen=True)
+class Append:
+    """Simple statements, straight after this one."""
+
+    statement: ast.stmt
+    codes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class AddImport:
     code: str
 
 
-Edit = Union[Replace, EditCall, Remove, CallSetter, Reimport, AddImport]
+Edit = Union[Replace, EditCall, Remove, CallSetter, Reimport, Append, AddImport]

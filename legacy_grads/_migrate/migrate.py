@@ -16,6 +16,7 @@ from .layout import File, groups_of
 from .located import LocatedFinding
 from .notebook import parsed
 from .reading import Reading, placed, unreadable
+from .rules.raw_graph import needs_keras_2
 from .sources import UNREADABLE
 
 _MOST_PASSES = 10
@@ -46,7 +47,8 @@ def survey(paths: Sequence[Path], program: Path) -> Survey:
         for path, script in scripts.items()
         if any(each.name.is_in("pinned") or each.name.spelled == BACKEND for each in script.program.imports)
     ]
-    return Survey(paths, any(script.uses_in(*facts.TF_LAYERS) for script in scripts.values()), migrated)
+    needs_keras2 = any(script.uses_in(*facts.TF_LAYERS) or needs_keras_2(script) for script in scripts.values())
+    return Survey(paths, needs_keras2, migrated)
 
 
 def migrate(

@@ -297,3 +297,10 @@ def text_of(node: ast.AST | None) -> str | None:
 
 def index_of(node: ast.Subscript) -> ast.AST:
     return node.slice.value if type(node.slice).__name__ == "Index" else node.slice  # type: ignore[attr-defined]
+
+
+def root_of(node: ast.AST) -> ast.Name:
+    """The name with which a dotted name starts."""
+    while not isinstance(node, ast.Name):
+        node = node.value  # type: ignore[attr-defined]
+    return node

@@ -16,7 +16,7 @@ from .layout import File, companions, reached_from
 from .notebook import parsed
 from .own_code import OwnCode
 from .program import ImportedName, Program
-from .rules import RULES, unverified
+from .rules import rules_for
 from .script import Script
 
 WORTH_A_LOOK = re.compile(
@@ -69,7 +69,7 @@ class Project:
 
     def findings(self) -> dict[Path, list[Finding]]:
         for script in self.scripts.values():
-            for rule in (*RULES, unverified.check):
+            for rule in rules_for(script):
                 rule(script)
         found = {path: [x for x in script.findings if script.holds(x.node)] for path, script in self.scripts.items()}
         if len(self.scripts) > 1:

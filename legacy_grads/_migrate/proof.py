@@ -21,7 +21,7 @@ from .findings import Rule, Severity
 from .located import LocatedFinding
 from .migrate import Migration, Survey
 
-_ABOUT_SEEDS = (changes.SEEDS.id, changes.NUMPY_SEEDS.id)
+_ABOUT_SEEDS = (changes.SEEDS.id, changes.NUMPY_SEEDS.id, changes.GRAPH_SEEDS.id)
 
 
 class Outcome(NamedTuple):
@@ -107,10 +107,14 @@ class Proof:
         reached = set(map(tuple, new.executed)) if report.ok else set()
         executed = [each for each in left if self._place_of(each) in reached]
         left = [each for each in left if self._place_of(each) not in reached]
+        on_keras2 = [each for each in left if each.rule is Rule.NEEDS_KERAS2 and "keras 3" not in new.runtime]
+        left = [each for each in left if each not in on_keras2]
         recording, steps = Recording(self.path), len(report._steps)
         has_ended = recording.is_whole and (self._steps.steps or steps + 1) > recording.length
         gaps = [] if has_ended else [f"what the program does after step {steps}"]
         gaps.append("results outside the steps of training, such as predictions and saved files")
+        if on_keras2:
+            gaps.append("Keras 3, beside which this graph fails; it needs tf-keras and TF_USE_LEGACY_KERAS=1")
         if old.idle or new.idle:
             gaps.append("the models and optimizers that took no step")
         unknown = sum(each.severity is Severity.UNKNOWN for each in left)

@@ -13,8 +13,8 @@ from libcst.helpers import get_full_name_for_node, parse_template_expression
 from libcst.matchers import findall
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from .edits import AddImport, CallSetter, Edit, EditCall, Reimport, Remove, Replace
-from .known.names import name_of
+from .edits import AddImport, Append, CallSetter, Edit, EditCall, Reimport, Remove, Replace
+from .known.names import V1, name_of
 from .notebook import CELL_MARK
 
 _GONE = "__legacy_grads_removed__"
@@ -63,7 +63,7 @@ class _Rewriter(cst.CSTTransformer):
         self._imports = sorted(each.code for each in edits if isinstance(each, AddImport))
         self._edits: dict[Hashable, list[Any]] = collections.defaultdict(list)
         for edit in edits:
-            if isinstance(edit, (Remove, CallSetter, Reimport)):
+            if isinstance(edit, (Remove, CallSetter, Reimport, Append)):
                 self._edits[self._start(edit.statement)].append(edit)
             elif not isinstance(edit, AddImport):
                 first, depth = _first_part(edit.node)
@@ -102,6 +102,8 @@ class _Rewriter(cst.CSTTransformer):
         found: list[Any] = []
         for before, after in zip(original.body, updated.body):
             edits = self._edits.get(self._start(before), [])
+            appended = [code for each in edits if isinstance(each, Append) for code in each.codes]
+            edits = [each for each in edits if not isinstance(each, Append)]
             if any(isinstance(each, Remove) for each in edits):
                 found.append(cst.Expr(cst.Name(_GONE), after.semicolon))
             elif edits and isinstance(edits[0], CallSetter):
@@ -109,6 +111,7 @@ class _Rewriter(cst.CSTTransformer):
                 found.append(cst.Expr(cst.Call(setter, [cst.Arg(after.value)]), after.semicolon))
             else:
                 found += _reimported(after, {each.position: each.home for each in edits}) if edits else [after]
+            found += [cst.parse_statement(code).body[0] for code in appended]  # type: ignore[index]
         return found
 
     def _line(self, original: cst.SimpleStatementLine, updated: cst.SimpleStatementLine) -> Any:
@@ -265,6 +268,8 @@ def _reimported(statement: Any, homes: dict[int, str | None]) -> list[Any]:
             moved.setdefault("", []).extend(
                 [home] if home and home.startswith(local.partition(".")[0]) else [local.partition(".")[0]]
             )
+        elif home == V1 and isinstance(statement, cst.Import):
+            moved.setdefault("", []).append(f"{home} as {local}")
         elif home is not None:
             moved.setdefault(module, []).append(name if name == local else f"{name} as {local}")
     if isinstance(statement, cst.ImportFrom) and len(homes) == len(statement.names) and len(moved) == 1:

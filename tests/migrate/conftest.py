@@ -1,4 +1,5 @@
 import contextlib
+import os
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,8 @@ def run_on(tmp_path_factory):
 
     def run(stack, script, folder=None):
         if stack not in servers:
-            servers[stack] = closing.enter_context(ForkServer(python_of(stack)))
+            environment = {**os.environ, "TF_USE_LEGACY_KERAS": "1"} if stack == "latest-keras2" else None
+            servers[stack] = closing.enter_context(ForkServer(python_of(stack), environment=environment))
         folder = folder or tmp_path_factory.mktemp(Path(script).stem)
         assert servers[stack].run(script, folder) == 0, (folder / "output.txt").read_text()[-3000:]
         return folder / "result.npz"

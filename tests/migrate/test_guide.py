@@ -56,6 +56,7 @@ TRAPS = [
     ("changed_defaults", "pinned.RMSprop", "keras.optimizers.RMSprop"),
     ("changed_defaults", "pinned.loss", ""),
     ("clipping", "global_clipnorm", "clipnorm"),
+    ("raw_graphs", ", epsilon=1e-8", ""),
     ("sample_weights", "pinned.loss", ""),
 ]
 
@@ -177,8 +178,10 @@ def test_without_its_pin_an_example_differs(idiom, pin, plain, recorded, run_on,
 @pytest.mark.parametrize("idiom", IDIOMS)
 def test_code_blocks_are_excerpts(idiom):
     before, after = ("\n" + (GUIDE / idiom / f"{name}.py").read_text("utf-8") for name in ("before", "after"))
-    blocks = re.findall(r"^```\w*(\n.*?)^```$", PAGES[idiom], re.DOTALL | re.MULTILINE)
-    assert [block for block in blocks if block not in before and block not in after] == []
+    scripts = ["\n" + path.read_text("utf-8") for path in GUIDE.glob(f"{idiom}/*.py")]
+    found = re.findall(r"^```(\w*)(\n.*?)^```$", PAGES[idiom], re.DOTALL | re.MULTILINE)
+    blocks = [block for language, block in found if language != "console"]  # test_walkthrough.py runs those
+    assert [block for block in blocks if not any(block in script for script in scripts)] == []
     assert any(block in before for block in blocks) and any(block in after for block in blocks)
     assert "disable_eager_execution" not in after
 

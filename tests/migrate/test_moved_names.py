@@ -1,5 +1,6 @@
 """The table of what became of each name, held against the newest stack, and scripts that rely on it."""
 
+import re
 import shutil
 
 import numpy as np
@@ -30,6 +31,8 @@ def test_each_home_resolves_and_nothing_that_is_gone_or_moved_does(run_on, tmp_p
     names = [name for name in map(name_of, sorted(old)) if not name.is_in("K")]
     homes = {name.home for name in names if is_there(name)}
     failing = {name.spelled for name in names if is_gone(name) or name.home != name.spelled}
+    failing -= {path for path in failing if re.match(r"tensorflow\.python.*(rnn_cell|layers)", path)}  # stale copies
+    failing |= fates.NUMPY_GONE
     failing |= {path.replace("tensorflow", V1, 1) for path in fates.TF_WITH_KERAS_2}
     assert len(homes) > 4000 and len(failing) > 2000
     script = tmp_path / "resolve.py"
@@ -45,5 +48,8 @@ def test_each_home_resolves_and_nothing_that_is_gone_or_moved_does(run_on, tmp_p
 @pytest.mark.parametrize("name", sorted(path.stem for path in (HERE / "moved").glob("*.py")))
 def test_a_script_runs_as_it_did_on_tf1(name, run_on, tmp_path):
     path = shutil.copy(HERE / f"moved/{name}.py", tmp_path / "script.py")
-    assert [str(each) for each in migrate([path], "tf1.15", write=True).left if each.severity.value != "unknown"] == []
-    assert_agrees(run_on("latest", path), HERE / f"moved/expected/{name}.npz")
+    rules = {each.rule.id for each in migrate([path], "tf1.15", write=True).left}
+    assert rules <= {"unverified", "needs-keras2"}
+    assert_agrees(
+        run_on("latest-keras2" if "needs-keras2" in rules else "latest", path), HERE / f"moved/expected/{name}.npz"
+    )

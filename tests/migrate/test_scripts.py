@@ -14,23 +14,6 @@ FOLDERS = (RUN / "scripts", RUN / "styles", HERE / "styles", HERE / "traps")
 SCRIPTS = {path.stem: path for folder in FOLDERS for path in sorted(folder.glob("*.py"))}
 # For each script that is not clean: words from each line that stands in its way.
 FLAGGED = {
-    "physics_residual": [
-        "tf.placeholder",
-        "tf.get_variable",
-        "tf.Variable",
-        "tf.gradients",
-        "minimize",
-        "tf.Session",
-        "loss.eval",
-    ],
-    "recurrent_cells": [
-        "dynamic_rnn",
-        "tf.contrib.rnn",
-        "tf.layers.dense",
-        "tf.gradients",
-        "InteractiveSession",
-        "variable.load",
-    ],
     "write_grads": ["write_grads", "summary_iterator"],
     "accumulating_optimizer": ["np.random.seed", "(Optimizer)", "fit_generator"],
     "actor_critic": ["np.random.seed", "tf.Session", "apply_gradients"],
@@ -38,9 +21,9 @@ FLAGGED = {
     "attention_tagger": ["self.trainable_weights =", "mask_zero", "model.save"],
     "eager_contrib": ["tf.contrib.eager"],
     "integrated_gradients": ["model.save"],
-    "language_model": ["tensorflow.contrib", "MonitoredTrainingSession"],
+    "language_model": ["collections.Iterable", "rnn_cell.MultiRNNCell"],
     "seeded_classifier": ["np.random.seed", "BatchNormalization"],
-    "slim_attack": ["slim.arg_scope", "Saver"],
+    "slim_attack": ["slim.arg_scope", "fully_connected"],
     "variational_autoencoder": ["add_loss"],
     "ddpg_agent": ["Adam(", "apply_gradients"],
     "energy_and_forces": ["force_loss"],
@@ -86,6 +69,7 @@ FLAGGED = {
     "train_result_type": ["round"],
     "own_init": ["initializer"],
 }
+ON_KERAS_2 = ("recurrent_cells",)
 # A bare `pytest` runs these clean scripts, and all that are flagged, which need no TensorFlow.
 QUICK = ("word_saliency", "gradient_penalty", "callback_loss_gradients")
 CASES = [name if name in QUICK or name in FLAGGED else pytest.param(name, marks=pytest.mark.slow) for name in SCRIPTS]
@@ -101,5 +85,6 @@ def test_a_script_is_flagged_at_its_cause_or_keeps_its_numbers(name, run_on, tmp
     if name in FLAGGED:
         assert [words for words in FLAGGED[name] if not any(words in line for line in lines)] == []
     else:
-        assert lines == []
-        assert_agrees(run_on("latest", path), SCRIPTS[name].parent / "expected" / f"{name}.npz")
+        stack = "latest-keras2" if name in ON_KERAS_2 else "latest"
+        assert [each.rule.id for each in left] == ["needs-keras2"] * (name in ON_KERAS_2), lines
+        assert_agrees(run_on(stack, path), SCRIPTS[name].parent / "expected" / f"{name}.npz")

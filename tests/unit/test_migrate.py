@@ -124,12 +124,6 @@ def test_without_an_era_a_default_is_flagged_and_not_pinned(migrate):
     assert Path("a.py").read_text() == f"{KERAS}keras.layers.LSTM(1)\n"
 
 
-def test_a_graph_of_the_scripts_own_keeps_its_mode_and_its_session(rewritten):
-    text = b"import tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\nx = tf.placeholder('float32')\n"
-    text += b"w = tf.get_variable('w', [])\ntf.Session().run(tf.gradients(x * w, w))\n"
-    assert rewritten(text, status=1) == text
-
-
 def test_an_edit_that_would_lose_a_comment_is_left(rewritten):
     text = f"{TF}(tf  # here\n .log)(3.0)\n".encode()
     assert rewritten(text, status=1) == text

@@ -237,3 +237,26 @@ def test_a_dry_run_keeps_its_lines_and_its_diff_where_every_line_changes(project
     patched = text("a.py")
     project({"a.py": old}, "migrate . --write")
     assert patched == text("a.py") != old
+
+
+def test_each_file_of_a_raw_graph_moves_to_v1_and_those_of_another_program_do_not(project):
+    old, new = "import tensorflow as tf\n", "import tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\n"
+    files = {
+        "inputs.py": f"{old}def rows():\n    return tf.log(tf.placeholder(tf.float32))\n",
+        "train.py": f"{old}import inputs\ntf.Session().run(inputs.rows())\n",
+        "other.py": f"{old}tf.log(1.0)\n",
+    }
+    assert project(files, "migrate . --write") == []
+    assert [text(name) for name in files] == [
+        *(files[name].replace(old, new) for name in ("inputs.py", "train.py")),
+        f"{old}tf.math.log(1.0)\n",
+    ]
+
+
+def test_no_file_of_a_raw_graph_undoes_the_switch_of_another(project):
+    files = {
+        "settings.py": "import tensorflow as tf\ntf.enable_resource_variables()\n",
+        "train.py": "import settings\nimport tensorflow as tf\ntf.Session()\n",
+    }
+    assert project(files, "migrate . --write") == ["settings.py:3 unverified"]
+    assert ["disable_v2_behavior" in text(name) for name in files] == [True, False]

@@ -68,21 +68,12 @@ def test_a_finding_has_its_place_its_rule_and_its_page(scan):
         ("from keras.backend import *\ngradients(a, b)", "symbolic-gradients", True),
         ("import tensorflow as t; B = t.keras.backend\nB.gradients(a, b)", "symbolic-gradients", True),
         ("import tensorflow.compat.v1 as tf\ntf.gradients(a, b)", "symbolic-gradients", True),
-        ("from tensorflow.compat import v1\nv1.disable_eager_execution()", "graph-mode", True),
         ("def f(model):\n    return model.total_loss", "model-loss", True),
         ("def f(opt):\n    return opt.get_updates(loss, params)", "optimizer-updates", True),
         ("def f(opt):\n    return opt.get_gradients(loss, params)", "clipping", True),
         ("from tensorflow import keras\nm._feed_sample_weights", "sample-weights", False),
-        ("import tensorflow as tf\ntf.Session(graph=g)", "session", False),
-        ("import tensorflow as tf\ntf.get_variable('a')", "raw-graph", False),
-        ("import tensorflow as tf\ntf.train.Saver()", "checkpoint", False),
-        ("import tensorflow as tf\ntf.layers.dense(x, 1)", "tf-layers", False),
-        ("import tensorflow as tf\ntf.estimator.Estimator(f)", "estimator", False),
-        ("import tensorflow as tf\nwith g.gradient_override_map({}): pass", "override-map", False),
-        ("import keras\nkeras.callbacks.TensorBoard(write_grads=True)", "write-grads", False),
         ("import keras\nkeras.layers.LSTM(3)", "changed-default", False),
         ("import keras\nkeras.layers.Dense(3, activation='hard_sigmoid')", "changed-default", False),
-        ("import tensorflow as tf\ntf.log(x)", "moved-name", True),
     ],
 )
 def test_an_idiom(found, code, rule, is_rewritable):
@@ -106,7 +97,7 @@ def test_what_only_looks_like_an_idiom_is_left_out(found):
 
 
 def test_ignore_comments(found):
-    code = "import tensorflow as tf\ntf.train.Saver()  # legacy-grads: ignore%s\ntf.get_variable('a')"
+    code = "import keras, tensorflow as tf\ntf.train.Saver()  # legacy-grads: ignore%s\ntf.get_variable(keras.Input)"
     assert [line for line, _, _ in found(code % "")] == [3]
     assert [line for line, _, _ in found(code % "[session, checkpoint]")] == [3]
     assert [line for line, _, _ in found(code % "[session]")] == [2, 3]

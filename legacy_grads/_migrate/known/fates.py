@@ -42,6 +42,9 @@ TF_INNER_MOVED: Mapping[str, str] = _PARTS["tf inner moved"]  # from tf.contrib 
 TF_NAMES = TF_SAME | TF_OTHER_FUNCTIONS | TF_OTHER_CLASSES | TF_ONLY_V1 | TF_GONE | TF_2_GONE
 TF_MODULES = frozenset(path.rpartition(".")[0] for path in TF_NAMES)
 
+NUMPY_GONE = _paths("numpy gone")
+NUMPY_LOST_ARGUMENTS = _words("numpy lost arguments")
+
 
 def nearest(path: str, known: Container[str]) -> str:
     """The longest start of a dotted name that is known, or an empty string."""

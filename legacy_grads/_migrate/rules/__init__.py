@@ -1,11 +1,15 @@
 """One rule a file. Each reports what it finds, with edits where it has them, and vouches for what may stay."""
 
+from typing import Callable, Sequence
+
+from ..script import Script
 from . import (
     automatic_names,
     backend,
     batch_norm,
     beyond,
     compiling,
+    contrib,
     fitting,
     gone_attributes,
     gone_names,
@@ -20,17 +24,19 @@ from . import (
     optimizers,
     other_libraries,
     ranks,
+    raw_graph,
     seeds,
     sessions,
     shapes,
     stars,
     subclasses,
     tf_functions,
+    unverified,
     weight_arithmetic,
 )
 
 # The last three are general: they take only what no other rule has replaced or reported.
-RULES = (
+_FOR_KERAS_3 = (
     graph_mode.check,
     sessions.check,
     optimizers.check,
@@ -58,3 +64,10 @@ RULES = (
     imports.check,
     gone_names.check,
 )
+_FOR_A_RAW_GRAPH = (contrib.check, raw_graph.check, other_libraries.check, stars.check, imports.check, gone_names.check)
+
+
+def rules_for(script: Script) -> Sequence[Callable[[Script], None]]:
+    if raw_graph.applies(script):
+        return (*_FOR_A_RAW_GRAPH, unverified.check_names)
+    return (*_FOR_KERAS_3, unverified.check_names, unverified.check_attributes)

@@ -8,6 +8,7 @@ from ... import _changes as changes
 from .. import facts
 from ..findings import Rule
 from ..kind_tables import MODEL
+from ..known.advice import RUN
 from ..script import Script
 
 _BY_MODULE = (
@@ -19,10 +20,14 @@ _BY_MODULE = (
     (
         Rule.TF_LAYERS,
         tuple(each for each in facts.TF_LAYERS if each != "tf.contrib"),
-        "Keras 3 has neither tf.layers nor the TF 1 cells. Use Keras layers.",
+        f"Keras 3 has neither tf.layers nor the TF 1 cells. Use Keras layers. Until then, {RUN}.",
     ),
     (Rule.CHECKPOINT, facts.CHECKPOINTS, "This needs a TF 1 graph. Restore into a tf.Graph, and use lg.from_session."),
-    (Rule.RAW_GRAPH, facts.GRAPH_ONLY, "This keeps state in a TF 1 graph. Use tf.Variable and a tape, or a layer."),
+    (
+        Rule.RAW_GRAPH,
+        facts.GRAPH_ONLY,
+        f"Keras 3 works in no TF 1 graph. Use tf.Variable and a tape, or a layer. Until then, {RUN}.",
+    ),
 )
 _FILES = ("save", "save_weights", "load_weights", "to_json", "to_yaml")
 

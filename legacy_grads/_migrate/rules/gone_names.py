@@ -10,12 +10,13 @@ from ..exports import Bound
 from ..findings import Rule, Severity
 from ..known import advice, fates
 from ..known.names import Name, is_gone, is_there
-from ..program import ImportedName
+from ..program import ImportedName, root_of
 from ..script import Script
-from . import backend
-from .imports import rewritten_by_others, root_of
+from . import backend, raw_graph
+from .imports import rewritten_by_others
 
 _ESTIMATORS = ("tf.estimator", "tf.contrib.learn", "tf.contrib.estimator", "keras.estimator", "tensorflow_estimator")
+_STILL_THERE = tuple(f"tf.python.{x}" for x in ("framework.ops", "layers", "ops.rnn_cell", "ops.rnn_cell_impl"))
 _CATCHING = {"ImportError", "ModuleNotFoundError", "AttributeError", "Exception", "BaseException"}
 
 
@@ -23,7 +24,7 @@ def check(script: Script) -> None:
     rewritten = rewritten_by_others(script)
     reported = {getattr(each.node, "func", each.node) for each in script.findings if each.severity is Severity.CRASHES}
     for node, name in script.references:
-        if node in rewritten or node in reported:
+        if node in rewritten or node in reported or _is_on_keras_2(script, name):
             continue
         if _has_no_home(name):
             _check_use(script, node, name, rewritten)
@@ -31,13 +32,17 @@ def check(script: Script) -> None:
             _check_arguments(script, node, name)
     moving = set(_reimports(script))
     for imported in script.program.imports:
-        if (imported.statement, imported.position) not in moving:
+        if (imported.statement, imported.position) not in moving and not _is_on_keras_2(script, imported.name):
             _check_import(script, imported, rewritten)
 
 
 def _reimports(script: Script) -> list[tuple[ast.stmt, int]]:
     edits = (edit for finding in script.findings for edit in finding.edits)
     return [(edit.statement, edit.position) for edit in edits if isinstance(edit, Reimport)]
+
+
+def _is_on_keras_2(script: Script, name: Name) -> bool:
+    return name.flavour == "tf.keras" and not name.is_in(*raw_graph.ONLY_DATA) and raw_graph.applies(script)
 
 
 def _has_no_home(name: Name) -> bool:
@@ -48,10 +53,8 @@ def _report(script: Script, node: ast.AST, name: Name, *edits: Edit) -> None:
     rule = (
         Rule.ESTIMATOR if name.is_in(*_ESTIMATORS) else Rule.TF_LAYERS if name.is_in("tf.contrib") else Rule.MOVED_NAME
     )
-    if edits:
-        message = f"{name.spelled} is gone, and nothing here uses it."
-    else:
-        message = f"{name.spelled} is gone. {advice.for_name(name)}"
+    shown = name.path if name.is_in("tf") else name.spelled
+    message = f"{shown} is gone, and nothing here uses it." if edits else f"{shown} is gone. {advice.for_name(name)}"
     # TensorFlow still ships an old copy of Keras under this path.
     may_run = name.spelled.startswith("tensorflow.python.keras") or is_guarded(script, node)
     script.report(rule, node, message, *edits, severity=Severity.UNKNOWN if may_run else Severity.CRASHES)
@@ -124,7 +127,7 @@ def _check_import(script: Script, imported: ImportedName, rewritten: set[ast.AST
         uses = [each for each in uses if script.name(each).spelled.startswith(name.spelled)]
     is_used = bool(uses) or _is_exported(script, imported.local)
     if not is_dead:
-        is_known = not name.is_framework or name.is_in("K", "lg", "pinned", "keras.ops", "tf.python.framework.ops")
+        is_known = not name.is_framework or name.is_in("K", "lg", "pinned", "keras.ops", *_STILL_THERE)
         if not is_used and not is_known and not is_there(name):
             script.doubt(statement, f"No test shows that {name.spelled} can still be imported.")
     elif not is_used and not is_guarded(script, statement):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from .. import facts
-from ..edits import Remove, Replace
+from ..edits import Remove
 from ..findings import Rule
 from ..kind_tables import ANY_KIND
 from ..known.names import BACKEND
@@ -14,6 +14,7 @@ from ..script import Script
 _WITHOUT_EFFECT = ("tf.enable_resource_variables", "tf.experimental.output_all_intermediates", *facts.TURNING_EAGER_ON)
 # The layers of Keras 3 use these ops in the same places, and in no others.
 _SAME_OPS = {"Relu", "Sigmoid", "Tanh"}
+_NO_GRAPH = "Eager mode has no default graph. Take this out, with what relies on it."
 
 
 def check(script: Script) -> None:
@@ -32,20 +33,10 @@ def check(script: Script) -> None:
             script.report(Rule.GRAPH_MODE, call, "TF 2 needs no such switch.", *script.removal(call))
     for call in script.calls("tf.reset_default_graph"):
         edits = [] if stays else script.call_to(f"{BACKEND}.clear_session", call)
-        script.report(Rule.SESSION, call, "Eager mode has no default graph.", *edits)
-    for node in script.uses(
-        "tf.logging.set_verbosity", *(f"tf.logging.{x}" for x in ("ERROR", "WARN", "INFO", "FATAL"))
-    ):
-        _through_v1(script, node)
+        script.report(Rule.SESSION, call, _NO_GRAPH, *edits)
+    levels = (f"tf.logging.{level}" for level in ("ERROR", "WARN", "INFO", "FATAL"))
+    script.vouch(*script.uses("tf.logging.set_verbosity", *levels))  # `imports` moves them
     _check_overrides(script)
-
-
-def _through_v1(script: Script, node: ast.expr) -> None:
-    name = script.name(node)
-    script.vouch(node)
-    if not name.is_v1:
-        code, imports = script.reach(f"tensorflow.compat.v1.{name.path[3:]}", node)
-        script.report(Rule.MOVED_NAME, node, f"{name.path} is now in tf.compat.v1.", Replace(node, code), *imports)
 
 
 def _check_overrides(script: Script) -> None:
@@ -73,7 +64,7 @@ def _check_overrides(script: Script) -> None:
             script.vouch(call)
         else:
             edits = [Remove(statement)] if is_unused and isinstance(statement, ast.Assign) else []
-            script.report(Rule.SESSION, call, "Eager mode has no default graph.", *edits)
+            script.report(Rule.SESSION, call, _NO_GRAPH, *edits)
 
 
 def _read_names(script: Script) -> set[str]:

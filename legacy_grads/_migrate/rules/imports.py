@@ -9,9 +9,9 @@ from ..edits import Edit, EditCall, Reimport, Remove, Replace
 from ..findings import Rule, Severity
 from ..known import fates
 from ..known.names import MODULES, Name, is_there, name_of
-from ..program import ImportedName
+from ..program import ImportedName, root_of
 from ..script import Script
-from . import backend
+from . import backend, raw_graph
 
 
 def check(script: Script) -> None:
@@ -34,7 +34,7 @@ def rewritten_by_others(script: Script) -> set[ast.AST]:
         if isinstance(edit, Replace):
             found.add(edit.node)
         elif isinstance(edit, EditCall) and edit.function:
-            found.add(edit.node.func)
+            found.update([edit.node.func] if edit.first else ast.walk(edit.node.func))
         elif isinstance(edit, Remove):
             found.update(ast.walk(edit.statement))
     return found
@@ -44,12 +44,6 @@ def crashing(script: Script) -> set[ast.AST]:
     """The names of TensorFlow that a rule has left to a person. A move would not make them run."""
     nodes = (each.node for each in script.findings if each.severity is Severity.CRASHES and not each.edits)
     return {node.func if isinstance(node, ast.Call) else node for node in nodes if script.name(node).is_in("tf")}
-
-
-def root_of(node: ast.AST) -> ast.Name:
-    while not isinstance(node, ast.Name):
-        node = node.value  # type: ignore[attr-defined]
-    return node
 
 
 def _must_move(script: Script, node: ast.expr) -> bool:
@@ -73,6 +67,8 @@ def _modules_with_dropped_names(script: Script) -> set[str]:
 
 
 def _can_move(script: Script, name: Name) -> bool:
+    if raw_graph.applies(script) and name.flavour != "keras":
+        return False  # that rule moves TensorFlow's names
     if name.is_in("K"):
         return not script.fact(backend.differing_uses) and (name.path == "K" or name.last in backend.FUNCTIONS)
     if name.is_in("tf") and fates.nearest(name.spelled, fates.TF_2_GONE):
@@ -92,7 +88,7 @@ def _report(script: Script, node: ast.AST, name: Name, home: str, *edits: Edit) 
 
 def _check_import(script: Script, imported: ImportedName) -> None:
     name, statement = imported.name, imported.statement
-    if not name.is_framework:
+    if not name.is_framework or (raw_graph.applies(script) and name.flavour != "keras"):
         return
     is_dropped = name.spelled in script.fact(_modules_with_dropped_names)
     home = f"tensorflow.{name.spelled}" if is_dropped else name.home

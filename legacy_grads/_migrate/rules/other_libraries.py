@@ -5,18 +5,22 @@ from __future__ import annotations
 import ast
 
 from ..._values.dropped_names import NUMPY_BUILTINS, NUMPY_RENAMED
-from ..edits import Replace
+from ..edits import EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import ANY_KIND, ARRAYS, FUNCTION, WEIGHT
+from ..known.fates import NUMPY_GONE, NUMPY_LOST_ARGUMENTS
 from ..script import Script
 
 _GONE = (
-    *("numpy.asscalar", "numpy.asfarray", "numpy.rank", "numpy.NINF", "numpy.in1d", "numpy.alen", "numpy.msort"),
+    *sorted(NUMPY_GONE - {f"numpy.{name}" for name in (*NUMPY_BUILTINS, *NUMPY_RENAMED)}),
+    "numpy.rank",
     *("time.clock", "fractions.gcd", "inspect.getargspec", "imp", "distutils", "scipy.misc"),
     *(f"collections.{name}" for name in ("Iterable", "Mapping", "MutableMapping", "Sequence", "Callable")),
 )
 _BUILT_ON_TF1 = """cleverhans deepexplain edward foolbox innvestigate keras_applications keras_contrib
-    keras_preprocessing keract rl sonnet tensorlayer tensorpack tf_slim tflearn vis""".split()  # noqa: SIM905
+    keras_preprocessing keract rl sonnet stable_baselines baselines tensorflow_addons tensorflow_hub
+    tensorflow_probability tensorlayer tensorpack tf_slim tflearn vis""".split()  # noqa: SIM905
+_RENAMED_ARGUMENTS = {"newshape": "shape", "interpolation": "method"}
 _GONE_FROM_ARRAYS = ("ptp", "itemset", "newbyteorder", "tostring")
 _WITHOUT_MAKING_AN_ARRAY = ("concatenate", "hstack", "vstack")
 
@@ -28,7 +32,9 @@ def check(script: Script) -> None:
         for node in script.uses(f"numpy.{old}") if old != "bool" else ():
             template = old if old in NUMPY_BUILTINS else f"{{value}}.{NUMPY_RENAMED[old]}"
             edits = [Replace(node, template)] if isinstance(node, ast.Attribute) else []
-            script.report(Rule.MOVED_NAME, node, f"NumPy has dropped {old}.", *edits)
+            script.report(Rule.MOVED_NAME, node, f"NumPy has dropped {old}. Use {NUMPY_RENAMED.get(old, old)}.", *edits)
+    for call in script.calls(*NUMPY_LOST_ARGUMENTS):
+        _check_arguments(script, call)
     for node in script.uses_in(*_GONE):
         script.doubt(node, f"{script.name(node).path} is gone from today's versions.")
     for each in script.program.imports:
@@ -40,6 +46,18 @@ def check(script: Script) -> None:
         script.doubt(node, f"An array of NumPy 2 has no {node.attr}.")
     _check_ragged_lists(script)
     _check_bytes(script)
+
+
+def _check_arguments(script: Script, call: ast.Call) -> None:
+    name = script.name(call)
+    for lost in (each.arg for each in call.keywords if each.arg in NUMPY_LOST_ARGUMENTS[name.path]):
+        if lost in _RENAMED_ARGUMENTS:
+            new = _RENAMED_ARGUMENTS[lost]
+            script.report(
+                Rule.MOVED_NAME, call, f"In {name.path}, {lost} is now {new}.", EditCall(call, keywords={lost: new})
+            )
+        else:
+            script.doubt(call, f"In today's NumPy, {name.last} takes no {lost}.")
 
 
 def _check_ragged_lists(script: Script) -> None:

@@ -8,6 +8,7 @@ from .. import facts
 from ..edits import Edit, EditCall
 from ..findings import Rule
 from ..kind_tables import LAZY, SESSION, TENSOR, VARIABLE, WEIGHT
+from ..known.advice import RUN
 from ..known.names import BACKEND
 from ..known.signatures import signature
 from ..program import text_of
@@ -41,7 +42,7 @@ def check(script: Script) -> None:
         _check_run(script, call, stays)
     for call in script.method_calls("eval", of={TENSOR, LAZY, WEIGHT, VARIABLE}):
         edits = [] if stays or script.unknown_arguments(call, _EVAL) else _in_place_of_eval(script, call)
-        script.report(Rule.SESSION, call, "A tensor has no eval() in eager mode.", *edits)
+        script.report(Rule.SESSION, call, "A tensor has no eval() in eager mode. Use K.eval, or numpy().", *edits)
 
 
 def _is_keras_own(script: Script) -> bool:
@@ -95,7 +96,11 @@ def _check_run(script: Script, call: ast.Call, stays: bool) -> None:
     feeds = script.program.assigned(arguments["feed_dict"].value) if "feed_dict" in arguments else None
     by_name = any(map(text_of, [*parts[:1], *getattr(parts and parts[0], "elts", ()), *getattr(feeds, "keys", ())]))
     if stays or by_name:
-        script.report(Rule.SESSION, call, "This runs a TF 1 graph, which eager mode does not have.")
+        script.report(
+            Rule.SESSION,
+            call,
+            f"This runs a TF 1 graph, and Keras 3 works in none. Call the model, or a tf.function. Until then, {RUN}.",
+        )
 
 
 def _in_place_of_eval(script: Script, call: ast.Call) -> list[Edit]:

@@ -59,10 +59,13 @@ _OF_PLAIN_VALUES = {name for each in _PLAIN_TYPES for name in dir(each)} | set(_
 _OF_ANY = frozenset().union(*SAFE_ATTRIBUTES.values(), _OF_PLAIN_VALUES)
 
 
-def check(script: Script) -> None:
+def check_names(script: Script) -> None:
     for node, name in script.references:
         if name.is_framework and node not in script.settled and not _is_harmless(script, node):
-            script.doubt(node, f"No test shows that {name.spelled} works on Keras 3, with the same numbers.")
+            script.doubt(node, f"No test shows that {name.spelled} works on the newest stack, with the same numbers.")
+
+
+def check_attributes(script: Script) -> None:
     if not script.uses_framework:
         return
     for node in script.program.by_type[ast.Attribute]:

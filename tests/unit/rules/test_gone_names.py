@@ -48,8 +48,8 @@ def test_an_import_that_is_offered_to_others_stays(check):
 
 
 def test_an_unused_second_name_is_taken_out(check):
-    tf = "import tensorflow as tf\n"
-    check(f"{tf}learn = tf.contrib.learn\ntf.sin(1.0)\n", f"{tf}tf.sin(1.0)\n", found=["2 estimator crashes"])
+    old = "import keras\nmatrix = keras.utils.HDF5Matrix\nkeras.layers.Dense(1)\n"
+    check(old, "import keras\nkeras.layers.Dense(1)\n", found=["2 moved-name crashes"])
 
 
 def test_an_import_with_a_fallback_is_not_said_to_crash(check):

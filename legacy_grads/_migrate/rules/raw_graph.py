@@ -1,0 +1,192 @@
+"""A TF 1 graph that no Keras trains. It stays a graph, on `tf.compat.v1` with TF 2's behaviour off."""
+
+from __future__ import annotations
+
+import ast
+
+from ... import _changes as changes
+from .. import facts
+from ..edits import Append, Edit, Reimport, Replace
+from ..findings import Rule
+from ..kind_tables import OPTIMIZER, UNKNOWN
+from ..known import fates
+from ..known.names import V1, Name, is_gone, name_of
+from ..program import ImportedName, root_of
+from ..script import Script
+
+ONLY_DATA = ("keras.datasets", "keras.preprocessing", "keras.utils")  # no graph is built with these
+_SESSIONS = ("tf.Session", "tf.InteractiveSession", "tf.train.MonitoredTrainingSession", "tf.train.Supervisor")
+_OFF = "tf.disable_v2_behavior"
+_SWITCHES = (
+    *facts.TURNING_EAGER_ON,
+    *(f"tf.enable_{what}" for what in ("resource_variables", "control_flow_v2", "v2_tensorshape", "tensor_equality")),
+)
+_OF_MODELS = ("compile", "fit", "fit_generator", "train_on_batch")
+_OF_KERAS = (*_OF_MODELS[1:], "get_layer", "input", "layers", "load_weights", "output", "predict", "trainable_weights")
+_VERSIONS = ("tf.__version__", "tf.VERSION", "tf.version")
+
+
+def applies(script: Script) -> bool:
+    return script.whole.fact(_is_raw_graph)
+
+
+def _is_raw_graph(script: Script) -> bool:
+    has_graph = bool(script.uses(*_SESSIONS, _OFF)) or script.fact(facts.needs_graph)
+    if not has_graph or script.fact(facts.is_eager):
+        return False
+    names = [name for _, name in script.references if _builds_with_keras(name)]
+    # Beside Keras 2, `import keras` still gives Keras 3.
+    if any(name.flavour != "tf.keras" for name in names) or script.uses_in("lg.load"):
+        return False
+    is_trained_by_hand = script.method_calls("minimize", "compute_gradients", of={OPTIMIZER}) and script.uses(
+        *_SESSIONS
+    )
+    if names and (not is_trained_by_hand or script.method_calls(*_OF_MODELS)):
+        return False
+    return script.fact(_is_for_tf1) or bool(script.uses(*facts.TURNING_EAGER_OFF))
+
+
+def _builds_with_keras(name: Name) -> bool:
+    is_penalty = name.is_in("keras.regularizers") and name.spelled.startswith(V1)  # `contrib` writes these
+    return name.is_in("keras", "K", "pinned") and not name.is_in(*ONLY_DATA) and not is_penalty
+
+
+def _is_for_tf1(script: Script) -> bool:
+    if script.era is not None:
+        return script.surely_has(changes.FUNCTION_ARGUMENTS)
+    plain = (name for _, name in script.references if name.is_in("tf") and not name.is_v1)
+    return any(name.home != name.spelled or name.is_in("tf.contrib") for name in plain)
+
+
+def needs_keras_2(script: Script) -> list[ast.expr]:
+    """This file's uses of what TensorFlow takes from Keras 2."""
+
+    def is_taken(name: Name) -> bool:
+        public = name.home.replace(V1, "tensorflow", 1)
+        is_of_keras = name.flavour == "tf.keras" and not name.is_in(*ONLY_DATA)
+        return is_of_keras or bool(fates.nearest(public, fates.TF_WITH_KERAS_2))
+
+    return [node for node, name in script.references if is_taken(name)] if applies(script) else []
+
+
+def check(script: Script) -> None:
+    _check_imports(script)
+    for node, name in script.references:
+        if node not in script.settled and (name.is_in("tf") or name.flavour == "tf.keras"):
+            _check_use(script, node, name)
+    first = min(needs_keras_2(script), key=lambda node: (node.lineno, node.col_offset), default=None)
+    if first is not None and "TF_USE_LEGACY_KERAS" not in script.strings:
+        message = (
+            f"{script.name(first).path} fails beside Keras 3. Run this on the stack latest-keras2: "
+            "pip install tf-keras, and set TF_USE_LEGACY_KERAS=1."
+        )
+        script.report(Rule.NEEDS_KERAS2, first, message)
+    _check_numbers(script)
+    imported = [node for node, name in script.references if not name.is_framework and name.last in _OF_KERAS]
+    for node in (*script.attributes(*_OF_KERAS), *imported):
+        if isinstance(node, ast.Attribute) and UNKNOWN in script.kinds.names(node.value, 0):
+            script.doubt(node, "If this is a model of Keras 3, it does not work in a TF 1 graph.")
+
+
+def _in_v1(name: Name) -> str | None:
+    """Its spelling through tf.compat.v1, if it has one and needs it."""
+    if name.is_v1 or name.spelled.startswith((V1, "tensorflow.compat")) or not name.spelled.startswith("tensorflow"):
+        return None
+    if name.flavour == "tf.keras" and (name.path == "keras" or not name.is_in(*ONLY_DATA)):
+        is_public = name.spelled.startswith("tensorflow.keras")
+        home = name.home.replace("legacy_grads.backend", "tensorflow.keras.backend")
+        return (name.spelled if is_public else home).replace("tensorflow", V1, 1)
+    public = fates.followed(name.spelled, fates.TF_INNER_MOVED)
+    is_known = name.is_in("tf") and (public == "tensorflow" or fates.nearest(public, fates.TF_NAMES))
+    return public.replace("tensorflow", V1, 1) if is_known and not is_gone(name_of(public)) else None
+
+
+def _imported_from_v1(name: Name) -> str | None:
+    """To import from within tf.nn.rnn_cell is to get a stale copy of the cells, so their uses are spelled out."""
+    home = _in_v1(name)
+    return None if home is None or ".rnn_cell." in home else home
+
+
+def _moves(script: Script) -> dict[ImportedName, Reimport]:
+    imports = script.program.imports if script.whole.fact(_is_for_tf1) else []
+    fixed = {each.local for each in imports if each.bound != each.name.spelled}  # `import tensorflow.nn` binds the root
+    homes = ((each, _imported_from_v1(each.name)) for each in imports if each.local not in fixed)
+    return {each: Reimport(each.statement, each.position, home) for each, home in homes if home}
+
+
+def _move_of(script: Script, local: str) -> Reimport | None:
+    return next((move for imported, move in script.fact(_moves).items() if imported.local == local), None)
+
+
+def _check_imports(script: Script) -> None:
+    if not script.whole.fact(_is_for_tf1):
+        return
+    ours = [each for each in script.program.imports if each.name.is_in("tf") and not is_gone(each.name)]
+    roots = [each for each in ours if each.name.path == "tf" and each.local != "*"]
+    is_off = any(script.holds(node) for node in script.uses(_OFF))
+    switches = script.calls(*_SWITCHES)
+    # Each call undoes the switches that ran before it, so then only the files that hold one may have it.
+    needs_line = not is_off and (not switches or any(map(script.holds, switches)))
+    at_the_top = [each for each in roots if script.program.function_around(each.statement) is None]
+    places = (at_the_top[:1] or roots or ours[:1]) if needs_line else []
+    message = "This graph of TF 1 runs on tf.compat.v1, with the behaviour of TF 2 turned off."
+    edits: list[Reimport | Append] = [*script.fact(_moves).values(), *(_turning_off(script, each) for each in places)]
+    for statement in dict.fromkeys(each.statement for each in edits):
+        script.report(Rule.RAW_GRAPH, statement, message, *(each for each in edits if each.statement is statement))
+    for call in switches if script.whole is not script else ():
+        script.doubt(call, "disable_v2_behavior undoes this switch. Call it first, and build no graph before the two.")
+
+
+def _turning_off(script: Script, imported: ImportedName) -> Append:
+    if imported.name.path == "tf" and imported.local != "*":
+        root = imported.local if imported.name.is_v1 or imported in script.fact(_moves) else V1
+        return Append(imported.statement, (f"{root}.disable_v2_behavior()",))
+    return Append(imported.statement, (f"from {V1} import disable_v2_behavior", "disable_v2_behavior()"))
+
+
+def reach(script: Script, home: str, at: ast.AST) -> tuple[str, list[Edit]]:
+    """As `Script.reach`, but for the imports as they are after this pass."""
+    module, _, last = home.rpartition(".")  # the name itself may be bound by the very import that has to go
+    start, imports = script.reach(module, at)
+    code = f"{start}.{last}"
+    local, found, rest = code.partition(".compat.v1")
+    move = _move_of(script, local)
+    return (local + rest, [move]) if found and move else (code, list(imports))
+
+
+def _home_of_use(script: Script, node: ast.expr, name: Name) -> str | None:
+    """None where it stays, or moves with its import."""
+    root = root_of(node)
+    if name.is_in("tf.contrib", "tf.python") and script.name(root).path == "tf":
+        return _in_v1(name_of(f"tensorflow{name.path[2:]}"))
+    imports = (each for each in script.program.bindings_of(root) if isinstance(each, ImportedName))
+    is_fixed = any(each.bound != each.name.spelled for each in imports)
+    stays = is_fixed or (script.name(root).is_in("tf") and not _imported_from_v1(script.name(root)))
+    return _in_v1(name) if stays and script.whole.fact(_is_for_tf1) else None
+
+
+def _check_use(script: Script, node: ast.expr, name: Name) -> None:
+    home = _home_of_use(script, node, name)
+    if home:
+        code, imports = reach(script, home, node)
+        script.report(Rule.MOVED_NAME, node, f"{name.path} is now {home}.", Replace(node, code), *imports)
+    elif name.is_in(*_VERSIONS):
+        script.vouch(*[node] * script.is_printed(node))
+    elif name.is_in("tf"):
+        public = fates.followed(f"tensorflow{name.path[2:]}", fates.TF_INNER_MOVED)
+        known = fates.nearest(public, fates.TF_NAMES)
+        is_there = known and (known == public or known not in fates.TF_MODULES) and known not in fates.TF_GONE
+        script.vouch(*[node] * bool(is_there))
+    elif _builds_with_keras(name):
+        script.doubt(node, f"No test shows that {name.path} computes in the last Keras 2 as it did in TF 1.")
+    elif name.is_in("keras.regularizers"):
+        script.vouch(node)
+
+
+def _check_numbers(script: Script) -> None:
+    for node in script.uses("tf.set_random_seed", "tf.random.set_random_seed"):
+        message = "Under this seed, ops may draw other numbers than they did. Give each its own seed=, or load weights."
+        script.changed(changes.GRAPH_SEEDS, node, message)
+    for node in script.uses("tf.nn.selu"):
+        message = "At exactly 0, selu has another slope now. legacy_grads.pinned.selu has the old one."
+        script.changed(changes.SELU_AT_ZERO, node, message)

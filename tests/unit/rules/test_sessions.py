@@ -1,0 +1,20 @@
+HEAD = "import tensorflow as tf\nfrom legacy_grads import backend as K; K.floatx()\n"
+
+
+def test_a_session_with_no_variables_becomes_that_of_the_backend(check):
+    check(
+        f"{HEAD}x = tf.placeholder('float32', (2,))\ng = tf.gradients(x * x, x)\ntf.Session().run(g, {{x: 1}})\n",
+        f"{HEAD.splitlines()[1]}\nx = K.placeholder(dtype='float32', shape=(2,))\ng = K.gradients(x * x, x)\n"
+        "K.get_session().run(g, {x: 1})\n",
+        found=["3 session crashes", "4 symbolic-gradients crashes", "5 session crashes"],
+    )
+
+
+def test_eval_becomes_a_function(check):
+    old = f"{HEAD}x = K.placeholder((2,))\nx.eval({{x: 1}})\n"
+    check(old, old.replace("x.eval(", "K.get_session().run(x, "), found=["4 session crashes"])
+
+
+def test_a_session_with_settings_is_left(check):
+    lines = ["3 session crashes"]
+    check(f"{HEAD}K.eval(tf.Session(config=tf.ConfigProto()))\n", found=lines, left=lines)
