@@ -119,7 +119,7 @@ class Proof:
             gaps.append("the models and optimizers that took no step")
         unknown = sum(each.severity is Severity.UNKNOWN for each in left)
         if unknown:
-            why = " that the run did not reach" if report.ok else ""
+            why = " that the run was not seen to reach" if report.ok else ""
             gaps.append(f"{unknown} unknown use{'s' * (unknown > 1)}{why}")
         unused = [str(path) for name, path in names.items() if name not in new.files and path in migration.relevant]
         if unused:
