@@ -39,7 +39,7 @@ class Survey(NamedTuple):
 def survey(paths: Sequence[Path], program: Path) -> Survey:
     _require_libcst()
     group = groups_of([program], beside=paths)[0]
-    reading = Reading(group, None, {})
+    reading = Reading(group, None, {}, ())
     reading.findings(reading.codes)
     scripts = reading.project.scripts
     migrated = [
@@ -60,7 +60,7 @@ def migrate(
     left: dict[Path, list[LocatedFinding]] = {}
     changed = []
     for group in groups_of(paths):
-        rewrite = _Rewrite(Reading(group, era, counter_orders or {}))
+        rewrite = _Rewrite(Reading(group, era, counter_orders or {}, {file.path for file in group}))
         for file in group:
             left[file.path] = rewrite.left_in(file, is_written=write)
             source = rewrite.reading.sources.get(file.path)

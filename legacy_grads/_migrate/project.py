@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from pathlib import Path
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Container, Iterator, Mapping, Sequence
 
 from .edits import Reimport, Remove
 from .exports import Bound
@@ -67,8 +67,9 @@ class Project:
             self.scripts[path] = Script(indexes[program], kinds, its_own, era, whole, counter_orders.get(path))
         self._paths = {program: path for path, program in programs.items()}
 
-    def findings(self) -> dict[Path, list[Finding]]:
-        for script in self.scripts.values():
+    def findings(self, turns: Container[Path]) -> dict[Path, list[Finding]]:
+        """The rules run on the files in `turns`."""
+        for script in (script for path, script in self.scripts.items() if path in turns):
             for rule in rules_for(script):
                 rule(script)
         found = {path: [x for x in script.findings if script.holds(x.node)] for path, script in self.scripts.items()}

@@ -7,7 +7,7 @@ import gc
 import os
 import re
 from pathlib import Path
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Container, Iterator, Mapping, Sequence
 
 from .findings import Finding, Rule, Severity
 from .layout import File
@@ -23,7 +23,11 @@ _MAGIC_WITH_CODE = re.compile(r"%+(time|timeit|prun|run|tensorflow_version)\b.*\
 
 
 class Reading:
-    def __init__(self, group: Sequence[File], era: str | None, counter_orders: Mapping[Path, bool]) -> None:
+    def __init__(
+        self, group: Sequence[File], era: str | None, counter_orders: Mapping[Path, bool], judged: Container[Path]
+    ) -> None:
+        """Only the files in `judged` are searched for findings. The others are read for what they tell of those."""
+        self._judged = judged
         self.group, self._era, self._orders = group, era, counter_orders
         self.sources: dict[Path, SourceFile] = {}
         self.unreadable: dict[Path, LocatedFinding] = {}
@@ -60,7 +64,7 @@ class Reading:
     def _findings(self, group: Sequence[File], codes: Mapping[Path, str]) -> dict[Path, list[LocatedFinding]]:
         with collector_paused():
             self.project = project = Project(group, codes, self._era, self._orders)
-            found = project.findings()
+            found = project.findings(self._judged)
             for path in codes.keys() - found.keys():
                 parsed(codes[path])
             return {

@@ -52,7 +52,7 @@ def _scan(paths: Sequence[Path], era: str | None, mapper: Callable[..., Iterable
 
 def _scan_group(group: Sequence[File], era: str | None) -> dict[Path, list[LocatedFinding]]:
     gc.collect(0)  # the trees of the group before
-    reading = Reading(group, era, {})
+    reading = Reading(group, era, {}, {file.path for file in group if file.is_given})
     found, near = reading.findings(reading.codes), companions(group)
     old = {path for path, findings in found.items() if any(map(_shows_age, findings))}
     listed = {path: [finding] for path, finding in reading.unreadable.items()}

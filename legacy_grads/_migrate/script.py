@@ -17,6 +17,7 @@ from .kinds import Inference
 from .known.names import BACKEND, PINNED, Name, name_of, rest_of
 from .known.signatures import Signature
 from .own_code import OwnCode
+from .spread import Spread
 
 _Value = TypeVar("_Value")
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -55,9 +56,9 @@ class Argument(NamedTuple):
 class Script:
     """One file, which sees all those that run in a program with it.
 
-    `uses`, `calls`, `attributes`, `strings` and the facts cover them all, with this file's nodes first. `references`,
-    `program.imports` and `program.by_type` are this file's alone. Each file has its own turn, so a rule may report any
-    node that it meets.
+    `uses`, `calls`, `attributes`, `strings` and the facts cover them all: this file's nodes come first, and of many in
+    other files, some of each form. `references`, `program.imports` and `program.by_type` are this file's alone. Each
+    file has its own turn, so a rule may report any node that it meets.
     """
 
     def __init__(
@@ -94,8 +95,12 @@ class Script:
         """Whether the node is in this file."""
         return self.program.file_of(node) is self.program
 
-    def _own_first(self, nodes: list[_Node]) -> list[_Node]:
-        return sorted(nodes, key=lambda node: not self.holds(node))
+    def _from_whole(self, nodes: list[_Node]) -> list[_Node]:
+        """This file's nodes first. The list is one that `whole` remembers."""
+        known = self.whole._facts
+        if id(nodes) not in known:
+            known[id(nodes)] = Spread(nodes, self.program, self.kinds)
+        return known[id(nodes)].seen_from(self.program)
 
     # Finding uses
 
@@ -106,7 +111,7 @@ class Script:
     @_remembered
     def uses(self, *paths: str) -> list[ast.expr]:
         if self.whole is not self:
-            return self._own_first(self.whole.uses(*paths))
+            return self._from_whole(self.whole.uses(*paths))
         return [node for path in paths for node in self._index.uses.get(path, ())]
 
     @_remembered
@@ -128,7 +133,7 @@ class Script:
     def attributes(self, *names: str, of: Container[str] = KERAS_KINDS, strict: bool = False) -> list[ast.Attribute]:
         """Those whose object may be of these kinds. Without `strict`, an unknown object counts too."""
         if self.whole is not self:
-            return self._own_first(self.whole.attributes(*names, of=of, strict=strict))
+            return self._from_whole(self.whole.attributes(*names, of=of, strict=strict))
         nodes = (node for name in names for node in self._index.attributes.get(name, ()))
         return [node for node in nodes if self._may_be(node, of, strict)]
 

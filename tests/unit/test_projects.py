@@ -157,6 +157,16 @@ def test_facts_flow_within_a_program_and_not_between_two_that_share_a_helper(pro
     assert {each["file"] for each in project.result["findings"] if each["rule"] == "sample-weights"} == {"a.py"}
 
 
+def test_one_odd_use_among_many_in_other_files_still_counts(project):
+    plain = "import keras\n" + "keras.layers.Input((2,), dtype='float32')\n" * 5
+    files = {f"part_{at}.py": plain for at in range(10)}
+    files["a.py"] = f"import keras, {', '.join(name[:-3] for name in files)}\nkeras.layers.Lambda(abs)\n"
+    assert project(files, "migrate .") == []
+    assert project({"part_9.py": plain + "keras.layers.Input((2,), dtype='int32')\n"}, "migrate .") == [
+        "a.py:2 unverified"
+    ]
+
+
 def test_a_constant_is_followed_unless_another_file_sets_it(project):
     use = "import config, keras\nkeras.layers.Dense(1, activation=config.KIND)\n"
     assert project({"config.py": "KIND = 'no such'\n", "a.py": use}, "migrate .") == ["a.py:2 unverified"]

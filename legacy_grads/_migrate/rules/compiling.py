@@ -197,7 +197,7 @@ def _check_logits(script: Script) -> None:
     """Newer Keras takes a cross-entropy from the logits, whichever activation followed them."""
 
     def mentions(*words: str) -> list[ast.expr]:
-        uses = [node for node, name in script.whole.references if name.is_framework and name.last in words]
+        uses = [node for node in script.uses_in("K", "keras", "pinned", "tf") if script.name(node).last in words]
         return uses + [node for word in words for node in script.strings.get(word, ())]
 
     binary = mentions("binary_crossentropy", "BinaryCrossentropy")
