@@ -36,10 +36,10 @@ class Survey(NamedTuple):
     migrated: list[Path]  # the program's files that import what only migrated code does
 
 
-def survey(paths: Sequence[Path], program: Path) -> Survey:
+def survey(paths: Sequence[Path], program: Path, era: str) -> Survey:
     _require_libcst()
     group = groups_of([program], beside=paths)[0]
-    reading = Reading(group, None, {}, ())
+    reading = Reading(group, era, {}, ())
     reading.findings(reading.codes)
     scripts = reading.project.scripts
     migrated = [

@@ -18,6 +18,7 @@ from .own_code import OwnCode
 from .program import ImportedName, Program
 from .rules import rules_for
 from .script import Script
+from .spread import Forms
 
 WORTH_A_LOOK = re.compile(
     r"keras|tensorflow|legacy_grads|total_loss|_feed_|get_updates|get_gradients|write_grads|import\s*\*"
@@ -28,7 +29,8 @@ def script_of(code: str, era: str | None) -> Script:
     """For a file on its own."""
     program = Program(parsed(code))
     own = OwnCode(program, {program: {program}})
-    return Script(Index.of(program), Inference(program, own), own, era)
+    kinds = Inference(program, own)
+    return Script(Index.of(program), kinds, Forms(program, kinds), own, era)
 
 
 class Project:
@@ -56,15 +58,16 @@ class Project:
         everything = Program.joined(list(programs.values()))
         own = OwnCode(everything, {each: sets[near[path]] for path, each in programs.items()})
         kinds = Inference(everything, own)
+        forms = Forms(everything, kinds)
         wholes: dict[frozenset[Path], Script] = {}
         for path, program in programs.items():
             paths = near[path]
             if len(members[paths]) > 1 and paths not in wholes:
                 index = Index.joined([indexes[each] for each in members[paths]])
-                wholes[paths] = Script(index, kinds, own.within(sets[paths]), era)
+                wholes[paths] = Script(index, kinds, forms, own.within(sets[paths]), era)
             whole = wholes.get(paths)
             its_own = whole.own if whole else own.within(sets[paths])
-            self.scripts[path] = Script(indexes[program], kinds, its_own, era, whole, counter_orders.get(path))
+            self.scripts[path] = Script(indexes[program], kinds, forms, its_own, era, whole, counter_orders.get(path))
         self._paths = {program: path for path, program in programs.items()}
 
     def findings(self, turns: Container[Path]) -> dict[Path, list[Finding]]:

@@ -17,7 +17,7 @@ from .kinds import Inference
 from .known.names import BACKEND, PINNED, Name, name_of, rest_of
 from .known.signatures import Signature
 from .own_code import OwnCode
-from .spread import Spread
+from .spread import Forms, Spread
 
 _Value = TypeVar("_Value")
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -65,6 +65,7 @@ class Script:
         self,
         index: Index,
         kinds: Inference,
+        forms: Forms,
         own: OwnCode,
         era: str | None,
         whole: Script | None = None,
@@ -77,6 +78,7 @@ class Script:
         self.references = index.references
         self.findings: list[Finding] = []
         self.settled: set[ast.AST] = set(index.own_members)  # the nodes that a rule has vouched for or reported
+        self._forms = forms
         self._facts: dict[Any, Any] = {}
         self._index: Index = whole._index if whole else index
         self.strings = self._index.strings
@@ -99,7 +101,7 @@ class Script:
         """This file's nodes first. The list is one that `whole` remembers."""
         known = self.whole._facts
         if id(nodes) not in known:
-            known[id(nodes)] = Spread(nodes, self.program, self.kinds)
+            known[id(nodes)] = Spread(nodes, self.program, self._forms)
         return known[id(nodes)].seen_from(self.program)
 
     # Finding uses

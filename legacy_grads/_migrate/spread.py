@@ -17,8 +17,8 @@ _FILES_FOR_EACH_FORM = 3  # a rule may ask whether there is more than one, and o
 
 
 class Spread:
-    def __init__(self, nodes: Sequence[Any], program: Program, kinds: Inference) -> None:
-        self._program, self._kinds = program, kinds
+    def __init__(self, nodes: Sequence[Any], program: Program, forms: Forms) -> None:
+        self._forms = forms
         self._by_file: dict[Program, list[Any]] = collections.defaultdict(list)
         for node in nodes:
             self._by_file[program.file_of(node)].append(node)
@@ -30,16 +30,30 @@ class Spread:
 
     def _some_of_each_form(self) -> dict[Program, list[Any]]:
         found: dict[Program, list[Any]] = collections.defaultdict(list)
-        files: collections.Counter[object] = collections.Counter()
+        files: collections.Counter[int] = collections.Counter()
         for file, nodes in self._by_file.items():
-            here: dict[object, list[Any]] = collections.defaultdict(list)
+            here: dict[int, list[Any]] = collections.defaultdict(list)
             for node in nodes:
-                here[self._form_of(node)].append(node)
+                here[self._forms.number_of(node)].append(node)
             files.update(here.keys())
             kept = {node for form in here if files[form] <= _FILES_FOR_EACH_FORM for node in here[form][:2]}
             if kept:
                 found[file] = [node for node in nodes if node in kept]
         return found
+
+
+class Forms:
+    """Two uses have one form if they differ only in their numbers, their names and their place."""
+
+    def __init__(self, program: Program, kinds: Inference) -> None:
+        self._program, self._kinds = program, kinds
+        self._numbers: dict[object, int] = {}
+        self._by_node: dict[ast.AST, int] = {}
+
+    def number_of(self, node: ast.AST) -> int:
+        if node not in self._by_node:
+            self._by_node[node] = self._numbers.setdefault(self._form_of(node), len(self._numbers))
+        return self._by_node[node]
 
     def _form_of(self, node: Any) -> object:
         name, parent = self._program.name(node), self._program.parents[node]

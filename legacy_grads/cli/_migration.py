@@ -172,7 +172,7 @@ def _migrate_and_verify(
     from .._training.api import Training
 
     steps = Training.checked(click.get_current_context().meta["program_args"] or None, train_steps)
-    proof = Proof(program, era, (old, new), steps, survey(files.paths, Path(program)), **worker)
+    proof = Proof(program, era, (old, new), steps, survey(files.paths, Path(program), era), **worker)
     try:
         with _options.progress(worker["verbose"]) as progress:
             is_new = proof.record(Options(progress=progress))
@@ -180,6 +180,8 @@ def _migrate_and_verify(
         raise Error(f"{error}\nNothing was rewritten.") from error
     migration = migrate_files(files.paths, era, write=True, counter_orders=proof.counter_orders())
     kept = _where_it_is(proof, program, is_new)
+    if is_new and not migration.diffs:
+        kept += "\nNo file was rewritten, so both sides ran the same code. Earlier edits were not compared."
     try:
         with _options.progress(worker["verbose"]) as progress:
             outcome = proof.verify(migration, Options(progress=progress))
