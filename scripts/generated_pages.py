@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 from legacy_grads import _changes
-from legacy_grads._changes import graphs, layers, losses, masks, models, optimizers, training
+from legacy_grads._changes import data, graphs, layers, losses, masks, models, optimizers, training
 from legacy_grads._changes.change import Skips
 from legacy_grads._changes.versions import FIRST_TF_KERAS, LAST_TF_KERAS, SUPPORTED
 from legacy_grads._parity.causes import RULES
@@ -18,6 +18,7 @@ TOPICS = {
     "Training": training,
     "Models": models,
     "Graphs": graphs,
+    "Data sets and applications": data,
 }
 CHANGES_HEAD = """\
 # Changes between versions

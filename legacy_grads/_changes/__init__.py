@@ -5,6 +5,7 @@ change whatever the version lists it in `HANDLES`.
 """
 
 from .change import Change as Change
+from .data import *  # noqa: F403
 from .graphs import *  # noqa: F403
 from .layers import *  # noqa: F403
 from .losses import *  # noqa: F403

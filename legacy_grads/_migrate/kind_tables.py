@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 from typing import FrozenSet, Tuple
 
-from .known.names import Name
+from .known.data import HELPERS
+from .known.names import Name, is_gone
 
 Kinds = FrozenSet[Tuple[str, int]]  # each kind, with the number of lists or dicts around it
 
@@ -97,6 +98,8 @@ def made_by(name: Name) -> Kinds | None:
         return _MADE_BY[name.path]
     if not name.is_framework:
         return one(DATA if name.path.partition(".")[0] in _PLAIN else UNKNOWN)
+    if name.path in HELPERS:
+        return one(UNKNOWN if name.last == "preprocess_input" else DATA)  # that one takes tensors too
     if name.is_in("keras.layers", "tf.layers"):
         return one(TENSOR if name.last.islower() else LAYER)
     if name.is_in("keras.optimizers") or name.last.endswith("Optimizer"):
@@ -107,6 +110,8 @@ def made_by(name: Name) -> Kinds | None:
         return one(MODEL)
     if name.is_in("lg"):
         return one(DATA)
+    if is_gone(name):
+        return one(UNKNOWN)  # its own finding says enough
     is_function = (
         name.is_in("K", "tf", "pinned", "keras.losses", "keras.activations", "keras.ops") and name.last.islower()
     )

@@ -21,7 +21,7 @@ from .findings import Rule, Severity
 from .located import LocatedFinding
 from .migrate import Migration, Survey
 
-_ABOUT_SEEDS = (changes.SEEDS.id, changes.NUMPY_SEEDS.id, changes.GRAPH_SEEDS.id)
+_ABOUT_SEEDS = (changes.SEEDS.id, changes.NUMPY_SEEDS.id, changes.GRAPH_SEEDS.id, changes.DATASET_SEEDS.id)
 
 
 class Outcome(NamedTuple):

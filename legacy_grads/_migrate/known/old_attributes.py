@@ -3,4 +3,6 @@
 import json
 from pathlib import Path
 
-OLD_ATTRIBUTES = frozenset(json.loads(Path(__file__).with_suffix(".json").read_text("utf-8")))
+# Only a tape, a graph or a dtype had these, and still has. Other libraries are full of them, as in env.reset().
+_EVERYDAY = {"collections", "container", "finalize", "finalized", "limits", "reset", "version"}
+OLD_ATTRIBUTES = frozenset(json.loads(Path(__file__).with_suffix(".json").read_text("utf-8"))) - _EVERYDAY

@@ -4,12 +4,14 @@ from typing import Callable, Sequence
 
 from ..script import Script
 from . import (
+    applications,
     automatic_names,
     backend,
     batch_norm,
     beyond,
     compiling,
     contrib,
+    data,
     fitting,
     gone_attributes,
     gone_names,
@@ -58,13 +60,23 @@ _FOR_KERAS_3 = (
     identity.check,
     tf_functions.check,
     weight_arithmetic.check,
+    data.check,
+    applications.check,
     other_libraries.check,
     stars.check,
     gone_attributes.check,
     imports.check,
     gone_names.check,
 )
-_FOR_A_RAW_GRAPH = (contrib.check, raw_graph.check, other_libraries.check, stars.check, imports.check, gone_names.check)
+_FOR_A_RAW_GRAPH = (
+    contrib.check,
+    raw_graph.check,
+    data.check,
+    other_libraries.check,
+    stars.check,
+    imports.check,
+    gone_names.check,
+)
 
 
 def rules_for(script: Script) -> Sequence[Callable[[Script], None]]:
