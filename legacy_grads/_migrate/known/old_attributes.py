@@ -4,5 +4,5 @@ import json
 from pathlib import Path
 
 # Only a tape, a graph or a dtype had these, and still has. Other libraries are full of them, as in env.reset().
-_EVERYDAY = {"collections", "container", "finalize", "finalized", "limits", "reset", "version"}
+_EVERYDAY = {"collections", "container", "finalize", "finalized", "limits", "reset", "seed", "version"}
 OLD_ATTRIBUTES = frozenset(json.loads(Path(__file__).with_suffix(".json").read_text("utf-8"))) - _EVERYDAY

@@ -18,7 +18,7 @@ def test_a_use_that_no_test_covers_is_unknown_and_only_migrate_lists_it(check, c
 @pytest.mark.parametrize(
     "code",
     [
-        "def f(env): return env.reset(), env.step(1), env.close()",
+        "def f(env): return env.reset(), env.step(1), env.close(), env.seed(1)",
         "def f(rows): return rows.cumsum().any(), rows.clip(0, 1).argsort()",
         "def f(path, group): return path.parent.stem, group.attrs",
         "import gym; gym.make('a').reset().name",
