@@ -311,6 +311,8 @@ def tensorflow_fates(tf1, later, inner, with_keras_2):
         is_stale = not set(homes).isdisjoint(parts["tf with keras 2"]) and re.search(r"rnn_cell|python\.layers", path)
         if is_stale or (homes and not resolves(path) and (".contrib." in path or about["owner"] == parent(path))):
             inner_moved[path] = min(homes, key=lambda x: (last(x) != last(path), len(x), x))
+        elif about["owner"] == parent(path) and any(resolve(path) is resolve(through_v1(each)) for each in homes):
+            parts["tf inner same"] += [path] * (".gen_" not in path and ".contrib." not in path)
     for old, new in FORWARDED.items():
         names = (path for path in public if parent(path) == f"tensorflow.{new}" or path == f"tensorflow.{new}")
         paths = {f"tensorflow.contrib.{old}{path[len(f'tensorflow.{new}') :]}": path for path in names}

@@ -9,6 +9,7 @@ import pytest
 from legacy_grads._migrate.known import fates
 from legacy_grads._migrate.known.names import V1, is_gone, is_there, name_of
 from legacy_grads._migrate.migrate import migrate
+from legacy_grads._migrate.rules.beyond import REFUSING_EAGER_MODE
 
 from ..conftest import ROOT
 from ..run.conftest import assert_agrees
@@ -30,6 +31,7 @@ def test_each_home_resolves_and_nothing_that_is_gone_or_moved_does(run_on, tmp_p
     old = {*in_keras, *(f"tensorflow.{path}" for path in in_keras), *fates.TF_NAMES, *fates.TF_INNER_MOVED}
     names = [name for name in map(name_of, sorted(old)) if not name.is_in("K")]
     homes = {name.home for name in names if is_there(name)}
+    homes |= fates.TF_INNER_SAME
     failing = {name.spelled for name in names if is_gone(name) or name.home != name.spelled}
     failing -= {path for path in failing if re.match(r"tensorflow\.python.*(rnn_cell|layers)", path)}  # stale copies
     failing |= fates.NUMPY_GONE
@@ -48,8 +50,32 @@ def test_each_home_resolves_and_nothing_that_is_gone_or_moved_does(run_on, tmp_p
 @pytest.mark.parametrize("name", sorted(path.stem for path in (HERE / "moved").glob("*.py")))
 def test_a_script_runs_as_it_did_on_tf1(name, run_on, tmp_path):
     path = shutil.copy(HERE / f"moved/{name}.py", tmp_path / "script.py")
-    rules = {each.rule.id for each in migrate([path], "tf1.15", write=True).left}
-    assert rules <= {"unverified", "needs-keras2"}
+    left = migrate([path], "tf1.15", write=True).left
+    rules = {each.rule.id for each in left if each.severity.value != "unknown"}
+    assert rules <= {"needs-keras2"}
     assert_agrees(
         run_on("latest-keras2" if "needs-keras2" in rules else "latest", path), HERE / f"moved/expected/{name}.npz"
     )
+
+
+CALLING = """
+import inspect, sys
+import numpy as np
+import tensorflow.compat.v1 as tf
+errors = []
+for function in map(eval, PATHS):
+    parameters = inspect.signature(function).parameters.values()
+    try:
+        function(*["float32" for each in parameters if each.default is each.empty])
+    except RuntimeError as error:
+        errors.append(str(error))
+np.savez(sys.argv[1], errors=errors)
+"""
+
+
+@pytest.mark.slow
+def test_what_is_said_to_refuse_eager_mode_does(run_on, tmp_path):
+    paths = [path for each in REFUSING_EAGER_MODE.values() for path in each]
+    (tmp_path / "call.py").write_text(f"PATHS = {paths!r}\n{CALLING}", "utf-8")
+    errors = np.load(run_on("latest", tmp_path / "call.py"))["errors"].tolist()
+    assert ["eager" in each.lower() for each in errors] == [True] * len(paths)

@@ -39,6 +39,7 @@ TF_GONE = _paths("tf gone")
 TF_2_GONE = _paths("tf 2 gone")  # where TF 1 had the name too, it was something else
 TF_MOVED: Mapping[str, str] = _PARTS["tf moved"]  # of those only in tf.compat.v1: the same object in TF 2
 TF_INNER_MOVED: Mapping[str, str] = _PARTS["tf inner moved"]  # from tf.contrib and private files, to a name of TF 1
+TF_INNER_SAME = _paths("tf inner same")  # in a private file, and the very object that tf.compat.v1 has
 TF_NAMES = TF_SAME | TF_OTHER_FUNCTIONS | TF_OTHER_CLASSES | TF_ONLY_V1 | TF_GONE | TF_2_GONE
 TF_MODULES = frozenset(path.rpartition(".")[0] for path in TF_NAMES)
 

@@ -11,6 +11,16 @@ from ..kind_tables import MODEL
 from ..known.advice import RUN
 from ..script import Script
 
+# tf.compat.v1 has these, and they raise in eager mode.
+REFUSING_EAGER_MODE = {
+    "Use tf.summary.create_file_writer.": ("tf.summary.FileWriter",),
+    "Use keras.Input with sparse=True.": ("tf.sparse_placeholder", "tf.sparse.placeholder"),
+    "Use keras.metrics.": tuple(f"tf.metrics.{name}" for name in ("accuracy", "auc", "mean", "precision", "recall")),
+    "Use tf.data.": (
+        *(f"tf.{kind}Reader" for kind in ("TextLine", "TFRecord", "WholeFile")),
+        *(f"tf.train.{name}" for name in ("start_queue_runners", "string_input_producer")),
+    ),
+}
 _BY_MODULE = (
     (
         Rule.ESTIMATOR,
@@ -41,6 +51,9 @@ def check(script: Script) -> None:
     for node in script.uses_in("tf.contrib"):
         if ".rnn_cell." in script.name(node).home:
             script.report(Rule.TF_LAYERS, node, _BY_MODULE[1][2])
+    for advice, paths in REFUSING_EAGER_MODE.items():
+        for node in script.uses(*paths):
+            script.report(Rule.RAW_GRAPH, node, f"{script.name(node).path} fails in eager mode. {advice}")
     if script.fact(facts.needs_graph):
         for node in script.uses("tf.Variable"):
             script.report(Rule.RAW_GRAPH, node, "This variable lives in a TF 1 graph. K.variable works without one.")

@@ -11,6 +11,7 @@ from ..findings import Rule
 from ..kind_tables import OPTIMIZER, UNKNOWN
 from ..known import fates
 from ..known.names import V1, Name, is_gone, name_of
+from ..known.signatures import OTHERS
 from ..program import ImportedName, root_of
 from ..script import Script
 
@@ -81,7 +82,11 @@ def check(script: Script) -> None:
             "pip install tf-keras, and set TF_USE_LEGACY_KERAS=1."
         )
         script.report(Rule.NEEDS_KERAS2, first, message)
+    for call in script.calls(*(path for path in OTHERS if name_of(path).is_in(*ONLY_DATA))):
+        script.check_arguments(call, OTHERS[script.name(call).path], script.name(call).last)
     _check_numbers(script)
+    for node in script.attributes(*(name for name in script.attribute_names() if name[0] == "_" and name[:2] != "__")):
+        script.doubt(node, f"{node.attr} is private, and TensorFlow may have changed it.")
     imported = [node for node, name in script.references if not name.is_framework and name.last in _OF_KERAS]
     for node in (*script.attributes(*_OF_KERAS), *imported):
         if isinstance(node, ast.Attribute) and UNKNOWN in script.kinds.names(node.value, 0):
@@ -176,7 +181,7 @@ def _check_use(script: Script, node: ast.expr, name: Name) -> None:
         public = fates.followed(f"tensorflow{name.path[2:]}", fates.TF_INNER_MOVED)
         known = fates.nearest(public, fates.TF_NAMES)
         is_there = known and (known == public or known not in fates.TF_MODULES) and known not in fates.TF_GONE
-        script.vouch(*[node] * bool(is_there))
+        script.vouch(*[node] * (bool(is_there) or public in fates.TF_INNER_SAME))
     elif _builds_with_keras(name):
         script.doubt(node, f"No test shows that {name.path} computes in the last Keras 2 as it did in TF 1.")
     elif name.is_in("keras.regularizers"):

@@ -6,7 +6,7 @@ import ast
 
 from .. import facts
 from ..edits import Edit, EditCall
-from ..findings import Rule
+from ..findings import Rule, Severity
 from ..kind_tables import LAZY, SESSION, TENSOR, VARIABLE, WEIGHT
 from ..known.advice import RUN
 from ..known.names import BACKEND
@@ -45,14 +45,36 @@ def check(script: Script) -> None:
         script.report(Rule.SESSION, call, "A tensor has no eval() in eager mode. Use K.eval, or numpy().", *edits)
 
 
+def _sessions(script: Script) -> list[ast.Call]:
+    calls = script.calls("tf.Session", "tf.InteractiveSession")
+    return [call for call in calls if not _only_sets_up_devices(script, call)]
+
+
+def _only_sets_up_devices(script: Script, call: ast.Call) -> bool:
+    """Scripts made a session that they never used, since the first one of a process sets how it takes GPU memory."""
+    statement = script.program.parents[call]
+    names = [getattr(each, "id", None) for each in getattr(statement, "targets", ())]
+    is_unused = isinstance(statement, ast.Expr) or (names and script.whole.fact(_names_read).isdisjoint(names))
+    is_default = script.name(call).last == "InteractiveSession"
+    has_config = not call.args and [each.arg for each in call.keywords] == ["config"]
+    return bool(is_unused) and None not in names and has_config and not is_default
+
+
+def _names_read(script: Script) -> set[str]:
+    by_type = script.program.by_type
+    names = {node.id for node in by_type[ast.Name] if isinstance(node.ctx, ast.Load)}
+    return names | {node.attr for node in by_type[ast.Attribute]} | {each.name.last for each in script.program.imports}
+
+
 def _is_keras_own(script: Script) -> bool:
     """Whether the script's one session is where all its weights live, from the start."""
-    made, shared = script.calls("tf.Session", "tf.InteractiveSession"), script.calls("K.set_session")
+    made, shared = _sessions(script), script.calls("K.set_session")
+    has_options = any(call.args or {each.arg for each in call.keywords} - {"config"} for call in made)
     starts = [*made, *shared, *script.calls(*_INITIALIZERS)]
     if not starts or not script.fact(facts.has_layers):
-        return not any(call.args or call.keywords for call in made)
+        return not has_options
     is_default = any(script.name(call).last == "InteractiveSession" for call in made)
-    if len(made) > 1 or (made and not (shared or is_default)) or any(call.args or call.keywords for call in made):
+    if len(made) > 1 or (made and not (shared or is_default)) or has_options:
         return False
     program = script.program
     functions = {program.function_around(call) for call in starts}
@@ -71,7 +93,11 @@ def _is_keras_own(script: Script) -> bool:
 def _check_own_sessions(script: Script, stays: bool) -> None:
     message = "Eager mode has no sessions. lg.from_session takes gradients in one that stays."
     for call in script.calls("tf.Session", "tf.InteractiveSession"):
-        script.report(Rule.SESSION, call, message, *([] if stays else script.call_to(f"{BACKEND}.get_session", call)))
+        if _only_sets_up_devices(script, call):
+            script.vouch(call)  # `imports` moves it
+        else:
+            edits = [] if stays else script.call_to(f"{BACKEND}.get_session", call, dropped=["config"])
+            script.report(Rule.SESSION, call, message, *edits)
     for call in script.calls("K.set_session"):
         script.report(Rule.SESSION, call, message, *([] if stays else script.removal(call)))
     for call in script.calls(*_INITIALIZERS):
@@ -84,8 +110,13 @@ def _check_own_sessions(script: Script, stays: bool) -> None:
         script.report(
             Rule.SESSION, call, "Eager variables need no initializer, and this one resets all weights.", *edits
         )
-    for node in script.uses("tf.ConfigProto", "tf.GPUOptions", "tf.get_default_session"):
-        script.report(Rule.SESSION, node, "Eager mode has no session to configure. Use tf.config.")
+    for node in script.uses("tf.ConfigProto", "tf.GPUOptions"):
+        message = "Keras 3 has no session to configure. Use tf.config, as in tf.config.experimental.set_memory_growth."
+        script.report(Rule.SESSION, node, message, severity=Severity.UNKNOWN)  # `imports` moves it
+    for node in script.uses("tf.get_default_session"):
+        script.report(
+            Rule.SESSION, node, "Eager mode has no default session. Use K.get_session of legacy_grads.backend."
+        )
 
 
 def _check_run(script: Script, call: ast.Call, stays: bool) -> None:

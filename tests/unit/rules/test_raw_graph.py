@@ -85,3 +85,13 @@ def test_what_has_no_home_crashes_and_a_seed_changes(check):
 def test_a_model_from_elsewhere_is_doubted_and_other_objects_are_not(check):
     rest = "from nets import model, env\ntf.Session().run(model.output, env.reset().shape)\n"
     check(OLD + rest, NEW + rest, found=["1 raw-graph crashes"], left=["4 unverified unknown"])
+
+
+def test_a_private_attribute_is_doubted_and_a_public_function_in_a_private_file_is_not(check):
+    rest = "from tensorflow.python.framework import ops\nops.reset_default_graph()\ntf.Session()._session\n"
+    check(OLD + rest, NEW + rest, found=["1 raw-graph crashes"], left=["5 unverified unknown"])
+
+
+def test_the_data_helpers_of_keras_do_not_make_it_a_program_of_keras(check):
+    rest = "from keras import datasets, utils\ntf.Session().run(utils.to_categorical(datasets.mnist.load_data()))\n"
+    check(OLD + rest, NEW + rest, found=["1 raw-graph crashes"])
