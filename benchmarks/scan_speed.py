@@ -1,10 +1,10 @@
 """Times `legacy-grads scan` on 100,000 lines, against parsing them with `ast` alone."""
 
 import ast
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -17,9 +17,10 @@ TEXTS = SCRIPTS * -(-LINES // sum(text.count("\n") for text in SCRIPTS))
 
 
 def seconds(work):
-    start = time.perf_counter()
+    """Of processor time, with that of child processes, so that the number of cores does not matter."""
+    start = sum(os.times()[:4])
     work()
-    return time.perf_counter() - start
+    return sum(os.times()[:4]) - start
 
 
 def scan(folder):

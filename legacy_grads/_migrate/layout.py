@@ -151,7 +151,8 @@ class _Finder:
         for real in given:
             top = self._top_of(real)
             self._homes[top.stem].add(top.parent)
-        self._top = Path(os.path.commonpath([real.parent for real in given])) if given else self._cwd
+        shared = set(given[0].parents).intersection(*(real.parents for real in given)) if given else ()
+        self._top = max(shared, key=lambda folder: len(folder.parts), default=self._cwd)
 
     def links(self, real: Path, wishes: _Wishes) -> tuple[dict[str, Path], list[Path]]:
         roots: dict[str, Path] = {}
@@ -184,6 +185,7 @@ class _Finder:
             return None
         around = list(real.parents)
         added = [Path(os.path.normpath(base / each)) for each in wishes.folders for base in (*around[:3], self._cwd)]
+        added = [each for each in added if not any(part.endswith("-packages") for part in each.parts)]
         # What else is on the path is not written down, but a project that runs has its own folders there.
         outer = [each for each in around if any(_is_within(each, top) for top in (self._top, self._cwd))]
         outer.sort(key=lambda each: self._file_at(each / "__init__") is not None)  # a package is seldom on it

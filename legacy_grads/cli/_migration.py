@@ -50,7 +50,8 @@ def _show(found: Sequence[LocatedFinding], lists_all: bool) -> None:
         names = [name if count == 1 else f"{name} ({count})" for name, count in counts.most_common(_MOST_NAMES)]
         more = f", and {len(counts) - _MOST_NAMES} more" if len(counts) > _MOST_NAMES else ""
         uses = _count(sum(counts.values()), "use")
-        click.echo(f"Unknown until it runs, {uses}: {', '.join(names)}{more}. --all lists each.")
+        click.echo(f"Unknown until it runs, {uses}: {', '.join(names)}{more}.")
+        click.echo("--all lists each. `migrate --verify` clears those that a program runs.")
 
 
 def _show_passed_over(files: Files) -> None:

@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
-from ..across.conftest import side
+from legacy_grads._migrate.migrate import migrate as migrate_files
+
+from ..across.conftest import python_of, side
+from ..conftest import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -34,6 +37,19 @@ NET = """\
 import keras
 def layers():
     return [keras.layers.Dense(1, input_dim=3)]
+"""
+CONVERTED = """\
+import tensorflow as tf
+def inner(x, flag):
+    x = tf.math.lgamma(x)
+    if flag:
+        x = tf.math.digamma(x)
+    return x
+tf.function(inner)(tf.constant(3.0), False)
+f = lambda: tf.math.erfc(1.0)
+if f() > 3: tf.math.zeta(2.0, 2.0)
+tf.math.erfinv(0.1) if f() > 3 else 0
+never = lambda: tf.math.bessel_i0(1.0)
 """
 
 
@@ -66,19 +82,17 @@ def test_it_records_rewrites_and_verifies_and_then_keeps_to_that_recording(migra
     recording = (tmp_path / result["recording"]).read_bytes()
 
     assert "recorded with the arguments `0.1`" in migrate("--", "0.2").stderr
+    # The layer is made, but is no part of what trains. Its line runs, and that is no excuse.
+    (tmp_path / "net.py").write_text(NET + "keras.layers.UpSampling2D(interpolation='bilinear')\n")
+    done = migrate()
+    assert done.returncode == 1 and "OK: all 3 steps agree" in done.stdout and "net.py:4:1: changed" in done.stdout
+    assert done.stdout.splitlines()[-1].startswith("NOT DONE") and "after step 3" in done.stdout.splitlines()[-1]
+
     (tmp_path / "net.py").write_text(NET.replace("input_dim=3", "input_dim=3, activation='tanh'"))
     done = migrate()
     assert done.returncode == 1 and "earlier recording train.tf1.15.npz" in done.stdout
     assert done.stdout.splitlines()[-1].startswith("DIFFERENT") and "4 unknown uses" in done.stdout
     assert (tmp_path / "train.tf1.15.npz").read_bytes() == recording
-
-
-def test_a_change_on_a_line_that_ran_is_not_excused(migrate, tmp_path):
-    """The layer is made, but is no part of what trains."""
-    (tmp_path / "net.py").write_text(NET + "keras.layers.UpSampling2D(interpolation='bilinear')\n")
-    done = migrate("--", "0.1")
-    assert done.returncode == 1 and "OK: all 3 steps agree" in done.stdout and "net.py:4:1: changed" in done.stdout
-    assert done.stdout.splitlines()[-1].startswith("NOT DONE") and "after step 3" in done.stdout.splitlines()[-1]
 
 
 @pytest.mark.parametrize(
@@ -91,3 +105,15 @@ def test_with_no_recording_of_the_old_code_nothing_is_written(migrate, tmp_path,
     assert done.returncode == 2 and words in done.stderr and "Nothing was rewritten" in done.stderr
     assert (tmp_path / "train.py").read_text() == start + TRAIN
     assert sorted(each.name for each in tmp_path.iterdir()) == ["net.py", "train.py"]
+
+
+def test_lines_count_that_autograph_or_a_lambda_ran(tmp_path):
+    path = tmp_path / "a.py"
+    path.write_text(CONVERTED)
+    left = [each for each in migrate_files([path], "tf2.15", write=True).left if "math" in each.subject]
+    assert [each.line for each in left] == [3, 5, 8, 9, 10, 11]
+    watched = [("a.py", *each.run_at) for each in left if each.run_at]
+    code = f"""import runpy, tensorflow; from legacy_grads._training.watch.lines import Lines
+lines = Lines({str(path)!r}, {watched}); lines.install(); runpy.run_path({str(path)!r}); print(lines.executed())"""
+    done = subprocess.run([python_of("latest"), "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "[('a.py', 3, False), ('a.py', 8, True)]\n", done.stderr

@@ -117,6 +117,22 @@ def test_without_write_it_shows_a_diff_and_the_lines_of_the_file_as_it_is(migrat
     assert "\na.py:5:1: unverified [manual]" in migrate("--from", "tf1.15", "--write", "--all")[1]
 
 
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--verify a.py --from tf1.15", "--write"),
+        ("--verify a.py --write", "--from"),
+        ("--write --old tf1.15", "--old is for --verify"),
+        ("--verify a.py:build --from tf1.15 --write", "a program that trains"),
+        ("--verify a.py --from tf1.15 --write --new run", "without `run`"),
+    ],
+)
+def test_a_wrong_request_to_verify_changes_nothing(migrate, options, words):
+    Path("a.py").write_text(f"{TF}tf.log(1)\n")
+    status, output = migrate(*options.split())
+    assert (status, os.listdir()) == (2, ["a.py"]) and words in output and "math" not in Path("a.py").read_text()
+
+
 def test_without_an_era_a_default_is_flagged_and_not_pinned(migrate):
     Path("a.py").write_text(f"{KERAS}keras.layers.LSTM(1)\n")
     status, output = migrate("--write")

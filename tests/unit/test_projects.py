@@ -86,6 +86,11 @@ def test_what_a_star_of_keras_gave_by_the_way_is_imported(project):
     assert text("a.py") == f"from keras.layers import *\n{K}import numpy as np\nK.eval(K.ones(1)) + np.ones(1)\n"
 
 
+@pytest.mark.parametrize("use", ["from common import np; np.ones(1)", "import common; common.np.ones(1)"])
+def test_what_another_file_had_only_by_the_way_is_named(project, use):
+    assert project({"common.py": "from keras.layers import *\n", "a.py": use}, "migrate .") == ["a.py:1 moved-name"]
+
+
 def test_a_module_of_the_project_is_not_taken_for_a_library_nor_one_of_python_for_it(project):
     files = {
         "rl/__init__.py": "",

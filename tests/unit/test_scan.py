@@ -96,6 +96,15 @@ def test_what_only_looks_like_an_idiom_is_left_out(found):
     )
 
 
+def test_unknown_uses_are_summed_up_by_name_and_are_no_fault(scan):
+    code = "import tensorflow as tf\ntf.sysconfig.get_lib()\ntf.sysconfig.get_lib()\ntf.sysconfig.get_include()\n"
+    status, output = scan(code, "--from", "tf1.15")
+    assert status == 0 and "3 uses: tf.sysconfig.get_lib (2), tf.sysconfig.get_include.\n" in output
+    assert "a.py:" not in output and scan(code, "--from", "tf1.15", "--all")[1].count("[unknown]") == 3
+    assert len(json.loads(scan(code, "--from", "tf1.15", "--json")[1])["unverified"]) == 3
+    assert scan(code) == (0, "0 findings in 1 file.\n")
+
+
 def test_ignore_comments(found):
     code = "import keras, tensorflow as tf\ntf.train.Saver()  # legacy-grads: ignore%s\ntf.get_variable(keras.Input)"
     assert [line for line, _, _ in found(code % "")] == [3]

@@ -34,6 +34,10 @@ def by_the_way(modules: Sequence[str], local: str) -> str | None:
     return f"{root}.backend" if local == "K" else f"{root}.{local}" if local in _OF_KERAS else _OF_OTHERS.get(local)
 
 
+def is_a_module_by_the_way(spelled: str) -> bool:
+    return spelled in _OF_OTHERS.values() or name_of(spelled).path in ("K", *(f"keras.{x}" for x in _OF_KERAS))
+
+
 def name_from_stars(modules: Sequence[str], local: str) -> str | None:
     """The dotted name behind one that is bound nowhere. If no module is known to have it, the last of Keras's may."""
     ours = [module for module in reversed(modules) if name_of(module).is_framework]

@@ -8,7 +8,7 @@ from ..edits import AddImport
 from ..findings import Rule
 from ..kind_tables import DATA, made_by, one
 from ..known.names import name_of
-from ..known.stars import BUILTINS, by_the_way, is_known_in
+from ..known.stars import BUILTINS, by_the_way, is_a_module_by_the_way, is_known_in
 from ..script import Script
 
 _SHORT_NAMES, _MODULES = ("K", "keras", "tf"), ("keras.layers", "keras.models", "keras.optimizers")
@@ -27,6 +27,8 @@ _WITHOUT_KERAS = (
 
 def check(script: Script) -> None:
     program = script.program
+    if script.whole is not script:
+        _check_passed_on(script)
     if not program.stars:
         return
     modules = program.exports.outer_stars(program)
@@ -51,6 +53,17 @@ def check(script: Script) -> None:
                 f"{(telling or unseen)[0]} is. Add its file to the paths, or import each name from where it is made."
             )
             script.report(Rule.UNREADABLE if telling else Rule.UNVERIFIED, star.statement, message)
+
+
+def _check_passed_on(script: Script) -> None:
+    """As in `from common import np`, where common has it only by a star."""
+    program, exports = script.program, script.program.exports
+    taken: list[tuple[ast.AST, object]] = [(x.statement, exports.of_import(program, x)) for x in program.imports]
+    taken += [(node, exports.origin(program, node)) for node in program.by_type[ast.Attribute]]
+    for node, origin in taken:
+        if isinstance(origin, str) and is_a_module_by_the_way(origin):
+            message = f"This is {origin}, from a star import of Keras, which no longer gives it. Import it directly."
+            script.report(Rule.MOVED_NAME, node, message, is_common=True)
 
 
 def _import_of(module: str, local: str) -> str:

@@ -76,7 +76,8 @@ class TrainingService(ParityService):
 
         def start() -> None:
             process.require_tensorflow_backend(path)
-            self._enter()
+            with self._lines.paused():  # importing TensorFlow makes most of a short run's calls
+                self._enter()
 
         self._program = os.path.realpath(path)  # now, since the program may change the folder
         self._lines = lines.Lines(self._program, self._part.watched)

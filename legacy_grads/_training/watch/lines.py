@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dis
 import functools
 import os
@@ -9,7 +10,7 @@ import sys
 import threading
 import zlib
 from types import CodeType, FrameType, ModuleType
-from typing import Any, Iterable, Sequence, Tuple
+from typing import Any, Iterable, Iterator, Sequence, Tuple
 
 from . import callers
 
@@ -54,6 +55,16 @@ class Lines:
         if self._wanted:
             threading.settrace(self._on_call)
             sys.settrace(self._on_call)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that runs none of the program's lines."""
+        tracer = sys.gettrace()
+        sys.settrace(None if self._wanted else tracer)
+        try:
+            yield
+        finally:
+            sys.settrace(tracer)
 
     def executed(self) -> list[Place]:
         """A line that raised does not count, even if the program caught that."""
