@@ -162,6 +162,21 @@ def test_facts_flow_within_a_program_and_not_between_two_that_share_a_helper(pro
     assert {each["file"] for each in project.result["findings"] if each["rule"] == "sample-weights"} == {"a.py"}
 
 
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [("", []), *((x, ["net.py:3 changed-default"]) for x in ("net.scale = [2]", "net.scale[0] = 2"))],
+)
+def test_a_value_that_a_layer_reads_may_be_changed_by_another_file(project, change, found):
+    net = "import keras\nscale = [1]\nlayer = keras.layers.Lambda(lambda x: x * scale[0])\n"
+    assert project({"net.py": net, "a.py": f"import net\n{change}\n"}) == found
+
+
+def test_keras_2_is_asked_for_though_tf_comes_from_another_file(project):
+    graph = "from common import *\ntf.Session().run(tf.contrib.layers.flatten(tf.ones((1, 1))))\n"
+    found = project({"common.py": "import tensorflow as tf\n", "a.py": graph}, "migrate .")
+    assert found == ["a.py:2 needs-keras2"]
+
+
 def test_one_odd_use_among_many_in_other_files_still_counts(project):
     plain = "import keras\n" + "keras.layers.Input((2,), dtype='float32')\n" * 5
     files = {f"part_{at}.py": plain for at in range(10)}

@@ -86,6 +86,8 @@ def _changes(script: Script, function: ast.AST, node: ast.Name) -> bool:
     program = script.program
     if program.name(node) or not _is_outer(script, function, node) or node in script.fact(_in_defaults):
         return False
+    if program.place_of(node) in script.whole.fact(_changed_by_other_files):
+        return True
     start, loops, bindings = getattr(function, "lineno", 0), program.loops_around(function), program.bindings_of(node)
 
     def comes_again(store: ast.Name) -> bool:
@@ -95,6 +97,14 @@ def _changes(script: Script, function: ast.AST, node: ast.Name) -> bool:
 
     stores = (each for each in reversed(bindings) if isinstance(each, ast.Name))
     return any(map(comes_again, stores)) or script.fact(_last_changes).get(node.id, 0) > start
+
+
+def _changed_by_other_files(script: Script) -> set[object]:
+    """As by `config.beta = 1`, or by `weights[0] = 1` on a list that is imported."""
+    program = script.program
+    changed = [node for node in program.by_type[ast.Subscript] if isinstance(node.ctx, ast.Store)]
+    changed += [node for node in program.by_type[ast.Attribute] if node.attr in _MUTATING and node.attr != "add"]
+    return {*program.exports.set_from_outside(), *(program.exports.origin(program, x.value) for x in changed)} - {None}
 
 
 def _in_defaults(script: Script) -> set[ast.AST]:

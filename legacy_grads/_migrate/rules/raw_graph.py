@@ -63,7 +63,7 @@ def needs_keras_2(script: Script) -> list[ast.expr]:
     """This file's uses of what TensorFlow takes from Keras 2."""
 
     def is_taken(name: Name) -> bool:
-        public = name.home.replace(V1, "tensorflow", 1)
+        public = name.home.replace(".compat.v1", "")  # which may be there twice
         is_of_keras = name.flavour == "tf.keras" and not name.is_in(*ONLY_DATA)
         return is_of_keras or bool(fates.nearest(public, fates.TF_WITH_KERAS_2))
 
