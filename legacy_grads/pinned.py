@@ -1,4 +1,4 @@
-"""What older versions computed, for Keras 3. `legacy-grads migrate` writes these names; docs/migrate.md lists them."""
+"""What older versions computed, for Keras 3. `legacy-grads migrate` writes these names; docs/pinned.md lists them."""
 
 import importlib
 from typing import Any
@@ -9,7 +9,16 @@ _HOMES = {
     **dict.fromkeys(_LOSSES.values(), "losses"),
     "standardize_user_data": "data",
     **dict.fromkeys(("loss", "SGD", "RMSprop", "Adagrad", "Adadelta", "Adam", "Adamax", "Nadam", "Ftrl"), "training"),
-    **dict.fromkeys(("BatchNormalization", "selu"), "layers"),
+    **dict.fromkeys(("BatchNormalization", "TimeDistributed", "selu"), "layers"),
+    **dict.fromkeys(("add_weights", "drawing_anew", "reset_states", "with_weights"), "layers"),
+    **dict.fromkeys(("save", "save_weights", "load_model", "load_weights"), "files"),
+    **dict.fromkeys(("EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TensorBoard"), "callbacks"),
+    "compile": "compiling",
+    "one_shot_iterator": "iterators",
+    "add_loss": "objective",
+    "set_trainable": "freezing",
+    "predict_generator": "loops",
+    "ImageDataGenerator": "images",
     **dict.fromkeys(("Merge", "named_apart", "predict_classes", "keeping_masks", "carrying_outputs"), "layers"),
 }
 __all__ = sorted(_HOMES)

@@ -1,10 +1,33 @@
 # The names that pinned.py imports when they are first used, for editors and type checkers.
 # ruff: noqa: I001
 
+from ._pinned.callbacks import (
+    EarlyStopping as EarlyStopping,
+    ModelCheckpoint as ModelCheckpoint,
+    ReduceLROnPlateau as ReduceLROnPlateau,
+    TensorBoard as TensorBoard,
+)
+from ._pinned.compiling import compile as compile
+from ._pinned.files import (
+    load_model as load_model,
+    load_weights as load_weights,
+    save as save,
+    save_weights as save_weights,
+)
+from ._pinned.freezing import set_trainable as set_trainable
+from ._pinned.images import ImageDataGenerator as ImageDataGenerator
+from ._pinned.iterators import one_shot_iterator as one_shot_iterator
+from ._pinned.loops import predict_generator as predict_generator
+from ._pinned.objective import add_loss as add_loss
 from ._pinned.data import standardize_user_data as standardize_user_data
 from ._pinned.layers import (
     BatchNormalization as BatchNormalization,
     Merge as Merge,
+    TimeDistributed as TimeDistributed,
+    add_weights as add_weights,
+    drawing_anew as drawing_anew,
+    reset_states as reset_states,
+    with_weights as with_weights,
     carrying_outputs as carrying_outputs,
     keeping_masks as keeping_masks,
     named_apart as named_apart,

@@ -33,6 +33,12 @@ class _Listener(patches.Listener):
     def becoming_an_input(self, tensor: Any) -> None:
         set_origin(tensor, *origin_of(tensor), spec=spec_of(tensor))
 
+    def input_for(self, nodes: Nodes, value: Any) -> Any:
+        if not isinstance(value, Deferred) and not is_backend_variable(value):
+            return value
+        spec = tf.TensorSpec(value.shape, value.dtype)
+        return set_origin(nodes.new_input(spec, None), Step(tf.convert_to_tensor, (value,)), spec=spec)
+
     def model_called(self, model: Any) -> None:
         is_differentiated = shared.has_overridden and running() is None and patches.is_taping()
         if is_differentiated and any(has_overrides(node) for _, node in private.nodes_in_run_order(model)):

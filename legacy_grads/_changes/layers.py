@@ -45,6 +45,16 @@ RESET_AFTER = Change(
     pin="reset_after=False",
 )
 
+GATE_DROPOUT = Change(
+    "gate_dropout",
+    TF_1,
+    "By default each gate of an LSTM or a GRU had a dropout mask of its own. Now they share one, unless the layer has "
+    "a recurrent_dropout.",
+    Source(KERAS_2_2_4, "layers/recurrent.py", "LSTMCell"),
+    Skips(parity=NO_CAUSE, run=IN_TF1_MODE, load=NEW_TRAINING),
+    pin="implementation=1",
+)
+
 HARD_SIGMOID = Change(
     "hard_sigmoid",
     KERAS_2,
@@ -107,7 +117,8 @@ TIME_DISTRIBUTED_BATCH_NORM = Change(
     "Keras 2's TimeDistributed folds the steps into the batch. Keras 3's calls its layer once for each step, so a "
     "BatchNormalization inside takes its statistics from one step at a time.",
     Source(TF_2_15, "layers/rnn/time_distributed.py", "TimeDistributed"),
-    Skips(migrate=UNVERIFIED, run=ON_KERAS_2),
+    Skips(run=ON_KERAS_2),
+    pin="pinned.TimeDistributed",
 )
 
 TRAINING_ARGUMENT_LEAKS = Change(

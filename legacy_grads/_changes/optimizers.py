@@ -5,7 +5,6 @@ from .reasons import (
     IN_TF1_MODE,
     IN_THE_FILE,
     NO_GRADIENT,
-    NOT_FLAGGED,
     NOT_IN_FILES,
     ON_KERAS_2,
     ONLY_MIGRATE,
@@ -116,7 +115,7 @@ ADAM_SPARSE_SQUARES = Change(
     "The Adam of Keras 3 squares the gradient of an Embedding before it adds up the rows of a repeated word, so such "
     "a word takes larger steps.",
     Source(TF_2_10, "optimizers/optimizer_v2/optimizer_v2.py", "_deduplicate_indexed_slices"),
-    Skips(migrate=NOT_FLAGGED, run=ON_KERAS_2),
+    Skips(run=ON_KERAS_2),
     pin="pinned.Adam",
 )
 

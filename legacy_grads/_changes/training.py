@@ -7,12 +7,10 @@ from .reasons import (
     NEW_TRAINING,
     NO_CAUSE,
     NO_GRADIENT,
-    NOT_FLAGGED,
     NOT_IN_FILES,
     NOT_RESTORED,
     ON_KERAS_2,
     ONLY_MIGRATE,
-    UNVERIFIED,
 )
 from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, TF_2_15, TF_KERAS, up_to
 
@@ -33,6 +31,7 @@ MODEL_TRAINABLE = Change(
     "In standalone Keras a model's trainable left the flags of its layers alone. Now it is handed on to them.",
     Source(KERAS_2_2_4, "engine/network.py", "trainable_weights"),
     Skips(parity=NO_CAUSE, load="the file does not record a model's own flag"),
+    pin="pinned.set_trainable(model, False)",
 )
 
 FROZEN_WRAPPERS = Change(
@@ -41,7 +40,7 @@ FROZEN_WRAPPERS = Change(
     "trainable=False in the constructor of a TimeDistributed or a Bidirectional froze the inner layer. In Keras 3 it "
     "does not, nor for a Bidirectional in TF 2.2 to 2.10.",
     Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
-    Skips(migrate=NOT_FLAGGED, run=ON_KERAS_2, load=IN_THE_FILE),
+    Skips(run=ON_KERAS_2, load=IN_THE_FILE),
     pin="wrapper.trainable = True; wrapper.trainable = False",  # Keras 3 ignores the value that it already has
 )
 
@@ -50,7 +49,7 @@ WRAPPING_UNFREEZES = Change(
     STANDALONE,
     "In standalone Keras, a frozen layer became trainable when a TimeDistributed or a Bidirectional wrapped it.",
     Source(KERAS_2_2_4, "layers/wrappers.py", "Wrapper"),
-    Skips(migrate=NOT_FLAGGED, run=NOT_RESTORED, load=IN_THE_FILE),
+    Skips(run=NOT_RESTORED, load=IN_THE_FILE),
     pin="wrapper.trainable = False; wrapper.trainable = True",
 )
 
@@ -106,6 +105,7 @@ BATCH_LOGS = Change(
     "The logs of a batch held that batch's own loss. From TF 2 on they hold the epoch's running mean.",
     Source(KERAS_2_2_4, "engine/training_arrays.py", "fit_loop"),
     Skips(parity=NO_GRADIENT, run=IN_TF1_MODE, load=NOT_IN_FILES),
+    pin="pinned.compile(model, optimizer, loss)",
 )
 
 LOG_KEYS = Change(
@@ -160,6 +160,16 @@ ACCURACY_KIND = Change(
     pin='BinaryAccuracy(name="acc")',
 )
 
+WATCHING_CALLBACKS = Change(
+    "watching_callbacks",
+    up_to(TF_2_2),
+    "EarlyStopping restored the best weights only when it stopped the training, and a callback took a monitor with "
+    "acc in its name for one that should rise. Keras 3 always restores them, and refuses a name that it does not know.",
+    Source(KERAS_2_2_4, "callbacks.py", "EarlyStopping"),
+    Skips(parity=NO_GRADIENT, run=NOT_RESTORED, load=NOT_IN_FILES),
+    pin="pinned.EarlyStopping",
+)
+
 SEEDS = Change(
     "seeds",
     KERAS_2,
@@ -190,5 +200,6 @@ IMAGE_AUGMENTATION = Change(
     up_to(TF_2_2),
     "ImageDataGenerator turned and shifted images with the package keras-preprocessing, which did it otherwise.",
     Source(TF_2_2, "keras/preprocessing/image.py", "ImageDataGenerator"),
-    Skips(parity=NO_GRADIENT, migrate=UNVERIFIED, load=NOT_IN_FILES),
+    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    pin="pinned.ImageDataGenerator",
 )

@@ -25,14 +25,22 @@ class OldStatistics:
         stock(OldStatistics, self).__init__(*args, **config)
         if getattr(self, "renorm", False) or getattr(self, "synchronized", False):
             raise RequestError("This layer has no renorm and no synchronized. Use Keras's own for those.")
+        self.train_like(like)
+
+    def train_like(self: Any, like: str) -> None:
         self.like = like
         self.frozen_on_batch_statistics = self._has(changes.FROZEN_BATCH_NORM)
+        if self.built:
+            self._add_running_sums()
 
     def _has(self, change: changes.Change) -> bool:
         return change.applies_to(LIKE[self.like])
 
     def build(self: Any, input_shape: Any) -> None:
         stock(OldStatistics, self).build(input_shape)
+        self._add_running_sums()
+
+    def _add_running_sums(self: Any) -> None:
         if self._has(changes.MOVING_STATISTICS):
             # As in Keras 2.2.4 these are no weights, so no Keras file holds them.
             sizes = {"biased_mean": self.moving_mean.shape, "biased_variance": self.moving_mean.shape, "steps": ()}

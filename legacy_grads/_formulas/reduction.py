@@ -1,4 +1,4 @@
-"""How Keras 2.2.4 reduced a loss or a metric to one number."""
+"""How the Keras of TF 1 reduced a loss or a metric to one number."""
 
 from __future__ import annotations
 
@@ -20,3 +20,17 @@ def weighted_mean(values: Any, weights: Any, mask: Any) -> Any:
 def _weighted(values: Any, weights: Any) -> Any:
     weights = tf.cast(weights, values.dtype)
     return values * weights / tf.reduce_mean(tf.cast(tf.not_equal(weights, 0), values.dtype))
+
+
+def mean_over_all(values: Any, weights: Any, mask: Any) -> Any:
+    """As tf.keras 1.15 reduced it: masked steps and weights of zero count as zeros."""
+    return tf.reduce_mean(values * factors_of(values, weights, mask))
+
+
+def factors_of(values: Any, weights: Any, mask: Any) -> Any:
+    """The weights times the mask, in a shape that broadcasts along the first axes of the values."""
+    product = tf.ones((), values.dtype)
+    for factor in (each for each in (weights, mask) if each is not None):
+        missing = (values.shape.rank or 0) - factor.shape.rank
+        product *= tf.cast(factor, values.dtype)[(..., *[None] * missing)]
+    return product

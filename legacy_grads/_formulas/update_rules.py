@@ -18,6 +18,7 @@ class UpdateRule:
 
     `decay` divides the rate by `1 + decay * iterations`. `summed_norm` adds up those rows for `global_clipnorm` too.
     `used_rows_only` leaves alone the rows that a batch did not use, in the optimizers where tf.keras did so.
+    `counts_first` raises the step counter before it is read, as standalone Keras mostly did.
     """
 
     _OPTIONS: tuple[str, ...] = ()
@@ -34,12 +35,14 @@ class UpdateRule:
         decay: float = 0.0,
         summed_norm: bool = False,
         used_rows_only: bool = False,
+        counts_first: bool = False,
         clipvalue: float | None = None,
         **options: Any,
     ) -> None:
         stock(UpdateRule, self).__init__(learning_rate=learning_rate, **options)
         self.clipvalue = clipvalue  # the constructor of Keras 3 takes one kind of clipping only
         self.decay, self.summed_norm, self.used_rows_only = decay, summed_norm, used_rows_only
+        self.counts_first = counts_first
 
     def build(self: Any, variables: Sequence[Any]) -> None:
         if self.built:
@@ -50,9 +53,15 @@ class UpdateRule:
             return tf.fill(shape, tf.cast(self._first_value, dtype))
 
         self.slots = [
-            [self.add_variable_from_reference(each, name, start if at == 0 else "zeros") for each in variables]
+            [self._new_slot(each, name, start if at == 0 else "zeros") for each in variables]
             for at, name in enumerate(self.slot_names)
         ]
+
+    def _new_slot(self: Any, variable: Any, name: str, initializer: Any) -> Any:
+        return self.add_variable_from_reference(variable, name, initializer)
+
+    def _steps_counted(self, dtype: Any) -> Any:
+        return tf.cast(self.iterations, dtype) + float(self.counts_first)
 
     def _clip_gradients(self: Any, gradients: Sequence[Any]) -> list[Any]:
         return clipping.clipped(gradients, self.global_clipnorm, self.summed_norm, self.clipnorm, self.clipvalue)
@@ -63,9 +72,10 @@ class UpdateRule:
 
         slots = [each[private.index_in(self, variable)] for each in self.slots]
         before = [tf.convert_to_tensor(slot) for slot in slots]
-        rate = number(learning_rate) / (1 + self.decay * number(self.iterations))
+        counted = self._steps_counted(variable.dtype)
+        rate = number(learning_rate) / (1 + self.decay * counted)
         weight, summed = tf.convert_to_tensor(variable), number(tf.convert_to_tensor(gradient))
-        step, *after = self._step(weight, summed, rate, number(self.iterations) + 1, *before)
+        step, *after = self._step(weight, summed, rate, counted + 1, *before)
         if self.used_rows_only and self._skips_unused_rows and isinstance(gradient, tf.IndexedSlices):
             used = _used_rows(gradient, variable)
             step, after = tf.where(used, step, 0), self._state_of_used_rows(used, before, after)
@@ -81,7 +91,7 @@ class UpdateRule:
         return [tf.where(used, new, old) for old, new in zip(before, after)]
 
     def get_config(self) -> dict[str, Any]:
-        names = ("decay", "summed_norm", "used_rows_only", *self._OPTIONS)
+        names = ("decay", "summed_norm", "used_rows_only", "counts_first", *self._OPTIONS)
         return {**stock(UpdateRule, self).get_config(), **{name: getattr(self, name) for name in names}}
 
 
@@ -250,7 +260,7 @@ class Nadam(_WithMoments):
 
     def _backend_update_step(self, *args: Any) -> None:
         product = self.momentum_product
-        product.assign(product * self._momentum(tf.cast(self.iterations, product.dtype) + 1))
+        product.assign(product * self._momentum(self._steps_counted(product.dtype) + 1))
         stock(Nadam, self)._backend_update_step(*args)
 
     def _momentum(self, count: Any) -> Any:

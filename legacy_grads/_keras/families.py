@@ -6,13 +6,14 @@ import functools
 import importlib
 import re
 import sys
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .._changes.versions import Version
 from .._tensorflow.core import release, tf
 
 _BASE_LAYER = re.compile(r"(.+)\.(?:engine\.base_layer(?:_v1)?|layers\.layer)")
 _BUNDLED = "tensorflow.python.keras"
+_Method = TypeVar("_Method")
 _OUR_STOCK_PACKAGES: list[str] = []
 
 
@@ -105,6 +106,12 @@ def class_name(layer: Any) -> str:
     return type(layer).__name__ if names[0] == "Layer" else names[0]
 
 
+def like_stock(method: _Method) -> _Method:
+    """Marks a `train_step` of ours that, like Keras's own, descends the model's `compute_loss`."""
+    vars(method)["is_like_stock"] = True
+    return method
+
+
 def overrides(model: Any, method: str) -> bool:
     found = getattr(model, method, None)
-    return found is not None and not is_stock(getattr(found, "__func__", found))
+    return found is not None and not hasattr(found, "is_like_stock") and not is_stock(getattr(found, "__func__", found))

@@ -88,11 +88,11 @@ def _inspect_hdf5(name: str) -> SavedFile:
     return SavedFile(version, config)
 
 
-def load_model(path: Path, custom_objects: Mapping[str, Any] | None = None) -> Any:
+def load_model(path: Path, custom_objects: Mapping[str, Any] | None = None, family: Family | None = None) -> Any:
     name, saved = os.fspath(path), inspect_file(path)
     if not isinstance(custom_objects or {}, Mapping):
         raise FileError(f"custom_objects is a {type(custom_objects).__name__}. Pass a dict from names to objects.")
-    family = _reader(saved, custom_objects)
+    family = family or _reader(saved, custom_objects)
     h5.register_those_in(saved.config, family)
     is_keras2_h5 = _is_hdf5(name) and release(saved.keras)[:1] == (2,)
     is_foreign = family.is_keras3 != (release(saved.keras) >= (3,))

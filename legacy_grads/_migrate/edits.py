@@ -11,7 +11,10 @@ Key = Union[int, str]  # an argument, by position or by keyword
 
 @dataclass(frozen=True, eq=False)
 class Replace:
-    """In the template, {self} is the node, {value} what stands before its dot, and {receiver} that of a method."""
+    """In the template, {self} is the node, {value} what stands before its dot, and {receiver} that of a method.
+
+    A keyword of a call that the template names, as in {weights}, is taken out of the call.
+    """
 
     node: ast.expr
     template: str
@@ -39,10 +42,18 @@ class Remove:
 
 @dataclass(frozen=True)
 class CallSetter:
-    """`a.b = c` becomes `a.method(c)`."""
+    """`owner.name = value`, or `+=`, becomes a call. Its template has {owner} and {value}."""
 
     statement: ast.stmt
-    method: str
+    template: str
+
+
+@dataclass(frozen=True, eq=False)
+class InputBefore:
+    """Some keywords of a layer become an Input before it, in a list or in an `add`. The template names them."""
+
+    node: ast.Call
+    template: str
 
 
 @dataclass(frozen=True)
@@ -67,4 +78,4 @@ class AddImport:
     code: str
 
 
-Edit = Union[Replace, EditCall, Remove, CallSetter, Reimport, Append, AddImport]
+Edit = Union[Replace, EditCall, Remove, CallSetter, InputBefore, Reimport, Append, AddImport]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 
+from .._changes.versions import KERAS_2_2_4, TF_1_15
 from .kind_tables import LAYER, MODEL, OPTIMIZER
 from .known.signatures import LAYERS
 from .script import Script
 
+STANDALONE = "keras2.2.4"
 _SYMBOLIC = ("K.gradients", "K.function", "K.placeholder", "K.get_session", "K.eval", "K.model_loss", "K.get_updates")
 _SYMBOLIC_IN_TF = ("K.get_gradients", "tf.gradients", "tf.placeholder", "tf.Session", "tf.InteractiveSession")
 TURNING_EAGER_OFF = ("tf.disable_eager_execution", "tf.disable_v2_behavior")
@@ -54,8 +56,28 @@ def trains(script: Script) -> bool:
     return bool(script.method_calls(*methods) or script.uses("K.get_updates"))
 
 
+def old_keras(script: Script) -> str | None:
+    """What `like=` calls its Keras, if that is surely one of TF 1 in graph mode, and Keras 3 is to take its place."""
+    if script.fact(is_eager) or script.fact(needs_graph) or not script.uses_framework:
+        return None
+    return {frozenset({KERAS_2_2_4}): STANDALONE, frozenset({TF_1_15}): "tf1.15"}.get(frozenset(script.versions()))
+
+
+def pins_training(script: Script) -> str | None:
+    """The same, if its models are compiled by `pinned.compile`. One that only lends its loss to gradients is not."""
+    methods = ("fit", "fit_generator", "train_on_batch", "evaluate", "evaluate_generator", "test_on_batch")
+    only_lends = script.fact(is_symbolic) and not script.method_calls(*methods) and not script.uses("pinned.compile")
+    return None if only_lends else script.fact(old_keras)
+
+
+def compiled_models(script: Script) -> set[str]:
+    """Each as the dump of its expression."""
+    models = [each.value for each in script.attributes("compile", of={MODEL})]
+    return set(map(ast.dump, models + [each for call in script.calls("pinned.compile") for each in call.args[:1]]))
+
+
 def has_layers(script: Script) -> bool:
-    return bool(script.uses_in("keras.layers", "keras.models", "keras.applications", "lg.load"))
+    return bool(script.uses_in("keras.layers", "keras.models", "keras.applications", "lg.load", "pinned.load_model"))
 
 
 def layer_calls(script: Script) -> list[ast.Call]:
@@ -93,9 +115,10 @@ def has_sample_weights(script: Script) -> bool:
 
 def freezes(script: Script) -> list[ast.AST]:
     """Each place that may make something untrainable."""
-    stores = [node for node in script.attributes("trainable") if isinstance(node.ctx, ast.Store)]
+    stores: list[ast.AST] = [node for node in script.attributes("trainable") if isinstance(node.ctx, ast.Store)]
     given = script.fact(keywords).get("trainable", ())
     calls = [script.program.parents[each] for each in given if script.program.constant(each.value) is not True]
+    stores += script.calls("pinned.set_trainable")
     return [*stores, *(call for call in calls if not script.name(call).is_in("tf"))]
 
 

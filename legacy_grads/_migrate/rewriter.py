@@ -13,7 +13,7 @@ from libcst.helpers import get_full_name_for_node, parse_template_expression
 from libcst.matchers import findall
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from .edits import AddImport, Append, CallSetter, Edit, EditCall, Reimport, Remove, Replace
+from .edits import AddImport, Append, CallSetter, Edit, EditCall, InputBefore, Reimport, Remove, Replace
 from .known.names import V1, name_of
 from .notebook import CELL_MARK
 
@@ -62,6 +62,7 @@ class _Rewriter(cst.CSTTransformer):
         self._lines = re.split(r"\r\n|\r|\n", text)
         self._imports = sorted(each.code for each in edits if isinstance(each, AddImport))
         self._edits: dict[Hashable, list[Any]] = collections.defaultdict(list)
+        self._inputs: dict[Any, Any] = {}  # by the layer that each comes before
         for edit in edits:
             if isinstance(edit, (Remove, CallSetter, Reimport, Append)):
                 self._edits[self._start(edit.statement)].append(edit)
@@ -80,15 +81,24 @@ class _Rewriter(cst.CSTTransformer):
         if isinstance(original_node, (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.SimpleString)):
             first, depth = _first_part(original_node)
             key = self._start(first), depth, first.value if isinstance(first, cst.Name) else None
-            for edit in self._edits.get(key, ()):
+            for edit in sorted(self._edits.get(key, ()), key=lambda each: isinstance(each, Replace)):
                 before = updated_node
-                if isinstance(edit, EditCall) and isinstance(updated_node, cst.Call):
+                if isinstance(edit, InputBefore):
+                    updated_node, moved = _split_off(updated_node, edit.template)
+                    self._inputs[original_node] = parse_template_expression(edit.template, **moved)
+                elif isinstance(edit, EditCall) and isinstance(updated_node, cst.Call):
                     updated_node = _edited_call(updated_node, edit)
                 elif isinstance(edit, Replace) and type(updated_node) is type(original_node):
-                    updated_node = _filled(edit.template, updated_node)
+                    rest, moved = _split_off(updated_node, edit.template)
+                    updated_node = _filled(edit.template, rest, **moved)
                 if _count_comments(updated_node) < _count_comments(before):
                     updated_node = before  # so it is listed, for a person to do
+                    self._inputs.pop(original_node if isinstance(edit, InputBefore) else None, None)
             return updated_node
+        if isinstance(original_node, cst.List) and original_node.elements:
+            first = self._inputs.get(original_node.elements[0].value)
+            added = [] if first is None else [cst.Element(first, _comma_after(updated_node))]
+            return updated_node.with_changes(elements=[*added, *updated_node.elements])
         if isinstance(original_node, cst.SimpleStatementLine):
             return self._line(original_node, updated_node)
         if isinstance(original_node, cst.SimpleStatementSuite):
@@ -107,8 +117,12 @@ class _Rewriter(cst.CSTTransformer):
             if any(isinstance(each, Remove) for each in edits):
                 found.append(cst.Expr(cst.Name(_GONE), after.semicolon))
             elif edits and isinstance(edits[0], CallSetter):
-                setter = after.targets[0].target.with_changes(attr=cst.Name(edits[0].method))
-                found.append(cst.Expr(cst.Call(setter, [cst.Arg(after.value)]), after.semicolon))
+                target: Any = after.target if isinstance(after, cst.AugAssign) else after.targets[0].target
+                call = parse_template_expression(edits[0].template, owner=target.value, value=after.value)
+                found.append(cst.Expr(call, after.semicolon))
+            elif _first_argument(before) in self._inputs:
+                first = cst.Arg(self._inputs[_first_argument(before)])
+                found += [cst.Expr(cst.Call(after.value.func.deep_clone(), [first])), after]
             else:
                 found += _reimported(after, {each.position: each.home for each in edits}) if edits else [after]
             found += [cst.parse_statement(code).body[0] for code in appended]  # type: ignore[index]
@@ -142,6 +156,28 @@ class _Rewriter(cst.CSTTransformer):
             new[0] = new[0].with_changes(leading_lines=body[0].leading_lines)
             body[0] = body[0].with_changes(leading_lines=[])
         return module.with_changes(body=[*body[:first], *new, *body[first:]])
+
+
+def _first_argument(statement: Any) -> Any:
+    is_call = isinstance(statement, cst.Expr) and isinstance(statement.value, cst.Call) and statement.value.args
+    return statement.value.args[0].value if is_call else None
+
+
+def _split_off(node: Any, template: str) -> tuple[Any, dict[str, Any]]:
+    """A call without the keywords that the template names, and their values."""
+    if not isinstance(node, cst.Call):
+        return node, {}
+    names = [each.keyword.value if each.keyword else "" for each in node.args]
+    moved = {name: each.value for name, each in zip(names, node.args) if name and f"{{{name}}}" in template}
+    return node.with_changes(args=_without_dropped([(x, name in moved) for name, x in zip(names, node.args)])), moved
+
+
+def _comma_after(items: cst.List) -> cst.Comma:
+    """A new first item gets a line of its own, if the old one had."""
+    space = items.lbracket.whitespace_after
+    if isinstance(space, cst.ParenthesizedWhitespace):
+        return cst.Comma(whitespace_after=cst.ParenthesizedWhitespace(indent=space.indent, last_line=space.last_line))
+    return cst.Comma(whitespace_after=cst.SimpleWhitespace(" "))
 
 
 def _is_gone(statement: Any) -> bool:

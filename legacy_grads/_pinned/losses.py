@@ -9,9 +9,10 @@ from .._backend.lifting import lifted
 from .._backend.ops import arithmetic as K
 from .._backend.ops import nn
 from .._backend.settings import epsilon
-from .._formulas.losses import hinge_of, negative_cosine
+from .._formulas.losses import elementwise_huber, hinge_of, negative_cosine, positive_cosine
 from .._keras.families import default_family
 from .._values.old_losses import OLD_LOSSES
+from . import keras3
 
 
 def mean_squared_error(y_true: Any, y_pred: Any) -> Any:
@@ -80,6 +81,16 @@ def by_name(name: str) -> Callable[[Any, Any], Any]:
     if name not in OLD_LOSSES:
         raise ValueError(f"Keras 2.2.4 has no loss {name!r}. Pass the function itself.")
     return globals()[OLD_LOSSES[name]]
+
+
+def of_tf_keras(name: str) -> Callable[[Any, Any], Any]:
+    """The loss of this name in tf.keras 1.15."""
+    if name.startswith(("cosine", "huber")):
+        return positive_cosine if name.startswith("cosine") else elementwise_huber
+    # Like those of Keras 3, these start from the logits, or turn the labels 0 and 1 into -1 and 1.
+    if name in ("hinge", "squared_hinge") or (name in OLD_LOSSES and name.endswith("crossentropy")):
+        return getattr(keras3.load().losses, name)
+    return by_name(name)
 
 
 def _register() -> None:

@@ -1,16 +1,19 @@
-"""The reduction of a loss in Keras 2.2.4, and the old optimizers."""
+"""The reduction of a loss in TF 1, and the old optimizers."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from .. import _changes as changes
 from .._formulas import update_rules
-from .._formulas.reduction import weighted_mean
+from .._formulas.reduction import mean_over_all, weighted_mean
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
 from . import keras3
-from .losses import by_name
+from .losses import by_name, of_tf_keras
+from .old_optimizers import OldOptimizer
+from .versions import STANDALONE, version_like
 
 keras = keras3.load()
 
@@ -22,12 +25,14 @@ def loss(identifier: Any) -> Any:
 
 @keras.utils.register_keras_serializable("legacy_grads", "Keras224Loss")
 class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
-    """Labels of one axis become a column. Masked steps and weights of zero do not count in the mean."""
+    """Labels of one axis become a column. In Keras 2.2.4, masked steps and weights of zero do not count in the mean."""
 
-    def __init__(self, function: Any) -> None:
-        self._given = function
-        self._function = by_name(function) if isinstance(function, str) else function
-        super().__init__(name=getattr(self._function, "__name__", "loss").strip("<>"))
+    def __init__(self, function: Any, like: str = STANDALONE) -> None:
+        self.given, self.like = function, like
+        self._counts_zeros = not changes.ZERO_SAMPLE_WEIGHTS.applies_to(version_like(like))
+        find = by_name if like == STANDALONE else of_tf_keras
+        self.function = find(function) if isinstance(function, str) else function
+        super().__init__(name=getattr(self.function, "__name__", "loss").strip("<>"))
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
@@ -36,21 +41,19 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
             y_true = tf.reshape(y_true, tf.concat([tf.shape(y_pred)[:-1], [-1]], 0))
         if y_true.shape.rank == 1 and y_pred.shape.rank > 1:
             y_true = y_true[:, None]
-        values = tf.convert_to_tensor(self._function(y_true, y_pred))
+        values = tf.convert_to_tensor(self.function(y_true, y_pred))
         weights = None if sample_weight is None else tf.convert_to_tensor(sample_weight)
-        return _awaited(weighted_mean(values, weights, mask))
+        return _awaited((mean_over_all if self._counts_zeros else weighted_mean)(values, weights, mask))
 
     def get_config(self) -> dict[str, Any]:
-        # Keras would read a pinned function back as its own function of that name, or not at all.
-        is_pinned = getattr(self._given, "__module__", None) == by_name.__module__
-        return {"function": self._given.__name__ if is_pinned else keras.saving.serialize_keras_object(self._given)}
+        return {"function": keras3.function_config(self.given), "like": self.like}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Loss:
         saved = config["function"]
         if isinstance(saved, dict) and saved.get("module") == by_name.__module__:  # as the first release wrote it
             return cls(saved["config"])
-        return cls(keras.saving.deserialize_keras_object(saved))
+        return cls(keras3.function_from(saved), config.get("like", STANDALONE))
 
 
 def _awaited(value: Any) -> Any:
@@ -62,40 +65,40 @@ def _awaited(value: Any) -> Any:
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class SGD(update_rules.SGD, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class SGD(OldOptimizer, update_rules.SGD, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """SGD up to TF 2.10. With `rate_after_momentum=True` it is tf.train.MomentumOptimizer."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class RMSprop(update_rules.RMSprop, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class RMSprop(OldOptimizer, update_rules.RMSprop, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """RMSprop up to TF 2.10, which adds epsilon outside the root."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class Adagrad(update_rules.Adagrad, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class Adagrad(OldOptimizer, update_rules.Adagrad, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """Adagrad up to TF 2.10, which adds epsilon outside the root."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class Adadelta(update_rules.Adadelta, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class Adadelta(OldOptimizer, update_rules.Adadelta, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """Adadelta up to TF 2.10."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class Adam(update_rules.Adam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class Adam(OldOptimizer, update_rules.Adam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """Adam of Keras 2, which adds up a table's repeated rows before it squares them."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class Adamax(update_rules.Adamax, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class Adamax(OldOptimizer, update_rules.Adamax, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """Adamax up to TF 2.10."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class Nadam(update_rules.Nadam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class Nadam(OldOptimizer, update_rules.Nadam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """Nadam up to TF 2.10, whose momentum warms up slowly."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
-class Ftrl(update_rules.Ftrl, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
+class Ftrl(OldOptimizer, update_rules.Ftrl, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
     """Ftrl up to TF 2.10."""

@@ -87,8 +87,8 @@ def test_a_file_stays_as_it_was_saved(rewritten, encoding, ending):
             f'"""Doc."""\n{K}def f():\n    import keras\n    return K.floatx(), keras.layers.Add()\n',
         ),
         (
-            f"{KERAS}keras.optimizers.SGD(\n    lr=0.1,  # rate\n    decay=0,  # none\n)\n",
-            f"{KERAS}keras.optimizers.SGD(\n    learning_rate=0.1,  # rate\n    # none\n)\n",
+            f"{KERAS}keras.layers.Bidirectional(\n    layer=a,  # rate\n    batch_size=2,  # none\n)(x)\n",
+            f"{KERAS}keras.layers.Bidirectional(\n    layer=a,  # rate\n    # none\n)(x)\n",
         ),
         (
             f"{KERAS}u = (make()\n     .optimizer\n     .get_updates(weights, [], loss))\n",
@@ -96,7 +96,8 @@ def test_a_file_stays_as_it_was_saved(rewritten, encoding, ending):
         ),
         (
             f"{KERAS}m = keras.Sequential()\nm.compile('rmsprop', 'hinge')\nm.fit(x, y)\n",
-            f"{KERAS}{PINNED}m = keras.Sequential()\nm.compile(pinned.RMSprop(), pinned.loss('hinge'))\nm.fit(x, y)\n",
+            f"{KERAS}{PINNED}m = keras.Sequential()\n"
+            "pinned.compile(m, 'rmsprop', 'hinge', like=\"keras2.2.4\")\nm.fit(x, y)\n",
         ),
     ],
 )

@@ -111,7 +111,7 @@ def test_kinds_and_the_flavour_flow_to_a_file_that_imports_nothing(project):
     }
     project(files, "migrate . --write")
     assert "model.predict(x)" in text("loop.py") and text("svm.py") == files["svm.py"]
-    assert "learning_rate=0.01" in text("setup.py")  # the default of standalone Keras, and it is known to train
+    assert 'like="keras2.2.4"' in text("setup.py")
 
 
 def test_a_method_of_another_file_is_known_by_the_class_of_its_object(project):
@@ -146,7 +146,7 @@ def test_the_models_decide_which_keras_a_program_is_of(project):
     net = "from keras.models import Sequential\ndef build():\n    return Sequential()\n"
     start = "import net\nfrom tensorflow.keras.utils import to_categorical\n"
     project({"net.py": net, "a.py": f"{start}m = net.build()\nm.compile('adagrad', 'mse')\nm.fit(x, y)\n"}, "migrate .")
-    assert "learning_rate=0.01" in project.result["diffs"]["a.py"]
+    assert 'like="keras2.2.4"' in project.result["diffs"]["a.py"]
 
 
 def test_a_package_of_tests_does_not_hide_the_one_that_it_tests(project):
@@ -156,10 +156,10 @@ def test_a_package_of_tests_does_not_hide_the_one_that_it_tests(project):
 
 
 def test_facts_flow_within_a_program_and_not_between_two_that_share_a_helper(project):
-    training = "import util\nimport keras\nm = keras.Sequential()\nm.compile('sgd', 'mse')\nm.fit(x, y)\n"
+    training = "import util\nimport keras\nkeras.layers.LSTM(1, return_sequences=True)\n"
     masked = "import keras\ndef layer():\n    return keras.layers.Masking()\n"
     project({"util.py": "", "masked.py": masked, "a.py": "import masked\n" + training, "b.py": training})
-    assert {each["file"] for each in project.result["findings"] if each["rule"] == "sample-weights"} == {"a.py"}
+    assert {each["file"] for each in project.result["findings"] if "pass its mask" in each["message"]} == {"a.py"}
 
 
 @pytest.mark.parametrize(

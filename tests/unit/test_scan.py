@@ -178,7 +178,7 @@ WEIGHTS = "m = keras.Sequential([keras.layers.BatchNormalization()])\nfirst = m.
         ("keras.losses.Huber()", "last axis", []),
         ("keras.backend.batch_dot(a, b)", "K.batch_dot changed", ["tf2.2", "tf2.15"]),
         ("keras.backend.moving_average_update(a, b, 0.9)", "update changed", ["tf2.2", "tf2.15"]),
-        (OWN_LOSS, "as a column", ["tf1.15", "tf2.2", "tf2.15"]),
+        (OWN_LOSS, "as a column", ["tf2.2", "tf2.15"]),
         (WEIGHTS, "before the others", ["keras"]),
     ],
 )

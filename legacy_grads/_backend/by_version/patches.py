@@ -6,6 +6,7 @@ import functools
 import gc
 import importlib.abc
 import importlib.machinery
+import inspect
 import sys
 import weakref
 from typing import Any, Callable, ContextManager
@@ -33,6 +34,10 @@ class Listener:
 
     def becoming_an_input(self, tensor: Any) -> None:
         """Before `Input(tensor=...)` makes Keras forget where the tensor came from."""
+        raise NotImplementedError
+
+    def input_for(self, nodes: Nodes, value: Any) -> Any:
+        """What `Input(tensor=value)` is given in the value's place."""
         raise NotImplementedError
 
     def model_called(self, model: Any) -> None:
@@ -151,6 +156,12 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
             listener.value_computed(tensor, values.get(id(tensor)))
         return stock(arguments, values)
 
+    def make_input(stock: Any, layer: Any, *args: Any, input_tensor: Any = None, **kwargs: Any) -> None:
+        tensor = listener.input_for(nodes, input_tensor)
+        if tensor is not input_tensor:  # the value's own shape and type count
+            args, kwargs = (), {"name": kwargs.get("name")}
+        stock(layer, *args, input_tensor=tensor, **kwargs)
+
     if nodes.module("backend.config").backend() != "tensorflow":
         return
     tensor_class = nodes.module("backend.common.keras_tensor").KerasTensor
@@ -164,6 +175,10 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
     tensor_class.get_shape = variable_class.get_shape = lambda self: tf.TensorShape(self.shape)
     _patch_sequential(nodes.module("models.sequential").Sequential)
     nodes.module("layers.core.input_layer").InputLayer.input = property(lambda self: self.output)  # it gives []
+    input_layer = nodes.module("layers.core.input_layer").InputLayer
+    signature = inspect.signature(input_layer.__init__)
+    _wrap(input_layer, "__init__", make_input)
+    input_layer.__init__.__signature__ = signature  # Keras reads the names of the arguments from it
     _dispatch_tensorflow_functions(listener)
     registration = nodes.module("saving.object_registration")
     for name, function in listener.saved_functions().items():

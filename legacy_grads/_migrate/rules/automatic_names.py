@@ -29,7 +29,7 @@ def check(script: Script) -> None:
         if text_of(script.program.assigned(each.value))
     }
     for text, nodes in script.strings.items():
-        found = re.fullmatch(r"([a-z_\d]+?)(_\d+|_%d|_\{\}|_|_input)?", text)
+        found = re.fullmatch(r"(?:val_)?([a-z_\d]+?)(_\d+|_%d|_\{\}|_|_input)?(?:_loss|_acc)?", text)
         if found and found[2] and text not in given and _squeezed(found[1]) in _STEMS:
             for node in nodes:
                 if not script.is_printed(node) and not _is_in_a_given_name(script, node):

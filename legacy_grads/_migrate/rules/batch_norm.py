@@ -5,9 +5,12 @@ from __future__ import annotations
 import ast
 
 from ... import _changes as changes
+from ..._formulas.batch_norm import LIKE
 from .. import facts
+from ..edits import Edit
 from ..kind_tables import LAYER, MODEL
-from ..known.signatures import RECURRENT
+from ..known.names import PINNED
+from ..known.signatures import LAYERS, RECURRENT
 from ..script import Script
 
 _WITH_RANDOM_STATE = ("Dropout", "GaussianDropout", "GaussianNoise", "SpatialDropout1D", "SpatialDropout2D", *RECURRENT)
@@ -19,10 +22,13 @@ def check(script: Script) -> None:
     is_fused = any(
         script.name(node).last.endswith(("2D", "3D", "2DTranspose")) for node in script.uses_in("keras.layers")
     )
-    for call in norms if is_trained else ():
+    is_pinned = script.fact(facts.pins_training)  # which changes the layers of each model that it compiles
+    for call in norms if is_trained and not is_pinned else ():
         change = changes.FUSED_VARIANCE if is_fused else changes.MOVING_STATISTICS
-        script.changed(change, call, "Training moves the statistics by another rule now, so later inference differs.")
-    for node in frozen:
+        message = "Training moves the statistics by another rule now, so later inference differs."
+        script.changed(change, call, message, *_pin(script, call))
+    script.vouch(*script.calls("pinned.BatchNormalization"))
+    for node in () if is_pinned else frozen:
         if norms and (is_trained or script.uses("K.learning_phase")):
             script.changed(
                 changes.FROZEN_BATCH_NORM,
@@ -41,7 +47,7 @@ def check(script: Script) -> None:
             )
         elif isinstance(node, ast.Attribute) and MODEL in script.kinds.names(node.value) and len(frozen) > 1:
             script.changed(changes.MODEL_TRAINABLE, node, "A model now hands its trainable on to its layers.")
-    if norms or frozen:
+    if norms or frozen or script.uses("pinned.BatchNormalization"):
         _check_order(script)
     if script.uses(*(f"keras.layers.{name}" for name in _WITH_RANDOM_STATE)):
         for node in script.attributes("variables", of={LAYER, MODEL}):
@@ -50,6 +56,13 @@ def check(script: Script) -> None:
                 node,
                 "variables now holds the states of random layers too. Use weights.",
             )
+
+
+def _pin(script: Script, call: ast.Call) -> list[Edit]:
+    likes = [like for like, version in LIKE.items() if {version} == script.versions(call)]
+    if not likes or script.fact(facts.needs_graph) or script.unknown_arguments(call, LAYERS[script.name(call).path]):
+        return []
+    return script.call_to(f"{PINNED}.BatchNormalization", call, added={"like": f'"{likes[0]}"'})
 
 
 def _may_follow_compile(script: Script, node: ast.Attribute) -> bool:

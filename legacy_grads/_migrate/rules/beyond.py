@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import ast
-
-from ... import _changes as changes
 from .. import facts
 from ..findings import Rule
-from ..kind_tables import MODEL
 from ..known.advice import RUN
 from ..script import Script
 
@@ -39,7 +35,6 @@ _BY_MODULE = (
         f"Keras 3 works in no TF 1 graph. Use tf.Variable and a tape, or a layer. Until then, {RUN}.",
     ),
 )
-_FILES = ("save", "save_weights", "load_weights", "to_json", "to_yaml")
 
 
 def check(script: Script) -> None:
@@ -62,27 +57,6 @@ def check(script: Script) -> None:
         if any(script.program.constant(each) for each in given):
             message = "write_grads was ignored in TF 2, and fails in Keras 3. lg.GradientLogger writes gradients."
             script.report(Rule.WRITE_GRADS, call, message)
-    _check_files(script)
 
 
 _IN_TF2 = ("tf.Graph", "tf.group", "tf.control_dependencies")
-
-
-def _check_files(script: Script) -> None:
-    for call in script.calls("keras.models.load_model"):
-        is_plain = len(call.args) == 1 and {each.arg for each in call.keywords} <= {"custom_objects"}
-        edits = script.call_to("legacy_grads.load", call) if is_plain else []
-        message = "Keras 3 opens few older files, and some with other numbers. lg.load keeps them."
-        script.changed(changes.FILE_FORMATS, call, message, *edits, rule=Rule.SAVED_MODEL)
-    for call in script.calls("lg.load"):
-        script.doubt(call, "What the file holds is not known here. Prove the model with verify, then ignore this line.")
-    calls: list[ast.Call] = script.method_calls(*_FILES[1:]) + [
-        call for call in map(script.call_of, script.attributes("save", of={MODEL}, strict=True)) if call
-    ]
-    for call in calls + script.calls("keras.callbacks.ModelCheckpoint", "keras.models.model_from_json"):
-        script.changed(
-            changes.FILE_FORMATS,
-            call,
-            "Keras 3 writes and reads other formats, under other names.",
-            rule=Rule.SAVED_MODEL,
-        )

@@ -25,7 +25,7 @@ _OLD_METRIC_NAMES = {"accuracy": "acc", "mae": "mean_absolute_error", "mse": "me
 
 
 def check(script: Script) -> None:
-    calls = script.method_calls("compile", of={MODEL})
+    calls = [] if script.fact(facts.pins_training) else script.method_calls("compile", of={MODEL})
     given = [script.check_arguments(call, METHODS["compile"], "compile") for call in calls]
     users = collections.Counter(ast.dump(each["optimizer"].value) for each in given if "optimizer" in each)
     for call, arguments in zip(calls, given):
@@ -180,7 +180,7 @@ def _check_huber(script: Script) -> None:
 
 def _check_loss_functions(script: Script) -> None:
     script.vouch(*script.uses("pinned.loss", *(f"pinned.{name}" for name in OLD_LOSSES.values())))
-    for node in script.uses(*(f"keras.losses.{name}" for name in OLD_LOSSES)):
+    for node in script.uses(*(f"keras.{module}.{name}" for module in ("losses", "metrics") for name in OLD_LOSSES)):
         name = script.name(node).last
         code, imports = script.reach(f"{PINNED}.{OLD_LOSSES[name]}", node)
         is_same = name in _UNCHANGED and not script.call_of(node)

@@ -22,13 +22,17 @@ _DATA = ("x", "y", "sample_weight")
 def check(script: Script) -> None:
     for node in script.attributes("fit_generator", "evaluate_generator", "predict_generator"):
         message = "fit, evaluate and predict take generators now. They read ahead, and want tuples, not lists."
-        script.report(Rule.MOVED_NAME, node, message)
+        if node not in script.settled:
+            script.report(Rule.MOVED_NAME, node, message + " Pass --from to pin it." * (not script.era))
     for name, signature in METHODS.items():
-        for call in script.method_calls(name, of={MODEL}) if name != "compile" else ():
+        calls = script.method_calls(name, of={MODEL}) if name != "compile" else ()
+        for call in (each for each in calls if each not in script.settled):
             arguments = script.check_arguments(call, signature, name)
             _check_data(script, call, arguments)
             _check_weights(script, call, arguments)
             _check_results(script, call, name)
+    if script.fact(facts.pins_training):
+        return
     _check_logs(script)
     for node in script.attributes(*_OF_NUMPY_SCALARS, of={SCORE}, strict=True):
         script.doubt(node, f"Keras 3 reports Python floats, which have no {node.attr}.")

@@ -10,7 +10,7 @@ from .. import facts
 from ..edits import EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import LAYER, TENSOR
-from ..known.names import BACKEND
+from ..known.names import BACKEND, PINNED
 from ..known.signatures import ACTIVATIONS, INITIALIZERS, LAYERS, OTHERS, RANDOM_INITIALIZERS, RECURRENT, signature
 from ..program import NOT_CONSTANT
 from ..script import Argument, Script
@@ -29,7 +29,10 @@ _HARD_SIGMOID = "Keras 3 gave hard_sigmoid the slope 1/6, where it had 1/5."
 def check(script: Script) -> None:
     for call in script.calls(*LAYERS):
         kind = script.name(call).last
-        arguments = script.check_arguments(call, LAYERS[script.name(call).path], kind)
+        known = LAYERS[script.name(call).path]
+        if kind in RECURRENT and script.fact(facts.old_keras):
+            known = known._replace(keywords=known.keywords | {"stateful"})
+        arguments = script.check_arguments(call, known, kind)
         _check_values(script, call, kind, arguments)
         if kind in RECURRENT:
             _check_recurrent(script, call, kind, arguments)
@@ -41,6 +44,18 @@ def check(script: Script) -> None:
             _BY_KIND[kind](script, call, arguments)
     for call in script.calls(*OTHERS):
         script.check_arguments(call, OTHERS[script.name(call).path], script.name(call).last)
+    for call in script.calls("keras.layers.ConvLSTM2D"):
+        if len(call.args) < 8 and {None, "recurrent_activation"}.isdisjoint(each.arg for each in call.keywords):
+            code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
+            message = "The gates of ConvLSTM2D went from hard_sigmoid to sigmoid in Keras 3."
+            script.changed(
+                changes.HARD_SIGMOID, call, message, EditCall(call, added={"recurrent_activation": code}), *imports
+            )
+    for call in filter(None, map(script.call_of, script.uses_in("keras.layers", "pinned.TimeDistributed"))):
+        if script.name(call).last != "Embedding" and any(each.arg == "weights" for each in call.keywords):
+            code, imports = script.reach(f"{PINNED}.with_weights", call)
+            edit = Replace(call, f"{code}({{self}}, {{weights}})")
+            script.report(Rule.MOVED_NAME, call, "Only an Embedding still takes weights=.", edit, *imports)
     _check_activations(script)
     _check_parts(script)
     for call in script.calls("tf.layers.Dense") if script.fact(facts.is_eager) else ():
@@ -67,7 +82,8 @@ def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str
             script.doubt(call, f"No test shows that {kind} takes this {name} as it did.")
     if script.constant(arguments, "activity_regularizer") is not None:
         message = "Keras 2.2.4 summed an activity penalty over the rows. Keras 3 divides it by their number."
-        script.changed(changes.ACTIVITY_REGULARIZER, call, message, is_common=False)
+        if not script.fact(facts.pins_training):
+            script.changed(changes.ACTIVITY_REGULARIZER, call, message, is_common=False)
 
 
 def _takes_dtype(function: Any) -> bool:
@@ -80,8 +96,12 @@ def _is_resized_otherwise(script: Script, call: ast.Call) -> bool:
 
 
 def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[str, Argument]) -> None:
-    if "implementation" in arguments:
+    has_dropout = kind != "SimpleRNN" and any(script.constant(arguments, x) for x in ("dropout", "recurrent_dropout"))
+    if "implementation" in arguments and not has_dropout:
         script.report(Rule.MOVED_NAME, call, "implementation is gone.", EditCall(call, dropped=["implementation"]))
+    elif has_dropout and "implementation" not in arguments:
+        message = f"Each gate of {kind} had a dropout mask of its own. Now they share one."
+        script.changed(changes.GATE_DROPOUT, call, message, EditCall(call, added={"implementation": "1"}))
     if script.unknown_arguments(call, LAYERS[script.name(call).path])[-1:] == ["**kwargs"]:
         return
     if kind != "SimpleRNN" and "recurrent_activation" not in arguments:
@@ -145,6 +165,7 @@ def _check_lambda(script: Script, call: ast.Call, arguments: dict[str, Argument]
     if (
         is_one_number
         and script.method_calls("compile")
+        and not script.fact(facts.pins_training)
         and "function" in arguments
         and _may_drop_an_axis(script, arguments["function"].value)
     ):
@@ -164,7 +185,12 @@ def _may_drop_an_axis(script: Script, function: ast.AST) -> bool:
 def _check_time_distributed(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
     inner = script.program.assigned(arguments["layer"].value) if "layer" in arguments else call
     is_plain = isinstance(inner, ast.Call) and not any(each.arg == "activity_regularizer" for each in inner.keywords)
-    if script.name(inner).path != "keras.layers.Dense" or not is_plain:
+    like, is_dense = script.fact(facts.old_keras), script.name(inner).path == "keras.layers.Dense" and is_plain
+    if like and (not is_dense or script.fact(facts.freezes) or script.fact(facts.mask_sources)):
+        message = "TimeDistributed ran its layer once, on all steps together. Keras 3 runs it once for each step."
+        edits = script.call_to(f"{PINNED}.TimeDistributed", call, added={"like": f'"{like}"'})
+        script.changed(changes.TIME_DISTRIBUTED_BATCH_NORM, call, message, *edits)
+    elif not is_dense:
         script.doubt(call, "Keras 3 calls the wrapped layer once for each step. Only Dense is known to agree.")
 
 
@@ -183,16 +209,27 @@ _BY_KIND = {
 }
 
 
+def _is_activation(script: Script, node: ast.AST) -> bool:
+    """Whether it is surely given to a layer, which takes a function as well as a name."""
+    parent = script.program.parents[node]
+    is_keyword = (getattr(parent, "arg", None) or "").endswith("activation")
+    call = script.program.parents[parent] if is_keyword else parent
+    return script.name(call).is_in("keras.layers") if is_keyword else script.name(call).path in LAYERS
+
+
 def _check_activations(script: Script) -> None:
     for text, nodes in script.strings.items():
         if "hard_sigmoid" in text and text != "hard_sigmoid" and not script.is_printed(nodes[0]):
             script.changed(changes.HARD_SIGMOID, nodes[0], _HARD_SIGMOID)
     for node in (*script.strings.get("hard_sigmoid", ()), *script.uses("keras.activations.hard_sigmoid")):
-        parent = script.program.parents[node]
-        is_argument = (getattr(parent, "arg", None) or "").endswith("activation") or script.name(parent).path in LAYERS
         code, imports = script.reach(f"{BACKEND}.hard_sigmoid", node)
-        edits = [Replace(node, code), *imports] if is_argument or script.name(node).path else []
+        edits = [Replace(node, code), *imports] if _is_activation(script, node) or script.name(node).path else []
         script.changed(changes.HARD_SIGMOID, node, _HARD_SIGMOID, *edits, is_common=False)
+    for node in (*script.strings.get("selu", ()), *script.uses("keras.activations.selu")):
+        code, imports = script.reach(f"{PINNED}.selu", node)
+        if script.fact(facts.old_keras) and (_is_activation(script, node) or script.name(node).path):
+            script.changed(changes.SELU_AT_ZERO, node, "selu has another slope at 0.", Replace(node, code), *imports)
+    script.vouch(*script.uses("pinned.selu", "pinned.TimeDistributed", "pinned.drawing_anew", "pinned.with_weights"))
     for node in script.uses(*(f"keras.activations.{name}" for name in ACTIVATIONS)):
         call = script.call_of(node)
         if call is None or (len(call.args) == 1 and not call.keywords and TENSOR in script.kinds.names(call.args[0])):
@@ -204,7 +241,8 @@ def _check_parts(script: Script) -> None:
         parent = script.program.parents[call]
         if not isinstance(parent, (ast.keyword, ast.Call)):
             message = "In Keras 3, one initializer gives the same values each time. Make one for each layer."
-            script.changed(changes.INITIALIZER_REUSE, call, message)
+            code, imports = script.reach(f"{PINNED}.drawing_anew", call)
+            script.changed(changes.INITIALIZER_REUSE, call, message, Replace(call, f"{code}({{self}})"), *imports)
     script.vouch(*script.calls("tf.constant_initializer", "tf.zeros_initializer", "tf.ones_initializer"))
     for call in script.calls("keras.regularizers.l1_l2"):
         missing = {
@@ -227,7 +265,7 @@ def _check_parts(script: Script) -> None:
                 EditCall(call, values={arguments["shape"].key: "({self},)"}),
             )
         if "tensor" in arguments and not script.is_tensor(arguments["tensor"].value):
-            script.doubt(call, "Keras 3 takes only a tensor that depends on a placeholder. Call the model on it.")
+            script.doubt(call, "Keras 3 takes only a tensor that legacy_grads.backend made. Call the model on others.")
         if "/" in str(script.constant(arguments, "name")) or script.constant(arguments, "dtype") in (
             "float16",
             "float64",

@@ -12,7 +12,18 @@ from ..known.signatures import LAYERS, RECURRENT
 from ..script import Script
 
 _RECURRENT = tuple(f"keras.layers.{name}" for name in RECURRENT)
-_PLAIN = ("Activation", "Bidirectional", "Dense", "Dropout", "Embedding", "Input", "InputLayer", "Masking", *RECURRENT)
+_PLAIN = (
+    "Activation",
+    "Bidirectional",
+    "Dense",
+    "Dropout",
+    "Embedding",
+    "Input",
+    "InputLayer",
+    "InputSpec",
+    "Masking",
+    *RECURRENT,
+)
 _PINS = ("pinned.keeping_masks", "pinned.carrying_outputs")
 
 
@@ -25,12 +36,13 @@ def check(script: Script) -> None:
     sequences = [call for call in script.calls(*_RECURRENT) if _returns_sequences(script, call)]
     others = sorted(
         {script.name(node).last for node in script.uses_in("keras.layers") if script.name(node).path != "keras.layers"}
-        - set(_PLAIN)
+        - {*_PLAIN, *["TimeDistributed"] * bool(script.fact(facts.old_keras))}
     )
     if "initial_state" in script.fact(facts.keywords):
         others.append("an initial state")
     is_scored_by_step = (sequences or not script.uses(*_RECURRENT)) and script.method_calls("compile")
-    if is_scored_by_step and (script.may_have(changes.MASKED_LOSS_COUNT) or "metrics" in script.fact(facts.keywords)):
+    is_counted_otherwise = script.may_have(changes.MASKED_LOSS_COUNT) or "metrics" in script.fact(facts.keywords)
+    if is_scored_by_step and is_counted_otherwise and not script.fact(facts.pins_training):
         others.append("a loss or a metric for each step")
     for call in sources if others else ():
         script.changed(

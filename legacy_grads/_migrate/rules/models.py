@@ -12,6 +12,7 @@ from ..kind_tables import DATA, LAYER, MODEL, OWN, RAW, TENSOR
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import OTHERS
 from ..script import Script
+from .training import has_receiver
 
 HANDLES = (changes.PREDICT_CLASSES,)
 _LIST_METHODS = ("pop", "append", "insert", "remove", "extend")
@@ -35,8 +36,11 @@ def check(script: Script) -> None:
             edits = [Replace(node, f"{code}({{value}}.{node.attr[:-6]})"), *imports]
             script.report(Rule.MOVED_NAME, node, f"A layer of Keras 3 has no {node.attr}.", *edits)
         script.vouch(node)
+    for call in script.method_calls("reset_states"):
+        edits = script.call_to(f"{PINNED}.reset_states", call, first="{receiver}") if has_receiver(call) else []
+        script.report(Rule.MOVED_NAME, call, "Models and metrics have lost reset_states.", *edits, is_common=True)
     _check_layer_lists(script)
-    script.vouch(*script.calls("pinned.predict_classes", "pinned.named_apart"))
+    script.vouch(*script.calls("pinned.predict_classes", "pinned.named_apart", "pinned.reset_states"))
 
 
 def _check_model(script: Script, call: ast.Call) -> None:
@@ -65,7 +69,8 @@ def _check_model(script: Script, call: ast.Call) -> None:
 def _may_share_a_name(script: Script, outputs: ast.AST) -> bool:
     parts = map(script.program.assigned, getattr(script.program.assigned(outputs), "elts", ()))
     shared = [each for each in parts if not isinstance(getattr(each, "func", None), ast.Call)]
-    return len(shared) > 1 and bool(script.method_calls("train_on_batch", "test_on_batch"))
+    is_logged = script.method_calls("train_on_batch", "test_on_batch") and not script.fact(facts.pins_training)
+    return len(shared) > 1 and bool(is_logged)
 
 
 def _check_call(script: Script, call: ast.Call) -> None:

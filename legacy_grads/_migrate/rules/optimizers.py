@@ -33,14 +33,13 @@ _NEGLIGIBLE_DECAY = 1e-5
 
 
 def check(script: Script) -> None:
-    for call in script.calls(*OPTIMIZERS):
+    for call in (each for each in script.calls(*OPTIMIZERS) if each not in script.settled):
         count = len(script.findings)
         arguments = script.check_arguments(call, OPTIMIZERS[script.name(call).path], script.name(call).last)
         _check_options(script, call, arguments)
         # A pinned class is not looked at again, so nothing may be left open when it is chosen.
         if all(finding.edits for finding in script.findings[count:]):
             check_formula(script, call, script.name(call).last, arguments)
-    script.vouch(*script.calls("pinned.RMSprop", "pinned.Adagrad"))
     script.vouch(*script.uses("keras.optimizers.schedules.InverseTimeDecay"))
     _check_tf1_optimizers(script)
     _check_methods(script)
@@ -73,6 +72,9 @@ def check_formula(script: Script, node: ast.expr, kind: str, arguments: dict[str
     elif kind == "Adam":
         message = "Keras 2.2.4's Adam read its step counter while raising it, so its first steps differ from today's."
         script.changed(changes.STEP_COUNTER_RACE, node, message)
+    if kind == "Adam" and script.uses("keras.layers.Embedding"):
+        message = "The Adam of Keras 3 takes larger steps for a word that a batch holds several times."
+        script.changed(changes.ADAM_SPARSE_SQUARES, node, message, *pin(f"{PINNED}.Adam"))
     has_lazy_rows = kind == "Adadelta" or script.constant(arguments, "momentum", 0) != 0
     if has_lazy_rows and script.uses("keras.layers.Embedding"):
         message = "tf.keras updated only the rows of an Embedding that a batch used."

@@ -6,7 +6,7 @@ import ast
 
 from ... import _changes as changes
 from .. import facts
-from ..edits import CallSetter, EditCall, Replace
+from ..edits import CallSetter, Edit, EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import CALLBACK, LAYER, MODEL
 from ..known.names import PINNED
@@ -14,6 +14,7 @@ from ..known.old_attributes import OLD_ATTRIBUTES
 from ..known.signatures import signature
 from ..program import text_of
 from ..script import Script
+from .freezing import is_plain_store
 
 _BASES = {
     "keras.layers.Layer": LAYER,
@@ -30,10 +31,11 @@ _OVERRIDABLE = {
 }
 # Keras 3 has these as properties, or keeps its own state in them.
 _RESERVED = {
-    LAYER: """dtype input input_spec layers losses metrics name non_trainable_weights output path trainable_weights
+    LAYER: """dtype input layers losses metrics non_trainable_weights output path trainable_weights
         updates variables weights input_dtype compute_dtype""".split(),  # noqa: SIM905
     CALLBACK: ("model", "params"),
 }
+_WEIGHT_LISTS = ("trainable_weights", "non_trainable_weights")
 _ADD_WEIGHT = signature("| name shape initializer regularizer constraint trainable dtype")
 
 
@@ -47,15 +49,19 @@ def check(script: Script) -> None:
         if kind in _OVERRIDABLE:
             _check_class(script, definition, kind)
     script.vouch(*script.uses(*(f"{base}.{method}" for base in _BASES for method in ("__init__", "build"))))
+    script.vouch(*script.calls("pinned.add_weights", "keras.layers.InputSpec"))
     for call in script.method_calls("add_weight", of={LAYER, MODEL}):
         _check_add_weight(script, call)
 
 
 def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
+    is_pinned = script.fact(facts.pins_training)
+    if kind == LAYER:
+        _check_weight_lists(script, definition)
     for method in (each for each in definition.body if isinstance(each, ast.FunctionDef)):
         if method.name in OLD_ATTRIBUTES and method.name not in _OVERRIDABLE[kind]:
             script.doubt(method, f"No test shows that Keras 3 calls {method.name} as Keras 2 did.")
-        if kind == CALLBACK and method.name.endswith("batch_end") and _reads_logs(method):
+        if kind == CALLBACK and method.name.endswith("batch_end") and _reads_logs(method) and not is_pinned:
             message = "The logs of a batch held that batch's own values. Now they hold the epoch's running means."
             script.changed(changes.BATCH_LOGS, method, message)
         if kind == CALLBACK and "batch" in method.name and len(method.args.args) + len(method.args.kwonlyargs) < 3:
@@ -69,7 +75,7 @@ def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
             _check_store(script, node, kind)
         if kind == CALLBACK or not isinstance(node, ast.Call):
             continue
-        if script.kinds.names(node, 0) & {LAYER, MODEL} and script.name(node).path:
+        if script.kinds.names(node, 0) & {LAYER, MODEL} and script.name(node).last not in ("", "InputSpec"):
             script.changed(
                 changes.LAYERS_IN_LAYERS, node, "Keras 2.2.4 did not train a layer inside a layer. Keras 3 does."
             )
@@ -79,11 +85,31 @@ def _check_class(script: Script, definition: ast.ClassDef, kind: str) -> None:
         script.doubt(definition, "No test covers a subclassed model in graph mode.")
 
 
+def _check_weight_lists(script: Script, definition: ast.ClassDef) -> None:
+    """An old layer listed its weights itself. In Keras 3 those lists are copies."""
+    for node in ast.walk(definition):
+        if getattr(node, "attr", "").lstrip("_") not in _WEIGHT_LISTS or getattr(node.value, "id", "") != "self":  # type: ignore[attr-defined]
+            continue
+        parent = script.program.parents[node]
+        code, imports = script.reach(f"{PINNED}.add_weights", node)
+        option = {"trainable": "False"} if "non_" in node.attr else {}  # type: ignore[attr-defined]
+        call = script.call_of(parent) if getattr(parent, "attr", "") in ("append", "extend") else None
+        if call is not None:
+            edit: Edit = EditCall(call, code, first="self", added=option)
+        elif is_plain_store(parent, node):
+            edit = CallSetter(parent, f"{code}({{owner}}, {{value}}{', trainable=False' * bool(option)})")  # type: ignore[arg-type]
+        else:
+            continue
+        script.report(Rule.MOVED_NAME, node, "A layer of Keras 3 keeps its lists of weights itself.", edit, *imports)
+
+
 def _check_store(script: Script, node: ast.Attribute, kind: str) -> None:
-    if node.attr in _RESERVED[LAYER if kind == MODEL else kind]:
+    if node.attr in ("input_spec", "name") and kind != CALLBACK:
+        script.vouch(node)
+    elif node not in script.settled and node.attr in _RESERVED[LAYER if kind == MODEL else kind]:
         statement = script.program.statement_of(node)
         has_setter = node.attr == "model" and getattr(statement, "targets", None) == [node]
-        edits = [CallSetter(statement, "set_model")] if has_setter else []
+        edits = [CallSetter(statement, "{owner}.set_model({value})")] if has_setter else []
         script.report(Rule.MOVED_NAME, node, f"In Keras 3, {node.attr} cannot be assigned.", *edits)
 
 

@@ -14,7 +14,13 @@ KERASES = {"keras2.2.4": "tf1.15", "tf1.15": "tf1.15", "tf2.2": "tf2.2", "tf2.10
 _GRAPH, _TF_KERAS = list(KERASES)[:2], list(KERASES)[1:]
 _WRITTEN_FOR = {
     "eager": _TF_KERAS[1:],
+    "files": _GRAPH,
+    "freezing": _GRAPH,
+    "logs": _GRAPH,
     "masks": KERASES,
+    "old_layers": _GRAPH,
+    "old_optimizers": _GRAPH,
+    "streams": _GRAPH,
     "objects": KERASES,
     "old_losses": ["keras2.2.4"],
     "recipe": _GRAPH,

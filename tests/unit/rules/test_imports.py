@@ -61,7 +61,7 @@ def test_preprocessing_moves_to_tf_keras_and_the_file_stays_one_of_standalone_ke
         from tensorflow.keras.preprocessing.text import Tokenizer
         from legacy_grads import pinned
         sequence.TimeseriesGenerator
-        Sequential().compile("sgd", pinned.loss("hinge"))
+        pinned.compile(Sequential(), "sgd", "hinge", like="keras2.2.4")
         """,
         found=["2 moved-name crashes", "3 moved-name crashes", "5 changed-default changes"],
         left=["5 unverified unknown"],

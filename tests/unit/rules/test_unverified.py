@@ -4,7 +4,7 @@ import pytest
 @pytest.mark.parametrize(
     "code",
     [
-        "keras.layers.ConvLSTM2D(1, 1)",
+        "keras.layers.Cropping3D(1)",
         "keras.layers.Dense(1).quantization_mode",
         "getattr(keras.layers.Dense(1), name)",
         "def f(thing): return thing.compute_mask(x)",

@@ -1,0 +1,238 @@
+"""`compile` as it was in TF 1. The model stays what it is, and gains the old methods for training."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from .._keras.families import like_stock
+from .._keras.layer_tree import tf_variable
+from .._tensorflow.core import tf
+from . import freezing, keras3, loops, training
+from .layers import BatchNormalization, ScaledActivity
+from .objective import Objective
+from .old_optimizers import for_one_compile
+from .versions import STANDALONE, version_like
+
+keras = keras3.load()
+_OPTIMIZERS = {
+    name.lower(): name for name in ("SGD", "RMSprop", "Adagrad", "Adadelta", "Adam", "Adamax", "Nadam", "Ftrl")
+}
+
+
+def compile(model: Any, *args: Any, like: str = STANDALONE, **options: Any) -> Any:
+    """`model.compile(...)` of Keras 2.2.4, or with `like="tf1.15"` of that tf.keras."""
+    if isinstance(model, keras.Model):  # an agent of the user's may have such a method too
+        version_like(like)
+        if not isinstance(model, OldTraining):
+            stock: Any = type(model)
+            model.__class__ = _with_old_training(stock)
+        vars(model)["_like"] = like
+    return model.compile(*args, **options)
+
+
+@functools.lru_cache(maxsize=None)
+def _with_old_training(cls: Any) -> Any:
+    """Under the name of the class, by which a saved model refers to it. The user's own methods come first."""
+    bases = (OldTraining,) if cls is keras.Model else (cls, OldTraining)
+    return type(cls)(cls.__name__, bases, {"__module__": cls.__module__, "__qualname__": cls.__qualname__})
+
+
+class _Compiled:
+    """Keras does not look into it when it tracks or saves the model's attributes."""
+
+    def __init__(self, model: Any, objective: Objective) -> None:
+        self.objective, self.weights = objective, freezing.trained_weights(model) if model.built else None
+        # Standalone Keras asked only at the first step which statistics are to move.
+        self.norms = None if objective.like == STANDALONE else _norms_and_flags(model)
+
+
+def _norms_and_flags(model: Any) -> list[tuple[Any, bool]]:
+    trained = set(freezing.layers_in(model, trained_only=True))
+    norms = (each for each in freezing.layers_in(model) if isinstance(each, keras.layers.BatchNormalization))
+    return [(each, each in trained) for each in norms]
+
+
+def _pin_layers(model: Any, like: str) -> None:
+    """Also those that the user did not make, as in `keras.applications`."""
+    power = int(keras3.divides_activity()) - int(like != STANDALONE)
+    for layer in freezing.layers_in(model):
+        if type(layer) is keras.layers.BatchNormalization and not getattr(layer, "renorm", False):
+            layer.__class__ = BatchNormalization
+            layer.train_like(like)
+        penalty = layer.activity_regularizer
+        if power and penalty is not None and not isinstance(penalty, ScaledActivity):
+            layer.activity_regularizer = ScaledActivity(penalty, like)
+
+
+def _optimizer_for(model: Any, given: Any, like: str) -> Any:
+    if isinstance(given, str) and given.lower() in _OPTIMIZERS:
+        # By its name, the Adagrad of tf.keras started its sums at 0 too.
+        options = {"initial_accumulator_value": 0.0} if given.lower() == "adagrad" else {}
+        given = getattr(training, _OPTIMIZERS[given.lower()])(like=like, **options)
+    is_recurrent = any(isinstance(each, keras.layers.RNN) for each in freezing.layers_in(model))
+    return for_one_compile(keras.optimizers.get(given), is_recurrent)
+
+
+def _one_or_all(values: Any) -> Any:
+    return values[0] if len(values) == 1 else list(values)
+
+
+class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
+    objective = property(lambda self: self._as_compiled.objective)
+    metrics_names = property(lambda self: list(self.objective.names))
+    trainable_weights = trainable_variables = property(freezing.trained_weights)
+    _collected_trainable_weights = property(lambda self: self._as_compiled.weights)  # as Keras 2 calls them
+
+    @property
+    def non_trainable_weights(self) -> list[Any]:
+        trained = set(map(id, self.trainable_weights))
+        return [each for each in self.weights if id(each) not in trained]
+
+    def compile(
+        self,
+        optimizer: Any = "rmsprop",
+        loss: Any = None,
+        metrics: Any = None,
+        loss_weights: Any = None,
+        sample_weight_mode: Any = None,  # the shape of the weights shows it
+        weighted_metrics: Any = None,
+        target_tensors: Any = None,
+        **options: Any,
+    ) -> None:
+        objective = Objective(self, self._like, loss, loss_weights, metrics, weighted_metrics)
+        objective.take_targets(target_tensors)
+        _pin_layers(self, self._like)
+        # Keras 3 is told too, so that a saved model holds all of it.
+        outputs = objective.outputs
+        for name in ("metrics", "weighted_metrics"):
+            if any(getattr(each, name) for each in outputs):
+                options[name] = _one_or_all([getattr(each, name) for each in outputs])
+        if loss_weights is not None:
+            options["loss_weights"] = [float(np.asarray(each.weight)) for each in outputs]
+        losses = _one_or_all([each.loss for each in outputs]) if objective.labelled else None
+        super().compile(_optimizer_for(self, optimizer, self._like), losses, **{"jit_compile": False, **options})
+        self._as_compiled = _Compiled(self, objective)
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
+    ) -> Any:
+        return tf.reduce_sum(self.objective.losses(self, y, y_pred, sample_weight)[0])
+
+    @like_stock
+    def train_step(self, data: Any) -> Any:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        compiled = self._as_compiled
+        if compiled.weights is None:
+            self(x)  # it had no input shape when it was compiled
+            compiled.weights = freezing.trained_weights(self)
+        if compiled.norms is None:
+            compiled.norms = _norms_and_flags(self)
+        with freezing.flags_set(compiled.norms), tf.GradientTape() as tape:
+            tape.watch([tf_variable(each) for each in compiled.weights])
+            y_pred = self(x, training=True)
+            total, own = self.objective.losses(self, y, y_pred, sample_weight)
+            scaled = self.optimizer.scale_loss(tf.reduce_sum(total))
+        logs = self.objective.logs(total, own, y, y_pred, sample_weight)
+        if compiled.weights:
+            self.optimizer.apply(tape.gradient(scaled, compiled.weights), compiled.weights)
+        return logs
+
+    def test_step(self, data: Any) -> Any:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        y_pred = self(x, training=False)
+        return self.objective.logs(*self.objective.losses(self, y, y_pred, sample_weight), y, y_pred, sample_weight)
+
+    def _results(self, values: Any, return_dict: bool) -> Any:
+        return dict(zip(self.metrics_names, values)) if return_dict else _one_or_all(values)
+
+    def _on_batch(self, batch: Any, trains: bool, reset_metrics: bool, return_dict: bool) -> Any:
+        values = self.objective.reported(*loops.step(self, batch, trains=trains))
+        if reset_metrics:
+            self.objective.reset_metrics()
+        return self._results(values, return_dict)
+
+    def train_on_batch(
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        reset_metrics: bool = True,
+        return_dict: bool = False,
+    ) -> Any:
+        batch = loops.labelled(self, (x, y, sample_weight), class_weight)
+        return self._on_batch(batch, True, reset_metrics, return_dict)
+
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, reset_metrics: bool = True, return_dict: bool = False
+    ) -> Any:
+        return self._on_batch(loops.labelled(self, (x, y, sample_weight)), False, reset_metrics, return_dict)
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: Any = 1,
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: Any = True,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        steps_per_epoch: Any = None,
+        validation_steps: Any = None,
+        validation_freq: Any = 1,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+    ) -> Any:
+        feed = loops.Feed(self, (x, y, sample_weight), batch_size, steps_per_epoch, class_weight, shuffle, workers)
+        held_out = None
+        if validation_data is not None and not (isinstance(validation_data, (list, tuple)) and not validation_data):
+            are_arrays = isinstance(validation_data, (list, tuple))
+            steps = None if are_arrays and (feed.arrays is None or steps_per_epoch is None) else validation_steps
+            held_out = loops.Feed(self, validation_data if are_arrays else [validation_data], batch_size, steps)
+        elif feed.arrays and 0 < validation_split < 1:
+            cut = int(feed.arrays.size * (1 - validation_split))
+            held_out = loops.Feed(self, feed.arrays.rows(slice(cut, None)), batch_size, validation_steps)
+            feed.arrays = feed.arrays.rows(slice(cut))
+        is_period = isinstance(validation_freq, int)
+        validated = range(validation_freq, epochs + 1, validation_freq) if is_period else validation_freq
+        return loops.fit(self, feed, held_out, range(initial_epoch, epochs), validated, verbose, callbacks)
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: Any = 1,
+        sample_weight: Any = None,
+        steps: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        return_dict: bool = False,
+    ) -> Any:
+        feed = loops.Feed(self, (x, y, sample_weight), batch_size, steps, workers=workers)
+        return self._results(loops.evaluate(self, feed, verbose), return_dict)
+
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: Any = 0,
+        steps: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+    ) -> Any:
+        return loops.predict(self, x, batch_size, steps, workers)
+
+    def predict_on_batch(self, x: Any) -> Any:
+        return loops.predict(self, x, None, 1)

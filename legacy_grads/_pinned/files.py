@@ -1,0 +1,227 @@
+"""Saving and loading under the names that old code uses. Keras 3 wants `.keras` and `.weights.h5`."""
+
+from __future__ import annotations
+
+import collections
+import json
+import os
+import re
+import sys
+import types
+from typing import Any, Mapping, Sequence
+
+import h5py
+import numpy as np
+
+from .._backend import namespace
+from .._keras import private
+from .._keras.families import family_of_class
+from .._loading import saved_models
+from .._tensorflow.core import load as load_tensorflow
+from .._tensorflow.core import release
+from ..errors import FileError
+from . import compiling, freezing, keras3
+from .versions import STANDALONE
+
+keras = keras3.load()
+_MODELS_OWN = "top_level_model_weights"
+
+
+def _may_write(path: str, overwrite: bool) -> bool:
+    return overwrite or not os.path.exists(path) or input(f"{path} exists. Overwrite it? [y/n] ").strip() == "y"
+
+
+def save(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
+    """It writes HDF5, unless the name ends in `.keras`."""
+    if not isinstance(model, keras.Model):  # an agent of the user's may have such a method too
+        return model.save(filepath, *args, **options)
+    return _save(model, os.fspath(filepath), *args, **options)
+
+
+def _save(model: Any, path: str, overwrite: bool = True, include_optimizer: bool = True) -> None:
+    if not _may_write(path, overwrite):
+        return
+    with freezing.as_saved():
+        if path.endswith(".keras"):
+            model.save(path)
+        else:
+            writer = private.module("keras.src", "legacy.saving.legacy_h5_format")
+            writer.save_model_to_hdf5(model, path, include_optimizer=include_optimizer and model.compiled)
+
+
+def _groups(model: Any) -> dict[str, list[Any]]:
+    groups = {layer.name: layer.trainable_weights + layer.non_trainable_weights for layer in model.layers}
+    return {**groups, _MODELS_OWN: private.own_weights(model)}
+
+
+def save_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
+    """In the layout of Keras 2, which reads the file too."""
+    if not isinstance(model, keras.Model):
+        return model.save_weights(filepath, *args, **options)
+    if _may_write(os.fspath(filepath), *args or [options.get("overwrite", True)]):
+        with h5py.File(filepath, "w") as file:
+            file.attrs.update(backend=np.bytes_("tensorflow"), keras_version=np.bytes_(keras.__version__))
+            file.attrs["layer_names"] = np.array([layer.name.encode() for layer in model.layers], "S")
+            for name, weights in _groups(model).items():
+                group, names = file.create_group(name), [f"{at}/{each.name}" for at, each in enumerate(weights)]
+                group.attrs["weight_names"] = np.array([each.encode() for each in names], "S")
+                for key, weight in zip(names, weights):
+                    group[key] = weight.numpy()
+    return None
+
+
+def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
+    """From a file of weights or a whole model in HDF5, whichever Keras wrote it."""
+    if not isinstance(model, keras.Model):
+        return model.load_weights(filepath, *args, **options)
+    return _load_weights(model, os.fspath(filepath), *args, **options)
+
+
+def _load_weights(model: Any, path: str, by_name: bool = False, skip_mismatch: bool = False) -> None:
+    if os.path.exists(f"{path}.index") and not os.path.exists(path):
+        raise FileError(f"{path!r} is a TensorFlow checkpoint. On the old stack, save the weights under a name in .h5.")
+    saved = None if path.endswith(".keras") and not h5py.is_hdf5(path) else _read_groups(path)
+    if saved is None:
+        model.load_weights(path, skip_mismatch=skip_mismatch)
+        return
+    own = {name: weights for name, weights in _groups(model).items() if weights}
+    if not by_name and len(own) != len(saved):
+        raise FileError(
+            f"{path!r} holds the weights of {len(saved)} layers, but the model has {len(own)} with weights."
+        )
+    matches = [(name, name) for name in own if name in saved] if by_name else list(zip(own, saved))
+    pairs = []
+    for name, key in matches:
+        values = _in_order_of(own[name], saved[key])
+        fitting = [(weight, value) for weight, value in zip(own[name], values) if tuple(weight.shape) == value.shape]
+        if not skip_mismatch and not len(fitting) == len(values) == len(own[name]):
+            raise FileError(
+                f"The layer {name!r} has weights of the shapes {[tuple(each.shape) for each in own[name]]}, "
+                f"but {path!r} holds {[each.shape for each in values]} for it."
+            )
+        pairs += fitting if len(values) == len(own[name]) else []
+    for weight, value in pairs:
+        weight.assign(value)
+
+
+def _read_groups(path: str) -> dict[str, list[tuple[str, Any]]] | None:
+    """The layers that have weights. None for a `.weights.h5` of Keras 3."""
+    with h5py.File(path, "r") as file:
+        root = file.get("model_weights", file)
+        if not any(key.startswith("layer_names") for key in root.attrs):
+            return None
+        names = [*_names(root, "layer_names"), *[_MODELS_OWN] * (_MODELS_OWN in root)]
+        groups = {name: [(key, root[name][key][()]) for key in _names(root[name], "weight_names")] for name in names}
+    return {name: weights for name, weights in groups.items() if weights}
+
+
+def _names(group: Any, key: str) -> list[str]:
+    """A long list is stored in numbered parts."""
+    keys = [key] if key in group.attrs else [f"{key}{at}" for at in range(len(group.attrs))]
+    names = (name for each in keys for name in group.attrs.get(each, ()))
+    return [name.decode() if isinstance(name, bytes) else str(name) for name in names]
+
+
+def _in_order_of(weights: Sequence[Any], saved: Sequence[tuple[str, Any]]) -> list[Any]:
+    """A frozen model lists its weights in another order than it did, and among them many have one shape."""
+
+    def kind(name: str) -> str:
+        return re.sub(r"(_\d+)?(:\d+)?$", "", name.rpartition("/")[2])
+
+    by_kind = collections.defaultdict(list)
+    for name, value in saved:
+        by_kind[kind(name)].append(value)
+    kinds = [kind(each.name) for each in weights]
+    if collections.Counter(kinds) != {name: len(values) for name, values in by_kind.items()}:
+        return [value for _, value in saved]
+    return [by_kind[name].pop(0) for name in kinds]
+
+
+def load_model(
+    filepath: Any, custom_objects: Mapping[str, Any] | None = None, compile: bool = True, *, like: str = STANDALONE
+) -> Any:
+    """Opens a file of any Keras, and compiles the model with `pinned.compile`. Loading a model runs its code."""
+    path = os.fspath(filepath)
+    if release(saved_models.inspect_file(path).keras) < (3,):
+        model = saved_models.load_model(path, custom_objects, family_of_class(keras.Model))
+    else:
+        model = _load_keras3_file(path, dict(custom_objects or {}), compile)
+    if compile and model.compiled:
+        given = keras3.compile_arguments(model)
+        options = {name: given[name] for name in ("loss", "metrics", "loss_weights", "weighted_metrics")}
+        compiling.compile(model, model.optimizer, **options, like=like)
+    return model
+
+
+def _load_keras3_file(path: str, custom: dict[str, Any], compile: bool) -> Any:
+    class Lambda(keras.layers.Lambda):  # type: ignore[misc,name-defined]
+        @classmethod
+        def from_config(cls, config: dict[str, Any], **_: Any) -> Any:
+            functions: dict[str, Any] = {
+                name: _function(config[name], custom) for name in ("function", "output_shape") if name in config
+            }
+            config.update(functions)
+            return keras.layers.Lambda(**config)
+
+    objects: dict[str, Any] = {"Lambda": Lambda, **custom}
+    if not h5py.is_hdf5(path):
+        return keras.saving.load_model(path, objects, compile=compile, safe_mode=False)
+    reader = private.module("keras.src", "legacy.saving.legacy_h5_format")
+    with keras.saving.custom_object_scope(objects):
+        model = reader.load_model_from_hdf5(path, objects, compile=False)
+        if compile:
+            _restore_training(model, path, reader)
+    return model
+
+
+def _function(saved: Any, custom: Mapping[str, Any]) -> Any:
+    """Keras 2 stored the code of every function, and ran it where `K` and `np` were known."""
+    if not isinstance(saved, dict):
+        return tuple(saved) if isinstance(saved, list) else saved
+    if saved["class_name"] == "__lambda__":
+        backend = types.SimpleNamespace(**namespace.entries())
+        names: dict[str, Any] = {
+            "K": backend,
+            "np": np,
+            "tf": load_tensorflow(),
+            **vars(sys.modules["__main__"]),
+            **custom,
+        }
+        return private.module("keras.src", "utils.python_utils").func_load(**saved["config"], globs=names)
+    name = saved["config"]
+    modules = [sys.modules.get(saved.get("module") or ""), sys.modules["__main__"]]
+    found = [custom.get(name), *(getattr(each, name, None) for each in modules)] if isinstance(name, str) else []
+    known = next((each for each in found if isinstance(each, types.FunctionType)), None)
+    return known or keras.saving.deserialize_keras_object(saved)
+
+
+def _restore_training(model: Any, path: str, reader: Any) -> None:
+    """Keras 3 reads back neither the metrics of an HDF5 file nor the state of its optimizer."""
+    with h5py.File(path, "r") as file:
+        if "training_config" not in file.attrs:
+            return
+        saved = json.loads(file.attrs["training_config"])
+        state = list(map(np.array, reader.load_optimizer_weights_from_hdf5_group(file)))
+    optimizer = saved["optimizer_config"]
+    cls = keras.saving.get_registered_object(optimizer["class_name"]) or getattr(
+        keras.optimizers, optimizer["class_name"]
+    )
+    options = {name: _objects(saved.get(name)) for name in ("loss", "metrics", "loss_weights", "weighted_metrics")}
+    model.compile(cls.from_config(optimizer["config"]), **options)
+    if len(state) > len(model.optimizer.variables):
+        model.optimizer.build(model.trainable_weights)
+    if len(state) == len(model.optimizer.variables):  # else other weights were frozen when it was compiled
+        for variable, value in zip(model.optimizer.variables, state):
+            variable.assign(value)
+
+
+def _objects(saved: Any) -> Any:
+    if isinstance(saved, list):
+        return [_objects(each) for each in saved]
+    if not isinstance(saved, dict):
+        return saved
+    if "class_name" not in saved:
+        return {name: _objects(each) for name, each in saved.items()}
+    name = saved["class_name"]
+    cls = keras.saving.get_registered_object(name) or getattr(keras.losses, name, None) or getattr(keras.metrics, name)
+    return cls.from_config(saved["config"])

@@ -1,0 +1,41 @@
+"""Random changes of images, as the package keras-preprocessing made them."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from ..errors import StackError
+from . import keras3
+
+keras3.load()
+_stock = importlib.import_module("tensorflow.keras.preprocessing.image")
+_UNCHANGED = {"theta": 0, "tx": 0, "ty": 0, "shear": 0, "zx": 1, "zy": 1}
+
+
+class ImageDataGenerator(_stock.ImageDataGenerator):  # type: ignore[misc,name-defined]
+    """That of Keras 3 swaps the two axes when it shifts, shears and zooms, and turns about another centre."""
+
+    def apply_transform(self, x: Any, transform_parameters: dict[str, Any]) -> Any:
+        given = {name: transform_parameters.get(name, value) for name, value in _UNCHANGED.items()}
+        if given != _UNCHANGED:
+            x = self._warped(x, **given)
+        return super().apply_transform(x, {**transform_parameters, **_UNCHANGED})
+
+    def _warped(self, x: Any, theta: float, tx: float, ty: float, shear: float, zx: float, zy: float) -> Any:
+        try:
+            ndimage = importlib.import_module("scipy.ndimage")
+        except ImportError as error:
+            raise StackError("Turning and shifting images needs SciPy. Install it with: pip install scipy") from error
+        turn, slant = np.radians([theta, shear])
+        rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+        matrix = rotation @ np.array([[1, -np.sin(slant)], [0, np.cos(slant)]]) @ np.diag([zx, zy])
+        channels = np.moveaxis(x, self.channel_axis - 1, 0)
+        centre = np.array(channels.shape[1:]) / 2 + 0.5
+        offset = centre + rotation @ [tx, ty] - matrix @ centre
+        options = {"order": self.interpolation_order, "mode": self.fill_mode, "cval": self.cval}
+        return np.stack(
+            [ndimage.affine_transform(each, matrix, offset, **options) for each in channels], self.channel_axis - 1
+        )

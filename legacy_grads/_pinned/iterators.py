@@ -1,0 +1,42 @@
+"""Models whose inputs and labels are the tensors of a dataset's iterator, as in a graph of TF 1."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, Sequence
+
+from .._backend.variables import placeholder
+from .._values import nest
+from ..errors import RequestError
+
+_SOURCE = "_legacy_grads_iterator"
+
+
+class _OneShotIterator:
+    def __init__(self, dataset: Any) -> None:
+        self.batches = iter(dataset)
+        self._specs = dataset.element_spec
+
+    def get_next(self) -> Any:
+        tensors = nest.map_leaves(lambda spec: placeholder(spec.shape, dtype=spec.dtype), self._specs)
+        for position, tensor in enumerate(nest.flatten(tensors)):
+            setattr(tensor, _SOURCE, (self, position))
+        return tensors
+
+
+def one_shot_iterator(dataset: Any) -> Any:
+    """Its tensors serve `Input(tensor=...)` and `target_tensors`. Then `fit` and `evaluate` need no data."""
+    return _OneShotIterator(dataset)
+
+
+def drawn_for(inputs: Sequence[Any], targets: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+    if not all(hasattr(each, _SOURCE) for each in (*inputs, *targets)) or not inputs:
+        raise RequestError("Give x. Only the tensors of pinned.one_shot_iterator feed a model by themselves.")
+    sources = [[getattr(each, _SOURCE) for each in part] for part in (inputs, targets)]
+    iterators = list(dict.fromkeys(iterator for part in sources for iterator, _ in part))
+
+    def arranged(*batches: Any) -> tuple[Any, Any]:
+        drawn = dict(zip(iterators, map(nest.flatten, batches)))
+        x, y = ([drawn[iterator][position] for iterator, position in part] for part in sources)
+        return x, y or None
+
+    return map(arranged, *(each.batches for each in iterators))

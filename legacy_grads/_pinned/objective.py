@@ -1,0 +1,200 @@
+"""The total loss of a compiled model of TF 1, and what it logged beside it."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, NamedTuple, Sequence
+
+import numpy as np
+
+from .._backend.lifting import lifted
+from .._backend.variables import is_placeholder
+from .._keras import private
+from .._tensorflow.core import tf
+from .._values import nest
+from .._values.names import unused
+from ..errors import RequestError
+from . import keras3
+from .metrics import Metric, metric_for, stock_name
+from .training import Loss
+from .versions import STANDALONE
+
+keras = keras3.load()
+_ADDED = "_legacy_grads_added_losses"
+
+
+class _Added:
+    """Not a list, which Keras would look into when it saves the model."""
+
+    def __init__(self) -> None:
+        self.losses: list[Any] = []
+
+
+def add_loss(model: Any, losses: Any, inputs: Any = None) -> None:
+    """`model.add_loss` with symbolic tensors. They count once the model is compiled by `pinned.compile`."""
+    if isinstance(model, keras.Model) and not any(isinstance(each, tf.Tensor) for each in nest.flatten(losses)):
+        vars(model).setdefault(_ADDED, _Added()).losses.extend(nest.flatten(losses))
+    else:  # inside a call
+        model.add_loss(losses)
+
+
+def added_losses(model: Any) -> list[Any]:
+    return list(vars(model).get(_ADDED, _Added()).losses)
+
+
+class Output(NamedTuple):
+    name: str
+    loss: Any  # None if it has no labels
+    weight: Any
+    metrics: list[Any]
+    weighted_metrics: list[Any]
+
+
+class Means:
+    """Of each logged value over some batches. One that has no share is a mean already."""
+
+    def __init__(self) -> None:
+        self._totals = self._shares = self._last = np.zeros(1)
+
+    def add(self, values: Any, shares: Any) -> None:
+        self._totals, self._last = self._totals + values * np.asarray(shares, float), values
+        self._shares = self._shares + shares
+
+    @property
+    def values(self) -> Any:
+        return np.where(self._shares > 0, self._totals / np.maximum(self._shares, np.finfo(float).tiny), self._last)
+
+
+class Objective:
+    def __init__(
+        self, model: Any, like: str, loss: Any, loss_weights: Any, metrics: Any, weighted_metrics: Any
+    ) -> None:
+        self.like, self._added = like, added_losses(model)
+        names, widths = _outputs_of(model, loss, like)
+        losses = [_loss_for(each, like) for each in _for_each(loss or None, names, "loss")]
+        weights = [1.0 if each is None else each for each in _for_each(loss_weights, names, "loss_weights")]
+        self.outputs = []
+        for at, name in enumerate(names):
+            plain, weighted = (
+                [
+                    metric_for(each, like, _name_of(losses[at]), widths[at], prefix)
+                    for each in (_metrics_of(given, names, at) if losses[at] is not None else ())
+                ]
+                for given, prefix in ((metrics, ""), (weighted_metrics, "weighted_"))
+            )
+            self.outputs.append(Output(name, losses[at], weights[at], plain, weighted))
+        self.labelled = [each for each in self.outputs if each.loss is not None]
+        self.metrics = [each for output in self.labelled for each in (*output.metrics, *output.weighted_metrics)]
+        self.names = self._log_names()
+        self.running = Means()  # tf.keras kept these from call to call, until something reset them
+
+    def take_targets(self, given: Any) -> None:
+        """The symbolic tensors that stand for the labels. A placeholder is fed like any labels."""
+        self.targets = nest.leaves(_for_each(given, [each.name for each in self.outputs], "target_tensors"))
+        if not all(map(is_placeholder, self.targets)):
+            raise RequestError("target_tensors takes only those of pinned.one_shot_iterator. Give fit the labels.")
+
+    def _log_names(self) -> list[str]:
+        are_several = len(self.outputs) > 1
+        names = ["loss", *(f"{each.name}_loss" for each in self.labelled if are_several)]
+        for output in self.labelled:
+            for metric in (*output.metrics, *output.weighted_metrics):
+                names.append(unused(f"{output.name}_{metric.name}" if are_several else metric.name, names))
+        return names
+
+    def reported(self, values: Any, shares: Any) -> Any:
+        """The logs of a batch. In tf.keras only the loss was the batch's own."""
+        self.running.add(values, shares)
+        return values if self.like == STANDALONE else np.array([values[0], *self.running.values[1:]], values.dtype)
+
+    def reset_metrics(self) -> None:
+        self.running = Means()
+        for metric in self.metrics:
+            if not isinstance(metric, Metric):
+                metric.reset_state()
+
+    def _rows(self, y: Any, y_pred: Any, sample_weight: Any) -> list[tuple[Output, Any, Any, Any]]:
+        """Each output that has a loss, with its labels, its value and its sample weights."""
+        values, names = nest.flatten(y_pred), [each.name for each in self.outputs]
+        if len(values) != len(names):
+            raise RequestError(f"The model gives {len(values)} outputs. Compile it with a list of as many losses.")
+        rows = zip(self.outputs, _for_each(y, names, "y"), values, _for_each(sample_weight, names, "sample_weight"))
+        return [row for row in rows if row[0].loss is not None]
+
+    def losses(self, model: Any, y: Any, y_pred: Any, sample_weight: Any) -> tuple[Any, list[Any]]:
+        """The total, and each output's own. A term that is no scalar makes the total none, as it did."""
+        own = [output.loss(*tensors) for output, *tensors in self._rows(y, y_pred, sample_weight)]
+        terms = [tf.cast(output.weight, each.dtype) * each for output, each in zip(self.labelled, own)]
+        trained = set(map(id, model.trainable_weights))
+        frozen = [each for each in model.weights if id(each) not in trained and each.regularizer is not None]
+        terms += [*model.losses, *(each.regularizer(each) for each in frozen)]
+        terms += [each() if callable(each) else lifted(tf.identity)(each) for each in self._added]
+        if not terms:
+            raise RequestError("The model has no loss to train by. Give compile one, or call pinned.add_loss first.")
+        return sum(tf.cast(each, keras.config.floatx()) for each in terms), own
+
+    def logs(self, total: Any, own: Sequence[Any], y: Any, y_pred: Any, sample_weight: Any) -> dict[str, Any]:
+        """The batch's value for each name, and its share in a mean over batches: 0 for a metric that keeps its own."""
+        rows = tf.shape(nest.flatten(y_pred)[0])[0]
+        pairs = [(tf.reduce_mean(total), rows)]
+        pairs += [(each, rows if self.like == STANDALONE else 1) for each in own if len(self.outputs) > 1]
+        for output, labels, value, weights in self._rows(y, y_pred, sample_weight):
+            pairs += [_measured(each, labels, value, None) for each in output.metrics]
+            pairs += [_measured(each, labels, value, weights) for each in output.weighted_metrics]
+        values, shares = ([tf.cast(each, keras.config.floatx()) for each in part] for part in zip(*pairs))
+        return {"values": tf.stack(values), "shares": tf.stack(shares)}
+
+
+def _measured(metric: Any, labels: Any, value: Any, weights: Any) -> tuple[Any, Any]:
+    if isinstance(metric, Metric):
+        return metric.of_batch(labels, value, weights)
+    metric.update_state(labels, value, sample_weight=weights)
+    return tf.reduce_mean(metric.result()), 0
+
+
+def _outputs_of(model: Any, loss: Any, like: str) -> tuple[list[str], list[int | None]]:
+    """Their names, and the sizes of their last axes."""
+    graph = private.network(model)
+    if graph is None:  # it has not been called yet
+        count = len(loss) if isinstance(loss, (list, tuple)) and loss else 1
+        last = model.layers[::-1] if isinstance(model, keras.Sequential) else ()
+        width = next((each.units for each in last if hasattr(each, "units")), None)
+        return [f"output_{at + 1}" for at in range(count)], [width] * count
+    names: list[str] = []
+    for name in (private.producer(each).name for each in graph.outputs):
+        names.append(name if like == STANDALONE else unused(name, names))
+    return names, [each.shape[-1] if each.shape else None for each in graph.outputs]
+
+
+def _for_each(given: Any, names: Sequence[str], what: str) -> list[Any]:
+    if isinstance(given, Mapping):
+        if not set(given) <= set(names):
+            raise RequestError(f"{what} names {sorted(given)}, but the outputs are {list(names)}. Name the layers.")
+        return [given.get(name) for name in names]
+    if not isinstance(given, (list, tuple)):
+        return [given] * len(names)
+    if len(given) != len(names):
+        raise RequestError(f"{what} has {len(given)} entries, but the model has {len(names)} outputs.")
+    return list(given)
+
+
+def _metrics_of(given: Any, names: Sequence[str], at: int) -> list[Any]:
+    if isinstance(given, Mapping) or any(isinstance(each, (list, tuple)) for each in given or ()):
+        return nest.leaves(_for_each(given, names, "metrics")[at])
+    # An object keeps state, so each output needs its own.
+    return [
+        type(each).from_config(each.get_config()) if at and isinstance(each, keras.metrics.Metric) else each
+        for each in given or ()
+    ]
+
+
+def _loss_for(given: Any, like: str) -> Any:
+    if isinstance(given, Loss):
+        given = given.given
+    return given if given is None or isinstance(given, keras.losses.Loss) else Loss(stock_name(given), like)
+
+
+def _name_of(loss: Any) -> str:
+    """That of a stock loss. One of the user's own never chose the kind of accuracy, whatever it was called."""
+    function = getattr(loss, "function", None) or getattr(loss, "fn", None)
+    is_stock = (getattr(function, "__module__", None) or "").startswith(("keras.", "legacy_grads."))
+    return getattr(function, "__name__", "") if is_stock else ""

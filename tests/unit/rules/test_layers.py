@@ -1,0 +1,69 @@
+def test_recurrent_defaults_are_pinned(check):
+    check(
+        """
+        import keras
+        keras.layers.GRU(3, dropout=0.1)
+        keras.layers.LSTM(3, implementation=2)
+        """,
+        """
+        import keras
+        from legacy_grads import backend as K
+        keras.layers.GRU(3, dropout=0.1, implementation=1, recurrent_activation=K.hard_sigmoid, reset_after=False)
+        keras.layers.LSTM(3, recurrent_activation=K.hard_sigmoid)
+        """,
+        found=["2 changed-default changes", "3 changed-default changes", "3 moved-name crashes"],
+    )
+
+
+def test_the_arguments_of_keras_1(check):
+    check(
+        """
+        import keras
+        keras.layers.Conv2D(8, 3, 3, border_mode="same")
+        keras.layers.Embedding(5, 2, input_length=n)
+        keras.layers.Dense(2, weights=given, activation="selu")
+        """,
+        """
+        import keras
+        from legacy_grads import pinned
+        keras.layers.Conv2D(8, (3, 3), padding="same")
+        keras.layers.Embedding(5, 2, input_shape=(n,))
+        pinned.with_weights(keras.layers.Dense(2, activation=pinned.selu), given)
+        """,
+        found=[
+            "2 changed-default changes",
+            "2 moved-name crashes",
+            "3 moved-name crashes",
+            "4 changed-default changes",
+            "4 moved-name crashes",
+        ],
+    )
+
+
+def test_one_initializer_for_several_layers(check):
+    check(
+        """
+        import keras
+        normal = keras.initializers.RandomNormal(0, 0.02)
+        keras.layers.TimeDistributed(keras.layers.Dropout(0.1))
+        """,
+        """
+        import keras
+        from legacy_grads import pinned
+        normal = pinned.drawing_anew(keras.initializers.RandomNormal(0, 0.02))
+        pinned.TimeDistributed(keras.layers.Dropout(0.1), like="keras2.2.4")
+        """,
+        found=["2 changed-default changes", "3 changed-default changes"],
+    )
+
+
+def test_without_an_era_a_default_is_only_listed(check):
+    check(
+        """
+        import keras
+        keras.layers.LSTM(3)
+        """,
+        found=["2 changed-default changes"],
+        left=["2 changed-default changes"],
+        era=None,
+    )
