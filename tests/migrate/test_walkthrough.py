@@ -30,13 +30,20 @@ def test_the_commands_print_what_the_page_shows(run_on, tmp_path):
     assert printed_on("latest") == before and before.startswith("[[0.005 ")
 
 
-@pytest.mark.slow
-def test_each_step_from_a_graph_to_a_loop_is_proved_as_its_page_shows(tmp_path):
+@pytest.mark.parametrize(
+    "script",  # other tests compare the results of a migrated graph and of after.py
+    [
+        pytest.param("graph.py", marks=pytest.mark.thorough),
+        pytest.param("eager.py", marks=pytest.mark.slow),
+        pytest.param("after.py", marks=pytest.mark.thorough),
+    ],
+)
+def test_a_step_from_a_graph_to_a_loop_is_proved_as_its_page_shows(script, tmp_path):
     folder = shutil.copytree(GUIDE / "raw_graphs", tmp_path / "page")
     shutil.copy(tmp_path / "page/before.py", tmp_path / "page/graph.py")
     steps = re.findall(r"^\$ legacy-grads (.*)\n((?:[^$`].*\n)*)", PAGES["raw_graphs"], re.MULTILINE)
     assert [command.split()[0] for command, _ in steps] == ["migrate", "parity", "parity", "parity"]
-    for command, shown in steps:
+    for command, shown in (step for step in steps if script in step[0].split()):
         words = command.split()
         words = [side(word) if before in ("--old", "--new") else word for before, word in zip(["", *words], words)]
         line = [sys.executable, "-m", "legacy_grads", *words]

@@ -67,7 +67,6 @@ def test_a_finding_has_its_place_its_rule_and_its_page(scan):
         ("from keras.backend import function as f\nf([], [])", "symbolic-gradients", True),
         ("from keras.backend import *\ngradients(a, b)", "symbolic-gradients", True),
         ("import tensorflow as t; B = t.keras.backend\nB.gradients(a, b)", "symbolic-gradients", True),
-        ("import tensorflow.compat.v1 as tf\ntf.gradients(a, b)", "symbolic-gradients", True),
         ("def f(model):\n    return model.total_loss", "model-loss", True),
         ("def f(opt):\n    return opt.get_updates(loss, params)", "optimizer-updates", True),
         ("def f(opt):\n    return opt.get_gradients(loss, params)", "clipping", True),

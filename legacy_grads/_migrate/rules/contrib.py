@@ -1,11 +1,11 @@
-"""The helpers of tf.contrib.layers that core TensorFlow has under other arguments. For a raw graph."""
+"""The helpers of tf.contrib that core TensorFlow has under other names or arguments. For a raw graph."""
 
 from __future__ import annotations
 
 import ast
 from typing import Any
 
-from ..edits import EditCall
+from ..edits import AddImport, EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import LAZY, TENSOR, WEIGHT
 from ..known.names import V1
@@ -15,6 +15,9 @@ from .raw_graph import reach
 
 _XAVIER, _SCALING = signature("uniform seed dtype"), signature("factor mode uniform seed dtype")
 _PENALTY = signature("scale scope")
+# The public tf.summary takes other arguments, and no step from the graph. These very functions are in a private file.
+_SUMMARIES = """always_record_summaries audio create_file_writer flush generic histogram image initialize
+    never_record_summaries record_summaries_every_n_global_steps scalar""".split()  # noqa: SIM905
 # Contrib multiplied the variance of a truncated normal by 1.3. Core TensorFlow divides it by that of the truncation.
 _TRUNCATED = 1.3 * 0.87962566103423978**2
 
@@ -29,6 +32,15 @@ def check(script: Script) -> None:
     for call in _calls(script, "flatten"):
         if not script.unknown_arguments(call, signature("inputs | scope>name")):
             _report(script, call, "layers.flatten", keywords={"scope": "name"})
+    for node in filter(script.holds, script.uses("tf.contrib.layers.recompute_grad")):
+        wrapping = script.call_of(node)
+        if wrapping is None or not script.unknown_arguments(wrapping, signature("f")):
+            code, imports = reach(script, f"{V1}.recompute_grad", node)
+            script.report(Rule.TF_LAYERS, node, "This is now tf.recompute_grad.", Replace(node, code), *imports)
+    for node in filter(script.holds, script.uses(*(f"tf.contrib.summary.{name}" for name in _SUMMARIES))):
+        code = f"summary_ops_v2.{script.name(node).last}"
+        edits = Replace(node, code), AddImport("from tensorflow.python.ops import summary_ops_v2")
+        script.report(Rule.TF_LAYERS, node, f"This is now tensorflow.python.ops.{code}.", *edits)
 
 
 def _calls(script: Script, *names: str) -> list[ast.Call]:

@@ -28,3 +28,11 @@ def test_a_helper_gets_its_successor(check, old, new, left):
 def test_one_whose_arguments_do_not_fit_is_left(check, call):
     code, found = f"tf.contrib.layers.{call}\n", ["1 raw-graph crashes", "2 tf-layers crashes"]
     check(OLD + code, NEW + code, found=found, left=["3 tf-layers crashes"])
+
+
+def test_a_summary_comes_from_the_file_that_held_it(check):
+    old = f"{OLD}tf.contrib.summary.scalar('a', 1)\n"
+    new = (
+        NEW.replace("\n", "\nfrom tensorflow.python.ops import summary_ops_v2\n", 1) + "summary_ops_v2.scalar('a', 1)\n"
+    )
+    check(old, new, found=["1 raw-graph crashes", "2 tf-layers crashes"], left=["4 unverified unknown"])
