@@ -193,6 +193,8 @@ def home_in_keras(path, about, aliases):
     found = [each for each in aliases.get(about["id"], ()) if is_in_keras_3(each)]
     stable = re.sub(r"\.experimental(\.preprocessing)?", "", path)
     found += [stable] if not about["module"] and path.startswith("keras.layers.") and is_in_keras_3(stable) else []
+    if re.search(r"optimizers\.experimental|dtensor", path):
+        return None  # under the plain names, TF 2.10 had other optimizers, for which they would be taken
     if re.search("loss|metric|objectives", path) and not about["module"]:
         found = [each for each in found if last(each) == last(path)]  # cosine has a second name, and two signs
     return min(

@@ -48,6 +48,10 @@ _FOR_NAMES = (
     ("keras.models.model_from_yaml", "Save the model as JSON on the old stack, and open that with legacy_grads.load."),
     ("keras.models.model_from_config", "Use keras.layers.deserialize."),
     ("keras.optimizers.legacy", "legacy_grads.pinned has these optimizers, under the same names."),
+    (
+        "keras.optimizers.experimental",
+        "These are now those of keras.optimizers. Rename them once the rest is migrated.",
+    ),
     ("keras.optimizers.TFOptimizer", "Use the optimizer of the same kind in legacy_grads.pinned."),
     ("keras.callbacks.BaseLogger", "Keras 3 averages the logs by itself. Take it out."),
     (

@@ -24,6 +24,7 @@ _SWITCHES = (
 )
 _OF_MODELS = ("compile", "fit", "fit_generator", "train_on_batch")
 _OF_KERAS = (*_OF_MODELS[1:], "get_layer", "input", "layers", "load_weights", "output", "predict", "trainable_weights")
+_KERAS_IN_TF2 = ("tf.initializers", "tf.losses", "tf.metrics", "tf.optimizers")
 _VERSIONS = ("tf.__version__", "tf.VERSION", "tf.version")
 
 
@@ -56,7 +57,11 @@ def _is_for_tf1(script: Script) -> bool:
     if script.era is not None:
         return script.surely_has(changes.FUNCTION_ARGUMENTS)
     plain = (name for _, name in script.references if name.is_in("tf") and not name.is_v1)
-    return any(name.home != name.spelled or name.is_in("tf.contrib") for name in plain)
+    return any(name.is_in("tf.contrib") or _is_only_in_tf1(name.spelled) for name in plain)
+
+
+def _is_only_in_tf1(spelled: str) -> bool:
+    return bool(fates.nearest(spelled, fates.TF_ONLY_V1)) and not fates.nearest(spelled, fates.TF_2_GONE)
 
 
 def needs_keras_2(script: Script) -> list[ast.expr]:
@@ -177,6 +182,8 @@ def _check_use(script: Script, node: ast.expr, name: Name) -> None:
         script.report(Rule.MOVED_NAME, node, f"{name.path} is now {home}.", Replace(node, code), *imports)
     elif name.is_in(*_VERSIONS):
         script.vouch(*[node] * script.is_printed(node))
+    elif name.is_in(*_KERAS_IN_TF2) and not name.is_v1 and not script.whole.fact(_is_for_tf1):
+        script.doubt(node, f"{name.path} is now of Keras 3, which works in no TF 1 graph.")
     elif name.is_in("tf"):
         public = fates.followed(f"tensorflow{name.path[2:]}", fates.TF_INNER_MOVED)
         known = fates.nearest(public, fates.TF_NAMES)

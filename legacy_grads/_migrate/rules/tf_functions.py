@@ -54,7 +54,7 @@ def _check_dropout(script: Script, call: ast.Call) -> None:
     if script.unknown_arguments(call, _DROPOUT):
         return
     arguments = script.arguments(call, _DROPOUT)
-    if script.is_run_by_keras(call) or script.fact(facts.is_eager):
+    if "seed" not in arguments and (script.is_run_by_keras(call) or script.fact(facts.is_eager)):
         script.vouch(call)
     if "keep_prob" not in arguments or script.name(call).is_v1:
         return

@@ -11,6 +11,7 @@ from legacy_grads._migrate.known.names import is_gone, name_of
         ("from keras.legacy import interfaces\ninterfaces.legacy_dense_support", "moved-name"),
         ("from keras.engine.functional import Functional\nFunctional()", "moved-name"),
         ("from tensorflow.examples.tutorials.mnist import input_data\ninput_data.read_data_sets()", "moved-name"),
+        ("from tensorflow.keras.optimizers import experimental\nexperimental.RMSprop()", "moved-name"),
         ("from tensorflow.contrib import slim\nslim.conv2d(x)", "tf-layers"),
         ("from tensorflow import estimator\nestimator.Estimator(f)", "estimator"),
     ],

@@ -18,6 +18,16 @@ def test_code_that_was_written_for_tf2_keeps_the_names_of_tf2(check):
     check(f"{OLD}with tf.control_dependencies([]):\n    pass\n", found=[], left=["2 raw-graph crashes"], era=None)
 
 
+def test_a_name_that_tf2_had_too_is_no_sign_of_tf1(check):
+    lines = ["2 moved-name crashes", "2 raw-graph crashes"]
+    check(f"{OLD}tf.group(tf.metrics.mean_absolute_error(a, b))\n", found=lines, left=lines, era=None)
+
+
+def test_an_optimizer_of_keras_in_a_graph_of_tf2_is_doubted(check):
+    code = f"{OLD}tf.compat.v1.disable_eager_execution()\ntf.compat.v1.Session().run(tf.optimizers.SGD())\n"
+    check(code, found=[], left=["3 unverified unknown"], era="tf2.10")
+
+
 def test_names_that_are_imported_one_by_one(check):
     check(
         """
