@@ -15,6 +15,7 @@ _HOMES = {
     **dict.fromkeys(("EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TensorBoard"), "callbacks"),
     "compile": "compiling",
     "one_shot_iterator": "iterators",
+    **dict.fromkeys(("apply_gradients", "summary_writer"), "graph_code"),
     "add_loss": "objective",
     "set_trainable": "freezing",
     "predict_generator": "loops",

@@ -15,6 +15,7 @@ from ._pinned.files import (
     save_weights as save_weights,
 )
 from ._pinned.freezing import set_trainable as set_trainable
+from ._pinned.graph_code import apply_gradients as apply_gradients, summary_writer as summary_writer
 from ._pinned.images import ImageDataGenerator as ImageDataGenerator
 from ._pinned.iterators import one_shot_iterator as one_shot_iterator
 from ._pinned.loops import predict_generator as predict_generator

@@ -10,6 +10,7 @@ from .known.signatures import LAYERS
 from .script import Script
 
 STANDALONE = "keras2.2.4"
+PINNED_OF_TF1 = ("GradientDescentOptimizer", "MomentumOptimizer", "AdamOptimizer")
 _SYMBOLIC = ("K.gradients", "K.function", "K.placeholder", "K.get_session", "K.eval", "K.model_loss", "K.get_updates")
 _SYMBOLIC_IN_TF = ("K.get_gradients", "tf.gradients", "tf.placeholder", "tf.Session", "tf.InteractiveSession")
 TURNING_EAGER_OFF = ("tf.disable_eager_execution", "tf.disable_v2_behavior")
@@ -42,18 +43,32 @@ def is_eager(script: Script) -> bool:
     return bool(script.uses(*TURNING_EAGER_ON, "tf.GradientTape")) or not any(each.is_tf1 for each in script.versions())
 
 
+def steps_by_hand(script: Script) -> bool:
+    """Whether optimizers of tf.train only apply given gradients in a program of Keras, as the actor of a DDPG does."""
+    steps = script.method_calls("apply_gradients", of={OPTIMIZER})
+    optimizers = {script.name(node).last for node in script.uses_in("tf.train")}
+    is_keras = script.versions() == {KERAS_2_2_4} or (script.versions() == {TF_1_15} and script.fact(compiled_models))
+    return (
+        bool(is_keras and script.fact(has_layers))
+        and all(len(call.args) == 1 and not call.keywords for call in steps)
+        and not script.method_calls("minimize", "compute_gradients", of={OPTIMIZER})
+        and all(name in PINNED_OF_TF1 for name in optimizers if name.endswith("Optimizer"))
+    )
+
+
 def needs_graph(script: Script) -> bool:
     """Whether it has state in a TF 1 graph. Then its session and its mode must stay until that is rewritten."""
     if script.fact(is_eager):
         return False
     has_variables = bool(script.uses("tf.Variable")) and script.fact(is_symbolic)
     training = script.method_calls("minimize", "compute_gradients", "apply_gradients", of={OPTIMIZER})
+    training = [] if script.fact(steps_by_hand) else training
     return bool(has_variables or training or script.uses_in(*GRAPH_ONLY, *CHECKPOINTS, *TF_LAYERS, "tf.estimator"))
 
 
 def trains(script: Script) -> bool:
     methods = ("fit", "fit_generator", "train_on_batch", "get_updates", "apply_gradients", "minimize")
-    return bool(script.method_calls(*methods) or script.uses("K.get_updates"))
+    return bool(script.method_calls(*methods) or script.uses("K.get_updates", "pinned.apply_gradients"))
 
 
 def old_keras(script: Script) -> str | None:

@@ -64,7 +64,8 @@ METHODS = _table(
     (one(DATA), "run eval numpy count_params as_list compile set_weights"),
 )
 _MADE_BY = _table(
-    (one(TENSOR), "keras.layers.Input K.placeholder tf.placeholder K.learning_phase"),
+    (one(OTHER), "pinned.summary_writer"),
+    (one(TENSOR), "pinned.apply_gradients keras.layers.Input K.placeholder tf.placeholder K.learning_phase"),
     (one(TENSOR, 1) | one(RAW, 1), "K.gradients tf.gradients K.get_gradients K.get_updates"),
     (one(MODEL), "keras.models.Model keras.models.Sequential keras.models.load_model keras.models.clone_model lg.load"),
     (one(LAYER), "pinned.Merge pinned.keeping_masks pinned.carrying_outputs pinned.BatchNormalization"),

@@ -135,7 +135,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
             y_pred = self(x, training=True)
             total, own = self.objective.losses(self, y, y_pred, sample_weight)
             scaled = self.optimizer.scale_loss(tf.reduce_sum(total))
-        logs = self.objective.logs(total, own, y, y_pred, sample_weight)
+        logs = self.objective.logs(total, own, x, y, y_pred, sample_weight)
         if compiled.weights:
             self.optimizer.apply(tape.gradient(scaled, compiled.weights), compiled.weights)
         return logs
@@ -143,7 +143,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
     def test_step(self, data: Any) -> Any:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         y_pred = self(x, training=False)
-        return self.objective.logs(*self.objective.losses(self, y, y_pred, sample_weight), y, y_pred, sample_weight)
+        return self.objective.logs(*self.objective.losses(self, y, y_pred, sample_weight), x, y, y_pred, sample_weight)
 
     def _results(self, values: Any, return_dict: bool) -> Any:
         return dict(zip(self.metrics_names, values)) if return_dict else _one_or_all(values)

@@ -72,7 +72,7 @@ class Metric(keras.metrics.Mean):  # type: ignore[misc,name-defined]
         y_true = y_true[:, None] if y_true.shape.rank == 1 and y_pred.shape.rank > 1 else y_true
         values = _as_numbers(self._function(y_true, y_pred))
         if self.like == STANDALONE:
-            return weighted_mean(values, weights, mask), tf.shape(y_pred)[0]
+            return weighted_mean(values, weights, mask), tf.shape(y_true)[0]
         factors = factors_of(values, weights, mask)
         total, count = tf.reduce_sum(values * factors), tf.reduce_sum(tf.ones_like(values) * factors)
         return tf.math.divide_no_nan(total, count), count

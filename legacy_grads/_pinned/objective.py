@@ -132,9 +132,9 @@ class Objective:
             raise RequestError("The model has no loss to train by. Give compile one, or call pinned.add_loss first.")
         return sum(tf.cast(each, keras.config.floatx()) for each in terms), own
 
-    def logs(self, total: Any, own: Sequence[Any], y: Any, y_pred: Any, sample_weight: Any) -> dict[str, Any]:
+    def logs(self, total: Any, own: Sequence[Any], x: Any, y: Any, y_pred: Any, sample_weight: Any) -> dict[str, Any]:
         """The batch's value for each name, and its share in a mean over batches: 0 for a metric that keeps its own."""
-        rows = tf.shape(nest.flatten(y_pred)[0])[0]
+        rows = tf.shape(nest.flatten(x)[0])[0]
         pairs = [(tf.reduce_mean(total), rows)]
         pairs += [(each, rows if self.like == STANDALONE else 1) for each in own if len(self.outputs) > 1]
         for output, labels, value, weights in self._rows(y, y_pred, sample_weight):

@@ -70,12 +70,12 @@ def migrate(tmp_path):
 
 def test_it_records_rewrites_and_verifies_and_then_keeps_to_that_recording(migrate, tmp_path):
     done = migrate("--json", "--", "0.1")
-    result, lines = json.loads(done.stdout), TRAIN.splitlines()
+    result, lines = json.loads(done.stdout), (tmp_path / "train.py").read_text().splitlines()
     assert (done.returncode, result["ok"], result["report"]["verdict"]) == (0, True, "ok"), done.stdout
     assert "learning_rate=" in (tmp_path / "train.py").read_text()
     by_key = {key: [lines[each["line"] - 1] for each in result[key]] for key in ("findings", "executed", "seeds")}
     assert by_key == {
-        "findings": [lines[11], lines[12], lines[14]],
+        "findings": [TRAIN.splitlines()[at] for at in (11, 12, 14)],
         "executed": ["tf.sysconfig.get_lib()"],
         "seeds": ["np.random.seed(1)"],
     }

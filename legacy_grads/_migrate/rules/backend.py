@@ -75,6 +75,9 @@ def check(script: Script) -> None:
             message = "tf.keras takes this cross-entropy from the logits, as keras.ops does."
             script.report(Rule.MOVED_NAME, node, message, Replace(node, code), *imports, is_common=True)
     script.vouch(*script.uses(*(f"keras.ops.{name}" for name in _CROSSENTROPIES)))
+    for node in script.uses(*(f"K.control_flow_ops.{name}" for name in ("cond", "while_loop"))):
+        code, imports = script.reach(f"tensorflow.compat.v1.{script.name(node).last}", node)
+        script.report(Rule.MOVED_NAME, node, "The backend no longer lends its imports.", Replace(node, code), *imports)
     _check_functions(script)
     _check_settings(script)
     _check_eager_values(script)

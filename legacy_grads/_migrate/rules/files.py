@@ -57,7 +57,8 @@ def _is_hdf5(script: Script, call: ast.Call) -> bool:
 
 
 def _loading(script: Script, call: ast.Call) -> list[Edit]:
-    like = script.fact(facts.pins_training)
+    is_compiled = script.constant(script.arguments(call, _LOAD_MODEL), "compile") is not False
+    like = script.fact(facts.pins_training if is_compiled else facts.old_keras)
     if like and not script.unknown_arguments(call, _LOAD_MODEL):
         return script.call_to(f"{PINNED}.load_model", call, added={"like": f'"{like}"'})
     is_plain = len(call.args) == 1 and {each.arg for each in call.keywords} <= {"custom_objects"}

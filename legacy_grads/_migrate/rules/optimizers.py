@@ -151,19 +151,27 @@ def _check_tf1_optimizers(script: Script) -> None:
             kind, known, needed = _OF_TF1[name]
             added = {key: value for key, value in needed.items() if key not in script.arguments(call, known)}
             is_constant = all(
-                script.kinds.names(each.value) <= {DATA} for each in script.arguments(call, known).values()
+                script.kinds.names(each.value) <= {DATA, UNKNOWN if script.fact(facts.old_keras) else DATA}
+                for each in script.arguments(call, known).values()
             )
             home = f"tensorflow.keras.optimizers.{kind}"
             edits = script.call_to(home, call, keywords=known.renamed, added=added) if is_constant else []
             edits = [] if KERAS_2_2_4 in script.versions() else edits  # a second Keras in the file would blur its age
+            if is_constant and script.fact(facts.old_keras):
+                added.update({"rate_after_momentum": "True"} if name == "MomentumOptimizer" else {})
+                edits = script.call_to(f"{PINNED}.{kind}", call, keywords=known.renamed, added=added)
         script.report(Rule.OPTIMIZER_UPDATES, node, "Keras 3 takes no optimizer of TF 1, nor they its weights.", *edits)
     for call in script.method_calls("minimize", "compute_gradients", of={OPTIMIZER}):
         if OPTIMIZER in script.kinds.names(call.func.value) or script.fact(facts.is_symbolic):  # type: ignore[attr-defined]
             script.report(Rule.OPTIMIZER_UPDATES, call, "Keras 3 has no such method. Use a tape, or K.get_updates.")
+    script.vouch(*script.calls("pinned.apply_gradients"))
     users = collections.Counter(ast.dump(call.func) for call in steps)
     for call in steps:
         if not script.fact(facts.is_eager):
-            script.report(Rule.OPTIMIZER_UPDATES, call, "In eager mode this takes a step at once. Use K.get_updates.")
+            can_pin = script.fact(facts.old_keras) and users[ast.dump(call.func)] == 1  # each call has its own moments
+            edits = script.call_to(f"{PINNED}.apply_gradients", call, first="{receiver}") if can_pin else []
+            message = "In eager mode this takes a step at once. Use K.get_updates."
+            script.report(Rule.OPTIMIZER_UPDATES, call, message, *edits)
         elif users[ast.dump(call.func)] > 1 or len(call.args) + len(call.keywords) != 1:
             script.doubt(call, "An optimizer of Keras 3 serves one list of weights, and takes no step counter.")
         else:

@@ -9,7 +9,7 @@ from ..edits import Edit, EditCall
 from ..findings import Rule, Severity
 from ..kind_tables import LAZY, SESSION, TENSOR, VARIABLE, WEIGHT
 from ..known.advice import RUN
-from ..known.names import BACKEND
+from ..known.names import BACKEND, PINNED
 from ..known.signatures import signature
 from ..program import text_of
 from ..script import Script
@@ -38,6 +38,10 @@ def check(script: Script) -> None:
         if script.name(call).flavour:
             edits = [] if stays else script.call_to(f"{BACKEND}.get_session", call)
             script.report(Rule.SESSION, call, "Keras 3 has no session. That of legacy_grads.backend has run().", *edits)
+    for call in script.calls("tf.summary.FileWriter") if script.fact(facts.old_keras) else ():
+        edits = script.call_to(f"{PINNED}.summary_writer", call, dropped=[1, "graph"]) if len(call.args) < 3 else []
+        script.report(Rule.SESSION, call, "tf.summary.FileWriter fails in eager mode, where there is no graph.", *edits)
+    script.vouch(*script.calls("pinned.summary_writer"))
     for call in script.method_calls("run", of={SESSION}):
         _check_run(script, call, stays)
     for call in script.method_calls("eval", of={TENSOR, LAZY, WEIGHT, VARIABLE}):
@@ -74,6 +78,9 @@ def _is_keras_own(script: Script) -> bool:
     if not starts or not script.fact(facts.has_layers):
         return not has_options
     is_default = any(script.name(call).last == "InteractiveSession" for call in made)
+    is_only_handed_over = shared and starts == [*made, *shared] and not script.method_calls("run", of={SESSION})
+    if is_only_handed_over and not has_options:  # as for its settings, which a helper may have made
+        return not any(_follows_weights(script, call) for call in shared)
     if len(made) > 1 or (made and not (shared or is_default)) or has_options:
         return False
     program = script.program
@@ -88,6 +95,14 @@ def _is_keras_own(script: Script) -> bool:
     calls_own_code = any(call.lineno <= last and script.own.is_own_code(call) for call in own_calls)
     is_elsewhere = bool(inside) and (calls_own_code or function is not None)
     return not is_elsewhere and all(call.lineno > last for call in uses if call not in inside)
+
+
+def _follows_weights(script: Script, call: ast.Call) -> bool:
+    """A new session starts all weights anew."""
+    around = script.program.function_around
+    uses = [*script.method_calls(*_SETTING_WEIGHTS), *script.calls("keras.models.load_model", "pinned.load_weights")]
+    same_file = (each for each in uses if script.program.file_of(each) is script.program.file_of(call))
+    return any(around(each) is around(call) and each.lineno <= call.lineno for each in same_file)
 
 
 def _check_own_sessions(script: Script, stays: bool) -> None:
