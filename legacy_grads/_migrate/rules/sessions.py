@@ -7,7 +7,7 @@ import ast
 from .. import facts
 from ..edits import Edit, EditCall
 from ..findings import Rule, Severity
-from ..kind_tables import LAZY, SESSION, TENSOR, VARIABLE, WEIGHT
+from ..kind_tables import LAZY, OTHER, SESSION, TENSOR, VARIABLE, WEIGHT
 from ..known.advice import RUN
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import signature
@@ -41,7 +41,8 @@ def check(script: Script) -> None:
     for call in script.calls("tf.summary.FileWriter") if script.fact(facts.old_keras) else ():
         edits = script.call_to(f"{PINNED}.summary_writer", call, dropped=[1, "graph"]) if len(call.args) < 3 else []
         script.report(Rule.SESSION, call, "tf.summary.FileWriter fails in eager mode, where there is no graph.", *edits)
-    script.vouch(*script.calls("pinned.summary_writer"))
+    writers = script.calls("pinned.summary_writer")
+    script.vouch(*writers, *script.attributes("add_summary", "flush", "close", of={OTHER}) * bool(writers))
     for call in script.method_calls("run", of={SESSION}):
         _check_run(script, call, stays)
     for call in script.method_calls("eval", of={TENSOR, LAZY, WEIGHT, VARIABLE}):

@@ -13,6 +13,7 @@ HERE = Path(__file__).parent
 KERASES = {"keras2.2.4": "tf1.15", "tf1.15": "tf1.15", "tf2.2": "tf2.2", "tf2.10": "tf2.10", "tf2.15": "tf2.15"}
 _GRAPH, _TF_KERAS = list(KERASES)[:2], list(KERASES)[1:]
 _WRITTEN_FOR = {
+    "by_hand": ["keras2.2.4"],
     "eager": _TF_KERAS[1:],
     "files": _GRAPH,
     "freezing": _GRAPH,

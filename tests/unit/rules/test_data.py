@@ -43,3 +43,8 @@ def test_the_next_batch_of_images(check):
         "import keras\ndef f(images):\n    batches = images.flow(keras.utils.normalize(x))\n    return batches.next()\n"
     )
     check(old, old.replace("batches.next()", "next(batches)"), found=["4 moved-name crashes"])
+
+
+def test_labels_for_a_tape_stay_float32(check):
+    old = "import tensorflow as tf\ntf.GradientTape()\ntf.keras.utils.to_categorical(y)"
+    check(f"{old}\n", f'{old}.astype("float32")\n', found=["3 moved-name crashes"], era="tf2.2")
