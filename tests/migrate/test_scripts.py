@@ -16,7 +16,7 @@ SCRIPTS = {path.stem: path for folder in FOLDERS for path in sorted(folder.glob(
 FLAGGED = {
     "write_grads": ["write_grads", "summary_iterator"],
     "accumulating_optimizer": ["np.random.seed", "(Optimizer)"],
-    "actor_critic": ["np.random.seed", "tf.Session", "apply_gradients"],
+    "actor_critic": ["np.random.seed", "get_default_graph"],
     "adversarial_pair": ["np.random.seed", "get_weights"],
     "attention_tagger": ["np.random.seed", "compute_mask", "mask_zero"],
     "eager_contrib": ["tf.contrib.eager"],
@@ -25,7 +25,7 @@ FLAGGED = {
     "seeded_classifier": ["np.random.seed"],
     "slim_attack": ["slim.arg_scope", "fully_connected"],
     "variational_autoencoder": ["np.random.seed"],
-    "ddpg_agent": ["Adam(", "apply_gradients"],
+    "ddpg_agent": ["Adam(", "global_variables_initializer"],
     "jacobian_matrix": ["hessians"],
     "top_curvature": ["model.losses"],
     "trust_ratio_optimizer": ["(Optimizer)"],

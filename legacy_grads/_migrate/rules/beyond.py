@@ -47,7 +47,7 @@ def check(script: Script) -> None:
         if ".rnn_cell." in script.name(node).home:
             script.report(Rule.TF_LAYERS, node, _BY_MODULE[1][2])
     for advice, paths in REFUSING_EAGER_MODE.items():
-        for node in script.uses(*paths):
+        for node in (each for each in script.uses(*paths) if each not in script.settled):
             script.report(Rule.RAW_GRAPH, node, f"{script.name(node).path} fails in eager mode. {advice}")
     if script.fact(facts.needs_graph):
         for node in script.uses("tf.Variable"):

@@ -104,7 +104,8 @@ def _changed_by_other_files(script: Script) -> set[object]:
     program = script.program
     changed = [node for node in program.by_type[ast.Subscript] if isinstance(node.ctx, ast.Store)]
     changed += [node for node in program.by_type[ast.Attribute] if node.attr in _MUTATING and node.attr != "add"]
-    return {*program.exports.set_from_outside(), *(program.exports.origin(program, x.value) for x in changed)} - {None}
+    origins = (*program.exports.set_from_outside(), *(program.exports.origin(program, x.value) for x in changed))
+    return {each for each in origins if each is not None}
 
 
 def _in_defaults(script: Script) -> set[ast.AST]:

@@ -5,7 +5,7 @@ import pytest
     ("code", "rule"),
     [
         ("tf.get_variable('a')", "raw-graph"),
-        ("tf.summary.FileWriter('logs')", "raw-graph"),
+        ("tf.TFRecordReader()", "raw-graph"),
         ("tf.train.Saver()", "checkpoint"),
         ("tf.layers.dense(x, 1)", "tf-layers"),
         ("tf.contrib.rnn.GRUCell(1)", "tf-layers"),
