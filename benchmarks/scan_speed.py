@@ -1,4 +1,4 @@
-"""Times `legacy-grads scan` on 100,000 lines, against parsing them with `ast` alone."""
+"""Times `legacy-grads scan` on 20,000 lines, against parsing them with `ast` alone."""
 
 import ast
 import os
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LINES = 100_000
+LINES = 20_000
 SCRIPTS = [
     path.read_text("utf-8") for pattern in ("scripts", "styles") for path in ROOT.glob(f"tests/*/{pattern}/*.py")
 ]

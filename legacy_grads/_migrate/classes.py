@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import collections
-from typing import Any, Container, Iterable, Mapping, NamedTuple
+from typing import Any, Container, Mapping, NamedTuple
 
 from .kind_tables import Kinds, one
 from .program import Program
@@ -26,9 +26,13 @@ class Classes:
         self._tags = {node: f"{TAG}{at}" for at, node in enumerate(program.by_type[ast.ClassDef])}
         self._by_tag = {tag: node for node, tag in self._tags.items()}
         self.methods: dict[str, list[ast.FunctionDef]] = collections.defaultdict(list)
+        self._methods_in: dict[tuple[object, str], list[ast.FunctionDef]] = collections.defaultdict(list)
+        self._kin_by_kinds: dict[Kinds, dict[ast.ClassDef, None]] = {}
         for node in program.by_type[ast.FunctionDef]:
             if isinstance(program.parents[node], ast.ClassDef):
                 self.methods[node.name].append(node)
+                for holder in (program.parents[node], program.file_of(node)):
+                    self._methods_in[holder, node.name].append(node)
         self.stores: dict[str, set[Store]] = collections.defaultdict(set)
         for node in program.by_type[ast.Attribute] + program.by_type[ast.Name]:
             store = self.store_of(node) if isinstance(node.ctx, ast.Store) else None
@@ -64,8 +68,7 @@ class Classes:
 
     def methods_beside(self, node: ast.Attribute) -> list[ast.FunctionDef]:
         """Those of this name in its own file."""
-        file_of = self._program.file_of
-        return [each for each in self.methods.get(node.attr, ()) if file_of(each) is file_of(node)]
+        return self._methods_in.get((self._program.file_of(node), node.attr), [])
 
     def is_defined_beside(self, node: ast.Attribute) -> bool:
         return bool(self.stores_for(node, frozenset()) or self.methods_beside(node))
@@ -73,7 +76,7 @@ class Classes:
     def methods_for(self, node: ast.Attribute, receiver: Kinds) -> list[ast.FunctionDef]:
         """Those of this name that an object of these kinds may have."""
         kin = self._kin_of(receiver) if node.attr in self.methods else ()
-        found = (each for each in self.methods.get(node.attr, ()) if self._program.parents[each] in kin)
+        found = (each for owner in kin for each in self._methods_in.get((owner, node.attr), ()))
         return [each for each in found if self._program.file_of(each) in self._near(node)] if kin else []
 
     def stores_for(self, node: ast.Attribute, receiver: Kinds) -> list[Store]:
@@ -90,7 +93,10 @@ class Classes:
     def _near(self, node: ast.AST) -> Container[Program]:
         return self._companions[self._program.file_of(node)]
 
-    def _kin_of(self, receiver: Iterable[tuple[str, int]]) -> set[ast.ClassDef]:
+    def _kin_of(self, receiver: Kinds) -> dict[ast.ClassDef, None]:
         """`self` may be of a subclass, so those count too, with all their bases."""
-        classes = (self._by_tag[kind] for kind, depth in receiver if not depth and kind in self._by_tag)
-        return {each for node in classes for each in self._kin[node]}
+        if receiver not in self._kin_by_kinds:
+            classes = (self._by_tag[kind] for kind, depth in receiver if not depth and kind in self._by_tag)
+            kin = {each for node in classes for each in self._kin[node]}
+            self._kin_by_kinds[receiver] = dict.fromkeys(sorted(kin, key=self._tags.__getitem__))
+        return self._kin_by_kinds[receiver]

@@ -36,6 +36,7 @@ class Exports:
         self._packages: set[Path] = set()
         self._origins: dict[ast.AST, Origin] = {}
         self._followed: dict[Bound, Origin] = {}
+        self._sources: dict[Bound, Origin] = {}
         self._offered: dict[Program, Any] = {}
         self._set_from_outside: set[Origin] | None = None
         self._known_needs: tuple[dict[Bound, list[tuple[Program, ImportedName]]], set[Bound]] | None = None
@@ -64,6 +65,12 @@ class Exports:
 
     def _imported(self, bound: Bound) -> Origin:
         """What a name is imported as, if it is not bound anew. A stand-in in an `except` does not count."""
+        if bound not in self._sources:
+            self._sources[bound] = None  # imports may go round in a circle
+            self._sources[bound] = self._find_source(bound)
+        return self._sources[bound]
+
+    def _find_source(self, bound: Bound) -> Origin:
         program = bound.scope.program
         if isinstance(bound.bindings[0], ast.AST):
             return None
@@ -182,7 +189,7 @@ class Exports:
     def _needs(self) -> tuple[dict[Bound, list[tuple[Program, ImportedName]]], set[Bound]]:
         if self._known_needs is None:
             importers, read = collections.defaultdict(list), set()
-            for program in self._files:
+            for program in self._files if len(self._files) > 1 else ():
                 for imported in program.imports:
                     source = self.of_import(program, imported)
                     if isinstance(source, Bound):

@@ -25,11 +25,11 @@ class Flows:
         self._readers: dict[Hashable, set[int]] = collections.defaultdict(set)
         self._reader: int | None = None
         self._final: dict[ast.AST, Kinds] | None = None
-        self._dispatched: list[ast.Call] = []  # those whose method depends on the class of their object
+        self._dispatched: dict[ast.Call, list[ast.FunctionDef]] = {}  # the methods that the class of its object has
         self._collect()
         self._solve()
-        for call in self._dispatched:
-            own.add_callees(call, self._methods_called(call))
+        for call, methods in self._dispatched.items():
+            own.add_callees(call, methods)
 
     def _of(self, node: ast.AST) -> Kinds:
         if self._final is None:
@@ -130,33 +130,31 @@ class Flows:
             methods = (x for owner in self._own.classes.lineage(each) for x in owner.body)
             callees += [x for x in methods if isinstance(x, ast.FunctionDef) and x.name == "__init__"][:1]
         for callee in callees:
-            self._pass_to(callee, call, lambda: True)
-        if isinstance(function, ast.Attribute) and not self._program.name(function):
-            others = [each for each in self._own.methods.get(function.attr, ()) if each not in callees]
-            self._dispatched += [call] if others else []
-            for method in others:
-                self._pass_to(method, call, functools.partial(self._calls, call, method))
+            self._pass_to(callee, call)
+        if getattr(function, "attr", None) in self._own.methods and not self._program.name(function):
+            self._dispatched[call] = []
+            self._flows.append((None, functools.partial(self._dispatch, call)))
         return callees
 
-    def _methods_called(self, call: ast.Call) -> list[ast.FunctionDef]:
-        """By the class of its object, beyond those that its name alone shows."""
+    def _dispatch(self, call: ast.Call) -> Kinds:
+        """Passes the arguments to the methods of each class that the object turns out to be of."""
         function: Any = call.func
-        methods = self._own.classes.methods_for(function, self._of(function.value))
-        return [each for each in methods if each not in self._own.callees(call)]
+        for method in self._own.classes.methods_for(function, self._of(function.value)):
+            if method not in self._dispatched[call] and method not in self._own.named_callees(call):
+                self._dispatched[call].append(method)
+                self._pass_to(method, call)
+        return NOTHING
 
-    def _calls(self, call: ast.Call, method: ast.FunctionDef) -> bool:
-        return method in self._methods_called(call)
-
-    def _pass_to(self, callee: Any, call: ast.Call, is_called: Callable[[], bool]) -> None:
+    def _pass_to(self, callee: Any, call: ast.Call) -> None:
         parameters = callee.args.args[self._own.is_method(callee) :]
         by_name = {each.arg: each for each in parameters + callee.args.kwonlyargs}
         pairs = [*zip(parameters, call.args), *((by_name.get(each.arg), each.value) for each in call.keywords)]
         is_spread = any(isinstance(each, ast.Starred) for each in call.args) or any(not k.arg for k in call.keywords)
         for parameter in parameters if is_spread else ():
-            self._bind(parameter, lambda: one(UNKNOWN) if is_called() else NOTHING)
+            self._bind(parameter, lambda: one(UNKNOWN))
         for parameter, value in pairs:
             if parameter is not None:
-                self._bind(parameter, lambda value=value: self._of(value) if is_called() else NOTHING)  # type: ignore[misc]
+                self._bind(parameter, self._source(value))
 
     def _declare_parameters(self, function: Any, is_called: bool) -> None:
         arguments = function.args
@@ -185,8 +183,9 @@ class Flows:
         while pending:
             self._reader, _ = pending.popitem(last=False)
             slot, source = self._flows[self._reader]
-            before = self._slots.get(slot, NOTHING)
+            before, count = self._slots.get(slot, NOTHING), len(self._flows)
             after = before | source()
+            pending.update(dict.fromkeys(range(count, len(self._flows))))
             if after != before:
                 self._slots[slot] = after
                 pending.update(dict.fromkeys(self._readers[slot]))

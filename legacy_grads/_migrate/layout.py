@@ -145,6 +145,7 @@ def _texts_in(node: ast.AST, values: dict[str, ast.AST]) -> Iterator[str]:
 class _Finder:
     def __init__(self, given: Sequence[Path]) -> None:
         self._file_at = functools.lru_cache(maxsize=None)(_file_at)
+        self._given = set(given)
         self._cwd = _real(Path())
         # The folders that the given files could be imported from, by the first word of such an import.
         self._homes: dict[str, set[Path]] = collections.defaultdict(set)
@@ -174,7 +175,7 @@ class _Finder:
     def _home_of(self, real: Path, wishes: _Wishes, parts: list[str], names: list[str]) -> Path | None:
         def has_it(folder: Path) -> bool:
             found = [self._file_at(folder.joinpath(*parts, *more)) for more in ([], *([name] for name in names))]
-            return any(each is not None and each != real for each in found)
+            return any(each is not None and each != real and self._is_the_projects(each) for each in found)
 
         if parts[0] in ("keras", "tensorflow", "tf_keras", "legacy_grads") or parts[0] in sys.builtin_module_names:
             return None
@@ -185,13 +186,16 @@ class _Finder:
             return None
         around = list(real.parents)
         added = [Path(os.path.normpath(base / each)) for each in wishes.folders for base in (*around[:3], self._cwd)]
-        added = [each for each in added if not any(part.endswith("-packages") for part in each.parts)]
         # What else is on the path is not written down, but a project that runs has its own folders there.
         outer = [each for each in around if any(_is_within(each, top) for top in (self._top, self._cwd))]
         outer.sort(key=lambda each: self._file_at(each / "__init__") is not None)  # a package is seldom on it
         found = next(filter(has_it, [*added, *outer, *(around[:3] if wishes.folders else ())]), None)
         others = [] if found else list(filter(has_it, self._homes.get(parts[0], ())))
         return others[0] if len(others) == 1 else found
+
+    def _is_the_projects(self, real: Path) -> bool:
+        """An installed package is read only if it was named."""
+        return real in self._given or not any(part.endswith("-packages") for part in real.parts)
 
     def _top_of(self, real: Path) -> Path:
         """The outermost package around a file, or the file."""

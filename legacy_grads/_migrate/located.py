@@ -70,7 +70,7 @@ def located(path: Path, script: Script, finding: Finding, lines: list[str]) -> L
         is_common=finding.is_common,
         subject=_subject(script, node) if is_unknown else "",
         change=finding.change and finding.change.id,
-        run_at=_run_at(script, node) if is_unknown else None,
+        run_at=_run_at(script, node, lines) if is_unknown else None,
     )
 
 
@@ -90,7 +90,7 @@ def _subject(script: Script, node: ast.AST) -> str:
     return _subject(script, around) if isinstance(around, ast.Call) else "other code"
 
 
-def _run_at(script: Script, node: Any) -> tuple[int, bool] | None:
+def _run_at(script: Script, node: Any, lines: list[str]) -> tuple[int, bool] | None:
     """None where Python may run the line and yet pass over the node."""
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         return None  # to define it is not to run it
@@ -99,13 +99,11 @@ def _run_at(script: Script, node: Any) -> tuple[int, bool] | None:
         if isinstance(parent, ast.Lambda) and child is parent.body:
             others = (each for each in ast.walk(script.program.statement_of(parent)) if isinstance(each, ast.Lambda))
             return (node.lineno, True) if sum(each.lineno <= node.lineno for each in others) == 1 else None
+        if isinstance(child, ast.stmt):
+            is_first_on_its_line = not lines[child.lineno - 1].encode()[: child.col_offset].strip()  # not `if a: f()`
+            return (node.lineno, False) if is_first_on_its_line else None
         if _may_skip(parent, child):
             return None
-        if isinstance(child, ast.stmt):
-            before = (each for each in ast.iter_child_nodes(parent) if not isinstance(each, ast.stmt))
-            heads = [parent, *(part for each in before for part in ast.walk(each) if isinstance(part, ast.expr))]
-            is_on_the_head = any(getattr(each, "lineno", 0) == node.lineno for each in heads)  # as in `if a: f()`
-            return None if is_on_the_head else (node.lineno, False)
         child = parent
     return None
 

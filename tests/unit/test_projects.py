@@ -177,6 +177,11 @@ def test_keras_2_is_asked_for_though_tf_comes_from_another_file(project):
     assert found == ["a.py:2 needs-keras2"]
 
 
+def test_installed_packages_beside_a_named_one_are_not_read(project):
+    files = {"site-packages/mine/__init__.py": "import keras, other\n", "site-packages/other.py": OLD_K}
+    assert project(files, "migrate site-packages/mine") == []
+
+
 def test_one_odd_use_among_many_in_other_files_still_counts(project):
     plain = "import keras\n" + "keras.layers.Input((2,), dtype='float32')\n" * 5
     files = {f"part_{at}.py": plain for at in range(10)}

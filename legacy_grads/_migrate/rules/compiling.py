@@ -193,11 +193,15 @@ def _check_loss_functions(script: Script) -> None:
             script.vouch(node)
 
 
+def _paths_used(script: Script) -> list[str]:
+    return sorted({name.path for _, name in script.references if name.is_framework})
+
+
 def _check_logits(script: Script) -> None:
     """Newer Keras takes a cross-entropy from the logits, whichever activation followed them."""
 
     def mentions(*words: str) -> list[ast.expr]:
-        uses = [node for node in script.uses_in("K", "keras", "pinned", "tf") if script.name(node).last in words]
+        uses = script.uses(*(path for path in script.whole.fact(_paths_used) if path.rpartition(".")[2] in words))
         return uses + [node for word in words for node in script.strings.get(word, ())]
 
     binary = mentions("binary_crossentropy", "BinaryCrossentropy")
