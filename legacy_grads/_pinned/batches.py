@@ -160,7 +160,7 @@ class Stream:
         elif steps is None and not isinstance(source, tf.data.Dataset):
             raise RequestError("A generator has no length. Give the number of steps.")
         else:
-            self._batches = iter(source) if isinstance(source, tf.data.Dataset) else iter(source.__next__, None)
+            self._batches = iter(source) if isinstance(source, tf.data.Dataset) else map(next, itertools.repeat(source))
         self.steps = None if steps is None else int(np.ceil(steps))
 
     def epoch(self) -> Iterator[Any]:

@@ -25,7 +25,7 @@ class _Watching(keras.callbacks.Callback):  # type: ignore[misc,name-defined]
         super().__init__()
         self.monitor, self.verbose = monitor, verbose
         self._sign = 1 if _resolved(mode, monitor) == "max" else -1
-        self.best = -self._sign * np.inf
+        self.best, self.monitor_op = -self._sign * np.inf, np.greater if self._sign > 0 else np.less
 
     def _improves(self, logs: dict[str, Any], margin: float = 0) -> bool | None:
         """None if the value is not logged."""

@@ -10,6 +10,7 @@ import numpy as np
 from .._keras.families import like_stock
 from .._keras.layer_tree import tf_variable
 from .._tensorflow.core import tf
+from ..errors import RequestError
 from . import freezing, keras3, loops, training
 from .layers import BatchNormalization, ScaledActivity
 from .objective import Objective
@@ -26,18 +27,17 @@ def compile(model: Any, *args: Any, like: str = STANDALONE, **options: Any) -> A
     """`model.compile(...)` of Keras 2.2.4, or with `like="tf1.15"` of that tf.keras."""
     if isinstance(model, keras.Model):  # an agent of the user's may have such a method too
         version_like(like)
-        if not isinstance(model, OldTraining):
-            stock: Any = type(model)
-            model.__class__ = _with_old_training(stock)
-        vars(model)["_like"] = like
+        stock: Any = vars(type(model)).get("_stock", type(model))
+        model.__class__ = _with_old_training(stock, like)
     return model.compile(*args, **options)
 
 
 @functools.lru_cache(maxsize=None)
-def _with_old_training(cls: Any) -> Any:
+def _with_old_training(cls: Any, like: str) -> Any:
     """Under the name of the class, by which a saved model refers to it. The user's own methods come first."""
     bases = (OldTraining,) if cls is keras.Model else (cls, OldTraining)
-    return type(cls)(cls.__name__, bases, {"__module__": cls.__module__, "__qualname__": cls.__qualname__})
+    members = {"__module__": cls.__module__, "__qualname__": cls.__qualname__, "_stock": cls, "_like": like}
+    return type(cls)(cls.__name__, bases, members)
 
 
 class _Compiled:
@@ -81,10 +81,17 @@ def _one_or_all(values: Any) -> Any:
 
 
 class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
-    objective = property(lambda self: self._as_compiled.objective)
-    metrics_names = property(lambda self: list(self.objective.names))
+    _as_compiled: Any = None  # a clone has this class before it is compiled
+    metrics_names = property(lambda self: list(self.get_objective().names) if self.compiled else [])
     trainable_weights = trainable_variables = property(freezing.trained_weights)
-    _collected_trainable_weights = property(lambda self: self._as_compiled.weights)  # as Keras 2 calls them
+    _collected_trainable_weights = property(
+        lambda self: self._as_compiled and self._as_compiled.weights
+    )  # as Keras 2 calls them
+
+    def get_objective(self) -> Any:
+        if self._as_compiled is None:
+            raise RequestError("The model is not compiled. Call pinned.compile(model, ...) first.")
+        return self._as_compiled.objective
 
     @property
     def non_trainable_weights(self) -> list[Any]:
@@ -119,7 +126,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
     ) -> Any:
-        return tf.reduce_sum(self.objective.losses(self, y, y_pred, sample_weight)[0])
+        return tf.reduce_sum(self.get_objective().losses(self, y, y_pred, sample_weight)[0])
 
     @like_stock
     def train_step(self, data: Any) -> Any:
@@ -133,9 +140,9 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         with freezing.flags_set(compiled.norms), tf.GradientTape() as tape:
             tape.watch([tf_variable(each) for each in compiled.weights])
             y_pred = self(x, training=True)
-            total, own = self.objective.losses(self, y, y_pred, sample_weight)
+            total, own = self.get_objective().losses(self, y, y_pred, sample_weight)
             scaled = self.optimizer.scale_loss(tf.reduce_sum(total))
-        logs = self.objective.logs(total, own, x, y, y_pred, sample_weight)
+        logs = self.get_objective().logs(total, own, x, y, y_pred, sample_weight)
         if compiled.weights:
             self.optimizer.apply(tape.gradient(scaled, compiled.weights), compiled.weights)
         return logs
@@ -143,15 +150,17 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
     def test_step(self, data: Any) -> Any:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         y_pred = self(x, training=False)
-        return self.objective.logs(*self.objective.losses(self, y, y_pred, sample_weight), x, y, y_pred, sample_weight)
+        return self.get_objective().logs(
+            *self.get_objective().losses(self, y, y_pred, sample_weight), x, y, y_pred, sample_weight
+        )
 
     def _results(self, values: Any, return_dict: bool) -> Any:
         return dict(zip(self.metrics_names, values)) if return_dict else _one_or_all(values)
 
     def _on_batch(self, batch: Any, trains: bool, reset_metrics: bool, return_dict: bool) -> Any:
-        values = self.objective.reported(*loops.step(self, batch, trains=trains))
+        values = self.get_objective().reported(*loops.step(self, batch, trains=trains))
         if reset_metrics:
-            self.objective.reset_metrics()
+            self.get_objective().reset_metrics()
         return self._results(values, return_dict)
 
     def train_on_batch(

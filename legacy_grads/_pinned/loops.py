@@ -33,12 +33,12 @@ class Feed:
         workers: int = 1,
     ) -> None:
         self._model, self._class_weight, self._shuffle = model, class_weight, shuffle
-        self.is_standalone = version_like(model.objective.like).is_standalone
+        self.is_standalone = version_like(model.get_objective().like).is_standalone
         self.arrays: Batch | None = None
         self.batch_size: int | None = None
         self.steps: int | None = steps
         if not isinstance(data, Batch) and data[0] is None:
-            data = [drawn_for(model.inputs or (), model.objective.targets)]
+            data = [drawn_for(model.inputs or (), model.get_objective().targets)]
         if not isinstance(data, Batch) and batches.is_stream(data[0]):
             self._stream = Stream(data[0], steps, shuffle=bool(shuffle), workers=workers)
             self.steps = self._stream.steps
@@ -66,8 +66,8 @@ def _parts(batch: Any) -> Sequence[Any]:
 
 
 def labelled(model: Any, data: Sequence[Any], class_weight: Any = None) -> Batch:
-    multiplies = not version_like(model.objective.like).is_standalone
-    return batches.labelled(model, model.objective.outputs, data, class_weight, multiplies)
+    multiplies = not version_like(model.get_objective().like).is_standalone
+    return batches.labelled(model, model.get_objective().outputs, data, class_weight, multiplies)
 
 
 def usual_batch_size(model: Any) -> int:
@@ -86,7 +86,7 @@ class _Pass:
     """The means of one epoch of training, or of one evaluation."""
 
     def __init__(self, model: Any) -> None:
-        self._objective, self._own, self.count = model.objective, Means(), 0
+        self._objective, self._own, self.count = model.get_objective(), Means(), 0
         self._objective.reset_metrics()
 
     def add(self, values: Any, shares: Any, *, is_one_step: bool = False) -> Any:

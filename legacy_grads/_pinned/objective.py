@@ -15,7 +15,7 @@ from .._values.names import unused
 from ..errors import RequestError
 from . import keras3
 from .metrics import Metric, metric_for, stock_name
-from .training import Loss
+from .training import Loss, is_averaging
 from .versions import STANDALONE
 
 keras = keras3.load()
@@ -190,11 +190,12 @@ def _metrics_of(given: Any, names: Sequence[str], at: int) -> list[Any]:
 def _loss_for(given: Any, like: str) -> Any:
     if isinstance(given, Loss):
         given = given.given
-    return given if given is None or isinstance(given, keras.losses.Loss) else Loss(stock_name(given), like)
+    has_own_reduction = isinstance(given, keras.losses.Loss) and not is_averaging(given)
+    return given if given is None or has_own_reduction else Loss(stock_name(given), like)
 
 
 def _name_of(loss: Any) -> str:
     """That of a stock loss. One of the user's own never chose the kind of accuracy, whatever it was called."""
-    function = getattr(loss, "function", None) or getattr(loss, "fn", None)
+    function = getattr(getattr(loss, "given", loss), "fn", None) or getattr(loss, "function", None)
     is_stock = (getattr(function, "__module__", None) or "").startswith(("keras.", "legacy_grads."))
     return getattr(function, "__name__", "") if is_stock else ""

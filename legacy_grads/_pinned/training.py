@@ -32,6 +32,8 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         self._counts_zeros = not changes.ZERO_SAMPLE_WEIGHTS.applies_to(version_like(like))
         find = by_name if like == STANDALONE else of_tf_keras
         self.function = find(function) if isinstance(function, str) else function
+        if is_averaging(function):
+            self.function = function.call
         super().__init__(name=getattr(self.function, "__name__", "loss").strip("<>"))
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
@@ -54,6 +56,11 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         if isinstance(saved, dict) and saved.get("module") == by_name.__module__:  # as the first release wrote it
             return cls(saved["config"])
         return cls(keras3.function_from(saved), config.get("like", STANDALONE))
+
+
+def is_averaging(function: Any) -> bool:
+    """Whether it is a loss object of Keras 3 that takes a mean, which counts masked steps otherwise."""
+    return isinstance(function, keras.losses.Loss) and function.reduction == "sum_over_batch_size"
 
 
 def _awaited(value: Any) -> Any:

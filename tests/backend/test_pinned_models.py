@@ -153,3 +153,28 @@ def test_images_change_as_keras_preprocessing_changed_them(keras):
         rotation_range=30, width_shift_range=0.3, height_shift_range=0.1, shear_range=20, zoom_range=0.3
     )
     np.testing.assert_allclose(next(generator.flow(recorded["given"])), recorded["changed"], atol=1e-5)
+
+
+def test_a_clone_predicts_and_trains_once_it_is_compiled(keras):
+    given = keras.Input((3,))
+    model = keras.Model(given, keras.layers.Dense(1)(given))
+    pinned.compile(model, "sgd", "mse")
+    clone = keras.models.clone_model(model)
+    clone.set_weights(model.get_weights())
+    np.testing.assert_array_equal(clone.predict(X), model.predict(X))
+    with pytest.raises((RequestError, ValueError), match="compile"):
+        clone.fit(X, Y)
+    pinned.compile(clone, "sgd", "mse")
+    assert clone.train_on_batch(X, Y) == model.train_on_batch(X, Y)
+
+
+def test_a_loss_object_of_tf_keras_counts_masked_steps_as_zeros(keras):
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Embedding(5, 2, "ones", mask_zero=True)])
+    pinned.compile(model, "sgd", keras.losses.MeanSquaredError(), like="tf1.15")
+    assert model.test_on_batch(WORDS, np.zeros((4, 3, 2))) == pytest.approx(np.mean(WORDS != 0))
+
+
+def test_a_generator_of_bare_arrays_gives_up_only_the_batches_that_are_used(keras):
+    model, rows = small(keras), (X[at : at + 2] for at in range(0, 6, 2))
+    np.testing.assert_allclose(pinned.predict_generator(model, rows, 2), model.predict(X[:4]), 1e-6)
+    assert len(list(rows)) == 1
