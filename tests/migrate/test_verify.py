@@ -31,6 +31,8 @@ try:
     tf.sysconfig.get_compile_flags(1)
 except TypeError:
     pass
+model.save_weights("weights.hdf5")
+model.load_weights("weights.hdf5")
 model.fit(np.random.randn(8, 3), np.random.randn(8, 1), batch_size=2, nb_epoch=5)
 """
 NET = """\
@@ -72,7 +74,7 @@ def test_it_records_rewrites_and_verifies_and_then_keeps_to_that_recording(migra
     done = migrate("--json", "--", "0.1")
     result, lines = json.loads(done.stdout), (tmp_path / "train.py").read_text().splitlines()
     assert (done.returncode, result["ok"], result["report"]["verdict"]) == (0, True, "ok"), done.stdout
-    assert "learning_rate=" in (tmp_path / "train.py").read_text()
+    assert "pinned.save_weights" in (tmp_path / "train.py").read_text() and not (tmp_path / "weights.hdf5").exists()
     by_key = {key: [lines[each["line"] - 1] for each in result[key]] for key in ("findings", "executed", "seeds")}
     assert by_key == {
         "findings": [TRAIN.splitlines()[at] for at in (11, 12, 14)],

@@ -16,6 +16,14 @@ def check(script: Script) -> None:
             if "batch_input_shape" in given:
                 edit = EditCall(call, keywords={"batch_input_shape": "batch_shape"})
                 script.report(Rule.MOVED_NAME, call, "batch_input_shape is now batch_shape.", edit)
+            elif {"shape", "batch_shape"} <= {each.arg for each in call.keywords}:
+                message = "Input takes only one of shape and batch_shape, and batch_shape was the one that counted."
+                is_given = all(
+                    script.program.constant(x.value) is not None for x in call.keywords if x.arg == "batch_shape"
+                )
+                script.report(
+                    Rule.MOVED_NAME, call, message, EditCall(call, dropped=["shape" if is_given else "batch_shape"])
+                )
         elif set(given) - {"input_shape"}:
             message = "A layer takes no batch size now. Start the Sequential with Input(batch_shape=...)."
             was_settled = call in script.settled

@@ -99,7 +99,9 @@ def _check_options(script: Script, call: ast.Call, arguments: dict[str, Argument
     if script.constant(arguments, "epsilon", 0) is None:
         script.report(Rule.MOVED_NAME, call, "epsilon cannot be None.", EditCall(call, dropped=["epsilon"]))
     if "clipnorm" in arguments and "clipvalue" in arguments:
-        script.report(Rule.CLIPPING, call, "Keras 3 takes only one of clipnorm and clipvalue.")
+        script.report(
+            Rule.CLIPPING, call, "Keras 3 takes only one of clipnorm and clipvalue. A pinned optimizer takes both."
+        )
     elif not {"clipnorm", "clipvalue"}.isdisjoint(arguments) and script.uses("keras.layers.Embedding"):
         message = "Keras 3 clips the gradient of an Embedding before it adds up the rows of a repeated word."
         script.changed(changes.EMBEDDING_CLIPPING, call, message, rule=Rule.CLIPPING)

@@ -30,7 +30,10 @@ def check(script: Script) -> None:
         script.changed(changes.SEEDS if shuffles or draws else changes.NUMPY_SEEDS, call, _MESSAGE)
     for call in script.calls("random.seed"):
         script.changed(
-            changes.SEEDS, call, "Keras 3 draws its seeds from Python's generator, so later draws from it differ."
+            changes.SEEDS,
+            call,
+            "Keras 3 draws its seeds from Python's generator, so later draws from it differ. Draw from a "
+            "random.Random(seed) of your own.",
         )
     for keyword in script.fact(facts.keywords).get("seed", ()):
         seeded = script.program.parents[keyword]

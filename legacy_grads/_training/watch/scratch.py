@@ -41,6 +41,7 @@ _METHODS = {
 _FUNCTIONS = {
     "keras": ({"save_model": 1, "save_weights": 1, "export_saved_model": 1}, {"load_model": 0, "load_weights": 1}),
     "_run.standalone": ({"save_model": 1}, {"load_model": 0}),
+    "_pinned.files": ({"save": 1, "save_weights": 1}, {"load_model": 0, "load_weights": 1}),
     "python.saved_model.save": ({"save": 1, "save_and_return_nodes": 1}, {}),
     "python.saved_model.load": ({}, {"load_partial": 0, "load_internal": 0, "parse_saved_model": 0}),
     "summary_ops_v2": ({"create_file_writer": 0, "create_file_writer_v2": 0}, {}),

@@ -53,8 +53,9 @@ class Watch:
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
         self._cover_classes()
-        if "tf_keras" not in sys.modules:
-            sys.meta_path.insert(0, AfterImport("tf_keras", self._cover_classes))
+        for module in ("tf_keras", "legacy_grads._pinned.files"):
+            if module not in sys.modules:
+                sys.meta_path.insert(0, AfterImport(module, self._cover_classes))
 
     def _cover_classes(self) -> None:
         for name, module in library_modules():

@@ -47,3 +47,11 @@ def test_in_a_loop_the_first_cannot_be_told(check):
         found=["4 moved-name crashes"],
         left=["4 moved-name crashes", "4 unverified unknown"],
     )
+
+
+def test_an_input_takes_one_shape(check):
+    check(
+        "import keras\nkeras.Input(shape=(2, 2), batch_shape=(2, 2))\n",
+        "import keras\nkeras.Input(batch_shape=(2, 2))\n",
+        found=["2 moved-name crashes"],
+    )
