@@ -6,7 +6,7 @@ from typing import Mapping, NamedTuple, Sequence
 
 from .._changes import Change
 from .._changes.versions import TF_1_15, Version
-from .records import MOVES, UPDATE, Check, Facts, OptimizerFacts, Weight
+from .records import GRADIENT, MOVES, UPDATE, Check, Facts, OptimizerFacts, Weight
 
 _NO_OPTIMIZER = OptimizerFacts("", "", {}, {}, 0)
 
@@ -44,14 +44,21 @@ class Evidence(NamedTuple):
 
     def updates(self) -> list[Check]:
         """Those that an optimizer made of gradients that agree."""
-        return [each for each in self.failing if each.phase == UPDATE and not each.may_be_rounding and self.old.kind]
+        unlike = {each.key for each in self.failing if each.phase == GRADIENT}
+        updates = (each for each in self.failing if each.phase == UPDATE and each.key not in unlike)
+        return [each for each in updates if not each.may_be_rounding and self.old.kind]
 
     def sparse_updates(self) -> list[Check]:
         """If no others differ."""
         return self.updates() if all(each.key in self.old.facts.sparse for each in self.updates()) else []
 
     def statistics(self) -> list[Check]:
-        return [each for each in self.failing if each.phase == UPDATE and "moving_" in each.key.rpartition("/")[2]]
+        """Those of layers that have no pin."""
+        moved = (each for each in self.failing if each.phase == UPDATE and "moving_" in each.key.rpartition("/")[2])
+        return [each for each in moved if "like" not in self._new_layer_of(each.key)]
+
+    def _new_layer_of(self, key: str) -> Mapping[str, object]:
+        return self.new.facts.layers.get(self.new.weights[key].layer, {}) if key in self.new.weights else {}
 
     def lone_moves(self, side: str) -> list[tuple[Check, Weight]]:
         """The weights that only this side moves, each with the new side's record of it."""

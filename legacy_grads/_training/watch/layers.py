@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..._keras.families import class_name, is_stock
 from . import callers
 
-_SETTINGS = ("trainable", "momentum", "compute_dtype")
+_SETTINGS = ("like", "trainable", "momentum", "compute_dtype")
 
 
 class Made(NamedTuple):
