@@ -8,7 +8,6 @@ from .reasons import (
     NO_CAUSE,
     NO_GRADIENT,
     NOT_IN_FILES,
-    NOT_RESTORED,
     ON_KERAS_2,
     UNVERIFIED,
 )
@@ -67,9 +66,9 @@ HARD_SIGMOID = Change(
 SELU_AT_ZERO = Change(
     "selu_at_zero",
     TF_1,
-    "The slope of selu at exactly 0 went from 1.758 to 1.051. That shows where zeros meet a bias that starts at 0.",
+    "The slope of Keras's selu at exactly 0 went from 1.758 to 1.051. That shows where zeros meet a bias of 0.",
     Source(KERAS_2_2_4, "activations.py", "selu"),
-    Skips(run=NOT_RESTORED),
+    Skips(),
     pin="pinned.selu",
 )
 

@@ -11,8 +11,9 @@ from .reasons import (
     NOT_RESTORED,
     ON_KERAS_2,
     ONLY_MIGRATE,
+    UNVERIFIED,
 )
-from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, TF_2_15, TF_KERAS, up_to
+from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, TF_2_10, TF_2_15, TF_KERAS, up_to
 
 TRAINABLE_AFTER_COMPILE = Change(
     "trainable_after_compile",
@@ -163,11 +164,19 @@ ACCURACY_KIND = Change(
 WATCHING_CALLBACKS = Change(
     "watching_callbacks",
     up_to(TF_2_2),
-    "EarlyStopping restored the best weights only when it stopped the training, and a callback took a monitor with "
-    "acc in its name for one that should rise. Keras 3 always restores them, and refuses a name that it does not know.",
+    "EarlyStopping could stop after the first epoch, and took its baseline for the best value so far. A callback took "
+    "a monitor with acc in its name for one that should rise; Keras 3 refuses a name that it does not know.",
     Source(KERAS_2_2_4, "callbacks.py", "EarlyStopping"),
-    Skips(parity=NO_GRADIENT, run=NOT_RESTORED, load=NOT_IN_FILES),
+    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
     pin="pinned.EarlyStopping",
+)
+
+BEST_WEIGHTS = Change(
+    "best_weights",
+    up_to(TF_2_10),
+    "EarlyStopping restored the best weights only when it stopped the training. Now it always does.",
+    Source(TF_2_10, "callbacks.py", "EarlyStopping"),
+    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
 )
 
 SEEDS = Change(
@@ -185,6 +194,14 @@ NUMPY_SEEDS = Change(
     "Standalone Keras draws its seeds from NumPy, so np.random.seed alone fixes its weights and its dropout.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "random_uniform"),
     Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+)
+
+DROPOUT_SEEDS = Change(
+    "dropout_seeds",
+    up_to(TF_2_2),
+    "Each op of a Dropout with a seed had that very seed. Later the seed goes up by one with each call.",
+    Source(TF_2_2, "keras/layers/core.py", "Dropout"),
+    Skips(parity=NO_GRADIENT, migrate=UNVERIFIED, load=NOT_IN_FILES),
 )
 
 GRAPH_SEEDS = Change(

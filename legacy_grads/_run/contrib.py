@@ -9,7 +9,7 @@ import types
 from typing import Any
 
 from . import stock
-from .facade import Facade, GoneAttribute, GoneImport, table
+from .facade import Facade, GoneAttribute, GoneImport, overlay, table
 
 _ROOT = "tensorflow.contrib"
 # Modules with the same functions under the same names.
@@ -24,6 +24,17 @@ _HOMES = {
     "framework.nest": ("tensorflow.python.util.nest",),
     "compiler.jit": ("tensorflow.python.compiler.xla.jit",),
     "tensorboard.plugins.projector": ("tensorboard.plugins.projector",),
+}
+_REBUILT = f"{__package__}.rebuilt"
+# Whole modules of ours, under each of their old paths.
+_OURS = {
+    f"{package}.{path}": f"{_REBUILT}.{home}"
+    for package in ("learn", "learn.python.learn")
+    for home, paths in {
+        "mnist_datasets": ("datasets.mnist", "datasets.base"),
+        "vocabulary": ("preprocessing", "preprocessing.text", "preprocessing.categorical_vocabulary"),
+    }.items()
+    for path in paths
 }
 _PACKAGES = {"tf_slim": "tf-slim", "tensorboard": "tensorboard"}
 # Names that core TensorFlow has, but not as the same public object.
@@ -42,6 +53,8 @@ _MOVED = {
     "framework.list_variables": "tensorflow.train:list_variables",
     "framework.load_variable": "tensorflow.train:load_variable",
     "framework.get_name_scope": "tensorflow:get_current_name_scope",
+    "opt.ScipyOptimizerInterface": f"{_REBUILT}.scipy_optimizer:ScipyOptimizerInterface",
+    "training.HParams": f"{_REBUILT}.hyperparameters:HParams",
     "rnn.LayerRNNCell": f"{stock.SOURCE}.layers.rnn.legacy_cells:LayerRNNCell",
 }
 _INSTEAD = {
@@ -63,13 +76,13 @@ _INSTEAD = {
     "losses": "tf.losses",
     "metrics": "tf.metrics",
     "model_pruning": "tensorflow_model_optimization",
-    "opt": "tf.keras.optimizers; for ScipyOptimizerInterface, scipy.optimize.minimize with jac=True",
+    "opt": "tf.keras.optimizers",
     "quantize": "tensorflow_model_optimization",
     "rnn": "tf.nn.rnn_cell or tf.keras.layers.RNN",
     "seq2seq": "tensorflow_addons.seq2seq",
     "summary": "tf.compat.v2.summary",
     "tensor_forest": "tensorflow_decision_forests",
-    "training": "tf.train, tf.data, and a dataclass for HParams",
+    "training": "tf.train and tf.data",
 }
 
 
@@ -82,7 +95,10 @@ def module(name: str) -> Any:
         found = stock.optional("tf_slim" + path[len("slim") :].replace(".python.slim", ""))
         if found is not None:
             return found
-    if name not in _table() and not _is_deep(path) and not any(f"{each}.".startswith(f"{path}.") for each in _HOMES):
+    if path in _OURS:
+        return overlay(importlib.import_module(_OURS[path]), name)
+    is_on_the_way = any(f"{each}.".startswith(f"{path}.") for each in (*_HOMES, *_OURS, *_MOVED) if each != path)
+    if name not in _table() and not _is_deep(path) and path not in _HOMES and not is_on_the_way:
         raise GoneImport(_message(path))
     return Facade(name, functools.partial(_find, path), lambda: _names(path))
 

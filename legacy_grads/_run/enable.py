@@ -52,9 +52,10 @@ def _has_keras3() -> bool:
 
 
 def install(era: Version) -> None:
-    from . import children, dropped_aliases, importer
+    from . import children, dropped_aliases, importer, ragged_arrays
 
     _enabled.append(era)
     dropped_aliases.restore()
+    ragged_arrays.restore()
     children.pass_on(enable_legacy, name_of(era))
     importer.install(era)

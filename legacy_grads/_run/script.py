@@ -12,6 +12,7 @@ import types
 from typing import Any, Callable, Sequence
 
 from ..errors import FileError
+from .other_libraries import advice_on
 
 _OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen importlib.")
 
@@ -68,6 +69,9 @@ def _run_as_main(argv: list[str], folder: str, execute: Callable[[dict[str, Any]
     except BaseException as error:
         error.__traceback__ = _from_the_script_on(error.__traceback__)
         sys.excepthook(type(error), error, error.__traceback__)
+        advice = advice_on(error)
+        if advice:
+            print(advice, file=sys.stderr)
         return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0
 

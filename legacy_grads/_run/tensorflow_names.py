@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import sys
 import types
 from typing import Any
@@ -15,9 +16,10 @@ from .keras_names import TfKerasNames
 
 _IN_KERAS = ("losses", "metrics", "optimizers", "initializers")
 _SHARED = ("compat", "python", "core", "compiler", "tools", "_api", "__internal__", "__operators__")
+_MNIST_READER = ["examples", "tutorials", "mnist", "input_data"]
 _GONE = {
     "estimator": "It ended with TensorFlow 2.15. Run the script on that: pip install tensorflow==2.15.1",
-    "examples": "For its MNIST reader, use tf.keras.datasets.mnist.load_data().",
+    "examples": "Only its MNIST reader is restored, as tutorials.mnist.input_data, and only for tf1.15.",
 }
 
 
@@ -59,6 +61,15 @@ class TensorFlowNames:
             return sys.modules[f"tensorflow.{name}"]
         raise no_attribute("tensorflow", name)
 
+    def _towards_mnist(self, name: str) -> Any:
+        if name.endswith(_MNIST_READER[-1]):
+            return overlay(importlib.import_module(".rebuilt.mnist_datasets", __package__), name)
+
+        def refuse(attribute: str) -> Any:
+            raise GoneAttribute(_message("examples"))
+
+        return Facade(name, refuse, list)  # an import sets the one attribute that it has
+
     def module(self, name: str) -> Any:
         path = name.split(".")[1:]
         if not path:
@@ -67,6 +78,8 @@ class TensorFlowNames:
             from . import contrib
 
             return contrib.module(name)
+        if self._era.is_tf1 and path == _MNIST_READER[: len(path)]:
+            return self._towards_mnist(name)
         if path[0] in _GONE and not hasattr(self._api, path[0]):
             raise GoneImport(_message(path[0]))
         if path[0] in _SHARED or not self._era.is_tf1:

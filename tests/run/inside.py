@@ -42,12 +42,12 @@ def check_old_import_paths():
 
 
 def check_what_has_gone_names_its_replacement():
-    with pytest.raises(AttributeError, match=r"scipy\.optimize"):
-        tf.contrib.opt.ScipyOptimizerInterface(0)
+    with pytest.raises(AttributeError, match=r"tf\.keras\.optimizers"):
+        tf.contrib.opt.LazyAdamOptimizer(0)
     with pytest.raises(ImportError, match="tensorflow_addons"):
         from tensorflow.contrib.seq2seq import BasicDecoder  # noqa: F401
-    with pytest.raises(ImportError, match=r"tf\.keras\.datasets"):
-        from tensorflow.examples.tutorials.mnist import input_data  # noqa: F401
+    with pytest.raises(ImportError, match="Only its MNIST reader"):
+        from tensorflow.examples.tutorials.word2vec import word2vec_basic  # noqa: F401
     with pytest.raises(lg.Error, match="MirroredStrategy"):
         keras.utils.multi_gpu_model(None)
     assert not hasattr(tf.contrib, "never_there")

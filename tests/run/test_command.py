@@ -113,3 +113,20 @@ lg.enable_legacy("tf2.2")
 def test_it_refuses_once_tensorflow_is_imported():
     result = python("-c", "import tensorflow, legacy_grads; legacy_grads.enable_legacy()")
     assert "StackError" in result.stderr and "restart the kernel" in result.stderr
+
+
+@needs_keras2
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("import numpy; numpy.never_there", "numpy.never_there is not in numpy"),
+        ("import pandas; pandas.DataFrame().as_matrix()", "Use to_numpy."),
+        ("from PIL.Image import ANTIALIAS", "PIL.Image.LANCZOS"),
+        ("import os; os.never_there", None),
+    ],
+)
+def test_a_name_that_another_library_lacks_gets_one_more_line(code, advice):
+    result = command("-c", code)
+    last = result.stderr.splitlines()[-1]
+    assert result.returncode == 1
+    assert last.startswith("AttributeError") if advice is None else last.startswith("legacy-grads: ") and advice in last

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+
 from ... import _changes as changes
 from .. import facts
 from ..edits import EditCall, Replace
@@ -34,7 +36,11 @@ def check(script: Script) -> None:
                 )
             else:
                 message = f"The {name} of Keras 3 needs a mode for the old names of metrics, and counts otherwise."
-                script.changed(changes.WATCHING_CALLBACKS, node, message, *edits)
+                if not script.changed(changes.WATCHING_CALLBACKS, node, message, *edits) and _restores(script, node):
+                    message = (
+                        "Keras 3 restores the best weights even if it does not stop early. Keep the last ones yourself."
+                    )
+                    script.changed(changes.BEST_WEIGHTS, node, message)
     for name, known in _UNCHANGED.items():
         for call in script.calls(f"keras.callbacks.{name}") if script.fact(facts.pins_training) else ():
             script.check_arguments(call, known, name)
@@ -50,3 +56,8 @@ def check(script: Script) -> None:
             edits = [] if given.get("write_grads") else script.call_to(f"{PINNED}.TensorBoard", call)
             script.report(Rule.MOVED_NAME, call, message, *edits)
     script.vouch(*script.calls("pinned.TensorBoard"))
+
+
+def _restores(script: Script, node: ast.AST) -> bool:
+    call = script.call_of(node)
+    return bool(call and script.constant(script.arguments(call, _WATCHING["EarlyStopping"]), "restore_best_weights"))

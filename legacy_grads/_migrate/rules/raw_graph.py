@@ -199,6 +199,3 @@ def _check_numbers(script: Script) -> None:
     for node in script.uses("tf.set_random_seed", "tf.random.set_random_seed"):
         message = "Under this seed, ops may draw other numbers than they did. Give each its own seed=, or load weights."
         script.changed(changes.GRAPH_SEEDS, node, message)
-    for node in script.uses("tf.nn.selu"):
-        message = "At exactly 0, selu has another slope now. legacy_grads.pinned.selu has the old one."
-        script.changed(changes.SELU_AT_ZERO, node, message)

@@ -10,6 +10,8 @@ from . import (
     batch_dot,
     cell_weight_names,
     clipping,
+    dropout_seeds,
+    early_stopping,
     graph_functions,
     graph_seeds,
     initializer_seeds,
@@ -23,6 +25,7 @@ from . import (
     optimizer_names,
     predict_classes,
     private_names,
+    selu,
     tf1_losses,
     tf_layers,
 )
@@ -51,6 +54,9 @@ _PATCHES = (
     (tf1_losses.restore_huber, [changes.HUBER_MEAN]),
     (tf1_losses.restore_wrapper, [changes.LOSS_WRAPPER_AXES]),
     (cell_weight_names.restore, [changes.CELL_WEIGHT_NAMES]),
+    (early_stopping.restore, [changes.WATCHING_CALLBACKS, changes.BEST_WEIGHTS]),
+    (dropout_seeds.restore, [changes.DROPOUT_SEEDS]),
+    (selu.restore, [changes.SELU_AT_ZERO]),
     (tf_layers.restore, [changes.TF_LAYERS_PATHS]),
 )
 

@@ -86,7 +86,7 @@ def _draw(kind: str, name: str, original: Any, *args: Any, **kwargs: Any) -> Any
             return None
         stream = _for_libraries
     if name == "seed" and all(each is None for each in (*args, *kwargs.values())):
-        args, kwargs = (_entropy(32),), {}
+        args, kwargs = (_SEED if stream is _for_libraries else _entropy(32),), {}
     return (original if stream is None else getattr(getattr(stream, kind), name))(*args, **kwargs)
 
 

@@ -79,4 +79,32 @@ def seeds():
         ).get_weights()[::2]
 
 
+def early_stopping():
+    model = keras.Sequential([L.Dense(1, input_dim=1, use_bias=False)])
+    for options in ({"patience": 9}, {"patience": 2}, {}, {"baseline": 2.5, "patience": 3}, {"baseline": 9}):
+        stopping = keras.callbacks.EarlyStopping("loss", restore_best_weights=True, **options)
+        stopping.set_model(model)
+        stopping.on_train_begin()
+        model.stop_training = False
+        for epoch, loss in enumerate([4, 3, 2, 5, 6, 1, 7]):
+            model.set_weights([np.full((1, 1), epoch)])
+            stopping.on_epoch_end(epoch, {"loss": loss})
+            if model.stop_training:
+                break
+        stopping.on_train_end()
+        yield epoch, model.get_weights()[0][0, 0]
+
+
+def selu_at_zero():
+    model = keras.Sequential([L.Dense(1, "selu", input_dim=1, kernel_initializer="ones")])
+    model.compile("sgd", "mse")
+    yield model.train_on_batch(np.zeros((1, 1)), np.ones((1, 1))), model.get_weights()[1][0]
+    yield model.layers[0].get_config()["activation"]
+
+
+def seeded_dropout():
+    layer = L.Dropout(0.5, seed=3)
+    yield from (K.eval(layer(K.constant(np.ones((2, 8))), training=True)) for _ in range(2))
+
+
 cases.save(cases.defined_in(dict(globals())), K.clear_session)

@@ -87,7 +87,7 @@ def test_layers_of_tf_keras_in_it_are_those_of_v1(check):
 
 def test_what_has_no_home_crashes_and_a_seed_changes(check):
     rest = "tf.estimator.Estimator(f)\ntf.contrib.crf.crf_decode(x)\ntf.set_random_seed(1)\ntf.nn.selu(x)\n"
-    kinds = ["estimator crashes", "tf-layers crashes", "changed-default changes", "changed-default changes"]
+    kinds = ["estimator crashes", "tf-layers crashes", "changed-default changes"]
     found, left = ([f"{line} {kind}" for line, kind in enumerate(kinds, first)] for first in (2, 3))
     check(OLD + rest, NEW + rest, found=["1 raw-graph crashes", *found], left=left)
 
