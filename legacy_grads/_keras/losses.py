@@ -61,6 +61,8 @@ def facts_about(loss: Any, api: Any) -> LossFacts:
     if isinstance(loss, str):
         with contextlib.suppress(ValueError):  # Keras gives its own message when it builds the loss
             loss = api.losses.get(loss)
+    if getattr(loss, "takes_class_numbers", False):  # a pinned one, whose mean may couple the rows
+        return LossFacts("sparse_categorical_crossentropy", None)
     function = getattr(loss, "fn", loss)
     name = getattr(function, "__name__", None)
     if name not in _ROW_WISE or not (is_stock(loss) and is_stock(function)):

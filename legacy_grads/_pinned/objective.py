@@ -15,7 +15,7 @@ from .._values.names import unused
 from ..errors import RequestError
 from . import keras3
 from .metrics import Metric, metric_for, stock_name
-from .training import Loss, is_averaging
+from .training import Loss, is_averaging, stock_name_of
 from .versions import STANDALONE
 
 keras = keras3.load()
@@ -76,7 +76,7 @@ class Objective:
         for at, name in enumerate(names):
             plain, weighted = (
                 [
-                    metric_for(each, like, _name_of(losses[at]), widths[at], prefix)
+                    metric_for(each, like, stock_name_of(losses[at]), widths[at], prefix)
                     for each in (_metrics_of(given, names, at) if losses[at] is not None else ())
                 ]
                 for given, prefix in ((metrics, ""), (weighted_metrics, "weighted_"))
@@ -192,10 +192,3 @@ def _loss_for(given: Any, like: str) -> Any:
         given = given.given
     has_own_reduction = isinstance(given, keras.losses.Loss) and not is_averaging(given)
     return given if given is None or has_own_reduction else Loss(stock_name(given), like)
-
-
-def _name_of(loss: Any) -> str:
-    """That of a stock loss. One of the user's own never chose the kind of accuracy, whatever it was called."""
-    function = getattr(getattr(loss, "given", loss), "fn", None) or getattr(loss, "function", None)
-    is_stock = (getattr(function, "__module__", None) or "").startswith(("keras.", "legacy_grads."))
-    return getattr(function, "__name__", "") if is_stock else ""

@@ -35,6 +35,7 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         if is_averaging(function):
             self.function = function.call
         super().__init__(name=getattr(self.function, "__name__", "loss").strip("<>"))
+        self.takes_class_numbers = stock_name_of(self) == "sparse_categorical_crossentropy"
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
@@ -56,6 +57,13 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         if isinstance(saved, dict) and saved.get("module") == by_name.__module__:  # as the first release wrote it
             return cls(saved["config"])
         return cls(keras3.function_from(saved), config.get("like", STANDALONE))
+
+
+def stock_name_of(loss: Any) -> str:
+    """That of the stock function behind a loss. One of the user's own has none, whatever it is called."""
+    function = getattr(getattr(loss, "given", loss), "fn", None) or getattr(loss, "function", None)
+    is_stock = (getattr(function, "__module__", None) or "").startswith(("keras.", "legacy_grads."))
+    return getattr(function, "__name__", "") if is_stock else ""
 
 
 def is_averaging(function: Any) -> bool:
