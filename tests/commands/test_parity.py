@@ -101,3 +101,10 @@ def test_inception_on_a_photograph():
     assert result.returncode == 0, result.stdout + result.stderr
     rows = {row["name"]: row["status"] for row in json.loads(result.stdout)["rows"]}
     assert len(rows) == 190 + 1 + 13 and "zero" not in {rows["input"], rows["mixed5/output"]}
+
+
+@needs_both
+@pytest.mark.slow
+def test_keras_3_in_graph_mode_is_refused_for_training():
+    result = run("parity", "examples/models.py:reader", "--train-steps", "1")
+    assert result.returncode == 2 and "cannot train in graph mode" in result.stderr

@@ -107,6 +107,11 @@ class TrainingService(ParityService):
                 f"{spec} gives no compiled Keras model, so it has no optimizer to train with. Compile the model, or "
                 "name the program that trains it."
             )
+        family = family_of(self._model)
+        if family is not None and family.is_keras3 and process_mode() == "graph":
+            raise ModelError(
+                "Keras 3 cannot train in graph mode. Name the sides: --old graph,keras2 for tf-keras, or an old stack."
+            )
         self._subject = compared_subject(opened, arguments)
 
     def train_spec(self, data: SharedData, names: Mapping[str, str]) -> Step | Ending | None:
@@ -114,6 +119,7 @@ class TrainingService(ParityService):
             self._role.begin(names, is_spec=True)
         class_weight = self._arguments.get("class_weight")
         for x, y, weights in itertools.cycle(list(_cut(data, self._arguments.get("batch_size")))):
+            closed = self._watch.steps.closed
             try:
                 self._model.train_on_batch(*map(_single, (x, y, weights)), class_weight=class_weight)
             except Exception as error:  # whatever Keras makes of it
@@ -121,6 +127,8 @@ class TrainingService(ParityService):
                     f"fails in train_on_batch with {type(error).__name__}: {gist(error)} Try another mode or Keras."
                 )
             self._watch.steps.settle()
+            if self._watch.steps.closed == closed and self._watch.steps.current is None:
+                return Ending("takes no step in train_on_batch. Check that the model has weights to train.")
         return Ending()
 
     def spreads(self, size: float) -> dict[str, float]:

@@ -109,6 +109,7 @@ class Steps:
         self.role = Role()
         self.lock = threading.RLock()
         self.paused = Depth()  # true while a request of the caller is answered
+        self.closed = 0  # how many steps have ended
         self._loose: deque[Any] = deque(maxlen=_MOST_LOOSE_ARRAYS)
         self._variables = variables
         self._process = os.getpid()
@@ -241,6 +242,7 @@ class Steps:
         with self.lock:
             step, self._open = self._open, None
             assert step is not None
+            self.closed += 1
             step.after = self._variables.read()
             if step.returned is not None and any(self._have_moved(step)):
                 step.returned = None

@@ -24,6 +24,17 @@ from .sessions import Sessions
 from .steps import Steps, Taken
 from .variables import Variables
 
+# Keras 2 imports its engine for graph mode only when it makes its first layer or model there.
+_IMPORTED_LATER = (
+    "tf_keras",
+    "legacy_grads._pinned.files",
+    *(
+        f"{package}.engine.{module}"
+        for package in ("tf_keras.src", "keras.src", "keras")
+        for module in ("base_layer_v1", "training_v1")
+    ),
+)
+
 
 class Watch:
     def __init__(self, scratch: Scratch) -> None:
@@ -53,7 +64,7 @@ class Watch:
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
         self._cover_classes()
-        for module in ("tf_keras", "legacy_grads._pinned.files"):
+        for module in _IMPORTED_LATER:
             if module not in sys.modules:
                 sys.meta_path.insert(0, AfterImport(module, self._cover_classes))
 
