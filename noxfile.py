@@ -90,7 +90,8 @@ def latest(session):
     matrix(session, "keras3")
     backend(session, "keras3", "eager", "")
     backend(session, "keras3", "graph")
-    pytest(session, "unit", "tests/unit", "tests/run/test_command.py")
+    # A bare `pytest` has the other unit tests, but not in an environment without Keras 2.
+    pytest(session, "unit", *["tests/unit"] * is_thorough(session), "tests/run/test_command.py")
     pytest(session, "commands", "tests/commands", "-m", "core")
 
 
@@ -101,7 +102,7 @@ def latest_keras2(session):
     session.install("--no-deps", "keras-vis==0.4.1", "innvestigate==1.0.9", "future", "six")
     session.install("--no-deps", "tf-slim", "keras-applications", "keras-preprocessing")
     engine(session, "tf_keras", "graph", "core or not loading")
-    engine(session, "tf_keras", "eager", "core or not slow")
+    engine(session, "tf_keras", "eager", "core or not slow" if is_thorough(session) else "core or loading")
     matrix(session, "tf_keras", "not core")  # a bare `pytest` has the core kinds
     backend(session, "tf_keras", "eager")
     backend(session, "tf_keras", "graph")
@@ -126,8 +127,8 @@ def tf2_10(session):
     install(session)
     engine(session, "tf.keras", "eager", "core")
     pytest(session, "bundled--graph", "tests/engine", "--keras", "bundled", "--mode", "graph", "-m", "core")
-    matrix(session, "tf.keras", "core")
     if is_thorough(session):
+        matrix(session, "tf.keras")
         engine(session, "tf.keras", "graph", "core")
         pytest(session, "bundled--eager", "tests/engine", "--keras", "bundled", "--mode", "eager", "-m", "core")
         pytest(session, "bundled--kinds", "tests/matrix", "--keras", "bundled")
@@ -140,9 +141,10 @@ def tf2_2(session):
     install(session)
     engine(session, "tf.keras", "eager", "core")
     engine(session, "tf.keras", "graph", "core")
-    matrix(session, "tf.keras", "core")
+    if is_thorough(session):
+        matrix(session, "tf.keras")
     backend(session, "tf.keras", "eager")
-    pytest(session, "unit", "tests/unit", "tests/run/test_command.py")
+    pytest(session, "unit", *["tests/unit"] * is_thorough(session), "tests/run/test_command.py")
     pytest(session, "commands", "tests/commands/test_parity.py", "-m", "core")
 
 

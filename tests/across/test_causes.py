@@ -45,7 +45,7 @@ IDS = {"gru": ["recurrent_activation", "reset_after"], "saturated_sparse": ["sat
 PINNED = [
     *("gru", "hard_sigmoid", "image_resize", "mask_dropped", "masked_outputs", "zero_sample_weights", "hinge_labels"),
     *("saturated_softmax", "saturated_sparse", "saturated_sigmoid", "unnormalised_labels"),
-    *("sigmoid_with_categorical_loss", "softmax_with_binary_loss", "frozen_batch_norm"),
+    *("sigmoid_with_categorical_loss", "softmax_with_binary_loss", "frozen_batch_norm", "time_distributed_batch_norm"),
 ]
 MASK = np.array([[1, 1, 0, 0, 0, 0], [1] * 6] * 8, "float32")
 IN_THE_WEIGHTS = [

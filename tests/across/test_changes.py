@@ -45,12 +45,16 @@ def wrong_results(output, stack):
     return wrong
 
 
-@pytest.mark.parametrize("stack", ["tf1.15", "tf2.2", "tf2.10", "tf2.15", "latest"])
+# Those stacks are pinned, so their answers change only with the catalogue.
+MIDDLE = [pytest.param(each, marks=pytest.mark.thorough) for each in ("tf2.2", "tf2.10")]
+
+
+@pytest.mark.parametrize("stack", ["tf1.15", *MIDDLE, "tf2.15", "latest"])
 def test_a_stack_has_the_behaviour_that_the_catalogue_gives_it(stack):
     assert wrong_results(output_of(stack, probes.__file__), stack) == {}
 
 
-@pytest.mark.parametrize("era", ["tf1.15", "tf2.2", "tf2.10"])
+@pytest.mark.parametrize("era", ["tf1.15", *MIDDLE])
 def test_so_has_its_era_under_run(era):
     output = output_of("latest-keras2", "-m", "legacy_grads", "run", "--from", era, probes.__file__)
     assert wrong_results(output, era) == {}

@@ -19,7 +19,8 @@ def test_made_up_data_is_padded_where_the_model_masks(name, parity):
     assert (report.verdict, cause_ids(report)) == ("different", ["mask_dropped"]), report
 
 
-@pytest.mark.parametrize("name", ["mobilenet", pytest.param("resnet50", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["mobilenet", "resnet50"])
 def test_a_deep_network_does_not_differ_from_itself(name, parity):
     report = parity(f"networks:{name}")
     assert report.ok and report.max_error > 1e-4 and "within noise" in {row.status for row in report.rows}, report

@@ -20,6 +20,7 @@ def error(old, new):
     return max(np.abs(np.subtract(one, other)).max() / max(np.abs(one).max(), 1e-9) for one, other in zip(old, new))
 
 
+@pytest.mark.thorough
 def test_training_differs_without_the_fix_and_agrees_with_it():
     """One test, so that each stack starts once however the tests are spread."""
     old, new = (json.loads(output_of(stack, trainings.__file__)) for stack in ("tf1.15", "latest"))

@@ -19,6 +19,8 @@ PROGRAMS = ROOT / "tests/across/programs"
 ROWS = json.loads((PROGRAMS / "expected.json").read_text())
 # Other tests here show what these rows show.
 REPEATS = (
+    "autoencoder/new_too_wide.py",
+    "ascent/new_other_norm.py",
     "session/new.py",
     "classifier/old.py",
     "keep_prob/old.py",
@@ -77,6 +79,7 @@ def test_each_change_is_named_and_the_first_is_measured():
     assert any("start equal on the new side" in note for note in report.notes)
 
 
+@pytest.mark.thorough
 def test_the_fixes_restore_every_step():
     report = compared("changed.py", train_steps=50, args=["--fixed"])
     assert report.ok, report

@@ -28,6 +28,7 @@ def test_a_model_trained_on_keras224_is_checked_against_keras3_in_one_command(tm
     assert "conv2d_1" in (tmp_path / "r.html").read_text("utf-8")
 
 
+@pytest.mark.thorough
 def test_it_says_when_keras_would_give_other_numbers(parity, tmp_path):
     program = (
         "import keras, sys; x = keras.Input((None, 2)); steps = keras.layers.LSTM(3, return_sequences=True)(x); "

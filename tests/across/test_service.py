@@ -118,6 +118,7 @@ def test_threads_share_a_connection(old):
     assert found == {k: {"score/kernel": [[k], [3 * k]]} for k in range(1, 9)}
 
 
+@pytest.mark.thorough
 def test_a_gibibyte():
     x = np.ones((2**16, 2**12), "float32")
     x[-1, -1] = 5

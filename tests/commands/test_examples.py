@@ -82,6 +82,7 @@ assert gradients["input"].shape == image.shape and gradients["input"].any()
     check("inception_class_score.py", assertions)
 
 
+@pytest.mark.thorough
 def test_digits_in_tensorboard(tmp_path):
     pytest.importorskip("sklearn", reason="the digits come with scikit-learn")
     assertions = """

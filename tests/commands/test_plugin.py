@@ -99,7 +99,7 @@ def test_a_recorded_snapshot_catches_a_changed_layer(project):
     assert result.returncode == 1 and [row[1:2] + row[3:] for row in rows] == [["DIFFERS", "hidden", "(forward)"]]
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_from_missing_to_recorded_to_changed(project):
     result, rows = run_pytest(project, "-k", "TestModel")
     assert result.returncode == 1 and "--update-gradients" in result.stdout and rows[0][1] == "MISSING"

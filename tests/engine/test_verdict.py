@@ -19,7 +19,7 @@ SEEDS = 8
 def marks_of(dtype, evidence, seed):
     if (dtype, evidence, seed) == ("float32", "float64", 0):
         return []
-    return [pytest.mark.slow if seed < 2 else pytest.mark.thorough]
+    return [pytest.mark.slow if seed < 1 else pytest.mark.thorough]
 
 
 CASES = [pytest.param(*case, marks=marks_of(*case)) for case in itertools.product(TOLERANCE, EVIDENCE, range(SEEDS))]

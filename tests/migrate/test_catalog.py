@@ -18,9 +18,15 @@ QUICK = ("old_losses-keras2.2.4", "optimizers-keras2.2.4")
 
 
 def _marked(script):
-    """The long scripts of the middle eras, and two of tf.keras, differ little from their neighbours."""
-    is_repeat = script.era in ("tf2.2", "tf2.10") and script.name in ("layers", "training", "objects")
-    if is_repeat or str(script) in ("files-tf1.15", "old_optimizers-tf1.15"):
+    """The middle eras differ little from their neighbours, and tf.keras 1.15 in these from Keras 2.2.4."""
+    is_repeat = script.keras == "tf1.15" and script.name in (
+        "files",
+        "inference",
+        "layers",
+        "old_optimizers",
+        "objects",
+    )
+    if is_repeat or script.era in ("tf2.2", "tf2.10"):
         return pytest.param(script, marks=pytest.mark.thorough)
     return script if str(script) in QUICK else pytest.param(script, marks=pytest.mark.slow)
 

@@ -55,7 +55,7 @@ FLAGGED = {
     "predict_rank_twice": ["None]"],
     "saturated_reshape": ["Dropout"],
     "own_init": ["initializer"],
-    "class_scores": ["pinned.SGD"],
+    "class_scores": ["adam"],
     "adam_first_steps": ["pinned.Adam"],
     "frozen_discriminator": ["set_weights"],
 }

@@ -121,7 +121,7 @@ def test_it_refuses_once_tensorflow_is_imported():
     [
         ("import numpy; numpy.never_there", "numpy.never_there is not in numpy"),
         ("import pandas; pandas.DataFrame().as_matrix()", "Use to_numpy."),
-        ("from PIL.Image import ANTIALIAS", "PIL.Image.LANCZOS"),
+        ("from numpy.linalg import never_there", "release notes of numpy"),
         ("import os; os.never_there", None),
     ],
 )

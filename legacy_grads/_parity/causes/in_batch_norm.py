@@ -139,5 +139,6 @@ RULES = (
             "normalises each step apart": fix("Call the wrapped layer on each step, and stack the results."),
         },
         _time_distributed_batch_norm,
+        pinned=("normalises all steps together",),
     ),
 )

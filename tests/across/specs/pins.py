@@ -34,6 +34,10 @@ def frozen_batch_norm(pin):
     return changes.frozen_batch_norm({"FrozenOnBatchStatistics": pin()})
 
 
+def time_distributed_batch_norm(pin):
+    return changes.time_distributed_batch_norm({"OverAllSteps": pin()})
+
+
 def image_resize(pin):
     resize = pin()
     return case(normal(4, 4, 1), [L.Conv2D(2, 1), L.Lambda(lambda image: resize(image, (8, 8)))])
