@@ -17,7 +17,7 @@ if _typing.TYPE_CHECKING:
     from ._run.enable import enable_legacy
     from ._values.gradients import Gradients
     from ._values.runtime import Runtime
-    from ._values.selectors import inputs, layers, output, weights
+    from ._values.selectors import inputs, layers, output, tensor, weights
     from ._worker.connection import connect
     from .callbacks import GradientLogger
 
@@ -45,6 +45,7 @@ __all__ = [
     "output",
     "parity",
     "record",
+    "tensor",
     "testing",
     "verify",
     "weights",
@@ -62,7 +63,7 @@ _NAMES_BY_MODULE = {
     "_parity.report": ("Report",),
     "_values.gradients": ("Gradients",),
     "_values.runtime": ("Runtime",),
-    "_values.selectors": ("inputs", "layers", "output", "weights"),
+    "_values.selectors": ("inputs", "layers", "output", "tensor", "weights"),
     "_worker.connection": ("connect",),
     "callbacks": ("GradientLogger",),
 }

@@ -14,8 +14,10 @@ from ._training import api as training_api
 from ._training import recording
 from ._training.api import Training
 from ._training.runs import Job
+from ._values.data_files import with_labels
 from ._values.files import Path, format_of
 from ._values.side import DEFAULT_TIMEOUT, Side
+from ._worker import specs
 from .errors import RequestError
 
 
@@ -27,12 +29,14 @@ def parity(
     args: Sequence[str] | None = None,
     train_steps: int | None = None,
     data: Path | None = None,
+    labels: Path | None = None,
     rtol: float | None = None,
     atol: float | None = None,
     new_model: Path | None = None,
     names: Mapping[str, str] | None = None,
     own_weights: bool = False,
     custom_objects: Path | None = None,
+    weights: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
 ) -> Report:
@@ -44,17 +48,21 @@ def parity(
             "keras3"; and for a program "run". They default to "graph" and "eager".
         args: the program's arguments.
         train_steps: how many steps to compare; for a program 20 by default. With it, a model is trained too.
-        data: an `.npz`. Without it, `x`, or data from the function, seeded inputs are made.
+        data: an `.npz`, `.npy`, `.csv` or `.tsv`, or a folder of images. Without it, `x`, or data from the function,
+            seeded inputs are made.
+        labels: a second such file, or the name of a column or an array in `data`.
         rtol, atol: as in `compare`.
         new_model: the new side's spec, where that is a rewrite.
         names: the new side's name for each variable, weight or layer that cannot be paired unaided.
         own_weights: whether the new side keeps its own weights. By default it is given the old side's.
         custom_objects: the "file.py" or module that defines what a saved model needs.
+        weights: the weights of a "model.json", or the checkpoint of a graph that is saved apart from it.
         timeout: the seconds that any one step of a side may take; None for no limit.
         arguments: any of `lg.gradients` that are not functions or Keras objects.
     """
     options = Options.checked(rtol, atol, names, own_weights)
-    places = [WorkerOptions(side, custom_objects, timeout) for side in (old, new)]
+    places = [WorkerOptions(side, custom_objects, timeout, weights=weights) for side in (old, new)]
+    data = with_labels(data, labels)
     return run_parity((model, new_model), places, arguments, data, Training.checked(args, train_steps), options)
 
 
@@ -68,7 +76,9 @@ def record(
     args: Sequence[str] | None = None,
     train_steps: int | None = None,
     data: Path | None = None,
+    labels: Path | None = None,
     custom_objects: Path | None = None,
+    weights: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
 ) -> Any:
@@ -81,7 +91,7 @@ def record(
         x, y, arguments: as for `lg.gradients`.
         path: the `.npz` to write.
         on: the side to run a spec on.
-        args, train_steps, data, custom_objects, timeout: as for `parity`.
+        args, train_steps, data, labels, custom_objects, weights, timeout: as for `parity`.
     """
     training = Training.checked(args, train_steps)
     if path is None and training.applies_to(model) and isinstance(x, (str, os.PathLike)):
@@ -89,7 +99,8 @@ def record(
     if path is None:
         raise RequestError('record needs the file to write: path="model.grads.npz".')
     arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
-    return run_record(model, path, WorkerOptions(on, custom_objects, timeout), arguments, data, training, Options())
+    place = WorkerOptions(on, custom_objects, timeout, weights=weights)
+    return run_record(model, path, place, arguments, with_labels(data, labels), training, Options())
 
 
 def verify(
@@ -104,6 +115,7 @@ def verify(
     names: Mapping[str, str] | None = None,
     own_weights: bool = False,
     custom_objects: Path | None = None,
+    weights: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
 ) -> Report:
@@ -113,11 +125,12 @@ def verify(
         model: a Keras model, which gets its own weights back; or a spec, which is run in a worker.
         on: the side to run a spec on.
         args, train_steps: as for `parity`. They default to those that were recorded.
-        rtol, atol, names, own_weights, custom_objects, timeout: as for `parity`.
+        rtol, atol, names, own_weights, custom_objects, weights, timeout: as for `parity`.
         arguments: any of `lg.gradients`, to use in place of the recorded one. A function must be passed again.
     """
     options, training = Options.checked(rtol, atol, names, own_weights), Training.checked(args, train_steps)
-    return run_verify(model, path, WorkerOptions(on, custom_objects, timeout), arguments, training, options)
+    place = WorkerOptions(on, custom_objects, timeout, weights=weights)
+    return run_verify(model, path, place, arguments, training, options)
 
 
 def run_parity(
@@ -129,6 +142,8 @@ def run_parity(
     options: Options,
 ) -> Report:
     require_known(arguments, "parity")
+    weights = specs.weights_for([models[0] if model is None else model for model in models], places[0].weights)
+    places = [place._replace(weights=each) for place, each in zip(places, weights)]
     old, new = (
         _job(name, models[0] if model is None else model, place, default, arguments, data, training)
         for name, model, place, default in zip(("old", "new"), models, places, ("graph", "eager"))
@@ -136,7 +151,7 @@ def run_parity(
     if training.applies_to(*models):
         return training_api.parity(old, new, training.steps, options)
     worker = {"custom_objects": old.custom_objects, "timeout": old.timeout, "verbose": old.verbose}
-    return live.run_parity(models, (old.side, new.side), arguments, options, data=data, **worker)
+    return live.run_parity(models, (old.side, new.side), arguments, options, data=data, weights=weights, **worker)
 
 
 def run_record(
@@ -181,4 +196,4 @@ def _job(
     side = Side.parse(default if place.side is None else place.side)
     return Job(
         name, spec, side, training.args or (), place.custom_objects, arguments, data, place.timeout, place.verbose
-    )
+    )._replace(weights=place.weights)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import importlib.util
 import json
 import os
-import re
 import zipfile
 from typing import Any, Mapping, NamedTuple
 
 from .._keras import process
 from .._keras.families import Family, default_family, family_of_class
 from .._tensorflow.core import process_mode, release, tf
+from .._values import model_files
 from .._values.files import Path
+from .._values.model_files import is_hdf5
+from .._values.names import listed
 from ..errors import FileError
 from . import h5
 from .h5.custom import KERAS_MODULES, CustomObjects, Refusal
 
-_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_KINDS = "an .h5 or .keras file, a SavedModel, a checkpoint, a frozen .pb, or a model.json with --weights"
 
 
 class SavedFile(NamedTuple):
@@ -26,50 +29,54 @@ class SavedFile(NamedTuple):
     config: str
 
 
-def is_model_file(path: Path) -> bool:
-    name = os.fspath(path)
-    return os.path.isdir(name) or name.endswith((".h5", ".hdf5", ".keras")) or _is_hdf5(name) or _is_checkpoint(name)
-
-
-def _is_checkpoint(name: str) -> bool:
-    """A checkpoint is several files, named by their common prefix or by any one of them."""
-    prefix = re.sub(r"\.(index|meta|data-\d+-of-\d+)$", "", name)
-    return (prefix != name or not os.path.exists(name)) and os.path.isfile(f"{prefix}.index")
-
-
-def _is_hdf5(name: str) -> bool:
-    try:
-        with open(name, "rb") as file:
-            return file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE
-    except OSError:
-        return False
-
-
 def inspect_file(path: Path) -> SavedFile:
     """Reads who wrote the file. It needs no TensorFlow, so a side can pick its Keras by it."""
     name = os.fspath(path)
-    if _is_checkpoint(name):
-        raise FileError(
-            f"{name!r} is a TensorFlow checkpoint, which holds no Keras model. Build the model and call load_weights, "
-            "or restore a TF 1 graph from the .meta file and call lg.from_session."
-        )
-    if not os.path.exists(name):
+    if not model_files.exists(name):
         raise FileError(f"There is no file {name!r}. Check the path.")
-    if os.path.isdir(name):
-        if not os.path.exists(os.path.join(name, "saved_model.pb")):
-            raise FileError(f"The folder {name!r} holds no saved_model.pb. Name the folder that model.save wrote.")
+    if model_files.is_graph_file(name) or model_files.saved_model_file(model_files.resolved(name)):
         return SavedFile("2-tf", "")
+    if os.path.isdir(name):
+        content = listed(sorted(os.listdir(name))) or "nothing"
+        raise FileError(
+            f"The folder {name!r} holds no saved_model.pb and no checkpoint, but {content}. "
+            "Name the model's own file or folder."
+        )
+    if model_files.is_architecture(name):
+        return _inspect_architecture(name)
+    model_files.refuse_other_kinds(name)
     try:
-        if _is_hdf5(name):
+        if is_hdf5(name):
             return _inspect_hdf5(name)
         with zipfile.ZipFile(name) as archive:
             return SavedFile(
                 json.loads(archive.read("metadata.json"))["keras_version"], archive.read("config.json").decode()
             )
     except (OSError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile) as error:
+        if not name.endswith((".h5", ".hdf5", ".keras")) and not is_hdf5(name):
+            raise FileError(f"{name!r} is no model that can be opened. Name {_KINDS}.") from error
         raise FileError(
             f"{name!r} is damaged, or is not a saved Keras model ({error}). Save the model again."
         ) from error
+
+
+def _inspect_architecture(name: str) -> SavedFile:
+    try:
+        with open(name, encoding="utf-8-sig") as file:
+            text = file.read()
+        content = json.loads(text)
+    except (OSError, ValueError) as error:
+        raise FileError(
+            f"{name!r} cannot be read as JSON in UTF-8 ({error}). Write it with model.to_json()."
+        ) from error
+    if isinstance(content, str):  # json.dump(model.to_json(), file)
+        with contextlib.suppress(ValueError):
+            text, content = content, json.loads(content)
+    if isinstance(content, dict) and "modelTopology" in content:
+        raise FileError(f"{name!r} is a model of TensorFlow.js. Name the one that it was converted from.")
+    if not h5.archive.is_object(content):
+        raise FileError(f"{name!r} is JSON, but no Keras model. Name the file that model.to_json() wrote.")
+    return SavedFile(content.get("keras_version") or ("3" if "module" in content else "2.2.4"), text)
 
 
 def _inspect_hdf5(name: str) -> SavedFile:
@@ -79,22 +86,34 @@ def _inspect_hdf5(name: str) -> SavedFile:
 
     with h5py.File(name, "r") as file:
         version, config = (file.attrs.get(key, "") for key in ("keras_version", "model_config"))
+        has_weights = bool(version) or "layers" in file or "layer_names" in file.attrs
     version, config = (value.decode() if isinstance(value, bytes) else str(value) for value in (version, config))
+    if not config and not has_weights:
+        raise FileError(f"{name!r} is an HDF5 file, but not one of Keras. Name {_KINDS}.")
     if not config:
         raise FileError(
-            f"{name!r} holds weights but no model. Save it with model.save, "
+            f"{name!r} holds weights but no model. Name the model.json, and pass this file as --weights; "
             "or load the weights in a function and name that as file.py:function."
         )
     return SavedFile(version, config)
 
 
-def load_model(path: Path, custom_objects: Mapping[str, Any] | None = None, family: Family | None = None) -> Any:
+def load_model(
+    path: Path,
+    custom_objects: Mapping[str, Any] | None = None,
+    family: Family | None = None,
+    weights: str | None = None,
+) -> Any:
     name, saved = os.fspath(path), inspect_file(path)
     if not isinstance(custom_objects or {}, Mapping):
         raise FileError(f"custom_objects is a {type(custom_objects).__name__}. Pass a dict from names to objects.")
+    if model_files.is_graph_file(name):
+        raise FileError(f"{name!r} is a TensorFlow graph or checkpoint, which holds no Keras model. Use lg.load.")
+    is_architecture = model_files.is_architecture(name)
+    _require_weights_if_lacking(name, is_architecture, weights)
     family = family or _reader(saved, custom_objects)
     h5.register_those_in(saved.config, family)
-    is_keras2_h5 = _is_hdf5(name) and release(saved.keras)[:1] == (2,)
+    is_keras2_h5 = is_hdf5(weights or name) and release(saved.keras)[:1] == (2,)
     is_foreign = family.is_keras3 != (release(saved.keras) >= (3,))
     advice = "Open it with Keras 2: pip install tf-keras." if family.is_keras3 else "Open it with Keras 3."
     if is_foreign and family.is_keras3 and "hard_sigmoid" in saved.config and not is_keras2_h5:
@@ -103,9 +122,18 @@ def load_model(path: Path, custom_objects: Mapping[str, Any] | None = None, fami
             f"which Keras 3 computes differently. {advice}"
         )
     try:
+        if is_keras2_h5 and weights is not None:
+            return h5.load_apart(saved.config, saved.keras, weights, family, custom_objects)
         if is_keras2_h5:
             return h5.load(name, saved.keras, family, custom_objects)
-        return family.api.models.load_model(name, custom_objects=CustomObjects(custom_objects, family.api).for_keras())
+        objects = CustomObjects(custom_objects, family.api).for_keras()
+        if weights is None:
+            return family.api.models.load_model(name, custom_objects=objects)
+        model = family.api.models.model_from_json(saved.config, custom_objects=objects)
+        status = model.load_weights(model_files.checkpoint_prefix(weights) or weights)
+        if status is not None:  # a checkpoint that lacks a weight leaves it as it was
+            status.assert_existing_objects_matched()
+        return model
     except Refusal as refusal:
         raise FileError(f"Cannot open {name!r}, saved by Keras {saved.keras}: {refusal}") from refusal.__cause__
     except Exception as error:  # whatever the file's own code or a damaged config raises
@@ -116,6 +144,23 @@ def load_model(path: Path, custom_objects: Mapping[str, Any] | None = None, fami
             )
         cause = " ".join(str(error).split())[:300]
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
+
+
+def _require_weights_if_lacking(name: str, is_architecture: bool, weights: str | None) -> None:
+    if is_architecture and weights is None:
+        beside = sorted(
+            each for each in os.listdir(os.path.dirname(name) or os.curdir) if each.endswith((".h5", ".hdf5"))
+        )
+        raise FileError(
+            f"{name!r} holds a model's layers, but no weights. Name their file with --weights, or weights= in Python."
+            + (f" Beside it: {listed(beside)}." if beside else "")
+        )
+    if weights is not None and not is_architecture:
+        raise FileError(f"{name!r} has weights of its own. Leave out --weights, which is for a model.json or a graph.")
+    if weights is not None and not (
+        is_hdf5(weights) or zipfile.is_zipfile(weights) or model_files.checkpoint_prefix(weights)
+    ):
+        raise FileError(f"{weights!r} is no file of weights. Name the one that model.save_weights wrote.")
 
 
 def _reader(saved: SavedFile, custom_objects: Mapping[str, Any] | None) -> Family:

@@ -6,7 +6,8 @@ import contextlib
 import dataclasses
 from typing import Any, Sequence
 
-from .._values.files import Path, read_arrays
+from .._values.data_files import read_data
+from .._values.files import Path
 from .._values.side import Side
 from .._worker.client import Worker
 from .._worker.opening import ModelSource, open_models
@@ -29,14 +30,15 @@ def run_parity(
     *,
     data: Path | None,
     custom_objects: Path | None,
+    weights: Sequence[Path | None] = (None, None),
     timeout: float | None,
     verbose: bool = False,
 ) -> Report:
     sources = [
-        ModelSource.checked(models[0] if model is None else model, custom_objects, side)
-        for model, side in zip(models, sides)
+        ModelSource.checked(models[0] if model is None else model, custom_objects, side, its_weights)
+        for model, side, its_weights in zip(models, sides, weights)
     ]
-    named = None if data is None else read_arrays(data)
+    named = None if data is None else read_data(data)
     with contextlib.ExitStack() as stack:
         workers = [
             stack.enter_context(Worker(side, service=ParityService, verbose=verbose, timeout=timeout)) for side in sides

@@ -7,7 +7,8 @@ import os
 from typing import Any, Iterator, Mapping, NamedTuple
 
 from .._engine.api import require_known
-from .._values.files import Path, read_arrays, require_writable
+from .._values.data_files import read_data
+from .._values.files import Path, require_writable
 from .._values.gradients import Gradients
 from .._values.names import listed
 from .._values.side import DEFAULT_TIMEOUT, Side
@@ -34,12 +35,13 @@ class WorkerOptions(NamedTuple):
     custom_objects: Any = None
     timeout: float | None = DEFAULT_TIMEOUT
     verbose: bool = False
+    weights: Path | None = None
 
 
 def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | None, place: WorkerOptions) -> Gradients:
     require_known(arguments, "record")
-    require_writable(path, model, data, place.custom_objects)
-    named = None if data is None else read_arrays(data)
+    require_writable(path, model, data, place.custom_objects, place.weights)
+    named = None if data is None else read_data(data)
     with _opened(model, arguments, place, training=False) as peer:
         side = LiveSide(peer, arguments, data, named, snapshot.ENTRIES_PER_TENSOR)
         gradients = snapshot.write(side, path)
@@ -75,7 +77,7 @@ def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Optio
 def _opened(model: Any, arguments: Mapping[str, Any], place: WorkerOptions, *, training: bool) -> Iterator[Peer]:
     if isinstance(model, (str, os.PathLike)) or place.side is not None:
         side = Side.parse("" if place.side is None else place.side)
-        source = ModelSource.checked(model, place.custom_objects, side)
+        source = ModelSource.checked(model, place.custom_objects, side, place.weights)
         with Worker(side, service=ParityService, verbose=place.verbose, timeout=place.timeout) as worker:
             open_models([worker], [source], arguments)
             yield worker

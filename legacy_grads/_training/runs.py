@@ -15,7 +15,8 @@ from .._parity.probes.service import ParityService
 from .._parity.probes.subjects import ComparedSubject
 from .._parity.records import SharedData
 from .._run.eras import ERA_NAMES
-from .._values.files import Path, read_arrays
+from .._values.data_files import read_data
+from .._values.files import Path
 from .._values.side import Side
 from .._worker import specs
 from .._worker.client import Worker
@@ -43,6 +44,7 @@ class Job(NamedTuple):
     verbose: bool = False
     era: str = ERA_NAMES[0]  # for the side word `run`
     watched: Sequence[tuple[str, int, bool]] = ()  # lines of a program, to learn which of them run
+    weights: Any = None  # the file, for a model spec that has none of its own
 
     @property
     def is_program(self) -> bool:
@@ -52,14 +54,16 @@ class Job(NamedTuple):
         allowed = () if self.is_program else _FOR_SPECS
         extra = [key for key in self.arguments if key not in allowed]
         if self.is_program:
-            extra += [key for key in ("data", "custom_objects") if getattr(self, key) is not None]
+            extra += [key for key in ("data", "custom_objects", "weights") if getattr(self, key) is not None]
         if extra:
             why = "A program brings its own model and data" if self.is_program else "A model trains as it was compiled"
             raise RequestError(f"{why}, so `{extra[0]}` does not apply. Leave it out.")
         if not self.is_program:
             if self.args:
                 raise RequestError(f"Only a program takes arguments, and {self.spec} is a model. Leave them out.")
-            return self._replace(**ModelSource.checked(self.spec, self.custom_objects, self.side)._asdict())
+            return self._replace(
+                **ModelSource.checked(self.spec, self.custom_objects, self.side, self.weights)._asdict()
+            )
         if not self.side.command and not os.path.isfile(self.spec):
             raise FileError(f"There is no file {os.fspath(self.spec)!r}. Name the program that trains.")
         return self._replace(spec=os.fspath(self.spec))
@@ -154,16 +158,18 @@ class Launcher:
         return self.options.names if run.job.name == "new" else {}
 
     def _start_specs(self, runs: list[Run], has_leader: bool) -> None:
-        sources = [delivered(run.worker, ModelSource(run.job.spec, run.job.custom_objects)) for run in runs]
+        sources = [
+            delivered(run.worker, ModelSource(run.job.spec, run.job.custom_objects, run.job.weights)) for run in runs
+        ]
         opening = [
-            run.worker.start(TrainingService.open_spec, spec, objects, run.job.arguments)
-            for run, (spec, objects) in zip(runs, sources)
+            run.worker.start(TrainingService.open_spec, spec, objects, run.job.arguments, weights)
+            for run, (spec, objects, weights) in zip(runs, sources)
         ]
         for wait in opening:
             wait()
         if self.data is None:
             first = runs[0]
-            named = None if first.job.data is None else read_arrays(first.job.data)
+            named = None if first.job.data is None else read_data(first.job.data)
             self.notes = first.worker.ask(ComparedSubject.choose_data, named)
             self.data = first.worker.ask(ComparedSubject.data)
         assert self.data is not None

@@ -101,6 +101,7 @@ def require_writable(path: Path, *inputs: object) -> None:
     old = writable_status(name)
     if old is None or not os.path.isfile(name):
         return
+    inputs += tuple(getattr(each, "labels", None) for each in inputs)  # a data file may come with a second one
     for each in (os.fspath(each) for each in inputs if isinstance(each, (str, os.PathLike))):
         files = filter(os.path.exists, (each, each.rpartition(":")[0]))
         if any(os.path.samefile(file, name) for file in files):

@@ -28,6 +28,11 @@ class Output:
     layer: Any = None
     logits: bool = False
 
+    @property
+    def tensor(self) -> str | None:
+        """The name of a saved graph's tensor, such as `scores:0`, if that stands in the layer's place."""
+        return self.layer if isinstance(self.layer, str) and ":" in self.layer else None
+
 
 def weights(*globs: str) -> Selector:
     """The trainable weights, or those whose key or layer matches one of `globs`."""
@@ -62,6 +67,24 @@ def output(index: Any = None, *, layer: Any = None, logits: bool = False) -> Out
             "To name a layer write lg.output(layer=name); for one-hot labels pass labels.argmax(-1)."
         )
     return Output(int(array) if array.ndim == 0 else tuple(int(i) for i in array), layer, bool(logits))
+
+
+def tensor(name: str, index: Any = None) -> Output:
+    """A tensor of a TF 1 graph that `lg.load` opened, as the target `of`, or as a source in `wrt`.
+
+    Args:
+        name: the name of the tensor, "scores:0", or of its op, "scores"; or its key in a SavedModel's signature.
+        index: picks a class or unit on the last axis: one int, or one int for each row. By default all are summed.
+
+    Returns:
+        What `of` and `wrt` take.
+
+    Raises:
+        lg.Error: if `name` is no string, or `index` no int.
+    """
+    if not isinstance(name, str) or not name:
+        raise RequestError(f'lg.tensor takes a name, as in lg.tensor("scores", 3), but got {name!r}.')
+    return output(index, layer=name if ":" in name else f"{name}:0")
 
 
 def as_sources(wrt: Any) -> list[Any]:

@@ -29,6 +29,7 @@ def connect(
     *,
     command: Sequence[str] | str | None = None,
     custom_objects: Path | None = None,
+    weights: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     verbose: bool = False,
 ) -> Connection:
@@ -39,11 +40,12 @@ def connect(
         side: comma-separated words: a stack or a Python's path, "eager" or "graph", and "keras2" or "keras3".
         command: what starts the worker's Python, such as ["ssh", "host", "python"].
         custom_objects: the "file.py" or module that defines what a saved model needs.
+        weights: the weights of a "model.json", or the checkpoint of a graph that is saved apart from it.
         timeout: the seconds that any one answer may take; None for no limit.
         verbose: whether the worker's log goes to standard error.
     """
     parsed = Side.parse("" if side is None else side, command)
-    source = ModelSource.checked(model, custom_objects, parsed)
+    source = ModelSource.checked(model, custom_objects, parsed, weights)
     worker = Worker(parsed, verbose=verbose, timeout=timeout)
     try:
         open_models([worker], [source], {})

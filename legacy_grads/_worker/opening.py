@@ -13,20 +13,22 @@ from .service import Service
 
 
 class ModelSource(NamedTuple):
-    """A model spec, with where its custom objects are."""
+    """A model spec, with where its custom objects and its weights are."""
 
     spec: str
     custom_objects: str | None = None
+    weights: str | None = None
 
     @classmethod
-    def checked(cls, spec: Any, custom_objects: Any, side: Side) -> ModelSource:
+    def checked(cls, spec: Any, custom_objects: Any, side: Side, weights: Any = None) -> ModelSource:
         if side.is_under_run:
             raise RequestError(
                 f"The side {side} has the word run, which is for a program. Name a .py file, or leave it out."
             )
         spec = specs.checked(spec, is_here=not side.command)
+        weights = None if weights is None else specs.checked_weights(spec, weights, is_here=not side.command)
         if custom_objects is None:
-            return cls(spec)
+            return cls(spec, None, weights)
         if not isinstance(custom_objects, (str, os.PathLike)):
             raise RequestError(
                 "Classes and functions cannot be sent to another process. "
@@ -36,7 +38,7 @@ class ModelSource(NamedTuple):
         path = _file_of_objects(custom_objects)
         if path is not None and not side.command and not os.path.exists(path):
             raise FileError(f"There is no file {path!r}. Name the one that defines the custom objects.")
-        return cls(spec, custom_objects)
+        return cls(spec, custom_objects, weights)
 
 
 def _file_of_objects(source: str) -> str | None:
@@ -55,7 +57,7 @@ def open_models(
     opening = []
     for worker, source, wait in zip(workers, sources, entering):
         wait()
-        opening.append(worker.start(Service.open, source.spec, source.custom_objects, arguments))
+        opening.append(worker.start(Service.open, source.spec, source.custom_objects, arguments, source.weights))
     for wait_until_open in opening:
         wait_until_open()
     return sources
@@ -68,7 +70,11 @@ def delivered(worker: Worker, source: ModelSource) -> ModelSource:
         files = transfer.files_at(path) if path and worker.side.command else {}
         if not path or not files or worker.ask(Service.has_files, path=path, digest=transfer.digest_of(files)):
             return text
-        return worker.ask(Service.take_files, files=files) + text[len(path) :]
+        return worker.ask(Service.take_files, os.path.basename(os.path.abspath(path)), files) + text[len(path) :]
 
-    spec, objects = source
-    return ModelSource(there(spec, specs.file_of(spec)), objects and there(objects, _file_of_objects(objects)))
+    spec, objects, weights = source
+    return ModelSource(
+        there(spec, specs.file_of(spec)),
+        objects and there(objects, _file_of_objects(objects)),
+        weights and there(weights, weights),
+    )

@@ -1,4 +1,4 @@
-"""Data for a model spec that brings none: the arrays of an `.npz`, or seeded ones."""
+"""Data for a model spec that brings none: the arrays of a file, or seeded ones."""
 
 from __future__ import annotations
 
@@ -18,13 +18,14 @@ from .._values import nest
 from .._values.align import per_output
 from .._values.names import listed, nearest
 from ..errors import DataError
+from . import file_data
 
 _ROWS = 8
 _OPEN_STEPS = 7  # for a sequence of any length
 _OPEN_SIDE = 96  # for an image of any size
 
 
-def from_named_arrays(adapter: Adapter, arrays: Mapping[str, ndarray]) -> dict[str, Any]:
+def from_named_arrays(adapter: Adapter, arrays: Mapping[str, Any], loss: Any, notes: list[str]) -> dict[str, Any]:
     """The arrays are named x, y and sample_weight, or after the model's inputs and outputs."""
     declared = adapter.declared_inputs() or []
     inputs = dict(zip(input_keys(adapter, [0] * len(declared)), (each.name for each in declared)))
@@ -34,6 +35,7 @@ def from_named_arrays(adapter: Adapter, arrays: Mapping[str, ndarray]) -> dict[s
     outputs += list(structure) if isinstance(structure, dict) else []
     last = adapter.model.layers[-1].name if type(adapter.model).__name__ == "Sequential" else None
     known = ["x", "y", "sample_weight", *inputs, *outputs]
+    arrays = file_data.under_plain_names(arrays, [*inputs, *outputs, last or ""], notes)
     x = {inputs[name]: array for name, array in arrays.items() if name in inputs}
     y = {name: array for name, array in arrays.items() if name in outputs and name not in inputs}
     for name in arrays:
@@ -46,7 +48,23 @@ def from_named_arrays(adapter: Adapter, arrays: Mapping[str, ndarray]) -> dict[s
         raise DataError(f"The data holds {listed(list(arrays)) or 'no array'}, but no input. Name that array x.")
     single = [arrays[name] for name in (last, "y") if name and name in arrays and name not in inputs]
     labels = y or (single[0] if single else None)
-    return {"x": x or arrays["x"], "y": labels, "sample_weight": arrays.get("sample_weight")}
+    shapes = {each.name: each.spec.shape for each in declared}
+    x = x or arrays["x"]
+    if isinstance(x, dict) and "x" in x:  # an input that is itself called x
+        x["x"] = file_data.as_inputs(x["x"], {"x": shapes["x"]}, notes)
+    x = file_data.as_inputs(x, shapes, notes)
+    return {"x": x, "y": _for_the_loss(adapter, labels, loss), "sample_weight": arrays.get("sample_weight")}
+
+
+def _for_the_loss(adapter: Adapter, labels: Any, loss: Any) -> Any:
+    """A file has class numbers, where a categorical loss takes one-hot rows."""
+    compiled, outputs = adapter.compiled_loss(), nest.flatten(adapter.declared_outputs())
+    losses = nest.flatten(loss if loss is not None or compiled is None else compiled.loss)
+    if len(outputs) != 1 or len(losses) != 1 or outputs[0] is None or losses[0] is None:
+        return labels
+    facts, shape = facts_about(losses[0], adapter.family.api), shape_of(outputs[0])
+    is_categorical = "categorical" in (facts.name or "") and not facts.is_sparse and len(shape) == 2
+    return file_data.one_hot(labels, shape[-1]) if is_categorical else labels
 
 
 def seeded_inputs(adapter: Adapter) -> Any:

@@ -43,8 +43,8 @@ class Service:
     def has_files(self, path: str, digest: str) -> bool:
         return transfer.digest_of(transfer.files_at(path)) == digest
 
-    def take_files(self, files: Mapping[str, bytes]) -> str:
-        return transfer.write(self._folder, files)
+    def take_files(self, path: str, files: Mapping[str, bytes]) -> str:
+        return transfer.write(self._folder, path, files)
 
     def enter(self, mode: str | None, keras: str | None, stack: str | None, spec: str | None = None) -> Versions:
         """Becomes the side. With no Keras named, a saved file opens in the Keras that wrote it, where there is one."""
@@ -65,9 +65,11 @@ class Service:
             gc.freeze()
             gc.enable()
 
-    def open(self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any]) -> None:
+    def open(
+        self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None = None
+    ) -> None:
         """Builds or loads the model. `arguments` for `lg.gradients` win over those of the spec."""
-        self._subject = subject_of(specs.opened(spec, custom_objects), arguments)
+        self._subject = subject_of(specs.opened(spec, custom_objects, weights), arguments)
 
     def call(self, arguments: Mapping[str, Any], is_stream: bool) -> Gradients:
         return self._subject.call({**arguments, "x": self._callers_batches} if is_stream else arguments)

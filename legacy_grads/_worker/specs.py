@@ -9,14 +9,15 @@ import inspect
 import os
 import sys
 import traceback
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from .._engine import api, raw
 from .._engine.results import gist
 from .._keras.families import family_of, is_stock
 from .._keras.process import require_tensorflow_backend
-from .._loading.saved_models import load_model
+from .._loading.api import open_model
 from .._tensorflow.core import process_mode, tf
+from .._values import model_files
 from .._values.names import nearest
 from ..errors import Error, FileError, ModelError, RequestError, StackError
 
@@ -46,9 +47,29 @@ def checked(spec: Any, *, is_here: bool = True) -> str:
     if is_program(spec):
         raise FileError(f"{spec!r} is a Python file. Name the function that builds the model, as in {spec}:build.")
     path = file_of(spec)
-    if is_here and path is not None and not os.path.exists(path):
+    if is_here and path is not None and not model_files.exists(path):
         raise FileError(f"There is no file {path!r}. Name a saved model, file.py:function or module:function.")
     return spec
+
+
+def checked_weights(spec: str, weights: Any, *, is_here: bool) -> str:
+    if not isinstance(weights, (str, os.PathLike)):
+        raise RequestError(f"`weights` is a {type(weights).__name__}. Name the file; to select weights, use `wrt`.")
+    if is_function(spec):
+        raise RequestError(f"--weights is for a model.json or a saved graph. Let {spec} load its own weights.")
+    if is_here and not model_files.exists(os.fspath(weights)):
+        raise FileError(f"There is no file {os.fspath(weights)!r}. Name the one that holds the weights.")
+    return os.fspath(weights)
+
+
+def weights_for(models: Sequence[Any], weights: Any) -> list[Any]:
+    """Of a model and its rewrite, only one may lack weights. If neither does, both get them, and refuse them."""
+    paths = [isinstance(each, (str, os.PathLike)) and isinstance(weights, (str, os.PathLike)) for each in models]
+    takers = [
+        is_path and model_files.takes_weights(os.fspath(each), os.fspath(weights))
+        for each, is_path in zip(models, paths)
+    ]
+    return [weights if takes or not any(takers) else None for takes in takers]
 
 
 def file_of(spec: str) -> str | None:
@@ -59,10 +80,10 @@ def file_of(spec: str) -> str | None:
     return source if source.endswith(".py") else None
 
 
-def opened(spec: str, custom_objects: str | None) -> dict[str, Any]:
+def opened(spec: str, custom_objects: str | None, weights: str | None = None) -> dict[str, Any]:
     """Builds or loads the model. Returns the keyword arguments of the gradient call that the spec describes."""
     if not is_function(spec):
-        return {"model": load_model(spec, custom_objects_in(custom_objects))}
+        return {"model": open_model(spec, custom_objects_in(custom_objects), weights)}
     with _failures_explained(spec):
         result = _member(spec)()
     require_tensorflow_backend(spec)

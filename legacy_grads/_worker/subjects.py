@@ -23,7 +23,7 @@ MADE_UP_NOTE = "No data was given, so seeded inputs were made from the model's s
 
 class Subject:
     def choose_data(self, named: Mapping[str, ndarray] | None) -> list[str]:
-        """Settles on the arrays of an `.npz`, else the spec's data, else seeded data. Returns notes."""
+        """Settles on the arrays of a data file, else the spec's data, else seeded data. Returns notes."""
         raise NotImplementedError
 
     def call(self, arguments: Mapping[str, Any]) -> Gradients:
@@ -76,16 +76,17 @@ class ModelSubject(Subject):
         return self._choose_data(self._arguments, named)
 
     def _choose_data(self, arguments: dict[str, Any], named: Mapping[str, ndarray] | None) -> list[str]:
+        notes: list[str] = []
         with adapted(self._model) as adapter:
             wants_loss = arguments.get("of") in (None, "loss")
             if named is not None:
-                arguments.update(sample_data.from_named_arrays(adapter, named))
+                arguments.update(sample_data.from_named_arrays(adapter, named, arguments.get("loss"), notes))
                 arguments["sample_weight"] = arguments["sample_weight"] if wants_loss else None
             elif arguments.get("x") is None:
                 x = arguments["x"] = sample_data.seeded_inputs(adapter)
                 arguments["y"] = sample_data.seeded_labels(adapter, x, arguments.get("loss")) if wants_loss else None
                 return [MADE_UP_NOTE]
-        return []
+        return notes
 
     def call(self, arguments: Mapping[str, Any]) -> Gradients:
         merged = overridden(self._arguments, arguments)

@@ -22,21 +22,23 @@ def gradients(
     data: str | None,
     arguments: dict[str, Any],
     custom_objects: str | None,
+    weights: str | None,
     timeout: float | None,
     verbose: bool,
 ) -> None:
-    """Print the gradients of MODEL: a saved model, file.py:function or module:function."""
-    from .._values.files import read_arrays, require_writable
+    """Print the gradients of MODEL: a saved model or TF 1 graph, file.py:function or module:function."""
+    from .._values.data_files import read_data
+    from .._values.files import require_writable
     from .._worker.client import Worker
     from .._worker.opening import ModelSource, open_models
     from .._worker.service import Service
     from .._worker.subjects import Subject
 
     if out is not None:
-        require_writable(out, model, data, custom_objects)
+        require_writable(out, model, data, custom_objects, weights)
     parsed = Side.parse(side)
-    source = ModelSource.checked(model, custom_objects, parsed)
-    named = None if data is None else read_arrays(data)
+    source = ModelSource.checked(model, custom_objects, parsed, weights)
+    named = None if data is None else read_data(data)
     with _options.progress(verbose) as progress, Worker(parsed, verbose=verbose, timeout=timeout) as worker:
         open_models([worker], [source], arguments)
         notes = worker.ask(Subject.choose_data, named)

@@ -16,7 +16,7 @@ from ..errors import RequestError
 if TYPE_CHECKING:
     from .._parity.options import Options
     from .._parity.report import Report
-    from .._values.selectors import Selector
+    from .._values.selectors import Output, Selector
 
 Command = Callable[..., Any]
 SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2 or keras3; run. Join them with commas."
@@ -31,7 +31,22 @@ timeout = click.option(
     help=f"For any one step of a side; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
 )
 side = click.option("--on", "side", default="", metavar="SIDE", help=SIDE_HELP)
-data = click.option("--data", metavar="F.npz", help="Arrays named x, y and sample_weight, or after inputs and outputs.")
+
+
+def data(command: Command) -> Command:
+    """Gives the command `data`, a path that carries its labels."""
+
+    @functools.wraps(command)
+    def run(data: str | None, labels: str | None, **others: Any) -> Any:
+        from .._values.data_files import with_labels
+
+        return command(data=with_labels(data, labels), **others)
+
+    return _with(
+        run,
+        click.option("--data", metavar="PATH", help="An .npz, .npy, .csv or .tsv, or a folder of images."),
+        click.option("--labels", metavar="FILE|COLUMN", help="A second file, or a column or an array of the data."),
+    )
 
 
 def steps(command: Command) -> Command:
@@ -60,10 +75,11 @@ def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
 
 
 def worker(command: Command) -> Command:
-    """Gives the command `custom_objects`, `timeout` and `verbose`."""
+    """Gives the command `custom_objects`, `weights`, `timeout` and `verbose`."""
     return _with(
         command,
         click.option("--custom-objects", metavar="FILE.py", help="Defines what a saved model needs."),
+        click.option("--weights", metavar="FILE", help="The weights of a model.json, or the checkpoint of a graph."),
         timeout,
         verbose,
     )
@@ -82,9 +98,16 @@ def request(command: Command) -> Command:
 
     return _with(
         run,
-        click.option("--of", metavar="TARGET", help="loss, output[:INDEX], logits[:INDEX] or layer:NAME[:INDEX]."),
         click.option(
-            "--wrt", metavar="SOURCE", multiple=True, help="weights, inputs or layers, each with an optional :GLOB."
+            "--of",
+            metavar="TARGET",
+            help="loss, output[:INDEX], logits[:INDEX], layer:NAME[:INDEX] or tensor:NAME[:INDEX].",
+        ),
+        click.option(
+            "--wrt",
+            metavar="SOURCE",
+            multiple=True,
+            help="weights, inputs or layers, each with an optional :GLOB; or tensor:NAME.",
         ),
         click.option("--loss", metavar="NAME", help="A Keras loss to use in place of the compiled one."),
         click.option("--training", is_flag=True, help="Run the training pass."),
@@ -125,7 +148,8 @@ def comparison(command: Command) -> Command:
         from .._values.files import require_writable
 
         if html is not None:
-            require_writable(html, *map(others.get, ("model", "new_model", "snapshot", "data", "custom_objects")))
+            inputs = map(others.get, ("model", "new_model", "snapshot", "data", "custom_objects", "weights"))
+            require_writable(html, *inputs)
         return command(
             reporting=ReportOptions(Options.checked(rtol, atol, dict(map(_pair, pairs)), own_weights), as_json, html),
             **others,
@@ -154,17 +178,24 @@ def _target(text: str) -> Any:
 
     if text == "loss":
         return text
+    found = re.fullmatch(r"tensor:([^:]+(?::\d+(?=:))?)(?::(-?\d+)?)?", text)
+    if found is not None:
+        return selectors.tensor(found.group(1), None if found.group(2) is None else int(found.group(2)))
     found = re.fullmatch(r"(?:(output|logits)|layer:(.+?))(?::(-?\d+))?", f"output:{text}" if text.isdigit() else text)
     if found is None:
-        raise RequestError(f"--of {text} is not understood. Write loss, output, output:3, logits:3 or layer:NAME.")
+        raise RequestError(
+            f"--of {text} is not understood. Write loss, output, output:3, logits:3, layer:NAME or tensor:NAME."
+        )
     kind, layer, index = found.groups()
     return selectors.output(None if index is None else int(index), layer=layer, logits=kind == "logits")
 
 
-def _source(text: str) -> Selector:
+def _source(text: str) -> Selector | Output:
     from .._values import selectors
 
     kind, _, glob = text.strip().partition(":")
+    if kind == "tensor" and glob:
+        return selectors.tensor(glob)
     if kind not in selectors.KINDS:
         raise RequestError(
             f"--wrt {text} is not understood.{nearest(kind, selectors.KINDS)} Select by name as in layers:{text}."

@@ -34,6 +34,7 @@ class Archive(NamedTuple):
     training: Config | None
     weights: dict[str, list[SavedWeight]]  # by the name of a layer of the outermost model
     optimizer_state: list[ndarray]
+    is_by_order: bool = False  # whether the weights came apart, perhaps from layers of other names
 
     @property
     def float_dtype(self) -> str:
@@ -55,22 +56,32 @@ def read(path: str) -> Archive:
     import h5py
 
     with h5py.File(path, "r") as file:
-        stored = file["model_weights"]
-        groups = _names(stored, "layer_names") + [MODEL_WEIGHTS] * (MODEL_WEIGHTS in stored)
-        weights = {
-            group: [
-                SavedWeight(name, np.asarray(stored[group][name])) for name in _names(stored[group], "weight_names")
-            ]
-            for group in groups
-        }
+        weights = _weights_in(file["model_weights"])
         slots = file.get("optimizer_weights")
         state = [] if slots is None else [np.asarray(slots[name]) for name in _names(slots, "weight_names")]
         version, backend, model, training = (
             _text(file.attrs.get(key, "")) for key in ("keras_version", "backend", "model_config", "training_config")
         )
     config = decode(model)
-    _name_all_layers(config, [group for group in groups if group != MODEL_WEIGHTS])
+    _name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
     return Archive(Version.of(version), backend, config, decode(training) if training else None, weights, state)
+
+
+def read_apart(model: str, version: str, weights_path: str) -> Archive:
+    import h5py
+
+    with h5py.File(weights_path, "r") as file:
+        weights, backend = _weights_in(file.get("model_weights", file)), _text(file.attrs.get("backend", ""))
+    config = decode(model)
+    _name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
+    return Archive(Version.of(version), backend, config, None, weights, [], is_by_order=True)
+
+
+def _weights_in(stored: Any) -> dict[str, list[SavedWeight]]:
+    return {
+        group: [SavedWeight(name, np.asarray(stored[group][name])) for name in _names(stored[group], "weight_names")]
+        for group in _names(stored, "layer_names") + [MODEL_WEIGHTS] * (MODEL_WEIGHTS in stored)
+    }
 
 
 def _name_all_layers(model: Config, groups: list[str]) -> None:

@@ -33,6 +33,14 @@ def load(path: str, version: str, family: Family, custom_objects: Mapping[str, A
         return _rebuilt(saved, family, custom)
 
 
+def load_apart(
+    config: str, version: str, weights_path: str, family: Family, custom_objects: Mapping[str, Any] | None
+) -> Any:
+    """From the JSON of `to_json` and the file of `save_weights`."""
+    saved = archive.read_apart(config, version, weights_path)
+    return _rebuilt(saved, family, CustomObjects(custom_objects, family.api))
+
+
 def _keras_reads_it_rightly(version: str, family: Family) -> bool:
     writer, reader = Version.of(version), family.generation
     if not changes.FILE_FORMATS.applies_to(reader):

@@ -57,7 +57,7 @@ class Networks:
         try:
             shape = _shape_from_kernel(entries[0], self._archive.weights[name_of(entries[0])])
             return BuiltLayer(self._stacked(entry, parts, {"batch_input_shape": shape}, name, place), entry, parts)
-        except (ValueError, TypeError) as error:
+        except (KeyError, ValueError, TypeError) as error:
             raise Refusal(
                 f"it does not record the model's input shape. Save the model with input_shape= on "
                 f"{name_of(entries[0])!r}, or build it in a function that calls load_weights (file.py:function)."

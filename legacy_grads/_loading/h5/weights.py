@@ -40,6 +40,8 @@ def restore(built: BuiltLayer, archive: Archive, family: Family) -> list[tuple[A
         entries = [{"class_name": "", "name": name, "config": {}} for name in names]
         parts = tuple(BuiltLayer(layer, entry, is_custom=True) for layer, entry in zip(layers, entries))
     groups = {name: group for name, group in archive.weights.items() if group}
+    if archive.is_by_order:
+        groups = _under_the_models_names(groups, parts)
     pairs = [pair for part in parts for pair in _paired(part, groups.pop(name_of(part.entry), []), archive)]
     own = groups.pop(MODEL_WEIGHTS, [])
     if built.is_custom and len(own) == len(private.own_weights(built.layer)):
@@ -58,6 +60,19 @@ def restore(built: BuiltLayer, archive: Archive, family: Family) -> list[tuple[A
             each.layer.trainable = False
     _warn_of_copies(archive)
     return pairs
+
+
+def _under_the_models_names(
+    groups: dict[str, list[SavedWeight]], parts: Sequence[BuiltLayer]
+) -> dict[str, list[SavedWeight]]:
+    """`load_weights` goes by the order of the layers, whatever their names."""
+    names = [name_of(part.entry) for part in parts if part.layer.weights] + [MODEL_WEIGHTS] * (MODEL_WEIGHTS in groups)
+    if len(names) != len(groups):
+        raise Refusal(
+            f"it has {len(names)} layers with weights, but the file of weights has {len(groups)}. "
+            "Name the file that was saved with it."
+        )
+    return dict(zip(names, groups.values()))
 
 
 def _containers(built: BuiltLayer) -> Iterator[BuiltLayer]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
+import zipfile
 from typing import Any, Iterator, Mapping, Sequence
 
 from ..._keras import process
 from ..._loading.h5 import lambdas
 from ..._loading.saved_models import inspect_file
+from ..._values.model_files import is_hdf5
 from ..._worker import specs
 from ..._worker.service import Service
 from ...errors import FileError
@@ -40,22 +41,24 @@ class ParityService(Service):
         self._is_exact = False
         return self.answer(name, args, kwargs)
 
-    def open(self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any]) -> None:
+    def open(
+        self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None = None
+    ) -> None:
         self._forget()
         if self._is_exact is None:
             devices.make_exact()
             self._is_exact = True
         random_layers.seed_everything()
         self._turned_off = random_layers.turn_off_random_layers()
-        self._subject = compared_subject(self._opened(spec, custom_objects), arguments)
+        self._subject = compared_subject(self._opened(spec, custom_objects, weights), arguments)
 
-    def _opened(self, spec: str, custom_objects: str | None) -> dict[str, Any]:
+    def _opened(self, spec: str, custom_objects: str | None, weights: str | None) -> dict[str, Any]:
         """A Lambda layer runs the file's own function wherever it can. Else a wrong one would agree with itself."""
         if custom_objects is not None:
             with contextlib.suppress(FileError), lambdas.watched(own_first=True) as self._supplied_lambdas:
-                return specs.opened(spec, custom_objects)
+                return specs.opened(spec, custom_objects, weights)
         with lambdas.watched(own_first=False) as self._supplied_lambdas:
-            return specs.opened(spec, custom_objects)
+            return specs.opened(spec, custom_objects, weights)
 
     def outline(self) -> Outline:
         return dataclasses.replace(self._subject.outline(), supplied_lambdas=sorted(self._supplied_lambdas))
@@ -68,8 +71,8 @@ class ParityService(Service):
         return ["An op has no deterministic kernel, so others were allowed."] if self._is_exact is False else []
 
     def saved_by(self, spec: str) -> str | None:
-        """The version of Keras that wrote a file; None for a function or a folder."""
-        return None if specs.is_function(spec) or os.path.isdir(spec) else inspect_file(spec).keras
+        """The version of Keras that wrote a file; None for all that is not a whole Keras model in one file."""
+        return inspect_file(spec).keras if is_hdf5(spec) or zipfile.is_zipfile(spec) else None
 
     def open_with_keras(
         self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], compiled: bool

@@ -98,9 +98,11 @@ class TrainingService(ParityService):
         """The server answers this itself, for as long as the training waits in `hand_back`."""
         return Ending()
 
-    def open_spec(self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any]) -> None:
+    def open_spec(
+        self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None
+    ) -> None:
         self._enter(spec)
-        opened = self._opened(spec, custom_objects)
+        opened = self._opened(spec, custom_objects, weights)
         self._model, self._arguments = opened.get("model"), overridden(opened, arguments)
         if getattr(self._model, "optimizer", None) is None:
             raise ModelError(
