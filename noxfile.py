@@ -179,6 +179,45 @@ def tf1_15(session):
     pytest(session, "commands", "tests/commands", "-m", "core")
 
 
+# What pip gave people between our stacks: every minor TensorFlow, and from 2.16 a Keras 3 of its time.
+BETWEEN = {
+    "tf2.0": ("3.7", "tensorflow==2.0.4", "protobuf<3.21"),
+    "tf2.1": ("3.7", "tensorflow-cpu==2.1.4", "protobuf<3.21"),
+    "tf2.3": ("3.8", "tensorflow-cpu==2.3.4", "protobuf<3.21", "setuptools"),
+    "tf2.4": ("3.8", "tensorflow-cpu==2.4.4", "protobuf<3.21"),
+    "tf2.5": ("3.9", "tensorflow-cpu==2.5.3", "protobuf<3.21"),
+    "tf2.6": ("3.9", "tensorflow-cpu==2.6.5"),
+    "tf2.7": ("3.9", "tensorflow-cpu==2.7.4", "numpy<1.24"),
+    "tf2.8": ("3.9", "tensorflow-cpu==2.8.4", "numpy<1.24"),
+    "tf2.9": ("3.9", "tensorflow-cpu==2.9.3", "numpy<2"),
+    "tf2.11": ("3.9", "tensorflow-cpu==2.11.1", "numpy<2"),
+    "tf2.12": ("3.11", "tensorflow-cpu==2.12.1"),
+    "tf2.13": ("3.11", "tensorflow-cpu==2.13.1"),
+    "tf2.14": ("3.11", "tensorflow-cpu==2.14.1", "numpy<2"),
+    "tf2.16-keras3.0": ("3.11", "tensorflow-cpu==2.16.2", "keras==3.0.5"),
+    "tf2.16-keras3.3": ("3.11", "tensorflow-cpu==2.16.2", "keras==3.3.3"),
+    "tf2.17-keras3.4": ("3.11", "tensorflow-cpu==2.17.1", "keras==3.4.1"),
+    "tf2.18-keras3.6": ("3.11", "tensorflow-cpu==2.18.1", "keras==3.6.0"),
+    "tf2.18-keras3.8": ("3.11", "tensorflow-cpu==2.18.1", "keras==3.8.0"),
+    "tf2.19-keras3.10": ("3.11", "tensorflow-cpu==2.19.1", "keras==3.10.0"),
+    "tf2.20-keras3.12": ("3.11", "tensorflow-cpu==2.20.0", "keras==3.12.4"),
+    "tf2.21-keras3.14": ("3.11", "tensorflow-cpu==2.21.0", "keras==3.14.1"),
+}
+
+
+def between(session):
+    """The core tests on a version between our stacks. `nox -t between` runs them all."""
+    session.install(*BETWEEN[session.name][1:], "-e", ".[test]")
+    keras = "keras3" if "keras3" in session.name else "tf.keras"
+    engine(session, keras, "eager", "core")
+    backend(session, keras, "eager")
+
+
+for name, (python, *_) in BETWEEN.items():
+    installer = "venv" if python == "3.7" else "uv|venv"
+    nox.session(between, name=name, python=find_python(python), venv_backend=installer, tags=["between"], default=False)
+
+
 @nox.session(python=find_python("3.12"), venv_backend="uv|venv")
 def across(session):
     """A Python with no TensorFlow, whose workers run in a built stack and in the other sessions' environments."""
