@@ -9,8 +9,10 @@ from typing import Any, Mapping
 import numpy as np
 from numpy import ndarray
 
-from ._engine.api import require_known
+from ._changes.versions import KERAS_3, Version
+from ._engine.api import detect, require_known
 from ._engine.request import require_count
+from ._engine.results import warn
 from ._keras import private
 from ._keras import weights as weight_values
 from ._keras.detect import adapted
@@ -18,12 +20,15 @@ from ._keras.layer_tree import tf_variable
 from ._logger import sources
 from ._logger.recorder import DEFAULT_HISTORY_BYTES, Recorder, update_ratios
 from ._logger.schedule import Schedule
+from ._logger.taps.tap import misuse
 from ._values.files import Path
 from ._values.history import History
 from ._values.names import listed
 from .errors import RequestError
 
 __all__ = ["GradientLogger"]
+
+_GIVES_LAST_STEP_OF_RUN = KERAS_3._replace(release=(3, 11))
 
 
 class _Callback:
@@ -44,7 +49,7 @@ class _Callback:
 
     _ignore._is_default = True  # type: ignore[attr-defined]
     _implements_predict_batch_hooks = _implements_test_batch_hooks
-    on_train_end = on_test_begin = on_test_end = on_test_batch_begin = on_test_batch_end = _ignore
+    on_test_begin = on_test_end = on_test_batch_begin = on_test_batch_end = _ignore
     on_predict_begin = on_predict_end = on_predict_batch_begin = on_predict_batch_end = _ignore
 
 
@@ -93,10 +98,15 @@ class GradientLogger(_Callback):
         self._before: dict[str, ndarray] | None = None
         self._ratios: dict[str, float] = {}
         self._own_loop: tuple[int, Mapping[str, ndarray]] | None = None  # the last step there, and its weights
+        self._is_told_of_steps = False  # not by a loop that calls on_epoch_end alone
+        self._is_in_step = False
+        self._steps_short = 0  # of a run's last step, in the number that Keras gives
+        self._steps_by_hand = 0  # the optimizer's count at the last such on_epoch_end
 
     @property
     def history(self) -> History:
         """A list of `Gradients`, one for each entry. Its `.steps` says when each was taken."""
+        self._warn_if_no_epoch_ended()
         return self._recorder.history
 
     def plot(self, ax: Any = None) -> Any:
@@ -137,24 +147,42 @@ class GradientLogger(_Callback):
         self.model = model
         if getattr(model, "optimizer", None) is not None:
             self._source.attach(model)
+            self._source.tap.before_step()  # a loop of the user's own may not tell when a step begins
+        self._is_told_of_steps = False
 
     def on_train_begin(self, logs: Any = None) -> None:
+        self._require_model()
         if self._recorder.events is not None:
             self._recorder.events.open()
         self._source.check(self.model)
         steps_at_once = private.steps_per_execution(self.model)
         self._schedule = Schedule(self._every, self.params, steps_at_once, self._optimizers_steps)
+        found = detect(self.model)
+        gives_first_step = KERAS_3 <= Version.of(found.keras, found.tensorflow) < _GIVES_LAST_STEP_OF_RUN
+        self._steps_short = steps_at_once - 1 if gives_first_step else 0
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._warn_if_no_epoch_ended()
+        self._source.tap.rest()
+        self._is_told_of_steps = self._is_in_step = False
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._schedule.begin_epoch(epoch)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._require_model()
+        self._is_in_step = True
         self._before = self._weights() if self._schedule.may_be_due() else None
         self._source.tap.before_step()
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self._source.tap.after_step()
-        is_due = self._schedule.end_run(batch)
+        was_announced, self._is_in_step, self._is_told_of_steps = self._is_in_step, False, True
+        if was_announced:
+            self._source.tap.after_step()
+        else:
+            self._before = None
+        self._require_step()
+        is_due = self._schedule.end_run(batch + self._steps_short)
         self._ratios = update_ratios(self._before, self._weights(), self._schedule.last_run) if self._before else {}
         if is_due:
             self._record("step", self._schedule.step)
@@ -162,8 +190,32 @@ class GradientLogger(_Callback):
     on_batch_begin, on_batch_end = on_train_batch_begin, on_train_batch_end
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if self._every is None and self._schedule.in_epoch:
+        if self._is_told_of_steps or self._is_in_step:
+            if self._every is None and self._schedule.in_epoch:
+                self._require_step()
+                self._record("epoch", epoch)
+            return
+        self._require_step()
+        self._ratios = {}
+        if self._every is None:
             self._record("epoch", epoch)
+            return
+        before, self._steps_by_hand = self._steps_by_hand, self._optimizers_steps()
+        if self._steps_by_hand // self._every > before // self._every:
+            self._record("step", self._steps_by_hand)
+
+    def _require_model(self) -> None:
+        if self.model is None:
+            raise misuse("has no model")
+
+    def _require_step(self) -> None:
+        self._require_model()
+        if not self._source.has_seen_step(self.model):
+            raise misuse("has seen no step of this model")
+
+    def _warn_if_no_epoch_ended(self) -> None:
+        if self._every is None and self._schedule.in_epoch and self._recorder.is_empty and not self.params:
+            warn("Nothing is logged until logger.on_epoch_end(epoch) is called. To log by steps, pass every=1.")
 
     def _record(self, unit: str, step: int) -> None:
         gradients, weights = self._source.gradients(self.model), self._weights()

@@ -29,6 +29,10 @@ class Recorder:
         self._warned: set[tuple[str, str]] = set()
 
     @property
+    def is_empty(self) -> bool:
+        return not self.history._norms
+
+    @property
     def shows_weights(self) -> bool:
         return self._console or self.events is not None
 

@@ -36,6 +36,10 @@ class GradientSource:
     def check(self, model: Any) -> None:
         """Raises now what would otherwise be raised after the first epoch."""
 
+    def has_seen_step(self, model: Any) -> bool:
+        """Whether it can give the gradients after a step that the user took by hand."""
+        return True
+
     def gradients(self, model: Any) -> Gradients:
         raise NotImplementedError
 
@@ -58,6 +62,9 @@ class Training(GradientSource):
     def attach(self, model: Any) -> None:
         with adapted(model) as adapter:
             self.tap = tap_on(adapter)
+
+    def has_seen_step(self, model: Any) -> bool:
+        return self.tap.is_live(model)
 
     def check(self, model: Any) -> None:
         with adapted(model) as adapter:

@@ -204,6 +204,16 @@ def test_what_is_wrong_fails_before_the_first_step(f, tmp_path):
     assert all(map(np.array_equal, f.values(model.weights), before))
 
 
+@pytest.mark.core
+def test_steps_are_counted_under_steps_per_execution(stepwise):
+    if stepwise.version < (2, 4):
+        pytest.skip("compile has no steps_per_execution yet")
+    model, logger = classifier(stepwise, None), lg.GradientLogger(every=2)
+    model.compile(stepwise.sgd(0.5), "mse", steps_per_execution=4)
+    model.fit(X, Y, batch_size=1, epochs=2, callbacks=[logger], **QUIET)
+    assert logger.history.steps == [4, 6, 10, 12]
+
+
 def test_steps_per_execution_and_xla(stepwise, tmp_path):
     f = stepwise
     if f.version < (2, 8):
@@ -278,3 +288,55 @@ def test_a_loop_of_ones_own(eager, tmp_path):
         table.assign(table / 2)
     assert logger.history[1] == {"table": [[0, 0], [2, 2], [0, 0], [1, 1]]}
     assert [(each.step, each.value) for each in events_in(tmp_path).Scalars("update_ratios/table")] == [(1, 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("hooks", "every", "steps"),
+    [
+        pytest.param("epoch_end", "epoch", [0, 1], marks=pytest.mark.core),
+        pytest.param("batch_end", 2, [2, 4], marks=pytest.mark.core),
+        ("epoch_end", 2, [2, 4]),
+        ("batch_end epoch_end", "epoch", [0, 1]),
+        ("batch_begin batch_end", 2, [2, 4]),
+    ],
+)
+def test_driven_by_hand_around_train_on_batch(f, hooks, every, steps):
+    model, expected = classifier(f, None), []
+    model.compile(f.sgd(0.5), "categorical_crossentropy")
+    loggers = [lg.GradientLogger(every=every), lg.GradientLogger(X, Y, every=every)]
+
+    def call(hook, number):
+        for logger in loggers if hook in hooks else ():
+            getattr(logger, f"on_{hook}")(number, {})
+
+    for logger in loggers:
+        logger.set_model(model)
+    for epoch in range(2):
+        for batch in range(2):
+            before = by_hand(f, model)
+            call("batch_begin", batch)
+            model.train_on_batch(X, Y)
+            call("batch_end", batch)
+        call("epoch_end", epoch)
+        expected.append((before, by_hand(f, model)))
+    for logger, gradients in zip(loggers, zip(*expected)):
+        assert logger.history.steps == steps
+        for found, wanted in zip(logger.history, gradients):
+            assert_close(found, wanted)
+
+
+def test_a_loop_by_hand_that_cannot_log_is_told_how(f):
+    model, logger = classifier(f), lg.GradientLogger()
+    with pytest.raises(lg.Error, match=r"has no model.*logger.set_model\(model\)"):
+        logger.on_epoch_end(0)
+    logger.set_model(model)
+    with pytest.raises(lg.Error, match="has seen no step"):
+        logger.on_epoch_end(0)
+    model.train_on_batch(X, Y)
+    logger.on_train_batch_end(0)
+    with pytest.warns(lg.GradientWarning, match="until logger.on_epoch_end.*every=1"):
+        assert not logger.history
+    model.compile(f.sgd(), "mse")
+    model.train_on_batch(X, Y)
+    with pytest.raises(lg.Error, match="after compile"):
+        logger.on_epoch_end(0)

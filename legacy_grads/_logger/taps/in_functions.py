@@ -187,9 +187,14 @@ class FunctionTap(_CopyingTap):
             model.train_function = _TappedFunction(model.train_function, cls(model))
         return model.train_function.tap
 
+    def is_live(self, model: Any) -> bool:
+        return getattr(model.train_function, "tap", None) is self and bool(self._seen)
+
 
 class V1EagerTap(_CopyingTap):
     """TF 1.15 runs arrays and datasets in a cached function, and generators op by op."""
+
+    _is_resting = False
 
     @classmethod
     def on(cls, model: Any) -> Tap:
@@ -206,7 +211,16 @@ class V1EagerTap(_CopyingTap):
 
     def before_step(self) -> None:
         self._attach()
+        self._is_resting = False
 
     def after_step(self) -> None:
         self._detach()
         super().after_step()
+
+    def rest(self) -> None:
+        self._detach()
+        self._is_resting = True
+
+    def is_live(self, model: Any) -> bool:
+        is_same_optimizer = any(attributes is vars(model.optimizer) for attributes, _, _ in self._hooks)
+        return is_same_optimizer and bool(self._seen) and not self._is_resting

@@ -9,7 +9,7 @@ from ..._keras import private
 from ..._keras.detect import adapted
 from ..._tensorflow.core import graph_store, internal, tf
 from .gradient_search import gradients_in
-from .tap import Tap, TappedStep, dense, identity_of
+from .tap import Tap, TappedStep, dense, identity_of, misuse
 
 
 class _Copies(NamedTuple):
@@ -32,6 +32,11 @@ class GraphTap(Tap):
 
     def after_step(self) -> None:
         private.after_train_function_is_made(self._model, None)
+
+    rest = after_step
+
+    def is_live(self, model: Any) -> bool:
+        return self._function is not None and self._function is model.train_function
 
     def _tap_current(self) -> None:
         function = getattr(self._model, "train_function", None)
@@ -63,7 +68,10 @@ class GraphTap(Tap):
     def read(self) -> TappedStep:
         assert self._copies is not None
         with adapted(self._model) as adapter:
-            loss, found = adapter.session().run([self._copies.loss, self._copies.parts])
+            try:
+                loss, found = adapter.session().run([self._copies.loss, self._copies.parts])
+            except (tf.errors.FailedPreconditionError, tf.errors.NotFoundError):  # nothing has written the copies
+                raise misuse("has seen no step of this model") from None
         pairs = zip(self._copies.variables, found)
         return TappedStep(
             float(loss.sum()),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..._tensorflow.core import copies_of, without_autocast
-from ...errors import ModelError
+from ...errors import ModelError, RequestError
 
 
 class TappedStep(NamedTuple):
@@ -22,6 +22,13 @@ class Tap:
 
     def after_step(self) -> None:
         """Raises if the step gave no gradient."""
+
+    def rest(self) -> None:
+        """Undoes a `before_step` that no step has followed."""
+
+    def is_live(self, model: Any) -> bool:
+        """Whether a step that was taken by hand has passed through this tap."""
+        return False
 
     def read(self) -> TappedStep:
         """The last step's gradients: dense, unscaled and not yet clipped."""
@@ -47,4 +54,11 @@ def refusal(cause: str) -> ModelError:
     return ModelError(
         f"GradientLogger cannot tap this model's training: {cause}. "
         "Give it data instead, as in GradientLogger(x, y), or call logger.log(gradients, step) from your own loop."
+    )
+
+
+def misuse(cause: str) -> RequestError:
+    return RequestError(
+        f"The logger {cause}. Around train_on_batch, call logger.set_model(model) after compile and before the first "
+        "step. Then call logger.on_train_batch_end(batch) after each step, or logger.on_epoch_end(epoch)."
     )
