@@ -70,9 +70,11 @@ class Accumulator:
         self._first: tuple[Outcome, Layout] | None = None
         self._sums: list[_Sum] = []
         self._zeros: dict[str, list[ndarray]] = {}
+        self._values: dict[str, list[ndarray]] = {}
 
     def add(self, outcome: Outcome, layout: Layout) -> None:
         self.chunks += 1
+        self._keep_values(outcome.values, layout)
         if self._first is None:
             self._first = outcome, layout
             return
@@ -81,6 +83,14 @@ class Accumulator:
             self._sums = [_Sum() for _ in outcome.terms]
             self._fold(*self._first)
         self._fold(outcome, layout)
+
+    def _keep_values(self, values: dict[str, Any], layout: Layout) -> None:
+        for key, value in values.items():
+            if key in layout.per_row or key not in self._values:
+                self._values.setdefault(key, []).append(plain_value(value))
+
+    def source_values(self) -> dict[str, ndarray]:
+        return {key: parts[0] if len(parts) == 1 else _stacked(key, parts) for key, parts in self._values.items()}
 
     def _fold(self, outcome: Outcome, layout: Layout) -> None:
         for total, term, gradients in zip(self._sums, outcome.terms, outcome.gradients):
@@ -109,6 +119,14 @@ class Accumulator:
         if self._sums:
             return sum(total.factor * total.value for total in self._sums), arrays, layout
         return sum(float(term.value) for term in first.terms), arrays, layout
+
+
+def plain_value(value: Any) -> ndarray:
+    """In a dtype that a file can hold. Half precision is widened, as its gradient is."""
+    array = np.asarray(value)
+    if array.dtype.hasobject:
+        return array.astype(bytes)
+    return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
 
 
 def require_alike(first: tuple[Outcome, Layout], outcome: Outcome, layout: Layout) -> None:

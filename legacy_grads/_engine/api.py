@@ -34,6 +34,7 @@ def gradients(
     batch_size: int | None = None,
     steps: int | None = None,
     per_example: bool = False,
+    with_values: bool = False,
     jit_compile: bool = False,
     backend: str = "auto",
 ) -> Gradients:
@@ -52,10 +53,11 @@ def gradients(
         steps: the number of batches to use. Endless data needs it.
         per_example: gives each row's own gradient, along a leading axis. Over rows, their mean is the gradient of
             a loss that is a mean, and their sum that of any other target.
+        with_values: also gives each source's value from the same pass, in `.source_values`.
         jit_compile: compiles with XLA. It speeds up recurrent layers, and on a CPU slows convolutions down.
         backend: "tape" or "graph" to force one; "auto" follows the model's mode.
     """
-    request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile)
+    request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile, with_values)
     return take_gradients(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
 
 
@@ -91,10 +93,11 @@ def gradient_function(
     batch_size: int | None = None,
     steps: int | None = None,
     per_example: bool = False,
+    with_values: bool = False,
     jit_compile: bool = False,
     backend: str = "auto",
 ) -> GradientFunction:
     """`gradients` with all but the data fixed: `f(x, y, sample_weight=None)`. It is built once, at its first call."""
-    request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile)
+    request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile, with_values)
     detect(model)
     return GradientFunction(model, request, Data(None, None, None, class_weight, batch_size, steps))

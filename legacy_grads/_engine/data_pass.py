@@ -17,7 +17,7 @@ from .._values import nest
 from .._values.batch import Batch
 from .._values.gradients import Gradients
 from ..errors import DataError, RequestError
-from . import per_example, streams
+from . import per_example, saturation, streams
 from .accumulate import Accumulator, unscaled
 from .arrays import Shaper, chunk_of, rows_of
 from .backends.interface import FlatProgram, Layout, Outcome, Program
@@ -60,6 +60,7 @@ class DataPass:
         self._data_watch = DataWatch()
         self._together = Programs(adapter, dataclasses.replace(request, per_example=False), self._is_loss)
         self._is_softmax = True
+        self._saturated: list[np.ndarray] = []  # by chunk and row
         self._is_random = self._is_checked = False  # by `_require_separate`
 
     def add(self, x: Any, y: Any, weights: Any) -> None:
@@ -112,6 +113,7 @@ class DataPass:
                 continue
             for outcome, layout in found:
                 self._accumulator.add(outcome, layout)
+                self._saturated += [np.ravel(outcome.probes.get("saturated", ()))]
             start = min(starts[-1] + step, rows)
             if self._is_stream:
                 self._progress.report(self._batches + start / rows, self._batch_count, "batches")
@@ -232,8 +234,10 @@ class DataPass:
             )
         if self._is_softmax:
             notes.append(SOFTMAX_NOTE)
+        else:
+            notes += saturation.notes(np.concatenate(self._saturated), *result[1:])
         of = "loss" if self._is_loss else "output"
-        return finished(result, self._runtime, of, notes, self._precision)
+        return finished(result, self._runtime, of, notes, self._precision, self._accumulator.source_values())
 
 
 def _is_finite(outcome: Outcome) -> bool:

@@ -23,7 +23,7 @@ def of_request(request: Request) -> Hashable:
     # The index is fed, so that every class shares one program.
     asked = (_named(of.layer), of.logits) if isinstance(of, Output) else (callable(of) or of)
     sources = tuple(map(_named, request.sources))
-    flags = request.training, request.backend, request.per_example, request.jit_compile
+    flags = request.training, request.backend, request.per_example, request.jit_compile, request.with_values
     return asked, sources, request.loss is None, flags
 
 

@@ -28,6 +28,7 @@ class ResolvedJob(Job):
         self.is_loss = is_loss
         self._in_chunks = in_chunks
         self._per_example = request.per_example
+        self._with_values = request.with_values
         if request.per_example:
             _require_separable(adapter, request.training)
         # Whether one batch and several chunks need different programs. It is known once the objective is built.
@@ -65,14 +66,14 @@ class ResolvedJob(Job):
         found = sources.tensors_of(self._sources, forward)
         if isinstance(self._target, OutputTarget):
             terms, probes = self._target.terms_and_probes(forward, tensors)
-            return Objective(terms, found, probes=probes)
+            return Objective(terms, found, probes=probes, with_values=self._with_values)
         target = self._target
         apart = self._per_example or (self._in_chunks and self.coupling is None)
 
         def terms_of(forward: Forward) -> list[Term]:
             return target.terms(forward, tensors, spec, apart=apart)
 
-        objective = Objective(terms_of(forward), found, scale=tensors.scale)
+        objective = Objective(terms_of(forward), found, scale=tensors.scale, with_values=self._with_values)
         self.depends_on_chunking = self.coupling is None and not target.is_one_mean
         chains = [bypassed_by_cross_entropy(output) if output is not None else [] for output in forward.flat_outputs]
         outputs = {id(tensor): chain[0] for chain in chains for tensor in chain}

@@ -13,6 +13,7 @@ from .._values.batch import Batch
 from .._values.names import listed, matching, nearest
 from .._values.selectors import Output
 from ..errors import RequestError
+from . import saturation
 from .backends.interface import Term
 from .sources import entry_for, layer_tensors
 
@@ -41,20 +42,21 @@ class OutputTarget:
                 total_of(next(iter(chosen.values())), "The output")
             totals = [total_of(tensor, "The output") for tensor in floating]
             value = tf.add_n([tf.cast(total, totals[0].dtype) for total in totals])
-            return [Term(value)], {"is_softmax": tf.reduce_any([_sums_to_one(tensor) for tensor in floating])}
+            probes = saturation.probes(floating[0], floating[0]) if len(floating) == 1 else {}
+            return [Term(value)], {"is_softmax": tf.reduce_any(list(map(_sums_to_one, floating))), **probes}
         if len(chosen) > 1:
             raise RequestError(
                 f"An index needs one output, and there are {len(chosen)}: {listed(list(chosen))}. "
                 "Pick one with lg.output(index, layer=name)."
             )
-        (tensor,) = chosen.values()
-        if tensor.shape.ndims == 1:
-            tensor = tensor[:, None]
+        (output,) = chosen.values()
+        tensor = output[:, None] if output.shape.ndims == 1 else output
         width = tf.shape(tensor)[-1]
         index = tf.reshape(tensors.index % width, tf.concat([[-1], tf.ones([tf.rank(tensor) - 1], tf.int32)], 0))
         picked = tf.broadcast_to(tf.equal(tf.range(width), index), tf.shape(tensor))
         # Not a product with a one-hot: an infinite score of another class would turn that into NaN.
-        return [Term(total_of(tf.where(picked, tensor, tf.zeros_like(tensor)), "The output"))], {"width": width}
+        scores = tf.where(picked, tensor, tf.zeros_like(tensor))
+        return [Term(total_of(scores, "The output"))], {"width": width, **saturation.probes(output, scores)}
 
     def _chosen(self, forward: Forward) -> dict[str, Any]:
         layer, tree = self._of.layer, self._adapter.tree

@@ -24,7 +24,11 @@ class RowAccumulator(Accumulator):
         self.chunks += 1
         self._first = self._first or (outcome, layout)
         require_alike(self._first, outcome, layout)
-        self._outcomes.append(outcome)
+        values = {
+            key: _of_rows(value) if key in layout.per_row else value[0].copy() for key, value in outcome.values.items()
+        }
+        self._keep_values(values, layout)
+        self._outcomes.append(outcome._replace(values={}))
 
     def result(self) -> tuple[float, dict[str, ndarray], Layout]:
         """It uses up the outcomes, so that the rows are never all held twice."""
@@ -45,9 +49,13 @@ class RowAccumulator(Accumulator):
             ] or [_stacked(key, [outcome.zeros for outcome in self._outcomes])]
             for part in parts[1:]:
                 parts[0] += part
-            is_one_row = key in layout.per_row and parts[0].shape[1:2] == (1,)
-            arrays[key] = parts[0][:, 0] if is_one_row else parts[0]
+            arrays[key] = _of_rows(parts[0]) if key in layout.per_row else parts[0]
         return target, arrays, layout
+
+
+def _of_rows(stacked: ndarray) -> ndarray:
+    """Each row was run as a batch of one."""
+    return stacked[:, 0] if stacked.shape[1:2] == (1,) else stacked
 
 
 def _joined(terms: list[Term]) -> Term:

@@ -11,7 +11,7 @@ from .._values.selectors import Output, as_sources
 from ..errors import RequestError
 
 BACKENDS = ("auto", "tape", "graph")
-_FLAGS = ("training", "per_example", "jit_compile")
+_FLAGS = ("training", "per_example", "jit_compile", "with_values")
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,20 @@ class Request:
     backend: str
     per_example: bool = False
     jit_compile: bool = False
+    with_values: bool = False
     owner: object = None  # stands for the `gradient_function` that asks, which keeps its programs
 
     @classmethod
     def checked(
-        cls, of: Any, wrt: Any, loss: Any, training: Any, backend: Any, per_example: Any, jit_compile: Any
+        cls,
+        of: Any,
+        wrt: Any,
+        loss: Any,
+        training: Any,
+        backend: Any,
+        per_example: Any,
+        jit_compile: Any,
+        with_values: Any,
     ) -> Request:
         if isinstance(of, str) and of == "output":
             of = Output()
@@ -49,13 +58,14 @@ class Request:
             backend,
             _flag("per_example", per_example),
             _flag("jit_compile", jit_compile),
+            _flag("with_values", with_values),
         )
 
     @classmethod
     def of_arguments(cls, arguments: Mapping[str, Any]) -> Request:
         of, wrt, loss = map(arguments.get, ("of", "wrt", "loss"))
-        training, per_example, jit_compile = (arguments.get(name, False) for name in _FLAGS)
-        return cls.checked(of, wrt, loss, training, arguments.get("backend", "auto"), per_example, jit_compile)
+        training, *flags = (arguments.get(name, False) for name in _FLAGS)
+        return cls.checked(of, wrt, loss, training, arguments.get("backend", "auto"), *flags)
 
     def is_loss(self, has_labels: bool) -> bool:
         return isinstance(self.of, str) or (self.of is None and (has_labels or self.loss is not None))

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import warnings
-from typing import Iterator, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from numpy import ndarray
 
@@ -30,6 +30,7 @@ def finished(
     of: str,
     notes: Sequence[str] = (),
     precision: str | None = None,
+    source_values: Mapping[str, ndarray] | None = None,
 ) -> Gradients:
     target, arrays, layout = result
     if layout.disconnected:
@@ -47,6 +48,7 @@ def finished(
         runtime=runtime,
         disconnected=layout.disconnected,
         notes=notes,
+        source_values=source_values and {key: source_values[key] for key in arrays},
         _of=of,
         _precision=precision,
     )

@@ -18,7 +18,8 @@ from .._values.batch import Batch
 from .._values.gradients import Gradients
 from .._values.runtime import Runtime
 from ..errors import DataError
-from . import cache, fingerprint
+from . import cache, fingerprint, saturation
+from .accumulate import plain_value
 from .arrays import Shaper
 from .backends.interface import FlatProgram
 from .class_weights import weights_of_rows
@@ -56,7 +57,7 @@ class _Shortcut:
         self._missing_class_weighs_one = adapter.missing_class_weighs_one
         self._weights_dtype = adapter.float_dtype()
         at = one_chunk_call.program.packed(list(range(len(nest.leaves(one_chunk_call.program.structure)))))
-        self._value, self._probes = at.terms[0].value, at.probes
+        self._value, self._probes, self._values = at.terms[0].value, at.probes, at.values
         self._keys = [(key, {**at.zeros, **at.gradients[0]}[key]) for key in one_chunk_call.program.layout.keys]
 
     def __call__(self, arrays: list[ndarray], index: Any, class_weight: Any) -> Gradients | None:
@@ -94,7 +95,10 @@ class _Shortcut:
         elif self._probes and fetched[self._probes["is_softmax"]]:
             notes.append(SOFTMAX_NOTE)
         found = {key: np.asarray(fetched[at]) for key, at in self._keys}
-        return finished((fetched[self._value], found, program.layout), self._runtime, self._of, notes)
+        if "saturated" in self._probes and not notes:
+            notes += saturation.notes(np.ravel(fetched[self._probes["saturated"]]), found, program.layout)
+        read = {key: plain_value(fetched[at]) for key, at in self._values.items()}
+        return finished((fetched[self._value], found, program.layout), self._runtime, self._of, notes, None, read)
 
 
 def replay(model: Any, request: Request, data: Data) -> Gradients | None:

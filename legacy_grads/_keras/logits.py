@@ -69,6 +69,12 @@ def bypassed_by_cross_entropy(output: Any) -> list[Any]:
     return chain if has_logits else []
 
 
+def is_probability(output: Any) -> bool:
+    """Whether a softmax or a sigmoid made it."""
+    is_spelled_out = is_symbolic(output) and _is_spelled_out_softmax(without_identities(output))
+    return is_spelled_out or bool(bypassed_by_cross_entropy(output))
+
+
 def without_logits(output: Any) -> Any:
     """The same values, in a form from which no Keras can recover the logits."""
     return private.carry_over(output, output * 1, logits=False)

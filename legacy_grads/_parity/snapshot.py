@@ -39,7 +39,7 @@ def write(side: OldSide, path: files.Path) -> Gradients:
         },
         "entries_per_row": side.entries_per_row,
         "notes": side.notes,
-        "gradients": gradients,
+        "gradients": with_arrays(gradients, gradients),
         "trace": trace.as_stored(),
         "second_look": _halved(side.start_second_look(list(gradients))()).as_stored(),
     }

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..errors import RequestError
-from .gradients import Gradients, from_manifest, manifest_of
+from .gradients import Gradients, arrays_of, from_manifest, manifest_of
 from .record import Record
 from .selectors import Output, Selector
 
@@ -39,7 +39,7 @@ def encoded(value: Any, arrays: list[ndarray]) -> Any:
     if isinstance(value, bytes):
         return ["bytes", encoded(np.frombuffer(value, np.uint8), arrays)]
     if isinstance(value, Gradients):
-        return ["gradients", [manifest_of(value), encoded(value.to_list(), arrays)]]
+        return ["gradients", [manifest_of(value), encoded(arrays_of(value), arrays)]]
     if isinstance(value, Selector):
         return ["selector", [value.kind, value.globs]]
     if isinstance(value, Output):

@@ -3,7 +3,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import os
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Dict, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -16,8 +16,14 @@ from .runtime import Runtime
 from .table import table
 
 _FORMAT = "legacy-grads gradients"
-_VERSION = 1
+_VERSION = 2
 UNKNOWN_TARGET = "training step"  # what gradients are of when their target's value was not seen
+
+
+class _SourceValues(Dict[str, ndarray]):
+    def __missing__(self, key: str) -> ndarray:
+        hint = nearest(str(key), self) if self else " Ask for the values with with_values=True."
+        raise KeyError(f"There is no value of {key!r}.{hint}")
 
 
 class Gradients(Mapping[str, ndarray]):
@@ -28,6 +34,7 @@ class Gradients(Mapping[str, ndarray]):
         runtime: where it was computed.
         disconnected: the sources that the target does not depend on, each with the reason. They hold zeros.
         notes: whatever else qualifies the result, such as being a mean over batches.
+        source_values: each source's value in the same pass, by the same keys. It is empty without `with_values=True`.
     """
 
     def __init__(
@@ -38,6 +45,7 @@ class Gradients(Mapping[str, ndarray]):
         runtime: Runtime,
         disconnected: Mapping[str, str] | None = None,
         notes: Sequence[str] = (),
+        source_values: Mapping[str, ndarray] | None = None,
         _of: str = "target",
         _precision: str | None = None,
     ) -> None:
@@ -46,6 +54,7 @@ class Gradients(Mapping[str, ndarray]):
         self.runtime = runtime
         self.disconnected = dict(disconnected or {})
         self.notes = tuple(notes)
+        self.source_values: dict[str, ndarray] = _SourceValues(source_values or {})
         self._of = _of
         # The coarsest dtype that the model computes in: mixed precision still returns float32.
         self._precision = _precision
@@ -84,7 +93,7 @@ class Gradients(Mapping[str, ndarray]):
 
     def save(self, path: files.Path) -> None:
         """Writes one `.npz` that `lg.load` reads on any stack."""
-        files.write_stored(path, manifest_of(self), {f"array_{i}": array for i, array in enumerate(self.values())})
+        files.write_stored(path, manifest_of(self), {f"array_{i}": array for i, array in enumerate(arrays_of(self))})
 
     def plot(self, ax: Any = None) -> Any:
         """Draws the norms as bars on a log scale, and returns the matplotlib figure."""
@@ -106,9 +115,9 @@ class Gradients(Mapping[str, ndarray]):
 
 
 def with_arrays(gradients: Gradients, arrays: Mapping[str, ndarray]) -> Gradients:
-    """The same result with other arrays."""
+    """The same result with other arrays, and without the sources' values."""
     result = copy.copy(gradients)
-    result._arrays = dict(arrays)
+    result._arrays, result.source_values = dict(arrays), _SourceValues()
     return result
 
 
@@ -117,10 +126,23 @@ def norm_of(array: ndarray) -> float:
         return float(np.linalg.norm(np.asarray(array, np.float64).ravel()))
 
 
+def version_for(results: Iterable[Gradients]) -> int:
+    """Version 2 adds the sources' values. A file without them stays open to earlier releases."""
+    return 2 if any(each.source_values for each in results) else 1
+
+
+def arrays_of(gradients: Gradients) -> list[ndarray]:
+    return [*gradients.values(), *gradients.source_values.values()]
+
+
+def array_count(manifest: Mapping[str, Any]) -> int:
+    return len(manifest["names"]) + len(manifest.get("values", ()))
+
+
 def manifest_of(gradients: Gradients) -> dict[str, Any]:
     return {
         "format": _FORMAT,
-        "version": _VERSION,
+        "version": version_for([gradients]),
         "names": list(gradients),
         "of": gradients._of,
         "target": gradients.target,
@@ -128,6 +150,7 @@ def manifest_of(gradients: Gradients) -> dict[str, Any]:
         "precision": gradients._precision,
         "disconnected": gradients.disconnected,
         "notes": list(gradients.notes),
+        **({"values": list(gradients.source_values)} if gradients.source_values else {}),
     }
 
 
@@ -138,6 +161,7 @@ def from_manifest(manifest: Mapping[str, Any], arrays: Sequence[ndarray]) -> Gra
         runtime=Runtime(**manifest["runtime"]),
         disconnected=manifest["disconnected"],
         notes=manifest["notes"],
+        source_values=dict(zip(manifest.get("values", ()), arrays[len(manifest["names"]) :])),
         _of=manifest["of"],
         _precision=manifest["precision"],
     )
@@ -146,6 +170,6 @@ def from_manifest(manifest: Mapping[str, Any], arrays: Sequence[ndarray]) -> Gra
 def load_gradients(path: files.Path) -> Gradients:
     manifest, arrays = files.read_stored(path, _FORMAT, _VERSION)
     try:
-        return from_manifest(manifest, [arrays[f"array_{i}"] for i in range(len(manifest["names"]))])
+        return from_manifest(manifest, [arrays[f"array_{i}"] for i in range(array_count(manifest))])
     except (KeyError, TypeError, ValueError) as error:
         raise FileError(f"{os.fspath(path)!r} is damaged ({error!r}). Save the gradients again.") from error

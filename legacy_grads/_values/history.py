@@ -9,11 +9,11 @@ import numpy as np
 
 from ..errors import FileError, RequestError
 from . import files
-from .gradients import Gradients, from_manifest, manifest_of
+from .gradients import Gradients, array_count, arrays_of, from_manifest, manifest_of, version_for
 from .plots import flow_figure
 
 FORMAT = "legacy-grads history"
-_VERSION = 1
+_VERSION = 2
 
 
 class History(List[Gradients]):
@@ -43,12 +43,12 @@ class History(List[Gradients]):
         """Writes one `.npz` that `lg.load` reads on any stack."""
         manifest = {
             "format": FORMAT,
-            "version": _VERSION,
+            "version": version_for(self),
             "unit": self._unit,
             "norms": self._norms,
             "entries": list(map(manifest_of, self)),
         }
-        arrays = {f"array_{at}_{i}": array for at, entry in enumerate(self) for i, array in enumerate(entry.values())}
+        arrays = {f"array_{at}_{i}": array for at, entry in enumerate(self) for i, array in enumerate(arrays_of(entry))}
         files.write_stored(path, manifest, arrays)
 
     def plot(self, ax: Any = None) -> Any:
@@ -61,14 +61,14 @@ class History(List[Gradients]):
 
 
 def _size(gradients: Gradients) -> int:
-    return sum(array.nbytes for array in gradients.values())
+    return sum(array.nbytes for array in arrays_of(gradients))
 
 
 def load_history(path: files.Path) -> History:
     manifest, arrays = files.read_stored(path, FORMAT, _VERSION)
     try:
         history = History(
-            from_manifest(entry, [arrays[f"array_{at}_{i}"] for i in range(len(entry["names"]))])
+            from_manifest(entry, [arrays[f"array_{at}_{i}"] for i in range(array_count(entry))])
             for at, entry in enumerate(manifest["entries"])
         )
         history._unit, history._norms = manifest["unit"], [(step, dict(norms)) for step, norms in manifest["norms"]]

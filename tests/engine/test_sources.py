@@ -142,3 +142,28 @@ def test_an_embedding_gives_a_dense_gradient_and_its_ids_none(f):
         found = lg.gradients(model, ids, wrt=["weights", "inputs"], batch_size=4)
     assert type(found["embed/embeddings"]) is np.ndarray and found["input"].shape == ids.shape
     np.testing.assert_array_equal(found["embed/embeddings"].T, [np.bincount(ids.ravel(), minlength=9)] * 2)
+
+
+@pytest.mark.parametrize(
+    "options", [pytest.param({}, marks=pytest.mark.core), {"batch_size": 3}, {"per_example": True, "batch_size": 5}]
+)
+def test_the_values_come_with_the_gradients(f, options):
+    backbone = functional(f, (5,), [f.layers.Dense(4, activation="tanh", name="hidden")], "backbone")
+    model = f.seed_weights(functional(f, (5,), [backbone, f.layers.Dense(3, activation="softmax", name="head")]))
+    kernel, bias = f.values(backbone.weights)
+    asked = {"of": lg.output(1), "wrt": [lg.layers("hidden"), "inputs", lg.weights("hidden/bias")], **options}
+    plain = lg.gradients(model, X, **asked)
+    with pytest.raises(KeyError, match="with_values=True"):
+        plain.source_values["input"]
+    for x in (-X, X):  # the second call is warm
+        found = lg.gradients(model, x, with_values=True, **asked)
+        assert list(found.source_values) == list(found)
+        assert_close(found.source_values, [np.tanh(x @ kernel + bias), x, bias])
+    assert_close(found, plain)
+
+
+def test_a_value_has_the_dropout_of_its_gradient(f):
+    model = functional(f, (5,), [f.layers.Dropout(0.5, name="drop")])
+    found = lg.gradients(model, X, wrt=["inputs", lg.layers("drop")], training=True, with_values=True)
+    assert set(np.unique(found["input"])) == {0, 2}
+    assert_close({"drop": found.source_values["drop/output"]}, [X * found["input"]])

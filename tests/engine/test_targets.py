@@ -184,3 +184,16 @@ def test_logits_that_cannot_be_told_are_refused(f):
     model = f.keras.Model(inputs, through(inputs, [f.layers.Dense(3), f.layers.Lambda(lambda t: t / (1 + t * t))]))
     with pytest.raises(lg.Error, match=r"logits.*layer="):
         lg.gradients(f.seed_weights(model), X, of=lg.output(0, logits=True))
+
+
+@pytest.mark.parametrize("activation", [pytest.param("softmax", marks=pytest.mark.core), "sigmoid"])
+def test_a_saturated_output_points_to_the_logits(f, activation):
+    model = f.seed_weights(functional(f, (2,), [f.layers.Dense(2, activation=activation, use_bias=False)]))
+    f.assign(model.weights, [np.eye(2)])
+    calm, saturated = [0.5, -0.5], [200.0, -200.0]
+    assert not lg.gradients(model, np.array([calm, calm]), of=lg.output(0), wrt="inputs").notes
+    for rows, count in (([calm, saturated], 1), ([saturated, saturated], 2)):
+        with pytest.warns(lg.GradientWarning, match=f"saturated in {count} of 2 rows.*logits=True"):
+            assert not lg.gradients(model, np.array(rows), of=lg.output(0), wrt="inputs")["input"][1].any()
+    found = lg.gradients(model, np.array([saturated]), of=lg.output(0, logits=True), wrt="inputs")
+    assert found["input"].tolist() == [[1, 0]] and not found.notes

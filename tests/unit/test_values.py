@@ -60,11 +60,29 @@ def test_a_file_of_format_1_opens():
     assert_whole(lg.load(STORED))
 
 
+def test_the_values_of_the_sources_are_stored_as_format_2(tmp_path):
+    found = example()
+    found.source_values.update((key, array + 1) for key, array in found.items())
+    found.save(tmp_path / "saved.npz")
+    history = lg.load(STORED.with_name("history_v2.npz"))
+    history.save(tmp_path / "history.npz")
+    stored = [lg.load(STORED.with_name("gradients_v2.npz")), lg.load(tmp_path / "saved.npz")]
+    for each in (*stored, history[0], lg.load(tmp_path / "history.npz")[0]):
+        assert_whole(each)
+        assert found.source_values.keys() == each.source_values.keys()
+        assert all(np.array_equal(each.source_values[key], array + 1) for key, array in found.items())
+    example().save(tmp_path / "plain.npz")  # which earlier releases can still open
+    versions = [
+        json.loads(np.load(tmp_path / name)["__manifest__"].tobytes())["version"] for name in ("plain.npz", "saved.npz")
+    ]
+    assert versions == [1, 2]
+
+
 def test_files_that_cannot_be_read_are_refused(tmp_path):
     (tmp_path / "cut.npz").write_bytes(STORED.read_bytes()[:-40])
     np.savez(tmp_path / "foreign.npz", x=[1])
     np.savez(tmp_path / "pickled.npz", x=np.array([{}]))
-    manifest = json.dumps({"format": "legacy-grads gradients", "version": 2}).encode()
+    manifest = json.dumps({"format": "legacy-grads gradients", "version": 3}).encode()
     np.savez(tmp_path / "newer.npz", __manifest__=np.frombuffer(manifest, "uint8"))
     causes = {
         "cut": "damaged",

@@ -35,6 +35,7 @@ class Objective:
     corrections: Callable[[], list[Any]] = list
     scale: Any = None
     probes: dict[str, Any] = field(default_factory=dict)  # other values to fetch
+    with_values: bool = False  # whether to fetch the sources too
 
 
 class Job:
@@ -67,6 +68,7 @@ class Outcome(NamedTuple):
     gradients: list[dict[str, Any]]  # of each term, by the sources that it depends on
     zeros: dict[str, Any]
     probes: dict[str, Any]
+    values: dict[str, Any]  # of the sources, if they were asked for
 
 
 Program = Callable[[Batch], "tuple[Outcome, Layout]"]
@@ -156,7 +158,8 @@ def collect(objective: Objective, gradients: list[dict[str, Any]]) -> tuple[Outc
     zeros = {key: _zeros_like(sources[key]) for key in missing}
     per_row = frozenset(key for key, source in sources.items() if not isinstance(source, tf.Variable))
     layout = Layout(tuple(sources), per_row, {key: _reason(sources[key], values) for key in missing})
-    return Outcome(objective.terms, gradients, zeros, objective.probes), layout
+    read = {key: tf.identity(source) for key, source in sources.items() if objective.with_values}
+    return Outcome(objective.terms, gradients, zeros, objective.probes, read), layout
 
 
 def _zeros_like(source: Any) -> Any:

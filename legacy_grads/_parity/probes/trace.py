@@ -51,8 +51,9 @@ def traced_gradients(
         with contextlib.suppress(Error), tracing(request) as found:  # the error shows again below
             return found.gradients(), found.trace()
     gradients = api.gradients(model, **arguments())
+    plain = dataclasses.replace(request, sources=[inputs()], per_example=False, jit_compile=False, with_values=False)
     try:
-        with tracing(dataclasses.replace(request, sources=[inputs()], per_example=False, jit_compile=False)) as found:
+        with tracing(plain) as found:
             return gradients, found.trace()
     except Error as error:  # the gradients stand without it
         return gradients, Trace(failure=str(error))
@@ -62,7 +63,7 @@ def _one_pass_will_do(model: Any, request: Request) -> bool:
     """To see inside the user's own layers, a trace may call them in another way than a gradient call does."""
     with adapted(model) as adapter:
         is_plain = all(map(is_stock, adapter.tree.layers)) and adapter.replicas is None
-    return is_plain and not (request.per_example or request.jit_compile)
+    return is_plain and not (request.per_example or request.jit_compile or request.with_values)
 
 
 class _TracingPrograms(Programs):
