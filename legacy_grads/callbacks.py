@@ -100,7 +100,8 @@ class GradientLogger(_Callback):
         self._own_loop: tuple[int, Mapping[str, ndarray]] | None = None  # the last step there, and its weights
         self._is_told_of_steps = False  # not by a loop that calls on_epoch_end alone
         self._is_in_step = False
-        self._steps_short = 0  # of a run's last step, in the number that Keras gives
+        self._counts_runs = False  # where Keras gives no number for the last step of a run
+        self._steps_before_run = 0  # by the optimizer's count
         self._steps_by_hand = 0  # the optimizer's count at the last such on_epoch_end
 
     @property
@@ -158,8 +159,8 @@ class GradientLogger(_Callback):
         steps_at_once = private.steps_per_execution(self.model)
         self._schedule = Schedule(self._every, self.params, steps_at_once, self._optimizers_steps)
         found = detect(self.model)
-        gives_first_step = KERAS_3 <= Version.of(found.keras, found.tensorflow) < _GIVES_LAST_STEP_OF_RUN
-        self._steps_short = steps_at_once - 1 if gives_first_step else 0
+        is_early = KERAS_3 <= Version.of(found.keras, found.tensorflow) < _GIVES_LAST_STEP_OF_RUN
+        self._counts_runs = is_early and steps_at_once > 1
 
     def on_train_end(self, logs: Any = None) -> None:
         self._warn_if_no_epoch_ended()
@@ -172,6 +173,8 @@ class GradientLogger(_Callback):
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._require_model()
         self._is_in_step = True
+        if self._counts_runs:
+            self._steps_before_run = self._optimizers_steps()
         self._before = self._weights() if self._schedule.may_be_due() else None
         self._source.tap.before_step()
 
@@ -182,7 +185,10 @@ class GradientLogger(_Callback):
         else:
             self._before = None
         self._require_step()
-        is_due = self._schedule.end_run(batch + self._steps_short)
+        self._end_run(self._schedule.in_epoch + self._schedule.at_once - 1 if self._counts_runs else batch)
+
+    def _end_run(self, batch: int) -> None:
+        is_due = self._schedule.end_run(batch)
         self._ratios = update_ratios(self._before, self._weights(), self._schedule.last_run) if self._before else {}
         if is_due:
             self._record("step", self._schedule.step)
@@ -190,6 +196,10 @@ class GradientLogger(_Callback):
     on_batch_begin, on_batch_end = on_train_batch_begin, on_train_batch_end
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if self._is_in_step and self._counts_runs:  # up to Keras 3.6, a run that uses up the data is broken off
+            taken = min(self._optimizers_steps() - self._steps_before_run, self._schedule.at_once)
+            if taken > 0:
+                self._end_run(self._schedule.in_epoch + taken - 1)
         if self._is_told_of_steps or self._is_in_step:
             if self._every is None and self._schedule.in_epoch:
                 self._require_step()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from . import private
+from . import bare_ops, private
 from .families import class_name, is_stock
 from .layer_tree import LayerTree, is_model
 
@@ -35,7 +35,7 @@ def what_couples_rows(tree: LayerTree, *, training: bool) -> str | None:
             return f"the {kind} {layer.name!r}"
         if is_model(layer):
             for operation, node in nodes:
-                if not hasattr(operation, "trainable"):
+                if not hasattr(operation, "trainable") and not bare_ops.is_row_wise(operation, node):
                     return f"the op {operation.name!r}"
                 if not training and private.call_arguments(node).get("training") is True and _has_batch_norm(operation):
                     return f"batch normalisation in {operation.name!r}"

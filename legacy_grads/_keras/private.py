@@ -126,6 +126,11 @@ def call_arguments(node: Any) -> dict[str, Any]:
     return getattr(found, "kwargs", found)
 
 
+def node_arguments(node: Any) -> list[Any]:
+    """All that a node of Keras 3 hands to its op."""
+    return [*node.arguments.args, *node.arguments.kwargs.values()]
+
+
 def is_symbolic_layer(layer: Any) -> bool:
     """Whether the layer belongs to standalone Keras or to the v1 engine."""
     return (
@@ -505,7 +510,8 @@ def loss_as_given(model: Any) -> Any:
 
 def install_container(model: Any, container: Any) -> None:
     """Makes `compute_loss` use `container`. The caller restores the model's attributes."""
-    vars(model)["_compile_loss" if hasattr(model, "_compute_loss") else "compiled_loss"] = container
+    is_keras3 = hasattr(type(model), "stateless_call")
+    vars(model)["_compile_loss" if is_keras3 else "compiled_loss"] = container
 
 
 def keras3_compute_loss(model: Any, x: Any, y: Any, outputs: Any, weights: Any, training: bool) -> Any:

@@ -13,7 +13,7 @@ class Schedule:
     ) -> None:
         """`every` is None for once an epoch. `steps_before` serves where an epoch's length is not known."""
         self._every = every
-        self._at_once = steps_at_once
+        self.at_once = steps_at_once
         self._length = params.get("steps") or None
         if self._length is None and params.get("samples") and params.get("batch_size"):
             self._length = -(-params["samples"] // params["batch_size"])
@@ -34,8 +34,8 @@ class Schedule:
     def may_be_due(self) -> bool:
         """Whether the run that is about to start may be logged."""
         if self._every is None:
-            return self._length is None or self.in_epoch + self._at_once >= self._length
-        return (self.step + self._at_once) // self._every > self.step // self._every
+            return self._length is None or self.in_epoch + self.at_once >= self._length
+        return (self.step + self.at_once) // self._every > self.step // self._every
 
     def end_run(self, batch: int) -> bool:
         """`batch` is the number of the run's last step. Returns whether to log now, and not at the epoch's end."""

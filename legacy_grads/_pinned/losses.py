@@ -10,6 +10,7 @@ from .._backend.ops import arithmetic as K
 from .._backend.ops import nn
 from .._backend.settings import epsilon
 from .._formulas.losses import elementwise_huber, hinge_of, negative_cosine, positive_cosine
+from .._keras import saved_functions
 from .._keras.families import default_family
 from .._values.old_losses import OLD_LOSSES
 from . import keras3
@@ -97,6 +98,7 @@ def _register() -> None:
     """Keras would save each by its bare name, and read that back as its own loss of that name."""
     family = default_family()
     if family is not None and hasattr(family.api.utils, "register_keras_serializable"):
+        saved_functions.keep_registered_names()
         for name in set(OLD_LOSSES.values()):
             # Not under legacy_grads, where the backend has other functions of the same names.
             family.api.utils.register_keras_serializable("legacy_grads.pinned")(by_name(name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 from .. import _changes as changes
@@ -10,6 +11,8 @@ from .._formulas.reduction import mean_over_all, weighted_mean
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.old_losses import OLD_LOSSES
+from ..errors import GradientWarning
 from . import keras3
 from .losses import by_name, of_tf_keras
 from .old_optimizers import OldOptimizer
@@ -56,7 +59,24 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         saved = config["function"]
         if isinstance(saved, dict) and saved.get("module") == by_name.__module__:  # as the first release wrote it
             return cls(saved["config"])
+        if "like" not in config and _is_bare_old_name(saved):
+            return cls(saved["config"])
         return cls(keras3.function_from(saved), config.get("like", STANDALONE))
+
+
+def _is_bare_old_name(saved: Any) -> bool:
+    """Before Keras 3.7, the first release wrote pinned.hinge and keras.losses.hinge alike."""
+    name = saved.get("config") if isinstance(saved, dict) and saved.get("module") == "builtins" else None
+    if not isinstance(name, str) or name not in OLD_LOSSES or keras.saving.get_registered_object(name) is not None:
+        return False
+    if name.endswith(("hinge", "crossentropy")) and hasattr(keras.losses, name):
+        warnings.warn(
+            f"The file does not say whose {name} its pinned loss has, so pinned.{name} is used. If it was Keras's own, "
+            f"load it with custom_objects={{{name!r}: keras.losses.{name}}}.",
+            GradientWarning,
+            stacklevel=2,
+        )
+    return True
 
 
 def stock_name_of(loss: Any) -> str:

@@ -32,6 +32,8 @@ WAYS = [
     ("keras3.4", "keras34_loaded_tf115.keras", "lg.load"),
     ("keras3.4", "keras34_pinned_names.keras", "keras"),
     ("keras3.4", "keras34_pinned_names.h5", "pinned"),
+    ("keras3.4", "keras34_pinned_wrapped.keras", "pinned"),
+    ("latest", "keras34_pinned_wrapped.keras", "pinned"),
     ("tf2.15", "keras215_loaded_keras224.h5", "lg.load"),
     ("tf2.15", "keras215_loaded_keras224.keras", "lg.load"),
     ("tf2.15", "keras215_loaded_tf115.keras", "lg.load"),
@@ -131,3 +133,4 @@ for name in ("model.h5", "model.keras"):
 """
     run_on("latest", start + with_the_import)
     run_on("latest", start + without_it)
+    run_on("keras3.4", start + with_the_import)

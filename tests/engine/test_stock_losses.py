@@ -8,6 +8,7 @@ import pytest
 import legacy_grads as lg
 from legacy_grads._keras.losses import facts_about
 
+from ..flavours import release
 from ..matrix.zoo import functional
 from .models import assert_close
 
@@ -181,3 +182,40 @@ def test_a_hinge_loss_looks_at_its_own_labels_alone(trainable):
     model.compile(f.sgd(), ["sparse_categorical_crossentropy", "hinge"])
     y = [np.arange(ROWS) % 3, (IDS[:, :1] > 0).astype("f")]
     check_split(f, f.seed_weights(model), y, x=X[:, 0], sample_weight=[WEIGHTS, WEIGHTS])
+
+
+def masked_recurrent(f, kind):
+    layers, inputs = f.layers, f.keras.Input((4, 2))
+    masked = layers.Masking()(inputs)
+    if kind == "joined":
+        masked = layers.Concatenate()([masked, layers.Dense(2)(masked)])
+    if kind == "added":
+        masked = layers.Add()([masked, layers.Dense(2)(masked)])
+    model = f.keras.Model(inputs, layers.Dense(3)(layers.SimpleRNN(3, return_sequences=True)(masked)))
+    model.compile(f.sgd(), "mse")
+    return f.seed_weights(model)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param("plain", marks=pytest.mark.core),
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("joined", "added")),
+    ],
+)
+def test_a_masked_recurrent_layer_is_split(trainable, kind):
+    """Keras 3 computes the masks by ops of their own, which must not count as coupling the rows."""
+    if kind == "joined" and trainable.name == "keras3" and (3, 4) <= release(trainable.keras.__version__) < (3, 12):
+        pytest.skip("this Keras cannot run a Concatenate of masked steps")
+    check_split(trainable, masked_recurrent(trainable, kind), ONE_HOT, by_row=False)
+
+
+def test_a_mask_that_mixes_the_rows_is_not_split(eager):
+    if eager.name != "keras3":
+        pytest.skip("only Keras 3 has ops between its layers")
+    ops, inputs = eager.keras.ops, eager.keras.Input((4, 2))
+    mask = ops.any(ops.not_equal(inputs, 0), -1)
+    mask = ops.logical_and(mask, ops.all(mask, 0, keepdims=True))
+    model = eager.keras.Model(inputs, eager.layers.SimpleRNN(3)(inputs, mask=mask))
+    with pytest.warns(lg.GradientWarning, match="the op 'all"):
+        lg.gradients(model, X, batch_size=2)

@@ -9,8 +9,9 @@ import importlib.machinery
 import inspect
 import sys
 import weakref
-from typing import Any, Callable, ContextManager
+from typing import Any, Callable, Container, ContextManager
 
+from ..._keras import saved_functions
 from ..._keras.state import disguised
 from ..._tensorflow.core import internal, load, tf
 from .nodes import Nodes, in_package
@@ -74,15 +75,18 @@ def install(listener: Listener) -> None:
     for module, package in _PACKAGES.items():
         if module in sys.modules:
             _patch(package, listener)
-    sys.meta_path.insert(0, _Finder(lambda module: _patch(_PACKAGES[module], listener)))
+    sys.meta_path.insert(0, _Finder(_PACKAGES, lambda module: _patch(_PACKAGES[module], listener)))
+    saved_functions.keep_registered_names()
+    sys.meta_path.insert(0, _Finder([saved_functions.MODULE], lambda _: saved_functions.keep_registered_names()))
 
 
 class _Finder(importlib.abc.MetaPathFinder):
-    def __init__(self, then: Callable[[str], None]) -> None:
+    def __init__(self, modules: Container[str], then: Callable[[str], None]) -> None:
+        self._modules = modules
         self._then = then
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in _PACKAGES else None
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in self._modules else None
         if spec is not None:
             execute = spec.loader.exec_module
 
@@ -169,7 +173,8 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
     _wrap(nodes.module("ops.symbolic_arguments").SymbolicArguments, "fill_in", fill_in)
     _wrap(nodes.module("models.functional").Functional, "_run_through_graph", _watching_passes(nodes, listener))
     _wrap(nodes.module("layers.layer").Layer, "__call__", functools.partial(listener.layer_called, nodes))
-    variable_class = nodes.module("backend.common.variables").Variable
+    variables = nodes.module("backend.common.variables")
+    variable_class = getattr(variables, "Variable", None) or variables.KerasVariable  # its name before Keras 3.7
     _wrap_operators(variable_class, listener.variable_operator)
     tensor_class.__array_priority__ = 100  # so that NumPy leaves `array * tensor` to the tensor
     tensor_class.get_shape = variable_class.get_shape = lambda self: tf.TensorShape(self.shape)

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ..._formulas import saved_names, update_rules
-from ..._keras import private
+from ..._keras import private, saved_functions
 from ..._keras.families import Family
 from . import removed_layers, variants
 from .archive import KERAS2_VARIANT
@@ -51,6 +51,7 @@ def registered(family: Family, value: Any) -> Any:
     if not hasattr(utils, "register_keras_serializable"):
         utils.get_custom_objects()[value.__name__] = value
         return value
+    saved_functions.keep_registered_names()
     key = f"{_PACKAGE}>{value.__name__}"
     if hasattr(utils, "get_registered_name") and utils.get_registered_name(value) == key:
         # Leaving a custom object scope drops the entry, but TF 2.2 refuses to register an object twice.
