@@ -7,6 +7,7 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 
+from .._keras import private
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
 from .by_version.nodes import Call, Keras3Nodes, Nodes, is_keras_tensor, nodes_of
@@ -146,7 +147,10 @@ def _first_like(nodes: Keras3Nodes, call: Call) -> Call:
 
 
 def _is_plain(call: Call) -> bool:
-    return len(call.args) == 1 and is_keras_tensor(call.args[0]) and not call.kwargs
+    """Some versions add the input's own mask to the arguments."""
+    if len(call.args) != 1 or not is_keras_tensor(call.args[0]):
+        return False
+    return all(key == "mask" and value is private.mask_of(call.args[0]) for key, value in call.kwargs.items())
 
 
 def in_order(symbols: Iterable[Any], is_known: Callable[[Any], bool] = lambda _: False) -> list[Any]:

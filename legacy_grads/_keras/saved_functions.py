@@ -12,13 +12,13 @@ MODULE = "keras.src.saving.serialization_lib"
 def keep_registered_names() -> None:
     """Makes Keras 3 save our functions, and no others, under the names that they are registered by."""
     saving = sys.modules.get(MODULE)
-    if hasattr(saving, "_get_and_serialize_config") and "keras.src.backend.common.keras_tensor" in sys.modules:
+    if hasattr(saving, "_get_class_or_fn_config") and "keras.src.backend.common.keras_tensor" in sys.modules:
         _patch(saving)
 
 
 @functools.lru_cache(maxsize=None)
 def _patch(saving: Any) -> None:
-    stock = saving._get_and_serialize_config
+    stock = saving._get_class_or_fn_config
 
     def config_of(value: Any) -> Any:
         config = stock(value)
@@ -27,4 +27,4 @@ def _patch(saving: Any) -> None:
             return name if name.startswith(("legacy_grads>", "legacy_grads.pinned>")) else config
         return config
 
-    saving._get_and_serialize_config = config_of
+    saving._get_class_or_fn_config = config_of

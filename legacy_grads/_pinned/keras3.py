@@ -57,7 +57,7 @@ def divides_activity() -> bool:
 
 
 def share_counter_and_rate(optimizer: Any, source: Any) -> None:
-    for name in ("_iterations", "_learning_rate"):
+    for name in ("_iterations" if hasattr(source, "_iterations") else "iterations", "_learning_rate"):
         own, shared = getattr(optimizer, name), getattr(source, name)
         optimizer._variables[:] = [shared if each is own else each for each in optimizer._variables]
         vars(optimizer)[name] = shared

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 import legacy_grads as lg
 from legacy_grads import backend as K
 
+from ..flavours import release
+
 RANDOM = np.random.RandomState(0)
 X, Y = RANDOM.randn(5, 3).astype("float32"), RANDOM.randn(5, 2).astype("float32")
 W1, W2 = RANDOM.randn(3, 4).astype("float32"), RANDOM.randn(4, 2).astype("float32")
@@ -107,6 +109,24 @@ def test_a_fixed_phase_holds_for_the_layers_called_after_it(ours):
     assert (early == X).all() and (late == 0).any()
 
 
+def test_a_layer_that_was_called_with_training_keeps_it(ours):
+    x = ours.keras.Input((3,))
+    fixed = [ours.layers.Dropout(0.5)(x, training=training) for training in (False, True)]
+    run = K.function([x, K.learning_phase()], fixed)
+    assert (run([X, 1])[0] == X).all() and any((run([X, 0])[1] == 0).any() for _ in range(3))
+
+
+def test_the_layers_of_a_sequential_with_masks_and_dropout(ours):
+    layers = ours.layers
+    model = ours.keras.Sequential([ours.keras.Input((2, 1))])
+    for layer in (layers.Masking(), layers.Dropout(0.5), layers.SimpleRNN(1, None), layers.Dense(1, use_bias=False)):
+        model.add(layer)
+    model.set_weights([np.full(weight.shape, 2.0) for weight in model.weights])
+    sources = [layer.output for layer in model.layers[1:3]]
+    by_steps, by_state = K.function([model.input], K.gradients(model.output, sources))([[[[1.0], [0.0]]]])
+    assert (by_steps.ravel().tolist(), by_state.tolist()) == ([4, 0], [[2]])
+
+
 def test_a_layer_output_can_be_fed(f):
     model = network(f)
     assert_allclose(K.function([model.get_layer("hidden").output], [model.output])([2 * H])[0], 2 * H @ W2, **CLOSE)
@@ -190,7 +210,7 @@ def test_a_gradient_inside_a_model_is_trained_through(ours, place):
 def test_a_loss_sees_the_draw_that_the_model_saw(ours):
     x = ours.keras.Input((3,))
     noisy = ours.layers.Lambda(lambda x: x + K.random_normal(K.shape(x)))(x)
-    model = ours.keras.Model(x, ours.layers.Dense(3, kernel_initializer="identity")(noisy))
+    model = ours.keras.Model(x, ours.layers.Dense(3, kernel_initializer=ours.keras.initializers.Identity())(noisy))
     model.compile("sgd", lambda _, output: K.mean(K.abs(1 + noisy - output - 1)) + K.in_train_phase(1.0, 2.0))
     assert_allclose([model.test_on_batch(X, X), ours.loss_of(model.train_on_batch, model, X, X)], [2, 1], atol=1e-6)
 
@@ -226,6 +246,8 @@ def test_a_saved_model_keeps_the_old_hard_sigmoid(ours, tmp_path):
 
 def test_the_models_loss_takes_sample_weights(symbolic_loss):
     model, weights = network(symbolic_loss, "added"), np.array([1, 2, 0.5, 3, 1], "float32")
+    if symbolic_loss.name == "keras3" and release(symbolic_loss.keras.__version__) < (3, 3):
+        pytest.skip("this Keras takes no loss weight for a single output")
     model.compile("sgd", "mse", loss_weights=[2.0])
     loss, feeds = K.model_loss(model)
     assert K.model_loss(model).loss is loss

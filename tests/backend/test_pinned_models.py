@@ -12,6 +12,7 @@ from legacy_grads import pinned
 from legacy_grads.errors import FileError, RequestError
 
 from ..conftest import ROOT
+from ..flavours import release
 
 SAVED = ROOT / "tests/data/pinned"
 WORDS, LABELS = np.array([[1, 2, 0], [3, 3, 4], [2, 0, 0], [4, 1, 1]]), np.array([0, 1, 1, 0])
@@ -55,6 +56,8 @@ def small(keras, **options):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["model.keras", "model.h5"])
 def test_a_saved_model_goes_on_training_as_it_would_have(keras, tmp_path, name):
+    if release(keras.__version__) < (3, 3):
+        pytest.skip("this Keras cannot save a Bidirectional among other recurrent layers")
     model = with_every_pin(keras)
     model.train_on_batch(WORDS, LABELS)
     pinned.save(model, tmp_path / name)
@@ -67,6 +70,8 @@ def test_a_saved_model_goes_on_training_as_it_would_have(keras, tmp_path, name):
 
 @pytest.mark.slow
 def test_files_of_this_release_open_in_a_new_process(keras):
+    if release(keras.__version__) < (3, 16):
+        pytest.skip("Keras 3.16 wrote the files, with options that earlier versions refuse")
     code = f"""
 import keras, numpy as np
 from legacy_grads.pinned import load_model

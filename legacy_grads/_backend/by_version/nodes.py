@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import sys
 from typing import Any, Callable, NamedTuple, Sequence
 
@@ -12,6 +13,7 @@ from ..._keras.state import disguised
 from ..._tensorflow.core import tf
 
 Run = Callable[[Sequence[Any]], Sequence[Any]]
+TRAINING_GIVEN = "_legacy_grads_training_given"  # on a node whose layer was called with `training=`
 
 
 class Call(NamedTuple):
@@ -74,7 +76,18 @@ class Keras3Nodes(Nodes):
     def call_of(self, node: Any) -> Call:
         operation = None if node.is_input else node.operation
         is_layer = isinstance(operation, self.module("layers.layer").Layer)
-        return Call(node, operation, node.arguments.args, node.arguments.kwargs, is_layer)
+        kwargs = node.arguments.kwargs
+        if is_layer and "training" in kwargs and self._has_default_training(node):
+            kwargs = {key: value for key, value in kwargs.items() if key != "training"}
+        return Call(node, operation, node.arguments.args, kwargs, is_layer)
+
+    def _has_default_training(self, node: Any) -> bool:
+        """Earlier versions note the default of `training` as if the caller had fixed it."""
+        resolve = getattr(node.operation, "_resolve_and_populate_arg", None)
+        if hasattr(node, TRAINING_GIVEN) or not (resolve is None or private.mentions(resolve, "arguments_dict")):
+            return False
+        parameter = inspect.signature(node.operation.call).parameters.get("training")
+        return parameter is not None and node.arguments.kwargs["training"] is parameter.default
 
     def calls_of(self, layer: Any) -> list[Call]:
         """Oldest first. Keras notes each call twice, and the tensors point to the second note."""

@@ -15,5 +15,6 @@ def prepared_for(optimizer: Any, variables: Sequence[Any]) -> Callable[[Sequence
     copy.build(variables)
     copy.built = copy._built = True
     copy._learning_rate = optimizer._learning_rate
-    copy._iterations = optimizer._iterations
+    counter = "_iterations" if hasattr(optimizer, "_iterations") else "iterations"  # early Keras 3 has no property
+    setattr(copy, counter, getattr(optimizer, counter))
     return lambda gradients: copy.apply_gradients(zip(gradients, variables))

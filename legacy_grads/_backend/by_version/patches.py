@@ -14,7 +14,7 @@ from typing import Any, Callable, Container, ContextManager
 from ..._keras import saved_functions
 from ..._keras.state import disguised
 from ..._tensorflow.core import internal, load, tf
-from .nodes import Nodes, in_package
+from .nodes import TRAINING_GIVEN, Nodes, in_package
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
 OPERATORS = (
@@ -26,6 +26,7 @@ _PACKAGES = {
     "keras.src.models.sequential": "keras.src",
     **{f"{each}.engine.functional": each for each in ("tf_keras.src", "keras.src", "keras", "tensorflow.python.keras")},
 }
+_SHAPE_ARGUMENTS = ("shape", "batch_shape", "batch_size")
 _IN_SEQUENTIAL: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -164,7 +165,17 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
         tensor = listener.input_for(nodes, input_tensor)
         if tensor is not input_tensor:  # the value's own shape and type count
             args, kwargs = (), {"name": kwargs.get("name")}
+        if isinstance(tensor, tensor_class) and not args and all(kwargs.get(key) is None for key in _SHAPE_ARGUMENTS):
+            kwargs.update(batch_shape=tensor.shape, dtype=kwargs.get("dtype") or tensor.dtype)  # early versions need it
         stock(layer, *args, input_tensor=tensor, **kwargs)
+
+    def call_layer(stock: Any, layer: Any, *args: Any, **kwargs: Any) -> Any:
+        earlier = len(getattr(layer, "_inbound_nodes", ())) if "training" in kwargs else None
+        result = listener.layer_called(nodes, stock, layer, *args, **kwargs)
+        if earlier is not None:
+            for node in layer._inbound_nodes[earlier:]:
+                setattr(node, TRAINING_GIVEN, True)
+        return result
 
     if nodes.module("backend.config").backend() != "tensorflow":
         return
@@ -172,7 +183,7 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
     _patch_graph(nodes, listener, nodes.module("ops.node").Node, tensor_class)
     _wrap(nodes.module("ops.symbolic_arguments").SymbolicArguments, "fill_in", fill_in)
     _wrap(nodes.module("models.functional").Functional, "_run_through_graph", _watching_passes(nodes, listener))
-    _wrap(nodes.module("layers.layer").Layer, "__call__", functools.partial(listener.layer_called, nodes))
+    _wrap(nodes.module("layers.layer").Layer, "__call__", call_layer)
     variables = nodes.module("backend.common.variables")
     variable_class = getattr(variables, "Variable", None) or variables.KerasVariable  # its name before Keras 3.7
     _wrap_operators(variable_class, listener.variable_operator)
