@@ -48,6 +48,8 @@ def trained(f, look):
 
 @pytest.mark.core
 def test_training_is_bit_for_bit_the_same(trainable):
+    if trainable.version == (2, 0) and trainable.mode == "eager":
+        pytest.skip("TF 2.0 does not repeat this training in one process, even with no gradient call")
     plain, watched = trained(trainable, False), trained(trainable, True)
     for expected, found in zip(plain[0], watched[0]):
         np.testing.assert_array_equal(found, expected)

@@ -23,7 +23,8 @@ def load(path: str, version: str, family: Family, custom_objects: Mapping[str, A
     saved = archive.read(path)
     register_those_in(str(saved.training), family)
     custom = CustomObjects(custom_objects, family.api)
-    if not _keras_reads_it_rightly(version, family):
+    is_from_tf1 = family.generation == tf_keras(2, 0) and not saved.is_early_tf2  # the two sign their files alike
+    if is_from_tf1 or not _keras_reads_it_rightly(version, family):
         return _rebuilt(saved, family, custom)
     try:
         return _loaded_by_keras(path, saved, family, custom)

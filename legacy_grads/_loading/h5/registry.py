@@ -58,7 +58,10 @@ def registered(family: Family, value: Any) -> Any:
         utils.get_custom_objects()[key] = value
     elif utils.get_custom_objects().get(key) is not value:
         utils.get_custom_objects().pop(key, None)
-        utils.register_keras_serializable(_PACKAGE)(value)
+        try:
+            utils.register_keras_serializable(_PACKAGE)(value)
+        except ValueError:  # TF 2.1 refuses too, and has no get_registered_name
+            utils.get_custom_objects()[key] = value
     return value
 
 
