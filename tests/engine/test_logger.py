@@ -326,7 +326,8 @@ def test_driven_by_hand_around_train_on_batch(f, hooks, every, steps):
 
 
 def test_a_loop_by_hand_that_cannot_log_is_told_how(f):
-    model, logger = classifier(f), lg.GradientLogger()
+    model, logger = classifier(f, None), lg.GradientLogger()
+    model.compile(f.sgd(0.5), "mse")
     with pytest.raises(lg.Error, match=r"has no model.*logger.set_model\(model\)"):
         logger.on_epoch_end(0)
     logger.set_model(model)
@@ -336,7 +337,12 @@ def test_a_loop_by_hand_that_cannot_log_is_told_how(f):
     logger.on_train_batch_end(0)
     with pytest.warns(lg.GradientWarning, match="until logger.on_epoch_end.*every=1"):
         assert not logger.history
-    model.compile(f.sgd(), "mse")
+    model.compile(f.sgd(0.5), "categorical_crossentropy")
+    expected = by_hand(f, model)
     model.train_on_batch(X, Y)
-    with pytest.raises(lg.Error, match="after compile"):
+    if f.mode == "graph":  # there the logger sees the new train function being made
         logger.on_epoch_end(0)
+        assert_close(logger.history[0], expected)
+    else:
+        with pytest.raises(lg.Error, match="after compile"):
+            logger.on_epoch_end(0)
