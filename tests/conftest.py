@@ -2,6 +2,7 @@
 
 import os
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,15 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_setup(item):
     if "legacy_grads.backend" in sys.modules and not is_backend(item.path.resolve()):
         pytest.fail("legacy_grads.backend has patched Keras in this process. Only tests/backend may import it.")
+
+
+@pytest.fixture(scope="session")
+def graphs(tmp_path_factory):
+    """The folder of what tests/data/make_graphs.py wrote."""
+    folder = tmp_path_factory.mktemp("graphs")
+    with zipfile.ZipFile(ROOT / "tests/data/graphs.zip") as archive:
+        archive.extractall(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

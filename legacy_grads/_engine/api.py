@@ -7,17 +7,25 @@ import inspect
 from typing import Any, Iterable, Mapping
 
 from .._keras import detect as _detect
+from .._tensorflow.saved_graph import SavedGraph
 from .._values.gradients import Gradients
 from .._values.names import nearest
 from .._values.runtime import Runtime
 from ..errors import RequestError
-from .gradient_call import take_gradients
+from . import gradient_call
 from .request import Data, Request
+from .saved_graphs import call as saved_graphs
 
 
 def detect(model: Any = None) -> Runtime:
     """The mode, versions and backend of `model`, or of this process."""
+    if isinstance(model, SavedGraph):
+        return saved_graphs.runtime()
     return _detect.runtime(model)
+
+
+def take_gradients(model: Any, request: Request, data: Data) -> Gradients:
+    return (saved_graphs if isinstance(model, SavedGraph) else gradient_call).take_gradients(model, request, data)
 
 
 def gradients(
@@ -41,7 +49,7 @@ def gradients(
     """The gradient of `of` by `wrt` on the given data. The model is left as it was.
 
     Args:
-        model: a Keras model, in either mode.
+        model: a Keras model, in either mode; or a TF 1 graph that `lg.load` opened.
         x, y, sample_weight, class_weight: whatever `fit` takes.
         of: "loss", `lg.output(...)`, or a function of the outputs. By default the loss if there are labels
             or a `loss`, else the output. Anything but the loss is summed over rows.

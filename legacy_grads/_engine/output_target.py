@@ -36,33 +36,17 @@ class OutputTarget:
         chosen = self._chosen(forward)
         if self._of.logits:
             chosen = {name: logits_of(tensor, forward.activations) for name, tensor in chosen.items()}
-        if tensors.index is None:
-            floating = [tensor for tensor in chosen.values() if tensor is not None and tensor.dtype.is_floating]
-            if not floating:
-                total_of(next(iter(chosen.values())), "The output")
-            totals = [total_of(tensor, "The output") for tensor in floating]
-            value = tf.add_n([tf.cast(total, totals[0].dtype) for total in totals])
-            probes = saturation.probes(floating[0], floating[0]) if len(floating) == 1 else {}
-            return [Term(value)], {"is_softmax": tf.reduce_any(list(map(_sums_to_one, floating))), **probes}
-        if len(chosen) > 1:
-            raise RequestError(
-                f"An index needs one output, and there are {len(chosen)}: {listed(list(chosen))}. "
-                "Pick one with lg.output(index, layer=name)."
-            )
-        (output,) = chosen.values()
-        tensor = output[:, None] if output.shape.ndims == 1 else output
-        width = tf.shape(tensor)[-1]
-        index = tf.reshape(tensors.index % width, tf.concat([[-1], tf.ones([tf.rank(tensor) - 1], tf.int32)], 0))
-        picked = tf.broadcast_to(tf.equal(tf.range(width), index), tf.shape(tensor))
-        # Not a product with a one-hot: an infinite score of another class would turn that into NaN.
-        scores = tf.where(picked, tensor, tf.zeros_like(tensor))
-        return [Term(total_of(scores, "The output"))], {"width": width, **saturation.probes(output, scores)}
+        return terms_and_probes(chosen, tensors.index)
 
     def _chosen(self, forward: Forward) -> dict[str, Any]:
         layer, tree = self._of.layer, self._adapter.tree
         outputs = dict(zip(self._adapter.output_names(len(forward.flat_outputs)), forward.flat_outputs))
         if layer is None:
             return outputs
+        if self._of.tensor is not None and layer not in outputs:
+            raise RequestError(
+                "A tensor is named in a TF 1 graph. In a Keras model, use --of layer:NAME or lg.output()."
+            )
         if not isinstance(layer, str):
             return layer_tensors(forward, entry_for(tree, layer), required=True)
         entries: dict[str, Entry] = {entry.path: entry for entry in tree.visible()}
@@ -80,6 +64,31 @@ class OutputTarget:
         if layer not in tensors:
             raise RequestError(f"No layer or output is named {layer!r}.{nearest(layer, [*entries, *tensors])}")
         return {layer: tensors[layer]}
+
+
+def terms_and_probes(chosen: Mapping[str, Any], index: Any) -> tuple[list[Term], dict[str, Any]]:
+    """The sum of the outputs; or of the units of one, where `index` has one for each row."""
+    if index is None:
+        floating = [tensor for tensor in chosen.values() if tensor is not None and tensor.dtype.is_floating]
+        if not floating:
+            total_of(next(iter(chosen.values())), "The output")
+        totals = [total_of(tensor, "The output") for tensor in floating]
+        value = tf.add_n([tf.cast(total, totals[0].dtype) for total in totals])
+        probes = saturation.probes(floating[0], floating[0]) if len(floating) == 1 else {}
+        return [Term(value)], {"is_softmax": tf.reduce_any(list(map(_sums_to_one, floating))), **probes}
+    if len(chosen) > 1:
+        raise RequestError(
+            f"An index needs one output, and there are {len(chosen)}: {listed(list(chosen))}. "
+            "Pick one with lg.output(index, layer=name)."
+        )
+    (output,) = chosen.values()
+    tensor = output[:, None] if output.shape.ndims == 1 else output
+    width = tf.shape(tensor)[-1]
+    index = tf.reshape(index % width, tf.concat([[-1], tf.ones([tf.rank(tensor) - 1], tf.int32)], 0))
+    picked = tf.broadcast_to(tf.equal(tf.range(width), index), tf.shape(tensor))
+    # Not a product with a one-hot: an infinite score of another class would turn that into NaN.
+    scores = tf.where(picked, tensor, tf.zeros_like(tensor))
+    return [Term(total_of(scores, "The output"))], {"width": width, **saturation.probes(output, scores)}
 
 
 def total_of(value: Any, what: str) -> Any:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from typing import Any, Callable, ContextManager, Hashable, Iterable, Mapping, Sequence
+import re
+from typing import Any, Callable, ContextManager, Hashable, Iterable, Mapping, NamedTuple, Sequence
+
+import numpy as np
 
 from .._keras import sessions, state
 from .._keras.adapter import runtime_of
@@ -13,11 +16,12 @@ from .._keras.families import default_family, family_of
 from .._keras.layer_tree import LayerTree, is_variable, tf_variable, weights_of
 from .._tensorflow import graph_walk
 from .._tensorflow.core import graph_store, is_symbolic, process_mode, tf, tf1_control_flow
-from .._values import nest
+from .._tensorflow.saved_graph import parts_of
+from .._values import nest, sparse
 from .._values.gradients import Gradients
 from .._values.names import nearest, unused
 from .._values.selectors import Selector, weights
-from ..errors import ModelError, RequestError
+from ..errors import DataError, ModelError, RequestError
 from . import reach, rehearsal
 from .accumulate import Accumulator, unscaled
 from .backends import graph, tape
@@ -40,6 +44,7 @@ def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[
 
     `wrt` holds variables, tensors, their names or `lg.weights(...)`: alone, in a list, or in a dict that gives
     their keys. By default it is the trainable variables. `target` and the keys of `feed_dict` may be names too.
+    A sparse placeholder takes a SciPy matrix or a `SparseTensorValue`, and has a gradient for each stored value.
     """
     return of_session(session, target, wrt, feed_dict)
 
@@ -50,7 +55,9 @@ def of_session(
     _require_open(session)
     with state.ONE_AT_A_TIME, session.graph.as_default(), failures_explained("The graph"):
         targets, sources = _graph_parts(session.graph, target, wrt)
-        feeds = [(_element(session.graph, key), value) for key, value in (feed_dict or {}).items()]
+        feeds = [
+            pair for key, value in (feed_dict or {}).items() for pair in feeds_for(_element(session.graph, key), value)
+        ]
         return _in_session(lambda: session, targets, sources, feeds, run)
 
 
@@ -172,29 +179,93 @@ def _in_session(
     feeds: Sequence[tuple[Any, Any]],
     run: Run,
 ) -> Gradients:
+    def objective() -> Objective:
+        return Objective([Term(total_of(list(targets), "The target"))], sources)
+
+    program = program_in_graph(targets, sources, [tensor for tensor, _ in feeds], objective)
+    with session_of().as_default():
+        try:
+            return _result(*program.outcome(run, [value for _, value in feeds]), "graph")
+        except tf.errors.FailedPreconditionError as error:
+            raise ModelError(
+                "The session holds no values for the variables. "
+                "Restore them, or run tf.compat.v1.global_variables_initializer() in it."
+            ) from error
+
+
+class GraphProgram(NamedTuple):
+    runner: Runner
+    structure: Outcome
+    layout: Layout
+
+    def outcome(self, run: Run, values: list[Any]) -> tuple[Outcome, Layout]:
+        """In the default session. A fetched array may share its memory with a variable."""
+        fetched = map(np.array, run(self.runner, values))
+        return nest.map_leaves(lambda _: next(fetched), self.structure), self.layout
+
+
+def program_in_graph(
+    targets: Sequence[Any],
+    sources: Mapping[str, Any],
+    fed: list[Any],
+    objective: Callable[[], Objective],
+    kind: Hashable = None,
+) -> GraphProgram:
+    """The default graph gets the gradient's ops once. `kind` tells objectives on the same tensors apart."""
     current = tf.compat.v1.get_default_graph()
-    fed = [tensor for tensor, _ in feeds]
     programs = graph_store(current).setdefault("targets", {})
-    key = tuple(sources), len(targets), tuple(map(reach.ByIdentity, [*targets, *sources.values(), *fed]))
+    key = kind, tuple(sources), len(targets), tuple(map(reach.ByIdentity, [*targets, *sources.values(), *fed]))
     if key not in programs:
         if current.finalized:
             raise ModelError(
                 "The graph is finalized, so no gradient can be added. Make the first call before finalize()."
             )
         with tf.name_scope("legacy_grads"), _control_flow_between(sources.values(), targets):
-            objective = Objective([Term(total_of(list(targets), "The target"))], sources)
-            outcome, layout = graph.differentiate(lambda watch: objective, tf.gradients, fed)
-            programs[key] = Runner(nest.leaves(outcome), fed, sessions.InDefaultSession, None), outcome, layout
-    runner, outcome, layout = programs[key]
-    with session_of().as_default():
-        try:
-            fetched = iter(run(runner, [value for _, value in feeds]))
-            return _result(nest.map_leaves(lambda _: next(fetched), outcome), layout, "graph")
-        except tf.errors.FailedPreconditionError as error:
+            outcome, layout = graph.differentiate(lambda watch: objective(), _gradients, fed)
+            runner = Runner(nest.leaves(outcome), fed, sessions.InDefaultSession, None)
+            programs[key] = GraphProgram(runner, outcome, layout)
+    return programs[key]
+
+
+def _gradients(target: Any, sources: list[Any]) -> Sequence[Any]:
+    try:
+        return tf.gradients(target, sources)
+    except LookupError as error:
+        found = re.search(r"operation ?'(.*?)' \(op type: (\w+)\)", str(error))
+        if found is None:
+            raise
+        attributes = target.graph.get_operation_by_name(found.group(1)).node_def.attr
+        if "_gradient_op_type" in attributes:
+            override = attributes["_gradient_op_type"].s.decode()
             raise ModelError(
-                "The session holds no values for the variables. "
-                "Restore them, or run tf.compat.v1.global_variables_initializer() in it."
+                f"The gradient of {found.group(1)!r} is {override}, whose Python code "
+                "is not saved with a graph. Register it, or build the graph in a function: file.py:function."
             ) from error
+        raise ModelError(
+            f"{found.group(1)!r} is the op {found.group(2)}, which has no gradient in TensorFlow {tf.__version__}. "
+            "If tf.contrib had one, use TF 1.15 (--on tf1.15). Else ask only for sources that come after it."
+        ) from error
+
+
+def feeds_for(tensor: Any, value: Any) -> list[tuple[Any, Any]]:
+    """A sparse tensor is fed in three parts. Its shape may be a constant."""
+    if not isinstance(tensor, tf.SparseTensor):
+        return [(tensor, value)]
+    entries = sparse.entries_of(value, repr(_sparse_name(tensor)))
+    if not tensor.shape.is_compatible_with(entries.dense_shape.tolist()):
+        raise DataError(
+            f"The sparse tensor {_sparse_name(tensor)!r} takes shape {tensor.shape}, but got "
+            f"{tuple(entries.dense_shape.tolist())}. Reshape the data to fit."
+        )
+    return [
+        pair
+        for pair in zip(parts_of(tensor), entries)
+        if pair[0].op.type != "Const" or pair[0] is not tensor.dense_shape
+    ]
+
+
+def _sparse_name(tensor: Any) -> str:
+    return re.sub(r"/values$", "", tensor.values.op.name) if is_symbolic(tensor.values) else "input"
 
 
 def _control_flow_between(sources: Iterable[Any], targets: Sequence[Any]) -> ContextManager[None]:
@@ -205,9 +276,9 @@ def _control_flow_between(sources: Iterable[Any], targets: Sequence[Any]) -> Con
     if behind_bare_loops and any(source.op in behind_bare_loops for source in sources):
         raise ModelError(
             "The graph holds a TF 1 loop that came from a GraphDef, which lacks what its gradient needs. "
-            "Import the checkpoint's .meta file or the SavedModel instead."
+            "Open the file with lg.load, or import the checkpoint's .meta file or the SavedModel instead."
         )
-    return tf1_control_flow() if entries else contextlib.nullcontext()
+    return tf1_control_flow() if entries or any(op.type == "Merge" for op in ops) else contextlib.nullcontext()
 
 
 def _result(outcome: Outcome, layout: Layout, mode: str) -> Gradients:
@@ -248,6 +319,8 @@ def _plain_sources(item: Any) -> dict[str, Any]:
     if is_variable(item):
         name = getattr(item, "path", None) or item.name.split(":")[0]
         return {"/".join(part for part in name.split("/") if not part.endswith("_cell")): tf_variable(item)}
+    if isinstance(item, tf.SparseTensor):
+        return {_sparse_name(item): item.values}
     if isinstance(item, tf.Tensor):
         return {(item.name if item.value_index else item.op.name) if is_symbolic(item) else "input": item}
     raise RequestError(f"Cannot differentiate by a {type(item).__name__}. Pass variables, tensors or layers.")
@@ -273,9 +346,13 @@ def _element(current: Any, item: Any) -> Any:
         try:
             return current.get_tensor_by_name(name) if variable is None else variable
         except (KeyError, ValueError):
+            with contextlib.suppress(KeyError, ValueError):  # as tf.sparse_placeholder names its parts
+                return tf.SparseTensor(
+                    *(current.get_tensor_by_name(f"{item}/{part}:0") for part in ("indices", "values", "shape"))
+                )
             known = [op.name for op in current.get_operations() if "legacy_grads" not in op.name]
             raise RequestError(f"The graph has no tensor named {item!r}.{nearest(item, known)}") from None
-    tensor = tf_variable(item) if is_variable(item) else item
+    tensor = tf_variable(item) if is_variable(item) else item.values if isinstance(item, tf.SparseTensor) else item
     if not isinstance(tensor, (tf.Tensor, tf.Variable)) or graph_walk.stand_in(tensor, current) is None:
         raise RequestError(
             f"A {type(item).__name__} was given that is not a tensor of the session's graph. Pass one that is."

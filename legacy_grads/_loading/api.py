@@ -10,6 +10,7 @@ from .._values import history, model_files
 from .._values.files import Path, format_of
 from .._values.gradients import load_gradients
 from ..errors import FileError
+from . import graphs
 from .saved_models import load_model
 
 
@@ -44,4 +45,6 @@ def _is_result(name: str) -> bool:
 
 
 def open_model(name: str, custom_objects: Mapping[str, Any] | None, weights: str | None) -> Any:
-    return load_model(name, custom_objects, weights=weights)
+    if graphs.is_graph(name):
+        return graphs.load(name, weights)
+    return load_model(model_files.resolved(name), custom_objects, weights=weights)

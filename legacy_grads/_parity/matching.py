@@ -13,6 +13,7 @@ from .._values import names
 from .._values.gradients import Gradients, with_arrays
 from .._values.selectors import Output, Selector
 from ..errors import RequestError
+from . import graph_pairing
 from .layer_pairing import owner_of, pair_layers
 from .records import Outline
 from .report_contents import Row
@@ -31,8 +32,12 @@ class Matching:
         self._are_models = all(outline.layers is not None for outline in outlines)
         self.layers = pair_layers(layers, weights, given) if self._are_models else {}
         self.weights = {key: other for key, other in given.items() if key in self._old and other in self._new}
-        self._pair_by_layer() if self._are_models else self._pair_by_name()
+        self._are_graphs = [outline.is_saved_graph for outline in outlines]
         self.notes: list[str] = []
+        if any(self._are_graphs):
+            self.weights, self.notes = graph_pairing.pair_weights(self._old, self._new, given)
+        else:
+            self._pair_by_layer() if self._are_models else self._pair_by_name()
         self.obstacles: list[tuple[str, Row]] = []  # a layer, and why a weight of it cannot cross
         self._check_given()
         self._check_shapes()
@@ -73,6 +78,8 @@ class Matching:
             raise RequestError("The name map gives two old names the same new one. Give each its own.")
         for pair in self._given.items():
             known = [[*weights, *records] for weights, records in zip((self._old, self._new), self._records)]
+            if any(self._are_graphs) and not (pair[0] in self._old or pair[1] in self._new):
+                continue  # a scope, or a tensor
             found = [name in its_names for name, its_names in zip(pair, known)]
             if any(found) and not all(found):  # with neither, it may pair two inputs
                 side = found.index(False)
@@ -164,7 +171,11 @@ class Matching:
                 (old, new), (pairs, set(pairs.values())), (self._old, self._new), self._records
             )
         )
-        by_position = set(ones) != set(others) and len(ones) == len(others) and (self._are_models or len(ones) == 1)
+        by_position = (
+            set(ones) != set(others)
+            and len(ones) == len(others)
+            and (self._are_models or any(self._are_graphs) or len(ones) == 1)
+        )
         return {**pairs, **(dict(zip(ones, others)) if by_position else names.pair(ones, others))}
 
     def in_old_shapes(self, gradients: Gradients) -> Gradients:
@@ -194,11 +205,31 @@ class Matching:
         """An `of` or a `wrt` that names the old side's layers."""
         if isinstance(value, (list, tuple)):
             return list(map(self.in_new_names, value))
+        if any(self._are_graphs) and isinstance(value, (Selector, Output)):
+            return self._across_a_graph(value)
         if isinstance(value, Selector) and value.kind != "inputs":
             return Selector(value.kind, tuple(map(self._renamed, value.globs)))
         if isinstance(value, Output) and isinstance(value.layer, str):
             return dataclasses.replace(value, layer=self._renamed(value.layer))
         return value
+
+    def _across_a_graph(self, value: Selector | Output) -> Selector | Output:
+        """A tensor stands for the layer of its name, or else for the model's output; and a layer for a tensor."""
+        if isinstance(value, Selector) and value.kind == "weights":
+            keys = [key for glob in value.globs for key in names.matching(glob, self.weights, children=True)]
+            return Selector("weights", tuple(self.weights[key] for key in keys)) if keys else value
+        if isinstance(value, Selector):
+            return Selector(value.kind, tuple(self._given.get(glob, glob) for glob in value.globs))
+        if not isinstance(value.layer, str):
+            return value
+        name = value.layer[:-2] if value.layer.endswith(":0") else value.layer
+        other = self._given.get(name, name)
+        if self._are_graphs[1] or name in self._given or other in self._records[1]:
+            return dataclasses.replace(value, layer=other)
+        note = f"The tensor {name!r} was compared with the model's output. For a layer's, pass --map {name}=LAYER."
+        if note not in self.notes:
+            self.notes.append(note)
+        return dataclasses.replace(value, layer=None)
 
     def _renamed(self, glob: str) -> str:
         path = owner_of(glob + "/", self.layers)

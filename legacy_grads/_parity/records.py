@@ -66,6 +66,11 @@ class Outline(Record):
         return super().from_stored({**stored, "layers": layers})
 
     @property
+    def is_saved_graph(self) -> bool:
+        """It has no layers, and yet takes the arguments of `lg.gradients`."""
+        return self.layers is None and bool(self.arguments)
+
+    @property
     def is_training(self) -> bool:
         return bool(self.arguments.get("training"))
 

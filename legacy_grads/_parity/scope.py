@@ -8,6 +8,7 @@ import os
 import pathlib
 from typing import Any, NamedTuple
 
+from .._engine.saved_graphs.call import NO_FLAG_NOTE
 from .._values.names import listed
 from .._worker import specs
 from .matching import Matching
@@ -82,6 +83,8 @@ def of_comparison(models: Models, data: str, weights: str, old: Observation, new
 
 
 def _pass_of(side: Observation) -> str:
-    if side.outline.layers is None:
+    if side.outline.is_saved_graph and NO_FLAG_NOTE in side.gradients.notes:
+        return "the graph's own pass"
+    if side.outline.layers is None and not side.outline.is_saved_graph:
         return "the function's own pass"
     return "training" if side.outline.is_training else "inference"

@@ -34,7 +34,10 @@ class OldSide:
 
     @property
     def rows(self) -> int:
-        return sum(nest.leaves(x)[0].shape[0] for x, _, _ in batches_in(self.data))
+        """A graph's data may hold single numbers too."""
+        return sum(
+            next((each.shape[0] for each in nest.leaves(x) if each.ndim), 1) for x, _, _ in batches_in(self.data)
+        )
 
     def device_notes(self) -> list[str]:
         return []

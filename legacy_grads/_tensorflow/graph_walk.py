@@ -68,6 +68,10 @@ def is_random(op_type: str) -> bool:
     return any(word in op_type for word in _RANDOM)
 
 
+def is_write(op_type: str) -> bool:
+    return op_type.startswith(_WRITES + _REF_WRITES) and not op_type.startswith("ScatterNd")
+
+
 def is_control_flow(op_type: str) -> bool:
     return op_type.endswith(("While", "If", "Case", "Switch", "Enter"))
 

@@ -20,9 +20,9 @@ from .._values.names import listed, nearest
 from ..errors import DataError
 from . import file_data
 
-_ROWS = 8
-_OPEN_STEPS = 7  # for a sequence of any length
-_OPEN_SIDE = 96  # for an image of any size
+ROWS = 8
+OPEN_STEPS = 7  # for a sequence of any length
+OPEN_SIDE = 96  # for an image of any size
 
 
 def from_named_arrays(adapter: Adapter, arrays: Mapping[str, Any], loss: Any, notes: list[str]) -> dict[str, Any]:
@@ -80,8 +80,8 @@ def seeded_inputs(adapter: Adapter) -> Any:
     for each, tensor in zip(declared, tensors):
         if each.spec.dtype == "string":
             raise DataError(f"No text can be made up for the input {each.name!r}. Pass --data.")
-        open_size = _OPEN_STEPS if len(each.spec.shape) <= 3 else _OPEN_SIDE
-        shape = (each.spec.shape[0] or _ROWS, *(size or open_size for size in each.spec.shape[1:]))
+        open_size = OPEN_STEPS if len(each.spec.shape) <= 3 else OPEN_SIDE
+        shape = (each.spec.shape[0] or ROWS, *(size or open_size for size in each.spec.shape[1:]))
         readers = _first_readers(private.network(adapter.model), tensor)
         arrays.append(_padded(_values(random, shape, each.spec.dtype, readers), readers))
     return arrays

@@ -17,6 +17,7 @@ from .._keras.families import family_of, is_stock
 from .._keras.process import require_tensorflow_backend
 from .._loading.api import open_model
 from .._tensorflow.core import process_mode, tf
+from .._tensorflow.saved_graph import SavedGraph
 from .._values import model_files
 from .._values.names import nearest
 from ..errors import Error, FileError, ModelError, RequestError, StackError
@@ -159,7 +160,7 @@ def as_arguments(result: Any, spec: str) -> dict[str, Any]:
 
 
 def _first_argument(value: Any) -> str | None:
-    if family_of(value):
+    if family_of(value) or isinstance(value, SavedGraph):
         return "model"
     if isinstance(value, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
         return "session"

@@ -1,4 +1,4 @@
-"""What a worker holds: a Keras model, or a raw graph or function. Each public method is a request of the protocol."""
+"""What a worker holds: a Keras model, a saved graph, or a raw graph or function. Each public method is a request."""
 
 from __future__ import annotations
 
@@ -9,13 +9,16 @@ import numpy as np
 from numpy import ndarray
 
 from .._engine import api, gradient_call, raw, streams
+from .._engine.request import Request
 from .._keras import weights
 from .._keras.detect import adapted
+from .._tensorflow import graph_walk
 from .._tensorflow.core import entered
+from .._tensorflow.saved_graph import SavedGraph
 from .._values.gradients import Gradients
 from .._values.names import listed, nearest
 from ..errors import DataError, RequestError
-from . import sample_data
+from . import graph_data, sample_data
 
 DATA = ("x", "y", "sample_weight")
 MADE_UP_NOTE = "No data was given, so seeded inputs were made from the model's shapes."
@@ -107,6 +110,28 @@ class ModelSubject(Subject):
             weights.refresh_derived_state(adapter)
 
 
+class GraphSubject(ModelSubject):
+    """A TF 1 graph from a file, which takes the arguments of `lg.gradients`."""
+
+    def _choose_data(self, arguments: dict[str, Any], named: Mapping[str, ndarray] | None) -> list[str]:
+        notes: list[str] = []
+        if named is not None:
+            arguments.update(dict.fromkeys(DATA), x=graph_data.from_named_arrays(self._model, named, notes))
+        elif arguments.get("x") is None:
+            arguments["x"] = graph_data.seeded_inputs(self._model, Request.of_arguments(arguments).of)
+            notes.append(MADE_UP_NOTE)
+        return notes
+
+    @contextlib.contextmanager
+    def _held(self, with_states: bool) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """Those that an output reads, which leaves out an optimizer's."""
+        saved = self._model
+        used = graph_walk.ancestors(saved.outputs.values())
+        keys = [key for key, each in saved.weights.items() if each.op in used or key in saved.trainable]
+        with entered(saved.session.graph):
+            yield saved.session, {key: saved.weights[key] for key in keys if key not in saved.unset}
+
+
 def overridden(arguments: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """What belongs to replaced data, or to a replaced loss, goes with it."""
     dropped: tuple[str, ...] = (*DATA, "steps") if "x" in given else ()
@@ -143,4 +168,6 @@ class RawSubject(Subject):
 
 
 def subject_of(from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> Subject:
+    if isinstance(from_spec.get("model"), SavedGraph):
+        return GraphSubject(from_spec, given)
     return (ModelSubject if "model" in from_spec else RawSubject)(from_spec, given)

@@ -70,9 +70,7 @@ def test_from_session_through_an_imported_tf1_loop(f, tmp_path):
         with pytest.raises(lg.Error, match=r"came from a GraphDef.*\.meta"):
             lg.from_session(session, "cube", "w")
         assert_close(lg.from_session(session, "double", "cube", {"cube:0": KERNEL}), [2 + 0 * KERNEL])
-    for name in (prefix, prefix + ".meta", prefix + ".data-00000-of-00001"):
-        with pytest.raises(lg.Error, match=r"is a TensorFlow checkpoint.*lg\.from_session"):
-            lg.load(name)
+    assert_close(lg.gradients(lg.load(prefix), {}, of=lg.tensor("cube")), [3 * KERNEL**2])
 
 
 def test_from_session_names_what_is_wrong(f, raw):

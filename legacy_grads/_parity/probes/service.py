@@ -8,6 +8,7 @@ import zipfile
 from typing import Any, Iterator, Mapping, Sequence
 
 from ..._keras import process
+from ..._loading import graphs
 from ..._loading.h5 import lambdas
 from ..._loading.saved_models import inspect_file
 from ..._values.model_files import is_hdf5
@@ -50,7 +51,8 @@ class ParityService(Service):
             self._is_exact = True
         random_layers.seed_everything()
         self._turned_off = random_layers.turn_off_random_layers()
-        self._subject = compared_subject(self._opened(spec, custom_objects, weights), arguments)
+        with graphs.repeatable(self._turned_off):
+            self._subject = compared_subject(self._opened(spec, custom_objects, weights), arguments)
 
     def _opened(self, spec: str, custom_objects: str | None, weights: str | None) -> dict[str, Any]:
         """A Lambda layer runs the file's own function wherever it can. Else a wrong one would agree with itself."""

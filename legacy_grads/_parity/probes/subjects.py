@@ -5,17 +5,21 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, Mapping, Sequence
 
+import numpy as np
+
 from ..._engine import api, gradient_call, streams
 from ..._engine.arrays import Shaper
 from ..._engine.request import Data, Request
+from ..._engine.saved_graphs import call as saved_graphs
 from ..._keras import private
 from ..._keras.detect import adapted
 from ..._keras.layer_tree import weights_of
+from ..._tensorflow.saved_graph import SavedGraph
 from ..._values import nest
 from ..._values.align import per_output
 from ..._values.codec import can_encode
 from ..._values.gradients import Gradients
-from ..._worker.subjects import DATA, ModelSubject, RawSubject, Subject, overridden
+from ..._worker.subjects import DATA, GraphSubject, ModelSubject, RawSubject, Subject, overridden
 from ...errors import Error
 from ..records import IN_CODE, Outline, SecondLook, SharedData, Spread, Trace
 from . import devices, outline, second_look
@@ -92,7 +96,9 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         return shared
 
     def set_data(self, data: SharedData) -> bool:
-        self._data = data
+        with adapted(self._model) as adapter:
+            names = [each.name for each in adapter.declared_inputs() or ()]
+        self._data = data = SharedData([(_for_inputs(x, names), *rest) for x, *rest in data.batches], data.is_stream)
         self._arguments.update(dict.fromkeys(DATA) if data.is_stream else zip(DATA, data.batches[0]))
         gradient_call.build(self._model, data.batches[0][0])
         return True
@@ -160,6 +166,62 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         return arguments
 
 
+def _for_inputs(x: Any, names: Sequence[str]) -> Any:
+    """A graph names its data after its placeholders. Inputs of other names take them in order, without settings."""
+    if not isinstance(x, dict) or (not names and all(map(np.ndim, nest.leaves(x)))) or (names and set(names) <= set(x)):
+        return x
+    arrays = [array for array in x.values() if np.ndim(array)]
+    return arrays[0] if len(arrays) == 1 else arrays
+
+
+class _ComparedGraph(GraphSubject, ComparedSubject):
+    def data(self) -> SharedData:
+        given = Data.of_arguments(self._arguments)
+        with gradient_call.raw_batches(given) as found:
+            batches = [
+                saved_graphs.as_shared(self._model, Request.of_arguments(self._arguments), *each) for each in found
+            ]
+        shared = SharedData(batches, streams.is_stream(given.x))
+        self.set_data(shared)  # a generator gives its batches only once
+        return shared
+
+    def set_data(self, data: SharedData) -> bool:
+        self._data = data
+        self._arguments.update(dict.fromkeys(DATA) if data.is_stream else zip(DATA, data.batches[0]))
+        return True
+
+    def argument_names(self) -> list[str]:
+        return [key for key, value in self._arguments.items() if value is not None]
+
+    def set_arguments(self, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+        in_force = {key: value for key, value in self._arguments.items() if value is not None}
+        self._arguments = {**defaults, **in_force, **arguments}
+
+    def outline(self) -> Outline:
+        settings = {key: value for key, value in self._arguments.items() if key not in DATA and value is not None}
+        arguments = {key: value if can_encode(value) else IN_CODE for key, value in settings.items()}
+        return Outline(
+            str(api.detect(self._model)),
+            layers=None,
+            arguments={"training": False, **arguments},
+            device=devices.name(),
+            trainable=self._model.trainable,
+        )
+
+    def gradients(self) -> Gradients:
+        return api.gradients(self._model, **self._in_force())
+
+    def _in_float64(self, calls: Float64Calls) -> Gradients:
+        arguments = self._in_force()
+        return saved_graphs.take_gradients(
+            self._model, Request.of_arguments(arguments), Data.of_arguments(arguments), calls.run
+        )
+
+    def _in_force(self) -> dict[str, Any]:
+        stream = {"x": iter(self._data.batches), "steps": len(self._data.batches)} if self._data.is_stream else {}
+        return {**self._arguments, **stream}
+
+
 class _ComparedRaw(RawSubject, ComparedSubject):
     def outline(self) -> Outline:
         return Outline(self._runtime, layers=None, arguments={}, device=devices.name())
@@ -172,4 +234,6 @@ class _ComparedRaw(RawSubject, ComparedSubject):
 
 
 def compared_subject(from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> ComparedSubject:
+    if isinstance(from_spec.get("model"), SavedGraph):
+        return _ComparedGraph(from_spec, given)
     return _ComparedModel(from_spec, given) if "model" in from_spec else _ComparedRaw(from_spec, given)

@@ -1,0 +1,1 @@
+"""`lg.gradients` on a TF 1 graph that `lg.load` opened."""

@@ -1,0 +1,70 @@
+"""Sparse data in its several forms."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from ..errors import DataError
+
+
+class Entries(NamedTuple):
+    """What a `tf.SparseTensor` is fed."""
+
+    indices: ndarray
+    values: ndarray
+    dense_shape: ndarray
+
+    def dense(self, values: ndarray, elsewhere: Any = 0) -> ndarray:
+        """`values` at these places."""
+        array = np.full(self.dense_shape, elsewhere, values.dtype)
+        array[tuple(self.indices.T)] = values
+        return array
+
+    def marked(self) -> ndarray:
+        """As a dense array in which a stored zero, such as the id 0, can be told from an absent entry."""
+        if self.values.dtype.kind in "USO":
+            return self.dense(self.values, b"" if self.values.dtype.kind == "O" else "")
+        return self.dense(np.where(self.values == 0, stored_zero(self.values.dtype), self.values))
+
+    def rows(self, start: int, stop: int) -> Entries:
+        kept = (start <= self.indices[:, 0]) & (self.indices[:, 0] < stop)
+        indices, shape = self.indices[kept], self.dense_shape.copy()
+        indices[:, 0] -= start
+        shape[0] = min(stop, shape[0]) - start
+        return Entries(indices, self.values[kept], shape)
+
+
+def stored_zero(dtype: Any) -> ndarray:
+    """What stands for it in a dense array."""
+    return np.array(np.iinfo(dtype).min if np.dtype(dtype).kind == "i" else -0.0, dtype)
+
+
+def is_sparse(value: Any) -> bool:
+    return hasattr(value, "dense_shape") or hasattr(value, "tocoo")
+
+
+def entries_of(value: Any, what: str) -> Entries:
+    """Of a SciPy matrix, a `SparseTensorValue` or its tuple, an eager `SparseTensor`, or a dense array."""
+    if hasattr(value, "tocoo"):
+        matrix = value.tocoo().tocsr().sorted_indices().tocoo()
+        value = np.stack([matrix.row, matrix.col], 1), matrix.data, matrix.shape
+    elif hasattr(value, "dense_shape"):
+        value = value.indices, value.values, value.dense_shape
+    elif not isinstance(value, tuple):
+        array = np.asarray(value)
+        is_stored = array.astype(bool) if array.dtype.kind in "biuO" else array != np.zeros((), array.dtype)
+        is_stored |= array.dtype.kind == "f" and np.signbit(array)
+        value = np.argwhere(is_stored), array[is_stored], array.shape
+    try:
+        indices, values, shape = value
+        shape = np.asarray(shape, np.int64)
+        return Entries(
+            np.asarray(indices, np.int64).reshape(len(np.asarray(values)), len(shape)), np.asarray(values), shape
+        )
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise DataError(
+            f"{what} is sparse, and its value does not fit ({error}). Pass a SciPy matrix, or (indices, values, shape)."
+        ) from error
