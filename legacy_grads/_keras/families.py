@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from .._changes.versions import Version
 from .._tensorflow.core import release, tf
 
-_BASE_LAYER = re.compile(r"(.+)\.(?:engine\.base_layer(?:_v1)?|layers\.layer)")
+_BASE_LAYER = re.compile(r"(.+)\.(?:engine\.base_layer(?:_v1)?|engine\.topology|layers\.layer)")
 _BUNDLED = "tensorflow.python.keras"
 _Method = TypeVar("_Method")
 _OUR_STOCK_PACKAGES: list[str] = []

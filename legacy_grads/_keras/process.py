@@ -11,6 +11,7 @@ import sys
 from typing import Any
 
 from .._tensorflow.core import load, process_mode, release
+from .._values import old_keras
 from .._values.side import Side
 from ..errors import StackError
 from .families import default_family
@@ -46,7 +47,11 @@ def enter(side: Side) -> None:
         os.environ["TF_USE_LEGACY_KERAS"] = str(int(side.keras == "keras2" and has_tf_keras()))
     tf = load()
     set_mode(side.mode)
-    if os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True") and has_tf_keras():
+    if side.keras in old_keras.NAMES:
+        if release(tf.__version__) >= (2,):
+            raise StackError(f"{side.keras} needs TensorFlow 1, and this is {tf.__version__}. Add the side word run.")
+        importlib.import_module("keras")
+    elif os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True") and has_tf_keras():
         _alias_keras("tf_keras")
     elif release(tf.__version__) < (2, 6) and (
         release(tf.__version__) >= (2,) or not importlib.util.find_spec("keras")
@@ -57,6 +62,13 @@ def enter(side: Side) -> None:
     family = default_family()
     if side.keras is not None and (family is None or family.is_keras3 != (side.keras == "keras3")):
         raise StackError(_lack_of(side.keras))
+
+
+def enter_under_run(mode: str | None) -> None:
+    """`run` has chosen the Keras and the mode of its era."""
+    importlib.import_module("tensorflow")
+    importlib.import_module("keras")
+    set_mode(mode)
 
 
 def absent_keras() -> dict[str, str]:

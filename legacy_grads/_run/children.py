@@ -8,21 +8,21 @@ from typing import Any, Callable
 
 
 class _EnablesWhenUnpickled:
-    def __init__(self, enable: Callable[[str], None], era: str) -> None:
+    def __init__(self, enable: Callable[..., None], arguments: tuple[Any, ...]) -> None:
         self._enable = enable
-        self._era = era
+        self._arguments = arguments
 
     def __reduce__(self) -> Any:
-        return self._enable, (self._era,)
+        return self._enable, self._arguments
 
 
-def pass_on(enable: Callable[[str], None], era: str) -> None:
-    """Each child calls `enable(era)` first."""
+def pass_on(enable: Callable[..., None], *arguments: Any) -> None:
+    """Each child calls `enable(*arguments)` first."""
     stock = multiprocessing.spawn.get_preparation_data
 
     def get_preparation_data(name: str) -> dict[str, Any]:
         # A child reads this before it imports the main module.
-        return {**stock(name), "legacy_grads": _EnablesWhenUnpickled(enable, era)}
+        return {**stock(name), "legacy_grads": _EnablesWhenUnpickled(enable, arguments)}
 
     multiprocessing.spawn.get_preparation_data = get_preparation_data
     if "forkserver" in multiprocessing.get_all_start_methods():

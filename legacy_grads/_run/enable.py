@@ -9,20 +9,30 @@ import sys
 from .._changes.versions import Version
 from ..errors import StackError
 from .eras import era_called, name_of
+from .real_keras.wish import Wish
 
-_enabled: list[Version] = []
+_enabled: list[tuple[Version, Wish]] = []
 
 
-def enable_legacy(era: str = "tf1.15") -> None:
+def enable_legacy(era: str = "tf1.15", *, keras: str | None = None) -> None:
     """Makes `import tensorflow` and `import keras` give the names and the numbers of an old stack.
 
     Call it before either is imported. It holds for the rest of the process, and for its `multiprocessing` children.
+    It downloads nothing: `legacy-grads stack create keras2.2.4` puts the real old Keras in the cache.
     """
+    enable(era, Wish(keras, may_fetch=False))
+
+
+def enable(era: str, keras: Wish) -> None:
     wanted = era_called(era)
-    if _enabled == [wanted]:
-        return
+    keras.check(wanted)
     if _enabled:
-        raise StackError(f"This process already runs as {name_of(_enabled[0])}. Start another one for {era}.")
+        running, its_keras = _enabled[0]
+        if running != wanted:
+            raise StackError(f"This process already runs as {name_of(running)}. Start another one for {era}.")
+        if keras.version not in (None, its_keras.release):
+            raise StackError(f"This process has Keras {its_keras.release}. Start another one for {keras.version}.")
+        return
     imported = [name for name in ("tensorflow", "keras", "tf_keras") if name in sys.modules]
     if imported:
         raise StackError(
@@ -30,7 +40,8 @@ def enable_legacy(era: str = "tf1.15") -> None:
             "that import. In a notebook, restart the kernel first."
         )
     choose_keras2()
-    install(wanted)
+    keras.require()
+    install(wanted, keras)
 
 
 def choose_keras2() -> None:
@@ -51,11 +62,11 @@ def _has_keras3() -> bool:
     return any(os.path.isdir(os.path.join(folder, "src", "ops")) for folder in folders or ())
 
 
-def install(era: Version) -> None:
+def install(era: Version, keras: Wish) -> None:
     from . import children, dropped_aliases, importer, ragged_arrays
 
-    _enabled.append(era)
+    _enabled.append((era, keras))
     dropped_aliases.restore()
     ragged_arrays.restore()
-    children.pass_on(enable_legacy, name_of(era))
-    importer.install(era)
+    children.pass_on(enable, name_of(era), keras)
+    importer.install(era, keras)

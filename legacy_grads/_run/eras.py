@@ -30,6 +30,11 @@ def name_of(era: Version) -> str:
     return OLD_NAMES[era].stack
 
 
+def era_for(old_stack: str | None) -> str:
+    """What the side word `run` restores, beside an old side on that stack."""
+    return old_stack if old_stack in ERA_NAMES else ERA_NAMES[0]
+
+
 def era_called(name: str) -> Version:
     if name not in ERA_NAMES:
         raise RequestError(

@@ -12,23 +12,34 @@ from .._changes.versions import Version
 from .._tensorflow.core import load, release
 from ..errors import StackError
 from .eras import FIRST_HOST, OLD_NAMES, name_of
+from .real_keras.wish import Wish
 
 _ROOTS = ("tensorflow", "keras")
+_COMPANIONS = ("keras_applications", "keras_preprocessing")
 
 
 class _Importer(importlib.abc.MetaPathFinder):
-    def __init__(self, era: Version) -> None:
+    def __init__(self, era: Version, keras: Wish) -> None:
         self._era = era
+        self._keras = keras
         self._is_starting = False
         self._names: Any = None
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if name in _COMPANIONS and self._era.is_tf1 and not self._is_starting:
+            return self._companion(name)
         if self._is_starting or name.partition(".")[0] not in _ROOTS:
             return None
         if name in _ROOTS:  # it waits for the import itself, so that a script can first set TensorFlow's variables
             return importlib.machinery.ModuleSpec(name, Alias(lambda: self._root(name)), is_package=True)
         module = self._names and self._names.module(name)
         return module and importlib.machinery.ModuleSpec(name, Alias(lambda: module), is_package=True)
+
+    def _companion(self, name: str) -> importlib.machinery.ModuleSpec | None:
+        """Scripts import these directly too, and at times before Keras."""
+        installed = importlib.machinery.PathFinder.find_spec(name)
+        folder = self._keras.cached() if installed else self._keras.folder()
+        return importlib.machinery.PathFinder.find_spec(name, [folder]) if folder else None
 
     def _root(self, name: str) -> Any:
         if self._names is None:
@@ -43,6 +54,8 @@ class _Importer(importlib.abc.MetaPathFinder):
         version = load().__version__
         if release(version) == release(OLD_NAMES[self._era].tensorflow):
             sys.meta_path.remove(self)
+            if self._keras.version is not None:
+                self._keras.put_on_path()
             return
         if release(version) < FIRST_HOST:
             del sys.modules["tensorflow"]  # or a second import would silently succeed
@@ -52,7 +65,7 @@ class _Importer(importlib.abc.MetaPathFinder):
             )
         from .restore import restore
 
-        self._names = restore(self._era)
+        self._names = restore(self._era, self._keras)
 
 
 class Alias(importlib.abc.Loader):
@@ -68,5 +81,5 @@ class Alias(importlib.abc.Loader):
         sys.modules[module.__name__] = self._module
 
 
-def install(era: Version) -> None:
-    sys.meta_path.insert(0, _Importer(era))
+def install(era: Version, keras: Wish) -> None:
+    sys.meta_path.insert(0, _Importer(era, keras))

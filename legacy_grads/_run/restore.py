@@ -9,20 +9,18 @@ from .._changes.versions import Version
 from .._keras.families import family_of_class
 from . import stock
 from .bundled.restorations import restore_changes
-from .keras_names import KerasNames, TfKerasNames
+from .keras_names import TfKerasNames
+from .real_keras.choice import StandaloneKeras
+from .real_keras.wish import Wish
 from .tensorflow_names import TensorFlowNames
 
 
 class Names:
     """The module behind each old import path."""
 
-    def __init__(self, era: Version) -> None:
+    def __init__(self, era: Version, keras: Wish) -> None:
         tf_keras = TfKerasNames(era)
-        self._keras: KerasNames = tf_keras
-        if era.is_tf1:
-            from .standalone.names import StandaloneNames
-
-            self._keras = StandaloneNames()
+        self._keras = StandaloneKeras(keras) if era.is_tf1 else tf_keras
         self._tf_keras = tf_keras
         self._tensorflow = TensorFlowNames(era, tf_keras)
 
@@ -41,13 +39,13 @@ def _is_within(name: str, *packages: str) -> bool:
     return f"{name}.".startswith(tuple(f"{package}." for package in packages))
 
 
-def restore(era: Version) -> Names:
+def restore(era: Version, keras: Wish) -> Names:
     family_of_class(stock.source("engine.base_layer").Layer)  # it notes the version while `keras` is the real one
     if era.is_tf1:
         _switch_to_tf1()
     restore_changes(era)
-    names = Names(era)
-    _take_the_place_of_imported_modules(names)
+    names = Names(era, keras)
+    _take_the_place_of_imported_modules(names, era)
     return names
 
 
@@ -60,10 +58,13 @@ def _switch_to_tf1() -> None:
         logger.disabled = was_disabled
 
 
-def _take_the_place_of_imported_modules(names: Names) -> None:
+def _take_the_place_of_imported_modules(names: Names, era: Version) -> None:
     for name in list(sys.modules):
         is_old_path = _is_within(name, "keras", "tensorflow.keras", "tensorflow.python.keras")
         if not is_old_path or _is_within(name, "keras.src", "keras.api", "keras.protobuf"):
+            continue
+        if era.is_tf1 and _is_within(name, "keras"):  # which Keras that is waits for the script's own import
+            del sys.modules[name]
             continue
         module = names.module(name)
         if module is not None:

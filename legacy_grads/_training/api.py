@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Sequence
 from .._parity.options import Options
 from .._parity.report import Report
 from .._parity.scope import Models
-from .._run.eras import ERA_NAMES
+from .._run.eras import era_for
 from .._values.files import Path, require_writable
 from .._worker import specs
 from ..errors import RequestError
@@ -77,7 +77,7 @@ def verify(job: Job, path: Path, training: Training, options: Options) -> Traini
 
 def _in_era(job: Job, old_stack: str | None) -> Job:
     """Under `run`, the new side stands in for the old side's stack."""
-    return job._replace(era=old_stack) if old_stack in ERA_NAMES else job
+    return job._replace(era=era_for(old_stack))
 
 
 def _named(old: str, new: Job) -> str:

@@ -8,6 +8,7 @@ import shutil
 from typing import Any, NamedTuple
 
 from ..errors import RequestError
+from . import old_keras
 from .names import nearest
 from .stacks import STACK_NAMES
 
@@ -15,6 +16,7 @@ DEFAULT_TIMEOUT = 3600.0  # seconds for any one answer of a side
 MODES = ("eager", "graph")
 KERAS_WORDS = ("keras2", "keras3")
 RUN = "run"
+_GROUPS = (MODES, KERAS_WORDS + old_keras.NAMES, STACK_NAMES, (RUN,))
 
 
 class Side(NamedTuple):
@@ -32,14 +34,13 @@ class Side(NamedTuple):
         if not isinstance(text, (str, os.PathLike)):
             raise RequestError(f'A side is written like "tf1.15" or "eager,keras3", but got a {type(text).__name__}.')
         text = os.fspath(text)
-        groups = (MODES, KERAS_WORDS, STACK_NAMES, (RUN,))
         words = [word for word in text.split(",") if word.strip()]
-        chosen = [list(dict.fromkeys(word.strip() for word in words if word.strip() in group)) for group in groups]
+        chosen = [list(dict.fromkeys(word.strip() for word in words if word.strip() in group)) for group in _GROUPS]
         for group in chosen:
             if len(group) > 1:
                 raise RequestError(f"The side {text!r} asks for both {' and '.join(group)}. Keep one.")
         # A path or a command may hold commas of its own.
-        rest = ",".join(word for word in words if not any(word.strip() in group for group in groups)).strip()
+        rest = ",".join(word for word in words if not any(word.strip() in group for group in _GROUPS)).strip()
         mode, keras, stack, run = (group[0] if group else None for group in chosen)
         python, prefix = _python_or_command(rest, text) if rest else (None, ())
         if sum(map(bool, (stack, rest, command is not None))) > 1:
@@ -73,7 +74,7 @@ def _python_or_command(word: str, text: str) -> tuple[str | None, tuple[str, ...
     if os.sep in word:
         raise RequestError(f"The side {text!r} names no Python: there is no file {path!r}. Check the path.")
     raise RequestError(
-        f"The side {text!r} has the unknown word {word!r}.{nearest(word, MODES + KERAS_WORDS + STACK_NAMES)} "
+        f"The side {text!r} has the unknown word {word!r}.{nearest(word, sum(_GROUPS, ()))} "
         "A side is written like tf1.15, eager,keras3 or /opt/old/bin/python,graph."
     )
 

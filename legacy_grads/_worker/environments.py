@@ -10,6 +10,7 @@ import sys
 from typing import Any
 
 from .._tensorflow.core import release
+from .._values.cache import folder_of as folder_of
 from .._values.names import nearest
 from .._values.side import python_in
 from .._values.stacks import STACK_NAMES, STACKS, Stack
@@ -25,12 +26,6 @@ def stack_named(name: str) -> Stack:
     if name not in STACK_NAMES:
         raise RequestError(f"There is no stack {name!r}.{nearest(name, STACK_NAMES)}")
     return STACKS[STACK_NAMES.index(name)]
-
-
-def folder_of(name: str) -> str:
-    cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
-    root = os.environ.get("LEGACY_GRADS_CACHE") or os.path.join(cache, "legacy-grads")
-    return os.path.abspath(os.path.join(root, "stacks", name))
 
 
 def mark_ready(name: str, tensorflow: str) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any, Mapping, NamedTuple, Sequence
 
+from .._run.eras import era_for
+from .._values import old_keras
 from .._values.side import Side
 from ..errors import FileError, RequestError
 from . import specs, transfer
@@ -21,10 +23,6 @@ class ModelSource(NamedTuple):
 
     @classmethod
     def checked(cls, spec: Any, custom_objects: Any, side: Side, weights: Any = None) -> ModelSource:
-        if side.is_under_run:
-            raise RequestError(
-                f"The side {side} has the word run, which is for a program. Name a .py file, or leave it out."
-            )
         spec = specs.checked(spec, is_here=not side.command)
         weights = None if weights is None else specs.checked_weights(spec, weights, is_here=not side.command)
         if custom_objects is None:
@@ -50,6 +48,10 @@ def open_models(
 ) -> list[ModelSource]:
     """Returns the sources as each worker knows them."""
     sources = [delivered(worker, source) for worker, source in zip(workers, sources)]
+    era = era_for(workers[0].side.stack)
+    for worker in workers:
+        if worker.side.is_under_run or worker.side.keras in old_keras.NAMES:
+            worker.ask(Service.choose_old_libraries, era if worker.side.is_under_run else None, worker.side.keras)
     entering = [
         worker.start(Service.enter, worker.side.mode, worker.side.keras, worker.side.stack, source.spec)
         for worker, source in zip(workers, sources)

@@ -10,7 +10,11 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 from .._engine import api
 from .._keras import process
 from .._loading.saved_models import inspect_file
+from .._run.enable import enable
+from .._run.eras import era_called
+from .._run.real_keras.wish import Wish
 from .._tensorflow.core import release
+from .._values import old_keras
 from .._values.gradients import Gradients
 from .._values.record import Record
 from .._values.side import Side
@@ -28,6 +32,11 @@ class Versions(Record):
     mode: str
 
 
+def _versions() -> Versions:
+    found = api.detect()
+    return Versions(platform.python_version(), found.tensorflow, found.keras, found.mode)
+
+
 class Service:
     # Answers the current request at once, and serves others until the caller resumes it. Returns what came with that.
     hand_back: Callable[[Any], Any]
@@ -36,6 +45,7 @@ class Service:
         self._folder = folder
         self._callers_batches = callers_batches
         self._subject = Subject()
+        self._era: str | None = None
 
     def answer(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         return getattr(self if hasattr(self, name) else self._subject, name)(*args, **kwargs)
@@ -46,9 +56,23 @@ class Service:
     def take_files(self, path: str, files: Mapping[str, bytes]) -> str:
         return transfer.write(self._folder, path, files)
 
+    def choose_old_libraries(self, era: str | None, keras: str | None) -> None:
+        """For the side words `run`, which comes with an era, and `keras2.1.6`. It must come before `enter`."""
+        wish = Wish(old_keras.version_named(keras), may_fetch=True)
+        self._era = era
+        if era is not None:
+            enable(era, wish)
+            if era_called(era).is_tf1:
+                wish.folder()  # any download comes before the program's files are watched
+        elif wish.version is not None:
+            wish.put_on_path()
+
     def enter(self, mode: str | None, keras: str | None, stack: str | None, spec: str | None = None) -> Versions:
         """Becomes the side. With no Keras named, a saved file opens in the Keras that wrote it, where there is one."""
         process.require_tensorflow_backend("The side's command")
+        if self._era is not None:
+            process.enter_under_run(mode)
+            return _versions()
         if keras is None and stack == "latest":
             keras = "keras3"
         if keras is None and process.has_tf_keras():
@@ -59,8 +83,7 @@ class Service:
         gc.disable()  # importing TensorFlow makes no garbage, and looking for some takes up to half its time
         try:
             process.enter(Side(mode, keras))
-            found = api.detect()
-            return Versions(platform.python_version(), found.tensorflow, found.keras, found.mode)
+            return _versions()
         finally:
             gc.freeze()
             gc.enable()

@@ -16,16 +16,23 @@ from .._run.eras import ERA_NAMES
     metavar="ERA",
     help=f"The stack that the code was written for: {', '.join(ERA_NAMES)}.",
 )
+@click.option(
+    "--keras",
+    metavar="VERSION",
+    help="The standalone Keras that the code was written for, from 2.0.8 to 2.3.1.  [default: 2.2.4]",
+)
+@click.option("--offline", is_flag=True, help="Do not download the old Keras if it is not in the cache.")
 @click.option("-m", "is_module", is_flag=True, help="SCRIPT is the name of a module.")
 @click.option("-c", "is_code", is_flag=True, help="SCRIPT is the code itself.")
 @click.argument("script")
 @click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.UNPROCESSED)
-def run(era: str, is_module: bool, is_code: bool, script: str, arguments: Sequence[str]) -> int:
+def run(era: str, keras: str | None, offline: bool, is_module: bool, is_code: bool, script: str, arguments: Sequence[str]) -> int:
     """Run an old script unchanged, with the numbers that it gave then. `-` reads it from standard input."""
-    from .._run.enable import enable_legacy
+    from .._run.enable import enable
+    from .._run.real_keras.wish import Wish
     from .._run.script import run_command, run_module, run_path
 
     if is_module and is_code:
         raise click.UsageError("Give -m or -c, not both.")
-    enable_legacy(era)
+    enable(era, Wish(keras, may_fetch=not offline))
     return (run_module if is_module else run_command if is_code else run_path)(script, arguments)

@@ -83,7 +83,6 @@ def test_refusals(tmp_path):
         (lambda: lg.parity(GAN, loss="mse"), "`loss` does not apply"),
         (lambda: lg.parity(GAN, args="--rounds 3"), "must be a list"),
         (lambda: lg.parity(GAN, train_steps=0), "at least 1"),
-        (lambda: lg.parity(f"{GAN}:build", new="run"), "is for a program"),
         (lambda: lg.parity(tmp_path / "absent.py"), "There is no file"),
         (lambda: lg.record(GAN, path=GAN), "would replace the input"),
     ):

@@ -8,6 +8,7 @@ from .conftest import HERE, assert_agrees, needs, needs_host
 pytestmark = [needs_host, pytest.mark.slow]
 NEEDS = {
     "scipy_optimizer": needs("scipy"),
+    "scipy_optimizer_on_resource_variables": needs("scipy"),
     "images": needs("keras_preprocessing", "scipy"),
     "slim_attack": needs("tf_slim"),
     "keras_vis_optimizer": needs("vis", "skimage"),

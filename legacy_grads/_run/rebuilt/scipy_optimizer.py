@@ -9,6 +9,7 @@ import numpy as np
 
 from ...errors import StackError
 from .. import stock
+from ..differences import warn_once
 
 tf = stock.v1
 
@@ -32,7 +33,14 @@ class ScipyOptimizerInterface:
         shapes = [each.shape.as_list() for each in variables]
         self._values = _in_one_vector(variables)
         self._given = tf.placeholder(self._values.dtype.base_dtype, [None])
-        parts = tf.split(self._given, [int(np.prod(shape)) for shape in shapes])
+        sizes = [int(np.prod(shape)) for shape in shapes]
+        self._variables, self._ends = variables, np.cumsum(sizes)[:-1]
+        if any(hasattr(each, "handle") for each in variables):
+            warn_once(
+                "ScipyOptimizerInterface cannot try out values of resource variables, which tf.keras layers have too. "
+                "As on tf1.15, the loss does not follow them. To optimize them, make them with use_resource=False."
+            )
+        parts = tf.split(self._given, sizes)
         self._assign = tf.group([tf.assign(x, tf.reshape(y, z)) for x, y, z in zip(variables, parts, shapes)])
 
         def with_gradient(value: Any) -> list[Any]:
@@ -63,9 +71,9 @@ class ScipyOptimizerInterface:
         session = session or tf.get_default_session()
 
         def at(point: Any, tensors: Any) -> Any:
-            # A resource variable cannot be fed, so each point is assigned.
-            session.run(self._assign, {self._given: point})
-            return session.run(tensors, feed_dict)
+            parts = zip(self._variables, np.split(point, self._ends))
+            tried = {variable: part.reshape(variable.shape.as_list()) for variable, part in parts}
+            return session.run(tensors, {**tried, **(feed_dict or {})})
 
         def loss_and_gradient(point: Any) -> tuple[Any, Any]:
             loss, gradient, *fetched = at(point, [*self._loss, *(fetches or ())])

@@ -9,13 +9,12 @@ import numpy as np
 
 from ... import _changes as changes
 from .. import stock
-from ..differences import warn_once
+from ..differences import warn_of_orthogonal_signs
 from . import lookup
 
 HANDLES = (changes.NUMPY_SEEDS,)
 K = stock.backend
 _STDDEV_OF_TRUNCATED_NORMAL = 0.87962566103423978
-_LARGEST_WITH_OTHER_SIGNS = 25  # LAPACK has another method above that
 serialize = lookup.serialize
 
 
@@ -104,12 +103,7 @@ class Orthogonal(Initializer):
     def __call__(self, shape: Any, dtype: Any = None) -> Any:
         if self.seed is not None:
             np.random.seed(self.seed)
-        if 1 < min(shape[-1], np.prod(shape[:-1])) <= _LARGEST_WITH_OTHER_SIGNS:
-            warn_once(
-                "An orthogonal initializer, which recurrent layers have by default, may give other signs than on "
-                "tf1.15 for the same seed: NumPy's SVD of small matrices has changed. For the same numbers on both, "
-                "load saved weights."
-            )
+        warn_of_orthogonal_signs(shape)
         draws = np.random.normal(size=(int(np.prod(shape[:-1])), shape[-1]))
         left, _, right = np.linalg.svd(draws, full_matrices=False)
         return self.gain * (left if left.shape == draws.shape else right).reshape(shape)

@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterator
 from ... import _changes as changes
 from ..._formulas import clipping
 from .. import stock
-from ..differences import warn_once
+from ..differences import warn_of_the_step_counter
 from . import lookup
 
 HANDLES = (
@@ -79,11 +79,7 @@ class _Stock(Optimizer):
 
     def get_updates(self, loss: Any, params: Any) -> list[Any]:
         if self._corrects_bias or self.initial_decay > 0:
-            warn_once(
-                f"In Keras 2.2.4, {type(self).__name__} read its step counter while raising it, so its first steps "
-                "varied in size from run to run. Here they always have the size that was most common there. An old "
-                "run may differ. tf.keras.optimizers and tf.train have no such race."
-            )
+            warn_of_the_step_counter("Keras 2.2.4", type(self).__name__)
         with self._counter_raised() as raised:
             updates = super().get_updates(loss, params)
         later = [each for each in updates if isinstance(each, tuple)]

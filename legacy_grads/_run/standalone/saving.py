@@ -13,6 +13,7 @@ import h5py
 
 from ..._loading.h5.archive import decode
 from .. import stock
+from ..facade import Facade
 from ..saved_lambdas import text, with_safe_lambda
 from . import optimizers
 from .scope import scoped
@@ -104,5 +105,9 @@ def to_bytes(model: Any) -> bytes:
 
 
 def from_bytes(data: bytes) -> Any:
+    keras = importlib.import_module("keras")
+    if not isinstance(keras, Facade):  # the real one, which is to have a model of its own classes
+        with h5py.File(io.BytesIO(data), "r") as file:
+            return keras.models.load_model(file)
     importlib.import_module(f"{__package__}.mirrors")  # a child process may get a model before it has used Keras
     return load_model(io.BytesIO(data))

@@ -14,7 +14,6 @@ from ..._keras.families import default_family, family_of
 from ..._parity.probes.service import ParityService
 from ..._parity.probes.subjects import compared_subject
 from ..._parity.records import SharedData
-from ..._run.enable import enable_legacy
 from ..._tensorflow.core import process_mode, tf
 from ..._values import nest
 from ..._values.names import listed
@@ -45,10 +44,9 @@ class TrainingService(ParityService):
         self._role = Follower(watch, self._told, part) if part.follows else Leader(watch, self._told, part.thins)
         watch.steps.role = self._role
         watch.raised_first.update(part.raised_first)
+        self.choose_old_libraries(part.era, part.keras)
         watch.scratch.install()
         streams.install()
-        if part.era is not None:
-            enable_legacy(part.era)
 
     def _told(self, result: Any) -> Any:
         with self._watch.steps.paused.entered():
@@ -58,12 +56,7 @@ class TrainingService(ParityService):
         """What TensorFlow draws while it is imported differs between versions, and is none of the program's."""
         part = self._part
         with streams.drawing_from(streams.Stream(5)):
-            if part.era is None:
-                self.enter(part.mode, part.keras, part.stack, spec)
-            else:
-                importlib.import_module("tensorflow")
-                importlib.import_module("keras")
-                process.set_mode(part.mode)
+            self.enter(part.mode, part.keras, part.stack, spec)
             self._watch.install()
         if not tf.executing_eagerly() and not tf.compat.v1.get_default_graph().version:
             tf.compat.v1.reset_default_graph()  # a program can turn to eager mode only while there is no graph

@@ -90,6 +90,15 @@ def scipy_optimizer():
         yield vector.eval()
 
 
+def scipy_optimizer_on_resource_variables():
+    vector = tf.Variable(np.random.randn(3), use_resource=True)
+    optimizer = tf.contrib.opt.ScipyOptimizerInterface(tf.reduce_sum((vector - 3) ** 2))
+    with tf.Session() as session:
+        session.run(vector.initializer)
+        optimizer.minimize(session)
+        yield session.run(vector)
+
+
 def ragged_arrays():
     by_epoch = np.array([[np.ones((3, 2)), np.ones(2)] for _ in range(4)])
     yield from (by_epoch.shape, by_epoch.dtype.name, np.asarray([[1], [1, 2]]).shape)

@@ -1,0 +1,1 @@
+"""Standalone Keras itself, from the cache, on top of the restored `tensorflow`."""

@@ -1,0 +1,32 @@
+"""Lets the old Keras open models that another Python saved, or that the imitation saved."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from ..._loading.h5.archive import Config
+from .. import stock
+from ..saved_lambdas import with_safe_lambda
+from .imitation_configs import in_old_words
+
+
+class _Nesting(threading.local):
+    is_inside = False
+
+
+def open_those_of_others(keras: Any) -> None:
+    """Keras would run a Lambda's bytecode whatever Python wrote it, which can crash this one."""
+    nesting = _Nesting()
+
+    @stock.around(keras.layers, "deserialize")
+    def deserialize(original: Any, config: Config, custom_objects: Any = None) -> Any:
+        if nesting.is_inside or not isinstance(config, dict):
+            return original(config, custom_objects)
+        known = {**keras.utils.get_custom_objects(), **(custom_objects or {})}
+        config = in_old_words(config, {**vars(keras.layers), **known}.get)
+        nesting.is_inside = True
+        try:
+            return original(config, with_safe_lambda(config, keras.__version__, known, keras))
+        finally:
+            nesting.is_inside = False

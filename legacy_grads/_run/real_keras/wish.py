@@ -1,0 +1,58 @@
+"""Which standalone Keras a process wants, and whether it may download it."""
+
+from __future__ import annotations
+
+import sys
+
+from ..._changes.versions import Version
+from ..._values import old_keras
+from ...errors import RequestError, StackError
+from . import cache
+
+
+class Wish:
+    def __init__(self, version: str | None, may_fetch: bool) -> None:
+        self.version = version  # None if the user named none
+        self.release = version or old_keras.DEFAULT
+        self._may_fetch = may_fetch
+        self._failure = ""
+
+    def check(self, era: Version) -> None:
+        old_keras.check(self.release)
+        if self.version is not None and not era.is_tf1:
+            raise RequestError(
+                f"Keras {self.version} can be chosen only for tf1.15. For TF 2, `import keras` gives tf.keras. "
+                "Leave out the one or the other."
+            )
+
+    def require(self) -> None:
+        """The imitation is of 2.2.4, so it cannot stand in for another release."""
+        if self.release != old_keras.DEFAULT and self.folder() is None:
+            raise StackError(self.lack())
+
+    def put_on_path(self) -> None:
+        """For TensorFlow 1 itself, where the old Keras needs no patch."""
+        folder = self.folder()
+        if folder is None:
+            raise StackError(self.lack())
+        sys.path.insert(1, folder)
+
+    def cached(self) -> str | None:
+        return cache.folder_for(self.release) if cache.is_ready(self.release) else None
+
+    def folder(self) -> str | None:
+        """Tries at most one download."""
+        if self._may_fetch and self.cached() is None:
+            self._may_fetch = False
+            print(f"legacy-grads: downloading Keras {self.release} into {cache.folder_for(self.release)}", file=sys.stderr)
+            try:
+                cache.fetch(self.release)
+            except StackError as error:
+                self._failure = f"{str(error).rstrip('.')}. "
+        return self.cached()
+
+    def lack(self) -> str:
+        return (
+            f"Keras {self.release} is not in the cache. {self._failure}"
+            f"To put it there, run: legacy-grads stack create keras{self.release}"
+        )
