@@ -176,6 +176,7 @@ def tf1_15(session):
     if is_thorough(session):
         pytest(session, "keras2.3.1--kinds", "tests/matrix", "-m", "core", env={"PYTHONPATH": newer})
     pytest(session, "unit", "tests/unit", "tests/run/test_command.py")
+    pytest(session, "old-keras", "tests/run/test_real_keras.py", "-k", "the_logger")
     pytest(session, "commands", "tests/commands", "-m", "core")
 
 
@@ -216,6 +217,15 @@ def between(session):
 for name, (python, *_) in BETWEEN.items():
     installer = "venv" if python == "3.7" else "uv|venv"
     nox.session(between, name=name, python=find_python(python), venv_backend=installer, tags=["between"], default=False)
+
+
+@nox.session(python=find_python("3.11"), venv_backend="uv|venv", default=False)
+def keras_own_tests(session):
+    """Fetches the tests of Keras 2.2.4, and runs them on TF 1.15 and under `run`."""
+    # They call `pytest.warns(None)`.
+    session.install(*STACKS["latest-keras2"].packages, "-e", ".[legacy]", "pandas", "pytest<8")
+    session.run_install(sys.executable, "-m", "nox", "--install-only", "-s", "tf1.15", external=True)
+    session.run("python", "scripts/keras_own_tests.py", ".nox/tf1-15/bin/python", env=ENVIRONMENT)
 
 
 @nox.session(python=find_python("3.12"), venv_backend="uv|venv")

@@ -1,6 +1,6 @@
 """Runs tests of Keras 2.2.4's source release on TF 1.15 and under `run`. It fails if under 98% pass on both.
 
-    python scripts/keras_own_tests.py PYTHON_OF_TF_1_15
+python scripts/keras_own_tests.py PYTHON_OF_TF_1_15
 """
 
 from __future__ import annotations

@@ -63,6 +63,8 @@ class Flavour:
         self.keras = importlib.import_module(MODULES[name])
         if name == "bundled":
             self._complete_bundled()
+        if name == "standalone":  # Keras 2.0 has these only in `models`
+            self.keras.Model, self.keras.Sequential = self.keras.models.Model, self.keras.models.Sequential
         self.layers, self.K = self.keras.layers, self.keras.backend
         self.is_keras224 = name == "standalone" and self.keras.__version__ == "2.2.4"
         self.has_train_step = name == "keras3" or (self.mode == "eager" and self.version >= (2, 2))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any, Callable, Iterator, TypeVar
 
-from .._keras import replicas, state
+from .._keras import private, replicas, state
 from .._keras.detect import adapted
 from .._values.gradients import Gradients
 from ..errors import DataError, RequestError
@@ -21,7 +21,7 @@ _Kind = TypeVar("_Kind", bound=DataPass)
 
 
 def take_gradients(model: Any, request: Request, data: Data) -> Gradients:
-    found = shortcut.replay(model, request, data)
+    found = shortcut.replay(private.working_model(model), request, data)
     if found is not None:
         return found
     with pass_over_data(DataPass, model, request, data) as data_pass:

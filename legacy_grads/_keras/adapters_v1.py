@@ -211,18 +211,18 @@ class StandaloneAdapter(SymbolicAdapter):
         return list(found.values())
 
     def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
-        utilities = private.module("keras", "engine.training_utils")
         y = self._labels_for(y, output)
         weights = None if weights is None else tf.cast(weights, self.family.api.backend.floatx())
         if self._before_loss_objects:
-            return utilities.weighted_masked_objective(self.family.api.losses.get(loss))(y, output, weights, mask)
+            return private.weighted_masked_objective(self.family.api.losses.get(loss))(y, output, weights, mask)
         if mask is not None:
             mask = tf.cast(mask, output.dtype)
             if weights is not None:
                 squeeze_or_expand = private.module("keras", "utils.losses_utils").squeeze_or_expand_dimensions
                 mask, _, weights = squeeze_or_expand(mask, None, weights)
             weights = mask if weights is None else weights * mask
-        return tf.reduce_mean(utilities.get_loss_function(loss)(y, output, sample_weight=weights))
+        function = private.module("keras", "engine.training_utils").get_loss_function(loss)
+        return tf.reduce_mean(function(y, output, sample_weight=weights))
 
     def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
         return _keras224_shares(weights, mask) if self._before_loss_objects else []

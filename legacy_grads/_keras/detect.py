@@ -49,7 +49,7 @@ def _adapter(model: Any) -> Iterator[Adapter]:
             raise StackError(f"Keras runs on {backend} here. Set KERAS_BACKEND=tensorflow before importing it.")
         yield Keras3Adapter(model, family)
     elif family.is_standalone:
-        yield StandaloneAdapter(model, family)
+        yield StandaloneAdapter(private.working_model(model), family)
     elif private.keras224_loss(model):
         yield RestoredAdapter(model, family)
     else:

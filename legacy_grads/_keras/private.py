@@ -31,6 +31,8 @@ GROWING_LISTS = (
     "_outbound_nodes",
     "_inbound_nodes_value",
     "_outbound_nodes_value",
+    "inbound_nodes",  # up to Keras 2.1.2
+    "outbound_nodes",
 )
 _IGNORE_UPDATES = SimpleNamespace(update_state=lambda *args, **kwargs: None)
 
@@ -58,8 +60,12 @@ def sublayers(layer: Any) -> list[Any]:
         return list(layer.layers)
     found = []
     for value in vars(layer).values():
-        found += [item for item in _tracked(value) if hasattr(item, "_inbound_nodes") and item is not layer]
+        found += [item for item in _tracked(value) if _is_layer(item) and item is not layer]
     return list({id(item): item for item in found}.values())
+
+
+def _is_layer(value: Any) -> bool:
+    return hasattr(value, "_inbound_nodes") or hasattr(value, "inbound_nodes")
 
 
 def _tracked(value: Any) -> list[Any]:
@@ -68,8 +74,28 @@ def _tracked(value: Any) -> list[Any]:
     return [leaf for item in value for leaf in _tracked(item)] if isinstance(value, (list, tuple)) else [value]
 
 
+def is_container(model: Any) -> bool:
+    """Whether this is a model of a Keras before 2.2, where each has a graph of layers."""
+    return any(base.__name__ == "Container" and base.__module__.startswith("keras.") for base in type(model).__mro__)
+
+
+def hands_work_on(model: Any) -> bool:
+    """Before Keras 2.2, a Sequential hands all work to a functional model that it holds."""
+    return hasattr(type(model), "_flattened_layers") and is_container(model) and bool(model.layers)
+
+
+def working_model(model: Any) -> Any:
+    if not hands_work_on(model):
+        return model
+    if not model.built:
+        model.build()
+    return model.model
+
+
 def network(model: Any) -> Any:
     """The functional graph behind a model; None for a subclassed one, or a Sequential that has none yet."""
+    if is_container(model):
+        return working_model(model)
     if getattr(model, "_functional", None) is not None:
         return model._functional
     if hasattr(model, "_inputs_struct") or getattr(model, "_is_graph_network", False):
@@ -116,7 +142,7 @@ def keep_out_of_history(tensor: Any) -> Any:
 
 def nodes_in_run_order(graph: Any) -> list[tuple[Any, Any]]:
     """Each node of a functional graph with its layer, in the order that a call runs them."""
-    by_depth = graph._nodes_by_depth
+    by_depth = graph._nodes_by_depth if hasattr(graph, "_nodes_by_depth") else graph.nodes_by_depth
     nodes = [node for depth in sorted(by_depth, reverse=True) for node in by_depth[depth]]
     return [(node.operation if hasattr(node, "operation") else node.outbound_layer, node) for node in nodes]
 
@@ -141,7 +167,7 @@ def is_symbolic_layer(layer: Any) -> bool:
 
 
 def inbound_nodes(layer: Any) -> list[Any]:
-    return list(layer._inbound_nodes)
+    return list(layer._inbound_nodes if hasattr(layer, "_inbound_nodes") else layer.inbound_nodes)
 
 
 def state_variables(layer: Any) -> list[Any]:
@@ -217,7 +243,7 @@ _BOOKKEEPING = frozenset(
     _instrumented_keras_layer_class _instrumented_keras_model_class _initial_weights _initial_dtype
     _captured_weight_regularizer _build_wrapper _layers _input_layers _output_layers _tracked _seed_generators
     call_signature_parameters _saved_model_arg_spec input_spec state_spec _convolution_op _dropout_mask
-    _recurrent_dropout_mask _dropout_mask_cache _recurrent_dropout_mask_cache""".split()  # noqa: SIM905
+    _recurrent_dropout_mask _dropout_mask_cache _recurrent_dropout_mask_cache inbound_nodes outbound_nodes""".split()  # noqa: SIM905
 )
 _MODEL_BOOKKEEPING = re.compile(
     r"""history | optimizer | stop_(training|evaluating|predicting) | _?(train|test|predict)(_tf)?_function
@@ -315,7 +341,7 @@ def call_state_holders(layer: Any) -> list[Any]:
     """Dicts outside the layer that a call changes: its seed counter, and standalone Keras's node arguments."""
     generator = vars(layer).get("_random_generator")
     holders = [] if generator is None else [vars(generator)]
-    arguments = (vars(node).get("arguments") for node in layer._inbound_nodes)
+    arguments = (vars(node).get("arguments") for node in inbound_nodes(layer))
     return holders + [found for found in arguments if isinstance(found, dict)]
 
 
@@ -405,7 +431,7 @@ def set_inputs(model: Any, sample: Any) -> None:
 
 
 def make_train_function(model: Any) -> None:
-    model._make_train_function()
+    working_model(model)._make_train_function()
 
 
 def feed_inputs(model: Any) -> list[Any]:
@@ -415,7 +441,14 @@ def feed_inputs(model: Any) -> list[Any]:
 
 
 def has_symbolic_loss(model: Any) -> bool:
-    return getattr(model, "_is_compiled", False) and getattr(model, "total_loss", None) is not None
+    is_compiled = getattr(model, "_is_compiled", False) or is_container(model)
+    return is_compiled and getattr(model, "total_loss", None) is not None
+
+
+def weighted_masked_objective(loss: Any) -> Any:
+    """How standalone Keras before 2.3 weighs, masks and averages a loss function."""
+    found = module("keras", "engine.training_utils", "engine.training")
+    return (vars(found).get("weighted_masked_objective") or found._weighted_masked_objective)(loss)
 
 
 def feed_targets(model: Any) -> list[Any]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .._values.selectors import Output, Selector
 
 Command = Callable[..., Any]
-SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2, keras3 or an old Keras such as keras2.1.6; run. Join them with commas."
+SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2, keras3, keras2.1.6...; run. Join with commas."
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
 timeout = click.option(

@@ -26,7 +26,9 @@ from .._run.eras import ERA_NAMES
 @click.option("-c", "is_code", is_flag=True, help="SCRIPT is the code itself.")
 @click.argument("script")
 @click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.UNPROCESSED)
-def run(era: str, keras: str | None, offline: bool, is_module: bool, is_code: bool, script: str, arguments: Sequence[str]) -> int:
+def run(
+    era: str, keras: str | None, offline: bool, is_module: bool, is_code: bool, script: str, arguments: Sequence[str]
+) -> int:
     """Run an old script unchanged, with the numbers that it gave then. `-` reads it from standard input."""
     from .._run.enable import enable
     from .._run.real_keras.wish import Wish

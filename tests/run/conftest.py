@@ -1,10 +1,17 @@
+import contextlib
+import functools
 import importlib.util
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+import legacy_grads as lg
+from legacy_grads._run.real_keras import cache
 
 from ..forks import ForkServer
 
@@ -45,19 +52,52 @@ def assert_agrees(result, recording, prefix=""):
             assert actual[key].tolist() == want.tolist(), key
 
 
+def cached_keras(version):
+    try:
+        if not cache.is_ready(version):
+            cache.fetch(version)
+    except lg.Error:
+        if "CI" in os.environ:
+            raise
+        pytest.skip(f"needs a package index, for Keras {version}")
+
+
 @pytest.fixture(scope="session")
-def forked(tmp_path_factory):
+def forks(tmp_path_factory):
+    """Gives the server whose `keras` is the "real" one, or the "imitation"."""
+    with contextlib.ExitStack() as servers:
+
+        @functools.lru_cache(maxsize=None)
+        def server(keras):
+            environment = dict(os.environ)
+            if keras == "real":
+                cached_keras("2.2.4")
+            else:
+                environment["LEGACY_GRADS_CACHE"] = str(tmp_path_factory.mktemp("empty"))
+            return servers.enter_context(ForkServer(sys.executable, legacy=True, environment=environment))
+
+        yield server
+
+
+@pytest.fixture(scope="session")
+def forked(forks, tmp_path_factory):
     """Runs a script once, and returns its folder, with `result.npz` and `output.txt` in it."""
     done = {}
 
-    def run(script, era="tf1.15"):
-        if (script, era) not in done:
+    def run(*key):
+        if key not in done:
+            script, keras, era = key
             folder = tmp_path_factory.mktemp(script.stem)
-            done[script, era] = folder, server.run(script, folder, era)
-        folder, status = done[script, era]
+            done[key] = folder, forks(keras).run(script, folder, era)
+        folder, status = done[key]
         print((folder / "output.txt").read_text()[-5000:])
         assert status == 0
         return folder
 
-    with ForkServer(sys.executable, legacy=True) as server:
-        yield run
+    return run
+
+
+def kerases_for(script):
+    """A script that imports standalone Keras runs on the imitation too."""
+    imports_it = re.search(r"^\s*(import|from) keras\b", script.read_text(), re.MULTILINE)
+    return ("real", "imitation") if imports_it else ("real",)

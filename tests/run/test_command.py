@@ -85,7 +85,7 @@ def test_children_get_the_same(tmp_path):
 
 @pytest.mark.skipif(not HAS_LAST_KERAS2 and sys.version_info >= (3, 8), reason="needs a host, or tf1.15 itself")
 def test_an_old_script(tmp_path):
-    result = command(HERE / "scripts/weighted_kernel_gradients.py", tmp_path / "result.npz")
+    result = command("--offline", HERE / "scripts/weighted_kernel_gradients.py", tmp_path / "result.npz")
     assert result.returncode == 0, result.stderr
     assert_agrees(tmp_path / "result.npz", HERE / "scripts/expected/weighted_kernel_gradients.npz")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from typing import Any, Iterator
 
@@ -60,7 +61,14 @@ def _give_attributes_as_bytes() -> None:
 
 
 def _keep_old_defaults() -> None:
-    """NumPy no longer reads the ragged arrays of Keras's data sets unasked, and PyYAML wants a loader named."""
+    """NumPy no longer unpickles Keras's data sets unasked, PyYAML wants a loader named, and h5py a mode to write."""
+    import h5py
+
+    @stock.around(h5py.File, "__init__")
+    def open_file(original: Any, file: Any, name: Any, mode: str | None = None, *args: Any, **kwargs: Any) -> None:
+        is_writable = isinstance(name, (str, os.PathLike)) and (os.access(name, os.W_OK) or not os.path.exists(name))
+        original(file, name, mode or ("a" if is_writable else "r"), *args, **kwargs)
+
     for module in own_modules():
         if module.__name__.startswith("keras.datasets.") and "np" in vars(module):
             module.np = overlay(np, load=lambda file, **options: np.load(file, **{"allow_pickle": True, **options}))

@@ -44,7 +44,9 @@ class Wish:
         """Tries at most one download."""
         if self._may_fetch and self.cached() is None:
             self._may_fetch = False
-            print(f"legacy-grads: downloading Keras {self.release} into {cache.folder_for(self.release)}", file=sys.stderr)
+            print(
+                f"legacy-grads: downloading Keras {self.release} into {cache.folder_for(self.release)}", file=sys.stderr
+            )
             try:
                 cache.fetch(self.release)
             except StackError as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy import ndarray
 
+from ..._keras import private
 from ..._keras.families import is_stock
 from ..._tensorflow.core import graph_of, internal, tf
 from ..records import BATCH
@@ -76,7 +77,7 @@ class Models:
     def _compile(self, original: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
         for cls in type(model).__mro__:
             self.cover(cls)
-        if not self._steps.is_off:
+        if not self._steps.is_off and not private.hands_work_on(model):
             self._compiled[id(model)] = model, callers.program_line()
         return original(model, *args, **kwargs)
 
