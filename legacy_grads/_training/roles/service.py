@@ -160,6 +160,11 @@ class TrainingService(ParityService):
                 "Standalone Keras reads its step counter while it raises it. Each optimizer was held to the order of "
                 f"its first step, where the counter was {' or '.join(orders)} first."
             )
+        if watch.counters.overrules_run:
+            notes.append(
+                "This side was given the old side's order of reading and raising the step counter, as it is given its "
+                "noise. By itself `run` takes the other order, in which the first steps differ in size by up to a third."
+            )
         family = (self._role.last and family_of(self._role.last.model)) or default_family()
         runtime = f"TensorFlow {tf.__version__}, {family}, {process_mode()} mode"
         runtime += f", under run as {self._part.era}" if self._part.era else ""

@@ -15,6 +15,7 @@ from .variables import Variables
 class Counters:
     def __init__(self, variables: Variables) -> None:
         self.raised_first: dict[int, bool] = {}  # by the number of a training op, as its first step showed
+        self.overrules_run = False  # whether that is not the order that `run` had fixed
         self._variables = variables
         self._numbers: dict[tuple[int, int], int] = {}
 
@@ -31,6 +32,7 @@ class Counters:
             with self._variables.working(session):
                 (count,) = weights.read(session, [counter])
             if number in self.raised_first:
+                self.overrules_run |= _fixed_order(counter, casts[-1]) == (not self.raised_first[number])
                 count += self.raised_first[number]
                 feed[counter._snapshot] = count
             else:
@@ -43,3 +45,11 @@ class Counters:
     def learn(self, fetches: dict[Any, tuple[int, Any]], values: list[Any]) -> None:
         for (number, between), value in zip(fetches.values(), values):
             self.raised_first.setdefault(number, bool(value > between))
+
+
+def _fixed_order(counter: Any, reader: Any) -> bool | None:
+    """Whether the graph makes the counter be raised first; None if the two race."""
+    for write in counter._variable.consumers():
+        if write in reader.control_inputs or reader in write.control_inputs:
+            return write in reader.control_inputs
+    return None

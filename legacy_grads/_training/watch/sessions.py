@@ -188,6 +188,9 @@ def _callable(original: Any, session: Any, fetches: Any, feed_list: Any = None, 
 def _callable_from_options(original: Any, session: Any, options: Any) -> Any:
     find = session.graph.as_graph_element
     fed, fetches = list(map(find, options.feed)), list(map(find, options.fetch))
+    if any(isinstance(each, tf.Operation) and not each.outputs for each in fetches):
+        return original(session, options)  # which refuses it, as it does in the program's own run
+    fetches = [each.outputs[0] if isinstance(each, tf.Operation) else each for each in fetches]
     targets = [getattr(each, "op", each) for each in map(find, options.target)]
     origins = [find(each.from_tensor) for each in options.tensor_connection]
     fed += [find(each.to_tensor) for each in options.tensor_connection]

@@ -51,7 +51,8 @@ class Watch:
         self._sessions = Sessions(
             self.steps, self.variables, self.noise, self._derivations, self._optimizers, self._models
         )
-        self.raised_first = self._sessions.counters.raised_first
+        self.counters = self._sessions.counters
+        self.raised_first = self.counters.raised_first
         self._dropout: dict[tuple[str, float], None] = {}
 
     def install(self) -> None:
