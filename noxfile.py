@@ -82,6 +82,13 @@ def lint(session):
     session.run("lint-imports")
 
 
+@nox.session(venv_backend="uv|venv")
+def docs(session):
+    """Builds the site in build/site. A broken link is an error."""
+    session.install("-e", ".[docs]")
+    session.run("mkdocs", "build")
+
+
 @stack("latest")
 def latest(session):
     install(session)

@@ -61,9 +61,9 @@ def main():
     if options.graph:
         tf.compat.v1.disable_eager_execution()
     print(lg.detect())
-    for build, goal in ((mlp, 1.10), (cnn, 1.05)):
+    for build in (mlp, cnn):
         found = sorted(ratios(build, tf.keras, options))
-        print(f"{build.__name__}: {statistics.median(found):.3f} (from {found[0]:.2f} to {found[-1]:.2f}), goal {goal}")
+        print(f"{build.__name__}: {statistics.median(found):.3f} (from {found[0]:.2f} to {found[-1]:.2f})")
 
 
 if __name__ == "__main__":

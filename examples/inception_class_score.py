@@ -1,4 +1,4 @@
-"""One class score of InceptionV3 by the input and by one inner layer, with the learning phase set.
+"""The gradient of a class score of InceptionV3 with respect to the input and one layer, with the learning phase set.
 
 Pass `imagenet` as the first argument to download the trained weights. Without it they are random.
 """

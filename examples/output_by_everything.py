@@ -1,4 +1,4 @@
-"""The gradient of a model's output by every weight, every layer and the input."""
+"""The gradient of a model's output with respect to every weight, every layer and the input."""
 
 import numpy as np
 from tensorflow import keras
@@ -16,4 +16,4 @@ x = np.random.RandomState(0).rand(4, 8)
 
 gradients = lg.gradients(model, x, wrt=["weights", "layers", "inputs"])
 print(gradients)
-print("The first row's output by its input:", gradients["input"][0])
+print("The gradient with respect to the first row:", gradients["input"][0])

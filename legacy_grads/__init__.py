@@ -1,4 +1,19 @@
-"""One gradient call for every TensorFlow from 1.15 to today, and proof that two of them agree."""
+"""One gradient call for every TensorFlow from 1.15 to today, and proof that two of them agree.
+
+Examples:
+    Each example on this page starts from these lines, on Keras 3, in the folder of a checkout. The model computes
+    `1 + 2 = 3` where the label is 1, so its loss is 4.
+
+    >>> import os
+    >>> import numpy as np
+    >>> import tensorflow as tf
+    >>> import keras
+    >>> import legacy_grads as lg
+    >>> from legacy_grads import backend as K, pinned
+    >>> model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1, name="dense", kernel_initializer="ones")])
+    >>> model.compile("sgd", "mse")
+    >>> x, y = np.float32([[1, 2]]), np.float32([[1]])
+"""
 
 import importlib as _importlib
 import typing as _typing

@@ -40,25 +40,39 @@ def parity(
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
 ) -> Report:
-    """Compares a program's training, or a model's gradients, on two sides. Each runs the code in a process of its own.
+    """Compares a program's training, or a model's gradients, in two environments: the old side and the new side.
+
+    Each side runs your code in a process of its own, so this process needs no TensorFlow.
 
     Args:
-        model: a program, "train.py"; or a saved model, "file.py:function" or "module:function".
-        old, new: comma-separated words: a stack, a Python's path or a command; "eager" or "graph"; "keras2" or
-            "keras3"; and for a program "run". They default to "graph" and "eager".
+        model: a program, "train.py"; or a model spec: a saved model, "file.py:function" or "module:function".
+        old, new: each side, as words with commas: a stack, the path of a Python or a command; "eager" or "graph";
+            "keras2" or "keras3"; and "run". They default to "graph" and "eager".
         args: the program's arguments.
-        train_steps: how many steps to compare; for a program 20 by default. With it, a model is trained too.
-        data: an `.npz`, `.npy`, `.csv` or `.tsv`, or a folder of images. Without it, `x`, or data from the function,
-            seeded inputs are made.
+        train_steps: how many steps of training to compare; for a program 20 by default. With it, a model is trained
+            too.
+        data: an `.npz`, `.npy`, `.csv` or `.tsv` file, or a folder of images. If there is no `data`, no `x` and no data
+            from the model's function, seeded inputs are made up.
         labels: a second such file, or the name of a column or an array in `data`.
-        rtol, atol: as in `compare`.
-        new_model: the new side's spec, where that is a rewrite.
-        names: the new side's name for each variable, weight or layer that cannot be paired unaided.
-        own_weights: whether the new side keeps its own weights. By default it is given the old side's.
+        rtol, atol: as for `lg.compare`.
+        new_model: the program or model of the new side, where that is a rewrite.
+        names: the new side's name for each variable, weight or layer that cannot be paired automatically.
+        own_weights: whether the new side keeps its own weights. By default it is given those of the old side.
         custom_objects: the "file.py" or module that defines what a saved model needs.
         weights: the weights of a "model.json", or the checkpoint of a graph that is saved apart from it.
-        timeout: the seconds that any one step of a side may take; None for no limit.
-        arguments: any of `lg.gradients` that are not functions or Keras objects.
+        timeout: the seconds that any one step of a side may take, or None for no limit.
+        **arguments: any of `lg.gradients` that are not functions or Keras objects.
+
+    Returns:
+        A `Report`. A difference is a result, and raises nothing.
+
+    Raises:
+        lg.Error: if a side cannot start, your code fails on it, or the weights cannot be paired.
+
+    Examples:
+        >>> report = lg.parity("examples/train.py", old="graph,keras2", new="eager,keras3", train_steps=3)
+        >>> report.verdict
+        'ok'
     """
     options = Options.checked(rtol, atol, names, own_weights)
     places = [WorkerOptions(side, custom_objects, timeout, weights=weights) for side in (old, new)]
@@ -82,16 +96,28 @@ def record(
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
 ) -> Any:
-    """Writes what `verify` needs: a snapshot of a model's weights, data and gradients, or a recording of training.
+    """Stores the old side of a comparison in a file, for `lg.verify`.
 
-    Returns the `Gradients`; for training, a summary to print.
+    For a model it writes a snapshot of its weights, data and gradients. For a program it writes a recording of the
+    first steps of training.
 
     Args:
-        model: a Keras model, which is left as it was; or a spec, as for `parity`, which is run in a worker.
-        x, y, arguments: as for `lg.gradients`.
-        path: the `.npz` to write.
-        on: the side to run a spec on.
-        args, train_steps, data, labels, custom_objects, weights, timeout: as for `parity`.
+        model: a Keras model, which is left as it was; or a program or a model spec, as for `lg.parity`.
+        x, y: as for `lg.gradients`.
+        path: the `.npz` file to write.
+        on: the side that runs a program or a model spec.
+        args, train_steps, data, labels, custom_objects, weights, timeout: as for `lg.parity`.
+        **arguments: any others of `lg.gradients`.
+
+    Returns:
+        The `Gradients`; for training, a summary to print.
+
+    Raises:
+        lg.Error: if `path` is missing or cannot be written, or the model or program fails.
+
+    Examples:
+        >>> lg.record(model, x, y, "model.grads.npz")["dense/bias"].tolist()
+        [4.0]
     """
     training = Training.checked(args, train_steps)
     if path is None and training.applies_to(model) and isinstance(x, (str, os.PathLike)):
@@ -119,14 +145,29 @@ def verify(
     timeout: float | None = DEFAULT_TIMEOUT,
     **arguments: Any,
 ) -> Report:
-    """Holds a model against a snapshot, or a program against a recording, with that file's weights and data.
+    """Compares a model with a snapshot, or a program with a recording, on that file's weights and data.
 
     Args:
-        model: a Keras model, which gets its own weights back; or a spec, which is run in a worker.
-        on: the side to run a spec on.
-        args, train_steps: as for `parity`. They default to those that were recorded.
-        rtol, atol, names, own_weights, custom_objects, weights, timeout: as for `parity`.
-        arguments: any of `lg.gradients`, to use in place of the recorded one. A function must be passed again.
+        model: a Keras model, which gets its own weights back afterwards; or a program or a model spec.
+        path: the file that `lg.record` wrote.
+        on: the side that runs a program or a model spec.
+        args, train_steps: as for `lg.parity`. They default to those that were recorded.
+        rtol, atol, names, own_weights, custom_objects, weights, timeout: as for `lg.parity`.
+        **arguments: any of `lg.gradients`, to use in place of the recorded one. A function must be passed again.
+
+    Returns:
+        A `Report`. A difference is a result, and raises nothing.
+
+    Raises:
+        lg.Error: if the file is no snapshot or recording, its weights do not fit, or the model or program fails.
+
+    Examples:
+        >>> _ = lg.record(model, x, y, "model.grads.npz")
+        >>> lg.verify(model, "model.grads.npz").verdict
+        'ok'
+        >>> model.compile("sgd", "mae")
+        >>> lg.verify(model, "model.grads.npz").verdict
+        'different'
     """
     options, training = Options.checked(rtol, atol, names, own_weights), Training.checked(args, train_steps)
     place = WorkerOptions(on, custom_objects, timeout, weights=weights)

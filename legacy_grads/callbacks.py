@@ -54,15 +54,24 @@ class _Callback:
 
 
 class GradientLogger(_Callback):
-    """A Keras callback that logs gradients, on every stack and in both modes. Training is as it would be without.
+    """A Keras callback that logs gradients, on every stack and in both modes. It does not change the training.
 
     Args:
         x, y: a fixed data set to take the gradients on. Without it, they are those that the optimizer gets.
-        log_dir: where TensorBoard's files go.
+        log_dir: the folder for TensorBoard's files.
         every: "epoch", or a number of steps.
         console: whether to print a table for each entry.
-        max_history_bytes: what `history` may hold before it drops its oldest entries; None for no limit.
-        arguments: with data, any of `lg.gradients`. Without, `wrt` picks among the weights.
+        max_history_bytes: how much `history` may hold before it drops its oldest entries, or None for no limit.
+        **arguments: with data, any of `lg.gradients`. Without data only `wrt`, which picks among the weights.
+
+    Raises:
+        lg.Error: if an argument is not understood, or needs data and there is none.
+
+    Examples:
+        >>> logger = lg.GradientLogger(log_dir="logs")
+        >>> _ = model.fit(x, y, epochs=2, callbacks=[logger], verbose=0)
+        >>> len(logger.history), logger.history[0]["dense/bias"].tolist()
+        (2, [4.0])
     """
 
     def __init__(
@@ -119,11 +128,10 @@ class GradientLogger(_Callback):
         self.history.save(path)
 
     def log(self, gradients: Any, step: int, weights: Mapping[str, Any] | None = None) -> None:
-        """For your own loop or session. With `every=N`, only every Nth step is logged.
+        """Logs one step of your own loop or session. With `every=N`, only every Nth step is logged.
 
-        Args:
-            gradients: `Gradients`, a dict or list of arrays, or `zip(gradients, variables)`.
-            weights: their values by the same keys, for their histograms and update ratios.
+        `gradients` is a `Gradients`, a dict or list of arrays, or `zip(gradients, variables)`. `weights` has the
+        weights' values by the same keys, for their histograms and update ratios.
         """
         try:
             step = int(step)

@@ -2,7 +2,15 @@
 
 
 class Error(Exception):
-    """The base of all errors. The message says what was found and what to do."""
+    """The base class of all errors. The message says what was found, and what to do.
+
+    Examples:
+        >>> try:
+        ...     lg.gradients(model, x, y, wrt=lg.layers("dens"))
+        ... except lg.Error as error:
+        ...     print("dense" in str(error))
+        True
+    """
 
 
 class DataError(Error):
@@ -30,4 +38,14 @@ class WorkerError(Error):
 
 
 class GradientWarning(UserWarning):
-    """The result is right, but may not be what was meant."""
+    """Says that a result is right, but may not be what was meant.
+
+    Examples:
+        >>> import warnings
+        >>> used, unused = tf.Variable(1.0), tf.Variable(1.0)
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always", lg.GradientWarning)
+        ...     _ = lg.from_function(lambda: 2 * used, {"used": used, "unused": unused})
+        >>> caught[0].category is lg.GradientWarning
+        True
+    """

@@ -25,7 +25,8 @@ CHANGES_HEAD = """\
 
 <!-- scripts/generated_pages.py writes this page -->
 
-These are the changes in behaviour that the four tools know. Names and arguments that merely moved are not listed.
+These are the changes in behaviour that `parity`, `migrate`, `run` and `lg.load` know of. Names and arguments that merely
+moved are not listed. The tables below have these columns:
 
 | column | says |
 |---|---|
@@ -42,7 +43,7 @@ CAUSES_HEAD = """\
 
 These are the [changes between versions](changes.md) that `parity` and `verify` can name. A cause is named only if the
 two sides differ, and the evidence below is found in their own runs on your data. A version number alone is never
-enough. Those that only a step of training shows are in [Programs](programs.md#causes).
+enough. Those that only a step of training shows are in [Comparing training](programs.md#causes).
 
 Each fix is an edit to the new side that restores the old numbers. The code assumes `import keras`,
 `import numpy as np` and `import tensorflow as tf`. Where there is a pin, use either it or the code. To prove an edit,

@@ -24,7 +24,7 @@ def main():
         parser.error(f"there is no row {name!r}")
     if options.inside:
         return measure(options)
-    print("| work | model | mode | against | ours | theirs | ratio | goal | met |\n" + "|---" * 9 + "|", flush=True)
+    print("| work | model | mode | against | ours | theirs | ratio |\n" + "|---" * 7 + "|", flush=True)
     # A process for each, since TensorFlow keeps the memory and the graph of earlier work.
     for name in options.rows or ROWS:
         for mode in ROWS[name].modes:

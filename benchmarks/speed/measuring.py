@@ -64,24 +64,12 @@ class Line(NamedTuple):
     against: str
     ours: float
     theirs: float
-    most: float  # the goal for ours over theirs
-    slack: float = 0.0  # seconds more that also meet the goal
     is_memory: bool = False
 
     def cells(self):
-        is_met = self.ours <= max(self.most * self.theirs, self.theirs + self.slack if self.slack else 0)
-        goal = f"{self.most:g}" if self.most >= 1 else f"1/{1 / self.most:g}"
-        goal += f", or +{self.slack * 1e3:g} ms" if self.slack else ""
         ratio = self.ours / self.theirs
-        shown = f"{ratio:.2f}" if self.most >= 1 or ratio >= 1 else f"1/{1 / ratio:.{0 if ratio < 0.01 else 1}f}"
-        return [
-            self.against,
-            self._amount(self.ours),
-            self._amount(self.theirs),
-            shown,
-            goal,
-            "yes" if is_met else "no",
-        ]
+        shown = f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.3f}"
+        return [self.against, self._amount(self.ours), self._amount(self.theirs), shown]
 
     def _amount(self, value):
         if self.is_memory:

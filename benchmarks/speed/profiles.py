@@ -1,4 +1,4 @@
-"""Shows where the time of a warm call goes, for the rows that miss their goals.
+"""Shows where the time of a warm call goes, for the work that is mostly TensorFlow's.
 
 python -m benchmarks.speed.profiles
 """

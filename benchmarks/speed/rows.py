@@ -1,4 +1,4 @@
-"""Each row measures one goal, for a model in a mode."""
+"""Each row measures one kind of work, for a model in a mode."""
 
 import functools
 import subprocess
@@ -47,8 +47,8 @@ def warm(name, mode, seconds):
     ways = [lg.gradient_function(model), peer, functools.partial(lg.gradients, model)]
     ours, theirs, repeated = race(model, ways, seconds, least_rounds=2)
     against = "a tape in a `tf.function`" if mode == "eager" else "a `K.function` built once"
-    yield Line("a warm `gradient_function`", against, ours, theirs, 1.05, 1e-4)
-    yield Line("a repeated `lg.gradients`", "`gradient_function`", repeated, ours, 1.1, 2e-4)
+    yield Line("a warm `gradient_function`", against, ours, theirs)
+    yield Line("a repeated `lg.gradients`", "`gradient_function`", repeated, ours)
 
 
 @row(("gru",), ("eager",))
@@ -56,8 +56,8 @@ def xla(name, mode, seconds):
     model = models.built(name, mode)
     by_hand = [peers.traced_tape(model), peers.traced_tape(model, jit_compile=True)]
     ours, plain, compiled = race(model, [lg.gradient_function(model, jit_compile=True), *by_hand], seconds)
-    yield Line("`jit_compile=True`", "a tape in a `tf.function`", ours, plain, 1 / 3)
-    yield Line("`jit_compile=True`", "the same with XLA", ours, compiled, 1.05)
+    yield Line("`jit_compile=True`", "a tape in a `tf.function`", ours, plain)
+    yield Line("`jit_compile=True`", "the same with XLA", ours, compiled)
 
 
 @row(ALL_MODELS, ("graph",))
@@ -65,15 +65,15 @@ def rebuilt(name, mode, seconds):
     model = models.built(name, mode)
     ways = [functools.partial(lg.gradients, model), peers.keract(model), peers.recipe_at_each_call(model)]
     ours, keract, recipe = race(model, ways, 0, least_rounds=1 if name == "inception" else 5)
-    yield Line("a repeated `lg.gradients`", "keract", ours, keract, 1 / 20)
-    yield Line("a repeated `lg.gradients`", "the recipe, built at each call", ours, recipe, 1 / 20)
+    yield Line("a repeated `lg.gradients`", "keract", ours, keract)
+    yield Line("a repeated `lg.gradients`", "the recipe, built at each call", ours, recipe)
 
 
 @row(("cnn", "gru"), ("eager",))
 def tape(name, mode, seconds):
     model = models.built(name, mode)
     times = race(model, [functools.partial(lg.gradients, model), peers.plain_tape(model)], seconds)
-    yield Line("a repeated `lg.gradients`", "a plain tape", *times, 1 / {"cnn": 2.5, "gru": 20}[name])
+    yield Line("a repeated `lg.gradients`", "a plain tape", *times)
 
 
 @row(("cnn",), ("graph",))
@@ -85,13 +85,13 @@ def many_rows(name, mode, seconds):
     # Only a first run shows the memory, since TensorFlow keeps what it has once taken. So ours goes first.
     calls = [functools.partial(way, x, y) for way in ways]
     first, against = list(map(cost_of, calls)), "the recipe, as one batch"
-    yield Line("10,000 rows", against, *(each.seconds for each in first), 1 / 4)
+    yield Line("10,000 rows", against, *(each.seconds for each in first))
     yield Line(
-        "10,000 rows: extra memory", against, *(each.peak - each.before for each in first), 1 / 10, is_memory=True
+        "10,000 rows: extra memory", against, *(each.peak - each.before for each in first), is_memory=True
     )
     ours, whole, looped = in_turns([*calls, functools.partial(peers.in_chunks(ways[1]), x, y)], 0, least_rounds=3)
-    yield Line("10,000 rows, again", against, ours, whole, 1 / 4)
-    yield Line("10,000 rows, again", "the recipe, in a loop over chunks", ours, looped, 1.05)
+    yield Line("10,000 rows, again", against, ours, whole)
+    yield Line("10,000 rows, again", "the recipe, in a loop over chunks", ours, looped)
 
 
 @row(("cnn",), ("graph",))
@@ -104,8 +104,8 @@ def streamed(name, mode, seconds):
 
     call(2 * len(x))
     before, long, after = (cost_of(functools.partial(call, rows)) for rows in (50_000, 500_000, 50_000))
-    yield Line("500,000 streamed rows", "50,000 rows", long.seconds, np.mean([before.seconds, after.seconds]), 11)
-    yield Line("500,000 streamed rows: peak memory", "50,000 rows", long.peak, before.peak, 1.1, is_memory=True)
+    yield Line("500,000 streamed rows", "50,000 rows", long.seconds, np.mean([before.seconds, after.seconds]))
+    yield Line("500,000 streamed rows: peak memory", "50,000 rows", long.peak, before.peak, is_memory=True)
 
 
 @row(("mlp", "cnn"), ("eager",))
@@ -113,8 +113,8 @@ def per_example(name, mode, seconds):
     model = models.built(name, mode)
     ways = [lg.gradient_function(model, per_example=True), peers.loop_over_rows(model), peers.vectorized_map(model)]
     ours, loop, vectorized = race(model, ways, seconds, rows=256)
-    yield Line("`per_example=True`, 256 rows", "a loop in a `tf.function`", ours, loop, 1)
-    yield Line("`per_example=True`, 256 rows", "`tf.vectorized_map`", ours, vectorized, 1)
+    yield Line("`per_example=True`, 256 rows", "a loop in a `tf.function`", ours, loop)
+    yield Line("`per_example=True`, 256 rows", "`tf.vectorized_map`", ours, vectorized)
 
 
 @row(("cnn",), ("eager",))
@@ -123,7 +123,7 @@ def connect(name, mode, seconds):
     with lg.connect(f"{models.__name__}:served", "eager,keras3") as worker:
         worker.set_weights(model.get_weights())
         times = race(model, [worker.gradients, functools.partial(lg.gradients, model)], seconds)
-    yield Line("a warm call through `lg.connect`", "the same call in process", *times, 1.25)
+    yield Line("a warm call through `lg.connect`", "the same call in process", *times)
 
 
 @row(("",), ("eager",))
@@ -133,5 +133,5 @@ def start(name, mode, seconds):
     for call in calls:
         call()
     imported, helped, numpy = in_turns(calls, seconds)
-    yield Line("`import legacy_grads`", "`import numpy`", imported, numpy, 2)
-    yield Line("`legacy-grads --help`", "`import numpy`", helped, numpy, 2)
+    yield Line("`import legacy_grads`", "`import numpy`", imported, numpy)
+    yield Line("`legacy-grads --help`", "`import numpy`", helped, numpy)

@@ -208,6 +208,25 @@ def _allows(declared: int | None, actual: int) -> bool:
 
 
 def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> Function:
+    """Makes a Python function that computes symbolic tensors from arrays, in either mode.
+
+    Args:
+        inputs: the symbolic tensors or variables that are fed.
+        outputs: the symbolic tensors to compute.
+        updates: steps from `K.get_updates` or `K.update`, or pairs of a variable and its new value. They are made
+            after all outputs are computed.
+        name: a name for it.
+
+    Returns:
+        A function from a list of arrays to a list of arrays.
+
+    Raises:
+        lg.Error: if an output depends on a placeholder that is not among the inputs.
+
+    Examples:
+        >>> K.function([model.input], [model.output])([x])[0].tolist()
+        [[3.0]]
+    """
     return Function(inputs, outputs, updates, name)
 
 
@@ -247,6 +266,15 @@ SESSION = Session()
 
 
 def get_session() -> Session:
+    """Keras's session. In eager mode, a stand-in that has only `run(fetches, feed_dict)`.
+
+    Returns:
+        The session.
+
+    Examples:
+        >>> K.get_session().run(model.output, {model.input: x}).tolist()
+        [[3.0]]
+    """
     return SESSION
 
 

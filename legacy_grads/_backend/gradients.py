@@ -23,7 +23,24 @@ _EAGER = threading.local()
 
 
 def gradients(loss: Any, variables: Any, grad_ys: Any = None) -> list[Any]:
-    """The gradient of the sum of `loss` by each of `variables`; None where there is none. Each is dense."""
+    """The symbolic gradient of `loss` with respect to each of `variables`, in either mode.
+
+    Args:
+        loss: a symbolic tensor, or a list of them. Its entries are summed.
+        variables: inputs, outputs of layers, weights or other symbolic tensors.
+        grad_ys: the gradient that arrives at each `loss`. By default, ones.
+
+    Returns:
+        A list with a dense tensor for each variable, or None where `loss` does not depend on it.
+
+    Raises:
+        lg.Error: if `loss` is a value that eager mode has already computed.
+
+    Examples:
+        >>> (slope,) = K.gradients(K.square(model.output), [model.input])
+        >>> K.function([model.input], [slope])([x])[0].tolist()
+        [[6.0, 6.0]]
+    """
     targets, sources = nest.flatten(loss), nest.flatten(variables)
     if not targets or not sources:
         raise RequestError("K.gradients was given an empty list.")
@@ -57,7 +74,7 @@ def _connected_gradients(targets: list[Any], sources: list[Any], upstream: list[
     found = _differentiate(targets, sources, upstream)
     if any(gradient is None for gradient in found):
         raise RequestError(
-            "A tensor between the loss and what it is differentiated by is fed, which cuts the gradient off. "
+            "A tensor between the loss and the `variables` of K.gradients is fed, which cuts the gradient off. "
             "Take it out of the function's inputs."
         )
     return found

@@ -40,7 +40,25 @@ class ModelLoss:
 
 
 def model_loss(model: Any) -> ModelLoss:
-    """The same tensors at each call, until the model is compiled again."""
+    """The loss that a compiled model trains on, in place of `model.total_loss` and `model._feed_inputs`.
+
+    It gives the same tensors at each call, until the model is compiled again.
+
+    Args:
+        model: a compiled functional or sequential model.
+
+    Returns:
+        An object that unpacks to `loss, feeds`. The feeds are its `.inputs`, `.targets` and `.sample_weights`, in
+        that order. Sample weights that are not fed count as ones.
+
+    Raises:
+        lg.Error: if the model is not compiled.
+
+    Examples:
+        >>> loss, feeds = K.model_loss(model)
+        >>> K.function(feeds, K.gradients(loss, model.trainable_weights))([x, y, np.ones(1)])[0].tolist()
+        [[4.0], [8.0]]
+    """
     with adapted(model) as adapter:
         compiled, kept = vars(model).get(_CACHE_ATTRIBUTE, _CachedLoss(None, None))
         if kept is None or compiled is not adapter.compile_identity():

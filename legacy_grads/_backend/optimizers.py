@@ -20,14 +20,31 @@ def _every_gradient(loss: Any, params: list[Any]) -> list[Any]:
     for param, gradient in zip(params, found):
         if gradient is None:
             raise RequestError(
-                f"The loss has no gradient by {getattr(param, 'path', param.name)}. Look for an op without one on the "
-                "way, such as K.argmax or K.round, and for a layer that does not use its weight."
+                f"The loss has no gradient with respect to {getattr(param, 'path', param.name)}. Look for an op "
+                "without one on the way, such as K.argmax or K.round, and for a layer that does not use its weight."
             )
     return found
 
 
 def get_gradients(optimizer: Any, loss: Any, params: Any) -> list[Any]:
-    """The gradients as this optimizer clips them."""
+    """What `optimizer.get_gradients` gave: the gradients, clipped as that optimizer clips them.
+
+    Args:
+        optimizer: a Keras optimizer.
+        loss: a symbolic tensor.
+        params: the variables.
+
+    Returns:
+        A symbolic gradient for each variable.
+
+    Raises:
+        lg.Error: if `loss` does not depend on one of them.
+
+    Examples:
+        >>> clipped = K.get_gradients(keras.optimizers.SGD(clipvalue=1.5), model.output, model.trainable_weights)
+        >>> K.function([model.input], clipped)([x])[0].tolist()
+        [[1.0], [1.5]]
+    """
     return clipped(optimizer, _every_gradient(loss, nest.flatten(params)))
 
 
@@ -41,7 +58,25 @@ def clipped(optimizer: Any, found: list[Any]) -> list[Any]:
 
 
 def get_updates(optimizer: Any, loss: Any, params: Any) -> list[Any]:
-    """One step of the optimizer, for the `updates` of K.function."""
+    """What `optimizer.get_updates` gave: one step of the optimizer.
+
+    Args:
+        optimizer: a Keras optimizer.
+        loss: a symbolic tensor.
+        params: the variables to train.
+
+    Returns:
+        The `updates` for `K.function`.
+
+    Raises:
+        lg.Error: if `params` are no variables, or `loss` does not depend on one of them.
+
+    Examples:
+        >>> updates = K.get_updates(keras.optimizers.SGD(0.5), model.output, model.trainable_weights)
+        >>> step = K.function([model.input], [model.output], updates=updates)
+        >>> step([x])[0].item(), step([x])[0].item()
+        (3.0, 0.0)
+    """
     params = nest.flatten(params)
     if not all(map(is_variable, params)):
         raise RequestError("`params` must be variables. The order is K.get_updates(optimizer, loss, params).")

@@ -18,6 +18,16 @@ _PLACEHOLDERS: dict[Nodes, Any] = {}
 
 
 def learning_phase() -> Any:
+    """The flag that says whether dropout and batch normalisation are training.
+
+    Returns:
+        An input for `K.function`, which is 0 unless it is fed. In a layer or a loss, whether the model is training.
+
+    Examples:
+        >>> dropped = keras.layers.Dropout(0.5)(model.input)
+        >>> K.function([model.input, K.learning_phase()], [dropped])([x, 0])[0].tolist()
+        [[1.0, 2.0]]
+    """
     if not tf.executing_eagerly() or passes.in_a_layer():
         return passes.learning_phase_here()
     if steps.shared.phase is not None:
@@ -60,7 +70,21 @@ def in_test_phase(x: Any, alt: Any, training: Any = None) -> Any:
 
 
 def gradient_override_map(op_type_map: Mapping[str, str]) -> ContextManager[Any]:
-    """Layers that are called inside use these registered gradients, in K.gradients."""
+    """`graph.gradient_override_map`, in either mode. It holds for `K.gradients` of the layers that are called inside
+    it.
+
+    Args:
+        op_type_map: the name of a registered gradient, by the type of op that is to use it.
+
+    Returns:
+        A context manager.
+
+    Examples:
+        >>> with K.gradient_override_map({"Relu": "Identity"}):
+        ...     cut = keras.layers.Activation("relu")(model.input)
+        >>> K.function([model.input], K.gradients(cut, [model.input]))([-x])[0].tolist()
+        [[1.0, 1.0]]
+    """
     if tf.executing_eagerly():
         return steps.overriding(op_type_map)
     return tf.compat.v1.get_default_graph().gradient_override_map(dict(op_type_map))

@@ -137,7 +137,7 @@ def require_alike(first: tuple[Outcome, Layout], outcome: Outcome, layout: Layou
 def require_one_shape(key: str, parts: list[ndarray]) -> None:
     if len({part.shape[1:] for part in parts}) > 1 or not parts[0].ndim:
         raise DataError(
-            f"The gradient by {key!r} has another shape in each batch, so the rows cannot be joined. "
+            f"The gradient of {key!r} has another shape in each batch, so the rows cannot be joined. "
             "Pad the batches to one length, or make one call for each."
         )
 

@@ -18,7 +18,21 @@ from .saved_graphs import call as saved_graphs
 
 
 def detect(model: Any = None) -> Runtime:
-    """The mode, versions and backend of `model`, or of this process."""
+    """Says which mode and which versions a model, or this process, runs with.
+
+    Args:
+        model: a Keras model, or a graph that `lg.load` opened. Without it, the answer is for this process.
+
+    Returns:
+        A `Runtime`.
+
+    Raises:
+        lg.Error: if `model` is neither.
+
+    Examples:
+        >>> lg.detect(model).mode
+        'eager'
+    """
     if isinstance(model, SavedGraph):
         return saved_graphs.runtime()
     return _detect.runtime(model)
@@ -46,24 +60,39 @@ def gradients(
     jit_compile: bool = False,
     backend: str = "auto",
 ) -> Gradients:
-    """The gradient of `of` by `wrt` on the given data. The model is left as it was.
+    """The gradient of `of` with respect to `wrt`, on the given data.
+
+    It works in eager and in graph mode, and leaves the model as it was.
 
     Args:
-        model: a Keras model, in either mode; or a TF 1 graph that `lg.load` opened.
-        x, y, sample_weight, class_weight: whatever `fit` takes.
-        of: "loss", `lg.output(...)`, or a function of the outputs. By default the loss if there are labels
-            or a `loss`, else the output. Anything but the loss is summed over rows.
-        wrt: `lg.weights(...)` (the default), `lg.inputs(...)`, `lg.layers(...)`, their names as words,
-            variables, layers, or a list of these.
-        loss: used in place of the compiled loss and its loss weights.
+        model: a Keras model, or a TF 1 graph that `lg.load` opened.
+        x, y, sample_weight, class_weight: the data, in any form that `fit` takes.
+        of: what to differentiate: "loss", `lg.output(...)`, or a function of the outputs. By default it is the loss if
+            there are labels or a `loss`, and otherwise the output. Anything but the loss is summed over the rows.
+        wrt: `lg.weights(...)` (the default), `lg.inputs(...)` or `lg.layers(...)`; "weights", "inputs" or "layers"; a
+            variable or a layer; or a list of these.
+        loss: a loss to use in place of the compiled loss and its loss weights.
         training: whether to run the training pass, with dropout and batch statistics.
-        batch_size: the rows to run at a time.
-        steps: the number of batches to use. Endless data needs it.
-        per_example: gives each row's own gradient, along a leading axis. Over rows, their mean is the gradient of
-            a loss that is a mean, and their sum that of any other target.
-        with_values: also gives each source's value from the same pass, in `.source_values`.
-        jit_compile: compiles with XLA. It speeds up recurrent layers, and on a CPU slows convolutions down.
-        backend: "tape" or "graph" to force one; "auto" follows the model's mode.
+        batch_size: how many rows to run at a time.
+        steps: how many batches to use. Endless data needs it.
+        per_example: whether to give each row's own gradient, along a new first axis. Their mean is the gradient of a
+            loss that is a mean, and their sum is that of any other target.
+        with_values: whether to also give each source's value from the same pass, in `.source_values`.
+        jit_compile: whether to compile with XLA. It speeds up recurrent layers, and on a CPU slows convolutions down.
+        backend: "tape" for `GradientTape`, or "graph" for `tf.gradients`. "auto" follows the model's mode.
+
+    Returns:
+        A `Gradients`, which maps each source's name to a NumPy array.
+
+    Raises:
+        lg.Error: if the data does not fit the model, a name matches nothing, the target depends on no source, or the
+            gradient could not be taken exactly. The message names the cause and the fix.
+
+    Examples:
+        >>> lg.gradients(model, x, y)["dense/kernel"].tolist()
+        [[4.0], [8.0]]
+        >>> lg.gradients(model, x, of=lg.output(0), wrt=lg.inputs())["input"].tolist()
+        [[1.0, 1.0]]
     """
     request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile, with_values)
     return take_gradients(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
@@ -105,7 +134,25 @@ def gradient_function(
     jit_compile: bool = False,
     backend: str = "auto",
 ) -> GradientFunction:
-    """`gradients` with all but the data fixed: `f(x, y, sample_weight=None)`. It is built once, at its first call."""
+    """Makes a function from data to gradients, as `K.function` did.
+
+    It is traced once, at its first call. So it does not see a later change of a global that your layers read.
+
+    Args:
+        model, of, wrt, loss, class_weight, training: as for `lg.gradients`.
+        batch_size, steps, per_example, with_values, jit_compile, backend: as for `lg.gradients`.
+
+    Returns:
+        A function `f(x, y=None, sample_weight=None)` that returns a `Gradients`.
+
+    Raises:
+        lg.Error: if `model` is no model, or an argument is not understood. `f` raises what `lg.gradients` does.
+
+    Examples:
+        >>> f = lg.gradient_function(model, wrt=lg.weights("*/bias"))
+        >>> f(x, y)["dense/bias"].tolist()
+        [4.0]
+    """
     request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile, with_values)
     detect(model)
     return GradientFunction(model, request, Data(None, None, None, class_weight, batch_size, steps))

@@ -42,6 +42,6 @@ class Footprint(NamedTuple):
         values = values if self.activations else inputs * _ACTIVATIONS_PER_INPUT
         if per_example:  # the result dwarfs the activations, and joining two chunks would copy it
             return int(np.clip(_ROW_GRADIENTS // max(values + self.weights, 1), 1, _MOST_ROWS))
-        # Adding up a chunk's gradient costs time by the weights, so a large model gets large chunks.
+        # Adding up a chunk's gradient takes time for each weight, so a large model gets large chunks.
         rows = max(_ACTIVATIONS, 8 * self.weights) // max(values, 1)
         return int(np.clip(2 ** int(np.log2(max(rows, 1))), _LEAST_ROWS, _MOST_ROWS))

@@ -105,7 +105,7 @@ def add_up(rows: Outcome, layout: Layout, batch: Outcome, precision: str | None)
             return False
         gaps.append(np.linalg.norm(joined.ravel() - whole.ravel()))
         scales.append(max(np.linalg.norm(whole), np.linalg.norm(each)))
-    # A gradient that is only rounding noise is held against the others. NaN is left for the caller to see.
+    # A gradient that is only rounding noise is measured against the others. NaN is left for the caller to see.
     return not any(gap > tolerance * max(scale, 1e-3 * max(scales)) for gap, scale in zip(gaps, scales))
 
 

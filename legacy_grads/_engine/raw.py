@@ -40,11 +40,27 @@ Run = Callable[[Runner, "list[Any]"], "list[Any]"]
 
 
 def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[Any, Any] | None = None) -> Gradients:
-    """The gradient of `target`, summed, in a TF 1 graph.
+    """The gradient of a tensor in a TF 1 graph, with no Keras model.
 
-    `wrt` holds variables, tensors, their names or `lg.weights(...)`: alone, in a list, or in a dict that gives
-    their keys. By default it is the trainable variables. `target` and the keys of `feed_dict` may be names too.
-    A sparse placeholder takes a SciPy matrix or a `SparseTensorValue`, and has a gradient for each stored value.
+    Args:
+        session: the `Session` that holds the variables' values.
+        target: the tensor to differentiate, or its name. Its entries are summed.
+        wrt: variables, tensors, their names or `lg.weights(...)`: alone, in a list, or in a dict that gives their keys.
+            By default it is the trainable variables.
+        feed_dict: as for `Session.run`. Its keys may be names. A sparse placeholder takes a SciPy matrix or a
+            `SparseTensorValue`, and has a gradient for each stored value.
+
+    Returns:
+        A `Gradients`.
+
+    Raises:
+        lg.Error: if a name is unknown, a placeholder is not fed, or the target depends on no source.
+
+    Examples:
+        >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        ...     t = tf.compat.v1.placeholder("float32", name="t")
+        ...     float(lg.from_session(session, t * t, t, {t: 3.0})["t"])
+        6.0
     """
     return of_session(session, target, wrt, feed_dict)
 
@@ -79,10 +95,23 @@ def _graph_parts(current: Any, target: Any, wrt: Any) -> tuple[list[Any], dict[s
 
 
 def from_function(fn: Callable[[], Any], variables: Any) -> Gradients:
-    """The gradient of `fn()`, summed, by `variables`.
+    """The gradient of what a function returns, with no Keras model. It works in both modes.
 
-    `variables` holds variables, tensors, or layers for their trainable weights: alone, in a list, or in a dict
-    that gives their keys. A layer may make its weights when `fn` first calls it.
+    Args:
+        fn: a function with no arguments that returns a tensor. Its entries are summed.
+        variables: variables, tensors, or layers for their trainable weights: alone, in a list, or in a dict that gives
+            their keys. A layer may make its weights when `fn` first calls it.
+
+    Returns:
+        A `Gradients`.
+
+    Raises:
+        lg.Error: if `fn` is no function, fails, or depends on none of the variables.
+
+    Examples:
+        >>> w = tf.Variable(3.0)
+        >>> float(lg.from_function(lambda: w * w, {"w": w})["w"])
+        6.0
     """
     if not callable(fn):
         raise RequestError(f"`fn` is a {type(fn).__name__}. Pass a function that computes the target: lambda: ...")

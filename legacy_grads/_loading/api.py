@@ -27,7 +27,12 @@ def load(path: Path, custom_objects: Mapping[str, Any] | None = None, *, weights
         What was saved. `lg.gradients` takes a graph in a model's place.
 
     Raises:
-        lg.Error: if the file cannot be opened. The message says what it is, and the way on.
+        lg.Error: if the file cannot be opened. The message says what it is, and what to do.
+
+    Examples:
+        >>> model.save("model.h5")
+        >>> lg.gradients(lg.load("model.h5"), x, y)["dense/bias"].tolist()
+        [4.0]
     """
     name = os.fspath(path)
     if weights is not None and not model_files.exists(os.fspath(weights)):

@@ -58,11 +58,11 @@ class Recorder:
     def _warn_of(self, gradients: Gradients, when: str) -> None:
         broken = [key for key, array in gradients.items() if not np.isfinite(array).all()]
         if broken and self._is_new("not finite"):
-            warn(f"At {when}, the gradient by {listed(broken)} is NaN or infinite. This is said only once.")
+            warn(f"At {when}, the gradient of {listed(broken)} is NaN or infinite. This is said only once.")
         zero = [key for key, array in gradients.items() if array.size and not array.any() and self._is_new("zero", key)]
         if zero:
             reason = next((f": {gradients.disconnected[key]}" for key in zero if key in gradients.disconnected), "")
-            warn(f"At {when}, the gradient by {listed(zero)} is all zeros{reason}. This is said only once.")
+            warn(f"At {when}, the gradient of {listed(zero)} is all zeros{reason}. This is said only once.")
         for note in gradients.notes:
             if self._is_new("note", note):
                 warn(note)

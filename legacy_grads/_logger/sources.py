@@ -55,8 +55,8 @@ class Training(GradientSource):
             is_variable(each) or (isinstance(each, Selector) and each.kind == "weights") for each in self._wrt or ()
         ):
             raise RequestError(
-                "Training computes gradients by the weights alone. For inputs or layers, give the logger data: "
-                "GradientLogger(x, y, wrt=...)."
+                "Training computes gradients with respect to the weights alone. For inputs or layers, give the logger "
+                "data: GradientLogger(x, y, wrt=...)."
             )
 
     def attach(self, model: Any) -> None:

@@ -1,1 +1,1 @@
-"""Holds two results against each other."""
+"""Compares two results."""

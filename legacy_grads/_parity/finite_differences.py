@@ -1,4 +1,4 @@
-"""Holds a gradient against finite differences."""
+"""Compares a gradient with finite differences."""
 
 from __future__ import annotations
 
@@ -35,9 +35,24 @@ class _Slope(NamedTuple):
 
 
 def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None = None, **arguments: Any) -> Report:
-    """Checks `lg.gradients(model, x, y, **arguments)` by moving each weight or input and watching the target.
+    """Checks the result of `lg.gradients` against finite differences.
 
-    Each tensor is moved along its gradient's signs, in random directions, and entry by entry if it is small.
+    Each weight or input is moved along its gradient's signs, in random directions, and entry by entry if it is small.
+
+    Args:
+        model, x, y: as for `lg.gradients`. The data must be arrays.
+        rtol: the relative tolerance. By default it follows the dtype.
+        **arguments: any others of `lg.gradients`, except `per_example`.
+
+    Returns:
+        A `Report`, whose old side is the finite differences.
+
+    Raises:
+        lg.Error: if the target is random, the model computes in half precision, or the data comes in batches.
+
+    Examples:
+        >>> lg.check_numerically(model, x, y).ok
+        True
     """
     tolerance.require_tolerance("rtol", rtol)
     if streams.is_stream(x):

@@ -179,7 +179,7 @@ class Matching:
         return {**pairs, **(dict(zip(ones, others)) if by_position else names.pair(ones, others))}
 
     def in_old_shapes(self, gradients: Gradients) -> Gradients:
-        """The new side's gradients, as gradients by the old side's weights."""
+        """The new side's gradients, as gradients with respect to the old side's weights."""
         arrays = dict(gradients)
         for key, other in self.weights.items():
             if other not in arrays:

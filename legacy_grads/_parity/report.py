@@ -14,10 +14,26 @@ from .report_text import text_of, verdict_of
 
 @dataclass(frozen=True, repr=False)
 class Report(Contents):
-    """The result of a comparison. It is true if the two sides agree."""
+    """The result of a comparison. It prints as a table, and is true if the two sides agree.
+
+    Attributes:
+        old, new: what each side was.
+        rows: one entry for each tensor, with its `.name`, `.status`, `.error`, `.allowed` and `.ok`. The error and what
+            is allowed are relative to the tensor's largest entry.
+        target: such an entry for the differentiated value itself, where both sides have it.
+        causes: the known changes that explain a difference, each with its `.id`, `.explanation`, `.fix` and `.layers`.
+        forward, backward: such entries for each layer's output, and for the gradient with respect to it. They only
+            locate a difference.
+        notes: whatever qualifies the result.
+
+    Examples:
+        >>> report = lg.compare({"w": np.float32([1, 2])}, {"w": np.float32([1, 3])})
+        >>> report.verdict, report.rows[0].name, round(report.max_error, 2)
+        ('different', 'w', 0.33)
+    """
 
     def to_json(self) -> str:
-        """One JSON object. An infinite error is null."""
+        """The report as one JSON object. An infinite error is null."""
         return json.dumps(self._as_json(), indent=2, allow_nan=False)
 
     def _as_json(self) -> dict[str, Any]:
@@ -41,7 +57,7 @@ class Report(Contents):
         }
 
     def to_html(self) -> str:
-        """One page that needs no other file, with the error plotted by layer."""
+        """The report as one page that needs no other file, with the error plotted by layer."""
         return page_of(self)
 
     def __bool__(self) -> bool:

@@ -78,18 +78,19 @@ class Contents:
     causes: tuple[Cause, ...] = ()
     # These two locate a difference, and do not decide whether there is one.
     forward: tuple[Row, ...] = ()  # each layer's output, in the order of the pass
-    backward: tuple[Row, ...] = ()  # the gradient by each of those and by the inputs, from the last to the first
+    backward: tuple[Row, ...] = ()  # the gradients with respect to those and to the inputs, from last to first
     _located: Difference | None = None
     _scope: Scope | None = None
     _advice: str = ""  # on how to settle what is unresolved
 
     @property
     def ok(self) -> bool:
+        """Whether the two sides agree."""
         return bool(self.rows) and all(row.ok for row in self.rows) and (self.target is None or self.target.ok)
 
     @property
     def verdict(self) -> str:
-        """One of "ok", "different" and "unresolved": something differs that may be only rounding."""
+        """One of "ok", "different" and "unresolved". The last means that a gap may be only rounding."""
         if self.ok:
             return "ok"
         failing = {row.status for row in (*self.rows, *filter(None, [self.target])) if not row.ok}
@@ -102,9 +103,10 @@ class Contents:
 
     @property
     def first_difference(self) -> Difference | None:
-        """Where the two passes part. Without the layers' outputs, the target or else the last differing layer."""
+        """The `.layer` and `.direction` where the sides first differ, and in training the `.step`; or None."""
         if self._located is not None:
             return self._located
+        # Without the layers' outputs, it is the target or else the last layer that differs.
         if self.target is not None and not self.target.ok:
             return Difference(self.target.name, "forward")
         names = [row.name for row in self.rows if not row.ok]

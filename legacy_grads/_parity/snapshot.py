@@ -27,7 +27,7 @@ def write(side: OldSide, path: files.Path) -> Gradients:
     broken = [key for key, array in gradients.items() if not np.isfinite(array).all()]
     if broken or not np.isfinite(gradients.target):
         raise ModelError(
-            f"The {f'gradient by {broken[0]!r}' if broken else 'target'} is NaN or infinite, which never agrees with "
+            f"The {f'gradient of {broken[0]!r}' if broken else 'target'} is NaN or infinite, which never agrees with "
             "anything. Record on data and weights that give finite numbers."
         )
     content = {

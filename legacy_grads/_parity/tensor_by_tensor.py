@@ -24,10 +24,25 @@ _ADVICE = (
 
 
 def compare(g_old: Any, g_new: Any, rtol: float | None = None, atol: float | None = None) -> Report:
-    """Compares two `Gradients`, dicts of arrays, or lists of arrays.
+    """Compares two sets of gradients that you already have.
 
-    An entry may be off by `atol` plus `rtol` times its tensor's largest entry. By default `rtol` follows the
-    dtype. Without `atol`, a tensor whose digits show it to be a sum that cancels counts as zero.
+    An entry may be off by `atol` plus `rtol` times the largest entry of its tensor.
+
+    Args:
+        g_old, g_new: each a `Gradients`, a dict of arrays, or a list of arrays.
+        rtol: the relative tolerance. By default it follows the dtype, and is 1e-4 for float32.
+        atol: the absolute tolerance. Without it, a tensor whose digits show it to be a sum that cancels counts as zero.
+
+    Returns:
+        A `Report`.
+
+    Raises:
+        lg.Error: if a tolerance is negative, or an argument does not hold arrays.
+
+    Examples:
+        >>> by_hand = {"dense/kernel": np.float32([[4], [8]]), "dense/bias": np.float32([4])}
+        >>> lg.compare(by_hand, lg.gradients(model, x, y)).ok
+        True
     """
     tolerance.require_tolerance("rtol", rtol)
     tolerance.require_tolerance("atol", atol)

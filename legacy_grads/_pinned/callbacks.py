@@ -39,7 +39,17 @@ class _Watching(keras.callbacks.Callback):  # type: ignore[misc,name-defined]
 
 
 class EarlyStopping(_Watching):
-    """It restores the best weights only when it stops the training."""
+    """The `EarlyStopping` of TF 1. It restores the best weights only if it stops the training.
+
+    Args:
+        monitor: the name of the value to watch, such as "val_loss" or "val_acc".
+        min_delta, patience, verbose, mode, baseline, restore_best_weights: as in Keras 2.2.4.
+
+    Examples:
+        >>> stop = pinned.EarlyStopping("loss", min_delta=100)
+        >>> model.fit(x, y, epochs=9, callbacks=[stop], verbose=0).epoch
+        [0, 1]
+    """
 
     def __init__(
         self,
@@ -77,7 +87,19 @@ class EarlyStopping(_Watching):
 
 
 class ModelCheckpoint(_Watching):
-    """It saves under any name, with `pinned.save` or `pinned.save_weights`."""
+    """The `ModelCheckpoint` of TF 1. It saves under any name, with `pinned.save` or `pinned.save_weights`.
+
+    Args:
+        filepath: the file to write. It may hold `{epoch}` and the names of logged values.
+        monitor: the name of the value to watch, such as "val_loss" or "val_acc".
+        verbose, save_best_only, save_weights_only, mode, period: as in Keras 2.2.4.
+
+    Examples:
+        >>> saving = pinned.ModelCheckpoint("{epoch}.hdf5", period=2)
+        >>> history = model.fit(x, y, epochs=3, callbacks=[saving], verbose=0)
+        >>> [name for name in os.listdir() if name.endswith(".hdf5")]
+        ['2.hdf5']
+    """
 
     def __init__(
         self,
@@ -106,6 +128,17 @@ class ModelCheckpoint(_Watching):
 
 
 class ReduceLROnPlateau(keras.callbacks.ReduceLROnPlateau):  # type: ignore[misc,name-defined]
+    """The `ReduceLROnPlateau` of TF 1, which knows that `val_acc` should rise.
+
+    Args:
+        monitor: the name of the value to watch, such as "val_loss" or "val_acc".
+        factor, patience, verbose, mode, min_delta, cooldown, min_lr, epsilon: as in Keras 2.2.4.
+
+    Examples:
+        >>> pinned.ReduceLROnPlateau("val_acc").mode
+        'max'
+    """
+
     def __init__(
         self,
         monitor: str = "val_loss",
@@ -127,7 +160,21 @@ class ReduceLROnPlateau(keras.callbacks.ReduceLROnPlateau):  # type: ignore[misc
 
 
 class TensorBoard(keras.callbacks.TensorBoard):  # type: ignore[misc,name-defined]
-    """It also shows in the projector what the named layers give for `embeddings_data`."""
+    """Keras 3's `TensorBoard`, which also shows the outputs of layers in the projector.
+
+    Args:
+        *args, **options: those of `keras.callbacks.TensorBoard`.
+        embeddings_freq: the number of epochs between two such entries; 0 for none.
+        embeddings_layer_names: the layers. By default, each `Embedding`.
+        embeddings_metadata: the file of labels, or a dict of them by layer.
+        embeddings_data: the inputs to run the layers on.
+
+    Examples:
+        >>> board = pinned.TensorBoard("logs", embeddings_freq=1, embeddings_layer_names=["dense"], embeddings_data=x)
+        >>> history = model.fit(x, y, callbacks=[board], verbose=0)
+        >>> os.path.exists("logs/projector_config.pbtxt")
+        True
+    """
 
     def __init__(
         self,

@@ -24,7 +24,24 @@ _OPTIMIZERS = {
 
 
 def compile(model: Any, *args: Any, like: str = STANDALONE, **options: Any) -> Any:
-    """`model.compile(...)` of Keras 2.2.4, or with `like="tf1.15"` of that tf.keras."""
+    """Compiles a model of Keras 3 so that `fit`, `evaluate` and `train_on_batch` work as they did in TF 1.
+
+    Args:
+        model: a model of Keras 3. For any other object, its own `compile` is called.
+        *args, **options: those of the old `compile`.
+        like: the old Keras: "keras2.2.4" for `import keras`, or "tf1.15" for its `tf.keras`.
+
+    Returns:
+        What `model.compile` returns.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> pinned.compile(model, "sgd", "mse", metrics=["accuracy"])
+        >>> model.metrics_names
+        ['loss', 'acc']
+    """
     if isinstance(model, keras.Model):  # an agent of the user's may have such a method too
         version_like(like)
         stock: Any = vars(type(model)).get("_stock", type(model))

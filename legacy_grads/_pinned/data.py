@@ -10,7 +10,19 @@ from .._keras import private
 
 
 def standardize_user_data(model: Any, x: Any, y: Any, sample_weight: Any = None) -> tuple[list[Any], ...]:
-    """Three lists of arrays: one for each input, each output, and each output's weights."""
+    """What `model._standardize_user_data` gave, to feed a `K.function`.
+
+    Args:
+        model: a functional or sequential model.
+        x, y, sample_weight: arrays, or lists or dicts of them.
+
+    Returns:
+        Three lists of arrays: one for each input, each output, and each output's sample weights.
+
+    Examples:
+        >>> pinned.standardize_user_data(model, x, [np.ones(1)])
+        ([array([[1., 2.]], dtype=float32)], [array([[1.]])], [array([1.])])
+    """
     inputs, outputs = ([private.producer(each).name for each in tensors] for tensors in (model.inputs, model.outputs))
     xs, ys = ([_with_two_axes(each) for each in _listed(*pair)] for pair in ((x, inputs), (y, outputs)))
     weights = [None] * len(ys) if sample_weight is None else _listed(sample_weight, outputs)

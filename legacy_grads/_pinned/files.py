@@ -32,7 +32,21 @@ def _may_write(path: str, overwrite: bool) -> bool:
 
 
 def save(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
-    """It writes HDF5, unless the name ends in `.keras`."""
+    """`model.save` as it was: it writes HDF5 under any name, unless the name ends in `.keras`.
+
+    Args:
+        model: a model of Keras 3. For any other object, its own `save` is called.
+        filepath: the file to write.
+        *args, **options: `overwrite` and `include_optimizer`.
+
+    Returns:
+        None, for a Keras model.
+
+    Examples:
+        >>> pinned.save(model, "best.model")
+        >>> os.path.isfile("best.model")
+        True
+    """
     if not isinstance(model, keras.Model):  # an agent of the user's may have such a method too
         return model.save(filepath, *args, **options)
     return _save(model, os.fspath(filepath), *args, **options)
@@ -55,7 +69,21 @@ def _groups(model: Any) -> dict[str, list[Any]]:
 
 
 def save_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
-    """In the layout of Keras 2, which reads the file too."""
+    """`model.save_weights` as it was: HDF5 under any name, which Keras 2 reads too.
+
+    Args:
+        model: a model of Keras 3. For any other object, its own `save_weights` is called.
+        filepath: the file to write.
+        *args, **options: `overwrite`.
+
+    Returns:
+        None, for a Keras model.
+
+    Examples:
+        >>> pinned.save_weights(model, "weights.hdf5")
+        >>> os.path.isfile("weights.hdf5")
+        True
+    """
     if not isinstance(model, keras.Model):
         return model.save_weights(filepath, *args, **options)
     if _may_write(os.fspath(filepath), *args or [options.get("overwrite", True)]):
@@ -71,7 +99,26 @@ def save_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
 
 
 def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
-    """From a file of weights or a whole model in HDF5, whichever Keras wrote it."""
+    """`model.load_weights` for HDF5 from any Keras, whether it holds weights or a whole model.
+
+    Args:
+        model: a model of Keras 3. For any other object, its own `load_weights` is called.
+        filepath: the file to read.
+        *args, **options: `by_name` and `skip_mismatch`.
+
+    Returns:
+        None, for a Keras model.
+
+    Raises:
+        lg.Error: if the file is a TensorFlow checkpoint.
+
+    Examples:
+        >>> pinned.save_weights(model, "weights.hdf5")
+        >>> history = model.fit(x, y, verbose=0)
+        >>> pinned.load_weights(model, "weights.hdf5")
+        >>> model.predict(x, verbose=0).item()
+        3.0
+    """
     if not isinstance(model, keras.Model):
         return model.load_weights(filepath, *args, **options)
     return _load_weights(model, os.fspath(filepath), *args, **options)
@@ -140,7 +187,25 @@ def _in_order_of(weights: Sequence[Any], saved: Sequence[tuple[str, Any]]) -> li
 def load_model(
     filepath: Any, custom_objects: Mapping[str, Any] | None = None, compile: bool = True, *, like: str = STANDALONE
 ) -> Any:
-    """Opens a file of any Keras, and compiles the model with `pinned.compile`. Loading a model runs its code."""
+    """Opens a model that any Keras saved, and compiles it with `pinned.compile`. Loading a model runs its code.
+
+    Args:
+        filepath: the file to read.
+        custom_objects: your own classes and functions, by name.
+        compile: whether to compile it as it was when it was saved.
+        like: the old Keras: "keras2.2.4" for `import keras`, or "tf1.15" for its `tf.keras`.
+
+    Returns:
+        A model of Keras 3, with its optimizer's state.
+
+    Raises:
+        lg.Error: if the file cannot be read, or needs a custom object that is not given.
+
+    Examples:
+        >>> pinned.save(model, "best.model")
+        >>> pinned.load_model("best.model").predict(x).item()
+        3.0
+    """
     path = os.fspath(filepath)
     if release(saved_models.inspect_file(path).keras) < (3,):
         model = saved_models.load_model(path, custom_objects, family_of_class(keras.Model))

@@ -15,9 +15,23 @@ _FROZEN_ALONE: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def set_trainable(part: Any, trainable: Any, like: str = STANDALONE) -> None:
-    """`part.trainable = trainable`. A model of standalone Keras left its layers' flags alone; tf.keras set them all.
+    """`part.trainable = trainable`, handed on to inner layers as it was.
 
-    Keras 3 sets them only if the model's own flag changes.
+    A model of standalone Keras left its layers' flags alone, and `tf.keras` set them all. Keras 3 sets them only if
+    the model's own flag changes.
+
+    Args:
+        part: a model or a layer.
+        trainable: the new flag.
+        like: the old Keras: "keras2.2.4" for `import keras`, or "tf1.15" for its `tf.keras`.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> pinned.set_trainable(model, False)
+        >>> model.trainable, model.layers[0].trainable
+        (False, True)
     """
     if not version_like(like).is_standalone:
         for layer in layers_in(part) if isinstance(part, keras.layers.Layer) else [part]:

@@ -16,7 +16,21 @@ _UNCHANGED = {"theta": 0, "tx": 0, "ty": 0, "shear": 0, "zx": 1, "zy": 1}
 
 
 class ImageDataGenerator(_stock.ImageDataGenerator):  # type: ignore[misc,name-defined]
-    """That of Keras 3 swaps the two axes when it shifts, shears and zooms, and turns about another centre."""
+    """The `ImageDataGenerator` that turns, shifts and zooms as keras-preprocessing 1.1 did.
+
+    That of Keras 3 swaps the two axes, and turns about another centre.
+
+    Args:
+        *args, **options: as in Keras 2.2.4.
+
+    Raises:
+        lg.Error: when it transforms an image, if SciPy is not installed.
+
+    Examples:
+        >>> image = np.arange(4.0).reshape(2, 2, 1)
+        >>> pinned.ImageDataGenerator().apply_transform(image, {"tx": 1}).ravel().tolist()
+        [2.0, 3.0, 2.0, 3.0]
+    """
 
     def apply_transform(self, x: Any, transform_parameters: dict[str, Any]) -> Any:
         given = {name: transform_parameters.get(name, value) for name, value in _UNCHANGED.items()}

@@ -24,7 +24,23 @@ class _OneShotIterator:
 
 
 def one_shot_iterator(dataset: Any) -> Any:
-    """Its tensors serve `Input(tensor=...)` and `target_tensors`. Then `fit` and `evaluate` need no data."""
+    """`dataset.make_one_shot_iterator()`, for a model that reads its data from tensors.
+
+    Args:
+        dataset: a `tf.data.Dataset`.
+
+    Returns:
+        An iterator. The tensors of its `get_next()` serve `Input(tensor=...)` and `target_tensors`, and then `fit`
+        and `evaluate` need no data.
+
+    Examples:
+        >>> rows, labels = pinned.one_shot_iterator(tf.data.Dataset.from_tensors((x, y)).repeat()).get_next()
+        >>> fed = keras.Input(tensor=rows)
+        >>> reader = keras.Model(fed, model(fed))
+        >>> pinned.compile(reader, "sgd", "mse", target_tensors=[labels])
+        >>> float(reader.evaluate(steps=1, verbose=0))
+        4.0
+    """
     return _OneShotIterator(dataset)
 
 

@@ -15,16 +15,48 @@ from .versions import STANDALONE
 
 keras = keras3.load()
 Merge = keras3.merge_class()
+"""The base class of the merge layers, which old code subclasses as `keras.layers.merge._Merge`.
+
+Examples:
+    >>> class Halfway(pinned.Merge):
+    ...     def _merge_function(self, inputs):
+    ...         return (inputs[0] + inputs[1]) / 2
+    >>> Halfway()([x, 3 * x]).numpy().tolist()
+    [[2.0, 4.0]]
+"""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class BatchNormalization(batch_norm.OldStatistics, keras.layers.BatchNormalization):  # type: ignore[misc,name-defined]
-    """Trains as in the version that `like` names: keras2.2.4, tf1.15, tf2.2, tf2.10 or tf2.15."""
+    """A `BatchNormalization` that updates its moving statistics, and behaves when frozen, as an older one did.
+
+    Args:
+        *args, **config: those of `keras.layers.BatchNormalization`.
+        like: "keras2.2.4", "tf1.15", "tf2.2", "tf2.10" or "tf2.15".
+
+    Raises:
+        lg.Error: if `like` names none of them.
+
+    Examples:
+        >>> frozen = pinned.BatchNormalization(like="keras2.2.4", trainable=False)
+        >>> frozen(np.array([[4.0], [6.0]]), training=True).numpy().round().tolist()  # by the batch's own statistics
+        [[-1.0], [1.0]]
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class TimeDistributed(masks.Folded, keras.layers.TimeDistributed):  # type: ignore[misc,name-defined]
-    """Runs its layer once, on all steps together. With `like="keras2.2.4"` it gives that layer its own `trainable`."""
+    """A `TimeDistributed` that runs its layer once, on all time steps together.
+
+    Args:
+        layer: the layer to apply.
+        like: with "keras2.2.4", the layer takes the wrapper's `trainable`.
+        **config: those of any layer.
+
+    Examples:
+        >>> pinned.TimeDistributed(keras.layers.Dense(4))(np.ones((2, 3, 1))).shape.as_list()
+        [2, 3, 4]
+    """
 
     def __init__(self, layer: Any, like: str | None = None, **config: Any) -> None:
         super().__init__(layer, **config)
@@ -60,12 +92,36 @@ class _DrawingAnew(keras.initializers.Initializer):  # type: ignore[misc,name-de
 
 
 def drawing_anew(initializer: Any) -> Any:
-    """An initializer that gives other values each time, unless it has a seed."""
+    """Makes an initializer give each layer other values, as it did before Keras 3.
+
+    Args:
+        initializer: a Keras initializer. One with a seed still gives the same values.
+
+    Returns:
+        The initializer to use in its place.
+
+    Examples:
+        >>> draw = pinned.drawing_anew(keras.initializers.RandomNormal())
+        >>> np.array_equal(draw((9,)), draw((9,)))
+        False
+    """
     return _DrawingAnew(initializer) if hasattr(initializer, "seed") else initializer
 
 
 def add_weights(layer: Any, weights: Any, trainable: bool = True) -> None:
-    """`layer.trainable_weights += weights`, also for those of `K.variable`."""
+    """`layer.trainable_weights += weights`, for variables that `K.variable` made.
+
+    Args:
+        layer: the layer that is to own them.
+        weights: a variable, or a list of them.
+        trainable: whether they train.
+
+    Examples:
+        >>> layer = keras.layers.Layer()
+        >>> pinned.add_weights(layer, [K.variable(1.0)])
+        >>> len(layer.trainable_weights)
+        1
+    """
     known = {id(each.value) for each in layer.weights}
     for weight in nest.flatten(weights):
         if isinstance(weight, tf.Variable) and id(weight) not in known:
@@ -74,7 +130,20 @@ def add_weights(layer: Any, weights: Any, trainable: bool = True) -> None:
 
 
 def reset_states(owner: Any, *args: Any, **options: Any) -> None:
-    """For a model, a recurrent layer or a metric."""
+    """`owner.reset_states()`, which Keras 3 removed.
+
+    Args:
+        owner: a model, a recurrent layer or a metric.
+        *args, **options: for a recurrent layer, the states to set in place of zeros.
+
+    Examples:
+        >>> mean = keras.metrics.Mean()
+        >>> float(mean(3.0))
+        3.0
+        >>> pinned.reset_states(mean)
+        >>> float(mean.result())
+        0.0
+    """
     if isinstance(owner, keras.metrics.Metric):
         owner.reset_state()
     elif not isinstance(owner, keras.layers.Layer):
@@ -89,11 +158,35 @@ def reset_states(owner: Any, *args: Any, **options: Any) -> None:
 
 @keras.utils.register_keras_serializable("legacy_grads")  # type: ignore[untyped-decorator]
 def selu(x: Any) -> Any:
-    """With the slope that TF 1 gave it at exactly 0."""
+    """The activation `selu`, with the slope that TF 1 gave it at exactly 0.
+
+    Args:
+        x: a tensor.
+
+    Returns:
+        A tensor of the same shape.
+
+    Examples:
+        >>> round(float(pinned.selu(tf.constant(1.0))), 4)
+        1.0507
+    """
     return activations.tf1_selu(x)
 
 
 def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+    """`Sequential.predict_classes`, which TensorFlow 2.6 removed.
+
+    Args:
+        model: a classifier.
+        x, batch_size, verbose: as for `predict`.
+
+    Returns:
+        The class of each row. With one output unit, that is whether it is above 0.5.
+
+    Examples:
+        >>> pinned.predict_classes(model, x).tolist()
+        [[1]]
+    """
     return predictions.predict_classes(model, x, batch_size, verbose)
 
 
@@ -119,14 +212,41 @@ _CARRYING_OUTPUTS = _variant("CarryingOutputs", _CarryingOutputs, keras.layers.B
 
 
 def keeping_masks(layer: Any) -> Any:
-    """Lets a recurrent layer, or a Bidirectional, pass its mask on. Keras 3 drops it."""
+    """Lets a recurrent layer pass its mask on to the next layer. Keras 3 drops it.
+
+    Args:
+        layer: a recurrent layer, or a `Bidirectional`.
+
+    Returns:
+        That layer.
+
+    Examples:
+        >>> words = keras.layers.Embedding(3, 2, mask_zero=True)(np.array([[1, 0]]))
+        >>> states = pinned.keeping_masks(keras.layers.GRU(2, return_sequences=True))(words)
+        >>> states._keras_mask.numpy().tolist()
+        [[True, False]]
+    """
     layer.supports_masking = True
     layer.__class__ = _KEEPING_MASKS.get(type(layer), type(layer))
     return layer
 
 
 def carrying_outputs(layer: Any) -> Any:
-    """The same, and a Bidirectional repeats its last output at a masked step, as in Keras 2.2.4."""
+    """As `keeping_masks`. A `Bidirectional` also repeats its last output at a masked step, as in Keras 2.2.4.
+
+    Args:
+        layer: a recurrent layer, or a `Bidirectional`.
+
+    Returns:
+        That layer.
+
+    Examples:
+        >>> words = keras.layers.Embedding(3, 2, mask_zero=True)(np.array([[1, 0]]))
+        >>> both = keras.layers.Bidirectional(keras.layers.GRU(1, return_sequences=True))
+        >>> forward = pinned.carrying_outputs(both)(words).numpy()[0, :, 0]
+        >>> bool(forward[1] == forward[0] != 0)
+        True
+    """
     _CarryingOutputs.carry_outputs(layer)
     if type(layer) is keras.layers.Bidirectional:
         layer.__class__ = _CARRYING_OUTPUTS
@@ -134,7 +254,20 @@ def carrying_outputs(layer: Any) -> Any:
 
 
 def with_weights(layer: Any, weights: Any) -> Any:
-    """`weights=` of a layer's constructor: it takes these values once it is built."""
+    """The argument `weights=` of a layer's constructor.
+
+    Args:
+        layer: a layer that is not built yet.
+        weights: the arrays that it takes once it is built.
+
+    Returns:
+        That layer.
+
+    Examples:
+        >>> table = pinned.with_weights(keras.layers.Embedding(2, 1), [np.array([[5.0], [7.0]])])
+        >>> table(np.array([1])).numpy().item()
+        7.0
+    """
     build = layer.build
 
     @functools.wraps(build)
@@ -148,7 +281,20 @@ def with_weights(layer: Any, weights: Any) -> Any:
 
 
 def named_apart(outputs: Any) -> list[Any]:
-    """Outputs of one shared layer or model, each with a name of its own. Keras 3 reports their losses by name."""
+    """Gives each output of one shared layer or model a name of its own, so that Keras 3 reports each one's loss.
+
+    Args:
+        outputs: the symbolic outputs of a model that is about to be made.
+
+    Returns:
+        The outputs to use in their place.
+
+    Examples:
+        >>> pair = [keras.Input((2,)), keras.Input((2,))]
+        >>> twins = keras.Model(pair, pinned.named_apart([model(each) for each in pair]))
+        >>> len(set(twins.output_names))
+        2
+    """
     makers = [private.producer(each) for each in outputs]
     identity = keras.layers.Identity
     return [identity()(each) if maker in makers[:at] else each for at, (each, maker) in enumerate(zip(outputs, makers))]

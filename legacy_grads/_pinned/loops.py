@@ -220,5 +220,20 @@ def predict_generator(
     use_multiprocessing: bool = False,
     verbose: int = 0,
 ) -> Any:
-    """For any model, compiled or not."""
+    """`model.predict_generator`, for any model, compiled or not.
+
+    Args:
+        model: a model of Keras 3.
+        generator: a generator of batches, or a `Sequence`.
+        steps: the number of batches. A generator needs it.
+        workers: the threads that read a `Sequence` ahead.
+        max_queue_size, use_multiprocessing, verbose: accepted, with no effect.
+
+    Returns:
+        The predictions.
+
+    Examples:
+        >>> pinned.predict_generator(model, iter([x, 2 * x]), steps=2).tolist()
+        [[3.0], [6.0]]
+    """
     return predict(model, generator, None, steps, workers)

@@ -30,7 +30,19 @@ class _Added:
 
 
 def add_loss(model: Any, losses: Any, inputs: Any = None) -> None:
-    """`model.add_loss` with symbolic tensors. They count once the model is compiled by `pinned.compile`."""
+    """`model.add_loss` with a symbolic tensor. It counts once the model is compiled by `pinned.compile`.
+
+    Args:
+        model: a functional model, or a layer inside its `call`.
+        losses: a tensor, or a list of them.
+        inputs: accepted, with no effect.
+
+    Examples:
+        >>> pinned.add_loss(model, K.sum(model.output))
+        >>> pinned.compile(model, "sgd", "mse")
+        >>> float(model.evaluate(x, y, verbose=0))
+        7.0
+    """
     if isinstance(model, keras.Model) and not any(isinstance(each, tf.Tensor) for each in nest.flatten(losses)):
         vars(model).setdefault(_ADDED, _Added()).losses.extend(nest.flatten(losses))
     else:  # inside a call

@@ -22,7 +22,24 @@ keras = keras3.load()
 
 
 def loss(identifier: Any) -> Any:
-    """For `compile`: a name, a function, or a list or dict of them, averaged as Keras 2.2.4 did."""
+    """A loss for Keras's own `compile`, with the formula and the mean of Keras 2.2.4.
+
+    That mean leaves out masked steps and sample weights of zero.
+
+    Args:
+        identifier: the name of a loss, a function, or a list or dict of them.
+
+    Returns:
+        Loss objects, in the same structure.
+
+    Raises:
+        lg.Error: if Keras 2.2.4 had no loss of that name.
+
+    Examples:
+        >>> model.compile("sgd", pinned.loss("mse"))
+        >>> model.evaluate(x.repeat(2, 0), y.repeat(2, 0), sample_weight=np.array([1.0, 0.0]), verbose=0)
+        4.0
+    """
     return nest.map_leaves(lambda each: each if isinstance(each, Loss) else Loss(each), identifier)
 
 
@@ -101,39 +118,135 @@ def _awaited(value: Any) -> Any:
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class SGD(OldOptimizer, update_rules.SGD, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """SGD up to TF 2.10. With `rate_after_momentum=True` it is tf.train.MomentumOptimizer."""
+    """SGD as it was up to TF 2.10. With `rate_after_momentum=True` it is `tf.train.MomentumOptimizer`.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.SGD(like="keras2.2.4").lr.numpy())
+        0.01
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class RMSprop(OldOptimizer, update_rules.RMSprop, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """RMSprop up to TF 2.10, which adds epsilon outside the root."""
+    """RMSprop as it was up to TF 2.10, which adds epsilon outside the root.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.RMSprop(like="keras2.2.4").lr.numpy())
+        0.001
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adagrad(OldOptimizer, update_rules.Adagrad, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adagrad up to TF 2.10, which adds epsilon outside the root."""
+    """Adagrad as it was up to TF 2.10, which adds epsilon outside the root.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.Adagrad(like="keras2.2.4").lr.numpy())
+        0.01
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adadelta(OldOptimizer, update_rules.Adadelta, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adadelta up to TF 2.10."""
+    """Adadelta as it was up to TF 2.10.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.Adadelta(like="keras2.2.4").lr.numpy())
+        1.0
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adam(OldOptimizer, update_rules.Adam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adam of Keras 2, which adds up a table's repeated rows before it squares them."""
+    """Adam of Keras 2, which adds up an embedding's repeated rows before it squares them.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.Adam(like="keras2.2.4").lr.numpy())
+        0.001
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adamax(OldOptimizer, update_rules.Adamax, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adamax up to TF 2.10."""
+    """Adamax as it was up to TF 2.10.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.Adamax(like="keras2.2.4").lr.numpy())
+        0.002
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Nadam(OldOptimizer, update_rules.Nadam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Nadam up to TF 2.10, whose momentum warms up slowly."""
+    """Nadam as it was up to TF 2.10, whose momentum warms up slowly.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.Nadam(like="keras2.2.4").lr.numpy())
+        0.002
+    """
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Ftrl(OldOptimizer, update_rules.Ftrl, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Ftrl up to TF 2.10."""
+    """Ftrl as it was up to TF 2.10.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> print(pinned.Ftrl(like="tf1.15").lr.numpy())
+        0.001
+    """

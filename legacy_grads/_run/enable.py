@@ -17,8 +17,28 @@ _enabled: list[tuple[Version, Wish]] = []
 def enable_legacy(era: str = "tf1.15", *, keras: str | None = None) -> None:
     """Makes `import tensorflow` and `import keras` give the names and the numbers of an old stack.
 
-    Call it before either is imported. It holds for the rest of the process, and for its `multiprocessing` children.
-    It downloads nothing: `legacy-grads stack create keras2.2.4` puts the real old Keras in the cache.
+    It is `legacy-grads run` for a notebook. Call it before either is imported. It holds for the rest of the process,
+    and for its `multiprocessing` children. It downloads nothing: `legacy-grads stack create keras2.2.4` puts the real
+    old Keras in the cache.
+
+    Args:
+        era: the stack that your code was written for, as for `run --from`.
+        keras: the version of standalone Keras that `import keras` gives, such as "2.1.6". By default it is that of the
+            era.
+
+    Raises:
+        lg.Error: if TensorFlow or Keras is already imported, the process already has another era, or `tf-keras` is
+            missing.
+
+    Examples:
+        In a new process, without the set-up of the other examples:
+
+        >>> import legacy_grads as lg
+        >>> lg.enable_legacy("tf1.15")
+        >>> import tensorflow as tf
+        >>> with tf.Session() as session:
+        ...     float(session.run(tf.log(1.0)))
+        0.0
     """
     enable(era, Wish(keras, may_fetch=False))
 

@@ -27,14 +27,24 @@ class _SourceValues(Dict[str, ndarray]):
 
 
 class Gradients(Mapping[str, ndarray]):
-    """Dense gradients by name, in the order of `wrt` and then of the model.
+    """A mapping from each source's name to its gradient, a dense NumPy array. It prints as a table.
+
+    The order is that of `wrt`, and then that of the model. An unknown name raises a `KeyError` that lists the nearest.
 
     Attributes:
         target: the value that was differentiated.
-        runtime: where it was computed.
-        disconnected: the sources that the target does not depend on, each with the reason. They hold zeros.
+        runtime: where it was computed, as a `Runtime`.
+        disconnected: the sources that the target does not depend on, each with the reason. Their gradients are zeros.
         notes: whatever else qualifies the result, such as being a mean over batches.
-        source_values: each source's value in the same pass, by the same keys. It is empty without `with_values=True`.
+        source_values: each source's value in the same pass, by the same keys. It needs `with_values=True`.
+
+    Examples:
+        >>> gradients = lg.gradients(model, x, y)
+        >>> list(gradients), gradients.target, gradients.norms()["dense/bias"]
+        (['dense/kernel', 'dense/bias'], 4.0, 4.0)
+        >>> gradients.save("gradients.npz")
+        >>> lg.load("gradients.npz") == gradients
+        True
     """
 
     def __init__(

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Runtime:
-    """Where a gradient is taken: the mode, the two versions, and the backend that follows from the mode."""
+    """Says where a gradient is taken.
+
+    Attributes:
+        mode: "eager" or "graph".
+        tensorflow, keras: the two versions.
+        backend: "tape" or "graph", which follows from the mode.
+
+    Examples:
+        >>> runtime = lg.gradients(model, x, y).runtime
+        >>> runtime.mode, runtime.backend, runtime.tensorflow == tf.__version__
+        ('eager', 'tape', True)
+    """
 
     mode: str
     tensorflow: str

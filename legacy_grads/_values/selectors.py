@@ -35,25 +35,81 @@ class Output:
 
 
 def weights(*globs: str) -> Selector:
-    """The trainable weights, or those whose key or layer matches one of `globs`."""
+    """Selects weights as the sources of a gradient.
+
+    Args:
+        *globs: patterns such as "*/kernel", which match the key of a weight or its layer. With none, all trainable
+            weights are selected.
+
+    Returns:
+        What `wrt` takes.
+
+    Raises:
+        lg.Error: if a pattern is no string. One that matches nothing is an error when the gradient is taken.
+
+    Examples:
+        >>> list(lg.gradients(model, x, y, wrt=lg.weights("*/kernel")))
+        ['dense/kernel']
+    """
     return _selector("weights", globs)
 
 
 def inputs(*globs: str) -> Selector:
-    """The model's inputs, or those whose name matches one of `globs`."""
+    """Selects the model's inputs as the sources of a gradient.
+
+    Args:
+        *globs: patterns that match the names of inputs. With none, all are selected.
+
+    Returns:
+        What `wrt` takes.
+
+    Raises:
+        lg.Error: if a pattern is no string. One that matches nothing is an error when the gradient is taken.
+
+    Examples:
+        >>> lg.gradients(model, x, y, wrt=lg.inputs())["input"].tolist()
+        [[4.0, 4.0]]
+    """
     return _selector("inputs", globs)
 
 
 def layers(*globs: str) -> Selector:
-    """The outputs of all layers, or of those whose path matches one of `globs`."""
+    """Selects the outputs of layers as the sources of a gradient.
+
+    Args:
+        *globs: patterns such as "mixed*", which match the paths of layers, also in nested models. With none, all layers
+            are selected.
+
+    Returns:
+        What `wrt` takes.
+
+    Raises:
+        lg.Error: if a pattern is no string. One that matches nothing is an error when the gradient is taken.
+
+    Examples:
+        >>> lg.gradients(model, x, y, wrt=lg.layers("dense"))["dense/output"].tolist()
+        [[4.0]]
+    """
     return _selector("layers", globs)
 
 
 def output(index: Any = None, *, layer: Any = None, logits: bool = False) -> Output:
-    """The model's output, or that of `layer`.
+    """Selects the model's output, or that of a layer, as the target of a gradient.
 
-    `index` picks a class or unit on the last axis: one int, or one int for each row.
-    `logits` takes the value before the final activation.
+    Args:
+        index: a class or unit on the last axis: one int, or one int for each row. By default all are summed.
+        layer: a layer, its name or path, or the key of one of several outputs. By default it is the model's output.
+        logits: whether to take the value before the final activation.
+
+    Returns:
+        What `of` takes.
+
+    Raises:
+        lg.Error: if `index` is neither one int nor one for each row.
+
+    Examples:
+        >>> lg.gradients(model, x, of=lg.output(0))["dense/kernel"].tolist()
+        [[1.0], [2.0]]
     """
     if index is None:
         return Output(None, layer, bool(logits))
@@ -81,6 +137,13 @@ def tensor(name: str, index: Any = None) -> Output:
 
     Raises:
         lg.Error: if `name` is no string, or `index` no int.
+
+    Examples:
+        >>> with tf.Graph().as_default() as graph:
+        ...     _ = tf.square(tf.compat.v1.placeholder("float32", (None, 2), name="features"), name="squares")
+        >>> _ = tf.io.write_graph(graph, ".", "frozen.pb", as_text=False)
+        >>> lg.gradients(lg.load("frozen.pb"), x, of=lg.tensor("squares", 1), wrt="inputs")["features"].tolist()
+        [[0.0, 4.0]]
     """
     if not isinstance(name, str) or not name:
         raise RequestError(f'lg.tensor takes a name, as in lg.tensor("scores", 3), but got {name!r}.')

@@ -33,16 +33,31 @@ def connect(
     timeout: float | None = DEFAULT_TIMEOUT,
     verbose: bool = False,
 ) -> Connection:
-    """Loads a model in a worker process. This process needs no TensorFlow. Loading a model runs its code.
+    """Loads a model in another process, which may have another TensorFlow, and takes its gradients from here.
+
+    This process needs no TensorFlow. Loading a model runs its code.
 
     Args:
-        model: a saved model, "file.py:function" or "module:function".
-        side: comma-separated words: a stack or a Python's path, "eager" or "graph", and "keras2" or "keras3".
+        model: a model spec: a saved model, "file.py:function" or "module:function".
+        side: where it runs, as words with commas: a stack or the path of a Python, "eager" or "graph", and "keras2" or
+            "keras3".
         command: what starts the worker's Python, such as ["ssh", "host", "python"].
         custom_objects: the "file.py" or module that defines what a saved model needs.
         weights: the weights of a "model.json", or the checkpoint of a graph that is saved apart from it.
-        timeout: the seconds that any one answer may take; None for no limit.
+        timeout: the seconds that any one answer may take, or None for no limit.
         verbose: whether the worker's log goes to standard error.
+
+    Returns:
+        A `Connection`.
+
+    Raises:
+        lg.Error: if the side cannot start, or the model does not load there.
+
+    Examples:
+        >>> model.save("model.keras")
+        >>> with lg.connect("model.keras", "eager") as remote:
+        ...     remote.gradients(x, y)["dense/bias"].tolist()
+        [4.0]
     """
     parsed = Side.parse("" if side is None else side, command)
     source = ModelSource.checked(model, custom_objects, parsed, weights)
@@ -56,7 +71,15 @@ def connect(
 
 
 class Connection:
-    """What `connect` returns. Close it, or use it in a `with`."""
+    """A model in another process, as `lg.connect` returns it. Close it, or use it in a `with`.
+
+    Examples:
+        >>> model.save("model.keras")
+        >>> with lg.connect("model.keras") as remote:
+        ...     remote.set_weights({"dense/bias": np.float32([-2])})
+        ...     remote.gradients(x, y).target
+        0.0
+    """
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
@@ -70,6 +93,7 @@ class Connection:
         self.close()
 
     def close(self) -> None:
+        """Ends the worker."""
         self._worker.close()
 
     def gradients(self, x: Any = None, y: Any = None, **arguments: Any) -> Gradients:
@@ -88,6 +112,7 @@ class Connection:
         return self._answer(lambda worker: worker.ask(Subject.weight_names))
 
     def get_weights(self) -> list[ndarray]:
+        """The model's weights, as a list of arrays."""
         return list(self._answer(lambda worker: worker.ask(Subject.weights, with_states=False)).values())
 
     def set_weights(self, weights: Sequence[Any] | Mapping[str, Any]) -> None:

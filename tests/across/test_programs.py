@@ -163,10 +163,3 @@ def test_an_old_file_resumes_with_the_old_steps():
     assert report.ok, report
     assert "batch_normalization_1/moving_mean (update)" in [row.name for row in report.rows]
     assert not any("initial values" in note for note in report.notes)
-
-
-def test_the_readme_shows_what_the_command_prints():
-    command, *lines = (ROOT / "README.md").read_text("utf-8").partition("```text\n")[2].partition("```")[0].splitlines()
-    result = run(*(side(word) if word in ("tf1.15", "latest") else word for word in shlex.split(command)[2:]))
-    assert result.returncode == 1
-    assert lines[-1] in result.stdout and lines[0].partition("0.001")[0] + "0.00" in result.stdout

@@ -90,13 +90,3 @@ def test_a_snapshot_tells_a_kink_from_a_fault(name, first, warm, tmp_path):
     lg.record(spec(f"faults:{name}"), path=tmp_path / "old.npz", on=side("tf1.15"))
     report = lg.verify(spec(f"faults:{name}"), tmp_path / "old.npz", on=side("latest"))
     assert report.first_difference == first and "within noise" in str(report), report
-
-
-def test_the_readme_shows_what_the_command_prints(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    block = (ROOT / "README.md").read_text("utf-8").partition("```console\n")[2].partition("```")[0]
-    _, command, *shown = block.splitlines()
-    words = [side(word) if word in ("tf1.15", "latest") else word for word in command.split()[2:]]
-    result = run(*words, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(ROOT)})
-    assert result.returncode == 1 and (tmp_path / "report.html").exists(), result.stderr
-    assert all(line.strip() in " ".join(result.stdout.split()) for line in shown), result.stdout

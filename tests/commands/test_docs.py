@@ -10,6 +10,7 @@ import pytest
 from legacy_grads._values.stacks import STACKS
 
 from ..conftest import ROOT
+from . import api_examples
 from .conftest import needs_both, run
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -50,6 +51,15 @@ def test_commands(script, folder):
             continue
         assert (result.returncode, result.stderr) == (0, ""), result.stdout
         assert re.search(r'conv/output  \(8, 14, 14, 8\)|OK: all|"ok": true|Recorded in|latest-keras2 ', result.stdout)
+
+
+@needs_both
+@pytest.mark.parametrize("is_set_up", [True, False], ids=["after the set-up", "in a new process"])
+@pytest.mark.slow
+def test_the_examples_of_the_api(is_set_up):
+    names = [name for name in api_examples.EXAMPLES if (name != api_examples.WITHOUT_SET_UP) == is_set_up]
+    result = subprocess.run([sys.executable, api_examples.__file__, *names], capture_output=True, text=True)
+    assert names and result.returncode == 0, result.stdout[-6000:] + result.stderr[-1000:]
 
 
 def test_the_stacks_page_follows_the_table():

@@ -30,7 +30,7 @@ class Objective:
     terms: list[Term]
     sources: dict[str, Any]  # variables and tensors
     # Keras may take a cross-entropy from the logits, past the probabilities. For each source skipped that way:
-    # the output that it equals. `corrections` builds, for each term, what restores the gradient by those outputs.
+    # the output that it equals. `corrections` builds, for each term, what restores those outputs' gradients.
     bypassed: dict[str, Any] = field(default_factory=dict)
     corrections: Callable[[], list[Any]] = list
     scale: Any = None
@@ -65,7 +65,7 @@ class Outcome(NamedTuple):
     """One chunk's result: as tensors, and then as arrays."""
 
     terms: list[Term]
-    gradients: list[dict[str, Any]]  # of each term, by the sources that it depends on
+    gradients: list[dict[str, Any]]  # of each term, with respect to the sources that it depends on
     zeros: dict[str, Any]
     probes: dict[str, Any]
     values: dict[str, Any]  # of the sources, if they were asked for
@@ -138,7 +138,7 @@ def scaled(objective: Objective, value: Any) -> Any:
 def by_key(
     gradients_of: Callable[[Any, list[Any]], Sequence[Any]], target: Any, sources: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Dense gradients by the sources that the target depends on."""
+    """Dense gradients with respect to the sources that the target depends on."""
     keys = [key for key, source in sources.items() if source.dtype.is_floating]
     found = gradients_of(target, [sources[key] for key in keys]) if keys else []
     return {key: tf.convert_to_tensor(gradient) for key, gradient in zip(keys, found) if gradient is not None}

@@ -1,4 +1,4 @@
-"""What to do about a name or an attribute that has no home on the newest stack."""
+"""What to do about a name or an attribute that is gone from the newest stack."""
 
 from __future__ import annotations
 

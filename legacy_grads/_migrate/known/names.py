@@ -114,7 +114,7 @@ def is_there(name: Name) -> bool:
 
 
 def is_gone(name: Name) -> bool:
-    """Whether it is known to fail on the newest stack, and has no home. A name that no old stack had is not."""
+    """Whether it is known to fail on the newest stack, and has not just moved. A name that no old stack had is not."""
     if name.is_in("keras"):
         old = next("keras" + rest for root in _ROOTS for rest in [rest_of(name.spelled, root)] if rest is not None)
         is_known = fates.nearest(name.path, fates.KERAS_GONE) or fates.nearest(old, fates.KERAS_MOVED)

@@ -1,4 +1,4 @@
-"""Sees each call for gradients, by a tape or by `tf.gradients`."""
+"""Sees each request for gradients, from a tape or from `tf.gradients`."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class Derivations:
 
     def key_of(self, source: Any) -> str | None:
         """A variable that came into being unseen, as one of a SavedModel does, is known from here on."""
-        # An optimizer of tf.train asks for the gradient by a reference variable's tensor.
+        # An optimizer of tf.train asks for the gradient with respect to a reference variable's tensor.
         tracked = self._variables.by_handle(handle_of(source) if is_variable(source) else source)
         if tracked is None and is_variable(source) and not in_graph.is_session_code():
             tracked = self._variables.add(source)

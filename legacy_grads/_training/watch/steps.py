@@ -24,7 +24,7 @@ from . import callers
 from .patching import Depth
 from .variables import Tracked, Variables
 
-INPUT = "input "  # begins the key of a gradient by something that is no variable
+INPUT = "input "  # begins the key of a gradient with respect to something that is no variable
 _MOST_LOOSE_ARRAYS = 16
 _NUMBERS = re.compile("^(float|u?int|bool)")
 
@@ -69,7 +69,7 @@ class Taken:
 
     @property
     def gradients(self) -> dict[str, ndarray]:
-        """Those by inputs count only where there are no others: else they are part of a loss, as a penalty is."""
+        """Input gradients count only where there are no others: else they are part of a loss, as a penalty is."""
         summed: dict[str, ndarray] = {}
         for derivation in self.derivations:
             for key, gradient in derivation.gradients.items():
@@ -228,7 +228,7 @@ class Steps:
     def returning(self, returned: list[ndarray]) -> list[ndarray]:
         """For a call that gives gradients and updates nothing. Returns what the program is given in their place.
 
-        Gradients by weights may be followed by assignments, so their step stays open.
+        Gradients with respect to weights may be followed by assignments, so their step stays open.
         """
         step = self.current
         assert step is not None
