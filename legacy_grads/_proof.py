@@ -192,7 +192,8 @@ def run_parity(
     if training.applies_to(*models):
         return training_api.parity(old, new, training.steps, options)
     worker = {"custom_objects": old.custom_objects, "timeout": old.timeout, "verbose": old.verbose}
-    return live.run_parity(models, (old.side, new.side), arguments, options, data=data, weights=weights, **worker)
+    sides, pool = (old.side, new.side), places[0].pool
+    return live.run_parity(models, sides, arguments, options, data=data, weights=weights, pool=pool, **worker)
 
 
 def run_record(

@@ -19,15 +19,16 @@ class Bar:
         if self._display is None:
             if not (sys.stderr and sys.stderr.isatty()):
                 return
-            self._start()
-        self._display.update(self._task, completed=done, total=total, unit=unit)
+            self._start(is_measured=total is not None)
+        count = f"{int(done)}/{'?' if total is None else int(total)} {unit}"
+        self._display.update(self._task, completed=done if total else 0, total=total, count=count)
         self._display.refresh()
 
-    def _start(self) -> None:
+    def _start(self, *, is_measured: bool) -> None:
         from rich import progress  # late: a worker has no rich, and sends its progress to its caller
         from rich.console import Console
 
-        columns = ("Gradients", progress.BarColumn(), progress.MofNCompleteColumn(), "{task.fields[unit]}")
+        columns = ("Gradients", progress.BarColumn(), "{task.fields[count]}")
         self._display = progress.Progress(
             *columns,
             progress.TimeRemainingColumn(),
@@ -37,7 +38,7 @@ class Bar:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._task = self._display.add_task("", total=None, unit="")
+        self._task = self._display.add_task("", start=is_measured, count="")  # one that is not started pulses
         self._display.start()
 
     def close(self) -> None:

@@ -23,6 +23,11 @@ def is_keras_chosen() -> bool:
     return any(side.keras for side in _entered)
 
 
+def has_changed_sides() -> bool:
+    """A process can be only the side that it entered first."""
+    return len(_entered) > 1
+
+
 def has_tf_keras() -> bool:
     return importlib.util.find_spec("tf_keras") is not None
 

@@ -9,13 +9,12 @@ from typing import Any, Sequence
 from .._values.data_files import read_data
 from .._values.files import Path
 from .._values.side import Side
-from .._worker.client import Worker
 from .._worker.opening import ModelSource, open_models
 from . import scope
 from .comparison import Comparison
 from .keras_loader import what_keras_would_do
 from .options import Options
-from .probes.service import ParityService
+from .pool import Pool
 from .report import Report
 from .sides import LiveSide
 
@@ -33,6 +32,7 @@ def run_parity(
     weights: Sequence[Path | None] = (None, None),
     timeout: float | None,
     verbose: bool = False,
+    pool: Pool | None = None,
 ) -> Report:
     sources = [
         ModelSource.checked(models[0] if model is None else model, custom_objects, side, its_weights)
@@ -40,9 +40,8 @@ def run_parity(
     ]
     named = None if data is None else read_data(data)
     with contextlib.ExitStack() as stack:
-        workers = [
-            stack.enter_context(Worker(side, service=ParityService, verbose=verbose, timeout=timeout)) for side in sides
-        ]
+        pool = pool or stack.enter_context(Pool())
+        workers = [stack.enter_context(pool.worker(side, verbose=verbose, timeout=timeout)) for side in sides]
         options.progress("Building the model on both sides")
         delivered = open_models(workers, sources, arguments)
         old = LiveSide(workers[0], arguments, data, named, _ENTRIES_PER_TENSOR)

@@ -12,7 +12,6 @@ from .._values.files import Path, require_writable
 from .._values.gradients import Gradients
 from .._values.names import listed
 from .._values.side import DEFAULT_TIMEOUT, Side
-from .._worker.client import Worker
 from .._worker.opening import ModelSource, open_models
 from .._worker.peer import Peer
 from .._worker.subjects import DATA
@@ -20,8 +19,8 @@ from ..errors import RequestError
 from . import scope, snapshot
 from .comparison import Comparison
 from .options import Options
+from .pool import Pool
 from .probes.local import local_model
-from .probes.service import ParityService
 from .probes.subjects import ComparedSubject
 from .records import IN_CODE, SharedData
 from .report import Report
@@ -36,6 +35,7 @@ class WorkerOptions(NamedTuple):
     timeout: float | None = DEFAULT_TIMEOUT
     verbose: bool = False
     weights: Path | None = None
+    pool: Pool | None = None  # workers that stay for the next model
 
 
 def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | None, place: WorkerOptions) -> Gradients:
@@ -78,7 +78,9 @@ def _opened(model: Any, arguments: Mapping[str, Any], place: WorkerOptions, *, t
     if isinstance(model, (str, os.PathLike)) or place.side is not None:
         side = Side.parse("" if place.side is None else place.side)
         source = ModelSource.checked(model, place.custom_objects, side, place.weights)
-        with Worker(side, service=ParityService, verbose=place.verbose, timeout=place.timeout) as worker:
+        with contextlib.ExitStack() as stack:
+            pool = place.pool or stack.enter_context(Pool())
+            worker = stack.enter_context(pool.worker(side, verbose=place.verbose, timeout=place.timeout))
             open_models([worker], [source], arguments)
             yield worker
     else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .report_contents import Contents, Row
 from .report_html import page_of
-from .report_text import text_of, verdict_of
+from .report_text import coverage_of, result_of, text_of, verdict_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +59,12 @@ class Report(Contents):
     def to_html(self) -> str:
         """The report as one page that needs no other file, with the error plotted by layer."""
         return page_of(self)
+
+    def _result(self) -> str:
+        return result_of(self)
+
+    def _coverage(self) -> str:
+        return coverage_of(self)
 
     def __bool__(self) -> bool:
         return self.ok

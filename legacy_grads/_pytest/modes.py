@@ -14,11 +14,12 @@ import threading
 from typing import IO, Any, NoReturn
 
 import pytest
-from _pytest.runner import runtestprotocol
+from _pytest.reports import TestReport
+from _pytest.runner import CallInfo, runtestprotocol
 
 from .._keras.process import set_mode
 from .._tensorflow.core import process_mode
-from . import summary
+from . import by_version, summary
 
 MODES = ("eager", "graph")
 PARAMETER = "_gradient_mode"
@@ -47,9 +48,9 @@ class _InParent:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports = self._reports(item, mode)
         # The test before may have left fixtures standing for this one.
-        left = pytest.CallInfo.from_call(lambda: item.session._setupstate.teardown_exact(nextitem), "teardown")
+        left = CallInfo.from_call(lambda: by_version.tear_down(item.session, nextitem), "teardown")
         if left.excinfo is not None:
-            reports[-1] = pytest.TestReport.from_item_and_call(item, left)
+            reports[-1] = TestReport.from_item_and_call(item, left)
         for report in reports:
             report.user_properties.append((summary.MODE, mode))
             item.ihook.pytest_runtest_logreport(report=report)
@@ -61,7 +62,7 @@ class _InParent:
             pytest.fail("both_modes cannot run a unittest.TestCase. Make this a plain pytest test.", pytrace=False)
 
     def _reports(self, item: Any, mode: str) -> list[Any]:
-        key = str(item.path), mode
+        key = str(by_version.file_of(item)), mode
         self._close(keep=key[0])
         if key not in self._children:
             self._children[key] = _Child(item.config, *key)
@@ -79,9 +80,7 @@ class _InParent:
             f"The process for {mode} mode ended without a result. Its log ends:\n{self._children.pop(key).close()}"
         )
         phases: list[Any] = [("passed", None, "setup"), ("failed", failure, "call"), ("passed", None, "teardown")]
-        return [
-            pytest.TestReport(item.nodeid, item.location, dict.fromkeys(item.keywords, 1), *phase) for phase in phases
-        ]
+        return [TestReport(item.nodeid, item.location, dict.fromkeys(item.keywords, 1), *phase) for phase in phases]
 
     def _close(self, keep: str | None = None) -> None:
         for key in [key for key in self._children if key[0] != keep]:
@@ -102,7 +101,7 @@ class _Child:
     def __init__(self, config: Any, file: str, mode: str) -> None:
         self._folder = tempfile.mkdtemp(prefix="legacy-grads-")
         self._log = open(os.path.join(self._folder, "log"), "w+", errors="replace")  # noqa: SIM115
-        arguments = [*map(str, config.invocation_params.args), f"--rootdir={config.rootpath}"]
+        arguments = [*map(str, config.invocation_params.args), f"--rootdir={by_version.root_of(config)}"]
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, json.dumps(sys.path), mode, file, self._folder, *arguments],
             stdin=subprocess.PIPE,
@@ -193,5 +192,5 @@ class _InChild:
             found = [config.hook.pytest_report_to_serializable(config=config, report=each) for each in reports]
             print(json.dumps(found, default=str), file=self._replies, flush=True)
         with contextlib.suppress(Exception):  # the results are in, and no test is left to carry an error
-            session._setupstate.teardown_exact(None)
+            by_version.tear_down(session, None)
         os._exit(0)  # before other plugins write this run's results over the parent's

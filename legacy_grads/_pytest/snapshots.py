@@ -14,7 +14,7 @@ from .._parity.tensor_by_tensor import compare
 from .._proof import record, verify
 from .._values.gradients import Gradients, load_gradients
 from ..errors import RequestError
-from . import summary
+from . import by_version, summary
 
 _FOLDER = "__gradients__"
 _LONGEST_NAME = 100
@@ -79,5 +79,5 @@ class GradientSnapshot:
         stem = re.sub(r"[^\w.\[\]-]", "_", whole, flags=re.ASCII)[:_LONGEST_NAME]
         if stem != whole:  # or two tests could share a file
             stem += "-" + hashlib.sha256(whole.encode()).hexdigest()[:8]
-        file = pathlib.Path(self._item.path)
+        file = by_version.file_of(self._item)
         return file.parent / _FOLDER / file.stem / f"{stem}.npz"

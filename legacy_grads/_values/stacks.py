@@ -11,6 +11,15 @@ class Stack(NamedTuple):
     packages: tuple[str, ...]
     keras: str
     tensorflow: str | None  # major.minor; None follows the newest release
+    arm_systems: tuple[str, ...] = ("linux", "darwin")  # where this TensorFlow was built for an ARM processor
+
+    def packages_for(self, system: str, machine: str) -> tuple[str, ...] | None:
+        """By `sys.platform` and `platform.machine()`. None if this TensorFlow was never built for them."""
+        if not machine.lower().startswith(("arm", "aarch")):
+            return self.packages
+        if system not in self.arm_systems:
+            return None
+        return tuple(each.replace("tensorflow-cpu", "tensorflow") for each in self.packages)  # that is for x86 alone
 
 
 STACKS = (
@@ -20,9 +29,10 @@ STACKS = (
         ("tensorflow==1.15.5", "keras==2.2.4", "protobuf<3.21", "h5py<3"),
         "standalone 2.2.4, and tf.keras",
         "1.15",
+        (),
     ),
-    Stack("tf2.2", "3.8", ("tensorflow==2.2.3", "protobuf<3.21", "setuptools"), "tf.keras", "2.2"),
-    Stack("tf2.10", "3.9", ("tensorflow-cpu==2.10.1", "numpy<2"), "tf.keras", "2.10"),
+    Stack("tf2.2", "3.8", ("tensorflow==2.2.3", "protobuf<3.21", "setuptools"), "tf.keras", "2.2", ()),
+    Stack("tf2.10", "3.9", ("tensorflow-cpu==2.10.1", "numpy<2"), "tf.keras", "2.10", ("linux",)),
     Stack("tf2.15", "3.11", ("tensorflow-cpu==2.15.1",), "tf.keras, the last Keras 2", "2.15"),
     Stack("latest-keras2", "3.11", ("tensorflow", "tf-keras"), "tf_keras, and Keras 3", None),
     Stack("latest", "3.11+", ("tensorflow",), "Keras 3 alone", None),

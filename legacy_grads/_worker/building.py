@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -29,6 +30,7 @@ def create(name: str, python: str | None, progress: Progress) -> bool:
     progress(f"Looking for Python {stack.python}", "")
     if python is not None and not pythons.suits(python, stack.python):
         raise StackError(f"{python!r} is not a working Python {stack.python}, which {name} needs. Name one that is.")
+    stack = stack._replace(packages=_packages(stack, python))
     python = python or pythons.find(stack.python)
     if python is None and not shutil.which("micromamba"):
         version = stack.python.rstrip("+")
@@ -46,6 +48,24 @@ def create(name: str, python: str | None, progress: Progress) -> bool:
             shutil.rmtree(folder, ignore_errors=True)
             raise
     return True
+
+
+def _packages(stack: Stack, python: str | None) -> tuple[str, ...]:
+    """A Python that the user names may be one for x86, which an ARM machine emulates."""
+    system, machine = (sys.platform, platform.machine()) if python is None else pythons.platform_of(python)
+    packages = stack.packages_for(system, machine)
+    if packages is None:
+        image = f"legacy-grads-{stack.name}"
+        recipe = f"FROM python:{stack.python}-slim\\nRUN pip install " + " ".join(
+            f'"{each}"' for each in stack.packages
+        )
+        raise StackError(
+            f"{stack.name} cannot be built here: TensorFlow {stack.tensorflow} has no package for {machine} on "
+            f"{'macOS' if system == 'darwin' else system}. Run it in an x86 container, and name that as the side:\n"
+            f"  printf '{recipe}' | docker build --platform linux/amd64 -t {image} -\n"
+            f'  legacy-grads parity MODEL --old "docker run --rm -i --platform linux/amd64 {image} python"'
+        )
+    return packages
 
 
 def remove(name: str, progress: Progress) -> bool:

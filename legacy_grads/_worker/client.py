@@ -88,6 +88,11 @@ class Worker(Peer):
             raise getattr(errors, reply["error"], errors.Error)(where + reply["message"])
         return reply["result"]
 
+    def drop_answer(self) -> None:
+        """Waits for an answer that nobody has fetched, as when the other side failed first."""
+        if self._exchange is not None:
+            self._reply()
+
     def _reply(self) -> Any:
         exchange, self._exchange = self._exchange, None
         assert exchange is not None

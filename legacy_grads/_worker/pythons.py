@@ -32,6 +32,13 @@ def suits(python: str, wanted: str) -> bool:
     return version >= release(wanted) if wanted.endswith("+") else version == release(wanted)
 
 
+def platform_of(python: str) -> tuple[str, str]:
+    """Its `sys.platform` and its `platform.machine()`."""
+    answer = _output(python, "-E", "-c", "import platform, sys; print(sys.platform, platform.machine())")
+    system, _, machine = answer.partition(" ")
+    return system, machine
+
+
 def _candidates(version: str) -> Iterator[str]:
     for folder in os.get_exec_path():
         yield from filter(None, (shutil.which(name, path=folder) for name in (f"python{version}", "python3", "python")))

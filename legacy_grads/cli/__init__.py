@@ -11,6 +11,7 @@ from typing import NoReturn, Sequence
 
 import click
 
+from .. import __version__
 from ..errors import Error
 from . import _failures
 from ._doctor import doctor
@@ -29,7 +30,7 @@ __all__ = ["main"]
     commands=[gradients, parity, record, verify, run, scan, migrate, stack, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="legacy-grads")
+@click.version_option(__version__)
 @click.pass_context
 def _command(context: click.Context) -> None:
     """Gradients on every TensorFlow from 1.15 to today, and proof that two of them agree."""

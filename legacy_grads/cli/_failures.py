@@ -17,16 +17,16 @@ class Group(click.Group):
     """Steps in before click's `main`, which gives a closed pipe the exit status 1, our word for a difference."""
 
     def make_context(self, *arguments: Any, **options: Any) -> click.Context:
-        with _explained():
+        with explained():
             return super().make_context(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _explained():
+        with explained():
             return super().invoke(ctx)
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except (Error, click.ClickException, click.Abort, click.exceptions.Exit):

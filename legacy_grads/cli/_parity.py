@@ -1,45 +1,76 @@
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import _options
+from .._values import model_folders
+from .._values.side import Side
+from ..errors import RequestError
+from . import _many, _options
 
 if TYPE_CHECKING:
+    from .._parity.options import Progress
+    from .._parity.pool import Pool
+    from .._parity.report import Report
     from .._training.api import Training
 
 
-@click.command()
-@click.argument("model")
+@click.command(cls=_many.Command)
+@click.argument("model", metavar="MODEL...")
 @_options.steps
 @click.option("--old", metavar="SIDE", help=f"{_options.SIDE_HELP}  [default: graph]")
 @click.option("--new", metavar="SIDE", help="The other side.  [default: eager]")
-@click.option("--new-model", metavar="MODEL", help="The new side's model, where that is a rewrite.")
+@click.option(
+    "--new-model", metavar="MODEL", help="The new side's model, where that is a rewrite; or a folder of them."
+)
 @_options.data
 @_options.request
 @_options.comparison
+@_many.junit
 @_options.worker
 def parity(
     model: str,
+    more: tuple[str, ...],
     old: str | None,
     new: str | None,
     new_model: str | None,
     data: str | None,
     arguments: dict[str, Any],
     reporting: _options.ReportOptions,
+    junit: str | None,
     steps: Training,
     **worker: Any,
 ) -> int:
     """Compare the training of a program, or the gradients of a model, on two sides.
 
     MODEL is a program, train.py, whose ARGS follow `--`; or a saved model, file.py:function or module:function.
+    Several models, or a folder of them, end in one table.
     """
     from .._parity.record_and_verify import WorkerOptions
     from .._proof import run_parity
 
-    with _options.progress(worker["verbose"]) as progress:
+    for side in filter(None, (old, new)):  # a wrong one is said once, and not for each model
+        Side.parse(side)
+    selection = _with_rewrites(_many.selected([model, *more]), new_model)
+    _many.require_output(junit, selection, data, worker["custom_objects"], worker["weights"])
+
+    def compare(model: _many.Model, pool: Pool, progress: Progress) -> Report:
+        places = [WorkerOptions(side, pool=pool, **worker) for side in (old, new)]
         options = reporting.options._replace(progress=progress)
-        places = [WorkerOptions(side, **worker) for side in (old, new)]
-        report = run_parity((model, new_model), places, arguments, data, steps, options)
-    return reporting.show(report)
+        return run_parity((model.spec, model.partner), places, dict(arguments), data, steps, options)
+
+    return _many.compare_each(selection, compare, reporting, junit, worker)
+
+
+def _with_rewrites(selection: _many.Selection, new_model: str | None) -> _many.Selection:
+    if new_model is None:
+        return selection
+    if not model_folders.holds_many(new_model):
+        if selection.is_many:
+            raise RequestError("With several models, --new-model is a folder that holds each under the same name.")
+        return _many.paired(selection, lambda _: new_model)
+    rewrites = _many.paired(_many.selected([new_model]), lambda model: model.spec)
+    paths = {each.name: each.spec for each in rewrites.models}
+    return _many.paired(selection, lambda model: paths.get(model.name, os.path.join(new_model, model.name)))

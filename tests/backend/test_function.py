@@ -178,3 +178,9 @@ def test_a_sequential_from_before_the_import(ours):
         pytest.skip("only Keras 3 builds a Sequential again at each add")
     done = subprocess.run([sys.executable, "-c", LATE_IMPORT], capture_output=True, text=True, cwd=ROOT)
     assert done.stdout.strip() == "[[4.]]", done.stderr
+
+
+def test_an_assignment_follows_the_outputs_on_every_version(f):
+    total, x = K.variable([1.0, 2.0]), K.placeholder((2,))
+    run = K.function([x], [K.sum(x * total)], updates=[(total, x * total)])
+    assert [run([np.array([2.0, 3.0], "float32")])[0] for _ in range(2)] == [8, 22]

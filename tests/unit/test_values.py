@@ -12,7 +12,7 @@ from hypothesis.extra import numpy as hnp
 import legacy_grads as lg
 from legacy_grads._engine.streams import MOST_BATCHES_WITHOUT_STEPS, batches
 from legacy_grads._tensorflow.core import require_supported
-from legacy_grads._worker import protocol
+from legacy_grads._worker import building, environments, protocol
 
 from ..conftest import ROOT
 
@@ -144,3 +144,26 @@ def test_a_message_crosses_the_wire_unchanged(message):
     assert repr(protocol.receive(io.BytesIO(stream.getvalue()))) == repr(message)
     with pytest.raises(EOFError):
         protocol.receive(io.BytesIO(stream.getvalue()[:-1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "system", "machine", "first"),
+    [
+        ("tf2.15", "linux", "x86_64", "tensorflow-cpu==2.15.1"),
+        ("tf2.15", "linux", "aarch64", "tensorflow==2.15.1"),
+        ("tf2.15", "darwin", "arm64", "tensorflow==2.15.1"),
+        ("tf2.10", "linux", "aarch64", "tensorflow==2.10.1"),
+        ("tf2.10", "darwin", "arm64", None),
+        ("tf1.15", "linux", "aarch64", None),
+    ],
+)
+def test_the_packages_of_a_stack_follow_the_processor(name, system, machine, first):
+    packages = environments.stack_named(name).packages_for(system, machine)
+    assert (packages and packages[0]) == first
+
+
+def test_a_stack_that_arm_lacks_points_to_a_container(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEGACY_GRADS_CACHE", str(tmp_path))
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    with pytest.raises(lg.Error, match=r'(?s)no package for aarch64.*python:3.7-slim.*--old "docker run .*amd64'):
+        building.create("tf1.15", None, lambda step, line: None)

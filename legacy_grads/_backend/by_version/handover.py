@@ -9,6 +9,7 @@ from typing import Any, Callable
 from ..._keras.families import family_of_class
 from ..._tensorflow.core import internal, load, process_mode, release, tf
 from ...errors import StackError
+from . import graph_function
 
 _FIRST_WITH_KERAS_TENSORS = (2, 4)
 
@@ -57,6 +58,8 @@ def keras_graph() -> Any:
 
 def _function(inputs: Any, outputs: Any, updates: Any = None, **options: Any) -> Any:
     """The stock one takes no 0 or 1 for the learning phase."""
+    if not hasattr(internal("keras.backend"), "EagerExecutionFunction"):
+        return graph_function.function(inputs, outputs, updates, **options)
     run, feeds = internal("keras.backend").function(inputs, outputs, updates, **options), tf.nest.flatten(inputs)
     return lambda values: run(
         [bool(x) if isinstance(x, int) and feed.dtype == tf.bool else x for feed, x in zip(feeds, values)]

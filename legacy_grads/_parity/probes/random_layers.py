@@ -21,6 +21,12 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import load, release
 from ...errors import ModelError
 
+_SEEN: dict[int, Any] = {}  # the layers that have been looked at
+
+
+def forget_layers() -> None:
+    _SEEN.clear()
+
 
 def seed_everything() -> None:
     """Makes a spec's initial weights, and so its report, the same in every run."""
@@ -63,12 +69,10 @@ def _no_dropout(name: str, turned_off: set[str]) -> Any:
 
 
 def _quieting(call: Any, turned_off: set[str]) -> Any:
-    seen: dict[int, Any] = {}
-
     def hook(layer: Any, *args: Any, **kwargs: Any) -> Any:
-        if id(layer) not in seen:
+        if id(layer) not in _SEEN:
             for each in LayerTree(layer).layers:
-                seen[id(each)] = each
+                _SEEN[id(each)] = each
                 changes = _quiet_attributes(each)
                 if changes:
                     vars(each).update(changes)

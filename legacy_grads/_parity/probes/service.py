@@ -14,9 +14,10 @@ from ..._loading.saved_models import inspect_file
 from ..._values.model_files import is_hdf5
 from ..._worker import specs
 from ..._worker.service import Service
-from ...errors import FileError
+from ...errors import FileError, StackError
 from ..records import Outline
 from . import devices, random_layers
+from .baseline import Baseline
 from .subjects import ComparedSubject, compared_subject
 
 
@@ -29,6 +30,7 @@ class ParityService(Service):
         self._supplied_lambdas: set[str] = set()
         self._is_exact: bool | None = None  # None until a model is opened
         self._turned_off: set[str] = set()
+        self._baseline: Baseline | None = None
 
     def answer(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """An op with no deterministic kernel fails. The request is then tried again with any kernel."""
@@ -45,14 +47,25 @@ class ParityService(Service):
     def open(
         self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None = None
     ) -> None:
+        if process.has_changed_sides():
+            raise StackError("This worker has opened a model with another Keras.")
+        if self._baseline is not None:
+            self._baseline.restore()
         self._forget()
         if self._is_exact is None:
             devices.make_exact()
             self._is_exact = True
         random_layers.seed_everything()
         self._turned_off = random_layers.turn_off_random_layers()
+        self._baseline = self._baseline or Baseline()
         with graphs.repeatable(self._turned_off):
             self._subject = compared_subject(self._opened(spec, custom_objects, weights), arguments)
+
+    def is_reusable(self) -> bool:
+        """Whether the next model would fare here as in a new worker."""
+        if process.has_changed_sides() or self._is_exact is False:
+            return False
+        return self._baseline is None or self._baseline.holds()
 
     def _opened(self, spec: str, custom_objects: str | None, weights: str | None) -> dict[str, Any]:
         """A Lambda layer runs the file's own function wherever it can. Else a wrong one would agree with itself."""
@@ -94,7 +107,8 @@ class ParityService(Service):
 
     def _forget(self) -> None:
         """Makes room for another model."""
-        if type(self._subject) is not ComparedSubject:
+        if self._baseline is not None:  # a model that failed to open may have left layers too
             self._subject = ComparedSubject()
             self._turned_off.clear()
+            random_layers.forget_layers()
             process.runnable_keras().backend.clear_session()
