@@ -219,6 +219,7 @@ def between(session):
     keras = "keras3" if "keras3" in session.name else "tf.keras"
     engine(session, keras, "eager", "core")
     backend(session, keras, "eager")
+    session.run("legacy-grads", "doctor")
 
 
 for name, (python, *_) in BETWEEN.items():

@@ -96,13 +96,3 @@ class Service:
 
     def call(self, arguments: Mapping[str, Any], is_stream: bool) -> Gradients:
         return self._subject.call({**arguments, "x": self._callers_batches} if is_stream else arguments)
-
-    def absent_keras(self) -> dict[str, str]:
-        return process.absent_keras()
-
-    def self_check(self) -> tuple[str, bool]:
-        """The Keras that can run here, and whether a linear model's loss gradient comes out as by hand."""
-        keras = process.runnable_keras()
-        model = keras.Sequential([keras.layers.Dense(1, use_bias=False, kernel_initializer="ones")])
-        found = api.gradients(model, [[1.0, 2.0]], [0.0], loss="mse")
-        return found.runtime.keras, found.to_list()[0].ravel().tolist() == [6.0, 12.0]

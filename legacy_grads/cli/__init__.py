@@ -27,7 +27,7 @@ __all__ = ["main"]
 
 @click.group(
     cls=_failures.Group,
-    commands=[gradients, parity, record, verify, run, scan, migrate, stack, doctor],
+    commands={each.name: each for each in (gradients, parity, record, verify, run, scan, migrate, stack, doctor)},
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

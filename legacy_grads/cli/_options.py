@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from .._values.selectors import Output, Selector
 
 Command = Callable[..., Any]
-SIDE_HELP = "A stack, a Python or a command; eager or graph; keras2, keras3, keras2.1.6...; run. Join with commas."
+SIDE_HELP = (
+    "Where it runs, in words joined by commas: a stack such as tf1.15, or a Python or a command that starts one; "
+    "eager or graph; keras2, keras3 or a version such as keras2.1.6; run."
+)
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
 timeout = click.option(
@@ -28,7 +31,7 @@ timeout = click.option(
     default=DEFAULT_TIMEOUT,
     callback=lambda context, option, value: value or None,
     metavar="SECONDS",
-    help=f"For any one step of a side; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
+    help=f"The longest that any one step may take; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
 )
 side = click.option("--on", "side", default="", metavar="SIDE", help=SIDE_HELP)
 
@@ -78,7 +81,7 @@ def worker(command: Command) -> Command:
     """Gives the command `custom_objects`, `weights`, `timeout` and `verbose`."""
     return _with(
         command,
-        click.option("--custom-objects", metavar="FILE.py", help="Defines what a saved model needs."),
+        click.option("--custom-objects", metavar="FILE.py", help="Defines the saved model's custom objects."),
         click.option("--weights", metavar="FILE", help="The weights of a model.json, or the checkpoint of a graph."),
         timeout,
         verbose,
@@ -101,17 +104,19 @@ def request(command: Command) -> Command:
         click.option(
             "--of",
             metavar="TARGET",
-            help="loss, output[:INDEX], logits[:INDEX], layer:NAME[:INDEX] or tensor:NAME[:INDEX].",
+            help="To differentiate: loss, output[:INDEX], logits[:INDEX], layer:NAME[:INDEX] or tensor:NAME[:INDEX].",
         ),
         click.option(
             "--wrt",
             metavar="SOURCE",
             multiple=True,
-            help="weights, inputs or layers, each with an optional :GLOB; or tensor:NAME.",
+            help="With respect to what: weights[:GLOB], inputs[:GLOB], layers[:GLOB] or tensor:NAME.",
         ),
         click.option("--loss", metavar="NAME", help="A Keras loss to use in place of the compiled one."),
-        click.option("--training", is_flag=True, help="Run the training pass."),
-        click.option("--batch-size", type=click.IntRange(min=1), metavar="N", help="Rows to run at a time."),
+        click.option("--training", is_flag=True, help="Run the model in training mode."),
+        click.option(
+            "--batch-size", type=click.IntRange(min=1), metavar="N", help="How many examples to run at a time."
+        ),
     )
 
 
@@ -157,12 +162,12 @@ def comparison(command: Command) -> Command:
 
     return _with(
         run,
-        click.option("--rtol", type=float, help="Allowed error, as a share of each tensor's largest entry."),
+        click.option("--rtol", type=float, help="Allowed error, relative to each tensor's largest entry."),
         click.option("--atol", type=float, help="Allowed absolute error."),
         click.option("--map", "pairs", metavar="OLD=NEW", multiple=True, help="Pair two variables, weights or layers."),
-        click.option("--own-weights", is_flag=True, help="Leave the new side its own weights."),
+        click.option("--own-weights", is_flag=True, help="Do not copy the old side's weights to the new side."),
         click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object."),
-        click.option("--html", metavar="F.html", help="Also write the report as one page."),
+        click.option("--html", metavar="F.html", help="Also write the report as an HTML page."),
     )
 
 

@@ -20,11 +20,9 @@ if TYPE_CHECKING:
 @click.command(cls=_many.Command)
 @click.argument("model", metavar="MODEL...")
 @_options.steps
-@click.option("--old", metavar="SIDE", help=f"{_options.SIDE_HELP}  [default: graph]")
-@click.option("--new", metavar="SIDE", help="The other side.  [default: eager]")
-@click.option(
-    "--new-model", metavar="MODEL", help="The new side's model, where that is a rewrite; or a folder of them."
-)
+@click.option("--old", metavar="SIDE", help=f"The old side. {_options.SIDE_HELP}  [default: graph]")
+@click.option("--new", metavar="SIDE", help="The new side, in the same words.  [default: eager]")
+@click.option("--new-model", metavar="MODEL", help="A rewrite of MODEL for the new side, or a folder of rewrites.")
 @_options.data
 @_options.request
 @_options.comparison
@@ -46,7 +44,7 @@ def parity(
     """Compare the training of a program, or the gradients of a model, on two sides.
 
     MODEL is a program, train.py, whose ARGS follow `--`; or a saved model, file.py:function or module:function.
-    Several models, or a folder of them, end in one table.
+    For several models, or a folder of them, the results are summed up in one table.
     """
     from .._parity.record_and_verify import WorkerOptions
     from .._proof import run_parity

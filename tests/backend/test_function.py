@@ -140,7 +140,7 @@ def test_a_deep_expression(ours):
         ("not compiled", lambda model: K.model_loss(model)),
         ("Only a variable", lambda model: K.set_value(model.output, 0)),
         ("no meaning in eager mode", lambda model: K.set_session(None)),
-        ("has no gradient by", lambda model: K.get_gradients(None, model.layers[1].output, model.weights)),
+        ("has no gradient with respect to", lambda model: K.get_gradients(None, model.layers[1].output, model.weights)),
     ],
 )
 def test_a_refusal_names_its_cause(ours, words, act):

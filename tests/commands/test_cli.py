@@ -37,7 +37,15 @@ def test_doctor():
     working = {line.split()[0] for line in result.stdout.splitlines() if line.endswith("  ok")}
     words = {"keras3" if name == "keras3" else "keras2" for name in flavours.installed()}
     assert working == {f"{mode},{word}" for mode in ("graph", "eager") for word in words}
-    assert "none of the tested" not in result.stdout
+    assert "none that has a name" not in result.stdout
+
+
+@pytest.mark.thorough
+def test_doctor_does_not_say_ok_where_a_part_is_broken(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['legacy_grads.backend'] = None")
+    result = run("doctor", env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT)))})
+    eager = [line for line in result.stdout.splitlines() if line.startswith("eager,") and "There is no" not in line]
+    assert result.returncode == 1 and eager and all("legacy_grads.backend fails" in line for line in eager)
 
 
 @pytest.mark.parametrize(

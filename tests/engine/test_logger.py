@@ -185,7 +185,7 @@ def test_nan_and_zeros_are_warned_of_once_and_crash_nothing(f, tmp_path):
         warnings.simplefilter("always")
         model.fit(X, np.where(np.arange(ROWS)[:, None] == 2, np.nan, Y), batch_size=1, callbacks=[logger], **QUIET)
     zeros, nan = (str(each.message) for each in caught if each.category is lg.GradientWarning)
-    assert zeros.startswith("At step 1, the gradient by 'dead/kernel', 'head/kernel' is all zeros")
+    assert zeros.startswith("At step 1, the gradient of 'dead/kernel', 'head/kernel' is all zeros")
     assert nan.startswith("At step 3") and "'head/bias' is NaN" in nan
     assert np.isnan([each.value for each in events_in(tmp_path).Scalars("global_norm")]).tolist() == [0, 0, 1, 1, 1, 1]
 

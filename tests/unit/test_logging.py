@@ -55,8 +55,8 @@ def test_zeros_and_nan_get_marks_and_one_warning_each():
         for step in range(3):
             logger.log({"dead": None, "wild": [np.inf if step else 1.0]}, step)
     assert [str(each.message)[:36] for each in caught] == [
-        "At step 0, the gradient by 'dead' is",
-        "At step 1, the gradient by 'wild' is",
+        "At step 0, the gradient of 'dead' is",
+        "At step 1, the gradient of 'wild' is",
     ]
     assert [len(marks.get_offsets()) for marks in logger.plot().axes[0].collections] == [3, 2]
 
