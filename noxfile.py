@@ -211,6 +211,7 @@ BETWEEN = {
     "tf2.20-keras3.12": ("3.11", "tensorflow-cpu==2.20.0", "keras==3.12.4"),
     "tf2.21-keras3.14": ("3.11", "tensorflow-cpu==2.21.0", "keras==3.14.1"),
 }
+EARLY_KERAS_3 = "tf2.17-keras3.4"  # the one that CI runs
 
 
 def between(session):
@@ -219,12 +220,13 @@ def between(session):
     keras = "keras3" if "keras3" in session.name else "tf.keras"
     engine(session, keras, "eager", "core")
     backend(session, keras, "eager")
-    session.run("legacy-grads", "doctor")
+    session.run("legacy-grads", "doctor", env=ENVIRONMENT)
 
 
 for name, (python, *_) in BETWEEN.items():
     installer = "venv" if python == "3.7" else "uv|venv"
-    nox.session(between, name=name, python=find_python(python), venv_backend=installer, tags=["between"], default=False)
+    options = {"venv_backend": installer, "tags": ["between"], "default": name == EARLY_KERAS_3}
+    nox.session(between, name=name, python=find_python(python), **options)
 
 
 @nox.session(python=find_python("3.11"), venv_backend="uv|venv", default=False)
