@@ -10,7 +10,7 @@ from numpy import ndarray
 from .._keras.adapter import Adapter, DeclaredInput
 from .._keras.layer_facts import takes_floats
 from .._tensorflow.core import is_symbolic
-from .._values import nest
+from .._values import nest, sparse
 from .._values.batch import Batch, Spec
 from .._values.names import listed, nearest
 from ..errors import DataError
@@ -26,6 +26,7 @@ class Shaper:
 
     def batch(self, x: Any, y: Any = None, weights: Any = None) -> Batch:
         """Arrays in their own dtypes, since a large set is cast one chunk at a time."""
+        x, y = _with_sparse_rows(x, "x"), _with_sparse_rows(y, "y")
         if self._declared is None:
             x = _arrays(x, "x", None)
             if self._adapter.expands_vectors:
@@ -43,7 +44,7 @@ class Shaper:
             x = nest.map_leaves(lambda array: Spec(self._input_dtype(array), (None, *array.shape[1:])), batch.x)
             varies = False
         else:
-            x = nest.pack(batch.x, [Spec(_fed_dtype(each), (None, *each.spec.shape[1:])) for each in self._declared])
+            x = nest.pack(batch.x, list(map(_spec_of_input, self._declared, nest.flatten(batch.x))))
             varies = any(None in each.spec.shape[1:] for each in self._declared)
 
         def of_labels(array: ndarray) -> Spec:
@@ -79,6 +80,12 @@ class Shaper:
         return sizes[0] if sizes and (is_stateful or self._adapter.keeps_own_graph) else None
 
 
+def _spec_of_input(declared: DeclaredInput, array: Any) -> Spec:
+    """A sparse placeholder may have forgotten its shape."""
+    shape = array.shape if declared.layout == "sparse" else declared.spec.shape
+    return Spec(_fed_dtype(declared), (None, *shape[1:]))
+
+
 def _fed_dtype(declared: DeclaredInput) -> str:
     return "object" if declared.spec.dtype == "string" else declared.spec.dtype
 
@@ -89,8 +96,7 @@ def rows_of(batch: Batch) -> int:
 
 def chunk_of(batch: Batch, spec: Batch, start: int, stop: int) -> Batch:
     def cut(array: Any, its_spec: Spec) -> ndarray:
-        part = array[start:stop] if array.ndim else array
-        return np.asarray(part.toarray() if hasattr(part, "toarray") else part, dtype=its_spec.dtype)
+        return np.asarray(array[start:stop] if array.ndim else array, dtype=its_spec.dtype)
 
     return nest.pack(batch, [None if a is None else cut(a, s) for a, s in zip(nest.flatten(batch), nest.flatten(spec))])
 
@@ -101,6 +107,19 @@ def _is_text(array: ndarray) -> bool:
 
 def _without_unit_axis(array: ndarray) -> ndarray:
     return array[..., 0] if array.ndim > 1 and array.shape[-1] == 1 else array
+
+
+def _with_sparse_rows(data: Any, what: str) -> Any:
+    """This comes first, since a `SparseTensorValue` is a tuple that would pass for three arrays."""
+    if sparse.is_sparse(data):
+        if is_symbolic(getattr(data, "values", None)):
+            raise DataError(f"{what} is a symbolic tensor, which has no values. Pass a SciPy matrix.")
+        return sparse.SparseRows(sparse.entries_of(data, what))
+    if isinstance(data, Mapping):
+        return {key: _with_sparse_rows(item, what) for key, item in data.items()}
+    if type(data) in (list, tuple) and any(map(sparse.is_sparse, data)):
+        return type(data)(_with_sparse_rows(item, what) for item in data)
+    return data
 
 
 def _arrays(data: Any, what: str, count: int | None) -> Any:
@@ -127,8 +146,9 @@ def _holds_several(data: Sequence[Any], count: int | None) -> bool:
 
 
 def _array(data: Any, what: str) -> Any:
-    if hasattr(data, "toarray"):
-        return data.tocsr()
+    data = _with_sparse_rows(data, what) if sparse.is_sparse(data) else data
+    if isinstance(data, sparse.SparseRows):
+        return data
     if is_symbolic(data) or "KerasTensor" in type(data).__name__:
         raise DataError(f"{what} is a symbolic tensor, which has no values. Pass arrays, or use lg.from_session.")
     try:
@@ -179,10 +199,19 @@ def _ndim(value: Any) -> int:
 
 def _fitted(array: Any, declared: DeclaredInput) -> Any:
     shape, dtype = declared.spec.shape, declared.spec.dtype
-    if not declared.is_dense:
-        raise DataError(f"The input {declared.name!r} is sparse or ragged, which is not supported. Make it dense.")
+    if declared.layout == "ragged":
+        raise DataError(f"The input {declared.name!r} is ragged, which is not supported. Pad its rows, and mask them.")
+    if declared.layout == "sparse" and not shape:  # TF 1 forgets it
+        shape = array.shape
     if array.shape[0] == 0:
         return array
+    if _is_text(array) != (dtype == "string"):
+        raise DataError(f"The input {declared.name!r} takes {dtype}, but got {array.dtype}. Convert the data.")
+    values = array.entries.values if isinstance(array, sparse.SparseRows) else array
+    if "int" in dtype and not np.array_equal(values, values.astype(dtype)):
+        raise DataError(f"The input {declared.name!r} takes {dtype}, which cannot hold the values in x. Pass integers.")
+    if declared.layout == "sparse" and isinstance(array, sparse.SparseRows):
+        array = array.for_a_sparse_input(_fed_dtype(declared))
     if array.ndim == len(shape) - 1 and shape[-1] == 1 and _matches(array.shape, shape[:-1]):
         array = array[..., None]
     elif array.ndim == len(shape) + 1 and array.shape[-1] == 1 and _matches(array.shape[:-1], shape):
@@ -193,10 +222,6 @@ def _fitted(array: Any, declared: DeclaredInput) -> Any:
             f"The input {declared.name!r} takes shape {shape}, but got {array.shape}. "
             + ("Add a row axis with x[None], or batch the dataset." if is_one_row else "Reshape the data to fit.")
         )
-    if _is_text(array) != (dtype == "string"):
-        raise DataError(f"The input {declared.name!r} takes {dtype}, but got {array.dtype}. Convert the data.")
-    if "int" in dtype and isinstance(array, ndarray) and not np.array_equal(array, array.astype(dtype)):
-        raise DataError(f"The input {declared.name!r} takes {dtype}, which cannot hold the values in x. Pass integers.")
     return array
 
 

@@ -52,7 +52,7 @@ class _Box:
 def _combined(y: ndarray, given: ndarray | None, table: Mapping[Any, float], adapter: Adapter) -> ndarray:
     if given is not None and adapter.both_weights == "sample":
         return given
-    weights = weights_of_rows(y, table, adapter.missing_class_weighs_one)
+    weights = weights_of_rows(y[:], table, adapter.missing_class_weighs_one)  # sparse labels turn dense
     return weights if given is None else (weights.T * given.T).T
 
 

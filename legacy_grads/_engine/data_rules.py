@@ -27,9 +27,10 @@ class DataWatch:
     def add(self, rules: DataRules, batch: Batch) -> None:
         labels: list[Any] = nest.leaves(batch.y)
         for at in rules.hinge_labels:
-            if np.any(labels[at] == 0):
+            dense = labels[at][:]
+            if np.any(dense == 0):
                 self._has_zero.add(at)
-            if np.any((labels[at] != 0) & (labels[at] != 1)):
+            if np.any((dense != 0) & (dense != 1)):
                 self._is_not_binary.add(at)
         if self._has_zero & self._is_not_binary:
             self.coupling = "a hinge loss, which reads 0 as -1 only in a batch whose labels are all 0 or 1,"

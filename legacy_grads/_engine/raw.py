@@ -352,7 +352,9 @@ def _plain_sources(item: Any) -> dict[str, Any]:
         return {_sparse_name(item): item.values}
     if isinstance(item, tf.Tensor):
         return {(item.name if item.value_index else item.op.name) if is_symbolic(item) else "input": item}
-    raise RequestError(f"Cannot differentiate by a {type(item).__name__}. Pass variables, tensors or layers.")
+    raise RequestError(
+        f"Cannot differentiate with respect to a {type(item).__name__}. Pass variables, tensors or layers."
+    )
 
 
 def _graph_sources(current: Any, item: Any) -> dict[str, Any]:

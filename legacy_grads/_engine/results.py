@@ -11,6 +11,7 @@ from typing import Iterator, Mapping, Sequence
 
 from numpy import ndarray
 
+from .._keras import old_code
 from .._tensorflow.core import is_out_of_memory
 from .._values.gradients import Gradients
 from .._values.runtime import Runtime
@@ -18,6 +19,7 @@ from ..errors import Error, GradientWarning, ModelError, RequestError
 from .backends.interface import Layout
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_WANTS_SPARSE = re.compile(r"must be a SparseTensor|Tensor' object has no attribute '(indices|values|dense_shape)'")
 SOFTMAX_NOTE = (
     "A whole softmax sums to a constant, so its gradient is only rounding noise. "
     "Pick a class by its index: of=lg.output(3)."
@@ -72,10 +74,15 @@ def failures_explained(what: str, *, per_example: bool = False, jit_compile: boo
         if is_out_of_memory(error):
             fix = "Pass fewer rows, or ask for fewer weights." if per_example else "Pass a smaller batch_size."
             raise ModelError(f"{what} ran out of memory. {fix}") from error
+        if what == "The model" and _WANTS_SPARSE.search(str(error)):
+            raise ModelError(
+                f"The model failed with {type(error).__name__}: {gist(error)} If it takes a sparse input, declare "
+                "that: inputs = keras.Input(shape, sparse=True), and pass keras.Model(inputs, model(inputs))."
+            ) from error
         raise ModelError(
             f"{what} failed with {type(error).__name__}: {gist(error)} "
             + "XLA cannot compile every op, so try it without jit_compile. " * jit_compile
-            + "Check that it runs on this data, with these labels, on this stack."
+            + (old_code.fix_for(error) or "Check that it runs on this data, with these labels, on this stack.")
         ) from error
 
 

@@ -11,6 +11,7 @@ from .._keras.logits import is_probability
 from .._tensorflow.core import tf
 from .backends.interface import Layout
 
+NOTE_START = "The softmax or sigmoid is saturated"
 _NOISE = 1e-6  # a probability that rounds to 1 leaves the others less than a tenth of this
 
 
@@ -36,7 +37,7 @@ def notes(saturated: ndarray, gradients: Mapping[str, ndarray], layout: Layout) 
             is_lost = has_rows and not all(row.any() for row in gradient[saturated.astype(bool)])
         if is_lost:
             return [
-                f"The softmax or sigmoid is saturated in {count} of {len(saturated)} rows: it gives exactly 0 or 1, so "
+                f"{NOTE_START} in {count} of {len(saturated)} rows: it gives exactly 0 or 1, so "
                 "the gradient there is zeros or rounding noise. Take the score before it: lg.output(3, logits=True)."
             ]
     return []

@@ -84,7 +84,7 @@ def _repeats_forever(stream: Any) -> bool:
 
 
 def _unpacked(item: Any) -> tuple[Any, Any, Any]:
-    if not isinstance(item, tuple):
+    if not isinstance(item, tuple) or hasattr(item, "dense_shape"):
         return item, None, None
     if not 1 <= len(item) <= 3:
         raise DataError(f"A batch is a tuple of {len(item)}. Yield x, (x, y) or (x, y, sample_weight).")

@@ -25,7 +25,7 @@ class DeclaredInput(NamedTuple):
     name: str
     is_named_by_user: bool
     spec: Spec
-    is_dense: bool
+    layout: str  # "dense", "sparse" or "ragged"
 
 
 class Adapter:
@@ -87,9 +87,8 @@ class Adapter:
         for position, tensor in enumerate(tensors):
             name = keys[position] if len(keys) == len(tensors) else private.producer(tensor).name
             automatic = len(keys) != len(tensors) and (name in derived or _AUTOMATIC_INPUT.fullmatch(name))
-            composite = getattr(tensor, "sparse", False) or re.search("Sparse|Ragged", type(tensor).__name__)
             spec = Spec(tf.as_dtype(tensor.dtype).name, shape_of(tensor))
-            declared.append(DeclaredInput(name, not automatic, spec, not composite))
+            declared.append(DeclaredInput(name, not automatic, spec, _layout_of(tensor)))
         return declared
 
     def _may_name_an_input(self, layer: Any) -> bool:
@@ -99,6 +98,14 @@ class Adapter:
     def pack_inputs(self, flat: Sequence[Any]) -> Any:
         """Declared inputs, in the structure that the model is called with."""
         return nest.pack(private.input_structure(self._fixed_network()), flat)
+
+    def with_sparse_inputs(self, x: Any) -> Any:
+        """Makes sparse what the model takes so. All data is fed dense, so an input's gradient has the input's shape."""
+        layouts = [each.layout for each in self.declared_inputs() or ()]
+        if "sparse" not in layouts:
+            return x
+        pairs = zip(nest.flatten(x), layouts)
+        return nest.pack(x, [_as_sparse(each) if layout == "sparse" else each for each, layout in pairs])
 
     def declared_outputs(self) -> Any:
         """The symbolic outputs in their structure; None if they are only known after a call."""
@@ -224,6 +231,29 @@ class Adapter:
 
     def session(self) -> Any:
         raise NotImplementedError
+
+
+def _layout_of(tensor: Any) -> str:
+    """Keras 3 has a flag for each layout, and Keras 2 a class."""
+    for layout in ("sparse", "ragged"):
+        if getattr(tensor, layout, False) or layout in type(tensor).__name__.lower():
+            return layout
+    return "dense"
+
+
+def _as_sparse(dense: Any) -> Any:
+    """Undoes `sparse.Entries.marked`."""
+    zeros = tf.zeros_like(dense)
+    is_stored = tf.not_equal(dense, zeros)
+    if dense.dtype.is_floating:
+        is_stored |= tf.math.reciprocal(tf.stop_gradient(dense)) < 0
+    elif dense.dtype.is_integer and not dense.dtype.is_unsigned:
+        dense = tf.where(tf.equal(dense, dense.dtype.min), zeros, dense)
+    indices = tf.where(is_stored)
+    # A layer may need the width, which TensorFlow reads off this tensor where it can.
+    sizes = tf.shape(dense, out_type=tf.int64)
+    shape = [sizes[at] if size is None else tf.constant(size, tf.int64) for at, size in enumerate(shape_of(dense))]
+    return tf.SparseTensor(indices, tf.gather_nd(dense, indices), tf.stack(shape))
 
 
 def runtime_of(mode: str, family: Family | None, backend: str | None = None) -> Runtime:

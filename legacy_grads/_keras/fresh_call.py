@@ -24,12 +24,13 @@ class FreshCall(Forward):
         self._adapter = adapter
         self._constant_penalties, self._expected_penalties = adapter.penalties_before_call()
         self._layer_watch = LayerWatch(adapter.tree, watch)
+        inputs = adapter.with_sparse_inputs(x)
         with contextlib.ExitStack() as stack:
             if record:
                 stack.enter_context(self._layer_watch.running(skips_dunder_call=adapter.skips_dunder_call))
-            self._outputs = adapter.call(x, training)
+            self._outputs = adapter.call(inputs, training)
         self.flat_outputs = nest.flatten(self._outputs)
-        self.masks = adapter.masks(x, self._outputs)
+        self.masks = adapter.masks(inputs, self._outputs)
 
     @property
     def outputs(self) -> Any:

@@ -70,7 +70,9 @@ def bypassed_by_cross_entropy(output: Any) -> list[Any]:
 
 
 def is_probability(output: Any) -> bool:
-    """Whether a softmax or a sigmoid made it."""
+    """Whether a softmax or a sigmoid made it. That of slim is reshaped afterwards."""
+    while is_symbolic(output) and without_identities(output).op.type in ("Reshape", "Squeeze"):
+        output = without_identities(output).op.inputs[0]
     is_spelled_out = is_symbolic(output) and _is_spelled_out_softmax(without_identities(output))
     return is_spelled_out or bool(bypassed_by_cross_entropy(output))
 

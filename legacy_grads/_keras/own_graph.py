@@ -53,6 +53,8 @@ class OwnGraph(Forward):
             return None
         if needs_layers and any(hasattr(type(layer).call, "python_function") for layer in adapter.tree.layers):
             return None  # a tf.function hides the layers that it calls
+        if any(each.layout == "sparse" for each in adapter.declared_inputs() or ()):
+            return None  # its placeholders take indices and values
         if any(map(is_turned_off, adapter.tree.layers)):
             return None  # its own graph still has the dropout
         own = cls(adapter, training)

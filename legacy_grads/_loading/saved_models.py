@@ -10,7 +10,7 @@ import os
 import zipfile
 from typing import Any, Mapping, NamedTuple
 
-from .._keras import process
+from .._keras import old_code, process
 from .._keras.families import Family, default_family, family_of_class
 from .._tensorflow.core import process_mode, release, tf
 from .._values import model_files
@@ -142,7 +142,7 @@ def load_model(
                 "If it has custom objects, pass them as custom_objects (--custom-objects FILE.py on the command "
                 "line). If it is damaged, save the model again."
             )
-        cause = " ".join(str(error).split())[:300]
+        cause, advice = " ".join(str(error).split())[:300], old_code.fix_for(error) or advice
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
 
 

@@ -63,6 +63,8 @@ class Comparison:
         weights_note, whose = scope.of_weights(matching, self._models, self._options.own_weights)
         notes = [*old.notes, *notes, *weights_note, *matching.notes, *before.gradients.notes]
         notes += [f"{key} is disconnected: {reason}." for key, reason in before.gradients.disconnected.items()]
+        if report.rows and all(row.status == "zero" for row in report.rows):
+            notes.append("Every gradient is zero on both sides, which shows nothing. Use other data or another target.")
         notes += dict.fromkeys([*old.device_notes(), *new.ask(ParityService.device_notes)])
         data = (
             f"{old.rows} {'row' if old.rows == 1 else 'rows'} {old.data_origin}"

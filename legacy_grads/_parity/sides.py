@@ -7,6 +7,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from numpy import ndarray
 
+from .._engine import saturation
 from .._engine.results import SOFTMAX_NOTE
 from .._values import nest
 from .._values.files import Path
@@ -81,16 +82,21 @@ class LiveSide(OldSide):
 
     def _settled(self, gradients: Gradients, trace: Trace) -> tuple[Gradients, Trace]:
         if SOFTMAX_NOTE in gradients.notes and not isinstance(self.given.get("of"), Output):
-            self.given["of"] = Output(0)
-            self._peer.ask(ComparedSubject.set_arguments, {"of": Output(0)}, defaults={})
-            self.notes.append(
-                "The output is a softmax, which sums to a constant, so the score of class 0 was compared."
-            )
-            gradients, trace = self._peer.ask(ComparedSubject.take_pass, self.entries_per_row)
+            what = "which sums to a constant, so the score"
+            gradients, trace = self._pass_of(Output(0))
+            if any(note.startswith(saturation.NOTE_START) for note in gradients.notes):  # zeros would always agree
+                what = "which is saturated on this data, so the logit"
+                gradients, trace = self._pass_of(Output(0, logits=True))
+            self.notes.append(f"The output is a softmax, {what} of class 0 was compared.")
         turned_off = self._peer.ask(ParityService.turned_off)
         if turned_off:
             self.notes.append(f"Random layers were turned off for the comparison: {listed(turned_off)}.")
         return gradients, trace
+
+    def _pass_of(self, target: Output) -> tuple[Gradients, Trace]:
+        self.given["of"] = target
+        self._peer.ask(ComparedSubject.set_arguments, {"of": target}, defaults={})
+        return self._peer.ask(ComparedSubject.take_pass, self.entries_per_row)
 
     def start_second_look(self, keys: Sequence[str]) -> Callable[[], SecondLook]:
         return self._peer.start(ComparedSubject.second_look, keys)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..errors import RequestError
+from . import sparse
 from .gradients import Gradients, arrays_of, from_manifest, manifest_of
 from .record import Record
 from .selectors import Output, Selector
@@ -46,6 +47,8 @@ def encoded(value: Any, arrays: list[ndarray]) -> Any:
         return ["output", encoded((value.index, value.layer, value.logits), arrays)]
     if isinstance(value, Record):
         return ["record", [type(value).__name__, encoded(vars(value), arrays)]]
+    if sparse.is_sparse(value):
+        return ["sparse", encoded(tuple(sparse.entries_of(value, "The data")), arrays)]
     if isinstance(value, Mapping):
         return ["dict", [[encoded(key, arrays), encoded(item, arrays)] for key, item in value.items()]]
     if isinstance(value, (list, tuple, range)):
@@ -100,6 +103,8 @@ def decoded(value: Any, arrays: Sequence[ndarray]) -> Any:
         return Output(*decoded(content, arrays))
     if tag == "record":
         return Record.kinds[content[0]](**decoded(content[1], arrays))
+    if tag == "sparse":
+        return sparse.Entries(*decoded(content, arrays))
     if tag == "frame":
         return Frame(*decoded(content, arrays))
     if tag == "dict":

@@ -20,6 +20,8 @@ class Entries(NamedTuple):
     def dense(self, values: ndarray, elsewhere: Any = 0) -> ndarray:
         """`values` at these places."""
         array = np.full(self.dense_shape, elsewhere, values.dtype)
+        if len(np.unique(np.ravel_multi_index(tuple(self.indices.T), array.shape))) < len(values):
+            raise DataError("The sparse data holds two values for one place. Add them up first.")
         array[tuple(self.indices.T)] = values
         return array
 
@@ -35,6 +37,34 @@ class Entries(NamedTuple):
         indices[:, 0] -= start
         shape[0] = min(stop, shape[0]) - start
         return Entries(indices, self.values[kept], shape)
+
+
+class SparseRows:
+    """Sparse data that turns dense one chunk of rows at a time."""
+
+    def __init__(self, entries: Entries, *, marks_zeros: bool = False) -> None:
+        order = np.argsort(entries.indices[:, 0], kind="stable")
+        self.entries = Entries(entries.indices[order], entries.values[order], entries.dense_shape)
+        self.shape, self.dtype = tuple(map(int, entries.dense_shape)), entries.values.dtype
+        self.ndim = len(self.shape)
+        self._starts = np.searchsorted(self.entries.indices[:, 0], np.arange(self.shape[0] + 1))
+        self._marks_zeros = marks_zeros
+
+    def for_a_sparse_input(self, dtype: Any) -> SparseRows:
+        return SparseRows(self.entries._replace(values=self.entries.values.astype(dtype)), marks_zeros=True)
+
+    def __getitem__(self, key: Any) -> ndarray:
+        if not isinstance(key, slice):
+            return self.toarray()[key]
+        start, stop, _ = key.indices(self.shape[0])
+        kept = slice(self._starts[start], self._starts[stop])
+        part = Entries(self.entries.indices[kept], self.entries.values[kept], self.entries.dense_shape).rows(
+            start, stop
+        )
+        return part.marked() if self._marks_zeros else part.dense(part.values)
+
+    def toarray(self) -> ndarray:
+        return self[:]
 
 
 def stored_zero(dtype: Any) -> ndarray:
@@ -60,11 +90,12 @@ def entries_of(value: Any, what: str) -> Entries:
         value = np.argwhere(is_stored), array[is_stored], array.shape
     try:
         indices, values, shape = value
-        shape = np.asarray(shape, np.int64)
-        return Entries(
-            np.asarray(indices, np.int64).reshape(len(np.asarray(values)), len(shape)), np.asarray(values), shape
-        )
+        values, shape = np.asarray(values), np.asarray(shape, np.int64)
+        entries = Entries(np.asarray(indices, np.int64).reshape(len(values), len(shape)), values, shape)
     except (TypeError, ValueError, NotImplementedError) as error:
         raise DataError(
             f"{what} is sparse, and its value does not fit ({error}). Pass a SciPy matrix, or (indices, values, shape)."
         ) from error
+    if np.any((entries.indices < 0) | (entries.indices >= shape)):
+        raise DataError(f"{what} has an entry outside its shape, {tuple(shape.tolist())}. Check its indices.")
+    return entries

@@ -13,6 +13,7 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from .._engine import api, raw
 from .._engine.results import gist
+from .._keras import old_code
 from .._keras.families import family_of, is_stock
 from .._keras.process import require_tensorflow_backend
 from .._loading.api import open_model
@@ -178,7 +179,7 @@ def _explained(error: BaseException, spec: str, source: str) -> Error:
     place = f" at {os.path.basename(own[-1].filename)}:{own[-1].lineno}" if own else ""
     return ModelError(
         f"{spec} failed{place} in {process_mode()} mode with {type(error).__name__}: {gist(error)} "
-        "It must import, and build its model, on every side."
+        + (old_code.fix_for(error) or "It must import, and build its model, on every side.")
     )
 
 

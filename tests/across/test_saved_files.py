@@ -1,7 +1,6 @@
 """Files from Keras 2.2.4 against later stacks, through the command line."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -90,3 +89,17 @@ def test_a_snapshot_tells_a_kink_from_a_fault(name, first, warm, tmp_path):
     lg.record(spec(f"faults:{name}"), path=tmp_path / "old.npz", on=side("tf1.15"))
     report = lg.verify(spec(f"faults:{name}"), tmp_path / "old.npz", on=side("latest"))
     assert report.first_difference == first and "within noise" in str(report), report
+
+
+def test_custom_objects_on_the_old_backend_get_a_fix_that_works(parity, tmp_path):
+    code = (DATA.parent / "loading/custom_objects.py").read_text().replace("x * factor", "K.identity(x) * factor")
+    for name, package in (("old.py", "keras"), ("fixed.py", "legacy_grads")):
+        lines = f"from {package} import backend as K\nimport keras\nglobals().update(for_keras(keras))\n"
+        (tmp_path / name).write_text(code + lines)
+    path = DATA / "h5/keras224_custom.h5"
+    with pytest.raises(lg.Error, match=r"no attribute 'identity'.*`from legacy_grads import backend as K`"):
+        parity(path, custom_objects=tmp_path / "old.py")
+    result = run(
+        "parity", path, "--old", side("tf1.15"), "--new", side("latest"), "--custom-objects", tmp_path / "fixed.py"
+    )
+    assert result.returncode == 0, result.stdout + result.stderr

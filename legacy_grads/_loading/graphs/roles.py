@@ -88,7 +88,7 @@ def losses(graph: Any) -> dict[str, Any]:
 
 
 def last_tensors(graph: Any, inputs: list[Any], handles: list[Any]) -> dict[str, Any]:
-    """The ends of the forward pass: they depend on the data, have a gradient by the weights, and lead to no other."""
+    """The ends of the forward pass: they depend on the data and, smoothly, on the weights, and lead to no other."""
 
     def carries_gradient(tensor: Any) -> bool:
         return tensor.dtype.is_floating or tensor.dtype in (tf.resource, tf.variant)

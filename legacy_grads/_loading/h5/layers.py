@@ -7,6 +7,7 @@ import re
 from typing import Any, Callable, Iterator, NamedTuple
 
 from ... import _changes as changes
+from ..._keras import old_code
 from ..._keras.families import Family
 from ...errors import Error
 from . import normalization, removed_layers
@@ -56,13 +57,15 @@ def blamed_on(entry: Config, family: Family) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:  # whatever Keras or the user's own code raises
-        cause = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())[:400]
+        cause = " ".join(re.sub(r"\x1b\[\d+m", "", f"{type(error).__name__}: {error}").split())[:400]
         fix = "Supply a class that works on this Keras in custom_objects, or open the file on an older stack."
         if entry["class_name"] == "Lambda":
             fix = f'Pass a function that works on this Keras: custom_objects={{"{name_of(entry)}": function}}.'
+        missing = old_code.missing_name(error)
+        if missing is not None:  # Keras hides it behind an error of its own
+            cause, fix = f"{type(missing).__name__}: {missing}", old_code.fix_for(missing) or fix
         raise Refusal(
-            f"{family} cannot rebuild the {entry['class_name']} {name_of(entry)!r} "
-            f"({type(error).__name__}: {cause}). {fix}"
+            f"{family} cannot rebuild the {entry['class_name']} {name_of(entry)!r} ({cause}). {fix}"
         ) from error
 
 

@@ -90,7 +90,8 @@ class _ComparedModel(ModelSubject, ComparedSubject):
                     if isinstance(parts[at], dict) and outputs is not None and not adapter.has_own_compute_loss():
                         names = adapter.output_names(len(nest.flatten(outputs)))
                         parts[at] = per_output(parts[at], what, outputs, names)
-                batches.append((parts[0], parts[1], parts[2]))
+                x, y, weights = nest.map_leaves(lambda array: array[:], parts)  # sparse rows turn dense
+                batches.append((x, y, weights))
         shared = SharedData(batches, streams.is_stream(given.x))
         self.set_data(shared)  # a generator gives its batches only once
         return shared
