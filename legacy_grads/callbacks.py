@@ -96,7 +96,7 @@ class GradientLogger(_Callback):
         needing_data = [key for key, value in {"y": y, **arguments}.items() if key != "wrt" and value is not None]
         if x is None and needing_data:
             raise RequestError(
-                f"Without data the logger taps training as it is, so it takes no {listed(needing_data)}. "
+                f"Without data the logger records training as it is, so it takes no {listed(needing_data)}. "
                 "Give it data: GradientLogger(x, y, ...)."
             )
         self._source = sources.Training(arguments.get("wrt")) if x is None else sources.FixedData(x, y, arguments)
@@ -116,7 +116,7 @@ class GradientLogger(_Callback):
     @property
     def history(self) -> History:
         """A list of `Gradients`, one for each entry. Its `.steps` says when each was taken."""
-        self._warn_if_no_epoch_ended()
+        self._warn_if_a_call_is_missing()
         return self._recorder.history
 
     def plot(self, ax: Any = None) -> Any:
@@ -171,7 +171,7 @@ class GradientLogger(_Callback):
         self._counts_runs = is_early and steps_at_once > 1
 
     def on_train_end(self, logs: Any = None) -> None:
-        self._warn_if_no_epoch_ended()
+        self._warn_if_a_call_is_missing()
         self._source.tap.rest()
         self._is_told_of_steps = self._is_in_step = False
 
@@ -231,9 +231,13 @@ class GradientLogger(_Callback):
         if not self._source.has_seen_step(self.model):
             raise misuse("has seen no step of this model")
 
-    def _warn_if_no_epoch_ended(self) -> None:
-        if self._every is None and self._schedule.in_epoch and self._recorder.is_empty and not self.params:
+    def _warn_if_a_call_is_missing(self) -> None:
+        if self.model is None or self.params or not self._recorder.is_empty:  # `fit` sets the params
+            return
+        if self._every is None and self._schedule.in_epoch:
             warn("Nothing is logged until logger.on_epoch_end(epoch) is called. To log by steps, pass every=1.")
+        elif not (self._schedule.step or self._steps_by_hand) and self._optimizers_steps():
+            warn(str(misuse("was told of no step, so it has logged nothing")))
 
     def _record(self, unit: str, step: int) -> None:
         gradients, weights = self._source.gradients(self.model), self._weights()

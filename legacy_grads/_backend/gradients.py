@@ -113,7 +113,7 @@ def called_or_traced(call: Callable[..., Any], layer: Any, *args: Any, **kwargs:
 def _already_computed() -> RequestError:
     _EAGER.needs_trace = True
     return RequestError(
-        "K.gradients was given a value that eager execution has already computed, and the way to it is gone. Give it "
+        "K.gradients was given a value that eager execution has already computed, so it has no graph. Give it "
         "symbolic tensors, such as model.output or a model called on K.placeholder. Train a model that takes "
         "gradients with fit or in a tf.function, and without run_eagerly."
     )

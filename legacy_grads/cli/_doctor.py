@@ -23,10 +23,10 @@ _WHAT_OK_MEANS = (
 )
 
 
-@click.command()
+@click.command(short_help="Show what is installed, and check that it works.")
 @_options.verbose
 def doctor(verbose: bool) -> int:
-    """Show what is installed, and check a known gradient on each side."""
+    """Show what is installed, and check a known gradient with each Keras, in eager and in graph mode."""
     from .._self_check import SelfCheck
     from .._worker.client import Worker
 

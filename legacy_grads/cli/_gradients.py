@@ -8,7 +8,7 @@ from .._values.side import Side
 from . import _options
 
 
-@click.command()
+@click.command(short_help="Print the gradients of a model.")
 @click.argument("model")
 @_options.side
 @click.option("--out", metavar="F.npz", help="Save the gradients, for lg.load.")

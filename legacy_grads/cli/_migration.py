@@ -64,7 +64,7 @@ def _files_as_json(files: Files) -> dict[str, Any]:
     return {"files": len(files.paths), "passed_over": list(map(str, files.passed_over))}
 
 
-@click.command()
+@click.command(short_help="List the TF 1 idioms in your code, without running it.")
 @_paths
 @_era
 @_all
@@ -97,7 +97,7 @@ class _WithProgram(click.Command):
         return super().parse_args(ctx, args)
 
 
-@click.command(cls=_WithProgram)
+@click.command(cls=_WithProgram, short_help="Rewrite old code for Keras 3.")
 @_paths
 @_era
 @click.option("--write", is_flag=True, help="Change the files. Without it, only show the diff.")

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 SIDE_HELP = (
-    "Where it runs, in words joined by commas: a stack such as tf1.15, or a Python or a command that starts one; "
-    "eager or graph; keras2, keras3 or a version such as keras2.1.6; run."
+    "Where to run, as in tf1.15 or eager,keras3. Join any of these with commas: a name from `stack list`, a Python, "
+    "or a command that starts one; eager or graph; keras2, keras3 or a version such as keras2.1.6; run."
 )
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
@@ -104,7 +104,7 @@ def request(command: Command) -> Command:
         click.option(
             "--of",
             metavar="TARGET",
-            help="To differentiate: loss, output[:INDEX], logits[:INDEX], layer:NAME[:INDEX] or tensor:NAME[:INDEX].",
+            help="What to differentiate: loss, output[:INDEX], logits[:INDEX], layer:NAME[:INDEX] or tensor:NAME[:INDEX].",
         ),
         click.option(
             "--wrt",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .._training.api import Training
 
 
-@click.command(cls=_many.Command)
+@click.command(cls=_many.Command, short_help="Compare training or gradients in two environments.")
 @click.argument("model", metavar="MODEL...")
 @_options.steps
 @click.option("--old", metavar="SIDE", help=f"The old side. {_options.SIDE_HELP}  [default: graph]")
@@ -41,9 +41,10 @@ def parity(
     steps: Training,
     **worker: Any,
 ) -> int:
-    """Compare the training of a program, or the gradients of a model, on two sides.
+    """Compare the training of a program, or the gradients of a model, in two environments: the old and new side.
 
-    MODEL is a program, train.py, whose ARGS follow `--`; or a saved model, file.py:function or module:function.
+    MODEL is a program such as train.py, whose ARGS follow `--`. Or it is a saved model, or a function that builds
+    one, written as file.py:function or module:function.
     For several models, or a folder of them, the results are summed up in one table.
     """
     from .._parity.record_and_verify import WorkerOptions

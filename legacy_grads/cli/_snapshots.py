@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .._training.api import Training
 
 
-@click.command(cls=_many.Command)
+@click.command(cls=_many.Command, short_help="Store training or gradients, to compare with later.")
 @click.argument("model", metavar="MODEL...")
 @click.argument("snapshot")
 @_options.steps
@@ -67,7 +67,7 @@ def record(
     return 2 if any(isinstance(result, Error) for _, result, _ in results) else 0
 
 
-@click.command(cls=_many.Command)
+@click.command(cls=_many.Command, short_help="Compare a program or a model with what `record` stored.")
 @click.argument("model", metavar="MODEL...")
 @click.argument("snapshot")
 @_options.steps
@@ -87,7 +87,7 @@ def verify(
     steps: Training,
     **worker: Any,
 ) -> int:
-    """Compare MODEL, a program or a model, with SNAPSHOT. The old stack is not needed.
+    """Compare MODEL, a program or a model, with SNAPSHOT. The old environment is not needed.
 
     For several models, or a folder of them, SNAPSHOT is the folder that `record` wrote.
     """
@@ -116,7 +116,7 @@ def _with_snapshots(words: Sequence[str]) -> _many.Selection:
     if not selection.is_many and not os.path.isdir(last):
         return _many.paired(selection, lambda _: last)
     if os.path.isfile(last) or last.endswith((".npz", ".h5", ".hdf5", ".keras")):
-        raise RequestError(f"With several models, the last word is the folder of their snapshots, and not {last!r}.")
+        raise RequestError(f"With several models, the last argument is the folder of their snapshots, and not {last!r}.")
     return _many.paired(selection, lambda model: _snapshot_in(last, model.name))
 
 

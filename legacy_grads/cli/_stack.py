@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def stack() -> None:
-    """Build, list and remove the environments that a side can name."""
+    """Build, list and remove environments, such as tf1.15."""
 
 
 @stack.command()

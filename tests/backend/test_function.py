@@ -181,6 +181,6 @@ def test_a_sequential_from_before_the_import(ours):
 
 
 def test_an_assignment_follows_the_outputs_on_every_version(f):
-    total, x = K.variable([1.0, 2.0]), K.placeholder((2,))
-    run = K.function([x], [K.sum(x * total)], updates=[(total, x * total)])
-    assert [run([np.array([2.0, 3.0], "float32")])[0] for _ in range(2)] == [8, 22]
+    total, x = K.variable([[1.0], [2.0]]), K.placeholder((2, 2))
+    run = K.function([x], [K.sum(K.dot(x, total))], updates=[(total, K.dot(x, total))])
+    assert [run([np.diag([2, 3]).astype("float32")])[0] for _ in range(2)] == [8, 22]

@@ -248,7 +248,8 @@ def test_the_models_loss_takes_sample_weights(symbolic_loss):
     model, weights = network(symbolic_loss, "added"), np.array([1, 2, 0.5, 3, 1], "float32")
     if symbolic_loss.name == "keras3" and release(symbolic_loss.keras.__version__) < (3, 3):
         pytest.skip("this Keras takes no loss weight for a single output")
-    model.compile("sgd", "mse", loss_weights=[2.0])
+    # Keras 3.4 takes no list for a single output.
+    model.compile("sgd", "mse", loss_weights=2.0 if symbolic_loss.name == "keras3" else [2.0])
     loss, feeds = K.model_loss(model)
     assert K.model_loss(model).loss is loss
     run = K.function(feeds, [loss, *K.gradients(loss, [model.get_layer("head").kernel, model.layers[0].output])])

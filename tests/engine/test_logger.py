@@ -274,7 +274,7 @@ def test_a_train_step_with_two_optimizers_and_one_with_none(stepwise):
     assert_close(logger.history[0], {"a/kernel": X.sum(0)[:, None], "b/kernel": 3 * X.sum(0)[:, None]})
     model = Pair([])
     model.compile()
-    with pytest.raises(lg.Error, match=r"cannot tap.*GradientLogger\(x, y\)"):
+    with pytest.raises(lg.Error, match=r"cannot read the gradients.*GradientLogger\(x, y\)"):
         model.fit(X, callbacks=[logger], **QUIET)
 
 
@@ -334,6 +334,8 @@ def test_a_loop_by_hand_that_cannot_log_is_told_how(f):
     with pytest.raises(lg.Error, match="has seen no step"):
         logger.on_epoch_end(0)
     model.train_on_batch(X, Y)
+    with pytest.warns(lg.GradientWarning, match="told of no step.*on_train_batch_end"):
+        assert not logger.history
     logger.on_train_batch_end(0)
     with pytest.warns(lg.GradientWarning, match="until logger.on_epoch_end.*every=1"):
         assert not logger.history

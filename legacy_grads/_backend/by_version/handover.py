@@ -30,7 +30,7 @@ def real_backend() -> Any:
     family = family_of_class(tf.keras.layers.Layer)
     if family is not None and family.is_keras3:
         raise StackError(
-            "Eager execution is off, and Keras 3 has no graph-mode backend to hand over to. Take out "
+            "Eager execution is off, and Keras 3 has no graph-mode backend. Take out "
             "disable_eager_execution(): legacy_grads.backend works without it. Or build the model with tf_keras."
         )
     return tf.keras.backend

@@ -52,7 +52,7 @@ def dense(parts: Sequence[Any], shape: Sequence[int]) -> ndarray:
 
 def refusal(cause: str) -> ModelError:
     return ModelError(
-        f"GradientLogger cannot tap this model's training: {cause}. "
+        f"GradientLogger cannot read the gradients of this model's training: {cause}. "
         "Give it data instead, as in GradientLogger(x, y), or call logger.log(gradients, step) from your own loop."
     )
 
