@@ -5,6 +5,7 @@ They have the defaults of tf.keras. Saved models hold their options, and their s
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, Sequence
 
 from .._keras import private
@@ -256,7 +257,9 @@ class Nadam(_WithMoments):
     def build(self: Any, variables: Sequence[Any]) -> None:
         if not self.built:
             super().build(variables)
-            self.momentum_product = self.add_variable((), "ones", variables[0].dtype, "mean", name="momentum_product")
+            has_aggregation = "aggregation" in inspect.signature(self.add_variable).parameters  # not in Keras 3.0
+            options = {"aggregation": "mean"} if has_aggregation else {}
+            self.momentum_product = self.add_variable((), "ones", variables[0].dtype, name="momentum_product", **options)
 
     def _backend_update_step(self, *args: Any) -> None:
         product = self.momentum_product

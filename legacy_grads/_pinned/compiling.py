@@ -97,7 +97,17 @@ def _one_or_all(values: Any) -> Any:
     return values[0] if len(values) == 1 else list(values)
 
 
+def _on_next_batch(model: Any, step: Any) -> Any:
+    """The function of early Keras 3 traces the iterator too, and so would be traced again for each batch."""
+    run = tf.autograph.experimental.do_not_convert(lambda data: step(data))
+    if not model.run_eagerly:
+        run = tf.function(run, reduce_retracing=True, jit_compile=model.jit_compile)
+    return lambda batches: run(next(batches))
+
+
 class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
+    train_function: Any
+    test_function: Any
     _as_compiled: Any = None  # a clone has this class before it is compiled
     metrics_names = property(lambda self: list(self.get_objective().names) if self.compiled else [])
     trainable_weights = trainable_variables = property(freezing.trained_weights)
@@ -144,6 +154,14 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
     ) -> Any:
         return tf.reduce_sum(self.get_objective().losses(self, y, y_pred, sample_weight)[0])
+
+    def make_train_function(self, force: bool = False) -> None:
+        if self.train_function is None or force:
+            self.train_function = _on_next_batch(self, self.train_step)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if self.test_function is None or force:
+            self.test_function = _on_next_batch(self, self.test_step)
 
     @like_stock
     def train_step(self, data: Any) -> Any:

@@ -19,7 +19,7 @@ from .._keras.families import family_of_class
 from .._loading import saved_models
 from .._tensorflow.core import load as load_tensorflow
 from .._tensorflow.core import release
-from ..errors import FileError
+from ..errors import FileError, StackError
 from . import compiling, freezing, keras3
 from .versions import STANDALONE
 
@@ -59,8 +59,19 @@ def _save(model: Any, path: str, overwrite: bool = True, include_optimizer: bool
         if path.endswith(".keras"):
             model.save(path)
         else:
+            _require_unique_names(model)
             writer = private.module("keras.src", "legacy.saving.legacy_h5_format")
             writer.save_model_to_hdf5(model, path, include_optimizer=include_optimizer and model.compiled)
+
+
+def _require_unique_names(model: Any) -> None:
+    """Before 3.3, Keras stores a layer's weights under their bare names, such as `kernel`."""
+    for layer, weights in _groups(model).items():
+        if release(keras.__version__) < (3, 3) and len({each.name for each in weights}) < len(weights):
+            raise StackError(
+                f"Keras {keras.__version__} cannot write {layer!r} to HDF5, since two of its weights have one name. "
+                "Upgrade to Keras 3.3 or later, or save under a name that ends in .keras."
+            )
 
 
 def _groups(model: Any) -> dict[str, list[Any]]:

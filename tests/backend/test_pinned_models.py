@@ -183,3 +183,25 @@ def test_a_generator_of_bare_arrays_gives_up_only_the_batches_that_are_used(kera
     model, rows = small(keras), (X[at : at + 2] for at in range(0, 6, 2))
     np.testing.assert_allclose(pinned.predict_generator(model, rows, 2), model.predict(X[:4]), 1e-6)
     assert len(list(rows)) == 1
+
+
+def test_a_step_is_traced_once_for_all_batches(keras):
+    traces = []
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(1)])
+    pinned.compile(model, "nadam", "mse", weighted_metrics=[lambda y, found: traces.append(1) or found[:, 0]])
+    model.fit(X, Y, sample_weight=np.ones(6), validation_data=(X, Y, np.ones(6)), verbose=0)
+    count = len(traces)
+    model.fit(X, Y, sample_weight=np.ones(6), validation_data=(X, Y, np.ones(6)), epochs=2, verbose=0)
+    assert 0 < count == len(traces)
+
+
+def test_a_nested_model_is_saved_as_hdf5_or_the_version_is_named(keras, tmp_path):
+    inner = keras.Sequential([keras.layers.Dense(2), keras.layers.Dense(1)])
+    model, path = keras.Sequential([keras.Input((3,)), inner]), tmp_path / "model.h5"
+    if release(keras.__version__) < (3, 3):
+        with pytest.raises(lg.Error, match=r"Keras 3\.3 or later"):
+            pinned.save(model, path)
+        assert not path.exists()
+    else:
+        pinned.save(model, path)
+        np.testing.assert_array_equal(pinned.load_model(path)(X), model(X))
