@@ -259,7 +259,9 @@ class Nadam(_WithMoments):
             super().build(variables)
             has_aggregation = "aggregation" in inspect.signature(self.add_variable).parameters  # not in Keras 3.0
             options = {"aggregation": "mean"} if has_aggregation else {}
-            self.momentum_product = self.add_variable((), "ones", variables[0].dtype, name="momentum_product", **options)
+            self.momentum_product = self.add_variable(
+                (), "ones", variables[0].dtype, name="momentum_product", **options
+            )
 
     def _backend_update_step(self, *args: Any) -> None:
         product = self.momentum_product

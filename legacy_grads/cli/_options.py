@@ -104,7 +104,8 @@ def request(command: Command) -> Command:
         click.option(
             "--of",
             metavar="TARGET",
-            help="What to differentiate: loss, output[:INDEX], logits[:INDEX], layer:NAME[:INDEX] or tensor:NAME[:INDEX].",
+            help="What to differentiate: loss, output[:INDEX], logits[:INDEX], layer:NAME[:INDEX] "
+            "or tensor:NAME[:INDEX].",
         ),
         click.option(
             "--wrt",

@@ -7,7 +7,9 @@ import click
 from .._run.eras import ERA_NAMES
 
 
-@click.command(context_settings={"allow_interspersed_args": False}, short_help="Run an old script unchanged, with its old numbers.")
+@click.command(
+    context_settings={"allow_interspersed_args": False}, short_help="Run an old script unchanged, with its old numbers."
+)
 @click.option(
     "--from",
     "era",

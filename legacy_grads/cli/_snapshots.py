@@ -116,7 +116,9 @@ def _with_snapshots(words: Sequence[str]) -> _many.Selection:
     if not selection.is_many and not os.path.isdir(last):
         return _many.paired(selection, lambda _: last)
     if os.path.isfile(last) or last.endswith((".npz", ".h5", ".hdf5", ".keras")):
-        raise RequestError(f"With several models, the last argument is the folder of their snapshots, and not {last!r}.")
+        raise RequestError(
+            f"With several models, the last argument is the folder of their snapshots, and not {last!r}."
+        )
     return _many.paired(selection, lambda model: _snapshot_in(last, model.name))
 
 
