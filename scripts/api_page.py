@@ -27,7 +27,9 @@ PARTS = {
     "Pins": ("pinned", "pinned.", ""),
 }
 # The others are those of Keras 2.2.4, and are only listed.
-OWN_IN_BACKEND = "gradients function learning_phase get_session model_loss get_gradients get_updates gradient_override_map"
+OWN_IN_BACKEND = (
+    "gradients function learning_phase get_session model_loss get_gradients get_updates gradient_override_map"
+)
 INTRODUCTIONS = {
     "The backend": "`from legacy_grads import backend as K`. [The backend's page](backend.md) explains it.",
     "Pins": "`from legacy_grads import pinned`, on Keras 3. [The pins' page](pinned.md) explains them.",
@@ -101,7 +103,12 @@ def rendered(section: Any) -> Iterator[str]:
 def methods_of(item: Any) -> Iterator[str]:
     for name, member in item.all_members.items():
         is_own = not member.is_alias or member.target_path.startswith("legacy_grads.")
-        if is_own and not name.startswith("_") and member.docstring and not item.path.startswith("legacy_grads._pinned"):
+        if (
+            is_own
+            and not name.startswith("_")
+            and member.docstring
+            and not item.path.startswith("legacy_grads._pinned")
+        ):
             shown = signature(name, member) if member.is_function else name
             yield filled(f"- `{shown}`: {member.docstring.value}", "  ")
 
@@ -126,7 +133,9 @@ def page() -> str:
         if heading != last and heading == "The backend":
             others = sorted(set(names_in(library, "backend.")) - set(OWN_IN_BACKEND.split()))
             listed = ", ".join(f"`{each}`" for each in others)
-            blocks.append(filled(f"These take the arguments and give the results that they had in Keras 2.2.4: {listed}."))
+            blocks.append(
+                filled(f"These take the arguments and give the results that they had in Keras 2.2.4: {listed}.")
+            )
         last = heading
         blocks += entry(name, item)
     return HEAD + "\n\n".join(blocks) + "\n"

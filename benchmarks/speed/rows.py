@@ -86,9 +86,7 @@ def many_rows(name, mode, seconds):
     calls = [functools.partial(way, x, y) for way in ways]
     first, against = list(map(cost_of, calls)), "the recipe, as one batch"
     yield Line("10,000 rows", against, *(each.seconds for each in first))
-    yield Line(
-        "10,000 rows: extra memory", against, *(each.peak - each.before for each in first), is_memory=True
-    )
+    yield Line("10,000 rows: extra memory", against, *(each.peak - each.before for each in first), is_memory=True)
     ours, whole, looped = in_turns([*calls, functools.partial(peers.in_chunks(ways[1]), x, y)], 0, least_rounds=3)
     yield Line("10,000 rows, again", against, ours, whole)
     yield Line("10,000 rows, again", "the recipe, in a loop over chunks", ours, looped)

@@ -37,8 +37,8 @@ def require_tensorflow_backend(who: str) -> None:
     backend = os.environ.get("KERAS_BACKEND") or "tensorflow"
     if backend != "tensorflow":
         raise StackError(
-            f"{who} sets KERAS_BACKEND={backend}, but legacy-grads runs Keras on TensorFlow alone, and cannot vouch "
-            f"for {backend}. Take that setting out to run the model on TensorFlow."
+            f"{who} sets KERAS_BACKEND={backend}, but legacy-grads runs Keras on TensorFlow alone, and proves "
+            f"nothing about {backend}. Take that setting out to run the model on TensorFlow."
         )
 
 

@@ -29,8 +29,8 @@ _UNRESOLVED = (
     "as far when its weights change by a few roundings."
 )
 _NO_REPEAT = (
-    "The old side does not repeat itself, so nothing can be compared with it. {} Look for threads, data that depends on "
-    "the clock or on the order of files, and updates in one Session.run that read what another writes."
+    "The old side does not repeat itself, so nothing can be compared with it. {} Look for threads, data that depends "
+    "on the clock or on the order of files, and updates in one Session.run that read what another writes."
 )
 
 

@@ -1,4 +1,4 @@
-"""Follows the README and the tutorials as a reader would: saves their files, makes their edits, types their commands."""
+"""Follows the README and the tutorials as a reader would: saves the files, makes the edits, types the commands."""
 
 import os
 import re

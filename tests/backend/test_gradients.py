@@ -178,7 +178,7 @@ def test_numbers_on_the_left_are_not_taken_for_such_values(ours):
 
 
 def slope_penalty():
-    """Its value, and its gradient by W2."""
+    """Its value, and its gradient with respect to W2."""
     slopes = (W2.sum(1) * (1 - H**2)) @ W1.T
     return np.mean(slopes**2), np.tile((2 * slopes / slopes.size @ W1 * (1 - H**2)).sum(0)[:, None], 2)
 

@@ -1,4 +1,4 @@
-"""Kinds of model, by target and source, by mode. Each cell is held against the other mode and a reference."""
+"""Kinds of model, by target and source, by mode. Each cell is compared with the other mode and a reference."""
 
 import contextlib
 import subprocess

@@ -1,4 +1,4 @@
-"""The table of what became of each name, held against the newest stack, and scripts that rely on it."""
+"""The table of what became of each name, compared with the newest stack, and scripts that rely on it."""
 
 import re
 import shutil

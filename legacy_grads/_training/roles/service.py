@@ -163,7 +163,8 @@ class TrainingService(ParityService):
         if watch.counters.overrules_run:
             notes.append(
                 "This side was given the old side's order of reading and raising the step counter, as it is given its "
-                "noise. By itself `run` takes the other order, in which the first steps differ in size by up to a third."
+                "noise. By itself `run` takes the other order, in which the first steps differ in size by up to a "
+                "third."
             )
         family = (self._role.last and family_of(self._role.last.model)) or default_family()
         runtime = f"TensorFlow {tf.__version__}, {family}, {process_mode()} mode"
