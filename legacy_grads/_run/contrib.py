@@ -54,6 +54,10 @@ _MOVED = {
     "framework.load_variable": "tensorflow.train:load_variable",
     "framework.get_name_scope": "tensorflow:get_current_name_scope",
     "opt.ScipyOptimizerInterface": f"{_REBUILT}.scipy_optimizer:ScipyOptimizerInterface",
+    "legacy_seq2seq.rnn_decoder": f"{_REBUILT}.sequences:rnn_decoder",
+    "legacy_seq2seq.sequence_loss": f"{_REBUILT}.sequences:legacy_sequence_loss",
+    "legacy_seq2seq.sequence_loss_by_example": f"{_REBUILT}.sequences:sequence_loss_by_example",
+    "seq2seq.sequence_loss": f"{_REBUILT}.sequences:sequence_loss",
     "training.HParams": f"{_REBUILT}.hyperparameters:HParams",
     "rnn.LayerRNNCell": f"{stock.SOURCE}.layers.rnn.legacy_cells:LayerRNNCell",
 }

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import itertools
 import os
 
 import cases
@@ -97,6 +98,42 @@ def scipy_optimizer_on_resource_variables():
         session.run(vector.initializer)
         optimizer.minimize(session)
         yield session.run(vector)
+
+
+def decoder_and_its_losses():
+    legacy = tf.contrib.legacy_seq2seq
+    inputs = list(map(tf.constant, np.random.randn(3, 2, 4)))
+    targets, weights = (
+        list(np.random.randint(4, size=(3, 2))),
+        list(map(tf.constant, np.array([[1, 0], [2, 0], [0.5, 0]]))),
+    )
+    results = []
+    for scope, loop in ((None, None), ("fed_back", lambda output, step: output * step)):
+        with tf.variable_scope("model", initializer=tf.constant_initializer(0.3)):
+            cell = tf.nn.rnn_cell.GRUCell(4)
+            outputs, state = legacy.rnn_decoder(inputs, cell.zero_state(2, tf.float64), cell, loop, scope)
+            tf.get_variable(f"made_after_{scope}", [])
+        results += [outputs, state, legacy.sequence_loss_by_example(outputs, targets, weights)]
+        for flags in itertools.product([True, False], repeat=2):
+            loss = legacy.sequence_loss(outputs, targets, weights, *flags)
+            results += [loss, *tf.gradients(loss, cell.weights[0])]
+    yield [variable.name for variable in tf.global_variables()]
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        yield from session.run(results)
+
+
+def sequence_loss():
+    logits, targets = tf.constant(np.random.randn(3, 2, 4)), tf.constant(np.random.randint(4, size=(3, 2)))
+    weights = tf.constant(np.array([[1, 3], [0.5, 0], [0, 0]]))
+    with tf.Session() as session:
+        for flags in itertools.product([True, False], repeat=4):
+            try:
+                loss = tf.contrib.seq2seq.sequence_loss(logits, targets, weights, *flags)
+            except ValueError:
+                yield "refused"
+            else:
+                yield from session.run([loss, *tf.gradients(loss, logits)])
 
 
 def ragged_arrays():
