@@ -166,6 +166,7 @@ class Lockstep:
             _steps=tuple(ledger.figures),
             _rtol=ledger.rtol,
             _repeats=not lapse,
+            _is_recorded=isinstance(old, Recording),
             _remarks=tuple(self._remarks),
         )
         return report if first is None or lapse else self._with_layers(report, first)

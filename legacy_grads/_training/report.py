@@ -22,6 +22,7 @@ class TrainingReport(Report):
     _steps: tuple[Figures, ...] = ()
     _rtol: float = 0.0
     _repeats: bool = True  # False if a second run of the old side parted from the first
+    _is_recorded: bool = False  # the old side is then not there to be compared layer by layer
     _remarks: tuple[Remarks, ...] = ()  # of the old side and the new
 
     @property
@@ -65,9 +66,14 @@ class TrainingReport(Report):
             return f"UNRESOLVED: the old side does not repeat itself. The sides part at {place}."
         if self.verdict == "unresolved":
             return f"UNRESOLVED: at {place}, rounding could not be told from a fault."
-        causes = ", ".join(dict.fromkeys(cause.id for cause in self.causes))
-        reason = f"Cause: {causes}." if causes else "No known change between versions explains it."
-        return f"DIFFERENT: first at {place}, in {_WORDS[first.direction]}, at {first.layer}. {reason}"
+        return f"DIFFERENT: first at {place}, in {_WORDS[first.direction]}, at {first.layer}. {self._reason(first)}"
+
+    def _reason(self, first: Difference) -> str:
+        if self.causes:
+            return f"Cause: {', '.join(dict.fromkeys(cause.id for cause in self.causes))}."
+        if self._is_recorded and first.direction in ("forward", "backward"):
+            return "A recording cannot show what changed in a layer. To find that, run `parity` with the old stack."
+        return "No known change between versions explains it."
 
     def _coverage(self) -> str:
         limits = "".join(f", {each}" for each in (self._scope.limits if self._scope else ()))
