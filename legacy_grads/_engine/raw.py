@@ -268,7 +268,8 @@ def _gradients(target: Any, sources: list[Any]) -> Sequence[Any]:
             override = attributes["_gradient_op_type"].s.decode()
             raise ModelError(
                 f"The gradient of {found.group(1)!r} is {override}, whose Python code "
-                "is not saved with a graph. Register it, or build the graph in a function: file.py:function."
+                "is not saved with a graph. Build the graph in a function, and name that as file.py:function. For a "
+                "gradient_override_map, it is enough to register the gradient in the file that --custom-objects names."
             ) from error
         raise ModelError(
             f"{found.group(1)!r} is the op {found.group(2)}, which has no gradient in TensorFlow {tf.__version__}. "

@@ -22,6 +22,10 @@ from . import h5
 from .h5.custom import KERAS_MODULES, CustomObjects, Refusal
 
 _KINDS = "an .h5 or .keras file, a SavedModel, a checkpoint, a frozen .pb, or a model.json with --weights"
+_FROM_KERAS1 = (
+    "Only standalone Keras 2 reads the files of Keras 1. Use the side tf1.15; or there open it with lg.load, and "
+    "save it again with model.save."
+)
 
 
 class SavedFile(NamedTuple):
@@ -116,6 +120,8 @@ def load_model(
     is_keras2_h5 = is_hdf5(weights or name) and release(saved.keras)[:1] == (2,)
     is_foreign = family.is_keras3 != (release(saved.keras) >= (3,))
     advice = "Open it with Keras 2: pip install tf-keras." if family.is_keras3 else "Open it with Keras 3."
+    if family.is_keras3 and os.path.isdir(name):
+        raise FileError(f"{name!r} is a SavedModel of Keras 2, which Keras 3 does not open. {advice}")
     if is_foreign and family.is_keras3 and "hard_sigmoid" in saved.config and not is_keras2_h5:
         raise FileError(
             f"{name!r} was saved by Keras {saved.keras} and uses hard_sigmoid, "
@@ -142,6 +148,8 @@ def load_model(
                 "If it has custom objects, pass them as custom_objects (--custom-objects FILE.py on the command "
                 "line). If it is damaged, save the model again."
             )
+        if release(saved.keras)[:1] == (1,) and release(tf.__version__) >= (2,):
+            advice = _FROM_KERAS1
         cause, advice = " ".join(str(error).split())[:300], old_code.fix_for(error) or advice
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
 

@@ -87,9 +87,7 @@ def _latest_in(folder: str) -> str | None:
     files = sorted(os.listdir(folder))
     found = [each[: -len(".index")] for each in files if each.endswith(".index")]
     found += [
-        each
-        for each in files
-        if ".ckpt" in each and checkpoint_prefix(os.path.join(folder, each)) == os.path.join(folder, each)
+        each for each in files if not each.endswith(".index") and _is_one_file_checkpoint(os.path.join(folder, each))
     ]
     state = re.match(rb'model_checkpoint_path: "(?:.*[/\\])?(.*)"', _start_of(os.path.join(folder, "checkpoint")))
     latest = state and os.fsdecode(state.group(1).decode("unicode_escape").encode("latin-1"))

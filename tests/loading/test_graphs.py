@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import legacy_grads as lg
+from legacy_grads._loading import graphs as loading
 
 from ..graphs import assert_recorded, data_of
 
@@ -160,6 +161,47 @@ def test_two_heads_are_listed_and_labels_of_the_inputs_shape_are_told_from_it(fl
     assert lg.gradients(graph, x, of=lg.tensor("one"), wrt=lg.weights("w"))["w"] == x.sum()
     with pytest.raises(lg.Error, match="exactly 4 rows"):
         lg.gradients(graph, x[:5], of=lg.tensor("one"))
+
+
+def saved(v1, session, folder, **options):
+    session.run(v1.global_variables_initializer())
+    v1.train.Saver(**options).save(session, str(folder / "model"))
+
+
+def test_the_prediction_is_found_where_only_a_loss_reads_it(flavour, tmp_path):
+    v1 = flavour.tf.compat.v1
+    with v1.Graph().as_default(), v1.Session() as session:
+        x, labels = v1.placeholder("float32", (None, 2), "x"), v1.placeholder("float32", (None, 1))
+        hidden = x @ v1.Variable(np.eye(2, dtype="f"), name="v")
+        with v1.name_scope("dropout"):  # as TF 1.12 built it
+            kept = v1.div(hidden, 0.5) * v1.floor(0.5 + v1.random_uniform(v1.shape(hidden)))
+        chance = v1.sigmoid(kept @ v1.Variable([[1.0], [-1.0]], name="w"), "chance")
+        hidden[:, 0], v1.round(chance)
+        v1.Variable(0.0, name="norm/moving_mean"), v1.Variable(0.1, name="Adam/lr")  # as standalone Keras makes them
+        loss = -v1.reduce_sum(labels * v1.log(v1.clip_by_value(chance, 1e-7, 1)))
+        v1.train.GradientDescentOptimizer(1).minimize(loss)
+        saved(v1, session, tmp_path, write_version=1)  # one file, as before TF 0.12
+    with loading.repeatable(set()):
+        graph = lg.load(tmp_path)
+    found = lg.gradients(graph, np.ones((1, 2)), wrt=["inputs", "weights"])
+    assert "tensor chance" in str(found) and list(found) == ["x", "v", "w"]
+    assert found["x"].tolist() == [[0.25, -0.25]]
+
+
+def test_of_custom_gradients_only_that_of_swish_is_known(flavour, tmp_path):
+    v1 = flavour.tf.compat.v1
+    with v1.Graph().as_default(), v1.Session() as session:
+        hidden = v1.placeholder("float32", (None, 1), "x") * v1.Variable(2.0)
+        v1.identity(
+            v1.custom_gradient(lambda x: (x * v1.sigmoid(x), lambda by: by))(hidden), "swish"
+        )  # as TF 1.15 built it
+        v1.identity(v1.custom_gradient(lambda x: (x * 1, lambda by: -by))(hidden), "reversed")
+        saved(v1, session, tmp_path)
+    graph, x, sigmoid = lg.load(tmp_path), np.ones((1, 1)), 1 / (1 + np.exp(-2))
+    found = lg.gradients(graph, x, of=lg.tensor("swish"), wrt="inputs")
+    np.testing.assert_allclose(found["x"], 2 * sigmoid * (3 - 2 * sigmoid), rtol=1e-6)
+    with pytest.raises(lg.Error, match="custom_gradient"):
+        lg.gradients(graph, x, of=lg.tensor("reversed"), wrt="inputs")
 
 
 @pytest.mark.core

@@ -67,9 +67,15 @@ def target_of(saved: SavedGraph, of: Any, given: int | None, has_labels: bool) -
     if len(names) == 1:
         return saved.outputs[names[0]]
     if names:
+        keys = {name: key for key, name in reversed(list(saved.aliases.items())) if _stands_for(saved, key, name)}
+        names = [keys.get(name, name) for name in names]
         raise RequestError(f"The target could be any of {listed(names, 12)}. {_NAME_ONE}")
     ends = f", but ends in {listed(list(saved.outputs))}" if saved.outputs else ""
     raise RequestError(f"The graph marks no {what}{ends}. {_NAME_ONE}")
+
+
+def _stands_for(saved: SavedGraph, key: str, name: str) -> bool:
+    return name in saved.outputs and tensor_named(saved, key) is saved.outputs[name]
 
 
 def _best_fed(saved: SavedGraph, names: list[str], given: int | None) -> list[str]:

@@ -106,6 +106,19 @@ def disown_custom_gradients(nodes: Nodes) -> None:
     for node in nodes.values():
         if "_gradient_op_type" in node.attr and node.attr["_gradient_op_type"].s.startswith(b"CustomGradient"):
             node.attr["_gradient_op_type"].s = b"tf.custom_gradient"
+            if _is_swish(node, nodes):
+                del node.attr["_gradient_op_type"]
+
+
+def _is_swish(node: Any, nodes: Nodes) -> bool:
+    """`tf.nn.swish` has a custom gradient only to save memory."""
+    if node.op != "IdentityN" or len(data_inputs(node)) != 2:
+        return False
+    product, x = nodes[source_of(node.input[0])], node.input[1]
+    if product.op != "Mul" or product.input[0] != x:
+        return False
+    sigmoid = nodes[source_of(product.input[1])]
+    return bool(sigmoid.op == "Sigmoid" and sigmoid.input[0] == x)
 
 
 def _is_registered(kind: str) -> bool:
@@ -130,8 +143,9 @@ def make_repeatable(nodes: Nodes) -> Iterator[str]:
         scope = re.fullmatch(r"(.*dropout(_\d+)?)/random_uniform/RandomUniform", node.name, re.I)
         product = scope and _masked_product(node, scope.group(1), readers)
         if scope and product and nodes[source_of(product.input[0])].op in ("Mul", "RealDiv", "Div"):
-            product.op = "Identity"
-            product.input[:] = data_inputs(nodes[source_of(product.input[0])])[:1]
+            for each in (nodes[source_of(product.input[0])], product):
+                each.op = "Identity"
+                del each.input[1]
             yield scope.group(1)
             continue
         integers = tf.int64.as_datatype_enum

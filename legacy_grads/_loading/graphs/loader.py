@@ -14,7 +14,7 @@ from ..._tensorflow.core import internal, tf
 from ..._tensorflow.saved_graph import SavedGraph, name_of, parts_of
 from ..._values.names import listed
 from ...errors import Error, FileError
-from . import control_flow, edits, files, roles, weights
+from . import control_flow, edits, files, predictions, roles, weights
 from .files import GraphFile, message
 from .nodes import Nodes, plain, source_of
 
@@ -71,10 +71,13 @@ def _imported(name: str, file: GraphFile, graph: Any) -> SavedGraph:
     inputs = _under_their_features(inputs, features)
     outputs, losses, aliases = _outputs(meta, graph, inputs, variables, left_out)
     used = graph_walk.ancestors(outputs.values())
-    for key in ("variables", "trainable_variables"):
-        graph.get_collection_ref(key).extend(
-            each for each in variables.values() if key == "variables" or each.trainable
-        )
+    trainable = [
+        key
+        for key, each in variables.items()
+        if each.trainable and (key in known or each.op in used) and weights.is_trained(key, is_used=each.op in used)
+    ]
+    graph.get_collection_ref("variables").extend(variables.values())
+    graph.get_collection_ref("trainable_variables").extend(each for each in variables.values() if each.trainable)
     session = tf.compat.v1.Session(graph=graph, config=tf.compat.v1.ConfigProto(allow_soft_placement=True))
     unset = _restore(name, file, session, variables, frozen, left_out)
     _set_up_tables(file, session, nodes)
@@ -84,7 +87,7 @@ def _imported(name: str, file: GraphFile, graph: Any) -> SavedGraph:
         inputs,
         outputs,
         variables,
-        trainable=[key for key, each in variables.items() if each.trainable and (key in known or each.op in used)],
+        trainable=trainable,
         losses=losses,
         training_flags=flags,
         aliases=aliases,
@@ -159,7 +162,8 @@ def _outputs(
     losses = roles.losses(graph)
     if not outputs:
         handles = [each.op.outputs[0] for each in variables.values() if each.trainable]
-        outputs = roles.last_tensors(graph, [part for each in inputs.values() for part in parts_of(each)], handles)
+        fed = [part for each in inputs.values() for part in parts_of(each)]
+        outputs = predictions.outputs(graph, fed, handles, losses.values())
     return {**outputs, **losses}, list(losses), aliases
 
 

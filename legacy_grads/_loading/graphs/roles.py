@@ -1,4 +1,4 @@
-"""Finds what an imported graph takes and gives."""
+"""Finds the inputs, the training flags and the losses of an imported graph."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import tf
 from ..._tensorflow.saved_graph import name_of
 
-_GRADIENTS = re.compile(r"(?:^|.*/)gradients(?:_\d+)?/(.*)")
+GRADIENTS = re.compile(r"(?:^|.*/)gradients(?:_\d+)?/(.*)")
 _FLAG = re.compile(
     r"((is|in)_?)?(phase_?)?train(ing)?(_?(flag|mode|phase|now|pl|ph|placeholder))?|phase|(keras_)?learning_phase", re.I
 )
-_PLUMBING = ("Switch", "Enter", "Exit", "NextIteration", "ZerosLike", "OnesLike")
 
 
 def placeholders(graph: Any) -> tuple[dict[str, Any], list[Any]]:
@@ -47,16 +46,16 @@ def _is_training_flag(tensor: Any) -> bool:
         return False
     if _FLAG.fullmatch(re.sub(r"_\d+$", "", tensor.op.name.rpartition("/")[2])):
         return True
-    copies = _reached([tensor], lambda each: each.op.type in ("Identity", "Squeeze"))
+    copies = reached([tensor], lambda each: each.op.type in ("Identity", "Squeeze"))
     taken = [op.outputs[1] for op in copies if op.type.endswith("Switch")]
-    inside = _reached(taken, lambda each: each.op.type != "Merge")
+    inside = reached(taken, lambda each: each.op.type != "Merge")
     return any(
         graph_walk.is_random(op.type) or (op.type.startswith("FusedBatchNorm") and op.get_attr("is_training"))
         for op in inside
     )
 
 
-def _reached(tensors: Iterable[Any], follows: Callable[[Any], bool] = lambda tensor: True) -> set[Any]:
+def reached(tensors: Iterable[Any], follows: Callable[[Any], bool] = lambda tensor: True) -> set[Any]:
     """The ops that read `tensors`, and those that read each output of theirs that `follows` accepts."""
     found: set[Any] = set()
     pending = list(tensors)
@@ -72,7 +71,7 @@ def losses(graph: Any) -> dict[str, Any]:
     """What training differentiated. The ops of a gradient are named after the op that they belong to."""
     found = {}
     for op in graph.get_operations():
-        start = _GRADIENTS.fullmatch(op.name)
+        start = GRADIENTS.fullmatch(op.name)
         if not start or not re.fullmatch(r"Fill|grad_ys_0", start.group(1)):
             continue
         scope = op.name[: start.start(1)]
@@ -85,37 +84,3 @@ def losses(graph: Any) -> dict[str, Any]:
             if tensor.dtype.is_floating and tensor.shape.ndims in (0, None):
                 found[name_of(tensor)] = tensor
     return found
-
-
-def last_tensors(graph: Any, inputs: list[Any], handles: list[Any]) -> dict[str, Any]:
-    """The ends of the forward pass: they depend on the data and, smoothly, on the weights, and lead to no other."""
-
-    def carries_gradient(tensor: Any) -> bool:
-        return tensor.dtype.is_floating or tensor.dtype in (tf.resource, tf.variant)
-
-    ops = graph.get_operations()
-    writers = {op for op in ops if graph_walk.is_write(op.type)}
-    backward = {op for op in ops if _GRADIENTS.fullmatch(op.name)} | writers
-    backward |= _reached(tensor for op in backward for tensor in op.outputs)
-    forward = (_reached(handles or inputs, carries_gradient) & _reached(inputs)) - backward
-    forward = {op for op in forward if any(map(carries_gradient, op.outputs))}
-    found = {}
-    for op in graph_walk.in_creation_order(forward):
-        tensor = op.outputs[0]
-        readers = [reader for each in op.outputs for reader in each.consumers()]
-        is_last = not any(reader in forward or reader in writers for reader in readers)
-        if (
-            is_last
-            and tensor.dtype.is_floating
-            and not op.type.endswith(_PLUMBING)
-            and not graph_walk.in_tf1_control_flow(tensor)
-        ):
-            found[name_of(tensor)] = tensor
-    return {name: each for name, each in found.items() if not _is_sequence_of_a_loop(each)} or found
-
-
-def _is_sequence_of_a_loop(tensor: Any) -> bool:
-    """`dynamic_rnn` gives one, whether or not the program reads it."""
-    while tensor.op.type in ("Transpose", "ReverseSequence", "ReverseV2"):
-        tensor = tensor.op.inputs[0]
-    return tensor.op.type.startswith("TensorArrayGather")

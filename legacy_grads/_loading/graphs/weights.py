@@ -13,6 +13,7 @@ from .nodes import Nodes, data_inputs
 
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _STATISTIC = re.compile(r"(moving|running|pop)_?(mean|var|std)|MovingAverage|renorm_|global_step", re.I)
+_OF_AN_OPTIMIZER = re.compile(r"(training|SGD|RMSprop|Adagrad|Adadelta|Adam|Adamax|Nadam)(_\d+)?/")
 _READ = re.compile(r".*/(read|ReadVariableOp)(_\d+)?")
 _UNNAMED = re.compile(r"(Const|zeros|ones|zeros_like|ones_like)(_\d+)?")
 
@@ -42,6 +43,12 @@ def _was_a_variable(node: Any, readers: Sequence[Any], by_its_read: bool) -> boo
     scope, _, leaf = node.name.rpartition("/")
     is_literal = _UNNAMED.fullmatch(leaf) or all(each.name == scope for each in readers)
     return not by_its_read and not is_literal and bool(node.attr["value"].tensor.tensor_shape.dim)
+
+
+def is_trained(name: str, *, is_used: bool) -> bool:
+    """Standalone Keras marks every variable as trainable: moving statistics, and its optimizer's too."""
+    is_statistic = re.search(r"/moving_(mean|variance)(_\d+)?$", name)
+    return not is_statistic and (is_used or not _OF_AN_OPTIMIZER.match(name))
 
 
 def definitions(nodes: Nodes, names: Sequence[str]) -> list[Any]:
