@@ -33,9 +33,10 @@ globals().update({f"model_{number}": lambda number=number: build(number) for num
 
 
 def seconds(*arguments):
-    start = time.perf_counter()
+    """By the clock, and of CPU time in all processes."""
+    start, used = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([sys.executable, "-m", "legacy_grads", *arguments], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, sum(os.times()[2:4]) - used
 
 
 def main(old, new, rounds="3"):
@@ -53,9 +54,11 @@ def main(old, new, rounds="3"):
         }
         for title, (command, models, rest) in cases.items():
             times = [(seconds(command, models[0], *rest), seconds(command, *models, *rest)) for _ in range(int(rounds))]
-            one, many = map(statistics.median, zip(*times))
-            ratio = statistics.median(many / one for one, many in times)
-            print(f"{title}: {many:.1f} s against {one:.1f} s, ratio {ratio:.1f}", flush=True)
+            for at, clock in enumerate(("elapsed", "CPU time")):
+                pairs = [(one[at], many[at]) for one, many in times]
+                one, many = map(statistics.median, zip(*pairs))
+                ratio = statistics.median(many / one for one, many in pairs)
+                print(f"{title}, {clock}: {many:.1f} s against {one:.1f} s, ratio {ratio:.1f}", flush=True)
 
 
 if __name__ == "__main__":
