@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from .record import Record
 
 _IMAGES = (".bmp", ".gif", ".jpeg", ".jpg", ".png")
 _KINDS = "an .npz, an .npy, a .csv, a .tsv or a folder of images"
+_WORDS = {"x": "x|images?|inputs?|features|data|arr_0", "y": "y|labels?|targets?|arr_1"}
+SPLITS = ("", "train", "test", "val", "valid", "validation", "dev")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,13 +63,32 @@ def read_data(path: Path) -> dict[str, Any]:
             raise DataError(f"{name!r} has no column but {labels!r}. Name the file that holds the inputs as --data.")
         return {"x": found["x"][rest], "y": tables.as_matrix(found["x"][[labels]])[:, 0]}
     if labels in found and not os.path.isfile(labels):
-        return {**{key: array for key, array in found.items() if key not in (labels, "y")}, "y": found[labels]}
+        return {**_going_with(labels, found), "y": found[labels]}
     if not os.path.isfile(labels):
         hint = nearest(labels, columns or [key for key in found if key != "x"])
+        if name.lower().endswith(tables.ENDINGS) and not columns:
+            hint = " That table has no header. Name its columns in a first line."
         raise FileError(f"--labels {labels} is no file, and no column or array of {name!r}.{hint}")
     if isinstance(found.get("x"), Images):
         found["x"] = dataclasses.replace(found["x"], classes=[])
     return {**found, "y": _labels_in(labels)}
+
+
+def role_and_split(name: str) -> tuple[str, str] | None:
+    """For an array's name, such as ("x", "train") for `x_train` and for `train_images`."""
+    splits = "|".join(SPLITS[1:])
+    for role, words in _WORDS.items():
+        found = re.fullmatch(f"(?:{words})_?({splits})?|({splits})_?(?:{words})", name.lower())
+        if found:
+            return role, found.group(1) or found.group(2) or ""
+    return None
+
+
+def _going_with(labels: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """The other arrays. Labels such as `y_test` leave only those of their own split."""
+    splits = {key: (role_and_split(key) or ("", ""))[1] for key in arrays}
+    others = [key for key in arrays if key not in (labels, "y")]
+    return {key: arrays[key] for key in others if not splits[labels] or splits[key] in ("", splits[labels])}
 
 
 def _labels_in(name: str) -> ndarray:

@@ -21,6 +21,8 @@ def read_table(name: str) -> ndarray:
     if not rows:
         raise DataError(f"{name!r} has no rows. Pass at least one.")
     _require_separator(name, rows, separator)
+    while all(len(row) > 1 and not row[-1] for row in rows.values()):  # a separator at the end of every line
+        rows = {line: row[:-1] for line, row in rows.items()}
     lines = list(rows)
     first = rows[lines[0]]
     for line, row in rows.items():
@@ -91,7 +93,8 @@ def _header(name: str, cells: Sequence[str]) -> list[str]:
         if not title or title in header[:at]:
             raise DataError(
                 f"Column {at + 1} of {name!r} has {f'the name {title!r} again' if title else 'no name'}. "
-                "Name it, or take it out: pandas leaves its index out with index=False."
+                "The first line must be the header, with no title above it. Name the column, or take it out: "
+                "pandas leaves its index out with index=False."
             )
     return header
 
@@ -106,9 +109,11 @@ def _column(name: str, title: str, cells: Sequence[str], lines: Sequence[int], *
         if np.isfinite(numbers).all():
             return numbers
     line, cell = next(each for each in zip(lines, cells) if not _is_number(each[1]) or not np.isfinite(float(each[1])))
+    if not cell:
+        raise DataError(f"Line {line} of {name!r} has an empty cell in column {title}. Fill it, or take the row out.")
     raise DataError(
-        f"Line {line} of {name!r} has {repr(cell) if cell else 'an empty cell'} in column {title}, which is not a "
-        "finite number. Write it with a decimal point and no unit, or take the row out."
+        f"Line {line} of {name!r} has {cell!r} in column {title}, which is not a finite number. Write numbers as in "
+        "-1234.5, with no unit, or take the row out."
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, Collection, Mapping, Sequence
 
 import numpy as np
@@ -10,22 +9,19 @@ from numpy import ndarray
 
 from .._tensorflow.core import tf
 from .._values import tables
-from .._values.data_files import Images
+from .._values.data_files import SPLITS, Images, role_and_split
 from .._values.names import listed
 from ..errors import DataError
-
-_WORDS = {"x": "x|images?|inputs?|features|data|arr_0", "y": "y|labels?|targets?|arr_1"}
-_SPLITS = ("", "train", "test", "val", "valid", "validation", "dev")
 
 
 def under_plain_names(arrays: Mapping[str, Any], own: Collection[str], notes: list[str]) -> dict[str, Any]:
     """Names such as `x_train` and `labels` become x and y. The names in `own` are the model's, and stay."""
-    found = {name: _role_and_split(name) for name in arrays if name not in own}
+    found = {name: role_and_split(name) for name in arrays if name not in own}
     roles = {name: each for name, each in found.items() if each is not None}
-    split = min((split for role, split in roles.values() if role == "x"), key=_SPLITS.index, default="")
+    split = min((split for role, split in roles.values() if role == "x"), key=SPLITS.index, default="")
     renamed = {name: array for name, array in arrays.items() if name not in roles}
     used = []
-    for role in _WORDS:
+    for role in ("x", "y"):
         names = [name for name in roles if roles[name] == (role, "")] or [
             name for name in roles if roles[name] == (role, split)
         ]
@@ -41,15 +37,6 @@ def under_plain_names(arrays: Mapping[str, Any], own: Collection[str], notes: li
     if len(rest) == 1 and rest[0] not in own and rest[0] != "sample_weight":
         renamed["x"] = renamed.pop(rest[0])
     return renamed
-
-
-def _role_and_split(name: str) -> tuple[str, str] | None:
-    splits = "|".join(_SPLITS[1:])
-    for role, words in _WORDS.items():
-        found = re.fullmatch(f"(?:{words})_?({splits})?|({splits})_?(?:{words})", name.lower())
-        if found:
-            return role, found.group(1) or found.group(2) or ""
-    return None
 
 
 def as_inputs(x: Any, shapes: Mapping[str, Sequence[int | None]], notes: list[str]) -> Any:
@@ -71,6 +58,8 @@ def as_inputs(x: Any, shapes: Mapping[str, Sequence[int | None]], notes: list[st
             f"The input takes {widths[0]} columns, but the table has {len(columns)}: {listed(columns)}. "
             "Name the labels' column with --labels, and take out any others."
         )
+    if len(columns) > 1:
+        notes.append(f"The table's columns were taken in the file's order: {listed(columns)}.")
     return tables.as_matrix(x)
 
 

@@ -26,7 +26,8 @@ def from_named_arrays(saved: SavedGraph, arrays: Mapping[str, Any], notes: list[
         if len(columns & set(shapes)) > 1 or (columns and columns <= set(shapes)):  # the features of an Estimator
             named.update((name, x[name]) for name in shapes if name in columns)
         else:
-            named["x"] = file_data.as_inputs(x, shapes, notes)
+            read = [name for name in shapes if not feeds.is_only_compared(saved, saved.inputs[name])]
+            named["x"] = file_data.as_inputs(x, {name: shapes[name] for name in read if len(shapes[name]) > 1}, notes)
     if y is not None:
         named["y"] = file_data.one_hot(y, _classes_of_the_loss(saved))
     return named
