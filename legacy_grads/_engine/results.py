@@ -82,7 +82,7 @@ def failures_explained(what: str, *, per_example: bool = False, jit_compile: boo
         raise ModelError(
             f"{what} failed with {type(error).__name__}: {gist(error)} "
             + "XLA cannot compile every op, so try it without jit_compile. " * jit_compile
-            + (old_code.fix_for(error) or "Check that it runs on this data, with these labels, on this stack.")
+            + (old_code.fix_for(error) or "Check that it runs on this data, with these labels, on this TensorFlow.")
         ) from error
 
 

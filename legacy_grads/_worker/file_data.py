@@ -42,7 +42,9 @@ def under_plain_names(arrays: Mapping[str, Any], own: Collection[str], notes: li
 def as_inputs(x: Any, shapes: Mapping[str, Sequence[int | None]], notes: list[str]) -> Any:
     """Decodes images, and gives a table's columns to the inputs that they are named after, or else to one."""
     if isinstance(x, Images):
-        return _decoded(x, next((shape for shape in shapes.values() if len(shape) == 4), (None,) * 4), notes)
+        coloured = [shape for shape in shapes.values() if len(shape) == 4]
+        grey = [(*shape, 1) for shape in shapes.values() if len(shape) == 3]
+        return _decoded(x, [*coloured, *grey, (None,) * 4][0], notes)
     columns = getattr(getattr(x, "dtype", None), "names", None)
     if columns is None:
         return x

@@ -11,7 +11,7 @@ from . import _options
 @click.command(short_help="Print the gradients of a model.")
 @click.argument("model")
 @_options.side
-@click.option("--out", metavar="F.npz", help="Save the gradients, for lg.load.")
+@click.option("--out", metavar="F.npz", help="Save the gradients to this file, which lg.load opens.")
 @_options.data
 @_options.request
 @_options.worker
@@ -26,7 +26,11 @@ def gradients(
     timeout: float | None,
     verbose: bool,
 ) -> None:
-    """Print the gradients of MODEL: a saved model or TF 1 graph, file.py:function or module:function."""
+    """Print the gradients of a model's loss or output with respect to its weights, inputs or layers.
+
+    MODEL is a saved Keras model; a TF 1 checkpoint, SavedModel or frozen graph; or a function that builds a model,
+    written as file.py:function or module:function.
+    """
     from .._values.data_files import read_data
     from .._values.files import require_writable
     from .._worker.client import Worker

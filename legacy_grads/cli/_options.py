@@ -47,8 +47,10 @@ def data(command: Command) -> Command:
 
     return _with(
         run,
-        click.option("--data", metavar="PATH", help="An .npz, .npy, .csv or .tsv, or a folder of images."),
-        click.option("--labels", metavar="FILE|COLUMN", help="A second file, or a column or an array of the data."),
+        click.option(
+            "--data", metavar="PATH", help="The examples: an .npz, .npy, .csv or .tsv, or a folder of images."
+        ),
+        click.option("--labels", metavar="FILE|COLUMN", help="The labels: a file, or a column or an array of --data."),
     )
 
 

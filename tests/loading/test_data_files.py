@@ -60,3 +60,6 @@ def test_a_folder_of_images_with_a_subfolder_for_each_class(f, tmp_path):
     (pixels,) = found.source_values.values()
     np.testing.assert_array_equal(pixels, [np.full((2, 2, 3), 10), np.full((2, 2, 3), 200)])
     np.testing.assert_allclose(found.target, (30**2 + 599**2) / 2)
+    x = f.keras.Input((2, 2))
+    grey = f.keras.Model(x, f.layers.Flatten()(x))
+    assert from_file(grey, tmp_path, of=lg.output(0), wrt="inputs")[0].target == 210

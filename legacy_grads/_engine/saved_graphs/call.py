@@ -92,8 +92,8 @@ def _require_supported(saved: SavedGraph, request: Request, data: Data) -> None:
         raise ModelError("The graph's session is closed, and its variables are gone. Load it again.")
     if request.loss is not None:
         raise RequestError(
-            "A graph is not compiled with a Keras loss. Leave `loss` out, and name the graph's own with "
-            "--of tensor:NAME; or in Python pass a function of the output as `of`."
+            "A Keras loss cannot be added to a TF 1 graph. Leave `loss` out: given labels, its own loss is used, "
+            "or name it with --of tensor:NAME. In Python, `of` may also be a function of the output."
         )
     asked = {
         "class_weight": data.class_weight is not None,
@@ -196,6 +196,8 @@ class _Pass:
                 "batch, because batch normalisation may couple the rows."
             )
         what = f"tensor {name_of(self._target)}"
+        if self._has_index and isinstance(self._request.index, int):  # `scores:0` may have been meant as a name
+            what += f"[..., {self._request.index}]"
         found = finished(result, runtime(), what, notes, None, self._accumulator.source_values())
         if has_batch_statistics and not self._request.training:  # nothing was asked that it failed to do, so no warning
             found.notes += (NO_FLAG_NOTE,)

@@ -25,13 +25,13 @@ def tensor_named(saved: SavedGraph, name: str) -> Any:
         except (KeyError, ValueError):
             continue
         if graph_walk.in_tf1_control_flow(tensor):
-            raise RequestError(f"{bare!r} lies inside a loop or a branch, out of reach. Name a tensor outside it.")
+            raise RequestError(f"{bare!r} is inside a tf.while_loop or a tf.cond. Name a tensor outside it.")
         return tensor
     known = [
         op.name for op in graph_walk.in_creation_order(graph_walk.ancestors(saved.outputs.values())) if _is_computed(op)
     ]
     hint = nearest(bare, [*saved.aliases, *saved.outputs, *known[-2000:]])
-    raise RequestError(f"The graph has no tensor named {bare!r}.{hint} It ends in {listed(list(saved.outputs))}.")
+    raise RequestError(f"The graph has no tensor named {bare!r}.{hint} Its outputs: {listed(list(saved.outputs))}.")
 
 
 def _is_computed(op: Any) -> bool:
@@ -70,8 +70,8 @@ def target_of(saved: SavedGraph, of: Any, given: int | None, has_labels: bool) -
         keys = {name: key for key, name in reversed(list(saved.aliases.items())) if _stands_for(saved, key, name)}
         names = [keys.get(name, name) for name in names]
         raise RequestError(f"The target could be any of {listed(names, 12)}. {_NAME_ONE}")
-    ends = f", but ends in {listed(list(saved.outputs))}" if saved.outputs else ""
-    raise RequestError(f"The graph marks no {what}{ends}. {_NAME_ONE}")
+    ends = f". It computes {listed(list(saved.outputs))}" if saved.outputs else ""
+    raise RequestError(f"No {what} was found in the graph{ends}. {_NAME_ONE}")
 
 
 def _stands_for(saved: SavedGraph, key: str, name: str) -> bool:
@@ -112,7 +112,7 @@ def _weights(saved: SavedGraph, selector: Selector) -> dict[str, Any]:
 
 
 def _inputs(saved: SavedGraph, selector: Selector, fed: Collection[str]) -> Mapping[str, Any]:
-    """Unless they are named: those that can have a gradient, and are no setting such as a `keep_prob`."""
+    """Those that are named, or else those that can have a gradient."""
     tensors = {name: getattr(saved.inputs[name], "values", saved.inputs[name]) for name in fed}
     if selector.globs:
         globs = tuple(glob if glob in tensors else saved.aliases.get(glob, glob) for glob in selector.globs)

@@ -39,7 +39,8 @@ def read(name: str, weights: str | None) -> GraphFile:
     file = model_files.saved_model_file(model_files.resolved(name))
     checkpoint = None if weights is None else model_files.checkpoint_prefix(weights)
     if weights is not None and (checkpoint is None or file is not None):
-        raise FileError(f"{name!r} is a graph, which cannot take the weights in {weights!r}. Leave out --weights.")
+        fix = "Name a checkpoint." if file is None else "A SavedModel has its own, so leave out --weights."
+        raise FileError(f"{name!r} is a graph, which cannot take the weights in {weights!r}. {fix}")
     if file is not None:
         folder = os.path.dirname(file)
         prefix = os.path.join(folder, "variables", "variables")

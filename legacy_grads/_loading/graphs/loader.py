@@ -44,7 +44,7 @@ def load(name: str, checkpoint: str | None = None) -> SavedGraph:
         saved_by = file.meta.meta_info_def.tensorflow_version
         raise FileError(
             f"TensorFlow {tf.__version__} cannot import the graph in {name!r}: {cause} "
-            f"Open it on the stack that saved it{f', TensorFlow {saved_by}' if saved_by else ''}."
+            f"Open it with the version that saved it{f', TensorFlow {saved_by}' if saved_by else ''}."
         ) from error
 
 

@@ -58,7 +58,7 @@ def blamed_on(entry: Config, family: Family) -> Iterator[None]:
         raise
     except Exception as error:  # whatever Keras or the user's own code raises
         cause = " ".join(re.sub(r"\x1b\[\d+m", "", f"{type(error).__name__}: {error}").split())[:400]
-        fix = "Supply a class that works on this Keras in custom_objects, or open the file on an older stack."
+        fix = "Supply a class that works on this Keras in custom_objects, or open the file with an older Keras."
         if entry["class_name"] == "Lambda":
             fix = f'Pass a function that works on this Keras: custom_objects={{"{name_of(entry)}": function}}.'
         missing = old_code.missing_name(error)
@@ -261,7 +261,7 @@ class Layers:
         if kind == "MultiHeadAttention" and changes.MASKED_ATTENTION.applies_to(self.writer):
             raise Refusal(
                 f"a mask reaches the MultiHeadAttention {config['name']!r}, which ignored masks before Keras 2.10. "
-                "Open the file on the stack that saved it."
+                "Open the file with the version that saved it."
             )
         if kind == "Bidirectional" and self._is_lost(changes.MASK_DROPPED):
             yield "Masked"

@@ -52,7 +52,7 @@ def _saved(
 ) -> tuple[int, list[tuple[Any, ndarray]]]:
     """A file has the step count, then Nadam's product, then each slot for all weights. Keras 2.2.4 left some out."""
     if optimizer.config is None:
-        raise _NotKept("only those of the stock optimizers up to TF 2.10 are")
+        raise _NotKept("only those of the built-in optimizers up to TF 2.10 are")
     values = archive.optimizer_state
     if optimizer.kind == "SGD" and not optimizer.config.get("momentum"):
         return int(values[0]), []

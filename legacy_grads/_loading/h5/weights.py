@@ -51,7 +51,7 @@ def restore(built: BuiltLayer, archive: Archive, family: Family) -> list[tuple[A
     # The counters of add_metric are the only weights that may be left over.
     for name in (name for name in groups if not name.startswith("add_metric")):
         raise Refusal(
-            f"the rebuilt model has no place for the weights of {name!r}. Open it on the stack that saved it."
+            f"the rebuilt model has no place for the weights of {name!r}. Open it with the version that saved it."
         )
     if built.is_custom and len(pairs) < len(built.layer.weights):
         raise Refusal("it holds fewer weights than the supplied model class makes. Supply the class that saved it.")
