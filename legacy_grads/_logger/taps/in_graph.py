@@ -36,7 +36,7 @@ class GraphTap(Tap):
     rest = after_step
 
     def is_live(self, model: Any) -> bool:
-        return self._function is not None and self._function is model.train_function
+        return self._function is not None and self._function is private.working_model(model).train_function
 
     def _tap_current(self) -> None:
         function = getattr(self._model, "train_function", None)
