@@ -1,9 +1,12 @@
 """These tests start workers on other stacks. nox runs them in a Python that has no TensorFlow."""
 
+import contextlib
+
 import pytest
 
 import legacy_grads as lg
 from legacy_grads._parity import live, record_and_verify
+from legacy_grads._parity.probes.service import ParityService
 from legacy_grads._values.side import python_in
 from legacy_grads._worker import environments
 from legacy_grads._worker.client import Worker
@@ -40,7 +43,7 @@ class Pool:
     def __init__(self):
         self.idle = {}
 
-    def __call__(self, side, **options):
+    def worker(self, side, **options):
         pool = self
 
         class Lent(Worker):
@@ -50,7 +53,7 @@ class Pool:
                 else:
                     self.close()
 
-        return self.idle[side].pop() if self.idle.get(side) else Lent(side, **options)
+        return self.idle[side].pop() if self.idle.get(side) else Lent(side, service=ParityService, **options)
 
     def close(self):
         for workers in self.idle.values():
@@ -67,8 +70,8 @@ def pool():
 
 @pytest.fixture
 def warm(pool, monkeypatch):
-    monkeypatch.setattr(live, "Worker", pool)
-    monkeypatch.setattr(record_and_verify, "Worker", pool)
+    for module in (live, record_and_verify):
+        monkeypatch.setattr(module, "Pool", lambda: contextlib.nullcontext(pool))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Each known change is named, alone, and the fix that the report prints restores parity."""
 
+import contextlib
 import re
 import textwrap
 
@@ -101,7 +102,7 @@ def test_the_pin_that_the_fix_names(name, parity, pool_for_pins, monkeypatch, tm
         f"import sys\nsys.path.append({str(SPECS)!r})\nimport pins\n"
         f"def build(): return pins.with_pins({name!r}, {quoted!r})\n"
     )
-    monkeypatch.setattr(live, "Worker", pool_for_pins)
+    monkeypatch.setattr(live, "Pool", lambda: contextlib.nullcontext(pool_for_pins))
     after = parity(f"changes:{name}", new="latest", new_model=f"{fixed}:build")
     assert after.ok, after
 
