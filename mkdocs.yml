@@ -14,6 +14,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.footer]
+extra_css: [docs/site.css]
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

@@ -45,6 +45,7 @@ for build in (sequential, nested):
         lg.gradients(each, x, y, sample_weight=weights, training=True) for each in (model, lg.load("model.h5"))
     )
     assert len(lg.gradients(model, x, of=lg.output(0), wrt=lg.layers(model.layers[1].name))) == 1
+    np.testing.assert_array_equal(keras.models.load_model("model.h5").predict(x), model.predict(x))
     logger = GradientLogger(every=1, console=False)
     step = step_of(model, callbacks=[logger])
     for gradients in (found, loaded, logger.history[0]):

@@ -48,9 +48,8 @@ def _give_attributes_as_bytes() -> None:
     """
     import h5py
 
-    @stock.around(h5py.AttributeManager, "__getitem__")
-    def attribute(original: Any, attributes: Any, name: str) -> Any:
-        value = original(attributes, name)
+    def attribute(original: Any, attributes: Any, *args: Any, **kwargs: Any) -> Any:
+        value = original(attributes, *args, **kwargs)
         if not _is_old_keras(sys._getframe(2).f_globals.get("__name__", "")):
             return value
         if isinstance(value, np.ndarray) and not value.size:
@@ -58,6 +57,9 @@ def _give_attributes_as_bytes() -> None:
         if isinstance(value, np.ndarray) and value.dtype == object:
             return np.array([each.encode() if isinstance(each, str) else each for each in value], bytes)
         return value.encode() if isinstance(value, str) else value
+
+    for method in ("__getitem__", "get"):
+        stock.around(h5py.AttributeManager, method)(attribute)
 
 
 def _keep_old_defaults() -> None:
