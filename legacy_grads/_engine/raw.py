@@ -273,7 +273,8 @@ def _gradients(target: Any, sources: list[Any]) -> Sequence[Any]:
             ) from error
         raise ModelError(
             f"{found.group(1)!r} is the op {found.group(2)}, which has no gradient in TensorFlow {tf.__version__}. "
-            "If tf.contrib had one, use TF 1.15 (--on tf1.15). Otherwise differentiate only with respect to what comes after it."
+            "If tf.contrib had one, use TF 1.15 (--on tf1.15). Otherwise differentiate only with respect to what "
+            "comes after it."
         ) from error
 
 

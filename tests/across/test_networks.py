@@ -24,3 +24,8 @@ def test_made_up_data_is_padded_where_the_model_masks(name, parity):
 def test_a_deep_network_does_not_differ_from_itself(name, parity):
     report = parity(f"networks:{name}")
     assert report.ok and report.max_error > 1e-4 and "within noise" in {row.status for row in report.rows}, report
+
+
+def test_a_sparse_input_crosses_between_the_sides(parity):
+    assert parity("networks:sparse_input", wrt=["inputs", "weights"]).ok
+    assert parity("networks:sparse_input", train_steps=2).ok

@@ -7,14 +7,17 @@ import operator
 import os
 from typing import Any, Iterator, Mapping, NoReturn, Sequence
 
+import numpy as np
+
 from ..._engine.results import gist
 from ..._keras import process
+from ..._keras.detect import adapted
 from ..._keras.families import default_family, family_of
 from ..._parity.probes.service import ParityService
 from ..._parity.probes.subjects import compared_subject
 from ..._parity.records import SharedData
 from ..._tensorflow.core import process_mode, tf
-from ..._values import nest
+from ..._values import nest, sparse
 from ..._values.names import listed
 from ..._worker.subjects import overridden
 from ...errors import ModelError
@@ -112,9 +115,13 @@ class TrainingService(ParityService):
         if isinstance(self._role, Follower):
             self._role.begin(names, is_spec=True)
         class_weight = self._arguments.get("class_weight")
+        with adapted(self._model) as adapter:
+            sparse_at = [at for at, each in enumerate(adapter.declared_inputs() or ()) if each.layout == "sparse"]
         for x, y, weights in itertools.cycle(list(_cut(data, self._arguments.get("batch_size")))):
             closed = self._watch.steps.closed
             try:
+                if sparse_at:
+                    x = [_as_sparse(each) if at in sparse_at else each for at, each in enumerate(x)]
                 self._model.train_on_batch(*map(_single, (x, y, weights)), class_weight=class_weight)
             except Exception as error:  # whatever Keras makes of it
                 return Ending(
@@ -178,6 +185,17 @@ def _cut(data: SharedData, size: int | None) -> Iterator[Any]:
         rows = nest.leaves(batch[0])[0].shape[0]
         for first in range(0, rows, size or rows):
             yield nest.map_leaves(operator.itemgetter(slice(first, first + (size or rows))), batch)
+
+
+def _as_sparse(marked: Any) -> Any:
+    """Sparse data is shared between the sides as a dense array. Keras takes it from SciPy only in graph mode."""
+    indices, values, shape = sparse.entries_of(marked, "The data")
+    values = np.where(values == sparse.stored_zero(values.dtype), 0, values).astype(values.dtype)
+    if process_mode() == "eager":
+        return tf.SparseTensor(indices, values, shape)
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((values, tuple(indices.T)), tuple(shape))
 
 
 def _single(part: Any) -> Any:

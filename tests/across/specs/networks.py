@@ -61,3 +61,10 @@ def resnet50():
             layer.epsilon = 1e-3
     model.compile("sgd", "categorical_crossentropy")
     return {"model": model, "x": IMAGES, "y": LABELS, "training": True}
+
+
+def sparse_input():
+    from scipy import sparse
+
+    inputs = L.Input((4,), sparse=True)
+    return _compiled(inputs, L.Dense(2)(inputs)), sparse.csr_matrix(np.diag([1.0, -2, 3, 4])), np.ones((4, 2))
