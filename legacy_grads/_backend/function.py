@@ -8,12 +8,13 @@ from typing import Any, Callable, Counter, Hashable, Mapping, Sequence
 
 import numpy as np
 
-from .._engine.results import gist, warn
+from .._engine.results import warn
 from .._keras import private
 from .._keras.layer_tree import is_variable, tf_variable
 from .._keras.state import variables_preserved
 from .._tensorflow import graph_walk
 from .._tensorflow.core import is_symbolic, tf, variable_checks_lifted
+from .._tensorflow.messages import gist
 from .._values import nest
 from ..errors import DataError, Error, RequestError
 from .by_version.assignments import assignments_skipped

@@ -27,7 +27,7 @@ _OTHERS = (
 )
 
 
-def _start_of(name: str) -> bytes:
+def start_of(name: str) -> bytes:
     try:
         with open(name, "rb") as file:
             return file.read(512)
@@ -36,12 +36,12 @@ def _start_of(name: str) -> bytes:
 
 
 def is_hdf5(name: str) -> bool:
-    return _start_of(name).startswith(b"\x89HDF\r\n\x1a\n")
+    return start_of(name).startswith(b"\x89HDF\r\n\x1a\n")
 
 
 def is_architecture(name: str) -> bool:
     """Whether this is what `model.to_json()` wrote, which has no weights."""
-    is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"(class_name|config|module|backend|keras_version)"', _start_of(name))
+    is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"(class_name|config|module|backend|keras_version)"', start_of(name))
     return name.lower().endswith(".json") or bool(is_json)
 
 
@@ -89,7 +89,7 @@ def _latest_in(folder: str) -> str | None:
     found += [
         each for each in files if not each.endswith(".index") and _is_one_file_checkpoint(os.path.join(folder, each))
     ]
-    state = re.match(rb'model_checkpoint_path: "(?:.*[/\\])?(.*)"', _start_of(os.path.join(folder, "checkpoint")))
+    state = re.match(rb'model_checkpoint_path: "(?:.*[/\\])?(.*)"', start_of(os.path.join(folder, "checkpoint")))
     latest = state and os.fsdecode(state.group(1).decode("unicode_escape").encode("latin-1"))
     if latest and latest in found:
         return os.path.join(folder, latest)
@@ -136,7 +136,7 @@ def parts_of(name: str) -> list[str]:
 
 def refuse_other_kinds(name: str) -> None:
     """Says what a file is, if that is known and is no model of ours."""
-    start = _start_of(name)
+    start = start_of(name)
     for pattern, ending, what, way_on in _OTHERS:
         if start and re.match(pattern, start, re.S) and name.lower().endswith(ending):
             raise FileError(f"{name!r} is {what}. {way_on}")

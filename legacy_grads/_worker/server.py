@@ -13,7 +13,7 @@ import warnings
 from typing import IO, Any, Mapping, Sequence
 
 from .._engine import progress
-from .._engine.results import gist
+from .._tensorflow.messages import gist
 from ..errors import Error, GradientWarning
 from . import protocol
 from .service import Service

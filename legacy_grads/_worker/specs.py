@@ -12,12 +12,12 @@ import traceback
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from .._engine import api, raw
-from .._engine.results import gist
 from .._keras import old_code
 from .._keras.families import family_of, is_stock
 from .._keras.process import require_tensorflow_backend
 from .._loading.api import open_model
 from .._tensorflow.core import process_mode, tf
+from .._tensorflow.messages import gist
 from .._tensorflow.saved_graph import SavedGraph
 from .._values import model_files
 from .._values.names import nearest

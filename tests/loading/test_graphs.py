@@ -96,7 +96,10 @@ def test_every_name_of_a_file(dense, tmp_path):
     prefix = dense / "checkpoint/model.ckpt-2"
     shutil.copy(f"{prefix}.meta", tmp_path / "alone.meta")
     shutil.copy(dense / "graph.pbtxt", tmp_path / "text.pb")
-    names = [prefix, f"{prefix}.meta", f"{prefix}.data-00000-of-00001", prefix.with_name("checkpoint")]
+    shutil.copy(dense / "frozen.pb", tmp_path / "saved_model.pb")
+    with pytest.raises(lg.Error, match="weights of its own"):
+        lg.load(dense / "frozen.pb", weights=prefix)
+    names = [tmp_path, prefix, f"{prefix}.meta", f"{prefix}.data-00000-of-00001", prefix.with_name("checkpoint")]
     for name in (*names, dense / "saved_model/saved_model.pb"):
         assert_recorded(lg.gradients(lg.load(name), x_of(dense), **ALL), dense)
     for name in (dense / "graph.pbtxt", tmp_path / "text.pb", tmp_path / "alone.meta"):
@@ -188,6 +191,24 @@ def test_the_prediction_is_found_where_only_a_loss_reads_it(flavour, tmp_path):
     assert found["x"].tolist() == [[0.25, -0.25]]
 
 
+def test_a_flag_is_known_by_its_batch_statistics_and_only_what_is_unfed_is_named(flavour, tmp_path):
+    v1 = flavour.tf.compat.v1
+    with v1.Graph().as_default(), v1.Session() as session:
+        x, flag = v1.placeholder("float32", (None, 1), "x"), v1.placeholder("bool")
+        with v1.name_scope("norm"):
+            mean = v1.nn.moments(x, [0])[0]
+        # The ops that TF 1's `cond` builds, which later versions no longer do.
+        chosen = [v1.raw_ops.Switch(data=data, pred=flag)[at] for at, data in enumerate((v1.zeros(1), mean))]
+        v1.identity(
+            (x - v1.raw_ops.Merge(inputs=chosen)[0]) * v1.Variable(1.0) * v1.placeholder("float32", name="gain")
+        )
+        saved(v1, session, tmp_path)
+    graph, x = lg.load(tmp_path), np.array([[1.0], [3.0]])
+    assert [lg.gradients(graph, {"x": x, "gain": 2}, training=each).target for each in (False, True)] == [8, 0]
+    with pytest.raises(lg.Error, match=r"the placeholder 'gain' \(float32, any shape\), which nothing feeds"):
+        lg.gradients(graph, x)
+
+
 def test_of_custom_gradients_only_that_of_swish_is_known(flavour, tmp_path):
     v1 = flavour.tf.compat.v1
     with v1.Graph().as_default(), v1.Session() as session:
@@ -218,6 +239,8 @@ def test_an_architecture_with_its_weights(f, dense, tmp_path):
 
 def test_a_healthy_file_is_not_called_damaged(dense, tmp_path):
     shutil.copytree(dense / "checkpoint", tmp_path / "weights", ignore=shutil.ignore_patterns("*.meta"))
+    shutil.copytree(dense / "checkpoint", tmp_path / "no_data", ignore=shutil.ignore_patterns("*.data*"))
+    shutil.copytree(dense / "saved_model", tmp_path / "no_variables", ignore=shutil.ignore_patterns("variables"))
     files = {
         "model.tflite": (b"\x1c\0\0\0TFL3", "TensorFlow Lite"),
         "model.onnx": (b"\x08\x03", "ONNX"),
@@ -232,6 +255,8 @@ def test_a_healthy_file_is_not_called_damaged(dense, tmp_path):
     for path, message in [
         *((tmp_path / name, message) for name, (_, message) in files.items()),
         (tmp_path / "weights", "weights but no graph"),
+        (tmp_path / "no_data", r"data-00000-of-00001.*all its \.data files"),
+        (tmp_path / "no_variables", "lacks its folder `variables`"),
         (dense / "model.json", r"no weights.*--weights.*'weights\.h5'"),
         (dense / "weights.h5", "weights but no model"),
         (dense, "no saved_model.pb and no checkpoint"),

@@ -93,6 +93,8 @@ def assigned(
         for names in itertools.islice(itertools.permutations(left, len(unnamed)), 5040)
         if len(left) == 1 or all(_fits(value, left[name]) for name, value in zip(names, unnamed))
     ]
+    if len(left) > len(unnamed):  # one goes unfed, and a setting such as `keep_prob` often has no shape
+        ways = [way for way in ways if all(shape_of(left[name]) for name in way)] or ways
     in_order = list(left)[: len(unnamed)]
     if len(ways) > 1 and len(left) == len(unnamed) and list(ways[0]) == in_order and not labels:
         ways = ways[:1]  # a list has one array for each input

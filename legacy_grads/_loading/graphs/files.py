@@ -29,14 +29,23 @@ def is_graph(name: str) -> bool:
     file = model_files.saved_model_file(model_files.resolved(name))
     if file is None:
         return model_files.is_graph_file(name)
+    if _is_bare_graph(file):
+        return True
     if os.path.exists(os.path.join(os.path.dirname(file), "keras_metadata.pb")):
         return False
     nodes = _served_graph(file).object_graph_def.nodes
     return not any(node.user_object.identifier.startswith("_tf_keras") for node in nodes[:1])
 
 
+def _is_bare_graph(file: str) -> bool:
+    """People call frozen graphs saved_model.pb too. A GraphDef starts with a node, and a SavedModel with a number."""
+    return file.endswith(".pb") and model_files.start_of(file).startswith(b"\n")
+
+
 def read(name: str, weights: str | None) -> GraphFile:
     file = model_files.saved_model_file(model_files.resolved(name))
+    if file is not None and _is_bare_graph(file):
+        name, file = file, None
     checkpoint = None if weights is None else model_files.checkpoint_prefix(weights)
     if weights is not None and (checkpoint is None or file is not None):
         fix = "Name a checkpoint." if file is None else "A SavedModel has its own, so leave out --weights."

@@ -11,7 +11,9 @@ from numpy import ndarray
 from ..._keras import weights as variables_io
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import internal, tf
+from ..._tensorflow.messages import gist
 from ..._tensorflow.saved_graph import SavedGraph, name_of, parts_of
+from ..._values import model_files
 from ..._values.names import listed
 from ...errors import Error, FileError
 from . import control_flow, edits, files, predictions, roles, weights
@@ -177,8 +179,13 @@ def _restore(
 ) -> list[str]:
     """Returns the names of the variables that got no value."""
     saver, values = file.meta.saver_def, dict(frozen)
+    is_named = file.checkpoint not in (None, model_files.checkpoint_prefix(name)) and file.assets is None
     lacking = [key for key, each in variables.items() if key not in frozen]
+    if is_named and frozen and not lacking:
+        raise FileError(f"{name!r} is a frozen graph, which has weights of its own. Leave out --weights.")
     if file.checkpoint is None and any(variables[key].trainable for key in lacking):
+        if file.assets is not None:
+            raise FileError(f"The SavedModel {name!r} lacks its folder `variables`. Copy that along with it.")
         raise FileError(
             f"{name!r} is a graph that is not frozen, and has no values for {listed(lacking, 3)}. "
             "Name its checkpoint with --weights, or weights= in Python."
@@ -191,7 +198,7 @@ def _restore(
             values.update((key, reader.get_tensor(key)) for key in lacking if reader.has_tensor(key))
         variables_io.write(session, [variables[key] for key in values], list(values.values()))
     except (tf.errors.OpError, ValueError) as error:
-        cause = str(getattr(error, "message", error)).strip().splitlines()[0][:300]
+        cause = gist(error)
         raise FileError(
             f"The checkpoint {file.checkpoint!r} cannot be restored into the graph of {name!r}: {cause} "
             "It needs its .index and all its .data files, and must be one of this graph."

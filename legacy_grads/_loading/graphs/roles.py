@@ -48,9 +48,13 @@ def _is_training_flag(tensor: Any) -> bool:
         return True
     copies = reached([tensor], lambda each: each.op.type in ("Identity", "Squeeze"))
     taken = [op.outputs[1] for op in copies if op.type.endswith("Switch")]
+    if any("/moments/" in each.op.inputs[0].name and each.consumers() for each in taken):
+        return True
     inside = reached(taken, lambda each: each.op.type != "Merge")
     return any(
-        graph_walk.is_random(op.type) or (op.type.startswith("FusedBatchNorm") and op.get_attr("is_training"))
+        graph_walk.is_random(op.type)
+        or "/moments/" in op.name
+        or (op.type.startswith("FusedBatchNorm") and op.get_attr("is_training"))
         for op in inside
     )
 

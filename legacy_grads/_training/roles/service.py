@@ -9,7 +9,6 @@ from typing import Any, Iterator, Mapping, NoReturn, Sequence
 
 import numpy as np
 
-from ..._engine.results import gist
 from ..._keras import process
 from ..._keras.detect import adapted
 from ..._keras.families import default_family, family_of
@@ -17,6 +16,7 @@ from ..._parity.probes.service import ParityService
 from ..._parity.probes.subjects import compared_subject
 from ..._parity.records import SharedData
 from ..._tensorflow.core import process_mode, tf
+from ..._tensorflow.messages import gist
 from ..._values import nest, sparse
 from ..._values.names import listed
 from ..._worker.subjects import overridden
