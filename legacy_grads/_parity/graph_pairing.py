@@ -39,6 +39,10 @@ def pair_weights(
             [key for key in side if key not in its and side[key].dtype.kind == "f"] for side, its in zip(sides, taken)
         ]
 
+    def with_one_name() -> list[str]:
+        ones, others = unpaired()
+        return [key for key in ones if key in others]
+
     def pair_by(sign: Callable[[int, str], Hashable], *, in_order: bool = False) -> None:
         groups: dict[tuple[Hashable, Hashable], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for side, keys in enumerate(unpaired()):
@@ -59,7 +63,8 @@ def pair_weights(
         pair_within({scope_of(key): scope_of(other) for key, other in pairs.items()})
 
     pair_within(given)
-    is_same_graph = set(old) <= set(new) or set(new) <= set(old)
+    misfits = {scope_of(key) for key in old if key in new and np.squeeze(old[key]).shape != np.squeeze(new[key]).shape}
+    is_same_graph = (set(old) <= set(new) or set(new) <= set(old)) and not misfits
     if not is_same_graph:  # automatic names may have been dealt out in another order
         pair_by(
             lambda side, key: (
@@ -68,7 +73,9 @@ def pair_weights(
         )
         pair_neighbours()
     pairs.update(
-        (key, key) for key in set.intersection(*map(set, unpaired())) if is_same_graph or not re.search(r"_\d+/", key)
+        (key, key)
+        for key in with_one_name()
+        if is_same_graph or not (re.search(r"_\d+/", key) or scope_of(key) in misfits)
     )
     pair_by(
         lambda side, key: (
@@ -84,5 +91,6 @@ def pair_weights(
     pair_by(lambda side, key: _leaf(key), in_order=True)
     pair_by(lambda side, key: "", in_order=True)
     by_order = [f"{key}={other}" for key, other in pairs.items() if key not in sure]
+    pairs.update((key, key) for key in with_one_name())  # the report then gives both shapes
     note = f"Weights of one shape were paired in order: {listed(by_order)}. If that is wrong, pass --map OLD=NEW."
     return pairs, [note] if by_order else []
