@@ -4,6 +4,7 @@ import sys
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras.layers import GRU, BatchNormalization, Conv1D, Dense, Embedding, Flatten, Input, TimeDistributed
 from keras.models import Model, Sequential
 
@@ -27,7 +28,7 @@ def nested():
 
 def step_of(model, **options):
     before = keras.backend.batch_get_value(model.trainable_weights)
-    model.fit(x, y, sample_weight=weights, verbose=0, **options)
+    model.fit(x, y, sample_weight=weights, epochs=1, verbose=0, **options)
     return [old - new for old, new in zip(before, keras.backend.batch_get_value(model.trainable_weights))]
 
 
@@ -40,6 +41,8 @@ def assert_same(gradients, step):
 for build in (sequential, nested):
     model = build()
     model.compile(keras.optimizers.SGD(1.0), "categorical_crossentropy")
+    # TF 1 may update a weight before another weight's gradient has read it, and that step is no reference.
+    model.optimizer.get_gradients = lambda loss, variables: tf.tuple(tf.gradients(loss, variables))
     model.save("model.h5")
     found, loaded = (
         lg.gradients(each, x, y, sample_weight=weights, training=True) for each in (model, lg.load("model.h5"))
