@@ -54,12 +54,12 @@ def test_a_folder_of_images_with_a_subfolder_for_each_class(f, tmp_path):
             (tmp_path / name).write_bytes(session.run(image))
     (tmp_path / "cat/._2.PNG").write_bytes(b"left by macOS")
     x = f.keras.Input((2, 2, 3))
-    model = f.keras.Model(x, f.layers.Dense(1, kernel_initializer="ones")(f.layers.GlobalAveragePooling2D()(x)))
+    model = f.keras.Model(x, f.layers.GlobalAveragePooling1D()(f.layers.Reshape((12, 1))(x)))
     found, notes = from_file(model, tmp_path, wrt="inputs", loss="mse", with_values=True)
     assert "'cat', 'dog' are the classes" in notes
     (pixels,) = found.source_values.values()
     np.testing.assert_array_equal(pixels, [np.full((2, 2, 3), 10), np.full((2, 2, 3), 200)])
-    np.testing.assert_allclose(found.target, (30**2 + 599**2) / 2)
+    np.testing.assert_allclose(found.target, (10**2 + 199**2) / 2)
     x = f.keras.Input((2, 2))
     grey = f.keras.Model(x, f.layers.Flatten()(x))
     assert from_file(grey, tmp_path, of=lg.output(0), wrt="inputs")[0].target == 210
