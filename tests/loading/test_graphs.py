@@ -218,7 +218,9 @@ def test_of_custom_gradients_only_that_of_swish_is_known(flavour, tmp_path):
         )  # as TF 1.15 built it
         v1.identity(v1.custom_gradient(lambda x: (x * 1, lambda by: -by))(hidden), "reversed")
         saved(v1, session, tmp_path)
-    graph, x, sigmoid = lg.load(tmp_path), np.ones((1, 1)), 1 / (1 + np.exp(-2))
+    with pytest.warns(lg.GradientWarning, match="The true derivative is used"):
+        graph = lg.load(tmp_path)
+    x, sigmoid = np.ones((1, 1)), 1 / (1 + np.exp(-2))
     found = lg.gradients(graph, x, of=lg.tensor("swish"), wrt="inputs")
     np.testing.assert_allclose(found["x"], 2 * sigmoid * (3 - 2 * sigmoid), rtol=1e-6)
     with pytest.raises(lg.Error, match="custom_gradient"):

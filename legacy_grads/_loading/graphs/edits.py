@@ -7,7 +7,9 @@ import re
 import zlib
 from typing import Any, Iterator
 
+from ..._engine.results import warn
 from ..._tensorflow.core import release, tf
+from ..._values.names import listed
 from .nodes import Nodes, data_inputs, source_of
 
 _READS_A_PIPELINE = re.compile(r"IteratorGetNext(Sync)?|QueueDequeue(Many|UpTo)?(V2)?|Unstage")
@@ -103,11 +105,19 @@ def leave_out_what_cannot_run(nodes: Nodes, library: Any) -> dict[str, str]:
 
 def disown_custom_gradients(nodes: Nodes) -> None:
     """`tf.custom_gradient` numbers its functions, and here the same number would be another function."""
+    swishes = []
     for node in nodes.values():
         if "_gradient_op_type" in node.attr and node.attr["_gradient_op_type"].s.startswith(b"CustomGradient"):
             node.attr["_gradient_op_type"].s = b"tf.custom_gradient"
             if _is_swish(node, nodes):
                 del node.attr["_gradient_op_type"]
+                swishes.append(node.name)
+    if swishes:
+        warn(
+            f"The graph has x * sigmoid(x) with a custom gradient at {listed(swishes, 3)}, and a file does not keep "
+            "that code. The true derivative is used, as in tf.nn.swish. If your code gave another, build the graph "
+            "in a function in place of loading it."
+        )
 
 
 def _is_swish(node: Any, nodes: Nodes) -> bool:
