@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import re
+import warnings
 import zlib
 from typing import Any, Iterator
 
-from ..._engine.results import warn
 from ..._tensorflow.core import release, tf
 from ..._values.names import listed
+from ...errors import GradientWarning
 from .nodes import Nodes, data_inputs, source_of
 
 _READS_A_PIPELINE = re.compile(r"IteratorGetNext(Sync)?|QueueDequeue(Many|UpTo)?(V2)?|Unstage")
@@ -113,10 +114,12 @@ def disown_custom_gradients(nodes: Nodes) -> None:
                 del node.attr["_gradient_op_type"]
                 swishes.append(node.name)
     if swishes:
-        warn(
+        warnings.warn(
             f"The graph has x * sigmoid(x) with a custom gradient at {listed(swishes, 3)}, and a file does not keep "
             "that code. The true derivative is used, as in tf.nn.swish. If your code gave another, build the graph "
-            "in a function in place of loading it."
+            "in a function in place of loading it.",
+            GradientWarning,
+            stacklevel=2,
         )
 
 
