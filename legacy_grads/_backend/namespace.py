@@ -11,7 +11,7 @@ from .._tensorflow.core import is_symbolic, load, tf
 from .._values import nest
 from ..errors import RequestError
 from . import function, gradients, lifting, loss, optimizers, phase, sessions, settings, variables
-from .by_version import handover, nodes
+from .by_version import eager_weights, handover, nodes
 from .ops import arithmetic, control, convolutions, nn, randomness, shapes
 
 _NAMES = {
@@ -45,6 +45,8 @@ _NAMES = {
 OURS = {name: getattr(module, name) for module, names in _NAMES.items() for name in names.split()}
 _MEANINGLESS = (sessions.set_session, sessions.manual_variable_initialization, sessions.reset_uids)
 _IN_EAGER_MODE = {**OURS, **{function.__name__: function for function in _MEANINGLESS}}
+# The functions that differentiate, each with its argument for the sources.
+_SOURCES = {"gradients": "variables", "get_gradients": "params", "get_updates": "params"}
 
 
 def _real_gradients(loss: Any, variables: Any, grad_ys: Any = None) -> Any:
@@ -79,10 +81,17 @@ def _implementation(name: str) -> Callable[..., Any]:
 def _entry(name: str) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         implementation, graph = _implementation(name), handover.keras_graph()
-        if graph is None or name == "function" or not any(map(is_symbolic, nest.flatten((args, kwargs)))):
+        if graph is None:
             return implementation(*args, **kwargs)
-        with graph.as_default():
-            return implementation(*args, **kwargs)
+        eager_weights.keep_operators_symbolic()
+        if name in _SOURCES:
+            given = inspect.signature(OURS[name]).bind(*args, **kwargs).arguments
+            eager_weights.warn_of_computed_values(graph, given["loss"], given[_SOURCES[name]])
+        if name != "function" and any(map(is_symbolic, nest.flatten((args, kwargs)))):
+            with graph.as_default():
+                return implementation(*args, **kwargs)
+        result = implementation(*args, **kwargs)
+        return eager_weights.as_constant(result) if name == "constant" else result
 
     entry = disguised(_IN_EAGER_MODE[name], call)
     entry.__name__ = entry.__qualname__ = name

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -181,6 +182,25 @@ def test_a_sequential_from_before_the_import(ours):
 
 
 def test_an_assignment_follows_the_outputs_on_every_version(f):
-    total, x = K.variable([[1.0], [2.0]]), K.placeholder((2, 2))
-    run = K.function([x], [K.sum(K.dot(x, total))], updates=[(total, K.dot(x, total))])
-    assert [run([np.diag([2, 3]).astype("float32")])[0] for _ in range(2)] == [8, 22]
+    total, x = K.variable([1.0, 2.0]), K.placeholder((2,))
+    run = K.function([x], [K.sum(x * total)], updates=[(total, x * total)])
+    assert [run([np.array([2.0, 3.0], "float32")])[0] for _ in range(2)] == [8, 22]
+
+
+def test_a_weight_in_an_operator_keeps_its_gradient_on_every_version(f):
+    weight, x = K.variable([1.0, 2.0]), K.placeholder((2,))
+    loss = K.sum(0.5 * x * weight + weight / x * K.constant(3.0) + x * np.float32([1, 2]))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", lg.GradientWarning)
+        run = K.function([x], K.gradients(loss, [weight]))
+    np.testing.assert_allclose(run([np.float32([2, 3])])[0], [2.5, 2.5])
+
+
+def test_a_penalty_that_eager_mode_has_computed_is_never_lost_in_silence(f):
+    weight, x = K.variable([1.0, 2.0]), K.placeholder((2,))
+    loss = K.sum(x * weight) + K.sum(K.square(weight))
+    if f.mode == "eager" and f.version < (2, 4):
+        with pytest.warns(lg.GradientWarning, match="the gradient is incomplete"):
+            K.gradients(loss, [weight])
+    else:
+        assert K.function([x], K.gradients(loss, [weight]))([np.float32([2, 3])])[0].tolist() == [4, 7]

@@ -105,7 +105,7 @@ def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
     setattr(owner, name, disguised(stock, lambda *args, **kwargs: replacement(stock, *args, **kwargs)))
 
 
-def _wrap_operators(cls: type, replacement: Callable[..., Any]) -> None:
+def wrap_operators(cls: type, replacement: Callable[..., Any]) -> None:
     for name in OPERATORS:
         if any(name in vars(base) for base in cls.__mro__[:-1]):
             _wrap(cls, name, functools.partial(replacement, name))
@@ -124,7 +124,7 @@ def _patch_graph(nodes: Nodes, listener: Listener, node_class: type, tensor_clas
         listener.node_made(nodes, node)
 
     _wrap(node_class, "__init__", make_node)
-    _wrap_operators(tensor_class, listener.tensor_operator)
+    wrap_operators(tensor_class, listener.tensor_operator)
     _patch_tensorflow(listener)
 
 
@@ -186,7 +186,7 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
     _wrap(nodes.module("layers.layer").Layer, "__call__", call_layer)
     variables = nodes.module("backend.common.variables")
     variable_class = getattr(variables, "Variable", None) or variables.KerasVariable  # its name before Keras 3.7
-    _wrap_operators(variable_class, listener.variable_operator)
+    wrap_operators(variable_class, listener.variable_operator)
     tensor_class.__array_priority__ = 100  # so that NumPy leaves `array * tensor` to the tensor
     tensor_class.get_shape = variable_class.get_shape = lambda self: tf.TensorShape(self.shape)
     _patch_sequential(nodes.module("models.sequential").Sequential)
@@ -237,7 +237,7 @@ def _find_earlier_sequentials(nodes: Nodes) -> None:
 @functools.lru_cache(maxsize=None)
 def _patch_tensorflow(listener: Listener) -> None:
     # Not by `tf`, which may still be importing this Keras.
-    _wrap_operators(sys.modules["tensorflow.python.ops.variables"].Variable, listener.variable_operator)
+    wrap_operators(sys.modules["tensorflow.python.ops.variables"].Variable, listener.variable_operator)
 
 
 def _dispatch_tensorflow_functions(listener: Listener) -> None:

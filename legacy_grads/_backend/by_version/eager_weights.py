@@ -1,0 +1,52 @@
+"""Before TF 2.4, eager mode reads a weight at once, even beside a symbolic tensor, and its gradient is then lost."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from typing import Any, Callable
+
+from ..._keras.layer_tree import is_variable
+from ..._tensorflow import graph_walk
+from ..._tensorflow.core import is_symbolic, tf
+from ...errors import GradientWarning
+from . import handover, patches
+
+_IS_CONSTANT = "_legacy_grads_constant"
+
+
+@functools.lru_cache(maxsize=None)
+def keep_operators_symbolic() -> None:
+    """`x * weight` then reads the weight in Keras's graph, and `x * 2.0` leaves no eager tensor there."""
+    for cls in (tf.Tensor, tf.Variable):
+        patches.wrap_operators(cls, _in_keras_graph)
+
+
+def _in_keras_graph(name: str, stock: Callable[..., Any], *operands: Any) -> Any:
+    symbols = list(filter(is_symbolic, operands))
+    graph = handover.keras_graph() if symbols else None
+    if graph is None or any(each.graph is not graph for each in symbols):
+        return stock(*operands)
+    with graph.as_default():
+        return stock(*operands)
+
+
+def as_constant(tensor: Any) -> Any:
+    setattr(tensor, _IS_CONSTANT, True)
+    return tensor
+
+
+def warn_of_computed_values(graph: Any, loss: Any, sources: Any) -> None:
+    if not any(map(is_variable, tf.nest.flatten(sources))):
+        return
+    used = graph_walk.ancestors(filter(is_symbolic, tf.nest.flatten(loss)))
+    for value, inside in graph.captures:
+        if value.dtype.is_floating and inside.op in used and not hasattr(value, _IS_CONSTANT):
+            warnings.warn(
+                "The loss holds a tensor that eager execution has already computed, and no gradient passes through "
+                "it. If it comes from weights, as K.square(weight) does before TF 2.4, the gradient is incomplete: "
+                "call tf.compat.v1.disable_eager_execution() first. If it is a constant, make it with K.constant.",
+                GradientWarning,
+                stacklevel=3,
+            )
+            return
