@@ -46,7 +46,7 @@ def _imported_from(folder: str) -> Any:
     keras = sys.modules["keras"] = importlib.util.module_from_spec(spec)
     if stock.PACKAGE == "keras":  # TensorFlow 2.15 keeps its tf.keras under the same name
         keras.__path__ += [sys.modules["keras.src"].__path__[0].rpartition("src")[0]]
-        vars(keras).update({name: sys.modules[f"keras.{name}"] for name in ("src", "api")})
+        vars(keras).update({name: importlib.import_module(f"keras.{name}") for name in ("src", "api")})
     try:
         patches.prepare_tensorflow()
         with for_absent_packages(), warnings.catch_warnings():
