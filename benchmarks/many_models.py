@@ -3,7 +3,8 @@
     python benchmarks/many_models.py OLD_SIDE NEW_SIDE [ROUNDS]
 
 The models are MLPs and small CNNs, all of different sizes. They are given as functions, and as the .h5 files that this
-Python's Keras saves. One model and thirty take turns, so that a busy machine slows both.
+Python's Keras saves, so run this with the old side's Python. One model and thirty take turns, so that a busy machine
+slows both.
 """
 
 import os
