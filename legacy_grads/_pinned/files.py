@@ -66,8 +66,10 @@ def _save(model: Any, path: str, overwrite: bool = True, include_optimizer: bool
 
 def _require_unique_names(model: Any) -> None:
     """Before 3.3, Keras stores a layer's weights under their bare names, such as `kernel`."""
+    if release(keras.__version__) >= (3, 3):
+        return
     for layer, weights in _groups(model).items():
-        if release(keras.__version__) < (3, 3) and len({each.name for each in weights}) < len(weights):
+        if len({each.name for each in weights}) < len(weights):
             raise StackError(
                 f"Keras {keras.__version__} cannot write {layer!r} to HDF5, since two of its weights have one name. "
                 "Upgrade to Keras 3.3 or later, or save under a name that ends in .keras."

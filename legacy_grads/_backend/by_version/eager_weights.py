@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from typing import Any, Callable
 
+from ..._engine.results import warn
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
-from ...errors import GradientWarning
 from . import handover, patches
 
 _IS_CONSTANT = "_legacy_grads_constant"
@@ -40,13 +39,10 @@ def warn_of_computed_values(graph: Any, loss: Any, sources: Any) -> None:
     if not any(map(is_variable, tf.nest.flatten(sources))):
         return
     used = graph_walk.ancestors(filter(is_symbolic, tf.nest.flatten(loss)))
-    for value, inside in graph.captures:
-        if value.dtype.is_floating and inside.op in used and not hasattr(value, _IS_CONSTANT):
-            warnings.warn(
-                "The loss holds a tensor that eager execution has already computed, and no gradient passes through "
-                "it. If it comes from weights, as K.square(weight) does before TF 2.4, the gradient is incomplete: "
-                "call tf.compat.v1.disable_eager_execution() first. If it is a constant, make it with K.constant.",
-                GradientWarning,
-                stacklevel=3,
-            )
-            return
+    captured = [value for value, inside in graph.captures if inside.op in used]
+    if any(value.dtype.is_floating and not hasattr(value, _IS_CONSTANT) for value in captured):
+        warn(
+            "The loss holds a tensor that eager execution has already computed, and no gradient passes through "
+            "it. If it comes from weights, as K.square(weight) does before TF 2.4, the gradient is incomplete: "
+            "call tf.compat.v1.disable_eager_execution() first. If it is a constant, make it with K.constant."
+        )
