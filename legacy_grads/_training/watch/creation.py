@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..._tensorflow.core import eager_tensor_class
+from ..._values.patching import Depth, wrap
 from .noise import Noise
-from .patching import Depth, wrap
 from .steps import Steps
 from .variables import Variables, handle_of
 

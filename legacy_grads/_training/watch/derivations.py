@@ -11,8 +11,8 @@ from numpy import ndarray
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import graph_store, internal, tf
+from ..._values.patching import Depth, argument, wrap
 from . import callers, in_graph
-from .patching import Depth, argument, wrap
 from .steps import INPUT, Derivation, Steps
 from .variables import Variables, handle_of
 

@@ -6,9 +6,10 @@ import inspect
 import itertools
 from typing import Any, Iterator
 
+from ..._values.patching import Depth, argument, wrap
 from . import callers, streams
+from .libraries import loaded
 from .noise import Noise
-from .patching import Depth, argument, loaded, wrap
 
 _SEQUENCES = ("Sequence", "PyDataset")
 _OF_A_SEQUENCE = ("__getitem__", "__len__", "on_epoch_end")

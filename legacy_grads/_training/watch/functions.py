@@ -9,8 +9,8 @@ import numpy as np
 from ..._backend.function import Function
 from ..._tensorflow.core import internal, tf
 from ..._values import nest
+from ..._values.patching import wrap
 from .noise import Noise
-from .patching import wrap
 from .steps import Steps
 
 _ASKS_FOR_XLA = ("jit_compile", "experimental_compile")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._tensorflow.core import graph_store, internal, tf
 from ..._tensorflow.graph_walk import is_random
-from .patching import Depth, wrap
+from ..._values.patching import Depth, wrap
 
 _KEEPS_ORDER = "keeps order"
 called_back = Depth()  # true in Python that a running graph waits for

@@ -10,11 +10,11 @@ from numpy import ndarray
 from ..._keras import private
 from ..._keras.families import is_stock
 from ..._tensorflow.core import graph_of, internal, tf
+from ..._values.patching import Depth, wrap
 from ..records import BATCH
 from . import callers, in_graph
 from .feeding import Feeding
 from .layers import Layers
-from .patching import Depth, wrap
 from .steps import Repeat, Steps, Taken
 from .variables import Variables, has_value
 

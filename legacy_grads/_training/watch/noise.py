@@ -17,10 +17,11 @@ import numpy as np
 from numpy import ndarray
 
 from ..._tensorflow.core import graph_store, inside_function, tf
+from ..._values.patching import Depth, argument, wrap
 from ..records import Draw
 from . import callers, in_graph, streams
 from .layers import Layers
-from .patching import Depth, argument, loaded, wrap
+from .libraries import loaded
 from .steps import Steps
 
 _MODULES = ("ops.gen_random_ops", "ops.gen_stateless_random_ops", "ops.gen_stateless_random_ops_v2")

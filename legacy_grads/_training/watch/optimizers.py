@@ -12,10 +12,10 @@ import numpy as np
 from ..._keras import weights
 from ..._keras.layer_tree import is_variable, tf_variable
 from ..._tensorflow.core import graph_store, tf
+from ..._values.patching import Depth, wrap
 from ..records import OptimizerFacts
 from . import callers, in_graph
 from .derivations import Derivations
-from .patching import Depth, wrap
 from .steps import Steps
 from .variables import Variables
 

@@ -12,9 +12,10 @@ import shutil
 import sys
 from typing import Any, Callable
 
+from ..._values.patching import Around, Depth, wrap
 from ..._values.protected import A_MODEL, protected_content
 from . import callers
-from .patching import Around, Depth, library_modules, wrap, wrap_everywhere
+from .libraries import library_modules, wrap_everywhere
 
 _PATH_KEYWORDS = (
     *("filepath", "file_prefix", "save_path", "export_dir", "logdir", "log_dir", "filename", "backup_dir"),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..._tensorflow.core import internal, tf
+from ..._values.patching import wrap
 from ..records import BATCH, FEED
 from . import callers
 from .counters import Counters
@@ -17,7 +18,6 @@ from .derivations import Derivations
 from .models import Models
 from .noise import Noise
 from .optimizers import Optimizers
-from .patching import wrap
 from .session_plans import Plan, is_source, plan_of
 from .steps import Repeat, Steps
 from .variables import Variables

@@ -19,9 +19,9 @@ from numpy import ndarray
 
 from ..._tensorflow.core import eager_tensor_class
 from ..._values import nest
+from ..._values.patching import Depth
 from ..records import LOOSE, OptimizerFacts
 from . import callers
-from .patching import Depth
 from .variables import Tracked, Variables
 
 INPUT = "input "  # begins the key of a gradient with respect to something that is no variable

@@ -14,8 +14,8 @@ from typing import Any, Iterator
 import numpy as np
 from numpy import ndarray
 
+from ..._values.patching import wrap, wrapped
 from . import callers
-from .patching import wrap, wrapped
 
 _SEED = 0
 _NUMPYS_SEEDERS = ("numpy.random.bit_generator", "numpy.random._bit_generator")

@@ -15,10 +15,10 @@ from ..._keras import weights
 from ..._keras.layer_tree import tf_variable
 from ..._tensorflow.core import copies_of, entered, graph_of, tf, without_autocast
 from ..._values.names import unused
+from ..._values.patching import Depth
 from ..records import Weight
 from . import callers
 from .layers import Layers, Made
-from .patching import Depth
 
 # Their variables are state that each side keeps for itself, as an optimizer's are.
 _KEEPERS = {"Metric", "LossScale", "Callback"}

@@ -8,6 +8,7 @@ from typing import Any
 from ..._keras.families import default_family, family_of
 from ..._parity.tolerance import coarsest
 from ..._tensorflow.core import internal, tf
+from ..._values.patching import AfterImport, argument
 from ..records import Facts
 from . import callers, in_graph
 from .creation import Creation
@@ -15,10 +16,10 @@ from .derivations import Derivations
 from .feeding import Feeding
 from .functions import Functions
 from .layers import Layers
+from .libraries import library_modules, wrap_everywhere
 from .models import Models
 from .noise import Noise
 from .optimizers import Optimizers
-from .patching import AfterImport, argument, library_modules, wrap_everywhere
 from .scratch import Scratch
 from .sessions import Sessions
 from .steps import Steps, Taken

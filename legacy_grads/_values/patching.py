@@ -1,18 +1,15 @@
-"""Puts code around TensorFlow's and Keras's own."""
+"""Puts our code around a library's own."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
 import importlib.abc
 import importlib.util
 import inspect
 import sys
 import threading
 from typing import Any, Callable, Iterator, Mapping
-
-from .callers import is_library
 
 # It is called with the original function, and then with that function's arguments.
 Around = Callable[..., Any]
@@ -33,28 +30,6 @@ def wrap(owner: Any, name: str, around: Around) -> None:
     """Does nothing if the class or module does not itself define `name`, as versions differ."""
     if callable(vars(owner).get(name)):
         setattr(owner, name, wrapped(vars(owner)[name], around))
-
-
-def wrap_everywhere(arounds: Mapping[Any, Around]) -> None:
-    """For functions that the libraries export under several names."""
-    wrappers = {id(original): wrapped(original, around) for original, around in arounds.items()}
-    for _, module in library_modules():
-        for name, value in list(vars(module).items()):
-            if id(value) in wrappers:
-                setattr(module, name, wrappers[id(value)])
-
-
-def library_modules() -> list[tuple[str, Any]]:
-    return [(name, each) for name, each in list(sys.modules.items()) if is_library(name) and hasattr(each, "__dict__")]
-
-
-def loaded(*names: str) -> list[Any]:
-    """Those of the modules under `tensorflow.python` that this version has."""
-    found = []
-    for name in names:
-        with contextlib.suppress(ImportError):
-            found.append(importlib.import_module(f"tensorflow.python.{name}"))
-    return found
 
 
 def argument(function: Any, name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
