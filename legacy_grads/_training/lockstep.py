@@ -11,7 +11,7 @@ from .._parity.comparison import Comparison
 from .._parity.report import Report
 from .._parity.report_contents import Cause, Difference, Scope
 from .._parity.sides import LiveSide
-from .._values.names import listed
+from .._worker import view
 from ..errors import Error
 from . import causes, measurements, rounding
 from .evidence import Evidence, Side
@@ -210,5 +210,4 @@ class Lockstep:
             {"either side": old.idle} if old.idle == new.idle else {"the old side": old.idle, "the new side": new.idle}
         )
         notes += [f"On {side}, no step was taken by {'; '.join(names)}." for side, names in idle.items() if names]
-        saved = list(dict.fromkeys([*old.saved, *new.saved]))
-        return notes + [f"These were written to a scratch folder, and are gone: {listed(saved, 4)}."] * bool(saved)
+        return notes + view.notes_on([*old.saved, *new.saved])

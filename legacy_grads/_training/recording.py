@@ -10,6 +10,7 @@ from typing import Any, Callable, NamedTuple, Sequence
 import numpy as np
 
 from .._values import codec, files
+from .._worker import view
 from ..errors import FileError, ModelError
 from . import rounding
 from .records import Remarks, Step, Thinned
@@ -25,7 +26,8 @@ class Recorded(NamedTuple):
 
     def __str__(self) -> str:
         idle = [f"No step was taken by {'; '.join(self.remarks.idle)}."] * bool(self.remarks.idle)
-        return "\n".join([f"{self.steps} steps on {self.remarks.runtime}.", *self.remarks.notes, *idle])
+        notes = [*self.remarks.notes, *idle, *view.notes_on(self.remarks.saved)]
+        return "\n".join([f"{self.steps} steps on {self.remarks.runtime}.", *notes])
 
 
 def write(launcher: Launcher, job: Job, steps: int, path: files.Path) -> Recorded:

@@ -35,7 +35,6 @@ class Part(Record):
     keras: str | None
     stack: str | None
     era: str | None  # for a side under `run`
-    started: float  # when the comparison began, on the caller's clock
     follows: bool
     thins: bool = False  # for a recording
     nudge: float = 0.0  # for a follower that measures rounding
@@ -187,6 +186,6 @@ class Remarks(Record):
     runtime: str
     notes: list[str]
     idle: list[str]  # the models and optimizers that took no step
-    saved: list[str]  # the paths whose writes went to the scratch folder
+    saved: list[str]  # the files that it wrote or deleted, in its own view
     files: dict[str, int] = field(default_factory=dict)  # the checksum of each file of the user's that a program loaded
     executed: list[tuple[str, int, bool]] = field(default_factory=list)  # those of `Part.watched` that ran

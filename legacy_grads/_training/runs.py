@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
-import time
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._parity import scope
@@ -124,7 +123,6 @@ class Launcher:
         self.notes: list[str] = []
         self.data: SharedData | None = None  # of a model spec, once the old side has chosen it
         self.raised_first: dict[int, bool] = {}  # what later runs of the old side take over from its first
-        self._started = time.time()
 
     @contextlib.contextmanager
     def running(
@@ -147,7 +145,7 @@ class Launcher:
 
     def _part(self, job: Job, **role: Any) -> Part:
         side, options = job.side, self.options
-        part = Part(side.mode, side.keras, side.stack, job.era if side.is_under_run else None, self._started, **role)
+        part = Part(side.mode, side.keras, side.stack, job.era if side.is_under_run else None, **role)
         if job.name == "old":
             return dataclasses.replace(part, raised_first=self.raised_first)
         return dataclasses.replace(

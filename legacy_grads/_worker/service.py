@@ -38,6 +38,7 @@ def _versions() -> Versions:
 
 
 class Service:
+    has_own_view = False  # whether what the worker writes stays out of the real files
     # Answers the current request at once, and serves others until the caller resumes it. Returns what came with that.
     hand_back: Callable[[Any], Any]
 
@@ -63,7 +64,7 @@ class Service:
         if era is not None:
             enable(era, wish)
             if era_called(era).is_tf1:
-                wish.folder()  # any download comes before the program's files are watched
+                wish.folder()  # so that a download takes none of the program's random numbers
         elif wish.version is not None:
             wish.put_on_path()
 

@@ -12,7 +12,7 @@ from ..._loading import graphs
 from ..._loading.h5 import lambdas
 from ..._loading.saved_models import inspect_file
 from ..._values.model_files import is_hdf5
-from ..._worker import specs
+from ..._worker import specs, view
 from ..._worker.service import Service
 from ...errors import FileError, StackError
 from ..records import Outline
@@ -22,6 +22,7 @@ from .subjects import ComparedSubject, compared_subject
 
 
 class ParityService(Service):
+    has_own_view = True
     _subject: ComparedSubject
 
     def __init__(self, folder: str, callers_batches: Iterator[Any]) -> None:
@@ -63,12 +64,15 @@ class ParityService(Service):
 
     def is_reusable(self) -> bool:
         """Whether the next model would fare here as in a new worker."""
-        if process.has_changed_sides() or self._is_exact is False:
+        if process.has_changed_sides() or self._is_exact is False or view.current.changed_files():
             return False
         return self._baseline is None or self._baseline.holds()
 
     def _opened(self, spec: str, custom_objects: str | None, weights: str | None) -> dict[str, Any]:
         """A Lambda layer runs the file's own function wherever it can. Else a wrong one would agree with itself."""
+        if custom_objects is not None or specs.is_function(spec):
+            view.current.require()
+            spec, custom_objects = view.current.inside(spec), custom_objects and view.current.inside(custom_objects)
         if custom_objects is not None:
             with contextlib.suppress(FileError), lambdas.watched(own_first=True) as self._supplied_lambdas:
                 return specs.opened(spec, custom_objects, weights)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import operator
 import os
@@ -19,11 +20,11 @@ from ..._tensorflow.core import process_mode, tf
 from ..._tensorflow.messages import gist
 from ..._values import nest, sparse
 from ..._values.names import listed
+from ..._worker import view
 from ..._worker.subjects import overridden
 from ...errors import ModelError
 from ..records import Ending, Outcome, Part, Remarks, Step
 from ..watch import in_graph, lines, streams
-from ..watch.scratch import Scratch
 from ..watch.steps import Taken
 from ..watch.watch import Watch
 from . import program
@@ -42,12 +43,11 @@ class TrainingService(ParityService):
 
     def take_part(self, part: Part) -> None:
         self._part = part
-        self._watch = watch = Watch(Scratch(self._folder, part.started))
+        self._watch = watch = Watch()
         self._role = Follower(watch, self._told, part) if part.follows else Leader(watch, self._told, part.thins)
         watch.steps.role = self._role
         watch.raised_first.update(part.raised_first)
         self.choose_old_libraries(part.era, part.keras)
-        watch.scratch.install()
         streams.install()
 
     def _told(self, result: Any) -> Any:
@@ -66,6 +66,8 @@ class TrainingService(ParityService):
     def run_program(self, path: str, args: Sequence[str], names: Mapping[str, str]) -> Step | Ending | None:
         """A follower answers None when it first needs the old side's step."""
         process.require_tensorflow_backend("The side's command")
+        view.current.require()
+        path, *args = map(view.current.inside, (path, *args))
         if isinstance(self._role, Follower):
             self._role.begin(names, is_spec=False)
 
@@ -82,7 +84,7 @@ class TrainingService(ParityService):
     def _ended(self, ending: Ending) -> Ending:
         self._watch.steps.end(has_crashed=bool(ending.problem))
         self._watch.steps.paused.count += 1
-        return ending
+        return dataclasses.replace(ending, problem=view.current.with_real_paths(ending.problem))
 
     def _stop(self, ending: Ending) -> NoReturn:
         self._ended(ending)
@@ -159,8 +161,6 @@ class TrainingService(ParityService):
         watch, notes = self._watch, self._role.notes() if isinstance(self._role, Follower) else []
         if watch.noise.unshared:
             notes.append(f"The noise of {listed(sorted(watch.noise.unshared))} cannot be shared between the sides.")
-        if watch.scratch.spared:
-            notes.append(f"The program deletes {listed(list(watch.scratch.spared), 4)}, which was left in place.")
         if watch.raised_first and isinstance(self._role, Leader):
             orders = dict.fromkeys("raised" if each else "read" for each in watch.raised_first.values())
             notes.append(
@@ -177,7 +177,7 @@ class TrainingService(ParityService):
         runtime = f"TensorFlow {tf.__version__}, {family}, {process_mode()} mode"
         runtime += f", under run as {self._part.era}" if self._part.era else ""
         reached = (lines.loaded_files(self._program), self._lines.executed()) if self._program else ({}, [])
-        return Remarks(runtime, notes, watch.idle(), list(watch.scratch.saved), *reached)
+        return Remarks(runtime, notes, watch.idle(), view.current.changed_files(), *reached)
 
 
 def _cut(data: SharedData, size: int | None) -> Iterator[Any]:

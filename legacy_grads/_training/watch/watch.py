@@ -20,7 +20,6 @@ from .libraries import library_modules, wrap_everywhere
 from .models import Models
 from .noise import Noise
 from .optimizers import Optimizers
-from .scratch import Scratch
 from .sessions import Sessions
 from .steps import Steps, Taken
 from .variables import Variables
@@ -28,7 +27,6 @@ from .variables import Variables
 # Keras 2 imports its engine for graph mode only when it makes its first layer or model there.
 _IMPORTED_LATER = (
     "tf_keras",
-    "legacy_grads._pinned.files",
     *(
         f"{package}.engine.{module}"
         for package in ("tf_keras.src", "keras.src", "keras")
@@ -38,8 +36,7 @@ _IMPORTED_LATER = (
 
 
 class Watch:
-    def __init__(self, scratch: Scratch) -> None:
-        self.scratch = scratch
+    def __init__(self) -> None:
         self.layers = Layers()
         self.variables = Variables(self.layers)
         self.steps = Steps(self.variables)
@@ -74,9 +71,8 @@ class Watch:
         for name, module in library_modules():
             for value in list(vars(module).values()):
                 if issubclass(type(value), type) and vars(value).get("__module__") == name:
-                    for part in (self._creation, self._optimizers, self._models, self.scratch):
+                    for part in (self._creation, self._optimizers, self._models):
                         part.cover(value)
-        self.scratch.cover_functions()
 
     def _drop(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         rate = argument(original, "rate", args, kwargs)
