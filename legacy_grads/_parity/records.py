@@ -14,7 +14,7 @@ IN_CODE = "given in code"  # stands for an argument that cannot be stored
 
 
 @dataclass(frozen=True)
-class SharedData(Record):
+class SharedData(Record, tag="SharedData"):
     """The data of a comparison, by position, since automatic names differ between sides."""
 
     batches: list[tuple[Any, Any, Any]]  # x, y and the sample weights

@@ -46,7 +46,7 @@ class Part(Record):
 
 
 @dataclass(frozen=True)
-class Weight(Record):
+class Weight(Record, tag="Weight"):
     """A variable of the program that is neither an optimizer's nor a metric's."""
 
     key: str
@@ -64,7 +64,7 @@ class Weight(Record):
 
 
 @dataclass(frozen=True)
-class Draw(Record):
+class Draw(Record, tag="Draw"):
     """One run of a random op."""
 
     kind: str
@@ -76,7 +76,7 @@ class Draw(Record):
 
 
 @dataclass(frozen=True)
-class Thinned(Record):
+class Thinned(Record, tag="Thinned"):
     """A large gradient or update, as a recording keeps it."""
 
     sample: ndarray  # exact, at `thinning.places`
@@ -89,7 +89,7 @@ Tensor = Union[ndarray, Thinned]
 
 
 @dataclass(frozen=True)
-class OptimizerFacts(Record):
+class OptimizerFacts(Record, tag="OptimizerFacts"):
     kind: str
     family: str  # the version of its Keras; empty for tf.train, for the user's own and for a pin
     settings: dict[str, Any]
@@ -98,7 +98,7 @@ class OptimizerFacts(Record):
 
 
 @dataclass(frozen=True)
-class Facts(Record):
+class Facts(Record, tag="Facts"):
     """What causes are looked for in."""
 
     optimizers: list[OptimizerFacts] = field(default_factory=list)
@@ -111,7 +111,7 @@ class Facts(Record):
 
 
 @dataclass(frozen=True)
-class Step(Record):
+class Step(Record, tag="Step"):
     """What the old side did from the end of one step to the end of the next."""
 
     number: int
@@ -180,7 +180,7 @@ class Ending(Record):
 
 
 @dataclass(frozen=True)
-class Remarks(Record):
+class Remarks(Record, tag="Remarks"):
     """What a side has to say once its last step is taken."""
 
     runtime: str

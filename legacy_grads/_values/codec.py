@@ -46,7 +46,7 @@ def encoded(value: Any, arrays: list[ndarray]) -> Any:
     if isinstance(value, Output):
         return ["output", encoded((value.index, value.layer, value.logits), arrays)]
     if isinstance(value, Record):
-        return ["record", [type(value).__name__, encoded(vars(value), arrays)]]
+        return ["record", [value.tag, encoded(vars(value), arrays)]]
     if sparse.is_sparse(value):
         return ["sparse", encoded(tuple(sparse.entries_of(value, "The data")), arrays)]
     if isinstance(value, Mapping):
@@ -102,7 +102,7 @@ def decoded(value: Any, arrays: Sequence[ndarray]) -> Any:
     if tag == "output":
         return Output(*decoded(content, arrays))
     if tag == "record":
-        return Record.kinds[content[0]](**decoded(content[1], arrays))
+        return Record.by_tag[content[0]](**decoded(content[1], arrays))
     if tag == "sparse":
         return sparse.Entries(*decoded(content, arrays))
     if tag == "frame":

@@ -10,12 +10,19 @@ _Record = TypeVar("_Record", bound="Record")
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """Subclasses are frozen dataclasses. On the wire they go by name; a file holds them as plain dicts."""
+    """Subclasses are frozen dataclasses, and travel under a tag.
 
-    kinds: ClassVar[dict[str, type[Record]]] = {}
+    One that recordings hold gives its tag, as in `class Step(Record, tag="Step")`. The class may then be renamed or
+    moved, but the tag and the names of its fields stay for good, and a new field needs a default.
+    """
 
-    def __init_subclass__(cls) -> None:
-        Record.kinds[cls.__name__] = cls
+    by_tag: ClassVar[dict[str, type[Record]]] = {}
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls, tag: str = "") -> None:
+        cls.tag = tag or f"{cls.__module__}.{cls.__name__}"
+        if Record.by_tag.setdefault(cls.tag, cls) is not cls:
+            raise TypeError(f"Two records have the tag {cls.tag!r}.")
 
     def as_stored(self) -> dict[str, Any]:
         return {name: _stored(value) for name, value in vars(self).items()}

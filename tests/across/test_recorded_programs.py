@@ -88,3 +88,16 @@ def test_refusals(tmp_path):
     ):
         with pytest.raises(lg.Error, match=message):
             call()
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(0.1, "ok"), (0.101, "different")])
+def test_version_1_of_a_thinned_program(rate, verdict):
+    folder = ROOT / "tests/data/recorded"
+    assert lg.verify(folder / "wide.py", folder / "wide_v1.npz", on=side("tf2.2"), args=[rate]).verdict == verdict
+
+
+def test_version_1_of_a_model():
+    report = lg.verify(
+        ROOT / "tests/data/digits_keras224.h5", ROOT / "tests/data/recorded/digits_v1.npz", on=side("tf1.15")
+    )
+    assert report.ok, report

@@ -14,11 +14,12 @@ from typing import Any, Callable, NoReturn, Sequence
 
 from ..._run.importer import Alias
 from ..._run.script import run_path
+from ..._values import patching
 from ...errors import Error
 from ..records import Ending
 from ..watch import callers
 
-_OURS = os.path.join("legacy_grads", "_training")
+_OURS = (os.path.dirname(os.path.dirname(__file__)), patching.__file__)
 _LIBRARIES = ("tensorflow", "keras", "tf_keras")
 
 
@@ -49,7 +50,7 @@ def _is_in_the_watch(error: BaseException) -> bool:
     """A wrapper that only passes a call on to a function in C is the last frame of the program's own errors too."""
     last = traceback.extract_tb(error.__traceback__)[-1:]
     return not isinstance(error, Error) and any(
-        _OURS in each.filename and "original(" not in (each.line or "") for each in last
+        each.filename.startswith(_OURS) and "original(" not in (each.line or "") for each in last
     )
 
 
@@ -60,7 +61,7 @@ def _traceback_of(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     link: Any = report
     while link is not None:
-        link.stack[:] = [each for each in link.stack if _OURS not in each.filename]
+        link.stack[:] = [each for each in link.stack if not each.filename.startswith(_OURS)]
         link = link.__cause__ or link.__context__
     return "".join(report.format()).rstrip()
 

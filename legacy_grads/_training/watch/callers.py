@@ -11,9 +11,12 @@ import threading
 from types import FrameType
 from typing import Any, Iterator
 
+from ..._values import patching
+
 _LIBRARIES = ("keras", "tf_keras", "keras_applications", "tensorflow", "tensorflow_core", "tensorboard", "legacy_grads")
 _OWN_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 _NOT_THE_PROGRAM = (_OWN_FOLDER + os.sep, os.path.dirname(os.__file__) + os.sep, "<")
+_IN_BETWEEN = (__package__, patching.__name__, "tensorflow.python.autograph")
 _OPTIMIZERS = {"Optimizer", "OptimizerV2", "_BaseOptimizer", "BaseOptimizer"}
 
 
@@ -39,9 +42,7 @@ def self_of(frame: FrameType) -> Any:
 
 def caller() -> FrameType:
     """The innermost frame that is neither ours nor AutoGraph's."""
-    return next(
-        each for each in frames() if not module_of(each).startswith((__package__, "tensorflow.python.autograph"))
-    )
+    return next(each for each in frames() if not module_of(each).startswith(_IN_BETWEEN))
 
 
 def program_line() -> str:
