@@ -16,13 +16,14 @@ from typing import IO, Any, Callable, Mapping, Sequence
 from .. import errors
 from .._engine.progress import Bar
 from .._values.side import DEFAULT_TIMEOUT, Side
-from . import launch, protocol
+from . import launch, protocol, view
 from .peer import Peer
 from .service import Service
 
 _LOG_TAIL_BYTES = 1500
 _ONEDNN_HINT = " TensorFlow's oneDNN kernels crash on some shapes; TF_ENABLE_ONEDNN_OPTS=0 turns them off."
 _GRACE_SECONDS = 3.0
+_CLEAN_UP_SECONDS = 120.0  # to keep a view's downloads, and to remove the rest
 _F_SETPIPE_SZ = 1031
 _RUNNING: weakref.WeakSet[Worker] = weakref.WeakSet()
 
@@ -55,7 +56,8 @@ class Worker(Peer):
                 f"Cannot start {command[0]!r} for the side {side}: {error.strerror}. Check the path."
             ) from None
         _widen_pipes(self._process)
-        self.close = weakref.finalize(self, _end, self._process, self._log, os.getpid())
+        patience = _CLEAN_UP_SECONDS if service.has_own_view and hasattr(os, "fork") else _GRACE_SECONDS
+        self.close = weakref.finalize(self, _end, self._process, self._log, os.getpid(), patience)
         _RUNNING.add(self)
 
     def __enter__(self) -> Worker:
@@ -106,6 +108,9 @@ class Worker(Peer):
                     )
             if not exchange.done.wait(_GRACE_SECONDS) or exchange.reply is None:
                 how = self._how_it_ended()
+                if self._process.returncode == view.STOPPED:
+                    reason = self.end_of_log().rpartition("\n")[2] or "the log above says why."
+                    raise errors.ModelError(f"On the side {self.side}, the program was stopped: {reason}")
                 hint = _ONEDNN_HINT if how.endswith(("(SIGSEGV)", "(SIGABRT)")) else ""
                 raise self._failure(f"{how}. Check that the model runs there, and has memory enough.{hint}")
         except BaseException:  # Ctrl-C too: the answer that is still to come would be taken for the next one
@@ -166,7 +171,7 @@ def _round_trip(
     """With a `service`, the worker is first given the package, and told to start that."""
     assert process.stdin is not None and process.stdout is not None
     if service is not None:
-        protocol.Pipe(process.stdin).write(launch.first_line())
+        protocol.Pipe(process.stdin).write(launch.first_line(service.has_own_view))
         seen = b""
         while seen != protocol.GREETING:
             seen = (seen + protocol.Pipe(process.stdout).read(1))[-len(protocol.GREETING) :]
@@ -187,12 +192,12 @@ def _hang_up(process: subprocess.Popen[bytes]) -> None:
         os.dup2(nothing.fileno(), process.stdin.fileno(), inheritable=False)
 
 
-def _end(process: subprocess.Popen[bytes], log: IO[bytes] | None, owner: int) -> None:
+def _end(process: subprocess.Popen[bytes], log: IO[bytes] | None, owner: int, patience: float) -> None:
     if os.getpid() != owner:
         return
     _hang_up(process)
     try:
-        process.wait(_GRACE_SECONDS)
+        process.wait(patience)
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()

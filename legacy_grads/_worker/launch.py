@@ -48,11 +48,11 @@ def _holds_packages(folder: str) -> bool:
 
 
 @functools.lru_cache(maxsize=None)
-def first_line() -> bytes:
+def first_line(has_own_view: bool) -> bytes:
     sources = {}
     for path in _PACKAGE.rglob("*.py"):
         parts = path.relative_to(_PACKAGE.parent).with_suffix("").parts
         sources[".".join(part for part in parts if part != "__init__")] = (str(path), path.read_text("utf-8"))
     tables = {str(path): path.read_text("utf-8") for path in _PACKAGE.glob("_run/names/*.json")}
-    program = f"{sources['legacy_grads._worker.boot'][1]}\nmain({sources!a}, {tables!a})"
+    program = f"{sources['legacy_grads._worker.boot'][1]}\nmain({sources!a}, {tables!a}, {has_own_view})"
     return _FIRST_LINE.format(base64.b64encode(zlib.compress(program.encode(), 1)).decode()).encode()

@@ -107,14 +107,13 @@ def test_a_raw_graph_under_run_keeps_the_users_checkpoint(tmp_path):
     assert statuses["dense/bias (gradient)"] in ("zero", "agrees")
 
 
-def test_saves_go_to_a_scratch_folder_and_can_be_read_back(tmp_path):
+def test_saves_stay_in_the_view_and_can_be_read_back(tmp_path):
     kept = dict.fromkeys(["best.h5", "model.h5", "last.weights.h5", "log.csv", "earlier/model.keras"], "trained")
     (tmp_path / "earlier").mkdir()
     for name, text in kept.items():
         (tmp_path / name).write_text(text)
     report = compared("saving.py", "tf2.10", args=[tmp_path], train_steps=3)
     assert report.ok, report
-    (tmp_path / "plots").rmdir()  # the program's own write
     left = [path for path in tmp_path.rglob("*") if path.name != "earlier"]
     assert {str(path.relative_to(tmp_path)): path.read_text() for path in left} == kept
 

@@ -1,20 +1,34 @@
 """A worker's own view of the files: it reads the user's, and nothing that it changes reaches them.
 
-The view is made before NumPy is imported, so this package imports only the standard library.
+The view is an `overlay` where the system allows one, and otherwise a guarded `mirror`. It is made before NumPy starts
+its threads, so this package imports only the standard library.
 """
 
 from __future__ import annotations
 
-from typing import Iterable
+import os
+from typing import Iterable, Sequence
 
 from ..._values.names import listed
+from ...errors import StackError
+
+VARIABLE = "LEGACY_GRADS_VIEW"
+STOPPED = 86  # a worker's exit status when it was about to change a real file
 
 
 class View:
-    """What the worker knows of its view. This one shows the real files."""
+    """What a worker knows of its view. This one shows the real files."""
+
+    obstacles: Sequence[str] = ()  # why the worker has none of its own
 
     def require(self) -> None:
-        """Raises if the user's code cannot run safely here."""
+        """Raises if the user's code cannot run safely here. A saved model needs no view."""
+        if self.obstacles and os.environ.get(VARIABLE) != "none":
+            raise StackError(
+                "Your code was not run, since this system cannot keep it from changing your files "
+                f"({'; '.join(self.obstacles)}). Use Linux 5.5 or later, or macOS; or work in a copy that you can "
+                f"lose, and set {VARIABLE}=none there."
+            )
 
     def inside(self, word: str) -> str:
         """A path or an argument, such that it leads into the view."""
