@@ -12,6 +12,7 @@ import sys
 from typing import Callable, Iterator, Sequence
 
 from .._tensorflow.core import release
+from .._values.installers import outside_any_project
 from .._values.side import python_in
 from .._values.stacks import Stack
 from ..errors import StackError
@@ -31,7 +32,7 @@ def create(name: str, python: str | None, progress: Progress) -> bool:
     if python is not None and not pythons.suits(python, stack.python):
         raise StackError(f"{python!r} is not a working Python {stack.python}, which {name} needs. Name one that is.")
     stack = stack._replace(packages=_packages(stack, python))
-    python = python or pythons.find(stack.python)
+    python = os.path.abspath(shutil.which(python) or python) if python else pythons.find(stack.python)
     if python is None and not shutil.which("micromamba"):
         version = stack.python.rstrip("+")
         raise StackError(
@@ -87,13 +88,19 @@ def _build(stack: Stack, folder: str, base: str | None, steps: _Steps) -> str:
         options = ["--yes", "--prefix", folder, "--override-channels", "--channel", "conda-forge"]
         steps.run(f"Fetching Python {stack.python}", "micromamba", "create", *options, wanted, "pip")
     else:
-        steps.run("Making the environment", base, "-m", "venv", *["--without-pip"] * bool(uv), folder)
+        steps.run("Making the environment", base, "-m", "venv", *(["--without-pip"] if uv else []), folder)
     install = [uv, "pip", "install", "--python", python] if uv else [python, "-m", "pip", "install", "--no-compile"]
     steps.run(f"Installing {' '.join(stack.packages)}", *install, *stack.packages)
     # The import also compiles the few modules that are used, which is quicker than letting pip compile all.
     code = "import sys; sys.dont_write_bytecode = False; import tensorflow as tf; tf.keras.Model; "
     lines = steps.run("Importing TensorFlow", python, "-I", "-c", code + "print('\\nversion', tf.__version__)")
-    return next(line.split()[1] for line in reversed(lines) if line.startswith("version "))
+    version = next(line.split()[1] for line in reversed(lines) if line.startswith("version "))
+    if not stack.has(version):
+        raise StackError(
+            f"{stack.name} needs TensorFlow {stack.tensorflow or '2.16 or later'}, but {version} was installed, so "
+            "nothing was kept. Look for an override or a constraint in your own settings of uv or pip."
+        )
+    return version
 
 
 class _Steps:
@@ -105,14 +112,14 @@ class _Steps:
         """Returns the last lines printed. The step holds the lock too, since it may outlive a killed build."""
         self._progress(step, "")
         tail: collections.deque[str] = collections.deque(maxlen=_LOG_TAIL_LINES)
-        with subprocess.Popen(
+        with outside_any_project(launch.environment_for("")) as place, subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-            env=launch.environment_for(""),
             pass_fds=self._lock,
+            **place,
         ) as process:
             try:
                 for line in filter(None, map(str.strip, process.stdout or ())):

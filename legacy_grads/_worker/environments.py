@@ -46,7 +46,7 @@ def built_tensorflow(name: str) -> str | None:
             version: Any = json.load(file)["tensorflow"]
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return version if os.path.exists(python_in(folder_of(name))) else None
+    return version if os.path.exists(python_in(folder_of(name))) and stack_named(name).has(version) else None
 
 
 def python_of(name: str) -> str:
@@ -55,7 +55,7 @@ def python_of(name: str) -> str:
         return python_in(folder_of(name))
     if is_this_python(name):
         return sys.executable
-    state = "was not built to the end" if os.path.isdir(folder_of(name)) else "is not built"
+    state = "was not built to the end, or has another TensorFlow" if os.path.isdir(folder_of(name)) else "is not built"
     raise StackError(
         f"The stack {name} {state}. Run: legacy-grads stack create {name}. Or name a Python that has it as the side."
     )

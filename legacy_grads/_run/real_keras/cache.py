@@ -13,6 +13,7 @@ from typing import Iterator
 
 from ..._values import old_keras
 from ..._values.cache import folder_of
+from ..._values.installers import outside_any_project
 from ...errors import StackError
 
 _SECONDS_OF_SILENCE = "5"  # after which an index counts as out of reach
@@ -81,7 +82,8 @@ def _installer(workspace: str) -> list[str]:
 
 def _run(*command: str) -> None:
     variables = {**os.environ, "UV_HTTP_TIMEOUT": _SECONDS_OF_SILENCE, "UV_HTTP_RETRIES": "0"}
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", env=variables)
+    with outside_any_project(variables) as place:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", **place)
     if done.returncode:
         tail = (done.stderr or done.stdout).strip().splitlines()[-_LOG_TAIL_LINES:]
         raise StackError("The download failed: " + " ".join(map(str.strip, tail)))
