@@ -6,8 +6,8 @@ import ast
 from pathlib import Path
 from typing import Mapping, NamedTuple, Sequence
 
-from ..errors import StackError
-from . import facts
+from ..errors import FileError, StackError
+from . import facts, undo
 from .diffs import diff_of, old_lines
 from .edits import Edit, Reimport
 from .findings import Rule
@@ -67,11 +67,15 @@ def migrate(
             if source is not None and rewrite.codes[file.path] != source.code:
                 diffs[file.path] = diff_of(source, rewrite.codes[file.path])
                 changed.append((source, source.encoded(rewrite.codes[file.path])))
-    if write:  # files that depend on each other change together, or not at all
+    if write and changed:  # files that depend on each other change together, or not at all
         for source, _ in changed:
             source.require_writable()
-        for source, data in changed:
-            source.write(data)
+        project = undo.keep({source.path: data for source, data in changed})
+        try:
+            for source, data in changed:
+                source.write(data)
+        except FileError as error:
+            raise FileError(f"{error} {undo.how_to([project])}") from error
     order = {**dict.fromkeys(paths), **left}
     return Migration(
         {path: diffs[path] for path in paths if path in diffs},

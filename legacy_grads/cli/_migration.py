@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import json
+import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Sequence
@@ -101,6 +102,7 @@ class _WithProgram(click.Command):
 @_paths
 @_era
 @click.option("--write", is_flag=True, help="Change the files. Without it, only show the diff.")
+@click.option("--undo", is_flag=True, help="Put back the files that the last --write replaced.")
 @click.option("--verify", "program", metavar="PROGRAM", help="Record this program first, and compare it afterwards.")
 @click.option("--old", metavar="SIDE", help="The side to record on.  [default: the era]")
 @click.option("--new", metavar="SIDE", help="The side to verify on.  [default: latest; for tf.layers, latest-keras2]")
@@ -110,7 +112,14 @@ class _WithProgram(click.Command):
 @_all
 @_json
 def migrate(
-    paths: Sequence[str], era: str | None, write: bool, program: str | None, lists_all: bool, as_json: bool, **run: Any
+    paths: Sequence[str],
+    era: str | None,
+    write: bool,
+    undo: bool,
+    program: str | None,
+    lists_all: bool,
+    as_json: bool,
+    **run: Any,
 ) -> int:
     """Rewrite old code for Keras 3 in eager mode, and list what is left to do by hand.
 
@@ -118,12 +127,17 @@ def migrate(
     """
     from .._migrate.migrate import migrate as migrate_files
     from .._migrate.sources import files_in
+    from .._migrate.undo import how_to
 
+    if undo:
+        if write or program is not None:
+            raise RequestError("--undo only puts files back. Leave out --write and --verify.")
+        return _undo(paths, as_json)
     files = files_in(paths)
     if program is not None:
         if not write or era is None:
             raise RequestError("--verify compares the old code with the rewritten files. Add --from ERA and --write.")
-        return _migrate_and_verify(files, era, program, lists_all, as_json, **run)
+        return _migrate_and_verify(paths, files, era, program, lists_all, as_json, **run)
     for name, value in run.items():
         if value != {"timeout": DEFAULT_TIMEOUT, "verbose": False}.get(name):
             raise RequestError(f"--{name.replace('_', '-')} is for --verify. Add --verify PROGRAM, or leave it out.")
@@ -132,8 +146,26 @@ def migrate(
         click.echo(json.dumps(_as_json(files, migration, migration.left, not migration.left)))
     else:
         _show_migration(files, migration, migration.left, write, lists_all)
+        if write and migration.diffs:
+            click.echo(how_to(paths))
         click.echo(_PROOF.format(era=era or "OLD_STACK"))
     return int(bool(migration.left))
+
+
+def _undo(paths: Sequence[str], as_json: bool) -> int:
+    from .._migrate.undo import can_undo, undo
+
+    restored = undo(list(map(Path, paths)))
+    edited = {os.path.relpath(each.path): os.path.relpath(each.edited_copy) for each in restored if each.edited_copy}
+    if as_json:
+        click.echo(json.dumps({"ok": True, "restored": [os.path.relpath(x.path) for x in restored], "edited": edited}))
+        return 0
+    for path, copy in edited.items():
+        click.echo(f"{path} had been edited since. That version is now {copy}.")
+    click.echo(f"Put back {_count(len(restored), 'file')}.")
+    if can_undo(list(map(Path, paths))):
+        click.echo("An earlier --write is left. The same command takes that back too.")
+    return 0
 
 
 def _show_migration(
@@ -156,6 +188,7 @@ def _as_json(files: Files, migration: Migration, left: Sequence[LocatedFinding],
 
 
 def _migrate_and_verify(
+    paths: Sequence[str],
     files: Files,
     era: str,
     program: str,
@@ -169,6 +202,7 @@ def _migrate_and_verify(
     from .._migrate.migrate import migrate as migrate_files
     from .._migrate.migrate import survey
     from .._migrate.proof import Proof
+    from .._migrate.undo import can_undo, how_to
     from .._parity.options import Options
     from .._training.api import Training
 
@@ -183,13 +217,15 @@ def _migrate_and_verify(
     kept = _where_it_is(proof, program, is_new)
     if is_new and not migration.diffs:
         kept += "\nNo file was rewritten, so both sides ran the same code. Earlier edits were not compared."
+    way_back = [how_to(paths)] if can_undo(list(map(Path, paths))) else []
     try:
         with _options.progress(worker["verbose"]) as progress:
             outcome = proof.verify(migration, Options(progress=progress))
     except Error as error:
         if not as_json:
             _show_migration(files, migration, migration.left, True, lists_all)
-        raise Error(f"{error}\nThe files stay rewritten. Mend this, and run the same command again.\n{kept}") from error
+        advice = "The files stay rewritten. Mend this, and run the same command again."
+        raise Error("\n".join([str(error), advice, *way_back, kept])) from error
     if as_json:
         result = _as_json(files, migration, outcome.left, outcome.ok)
         result.update(
@@ -202,14 +238,14 @@ def _migrate_and_verify(
         click.echo(json.dumps(result))
     else:
         _show_migration(files, migration, outcome.left, True, lists_all)
-        click.echo("\n".join(["", str(outcome.report), "", kept, *_conclusion(outcome)]))
+        click.echo("\n".join(["", str(outcome.report), "", kept, *way_back, *_conclusion(outcome)]))
     return int(not outcome.ok)
 
 
 def _where_it_is(proof: Proof, program: str, is_new: bool) -> str:
     again = " ".join(map(shlex.quote, ["legacy-grads", "verify", program, str(proof.path), "--on", proof.new_side]))
     if is_new:
-        return f"Recorded the old code in {proof.path}. Keep it, to check later edits: {again}"
+        return f"Recorded the old code in {proof.path}. Keep it, to check later edits: {again}\n{_options.HOLDS_DATA}"
     return f"Compared with the earlier recording {proof.path}. To record anew, restore the old code and delete it."
 
 
