@@ -13,11 +13,11 @@ import numpy as np
 from numpy import ndarray
 
 from ..errors import Error, FileError
-from .protected import protected_content
+from .protected import ARCHIVE, MANIFEST, Output, may_replace
 from .writing import writable_status, written_whole
 
 Path = Union[str, "os.PathLike[str]"]
-_MANIFEST = "__manifest__"
+_HOLD_DATA = ("legacy-grads snapshot", "legacy-grads training")  # so only their owner may read them
 _MOST_MANIFEST_BYTES = 2**28
 _REWRITE = "Restore it from a copy, or write it again."
 _GIB = 2**30
@@ -38,7 +38,7 @@ def read_stored(
         sizes = _declared_sizes(archive)
         if limited:
             _require_within_limit(name, sum(sizes.values()))
-        manifest = _manifest(archive, sizes.pop(_MANIFEST, None), name)
+        manifest = _manifest(archive, sizes.pop(MANIFEST, None), name)
         found, version = manifest["format"], manifest["version"]
         if found != kind:
             raise FileError(
@@ -61,23 +61,23 @@ def read_member(path: Path, key: str) -> ndarray:
 
 def format_of(path: Path) -> str:
     with _archive(path, _REWRITE) as archive:
-        return _manifest(archive, _declared_sizes(archive).get(_MANIFEST), os.fspath(path))["format"]
+        return _manifest(archive, _declared_sizes(archive).get(MANIFEST), os.fspath(path))["format"]
 
 
 def _manifest(archive: zipfile.ZipFile, size: int | None, name: str) -> dict[str, Any]:
     try:
         if size is None or size > _MOST_MANIFEST_BYTES:
             raise ValueError
-        manifest = json.loads(_members(archive, [_MANIFEST])[_MANIFEST].tobytes())
+        manifest = json.loads(_members(archive, [MANIFEST])[MANIFEST].tobytes())
         return {**manifest, "format": str(manifest["format"]), "version": int(manifest["version"])}
     except (KeyError, TypeError, ValueError):
         raise FileError(f"{name!r} was not written by legacy-grads. Open plain arrays with numpy.load.") from None
 
 
 def write_stored(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, ndarray]) -> None:
-    members: dict[str, Any] = {_MANIFEST: np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays}
+    members: dict[str, Any] = {MANIFEST: np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays}
     require_writable(path)
-    with written_whole(path) as file:
+    with written_whole(path, is_private=manifest["format"] in _HOLD_DATA) as file:
         np.savez(file, **members)
 
 
@@ -85,17 +85,18 @@ def write_stored(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, n
 def stored_in_parts(path: Path, manifest: Mapping[str, Any]) -> Iterator[Callable[[str, ndarray], None]]:
     """Gives a function that adds one array. The manifest is written last, so it may grow meanwhile."""
     require_writable(path)
-    with written_whole(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    writing = written_whole(path, is_private=manifest["format"] in _HOLD_DATA)
+    with writing as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
 
         def add(key: str, array: ndarray) -> None:
             with archive.open(key + ".npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
         yield add
-        add(_MANIFEST, np.frombuffer(json.dumps(manifest).encode(), np.uint8))
+        add(MANIFEST, np.frombuffer(json.dumps(manifest).encode(), np.uint8))
 
 
-def require_writable(path: Path, *inputs: object) -> None:
+def require_writable(path: Path, *inputs: object, output: Output = ARCHIVE) -> None:
     """Refuses a wrong path for a result. `inputs` are what the work reads: those that are paths or specs count."""
     name = os.fspath(path)
     old = writable_status(name)
@@ -107,12 +108,13 @@ def require_writable(path: Path, *inputs: object) -> None:
         if any(os.path.samefile(file, name) for file in files):
             raise FileError(f"Cannot write {name!r}: that would replace the input {each!r}. Choose another file.")
     try:
-        content = protected_content(name, _MANIFEST + ".npy")
+        is_ours = may_replace(name, output)
     except OSError as error:
         raise FileError(f"Cannot tell what {name!r} holds: {error.strerror}. Choose another file.") from error
-    if content is not None:
+    if not is_ours:
         raise FileError(
-            f"Cannot write {name!r}: that would replace {content}. Choose another file, or delete it first."
+            f"Cannot write {name!r}: that would replace a file which is no {output.words} of legacy-grads. Choose "
+            "another file, or delete it first. A program's own arguments go after `--`."
         )
 
 

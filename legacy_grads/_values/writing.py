@@ -7,25 +7,59 @@ import io
 import os
 import pathlib
 import shutil
+import signal
 import stat
+import threading
 import uuid
-from typing import IO, Iterator
+from typing import IO, Iterator, NoReturn
 
 from ..errors import FileError
 
 _STANDARD_STREAMS = (1, 2)
+_OWNER_ALONE = 0o600
 
 
 @contextlib.contextmanager
-def written_whole(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """Writes the whole file or, on any failure, leaves what was there."""
+def written_whole(path: str | os.PathLike[str], *, is_private: bool = False) -> Iterator[IO[bytes]]:
+    """Writes the whole file or, on any failure, leaves what was there. Only its owner can read a private one."""
     name = os.fspath(path)
     old = writable_status(name)
     try:
-        with _streamed(name, old) if old and _is_stream(old) else _staged(os.path.realpath(name), old) as file:
+        writing = _streamed(name, old) if old and _is_stream(old) else _staged(os.path.realpath(name), old, is_private)
+        with _unwound_by_signals(), writing as file:
             yield file
     except OSError as error:
         raise _cannot_write(name, error.strerror or str(error)) from error
+
+
+class _Terminated(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def _unwound_by_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP still end the process, but only once the block has cleaned up."""
+    received: list[int] = []
+
+    def unwind(number: int, frame: object) -> NoReturn:
+        for each in fatal:
+            signal.signal(each, signal.SIG_IGN)
+        received.append(number)
+        raise _Terminated
+
+    fatal = []
+    if threading.current_thread() is threading.main_thread():
+        known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+        fatal = [each for each in known if signal.getsignal(each) == signal.SIG_DFL]
+    try:
+        for each in fatal:
+            signal.signal(each, unwind)
+        yield
+    finally:
+        for each in fatal:
+            signal.signal(each, signal.SIG_DFL)
+        if received:
+            os.kill(os.getpid(), received[0])
 
 
 def writable_status(name: str) -> os.stat_result | None:
@@ -75,18 +109,22 @@ def _streamed(name: str, status: os.stat_result) -> Iterator[IO[bytes]]:
 
 
 @contextlib.contextmanager
-def _staged(target: str, old: os.stat_result | None) -> Iterator[IO[bytes]]:
+def _staged(target: str, old: os.stat_result | None, is_private: bool) -> Iterator[IO[bytes]]:
     partial = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.partial")
-    mode = 0o666 if old is None else old.st_mode & 0o600
+    mode = _OWNER_ALONE if is_private or old is not None else 0o666
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             can_replace = old is None or (old.st_nlink == 1 and _took_rights(partial, target, old))
+            if is_private:
+                os.chmod(partial, _OWNER_ALONE)
             yield file
             file.flush()
             os.fsync(file.fileno())
         if can_replace:
             os.replace(partial, target)
         else:
+            if is_private:
+                os.chmod(target, _OWNER_ALONE)
             _write_in_place(target, pathlib.Path(partial).read_bytes())
     finally:
         with contextlib.suppress(OSError):

@@ -86,9 +86,11 @@ def paired(selection: Selection, partner_of: Callable[[Model], str]) -> Selectio
 
 def require_output(path: str | None, selection: Selection, *inputs: object) -> None:
     from .._values.files import require_writable
+    from .._values.protected import JUNIT
 
     if path is not None:
-        require_writable(path, *inputs, *(each for model in selection.models for each in (model.spec, model.partner)))
+        models = (each for model in selection.models for each in (model.spec, model.partner))
+        require_writable(path, *inputs, *models, output=JUNIT)
 
 
 def run_each(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .._values.selectors import Output, Selector
 
 Command = Callable[..., Any]
+HOLDS_DATA = "A recording holds rows of your training data, and your weights. So only you may read the file."
 SIDE_HELP = (
     "Where to run, as in tf1.15 or eager,keras3. Join any of these with commas: a name from `stack list`, a Python, "
     "or a command that starts one; eager or graph; keras2, keras3 or a version such as keras2.1.6; run."
@@ -154,10 +155,11 @@ def comparison(command: Command) -> Command:
     ) -> Any:
         from .._parity.options import Options
         from .._values.files import require_writable
+        from .._values.protected import HTML
 
         if html is not None:
             inputs = map(others.get, ("model", "new_model", "snapshot", "data", "custom_objects", "weights"))
-            require_writable(html, *inputs)
+            require_writable(html, *inputs, output=HTML)
         return command(
             reporting=ReportOptions(Options.checked(rtol, atol, dict(map(_pair, pairs)), own_weights), as_json, html),
             **others,

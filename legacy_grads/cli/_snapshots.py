@@ -62,6 +62,8 @@ def record(
             click.echo(f"Error: {each.spec}: {result}", err=True)
         else:
             raise result
+    if not all(isinstance(result, Error) for _, result, _ in results):
+        click.echo(_options.HOLDS_DATA)
     for note in selection.notes:
         click.echo(note)
     return 2 if any(isinstance(result, Error) for _, result, _ in results) else 0

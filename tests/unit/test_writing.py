@@ -1,18 +1,21 @@
-"""A write keeps modes, owners and links, is whole or nothing, and never replaces a model, data or code."""
+"""A write keeps modes, owners and links, is whole or nothing, and replaces only what we wrote."""
 
 import io
 import os
 import pickle
 import resource
 import shutil
+import signal
 import stat
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._values import writing
+from legacy_grads._values import files, writing
 from legacy_grads.cli import main
 
 from ..conftest import ROOT
@@ -167,6 +170,11 @@ PROTECTED = {
     "data.npz": archive_with("x.npy"),
     "x.npy": b"\x93NUMPY",
     "spec.py": b"def build(): ...",
+    "houses.csv": b"rooms,price\n3,100\n",
+    "notes": b"notes",
+    "cut_short.npz": b"PK\x03\x04 and cut short",
+    "index.html": b'<!doctype html>\n<html lang="en"><head><title>Mine</title>',
+    "pytest.xml": b'<?xml version="1.0"?><testsuites name="pytest tests"><testsuite name="pytest">',
 }
 
 
@@ -187,9 +195,9 @@ def test_models_data_and_code_are_not_replaced(protected, result, name):
             result.save(path)
 
 
-@pytest.mark.parametrize("before", [b"", b"PK\x03\x04 and cut short", b"notes"])
-def test_earlier_output_and_other_files_are_replaced(result, before):
-    Path("out.npz").write_bytes(before)
+@pytest.mark.parametrize("before", [0, 100, None])
+def test_empty_files_and_earlier_output_are_replaced_even_if_cut_short(result, before):
+    Path("out.npz").write_bytes((ROOT / "tests/data/snapshot_v1.npz").read_bytes()[:before])
     Path("out.h5").touch()
     for name in ("out.npz", "out.h5") * 2:
         result.save(name)
@@ -209,6 +217,10 @@ def test_earlier_output_and_other_files_are_replaced(result, before):
         "parity spec.py:build --data data.npz --html data.npz",
         "parity model --new-model spec.py:build --html same_as_spec",
         "verify spec.py:build ours.npz --html ./ours.npz",
+        "record spec.py houses.csv",
+        "parity spec.py:build --html ours.npz",
+        "parity spec.py:build --html index.html",
+        "parity spec.py:build --junit pytest.xml",
     ],
 )
 def test_a_command_refuses_before_it_starts(protected, line, capsys):
@@ -226,3 +238,27 @@ def test_migrate_keeps_modes_and_links():
     os.symlink("script.py", "soft.py")
     status_of("migrate", "soft.py", "--write")
     assert "legacy_grads" in Path("hard.py").read_text() and os.path.islink("soft.py") and mode_of("script.py") == 0o700
+
+
+@pytest.mark.parametrize("names", [0, 1, 2])
+def test_a_file_with_training_data_is_for_its_owner_alone(names):
+    shutil.copy(ROOT / "tests/data/snapshot_v1.npz", "earlier.npz")
+    os.chmod("earlier.npz", 0o644)
+    if names:
+        (os.link if names == 2 else os.rename)("earlier.npz", "run.npz")
+    with files.stored_in_parts("run.npz", {"format": "legacy-grads training", "version": 1}):
+        assert [mode_of(path) for path in Path().glob(".*.partial")] == [0o600]
+    files.write_stored("snapshot.npz", {"format": "legacy-grads snapshot", "version": 1}, {})
+    assert mode_of("run.npz") == mode_of("snapshot.npz") == 0o600
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_partial_file(number):
+    Path("out").write_text("old")
+    code = (
+        "import os, signal, time; from legacy_grads._values.writing import written_whole\n"
+        f"signal.signal({number:d}, signal.SIG_DFL)\n"
+        f"with written_whole('out') as file: file.write(b'new'); os.kill(os.getpid(), {number:d}); time.sleep(60)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -number
+    assert os.listdir() == ["out"] and Path("out").read_text() == "old"
