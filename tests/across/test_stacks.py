@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -90,3 +91,29 @@ def test_a_python_is_found_on_path_and_through_uv(tmp_path, monkeypatch):
     assert os.path.samefile(pythons.find("3.8"), python)
     (tmp_path / "python3.8").symlink_to(python)
     assert pythons.find("3.8") == str(tmp_path / "python3.8")
+
+
+@pytest.mark.parametrize("owner", ["the project", "the user"])
+def test_uv_takes_the_users_index_but_no_other_tensorflow(owner, cache, tmp_path, monkeypatch):
+    if not shutil.which("uv") or not pythons.find("3.11"):
+        pytest.skip("needs Python 3.11 and uv")
+    for version in ("2.15.1", "2.19.0"):  # only the installer is tested here, so these wheels are nearly empty
+        with zipfile.ZipFile(tmp_path / f"tensorflow_cpu-{version}-py3-none-any.whl", "w") as wheel:
+            info = f"tensorflow_cpu-{version}.dist-info"
+            wheel.writestr("tensorflow/__init__.py", f"__version__ = {version!r}\nclass keras: Model = None\n")
+            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: tensorflow-cpu\nVersion: {version}\n")
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+            wheel.writestr(f"{info}/RECORD", "")
+    override = 'override-dependencies = ["tensorflow-cpu==2.19.0"]\n'
+    (tmp_path / "pyproject.toml").write_text(f'[project]\nname = "mine"\nversion = "1"\n[tool.uv]\n{override}')
+    (tmp_path / "uv").mkdir()
+    index = f'no-index = true\nno-cache = true\nfind-links = ["{tmp_path}"]\n'
+    (tmp_path / "uv/uv.toml").write_text(index + override if owner == "the user" else index)
+    for name in ("XDG_CONFIG_HOME", "TMPDIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    result = run("stack", "create", "tf2.15", cwd=tmp_path)
+    if owner == "the user":
+        assert result.returncode == 2 and "needs TensorFlow 2.15, but 2.19.0 was installed" in result.stderr
+        assert states()["tf2.15"] == "not built"
+    else:
+        assert states()["tf2.15"].split()[:2] == ["ready", "2.15.1"], result.stderr
