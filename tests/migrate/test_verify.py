@@ -109,6 +109,16 @@ def test_with_no_recording_of_the_old_code_nothing_is_written(migrate, tmp_path,
     assert sorted(each.name for each in tmp_path.iterdir()) == ["net.py", "train.py"]
 
 
+def test_a_rewritten_program_that_fails_can_be_put_back(migrate, tmp_path):
+    source = TRAIN.replace("np.random.seed(1)", "assert tf.__version__[0] == '1'")
+    (tmp_path / "train.py").write_text(source)
+    done = migrate("--", "0.1")
+    assert done.returncode == 2 and "legacy-grads migrate --undo .\n" in done.stderr
+    assert (tmp_path / "train.py").read_text() != source
+    subprocess.run([sys.executable, "-m", "legacy_grads", "migrate", "--undo", "."], cwd=tmp_path, check=True)
+    assert (tmp_path / "train.py").read_text() == source
+
+
 def test_lines_count_that_autograph_or_a_lambda_ran(tmp_path):
     path = tmp_path / "a.py"
     path.write_text(CONVERTED)

@@ -188,7 +188,8 @@ class Mirror:
             return  # a pipe or a device
         changed = path if is_present and access.follows else os.path.dirname(path)
         is_allowed = os.access(changed, os.W_OK) or os.stat(changed).st_uid == os.geteuid()
-        if not is_allowed or "__pycache__" in path.split("/"):
+        is_a_cache = "__pycache__" in path.split("/") or is_within(path, "/var/cache")  # libraries do without those
+        if not is_allowed or is_a_cache:
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
         raise Stop(f"it was about to change the real {path!r}. That is as it was. {_HOW_TO_AVOID}")
 
