@@ -22,13 +22,13 @@ from .errors import Error, GradientWarning
 
 if _typing.TYPE_CHECKING:
     from . import testing
+    from ._compare.checks.tensors import compare
+    from ._compare.report.public import Report
     from ._engine.api import detect, gradient_function, gradients
     from ._engine.raw import from_function, from_session
     from ._loading.api import load
-    from ._parity.finite_differences import check_numerically
-    from ._parity.report import Report
-    from ._parity.tensor_by_tensor import compare
-    from ._proof import parity, record, verify
+    from ._proof.api import parity, record, verify
+    from ._proof.finite_differences import check_numerically
     from ._run.enable import enable_legacy
     from ._values.gradients import Gradients
     from ._values.runtime import Runtime
@@ -72,10 +72,10 @@ _NAMES_BY_MODULE = {
     "_engine.raw": ("from_function", "from_session"),
     "_loading.api": ("load",),
     "_run.enable": ("enable_legacy",),
-    "_parity.tensor_by_tensor": ("compare",),
-    "_parity.finite_differences": ("check_numerically",),
-    "_proof": ("parity", "record", "verify"),
-    "_parity.report": ("Report",),
+    "_compare.checks.tensors": ("compare",),
+    "_proof.finite_differences": ("check_numerically",),
+    "_proof.api": ("parity", "record", "verify"),
+    "_compare.report.public": ("Report",),
     "_values.gradients": ("Gradients",),
     "_values.runtime": ("Runtime",),
     "_values.selectors": ("inputs", "layers", "output", "tensor", "weights"),

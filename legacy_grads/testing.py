@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._parity.report import Report
-from ._proof import parity
+from ._compare.report.public import Report
+from ._proof.api import parity
 from ._values.files import Path
 
 __all__ = ["assert_parity"]

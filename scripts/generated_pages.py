@@ -7,7 +7,7 @@ from legacy_grads import _changes
 from legacy_grads._changes import data, graphs, layers, losses, masks, models, optimizers, training
 from legacy_grads._changes.change import Skips
 from legacy_grads._changes.versions import FIRST_TF_KERAS, LAST_TF_KERAS, SUPPORTED
-from legacy_grads._parity.causes import RULES
+from legacy_grads._compare.causes import RULES
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 TOPICS = {
@@ -43,7 +43,8 @@ CAUSES_HEAD = """\
 
 These are the [changes between versions](changes.md) that `parity` and `verify` can name. A cause is named only if the
 two sides differ, and the evidence below is found in their own runs on your data. A version number alone is never
-enough. Those that only a step of training shows are in [Comparing training](programs.md#causes).
+enough. Those from `adadelta_rate` on show only when [training](programs.md) is compared, except for
+`trainable_after_compile`.
 
 Each fix is an edit to the new side that restores the old numbers. The code assumes `import keras`,
 `import numpy as np` and `import tensorflow as tf`. Where there is a pin, use either it or the code. To prove an edit,
@@ -106,7 +107,7 @@ def causes_page():
         parts += [f"## `{rule.change.id}`", paragraph(rule.history), paragraph(f"Evidence: {rule.evidence}.")]
         for old in rule.fixes:
             sentence, _, code = rule.fix_for(old).partition("\n\n")
-            parts.append(paragraph(f"**Old side: {old}.** " + sentence.replace("*", r"\*")))
+            parts.append(paragraph((f"**Old side: {old}.** " if old else "**Fix.** ") + sentence.replace("*", r"\*")))
             if code:
                 parts.append(code)
     return "\n\n".join(parts) + "\n"

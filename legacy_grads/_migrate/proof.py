@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
 from .. import _changes as changes
-from .._parity.options import Options
-from .._training import api
-from .._training.recording import Recording
-from .._training.report import TrainingReport
-from .._training.runs import Job
-from .._training.watch.lines import Place, checksum, name_from
+from .._compare.options import Options
+from .._compare.report.training import TrainingReport
+from .._compare.stored.recording import Recording
+from .._proof import training as api
+from .._proof.runs import Job
 from .._values.names import listed
 from .._values.side import Side
+from .._watch.lines import Place, checksum, name_from
 from .._worker import environments
 from ..errors import Error, RequestError
 from .findings import Rule, Severity
@@ -24,7 +24,7 @@ from .migrate import Migration, Survey
 _ABOUT_SEEDS = (changes.SEEDS.id, changes.NUMPY_SEEDS.id, changes.GRAPH_SEEDS.id, changes.DATASET_SEEDS.id)
 
 
-class Outcome(NamedTuple):
+class Verification(NamedTuple):
     report: TrainingReport
     left: list[LocatedFinding]
     executed: list[LocatedFinding]  # they were unknown, and the run that agrees has passed through them
@@ -94,7 +94,7 @@ class Proof:
         paths = [path for path in self._survey.paths if name_from(self._program, path) in files]
         return {} if order is None else dict.fromkeys(paths, order)
 
-    def verify(self, migration: Migration, options: Options) -> Outcome:
+    def verify(self, migration: Migration, options: Options) -> Verification:
         seeds = [each for each in migration.left if each.change in _ABOUT_SEEDS]
         left = [each for each in migration.left if each.change not in _ABOUT_SEEDS]
         job = self._new._replace(watched=sorted(set(filter(None, map(self._place_of, left)))))
@@ -124,7 +124,7 @@ class Proof:
         unused = [str(path) for name, path in names.items() if name not in new.files and path in migration.relevant]
         if unused:
             gaps.append(f"files that the program did not import ({listed(unused, 3)})")
-        return Outcome(report, left, executed, seeds, gaps)
+        return Verification(report, left, executed, seeds, gaps)
 
     def _place_of(self, finding: LocatedFinding) -> Place | None:
         """What a run must reach for a finding to be no longer unknown."""

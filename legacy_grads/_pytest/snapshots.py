@@ -9,9 +9,9 @@ from typing import Any
 
 import pytest
 
-from .._parity.report import Report
-from .._parity.tensor_by_tensor import compare
-from .._proof import record, verify
+from .._compare.checks.tensors import compare
+from .._compare.report.public import Report
+from .._proof.api import record, verify
 from .._values.gradients import Gradients, load_gradients
 from ..errors import RequestError
 from . import by_version, summary

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from .._parity.report import Report
+from .._compare.report.public import Report
 from .._values.table import table
 
 _SNAPSHOT, MODE = "legacy_grads_snapshot", "legacy_grads_mode"

@@ -14,10 +14,10 @@ from ..errors import Error, FileError, RequestError
 from . import _failures, _options
 
 if TYPE_CHECKING:
-    from .._parity.options import Progress
-    from .._parity.outcomes import Outcome
-    from .._parity.pool import Pool
-    from .._parity.report import Report
+    from .._compare.options import Progress
+    from .._compare.report.many import ModelResult
+    from .._compare.report.public import Report
+    from .._proof.pool import Pool
 
 SNAPSHOT_ENDING = ".grads.npz"
 junit = click.option("--junit", metavar="F.xml", help="Also write the results as JUnit XML, for CI.")
@@ -97,7 +97,7 @@ def run_each(
     selection: Selection, work: Callable[[Model, Pool, Progress], Any], worker: dict[str, Any]
 ) -> list[tuple[Model, Any, float]]:
     """Each model with its result or its `Error`, and the seconds that it took."""
-    from .._parity.pool import Pool
+    from .._proof.pool import Pool
     from .._values.model_files import exists
 
     results, models = {}, selection.models
@@ -129,7 +129,7 @@ def compare_each(
     worker: dict[str, Any],
 ) -> int:
     """Prints the results, and returns the exit status."""
-    from .._parity import outcomes
+    from .._compare.report import many as outcomes
     from .._values.writing import written_whole
 
     if selection.is_many and reporting.html is not None:
@@ -154,9 +154,9 @@ def compare_each(
     return outcomes.exit_status(found)
 
 
-def _outcome(model: Model, result: Report | Error, seconds: float) -> Outcome:
-    from .._parity.outcomes import Outcome
+def _outcome(model: Model, result: Report | Error, seconds: float) -> ModelResult:
+    from .._compare.report.many import ModelResult
 
     if isinstance(result, Error):
-        return Outcome(model.spec, None, str(result), seconds)
-    return Outcome(model.spec, result, "", seconds)
+        return ModelResult(model.spec, None, str(result), seconds)
+    return ModelResult(model.spec, result, "", seconds)

@@ -20,7 +20,7 @@ from . import _options
 if TYPE_CHECKING:
     from .._migrate.located import LocatedFinding
     from .._migrate.migrate import Migration
-    from .._migrate.proof import Outcome, Proof
+    from .._migrate.proof import Proof, Verification
     from .._migrate.sources import Files
 
 _paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
@@ -199,12 +199,12 @@ def _migrate_and_verify(
     train_steps: int | None,
     **worker: Any,
 ) -> int:
+    from .._compare.options import Options
     from .._migrate.migrate import migrate as migrate_files
     from .._migrate.migrate import survey
     from .._migrate.proof import Proof
     from .._migrate.undo import can_undo, how_to
-    from .._parity.options import Options
-    from .._training.api import Training
+    from .._proof.training import Training
 
     steps = Training.checked(click.get_current_context().meta["program_args"] or None, train_steps)
     proof = Proof(program, era, (old, new), steps, survey(files.paths, Path(program), era), **worker)
@@ -249,7 +249,7 @@ def _where_it_is(proof: Proof, program: str, is_new: bool) -> str:
     return f"Compared with the earlier recording {proof.path}. To record anew, restore the old code and delete it."
 
 
-def _conclusion(outcome: Outcome) -> list[str]:
+def _conclusion(outcome: Verification) -> list[str]:
     lines = []
     if outcome.executed:
         lines.append(f"The run passed through {_count(len(outcome.executed), 'use')} that no rule knows.")

@@ -14,8 +14,8 @@ from .._values.side import DEFAULT_TIMEOUT
 from ..errors import RequestError
 
 if TYPE_CHECKING:
-    from .._parity.options import Options
-    from .._parity.report import Report
+    from .._compare.options import Options
+    from .._compare.report.public import Report
     from .._values.selectors import Output, Selector
 
 Command = Callable[..., Any]
@@ -60,7 +60,7 @@ def steps(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(args: Sequence[str], train_steps: int | None, **others: Any) -> Any:
-        from .._training.api import Training
+        from .._proof.training import Training
 
         return command(steps=Training.checked(args or None, train_steps), **others)
 
@@ -153,7 +153,7 @@ def comparison(command: Command) -> Command:
         html: str | None,
         **others: Any,
     ) -> Any:
-        from .._parity.options import Options
+        from .._compare.options import Options
         from .._values.files import require_writable
         from .._values.protected import HTML
 

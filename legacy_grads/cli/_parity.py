@@ -11,10 +11,10 @@ from ..errors import RequestError
 from . import _many, _options
 
 if TYPE_CHECKING:
-    from .._parity.options import Progress
-    from .._parity.pool import Pool
-    from .._parity.report import Report
-    from .._training.api import Training
+    from .._compare.options import Progress
+    from .._compare.report.public import Report
+    from .._proof.pool import Pool
+    from .._proof.training import Training
 
 
 @click.command(cls=_many.Command, short_help="Compare training or gradients in two environments.")
@@ -47,8 +47,8 @@ def parity(
     one, written as file.py:function or module:function.
     For several models, or a folder of them, the results are summed up in one table.
     """
-    from .._parity.record_and_verify import WorkerOptions
-    from .._proof import run_parity
+    from .._proof.api import run_parity
+    from .._proof.snapshots import WorkerOptions
 
     for side in filter(None, (old, new)):  # a wrong one is said once, and not for each model
         Side.parse(side)

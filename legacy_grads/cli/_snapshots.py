@@ -11,10 +11,10 @@ from ..errors import Error, FileError, RequestError
 from . import _many, _options
 
 if TYPE_CHECKING:
-    from .._parity.options import Progress
-    from .._parity.pool import Pool
-    from .._parity.report import Report
-    from .._training.api import Training
+    from .._compare.options import Progress
+    from .._compare.report.public import Report
+    from .._proof.pool import Pool
+    from .._proof.training import Training
 
 
 @click.command(cls=_many.Command, short_help="Store training or gradients, to compare with later.")
@@ -39,9 +39,9 @@ def record(
 
     For several models, or a folder of them, SNAPSHOT is a folder.
     """
-    from .._parity.options import Options
-    from .._parity.record_and_verify import WorkerOptions
-    from .._proof import run_record
+    from .._compare.options import Options
+    from .._proof.api import run_record
+    from .._proof.snapshots import WorkerOptions
 
     Side.parse(side)
     selection = _with_snapshots([model, snapshot, *more])
@@ -93,8 +93,8 @@ def verify(
 
     For several models, or a folder of them, SNAPSHOT is the folder that `record` wrote.
     """
-    from .._parity.record_and_verify import WorkerOptions
-    from .._proof import run_verify
+    from .._proof.api import run_verify
+    from .._proof.snapshots import WorkerOptions
 
     Side.parse(side)
     selection = _with_snapshots([model, snapshot, *more])

@@ -5,9 +5,9 @@ import contextlib
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._parity import live, record_and_verify
-from legacy_grads._parity.probes.service import ParityService
+from legacy_grads._proof import live, snapshots
 from legacy_grads._values.side import python_in
+from legacy_grads._watch.tensorflow.probes.service import ParityService
 from legacy_grads._worker import environments
 from legacy_grads._worker.client import Worker
 
@@ -70,7 +70,7 @@ def pool():
 
 @pytest.fixture
 def warm(pool, monkeypatch):
-    for module in (live, record_and_verify):
+    for module in (live, snapshots):
         monkeypatch.setattr(module, "Pool", lambda: contextlib.nullcontext(pool))
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._parity import live
-from legacy_grads._parity.causes import RULES
+from legacy_grads._compare.causes import RULES
+from legacy_grads._proof import live
 
 from . import trainings
 from .conftest import SPECS, Pool, cause_ids, side, spec
@@ -109,13 +109,13 @@ def test_the_pin_that_the_fix_names(name, parity, pool_for_pins, monkeypatch, tm
 
 def test_every_pin_has_a_case():
     tested = {each for name in PINNED for each in IDS.get(name, [name])}
-    assert tested == {rule.change.id for rule in RULES if rule.pinned}
-    assert {rule.change.id for rule in RULES if rule.change.pin} - tested <= set(trainings.CASES)
+    assert tested == {rule.change.id for rule in RULES if rule.pinned and not rule.in_step}
+    assert {rule.change.id for rule in RULES if rule.change.pin and rule.in_model} - tested <= set(trainings.CASES)
 
 
 def test_every_change_has_a_case():
     tested = {each for name in IN_THE_MODEL for each in IDS.get(name, [name])} | {row[0] for row in IN_THE_WEIGHTS}
-    assert tested == {rule.change.id for rule in RULES}
+    assert tested == {rule.change.id for rule in RULES if rule.in_model}
 
 
 def test_several_changes_at_once(parity):

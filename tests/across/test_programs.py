@@ -6,7 +6,7 @@ import re
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._training.causes import RULES
+from legacy_grads._compare.causes import RULES
 
 from ..commands.conftest import run
 from ..conftest import ROOT
@@ -72,7 +72,7 @@ def test_an_evaluation_that_draws_noise_does_not_lend_it_to_the_rewrite(tmp_path
 def test_each_change_is_named_and_the_first_is_measured():
     report = compared("changed.py", train_steps=50)
     elsewhere = {"adagrad_epsilon", "lr_argument", "step_counter_race", "momentum_rate", "sparse_clipvalue"}
-    assert set(cause_ids(report)) == {"keep_prob", *(change.id for change, _ in RULES)} - elsewhere, report
+    assert set(cause_ids(report)) == {rule.change.id for rule in RULES if rule.in_step} - elsewhere, report
     assert (report.first_difference.step, report.first_difference.direction) == (1, "update")
     assert re.search(r"every update that differs is 0\.001\d* times", str(report))
     assert any("start equal on the new side" in note for note in report.notes)

@@ -317,7 +317,7 @@ def frozen_batch_norm(keras, pin):
 def frozen_batch_norm_by_the_reports_fix(keras, pin):
     scope = {"keras": keras, "np": np, "tf": tf, "FrozenOnBatchStatistics": keras.layers.BatchNormalization}
     if pin:
-        from legacy_grads._parity.causes import RULES
+        from legacy_grads._compare.causes import RULES
 
         (rule,) = (each for each in RULES if each.change.id == "frozen_batch_norm")
         exec(textwrap.dedent(rule.fixes["batch statistics"].partition("\n\n")[2]), scope)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._parity.probes.in_float64 import Float64Calls
+from legacy_grads._watch.tensorflow.probes.in_float64 import Float64Calls
 
 from ..matrix import zoo
 from . import planted

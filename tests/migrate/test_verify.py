@@ -125,7 +125,7 @@ def test_lines_count_that_autograph_or_a_lambda_ran(tmp_path):
     left = [each for each in migrate_files([path], "tf2.15", write=True).left if "math" in each.subject]
     assert [each.line for each in left] == [3, 5, 8, 9, 10, 11]
     watched = [("a.py", *each.run_at) for each in left if each.run_at]
-    code = f"""import runpy, tensorflow; from legacy_grads._training.watch.lines import Lines
+    code = f"""import runpy, tensorflow; from legacy_grads._watch.lines import Lines
 lines = Lines({str(path)!r}, {watched}); lines.install(); runpy.run_path({str(path)!r}); print(lines.executed())"""
     done = subprocess.run([python_of("latest"), "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout == "[('a.py', 3, False), ('a.py', 8, True)]\n", done.stderr

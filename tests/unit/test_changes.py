@@ -15,7 +15,7 @@ from legacy_grads._values.stacks import STACK_NAMES
 from ..conftest import ROOT
 
 ALL = changes.all_changes()
-FOLDERS = {"parity": "_parity _training", "migrate": "_migrate", "run": "_run", "load": "_loading"}
+FOLDERS = {"parity": "_compare _watch", "migrate": "_migrate", "run": "_run", "load": "_loading"}
 PAGES = runpy.run_path(str(ROOT / "scripts/generated_pages.py"))["PAGES"]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from legacy_grads._parity.graph_pairing import pair_weights
+from legacy_grads._compare.pairing.by_signs import pair_weights
 
 
 def weights(**kernels):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from legacy_grads._training.recording import Recording
+from legacy_grads._compare.stored.recording import Recording
 from legacy_grads._values.record import Record
 
 from ..conftest import ROOT

@@ -4,10 +4,11 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from legacy_grads._parity.layer_pairing import pair_layers
-from legacy_grads._parity.records import LayerOutline
-from legacy_grads._parity.report import Report
-from legacy_grads._parity.report_contents import Cause, Difference, Row
+from legacy_grads._compare.pairing.layers import pair_layers
+from legacy_grads._compare.records.models import LayerOutline
+from legacy_grads._compare.records.row import Row
+from legacy_grads._compare.report.contents import Cause, Difference
+from legacy_grads._compare.report.public import Report
 
 NAME = '<script>alert("[bold]")</script>&amp;'
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._parity.snapshot import Snapshot
+from legacy_grads._compare.stored.snapshot import Snapshot
 from legacy_grads._values import files
 
 from ..conftest import ROOT
@@ -64,7 +64,7 @@ def test_foreign_files(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"version": 3}, "newer format version 3"), ({"content": 1}, "damaged")]
+    ("change", "message"), [({"version": 4}, "newer format version 4"), ({"content": 1}, "damaged")]
 )
 def test_another_manifest(change, message, tmp_path):
     arrays = files.read_arrays(STORED)
@@ -93,3 +93,9 @@ def test_declared_sizes_are_refused_before_memory_is_spent(shapes, tmp_path):
 def test_the_limit_can_be_set(monkeypatch):
     monkeypatch.setenv("LEGACY_GRADS_MAX_GIB", "0.00001")
     assert "LEGACY_GRADS_MAX_GIB=1" in refusal(STORED)
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_every_version_says_where_its_data_came_from(version):
+    found = Snapshot(STORED.with_name(f"snapshot_v{version}.npz"))
+    assert found.data_origin == f"of the snapshot's {'made-up data' if version == 3 else 'data'}"

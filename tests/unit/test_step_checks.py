@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from legacy_grads._training import causes, rounding
-from legacy_grads._training.evidence import Evidence, Side
-from legacy_grads._training.records import BATCH, Check, Facts, OptimizerFacts, Step, Weight
-from legacy_grads._training.roles import batches
-from legacy_grads._training.roles.checks import Checks
-from legacy_grads._training.roles.first_values import FirstValues
-from legacy_grads._training.roles.nudging import nudged
-from legacy_grads._training.roles.pairing import Pairing
-
-from ..conftest import ROOT
+from legacy_grads._compare.causes import causes_in_step
+from legacy_grads._compare.causes.step_evidence import StepEvidence, StepSide
+from legacy_grads._compare.checks import batches
+from legacy_grads._compare.checks.first_values import FirstValues
+from legacy_grads._compare.checks.steps import Checks
+from legacy_grads._compare.pairing.programs import Pairing
+from legacy_grads._compare.records.row import Row
+from legacy_grads._compare.records.steps import BATCH, Facts, OptimizerFacts, Step, Weight
+from legacy_grads._compare.rounding.by_nudges import ByNudges
+from legacy_grads._watch.nudging import nudged
 
 
 def adam(rate=1e-3, beta_2=0.999, epsilon=1e-7):
@@ -72,8 +72,8 @@ def test_a_nudge_keeps_ties_and_round_numbers():
     ],
 )
 def test_what_a_measured_spread_excuses(spreads, is_proportional, status):
-    check = Check("gradient", "w", "differs", 2e-3, 1e-4, "", 1.0, 1.0, is_proportional, may_be_rounding=True)
-    assert rounding.settled([check], [{check.name: each}.copy for each in spreads])[0].status == status
+    check = Row("w", "differs", 2e-3, 1e-4, "", "gradient", 1.0, 1.0, is_proportional, may_be_rounding=True)
+    assert ByNudges([{check.name: each}.copy for each in spreads]).judged([check], False)[0].status == status
 
 
 def test_rows_may_move_only_together():
@@ -118,12 +118,7 @@ def test_a_cause_needs_both_its_settings_and_its_effect(old, new, slope, expecte
     def side(kind, family, given):
         settings = {"learning_rate": 0.01, **({"beta_1": 0.9, "beta_2": 0.999} if kind == "Adam" else {})}
         facts = Facts([OptimizerFacts(kind, family, settings, given, 0)], family or "3.3.0", "2.16.0")
-        return Side(facts, {"w": Weight("w", (3,), True)})
+        return StepSide(facts, {"w": Weight("w", (3,), True)})
 
-    seen = Evidence(side(*old), side(*new), [Check("update", "w", "differs", 0.3, slope=slope)])
-    assert [cause.id for cause in causes.causes_in(seen, 1)] == expected
-
-
-def test_the_page_lists_every_cause():
-    page = (ROOT / "docs/programs.md").read_text("utf-8")
-    assert [change.id for change, _ in causes.RULES if f"`{change.id}`" not in page] == []
+    seen = StepEvidence(side(*old), side(*new), [Row("w", "differs", 0.3, phase="update", slope=slope)], 1)
+    assert [cause.id for cause in causes_in_step(seen)] == expected

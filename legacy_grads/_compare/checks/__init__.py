@@ -1,0 +1,1 @@
+"""Compares numbers: tensors, layers, steps, batches and first values. Each check gives rows."""

@@ -1,0 +1,157 @@
+"""Compares the numbers of one step: values, gradients and updates."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from ..records.row import Row
+from ..records.steps import GRADIENT, INPUT, MOVES, UPDATE, Tensor, Thinned
+from ..stored import thinning
+from . import tolerance
+
+# An optimizer keeps its rate in float32 even for float64 weights.
+_FINEST_RTOL = 1e-6
+_ROUNDINGS = 4
+# An optimizer such as Adam turns a gradient's relative gap into one of its update, and keeps it in its state.
+_MOST_GAIN = 4
+
+
+class Checks:
+    def __init__(self, rtol: float | None, atol: float | None) -> None:
+        self.precision = "float32"
+        self._rtol = rtol
+        self._atol = atol or 0.0
+        self._squared_gaps: dict[str, ndarray] = {}  # of each entry of a gradient, as shares of it, over all steps
+        self._squared_gap_in_norm = 0.0
+        self._largest_updates: dict[str, float] = {}
+
+    @property
+    def rtol(self) -> float:
+        return max(tolerance.RTOL[self.precision], _FINEST_RTOL) if self._rtol is None else self._rtol
+
+    def values(self, phase: str, key: str, old: ndarray, new: ndarray) -> Row:
+        old, new = _real(old).ravel(), _real(new).ravel()
+        scale = max(_largest(old), _largest(new))
+        if not math.isfinite(scale):
+            return _not_finite(phase, key, old)
+        gap, allowed = _largest(new - old), self.rtol * scale + self._atol
+        check = Row(key, "agrees", gap / (scale or 1), allowed / (scale or 1), scale=scale, phase=phase)
+        return check if gap <= allowed else _differing(check, old, new, may_be_rounding=True)
+
+    def gradients(self, pairs: dict[str, tuple[Tensor, ndarray]]) -> list[Row]:
+        checks, norms = [], np.zeros(2)
+        for key, (old, new) in pairs.items():
+            at = _places(old, new.size)
+            ones, others = _real(old.sample if isinstance(old, Thinned) else old).ravel(), _real(new).ravel()[at]
+            found = [self.values(GRADIENT, key, ones, others)]
+            if isinstance(old, Thinned) and old.sums is not None:
+                found.append(self.values(GRADIENT, key, old.sums, thinning.sums(new)))
+            checks.append(max(found, key=lambda each: (not each.ok, each.error)))
+            if math.isfinite(checks[-1].error) and not key.startswith(INPUT):
+                own_norms = np.array([np.linalg.norm(ones), np.linalg.norm(others)], np.float64)
+                norms += own_norms**2
+                shares = (others - ones) / np.maximum(np.maximum(np.abs(ones), np.abs(others)), np.float32(1e-37))
+                squares = self._squared_gaps.setdefault(key, np.zeros(new.size, np.float32))
+                squares[at] += shares * shares + np.float32(_share_apart(*own_norms) ** 2)
+        self._squared_gap_in_norm += _share_apart(*np.sqrt(norms)) ** 2  # clipping by norm hands it on to every entry
+        return checks
+
+    def updates(self, triples: dict[str, tuple[ndarray, Tensor, ndarray]], layers: dict[str, str]) -> list[Row]:
+        """Each triple has a weight at the start, and after the old and the new side's step."""
+        with_gradient = [key for key in triples if key in self._squared_gaps]
+        checks = {key: self.update(UPDATE, key, *triples[key]) for key in with_gradient}
+        others = [key for key in triples if key not in checks]
+        for key in others:
+            start = triples[key][0]
+            # A target network copies the gaps that were excused in the weights it follows.
+            copied = [
+                checks[each].gap for each in with_gradient if checks[each].ok and triples[each][0].shape == start.shape
+            ]
+            # A batch's mean may cancel. Its rounding is that of its variance, in the same layer.
+            siblings = [triples[each] for each in others if each != key and layers[key] and layers[each] == layers[key]]
+            floors = [_ROUNDINGS * _epsilon(start) * _largest(each[2]) for each in siblings]
+            checks[key] = self.update(UPDATE, key, *triples[key], floor=max([0.0, *copied, *floors]))
+        return [checks[key] for key in triples]
+
+    def update(self, phase: str, key: str, start: ndarray, old: Tensor, new: ndarray, floor: float = 0.0) -> Row:
+        at, epsilon = _places(old, new.size), _epsilon(start)
+        start, new = _real(start).ravel()[at], _real(new).ravel()[at]
+        old = _real(old.sample if isinstance(old, Thinned) else old).ravel()
+        ones, others = old - start, new - start
+        scale = max(_largest(ones), _largest(others))
+        if not math.isfinite(scale):
+            return _not_finite(phase, key, old)
+        gaps, allowed = np.abs(new - old), self.rtol * scale + self._atol
+        check = Row(key, "agrees", _largest(gaps) / (scale or 1), allowed / (scale or 1), scale=scale, phase=phase)
+        largest = self._largest_updates[key] = max(scale, self._largest_updates.get(key, 0.0))
+        if check.gap <= allowed:
+            return check
+        beyond = gaps - (allowed + floor) - _ROUNDINGS * epsilon * np.maximum(np.abs(start), np.abs(old))
+        if beyond.max() <= 0:
+            return dataclasses.replace(check, status="within noise", detail="the weights' own rounding")
+        has_gradient = phase == UPDATE and key in self._squared_gaps
+        if has_gradient:
+            gains = _MOST_GAIN * np.sqrt(self._squared_gaps[key][at] + np.float32(self._squared_gap_in_norm))
+            if np.all((gains >= 1) | (beyond <= gains * largest)) and ones.any() == others.any():
+                return dataclasses.replace(check, status="within noise", detail="the gaps in its gradient explain it")
+            if np.all(gains[beyond > 0] >= 1):  # noise on one side, and exactly zero on the other
+                return dataclasses.replace(check, status="within noise", detail="its gradient is only rounding")
+        if phase == UPDATE and ones.any() != others.any():
+            detail = f"only the {'old' if ones.any() else 'new'} side moves it"
+            return dataclasses.replace(check, phase=MOVES, status="differs", detail=detail, slope=float(others.any()))
+        return _differing(check, ones, others, may_be_rounding=phase == UPDATE and not has_gradient)
+
+
+def _places(old: Tensor, size: int) -> ndarray | slice:
+    return thinning.places(size) if isinstance(old, Thinned) else slice(None)
+
+
+def _real(array: ndarray) -> ndarray:
+    is_wide = array.dtype.itemsize > 4 or array.dtype.kind != "f"
+    return np.asarray(array, np.float64 if is_wide else np.float32)
+
+
+def _epsilon(weight: ndarray) -> float:
+    return float(np.finfo(weight.dtype).eps)
+
+
+def _largest(array: ndarray) -> float:
+    """Infinite if any entry is not finite."""
+    largest = float(np.abs(array).max(initial=0))
+    return math.inf if math.isnan(largest) else largest
+
+
+def _share_apart(one: float, other: float) -> float:
+    return abs(one - other) / max(one, other) if 0 < max(one, other) < math.inf else 0.0
+
+
+def _not_finite(phase: str, key: str, old: ndarray) -> Row:
+    return Row(
+        key,
+        "not finite",
+        detail=f"NaN or infinite on the {'new' if np.isfinite(old).all() else 'old'} side",
+        phase=phase,
+    )
+
+
+def _differing(check: Row, old: ndarray, new: ndarray, *, may_be_rounding: bool) -> Row:
+    old, new = old.astype(np.float64), new.astype(np.float64)
+    slope = float(new @ old / (old @ old)) if old.any() else 0.0
+    rest = np.linalg.norm(new - slope * old)
+    is_proportional = (
+        old.size > 2 and slope != 0 and rest <= min(0.05 * np.linalg.norm(new - old), 0.3 * np.linalg.norm(new))
+    )
+    worst = int(np.abs(new - old).argmax())
+    detail = f"{slope:.4g} times the old side's" if is_proportional else f"{old[worst]:.6g} against {new[worst]:.6g}"
+    return dataclasses.replace(
+        check,
+        status="differs",
+        detail=detail,
+        slope=slope,
+        is_proportional=bool(is_proportional),
+        may_be_rounding=may_be_rounding,
+    )

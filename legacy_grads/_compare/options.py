@@ -1,0 +1,29 @@
+"""What the caller of a comparison may choose."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping, NamedTuple
+
+from ..errors import RequestError
+from .checks import tolerance
+
+Progress = Callable[[str], None]
+
+
+class Options(NamedTuple):
+    rtol: float | None = None
+    atol: float | None = None
+    names: Mapping[str, str] = {}
+    own_weights: bool = False
+    progress: Progress = lambda step: None
+
+    @classmethod
+    def checked(cls, rtol: Any, atol: Any, names: Any, own_weights: bool = False) -> Options:
+        tolerance.require_tolerance("rtol", rtol)
+        tolerance.require_tolerance("atol", atol)
+        names = {} if names is None else names
+        if not isinstance(names, Mapping) or not all(isinstance(name, str) for pair in names.items() for name in pair):
+            raise RequestError("`names` must be a dict from the old side's names to the new side's.")
+        return cls(
+            rtol, atol, {old.partition(":")[0]: new.partition(":")[0] for old, new in names.items()}, bool(own_weights)
+        )

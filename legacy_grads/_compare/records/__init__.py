@@ -1,0 +1,1 @@
+"""What the sides report, in terms that mean the same in every framework."""

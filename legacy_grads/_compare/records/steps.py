@@ -1,0 +1,163 @@
+"""What the two sides of a training comparison tell the caller. A recording holds these, so fields keep their names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Union
+
+from numpy import ndarray
+
+from ..._values.record import Record
+from .row import Row
+
+# The parts of a step, in the order in which they are compared.
+DATA, START, LOSS, MOVES, GRADIENT, RETURNED, UPDATE = PHASES = (
+    "data",
+    "start",
+    "loss",
+    "moves",
+    "gradient",
+    "returned",
+    "update",
+)
+
+
+# Where a step's data was seen: as a Keras model's batch, fed to a session, or anywhere on its way to a tape.
+BATCH, FEED, LOOSE = "batch", "feed", "loose"
+INPUT = "input "  # begins the key of a gradient with respect to something that is no variable
+
+
+@dataclass(frozen=True)
+class Setup(Record):
+    """What a worker is told before it trains: its stack, and its role."""
+
+    mode: str | None
+    keras: str | None
+    stack: str | None
+    era: str | None  # for a side under `run`
+    follows: bool
+    thins: bool = False  # for a recording
+    nudge: float = 0.0  # for a follower that measures rounding
+    rtol: float | None = None
+    atol: float | None = None
+    own_weights: bool = False
+    raised_first: dict[int, bool] = field(default_factory=dict)  # for a second run: as in the first one's steps
+    watched: list[tuple[str, int, bool]] = field(default_factory=list)  # the places of `_watch.lines` to report on
+
+
+@dataclass(frozen=True)
+class Weight(Record, tag="Weight"):
+    """A variable of the program that is neither an optimizer's nor a metric's."""
+
+    key: str
+    shape: tuple[int, ...]
+    is_trainable: bool
+    layer: str = ""  # empty for a variable outside any Keras layer
+    kind: str = ""  # the layer's class
+    rank: int = -1  # how many layers of that class were made before it
+    is_named: bool = False  # whether the user chose the name
+    is_tracked: bool = True  # False for a tf.Variable that a layer holds beside those of add_weight
+
+    @property
+    def leaf(self) -> str:
+        return self.key.rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class Draw(Record, tag="Draw"):
+    """One run of a random op."""
+
+    kind: str
+    shape: tuple[int, ...]
+    layer: str  # as in "Dropout 2"; empty outside layers
+    site: int  # in a TF 1 graph, how many such ops were made before it; else -1
+    seed: int
+    is_in_step: bool = False  # and not, say, in an evaluation between two steps
+
+
+@dataclass(frozen=True)
+class Thinned(Record, tag="Thinned"):
+    """A large gradient or update, as a recording keeps it."""
+
+    sample: ndarray  # exact, at `thinning.places`
+    sums: ndarray | None = None  # of a gradient, over runs of entries
+    levels: ndarray | None = None  # of an update: all its entries, as multiples of `unit`
+    unit: float = 0.0
+
+
+Tensor = Union[ndarray, Thinned]
+
+
+@dataclass(frozen=True)
+class OptimizerFacts(Record, tag="OptimizerFacts"):
+    kind: str
+    family: str  # the version of its Keras; empty for tf.train, for the user's own and for a pin
+    settings: dict[str, Any]
+    given: dict[str, Any]  # the numbers that its constructor got by keyword
+    steps: int  # how many it took before this one
+
+
+@dataclass(frozen=True)
+class Facts(Record, tag="Facts"):
+    """What causes are looked for in."""
+
+    optimizers: list[OptimizerFacts] = field(default_factory=list)
+    family: str = ""  # the version of the Keras whose model took the step
+    tensorflow: str = ""
+    sparse: list[str] = field(default_factory=list)  # the weights whose gradient came as slices
+    dropout: list[tuple[str, float]] = field(default_factory=list)  # each tf.nn.dropout's layer or line, and its rate
+    layers: dict[str, dict[str, Any]] = field(default_factory=dict)  # a few settings of the layers that hold weights
+    precision: str = "float32"
+
+
+@dataclass(frozen=True)
+class Step(Record, tag="Step"):
+    """What the old side did from the end of one step to the end of the next."""
+
+    number: int
+    line: str = ""
+    weights: list[Weight] = field(default_factory=list)  # those made since the last step
+    initial: dict[str, ndarray] = field(default_factory=dict)  # as their initializers left them
+    before: dict[str, ndarray] = field(default_factory=dict)  # those that had changed by the start of the step
+    after: dict[str, Tensor] = field(default_factory=dict)  # those that the step changed
+    gradients: dict[str, Tensor] = field(default_factory=dict)
+    losses: list[float] = field(default_factory=list)
+    data: dict[str, ndarray] = field(default_factory=dict)
+    data_kind: str = LOOSE
+    returned: list[ndarray] | None = None  # of a call that updates nothing
+    draws: list[Draw] = field(default_factory=list)
+    facts: Facts = field(default_factory=Facts)
+    raised_first: dict[int, bool] = field(default_factory=dict)  # see `_watch.tensorflow.counters`
+    can_repeat: bool = False  # whether the old side can take it again, to measure its rounding
+
+
+@dataclass(frozen=True)
+class StepResult(Record):
+    """How the new side's step compares with the old side's."""
+
+    line: str
+    losses: list[float]
+    rows: list[Row]
+    facts: Facts
+    partners: dict[str, Weight]  # by the old side's key, for the rows that differ
+    draws: list[Draw]
+
+
+@dataclass(frozen=True)
+class Ending(Record):
+    """The program has ended by itself."""
+
+    problem: str = ""
+    shows_log: bool = False  # whether the reason is in what the program printed
+
+
+@dataclass(frozen=True)
+class Remarks(Record, tag="Remarks"):
+    """What a side has to say once its last step is taken."""
+
+    runtime: str
+    notes: list[str]
+    idle: list[str]  # the models and optimizers that took no step
+    saved: list[str]  # the files that it wrote or deleted, in its own view
+    files: dict[str, int] = field(default_factory=dict)  # the checksum of each file of the user's that a program loaded
+    executed: list[tuple[str, int, bool]] = field(default_factory=list)  # those of `Setup.watched` that ran

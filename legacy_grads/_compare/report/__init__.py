@@ -1,0 +1,1 @@
+"""The result of a comparison, as an object, text, JSON and HTML."""

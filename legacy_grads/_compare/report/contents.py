@@ -1,0 +1,104 @@
+"""What a report holds, apart from how it is shown."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..records.row import Row
+
+
+class _Place(NamedTuple):
+    layer: str
+    direction: str  # "forward" or "backward"; in training also "data" or "update"
+
+
+class Difference(_Place):
+    """It unpacks as a pair. In training it also has the step, and the line of the program that took it."""
+
+    step: int | None = None
+    line: str | None = None
+
+    def in_step(self, step: int, line: str) -> Difference:
+        found = Difference(*self)
+        found.step, found.line = step, line or None
+        return found
+
+    def __repr__(self) -> str:
+        more = "" if self.step is None else f", step={self.step}"
+        return f"Difference(layer={self.layer!r}, direction={self.direction!r}{more})"
+
+
+class Cause(NamedTuple):
+    """A known change between versions that both sides' behaviour shows."""
+
+    id: str
+    explanation: str
+    fix: str  # the edit to the new side that restores the old numbers
+    layers: tuple[str, ...]
+
+
+class Scope(NamedTuple):
+    """What two sides were compared on. All but the model are empty if no gradient could be taken."""
+
+    model: str
+    data: str = ""
+    which_pass: str = ""  # inference or training
+    weights: str = ""  # whose they were
+    limits: tuple[str, ...] = ()
+
+    def named(self) -> dict[str, str]:
+        named = {"model": self.model, "data": self.data, "pass": self.which_pass, "weights": self.weights}
+        return {name: value for name, value in named.items() if value}
+
+
+@dataclass(frozen=True, repr=False)
+class Contents:
+    old: str
+    new: str
+    rows: tuple[Row, ...]
+    target: Row | None = None  # the differentiated value itself, where both sides have it
+    notes: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    # These two locate a difference, and do not decide whether there is one.
+    forward: tuple[Row, ...] = ()  # each layer's output, in the order of the pass
+    backward: tuple[Row, ...] = ()  # the gradients with respect to those and to the inputs, from last to first
+    _located: Difference | None = None
+    _layer_notes: tuple[str, ...] = ()  # those of the notes that say how the layers differ
+    _scope: Scope | None = None
+    _advice: str = ""  # on how to settle what is unresolved
+
+    @property
+    def _all_rows(self) -> tuple[Row, ...]:
+        return self.rows if self.target is None else (self.target, *self.rows)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the two sides agree."""
+        return bool(self.rows) and all(row.ok for row in self._all_rows)
+
+    @property
+    def verdict(self) -> str:
+        """One of "ok", "different" and "unresolved". The last means that a gap may be only rounding."""
+        if self.ok:
+            return "ok"
+        failing = {row.status for row in self._all_rows if not row.ok}
+        return "unresolved" if failing == {"unresolved"} else "different"
+
+    @property
+    def max_error(self) -> float:
+        """The largest error of any gradient that is not zero. It is infinite if one is missing or not finite."""
+        return max((0.0 if row.status == "zero" else row.error for row in self.rows), default=math.inf)
+
+    @property
+    def first_difference(self) -> Difference | None:
+        """The `.layer` and `.direction` where the sides first differ, and in training the `.step`; or None."""
+        if self._located is not None:
+            return self._located
+        # Without the layers' outputs, it is the target or else the last layer that differs.
+        if self.target is not None and not self.target.ok:
+            return Difference(self.target.name, "forward")
+        names = [row.name for row in self.rows if not row.ok]
+        in_layers = [name.rpartition("/")[0] for name in names if "/" in name]
+        return Difference((in_layers or names)[-1], "backward") if names else None

@@ -1,0 +1,112 @@
+"""The old side's training in a file, one step to a member. The old stack is not needed again."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from typing import Any, Callable, Sequence
+
+import numpy as np
+
+from ..._values import codec, files
+from ...errors import FileError, ModelError
+from ..records.steps import Remarks, Step, Thinned
+from ..rounding import by_nudges
+from ..sides import Launcher, OldModel, Spreads
+
+FORMAT = "legacy-grads training"
+_VERSION = 1
+
+
+def write(
+    launcher: Launcher, steps: int, path: files.Path, spec: str, args: Sequence[str], stack: str | None
+) -> tuple[int, Remarks]:
+    """Returns how many steps the old side took, and its remarks. The last three arguments say what is recorded."""
+    manifest: dict[str, Any] = {"format": FORMAT, "version": _VERSION, "spec": spec, "args": list(args), "stack": stack}
+    with files.stored_in_parts(path, manifest) as add_array:
+
+        def add(key: str, value: object) -> None:
+            add_array(key, np.frombuffer(codec.to_bytes(value), np.uint8))
+
+        count, unmeasured = 0, []
+        with launcher.old_side(thins=True) as (old, _):
+            while count < steps:
+                launcher.options.progress(f"Recording step {count + 1} of {steps}")
+                step = old.next_step()
+                if step is None:
+                    break
+                count += 1
+                _require_finite(step)
+                add(f"step_{count}", step)
+                measures = old.measures(step)
+                if measures:
+                    add(f"spreads_{count}", [measure() for measure in measures])
+                else:
+                    unmeasured.append(count)
+            remarks = old.remarks()
+        spreads = by_nudges.from_other_runs(launcher, unmeasured[-1], thins=True) if unmeasured else []
+        for number in unmeasured:
+            add(f"spreads_{number}", spreads[number - 1 : number])
+        remarks = dataclasses.replace(remarks, notes=[*launcher.notes, *remarks.notes])
+        add("run", {"remarks": remarks, "data": launcher.data})
+        manifest.update(steps=count, has_ended=count < steps)
+    return count, remarks
+
+
+def _require_finite(step: Step) -> None:
+    arrays = [each.sample if isinstance(each, Thinned) else each for each in step.after.values()]
+    if not all(map(math.isfinite, step.losses)) or not all(np.isfinite(each).all() for each in arrays):
+        raise ModelError(
+            f"At step {step.number} the loss or a weight is NaN or infinite, which never agrees with anything. "
+            "Record fewer steps, or a run that gives finite numbers."
+        )
+
+
+class Recording:
+    """It answers as a running old side does."""
+
+    def __init__(self, path: files.Path) -> None:
+        self.steps = 0
+        self._path = path
+        manifest, _ = files.read_stored(path, FORMAT, _VERSION, limited=True, whole=False)
+        try:
+            self.spec, self.args, self.stack = str(manifest["spec"]), list(manifest["args"]), manifest["stack"]
+            self.length, self.is_whole = int(manifest["steps"]), bool(manifest["has_ended"])
+            run = self._read("run")
+            self._remarks, self.data = run["remarks"], run["data"]
+        except (KeyError, TypeError, ValueError) as error:
+            raise self._damaged(error) from error
+
+    def next_step(self) -> Step | None:
+        if self.steps == self.length:
+            return None
+        self.steps += 1
+        return self._read(f"step_{self.steps}")
+
+    def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
+        return [spreads.copy for spreads in self._read(f"spreads_{step.number}")] or [dict]
+
+    def keep_model(self) -> None:
+        pass
+
+    def as_old_model(self) -> OldModel | None:
+        return None
+
+    def remarks(self) -> Remarks:
+        return self._remarks
+
+    def counter_is_raised_first(self) -> bool | None:
+        """The order that standalone Keras's optimizers took; None if they took both, or none reads its counter."""
+        orders = set(self._read(f"step_{self.length}").raised_first.values())
+        return orders.pop() if len(orders) == 1 else None
+
+    def _read(self, key: str) -> Any:
+        content = files.read_member(self._path, key).tobytes()
+        try:
+            return codec.from_bytes(content)
+        except Exception as error:  # zipfile, json and NumPy each raise their own kinds
+            raise self._damaged(error) from error
+
+    def _damaged(self, error: Exception) -> FileError:
+        return FileError(f"{os.fspath(self._path)!r} is damaged ({error!r}). Record it again.")

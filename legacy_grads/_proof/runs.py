@@ -1,0 +1,240 @@
+"""The caller's view of a side that trains: a program or a model spec in a worker."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import os
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
+
+from .._compare.options import Options
+from .._compare.pairing.models import Matching
+from .._compare.records.models import SharedData
+from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
+from .._compare.report import scope
+from .._compare.rounding.by_nudges import NUDGES
+from .._compare.sides import NewRun, OldRun, Spreads
+from .._compare.stored.recording import Recording
+from .._run.eras import ERA_NAMES
+from .._values.data_files import read_data
+from .._values.files import Path
+from .._values.side import Side
+from .._watch.service import TrainingService
+from .._watch.tensorflow.probes.service import ParityService
+from .._watch.tensorflow.probes.subjects import ComparedSubject
+from .._worker import specs
+from .._worker.client import Worker
+from .._worker.opening import ModelSource, delivered
+from ..errors import FileError, ModelError, RequestError
+from .model_sides import RunningNewModel, RunningOldModel, models_named
+
+# With another seed for its hashes, a set of words would give each side another vocabulary.
+_VARIABLES = {"PYTHONHASHSEED": "0"}
+_FOR_SPECS = ("x", "y", "sample_weight", "class_weight", "batch_size", "steps")
+
+
+class Job(NamedTuple):
+    """What one side is to run."""
+
+    name: str  # "old" or "new"
+    spec: Any
+    side: Side
+    args: Sequence[str] = ()
+    custom_objects: Any = None
+    arguments: Mapping[str, Any] = {}  # for a model spec
+    data: Path | None = None
+    timeout: float | None = None
+    verbose: bool = False
+    era: str = ERA_NAMES[0]  # for the side word `run`
+    watched: Sequence[tuple[str, int, bool]] = ()  # lines of a program, to learn which of them run
+    weights: Any = None  # the file, for a model spec that has none of its own
+
+    @property
+    def is_program(self) -> bool:
+        return specs.is_program(self.spec)
+
+    def checked(self) -> Job:
+        allowed = () if self.is_program else _FOR_SPECS
+        extra = [key for key in self.arguments if key not in allowed]
+        if self.is_program:
+            extra += [key for key in ("data", "custom_objects", "weights") if getattr(self, key) is not None]
+        if extra:
+            why = "A program brings its own model and data" if self.is_program else "A model trains as it was compiled"
+            raise RequestError(f"{why}, so `{extra[0]}` does not apply. Leave it out.")
+        if not self.is_program:
+            if self.args:
+                raise RequestError(f"Only a program takes arguments, and {self.spec} is a model. Leave them out.")
+            return self._replace(
+                **ModelSource.checked(self.spec, self.custom_objects, self.side, self.weights)._asdict()
+            )
+        if not self.side.command and not os.path.isfile(self.spec):
+            raise FileError(f"There is no file {os.fspath(self.spec)!r}. Name the program that trains.")
+        return self._replace(spec=os.fspath(self.spec))
+
+
+class Run:
+    """A side that trains in a worker, as the old side or as one that follows it."""
+
+    def __init__(self, job: Job, worker: Worker, raised_first: dict[int, bool]) -> None:
+        """`raised_first` is kept up to date with the steps that this side tells."""
+        self.job = job
+        self.worker = worker
+        self.steps = 0
+        self._raised_first = raised_first
+        self._first: Callable[[], Any] | None = None
+
+    def start_program(self, names: Mapping[str, str]) -> None:
+        self._first = self.worker.start(TrainingService.run_program, self.job.spec, list(self.job.args), dict(names))
+
+    def start_spec(self, data: SharedData, names: Mapping[str, str]) -> None:
+        self._first = self.worker.start(TrainingService.train_spec, data, dict(names))
+
+    def next_step(self) -> Step | None:
+        first, self._first = self._first, None
+        step = self._unless_ended(first() if first else self.worker.ask(TrainingService.resume, None))
+        if step is not None:
+            self._raised_first.update(step.raised_first)
+        return step
+
+    def follow(self, step: Step | None) -> StepResult | None:
+        first, self._first = self._first, None
+        return self._unless_ended((first and first()) or self.worker.ask(TrainingService.resume, step))
+
+    def _unless_ended(self, answer: object) -> Any:
+        if not isinstance(answer, Ending):
+            self.steps += 1
+            return answer
+        program = f"On the {self.job.name} side, {self.job.side}, {self.job.spec}"
+        if answer.problem:
+            when = f"after step {self.steps} " if self.steps else ""
+            raise ModelError(f"{program} {when}{answer.problem}{self.worker.end_of_log() if answer.shows_log else ''}")
+        if not self.steps:
+            raise ModelError(
+                f"{program} ended without a step: it updated no weight and took no gradient in this process. Pass the "
+                "arguments that make it train, after `--`; --verbose shows what it prints. Is it a model? Name the "
+                f"function that builds it, as in {self.job.spec}:build."
+            )
+        return None
+
+    def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
+        return [functools.partial(self.worker.ask, TrainingService.spreads, size) for size in NUDGES if step.can_repeat]
+
+    def keep_model(self) -> None:
+        self.worker.ask(TrainingService.keep_model)
+
+    def as_old_model(self) -> RunningOldModel | None:
+        return RunningOldModel(self.worker, {}, None, None) if self.worker.ask(TrainingService.examine) else None
+
+    def as_new_model(self) -> RunningNewModel | None:
+        return RunningNewModel(self.worker) if self.worker.ask(TrainingService.examine) else None
+
+    def remarks(self) -> Remarks:
+        return self.worker.ask(TrainingService.remarks)
+
+
+class WorkerLauncher:
+    """Starts the runs of one comparison, each in a new worker."""
+
+    def __init__(self, old: Job | Recording, new: Job | None, options: Options) -> None:
+        self.options = options
+        self.notes: list[str] = []
+        self.data: SharedData | None = old.data if isinstance(old, Recording) else None
+        self.is_recorded = isinstance(old, Recording)
+        self._old = old
+        self._new = new
+        self._raised_first: dict[int, bool] = {}  # what later runs of the old side take over from its first
+
+    @contextlib.contextmanager
+    def both_sides(self) -> Iterator[tuple[OldRun, NewRun]]:
+        old, new, options = self._old, self._new, self.options
+        assert new is not None
+        setup = dataclasses.replace(
+            _setup(new, follows=True),
+            rtol=options.rtol,
+            atol=options.atol,
+            own_weights=options.own_weights,
+            watched=list(new.watched),
+        )
+        if isinstance(old, Recording):
+            old.steps = 0
+            with self._running([(new, setup)]) as (run,):
+                yield old, run
+        else:
+            with self._running(
+                [(old, _setup(old, follows=False, raised_first=self._raised_first)), (new, setup)]
+            ) as runs:
+                yield runs[0], runs[1]
+
+    @contextlib.contextmanager
+    def old_side(self, nudges: Sequence[float] = (), thins: bool = False) -> Iterator[tuple[OldRun, Sequence[NewRun]]]:
+        old = self._old
+        assert isinstance(old, Job)
+        setups = [_setup(old, follows=False, thins=thins, raised_first=self._raised_first)]
+        setups += [_setup(old, follows=True, nudge=nudge, raised_first=self._raised_first) for nudge in nudges]
+        with self._running([(old, setup) for setup in setups]) as runs:
+            yield runs[0], runs[1:]
+
+    @contextlib.contextmanager
+    def _running(self, sides: Sequence[tuple[Job, Setup]]) -> Iterator[list[Run]]:
+        """All start at once."""
+        with contextlib.ExitStack() as stack:
+            runs = [Run(job, stack.enter_context(_worker_for(job)), self._raised_first) for job, _ in sides]
+            for wait in [run.worker.start(TrainingService.set_up, setup) for run, (_, setup) in zip(runs, sides)]:
+                wait()
+            if runs[0].job.is_program:
+                for run in runs:
+                    run.start_program(self._names_for(run))
+            else:
+                self._start_specs(runs)
+            yield runs
+
+    def _names_for(self, run: Run) -> Mapping[str, str]:
+        return self.options.names if run.job.name == "new" else {}
+
+    def _start_specs(self, runs: list[Run]) -> None:
+        sources = [
+            delivered(run.worker, ModelSource(run.job.spec, run.job.custom_objects, run.job.weights)) for run in runs
+        ]
+        opening = [
+            run.worker.start(TrainingService.open_spec, spec, objects, run.job.arguments, weights)
+            for run, (spec, objects, weights) in zip(runs, sources)
+        ]
+        for wait in opening:
+            wait()
+        if self.data is None:
+            first = runs[0]
+            named = None if first.job.data is None else read_data(first.job.data)
+            self.notes = first.worker.ask(ComparedSubject.choose_data, named)
+            self.data = first.worker.ask(ComparedSubject.data)
+        assert self.data is not None
+        for run in runs:
+            run.worker.ask(ComparedSubject.set_data, self.data)
+        names = [
+            self._paired(runs[0], run) if not self.is_recorded and run.job.name == "new" else self._names_for(run)
+            for run in runs
+        ]
+        for run, its_names in zip(runs, names):
+            run.start_spec(self.data, its_names)
+
+    def _paired(self, old: Run, new: Run) -> dict[str, str]:
+        """Two finished models pair by their graphs, as they do for one gradient."""
+        outlines = [run.worker.ask(ParityService.outline) for run in (old, new)]
+        weights = [run.worker.ask(ComparedSubject.weights) for run in (old, new)]
+        matching = Matching(outlines, weights, self.options.names)
+        models = models_named(old.job.spec, new.job.spec)
+        self.notes += [] if matching.obstacles else scope.of_weights(matching, models, self.options.own_weights)[0]
+        layers = matching.layers
+        holders = {key.rpartition("/")[0] for key in weights[0]}
+        pairs = [(one.rpartition("/")[2], other.rpartition("/")[2]) for one, other in layers.items() if one in holders]
+        is_plain = len({one for one, _ in pairs}) == len({other for _, other in pairs}) == len(pairs)
+        return {**(dict(pairs) if is_plain else {}), **self.options.names}
+
+
+def _setup(job: Job, **role: Any) -> Setup:
+    side = job.side
+    return Setup(side.mode, side.keras, side.stack, job.era if side.is_under_run else None, **role)
+
+
+def _worker_for(job: Job) -> Worker:
+    return Worker(job.side, service=TrainingService, verbose=job.verbose, timeout=job.timeout, variables=_VARIABLES)

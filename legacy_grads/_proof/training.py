@@ -1,0 +1,91 @@
+"""Compares, records and verifies the training of a program or a model spec."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import Any, NamedTuple, Sequence
+
+from .._compare.lockstep import compare_training
+from .._compare.options import Options
+from .._compare.records.steps import Remarks
+from .._compare.report.public import Report
+from .._compare.report.scope import Models
+from .._compare.report.training import TrainingReport
+from .._compare.stored import recording
+from .._run.eras import era_for
+from .._values.files import Path, require_writable
+from .._worker import specs, view
+from ..errors import RequestError
+from .runs import Job, WorkerLauncher
+
+DEFAULT_STEPS = 20
+
+
+class Training(NamedTuple):
+    """What the caller said about training. None is for what was left out."""
+
+    args: Sequence[str] | None = None
+    steps: int | None = None
+
+    @classmethod
+    def checked(cls, args: Any, steps: Any) -> Training:
+        if steps is not None and (isinstance(steps, bool) or not isinstance(steps, int) or steps < 1):
+            raise RequestError(f"`train_steps` must be a whole number of at least 1, but got {steps!r}.")
+        if args is not None and not isinstance(args, (list, tuple)):
+            raise RequestError(f'`args` must be a list, such as ["--batch-size", "8"], but got {args!r}.')
+        return cls(None if args is None else list(map(str, args)), steps)
+
+    def applies_to(self, *specs_given: Any) -> bool:
+        return bool(self.args) or self.steps is not None or any(map(specs.is_program, specs_given))
+
+
+class Recorded(NamedTuple):
+    steps: int
+    remarks: Remarks
+
+    def __str__(self) -> str:
+        lines = [f"{self.steps} steps on {self.remarks.runtime}.", *self.remarks.notes]
+        if self.remarks.idle:
+            lines.append(f"No step was taken by {'; '.join(self.remarks.idle)}.")
+        return "\n".join([*lines, *view.notes_on(self.remarks.saved)])
+
+
+def parity(old: Job, new: Job, steps: int | None, options: Options) -> Report:
+    if old.is_program != new.is_program:
+        raise RequestError(f"One of {old.spec} and {new.spec} is a program, and the other a model. Name two of a kind.")
+    old, new = old.checked(), _in_era(new, old.side.stack).checked()
+    options.progress("Starting both sides")
+    return _compared(WorkerLauncher(old, new, options), steps or DEFAULT_STEPS, old.spec, new)
+
+
+def record(job: Job, path: Path, steps: int | None, options: Options) -> Recorded:
+    job = job.checked()
+    require_writable(path, job.spec, job.data, job.custom_objects)
+    launcher = WorkerLauncher(job, None, options)
+    return Recorded(*recording.write(launcher, steps or DEFAULT_STEPS, path, job.spec, job.args, job.side.stack))
+
+
+def verify(job: Job, path: Path, training: Training, options: Options) -> TrainingReport:
+    old = recording.Recording(path)
+    name = os.fspath(path)
+    if job.is_program != specs.is_program(old.spec):
+        raise RequestError(
+            f"{name!r} is a recording of {old.spec}. Name a {'model' if job.is_program else 'program'} to verify."
+        )
+    if (training.steps or 0) > old.length and not old.is_whole:
+        raise RequestError(f"{name!r} holds {old.length} steps. Ask for no more, or record it again with more.")
+    job = _in_era(job._replace(args=old.args if training.args is None else training.args), old.stack).checked()
+    options.progress("Starting the new side")
+    return _compared(WorkerLauncher(old, job, options), training.steps or old.length + old.is_whole, name, job)
+
+
+def _in_era(job: Job, old_stack: str | None) -> Job:
+    """Under `run`, the new side stands in for the old side's stack."""
+    return job._replace(era=era_for(old_stack))
+
+
+def _compared(launcher: WorkerLauncher, steps: int, old_name: str, new: Job) -> TrainingReport:
+    report = compare_training(launcher, steps, " ".join([str(Models(old_name, new.spec)), *new.args]))
+    on_files = view.notes_on(path for remarks in report._remarks for path in remarks.saved)
+    return dataclasses.replace(report, notes=(*report.notes, *on_files))

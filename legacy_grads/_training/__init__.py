@@ -1,1 +1,0 @@
-"""Training parity: runs a program on two sides, and compares it step by step."""

@@ -1,0 +1,156 @@
+"""Gives both sides the same noise. A watcher replaces each random op by NumPy's, from a seed that it gets here.
+
+The old side lists its draws. The new side takes the seed of a like draw from that list: the same layer's if there is
+one, and else the first of that shape.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+import zlib
+from collections import Counter
+from typing import Callable, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from .._compare.records.steps import Draw
+from .steps import Steps
+
+_MOST_KEYS = 4096
+
+
+@dataclasses.dataclass
+class Site:
+    """One random op of the program."""
+
+    kind: str
+    use: str  # "step", "initializer", "pipeline" or "rows"
+    serial: int  # among those of its use
+    layer: str
+    place: int  # as `Draw.site`
+    runs: int = 0
+
+
+class Draws:
+    def __init__(self, steps: Steps) -> None:
+        self.is_fixed = False  # then each layer gets the same noise at each run
+        self.is_initializing = False  # a graph does not show which draws are first values until they are run
+        self._steps = steps
+        self._serials: Counter[str] = Counter()
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._taken: list[tuple[tuple[int, int], Draw]] = []
+        self._offered: list[Draw] = []
+        self._set_aside: list[Draw] = []
+        self._last_claimed: Draw | None = None
+        self._seeds_by_key: dict[tuple[str, bytes, tuple[int, ...]], int] = {}
+        self._is_replaying = False
+
+    def site(self, kind: str, use: str = "step", layer: str = "", place: int = -1) -> Site:
+        """For a random op that is being made. `kind` is one of `DISTRIBUTIONS`, or "shuffle"."""
+        self._serials[use] += 1
+        return Site(kind, use, self._serials[use], layer, place)
+
+    def generator(self, site: Site, shape: tuple[int, ...], key: bytes = b"") -> np.random.RandomState:
+        """For one run of that op. `key` is the state that a stateless op is given."""
+        return np.random.RandomState(self._seed(site, shape, key))
+
+    def next_call(self) -> None:
+        """The ops of one call may run in any order, and are listed in that of their making."""
+        self._calls += 1
+
+    def offer(self, draws: Sequence[Draw]) -> None:
+        self._offered = list(draws)
+
+    def replay(self, draws: Sequence[Draw] | None) -> None:
+        """Until it is called with None, these are drawn again, and nothing is listed."""
+        if not self._is_replaying:
+            self._set_aside = self._offered
+        self._is_replaying = draws is not None
+        self._offered = self._set_aside if draws is None else list(draws)
+
+    def taken(self) -> list[Draw]:
+        """The draws since the last call."""
+        taken, self._taken = self._taken, []
+        return [draw for _, draw in sorted(taken, key=lambda pair: pair[0])]
+
+    def forget_last(self, size: int) -> None:
+        """For `tf.Variable(tf.random.normal(...))` in eager mode, which shows too late that it is an initializer."""
+        if self._taken and np.prod(self._taken[-1][1].shape) == size:
+            _, draw = self._taken.pop()
+            self._offered[:0] = (
+                [self._last_claimed] if self._last_claimed and self._last_claimed.seed == draw.seed else []
+            )
+
+    def _seed(self, site: Site, shape: tuple[int, ...], key: bytes) -> int:
+        site.runs += site.use != "step" or not self._is_replaying
+        if site.use != "step":
+            # Keras 3 seeds its initializers, and one that is used twice must still give the same weights twice.
+            return _hash(key) if key and site.use == "initializer" else _hash(site.use, site.serial, site.runs)
+        if self.is_initializing:
+            return _hash("first value", site.serial, site.runs)
+        if self.is_fixed:
+            return _hash(site.layer, shape)
+        if self._is_replaying:
+            with self._lock:
+                return self._claimed(site, shape) or _hash(site.layer, shape)
+        self._steps.settle()
+        with self._lock:
+            seed = self._claimed(site, shape) or _hash("step", site.serial, site.runs)
+            if key:  # a stateless op whose key has not changed repeats its noise
+                if len(self._seeds_by_key) > _MOST_KEYS:
+                    self._seeds_by_key.clear()
+                seed = self._seeds_by_key.setdefault((site.layer, key, shape), seed)
+            draw = Draw(site.kind, shape, site.layer, site.place, seed, self._steps.current is not None)
+            self._taken.append(((self._calls, site.serial), draw))
+        return seed
+
+    def _claimed(self, site: Site, shape: tuple[int, ...]) -> int | None:
+        def distance(draw: Draw) -> tuple[bool, ...]:
+            is_elsewhere = site.place < 0 or draw.site != site.place
+            is_in_step = self._steps.current is not None
+            return draw.layer != site.layer, draw.is_in_step != is_in_step, draw.shape != shape, is_elsewhere
+
+        alike = [draw for draw in self._offered if draw.kind == site.kind and np.prod(draw.shape) == np.prod(shape)]
+        if not alike:
+            return None
+        best = self._last_claimed = min(alike, key=distance)
+        self._offered.remove(best)
+        return best.seed
+
+
+def _hash(*parts: object) -> int:
+    return zlib.crc32(repr(parts).encode()) or 1
+
+
+def _uniform(random: np.random.RandomState, shape: tuple[int, ...]) -> ndarray:
+    return (random.randint(0, 2**23, shape, np.int32) + np.float32(0.5)) / np.float32(2**23)
+
+
+def _truncated(random: np.random.RandomState, shape: tuple[int, ...]) -> ndarray:
+    values = np.array(random.standard_normal(shape))
+    while (np.abs(values) > 2).any():
+        outside = np.abs(values) > 2
+        values[outside] = random.standard_normal(outside.sum())
+    return values
+
+
+def _integer(random: np.random.RandomState, shape: tuple[int, ...], least: ndarray, end: ndarray) -> ndarray:
+    return least + np.floor(random.random_sample(shape) * (float(end) - float(least))).astype(np.int64)
+
+
+def _choice(random: np.random.RandomState, shape: tuple[int, ...], logits: ndarray) -> ndarray:
+    bounds = np.cumsum(np.exp(logits.astype(np.float64) - logits.max(1, keepdims=True)), 1)
+    points = random.random_sample(shape) * bounds[:, -1:]
+    return np.array([np.searchsorted(*pair, side="right") for pair in zip(bounds, points)]).reshape(shape)
+
+
+DISTRIBUTIONS: dict[str, Callable[..., ndarray]] = {
+    "uniform": _uniform,
+    "normal": lambda random, shape: random.standard_normal(shape),
+    "truncated": _truncated,
+    "integer": _integer,
+    "choice": _choice,
+}

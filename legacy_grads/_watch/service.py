@@ -1,0 +1,195 @@
+"""The service of a worker that trains. A request that starts or resumes the training returns at the next step."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import itertools
+import operator
+import os
+from typing import Any, Callable, Iterator, Mapping, NoReturn, Sequence
+
+import numpy as np
+
+from .._compare.records.models import SharedData
+from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
+from .._keras import process
+from .._keras.detect import adapted
+from .._keras.families import family_of
+from .._tensorflow.core import process_mode, tf
+from .._tensorflow.messages import gist
+from .._values import nest, sparse
+from .._values.framework_types import Data, Model
+from .._worker import view
+from .._worker.subjects import overridden
+from ..errors import ModelError
+from . import lines, program, streams
+from .follower import Follower
+from .leader import Leader
+from .steps import WatchedStep
+from .tensorflow import in_graph
+from .tensorflow.probes.service import ParityService
+from .tensorflow.probes.subjects import compared_subject
+from .tensorflow.watcher import TensorFlowWatcher
+from .watcher import Watcher
+
+# By the first of these modules that a program imports.
+WATCHERS: Mapping[str, Callable[[], Watcher]] = dict.fromkeys(("tensorflow", "keras", "tf_keras"), TensorFlowWatcher)
+
+
+class TrainingService(ParityService):
+    _setup: Setup
+    _watcher: Watcher
+    _role: Leader | Follower
+    _is_watching = False
+    _kept: WatchedStep | None = None
+    _model: Model
+    _program: str | None = None
+    _lines: lines.Lines
+
+    def set_up(self, setup: Setup) -> None:
+        self._setup = setup
+        self.choose_old_libraries(setup.era, setup.keras)
+        streams.install()
+
+    def _watch(self, framework: str, spec: str | None = None) -> None:
+        setup = self._setup
+        self._watcher = watcher = WATCHERS[framework]()
+        self._role = Follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup.thins)
+        watcher.steps.role = self._role
+        watcher.raised_first.update(setup.raised_first)
+        self._is_watching = True
+        # What a framework draws while it is imported differs between versions, and is none of the program's.
+        with streams.drawing_from(streams.Stream(5)):
+            watcher.install(lambda: self.enter(setup.mode, setup.keras, setup.stack, spec))
+
+    def _told(self, result: Step | StepResult | None) -> Any:
+        with self._watcher.steps.paused.entered():
+            return self.hand_back(result)
+
+    def run_program(self, path: str, args: Sequence[str], names: Mapping[str, str]) -> Step | Ending | None:
+        """A follower answers None when it first needs the old side's step."""
+        process.require_tensorflow_backend("The side's command")
+        view.current.require()
+        path, *args = map(view.current.inside, (path, *args))
+
+        def start(framework: str) -> None:
+            process.require_tensorflow_backend(path)
+            with self._lines.paused():  # importing the framework makes most of a short run's calls
+                self._watch(framework)
+            if isinstance(self._role, Follower):
+                self._role.begin(names, is_spec=False)
+
+        self._program = os.path.realpath(path)  # now, since the program may change the folder
+        self._lines = lines.Lines(self._program, self._setup.watched)
+        self._lines.install()
+        return self._ended(
+            program.run(path, args, {name: functools.partial(start, name) for name in WATCHERS}, self._stop)
+        )
+
+    def _ended(self, ending: Ending) -> Ending:
+        if self._is_watching:
+            self._watcher.steps.end(has_crashed=bool(ending.problem))
+            self._watcher.steps.paused.count += 1
+        return dataclasses.replace(ending, problem=view.current.with_real_paths(ending.problem))
+
+    def _stop(self, ending: Ending) -> NoReturn:
+        self._ended(ending)
+        while True:
+            self.hand_back(ending)
+
+    def resume(self, step: Step | None) -> Step | StepResult | Ending:
+        """The server answers this itself, for as long as the training waits in `hand_back`."""
+        return Ending()
+
+    def open_spec(
+        self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None
+    ) -> None:
+        self._watch("keras", spec)
+        opened = self._opened(spec, custom_objects, weights)
+        self._model, self._arguments = opened.get("model"), overridden(opened, arguments)
+        if getattr(self._model, "optimizer", None) is None:
+            raise ModelError(
+                f"{spec} gives no compiled Keras model, so it has no optimizer to train with. Compile the model, or "
+                "name the program that trains it."
+            )
+        family = family_of(self._model)
+        if family is not None and family.is_keras3 and process_mode() == "graph":
+            raise ModelError(
+                "Keras 3 cannot train in graph mode. Name the sides: --old graph,keras2 for tf-keras, or an old stack."
+            )
+        self._subject = compared_subject(opened, arguments)
+
+    def train_spec(self, data: SharedData, names: Mapping[str, str]) -> Step | Ending | None:
+        if isinstance(self._role, Follower):
+            self._role.begin(names, is_spec=True)
+        class_weight = self._arguments.get("class_weight")
+        with adapted(self._model) as adapter:
+            sparse_at = [at for at, each in enumerate(adapter.declared_inputs() or ()) if each.layout == "sparse"]
+        for x, y, weights in itertools.cycle(list(_cut(data, self._arguments.get("batch_size")))):
+            closed = self._watcher.steps.closed
+            try:
+                if sparse_at:
+                    x = [_as_sparse(each) if at in sparse_at else each for at, each in enumerate(x)]
+                self._model.train_on_batch(*map(_single, (x, y, weights)), class_weight=class_weight)
+            except Exception as error:  # whatever Keras makes of it
+                return Ending(
+                    f"fails in train_on_batch with {type(error).__name__}: {gist(error)} Try another mode or Keras."
+                )
+            self._watcher.steps.settle()
+            if self._watcher.steps.closed == closed and self._watcher.steps.current is None:
+                return Ending("takes no step in train_on_batch. Check that the model has weights to train.")
+        return Ending()
+
+    def spreads(self, size: float) -> dict[str, float]:
+        assert isinstance(self._role, Leader)
+        return self._role.spreads(size)
+
+    def keep_model(self) -> None:
+        """The last step's, for `examine`."""
+        last = self._role.last
+        self._kept = last and WatchedStep({}, model=last.model, batch=last.batch)
+
+    def examine(self) -> bool:
+        """Makes the kept model and its batch the subject of a comparison of gradients. False if that cannot be."""
+        if (
+            self._kept is None
+            or self._kept.batch is None
+            or family_of(self._kept.model) is None
+            or in_graph.called_back
+        ):
+            return False
+        self._watcher.draws.is_fixed = True
+        arguments = dict(zip(("x", "y", "sample_weight"), self._kept.batch))
+        self._subject = compared_subject({"model": self._kept.model, **arguments, "training": True}, {})
+        return True
+
+    def remarks(self) -> Remarks:
+        watcher, role, era = self._watcher, self._role, self._setup.era
+        notes = role.notes() if isinstance(role, Follower) else []
+        notes += watcher.notes(is_old_side=isinstance(role, Leader))
+        runtime = watcher.runtime(role.last) + (f", under run as {era}" if era else "")
+        reached = (lines.loaded_files(self._program), self._lines.executed()) if self._program else ({}, [])
+        return Remarks(runtime, notes, watcher.idle(), view.current.changed_files(), *reached)
+
+
+def _cut(data: SharedData, size: int | None) -> Iterator[Data]:
+    for batch in data.batches:
+        rows = nest.leaves(batch[0])[0].shape[0]
+        for first in range(0, rows, size or rows):
+            yield nest.map_leaves(operator.itemgetter(slice(first, first + (size or rows))), batch)
+
+
+def _as_sparse(marked: np.ndarray) -> Data:
+    """Sparse data is shared between the sides as a dense array. Keras takes it from SciPy only in graph mode."""
+    indices, values, shape = sparse.entries_of(marked, "The data")
+    values = np.where(values == sparse.stored_zero(values.dtype), 0, values).astype(values.dtype)
+    if process_mode() == "eager":
+        return tf.SparseTensor(indices, values, shape)
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((values, tuple(indices.T)), tuple(shape))
+
+
+def _single(part: Data) -> Data:
+    return part[0] if isinstance(part, list) and len(part) == 1 else part

@@ -1,0 +1,116 @@
+"""Gives the program the same stream from Python's and NumPy's generators, whatever Keras draws for itself."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import os
+import random
+import threading
+import zlib
+from typing import Any, Iterator
+
+import numpy as np
+from numpy import ndarray
+
+from .._values.patching import wrap, wrapped
+from . import callers
+
+_SEED = 0
+_NUMPYS_SEEDERS = ("numpy.random.bit_generator", "numpy.random._bit_generator")
+# Reinforcement-learning environments seed themselves from the system.
+_SEEDED_BY_THE_SYSTEM = ("gym", "gymnasium")
+
+
+class Stream:
+    """A generator of each kind."""
+
+    def __init__(self, *seed: int) -> None:
+        self.numpy = np.random.RandomState(list(seed))
+        self.python = _Random(int(self.numpy.randint(2**31)))
+
+
+class _Random(random.Random):
+    seed = random.Random.seed  # as it is before `install`
+
+
+class _Current(threading.local):
+    stream: Stream | None = None  # None for the program's own, which is the global one
+
+
+_current = _Current()
+_for_libraries = Stream(1)
+_entropies: dict[str, random.Random] = {}
+
+
+def install() -> None:
+    for name, value in list(vars(np.random).items()):
+        if not name.startswith("_") and hasattr(np.random.RandomState, name):
+            setattr(np.random, name, wrapped(value, functools.partial(_draw, "numpy", name)))
+    for name in random.__all__:
+        if hasattr(random.Random, name):
+            setattr(random, name, wrapped(getattr(random, name), functools.partial(_draw, "python", name)))
+    for name in _NUMPYS_SEEDERS:  # a generator that is made with no seed asks these
+        with contextlib.suppress(ImportError):
+            vars(importlib.import_module(name))["randbits"] = _entropy
+    wrap(random.Random, "seed", _seed_python)
+    wrap(os, "urandom", _system_bytes)
+    np.random.mtrand._rand.seed(_SEED)
+    random._inst.seed(_SEED)
+
+
+@contextlib.contextmanager
+def drawing_from(stream: Stream) -> Iterator[None]:
+    """For code that Keras runs ahead in a thread, whose draws would else fall among the program's by chance."""
+    before, _current.stream = _current.stream, stream
+    try:
+        yield
+    finally:
+        _current.stream = before
+
+
+def row_order(count: int) -> ndarray:
+    """How `fit` shuffles. It is the same in each epoch, since versions differ in how many orders they draw ahead."""
+    return np.random.RandomState(_SEED).permutation(count)
+
+
+def _draw(kind: str, name: str, original: Any, *args: Any, **kwargs: Any) -> Any:
+    frame = callers.caller()
+    module, function = callers.module_of(frame), frame.f_code.co_name
+    is_for_the_program = "preprocessing" in module or function == "set_random_seed"
+    stream = _current.stream
+    if callers.is_library(module) and not is_for_the_program:
+        if kind == "numpy" and name == "shuffle" and "datasets" not in module and _is_row_numbers(args[0]):
+            args[0][:] = row_order(len(args[0]))
+            return None
+        stream = _for_libraries
+    if name == "seed" and all(each is None for each in (*args, *kwargs.values())):
+        args, kwargs = (_SEED if stream is _for_libraries else _entropy(32),), {}
+    return (original if stream is None else getattr(getattr(stream, kind), name))(*args, **kwargs)
+
+
+def _entropy(bits: int) -> int:
+    """Each package has its own, since what the others ask for while they are imported differs between versions."""
+    packages = (callers.module_of(frame).partition(".")[0] for frame in callers.frames())
+    asker = next((each for each in packages if each not in ("legacy_grads", "random", "numpy")), "")
+    if asker not in _entropies:
+        _entropies[asker] = _Random(zlib.crc32(asker.encode()))
+    return _entropies[asker].getrandbits(bits)
+
+
+def _is_row_numbers(value: Any) -> bool:
+    return (
+        isinstance(value, ndarray) and value.dtype.kind == "i" and np.array_equal(np.sort(value), np.arange(len(value)))
+    )
+
+
+def _seed_python(original: Any, self: Any, a: Any = None, *args: Any, **kwargs: Any) -> None:
+    is_unique = any(callers.module_of(frame) == "tempfile" for frame in callers.frames())
+    original(self, _entropy(64) if a is None and not is_unique else a, *args, **kwargs)
+
+
+def _system_bytes(original: Any, count: int) -> bytes:
+    if callers.module_of(callers.caller()).partition(".")[0] in _SEEDED_BY_THE_SYSTEM:
+        return bytes(_entropy(8) for _ in range(count))
+    return original(count)

@@ -1,0 +1,71 @@
+"""Holds standalone Keras to one order of reading and raising its optimizer's step counter.
+
+The two race. Which wins depends on the model and now and then on chance, and shifts Adam's first steps by a third.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._keras import weights
+from .session_plans import Plan
+from .variables import Variables
+
+
+class Counters:
+    def __init__(self, variables: Variables) -> None:
+        self.raised_first: dict[int, bool] = {}  # by the number of a training op, as its first step showed
+        self._overrules_run = False  # whether that is not the order that `run` had fixed
+        self._variables = variables
+        self._numbers: dict[tuple[int, int], int] = {}
+
+    def watched(self, plan: Plan, session: Any) -> tuple[dict[Any, Any], dict[Any, tuple[int, Any]]]:
+        """The values to feed, by tensor; and where the order is not known yet, the tensors to fetch for `learn`."""
+        feed, fetches = {}, {}
+        for optimizer in plan.optimizers:
+            counter: Any = getattr(optimizer, "iterations", None)
+            readers = counter._snapshot.consumers() if hasattr(counter, "_snapshot") else []
+            casts = sorted((op for op in readers if op.type == "Cast" and op in plan.ops), key=lambda op: op._id)
+            if not casts or casts[-1].outputs[0].consumers()[0].type not in ("Add", "AddV2", "Mul"):
+                continue
+            number = self._numbers.setdefault((id(optimizer), casts[-1]._id), len(self._numbers))
+            with self._variables.working(session):
+                (count,) = weights.read(session, [counter])
+            if number in self.raised_first:
+                self._overrules_run |= _fixed_order(counter, casts[-1]) == (not self.raised_first[number])
+                count += self.raised_first[number]
+                feed[counter._snapshot] = count
+            else:
+                # To fetch the reader itself would change the order. Next comes Adam's `+ 1`, or the decay's product.
+                user, halfway = casts[-1].outputs[0].consumers()[0], count + 0.5
+                between = halfway * getattr(optimizer, "initial_decay", 1) if user.type == "Mul" else halfway + 1
+                fetches[user.outputs[0]] = number, between
+        return feed, fetches
+
+    def learn(self, fetches: dict[Any, tuple[int, Any]], values: list[Any]) -> None:
+        for (number, between), value in zip(fetches.values(), values):
+            self.raised_first.setdefault(number, bool(value > between))
+
+    def notes(self, is_old_side: bool) -> list[str]:
+        notes = []
+        if self.raised_first and is_old_side:
+            orders = dict.fromkeys("raised" if is_raised else "read" for is_raised in self.raised_first.values())
+            notes.append(
+                "Standalone Keras reads its step counter while it raises it. Each optimizer was held to the order of "
+                f"its first step, where the counter was {' or '.join(orders)} first."
+            )
+        if self._overrules_run:
+            notes.append(
+                "This side was given the old side's order of reading and raising the step counter, as it is given its "
+                "noise. By itself `run` takes the other order, in which the first steps differ in size by up to a "
+                "third."
+            )
+        return notes
+
+
+def _fixed_order(counter: Any, reader: Any) -> bool | None:
+    """Whether the graph makes the counter be raised first; None if the two race."""
+    for write in counter._variable.consumers():
+        if write in reader.control_inputs or reader in write.control_inputs:
+            return write in reader.control_inputs
+    return None

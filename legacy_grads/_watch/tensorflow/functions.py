@@ -1,0 +1,88 @@
+"""Sees the program call a `tf.function` or our own `K.function`, and the arrays that it hands to TensorFlow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..._backend.function import Function
+from ..._tensorflow.core import internal, tf
+from ..._values import nest
+from ..._values.patching import wrap
+from ..draws import Draws
+from ..steps import Steps
+
+_ASKS_FOR_XLA = ("jit_compile", "experimental_compile")
+
+
+class Functions:
+    def __init__(self, steps: Steps, draws: Draws) -> None:
+        self._steps = steps
+        self._draws = draws
+
+    def install(self) -> None:
+        function = internal("eager.def_function").Function
+        wrap(function, "__init__", _without_xla)
+        wrap(function, "__call__", self._call)
+        wrap(Function, "__call__", self._backend_call)
+        wrap(internal("framework.constant_op"), "convert_to_eager_tensor", self._converted)
+        iterators = internal("data.ops.iterator_ops")
+        wrap(getattr(iterators, "OwnedIterator", None) or iterators.IteratorV2, "_next_internal", self._next)
+
+    def _call(self, original: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._steps.is_off or not tf.executing_eagerly():
+            return original(function, *args, **kwargs)
+        # One that is given only variables and numbers, such as a soft update, goes on with the open step.
+        if any(hasattr(each, "get_next") or _is_data(each) for each in tf.nest.flatten((args, kwargs))):
+            self._steps.settle()
+            self._steps.note_arrays((args, kwargs))
+        self._draws.next_call()
+        with self._steps.call():
+            result = original(function, *args, **kwargs)
+        self._steps.take_in()
+        return result
+
+    def _backend_call(self, original: Any, function: Any, inputs: Any = ()) -> Any:
+        if self._steps.is_off or not function.inputs + function.outputs:
+            return original(function, inputs)
+        if function.inputs:
+            self._steps.settle()
+        earlier = self._steps.current
+        count = len(earlier.derivations) if earlier else 0
+        self._draws.next_call()
+        with self._steps.call():
+            result = original(function, inputs)
+        step = self._steps.current
+        if step is None or not step.derivations or (step is earlier and len(step.derivations) == count):
+            return result
+        if function.updates:
+            step.applied = set(step.gradients)
+            return result
+        leaves = nest.flatten(result)
+        numbers = [at for at, each in enumerate(leaves) if np.asarray(each).dtype.kind == "f"]
+        for at, value in zip(numbers, self._steps.returning([np.asarray(leaves[at]) for at in numbers])):
+            leaves[at] = value if value.ndim else value[()]
+        return nest.pack(result, leaves)
+
+    def _converted(self, original: Any, value: Any, *args: Any, **kwargs: Any) -> Any:
+        tensor = original(value, *args, **kwargs)
+        if isinstance(value, np.ndarray) and not self._steps.is_off:
+            self._steps.note_arrays(tensor)
+        return tensor
+
+    def _next(self, original: Any, iterator: Any) -> Any:
+        batch = original(iterator)
+        if tf.executing_eagerly() and not self._steps.is_off:
+            self._steps.settle()
+            self._steps.note_arrays(batch)
+        return batch
+
+
+def _is_data(value: Any) -> bool:
+    return isinstance(value, (tf.Tensor, np.ndarray)) and len(value.shape) > 0
+
+
+def _without_xla(original: Any, *args: Any, **kwargs: Any) -> None:
+    """XLA cannot call back into Python."""
+    original(*args, **{name: None if name in _ASKS_FOR_XLA else value for name, value in kwargs.items()})

@@ -1,0 +1,161 @@
+"""Sees optimizers being made and applied, and notes their settings, in which causes are looked for."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..._compare.records.steps import OptimizerFacts
+from ..._keras import weights
+from ..._keras.layer_tree import is_variable, tf_variable
+from ..._tensorflow.core import graph_store, tf
+from ..._values.patching import Depth, wrap
+from .. import callers
+from ..steps import Steps
+from . import in_graph
+from .derivations import Derivations
+from .variables import Variables
+
+_OPS_OF_OPTIMIZERS = "ops of optimizers"
+_SETTINGS = (
+    "learning_rate",
+    "momentum",
+    "nesterov",
+    "rho",
+    "beta_1",
+    "beta_2",
+    "epsilon",
+    "decay",
+    "weight_decay",
+    "amsgrad",
+    "centered",
+    "initial_accumulator_value",
+    "clipnorm",
+    "clipvalue",
+    "global_clipnorm",
+)
+_OLD_NAMES = {"lr": "learning_rate", "beta1": "beta_1", "beta2": "beta_2", "use_nesterov": "nesterov"}
+
+
+@dataclasses.dataclass
+class _KnownOptimizer:
+    optimizer: Any
+    line: str  # empty unless the program itself made it
+    given: dict[str, Any]
+    steps: int = 0
+
+
+def optimizers_behind(graph: Any, ops: set[Any]) -> list[Any]:
+    updates = [op._id for op in ops if any(word in op.type for word in ("Assign", "Apply", "Scatter"))]
+    spans = graph_store(graph).get(_OPS_OF_OPTIMIZERS, ())
+    return [optimizer for optimizer, first, last in spans if any(first < each <= last for each in updates)]
+
+
+class Optimizers:
+    def __init__(self, steps: Steps, variables: Variables, derivations: Derivations) -> None:
+        self._steps = steps
+        self._variables = variables
+        self._derivations = derivations
+        self._made: dict[int, _KnownOptimizer] = {}
+        self._covered: set[type] = set()
+        self._inner = Depth()
+        self.trained: set[int] = set()  # the ids of models whose own code applied one in eager mode
+
+    def cover(self, cls: type) -> None:
+        if cls not in self._covered and callers.is_optimizer_class(cls):
+            self._covered.add(cls)
+            wrap(cls, "__init__", self._init)
+            for name in ("apply_gradients", "apply", "get_updates"):
+                wrap(cls, name, self._apply)
+
+    def idle(self, others: list[Any]) -> list[str]:
+        """Those that took no step, apart from `others`."""
+        used = [each.optimizer for each in self._made.values() if each.steps]
+        known = {id(value) for each in (*used, *others) for value in (each, *getattr(each, "__dict__", {}).values())}
+        copied = {
+            type(each.optimizer) for each in self._made.values() if each.steps and not each.line
+        }  # by K.get_updates
+        return [
+            f"the optimizer {type(each.optimizer).__name__} of {each.line}"
+            for key, each in self._made.items()
+            if each.line and key not in known and type(each.optimizer) not in copied
+        ]
+
+    def _init(self, original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
+        if id(optimizer) not in self._made:
+            for cls in type(optimizer).__mro__:
+                self.cover(cls)
+            is_the_programs = not callers.is_library(callers.module_of(callers.caller()))
+            given = {name: value for name, value in kwargs.items() if isinstance(value, (int, float))}
+            self._made[id(optimizer)] = _KnownOptimizer(
+                optimizer, callers.program_line() if is_the_programs else "", given
+            )
+        original(optimizer, *args, **kwargs)
+
+    def _apply(self, original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._inner or self._steps.is_off:
+            return original(optimizer, *args, **kwargs)
+        graph = tf.compat.v1.get_default_graph() if in_graph.is_session_code() else None
+        first = graph and graph.version
+        if graph is None and original.__name__ != "get_updates":
+            given = inspect.signature(original).bind(optimizer, *args, **kwargs)
+            variables = _updated_by(optimizer, given.arguments)
+            args, kwargs = given.args[1:], given.kwargs
+            in_graph.called(lambda: self._applying(optimizer, variables))
+        with self._inner.entered():
+            result = original(optimizer, *args, **kwargs)
+        if graph is not None:
+            graph_store(graph).setdefault(_OPS_OF_OPTIMIZERS, []).append((optimizer, first, graph.version))
+        return result
+
+    def _applying(self, optimizer: Any, variables: list[Any]) -> None:
+        if not self._steps.paused:
+            self.trained.add(id(callers.running_model()))
+            keys = list(filter(None, map(self._derivations.key_of, variables)))
+            self._steps.applying(keys, self.stepping(optimizer, None))
+
+    def stepping(self, optimizer: Any, session: Any) -> OptimizerFacts:
+        made = self._made.setdefault(id(optimizer), _KnownOptimizer(optimizer, "", {}))
+        made.steps += 1
+        with self._variables.working(session):
+            settings = _settings_of(optimizer, session)
+        return OptimizerFacts(type(optimizer).__name__, _family_of(optimizer), settings, made.given, made.steps - 1)
+
+
+def _updated_by(optimizer: Any, arguments: Any) -> list[Any]:
+    """An iterator among the arguments is replaced by a list."""
+    if "grads_and_vars" in arguments:
+        arguments["grads_and_vars"] = list(arguments["grads_and_vars"])
+        return [variable for _, variable in arguments["grads_and_vars"]]
+    if arguments.get("trainable_variables") is not None:
+        arguments["trainable_variables"] = list(arguments["trainable_variables"])
+    return list(arguments.get("trainable_variables") or getattr(optimizer, "_trainable_variables", ()))
+
+
+def _settings_of(optimizer: Any, session: Any) -> dict[str, Any]:
+    """Under today's names. One that is computed, as by a schedule, is given as its kind."""
+    held = {**vars(optimizer), **getattr(optimizer, "_hyper", {})}
+    named = {_OLD_NAMES.get(name.lstrip("_"), name.lstrip("_")): value for name, value in held.items()}
+    settings = {name: named[name] for name in _SETTINGS if named.get(name) is not None}
+    variables = {name: tf_variable(value) for name, value in settings.items() if is_variable(value)}
+    settings.update(zip(variables, weights.read(session, list(variables.values()))))
+    return {name: _plain(value) for name, value in settings.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bool):
+        return value
+    is_number = isinstance(value, (int, float, np.number, np.ndarray)) and np.size(value) == 1
+    return float(f"{float(value):.6g}") if is_number else f"a {type(value).__name__}"
+
+
+def _family_of(optimizer: Any) -> str:
+    module = type(optimizer).__module__
+    package = module.partition(".")[0]
+    if package in ("keras", "tf_keras"):
+        return str(getattr(sys.modules[package], "__version__", ""))
+    return str(tf.keras.__version__) if ".keras." in module and package.startswith("tensorflow") else ""

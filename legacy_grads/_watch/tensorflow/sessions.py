@@ -1,0 +1,208 @@
+"""Sees each `Session.run`, which is also how Keras and `K.function` run in graph mode."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from typing import Any, Callable
+
+import numpy as np
+from numpy import ndarray
+
+from ..._compare.records.steps import BATCH, FEED
+from ..._tensorflow.core import internal, tf
+from ..._values.patching import wrap
+from .. import callers
+from ..draws import Draws
+from ..steps import Repeat, Steps
+from .counters import Counters
+from .derivations import Derivations
+from .models import Models
+from .optimizers import Optimizers
+from .session_plans import Plan, is_source, plan_of
+from .variables import Variables
+
+_FEEDS_OF_A_MODEL = {"x": "_feed_inputs", "y": "_feed_targets", "sample_weight": "_feed_sample_weights"}
+
+
+class Sessions:
+    def __init__(
+        self,
+        steps: Steps,
+        variables: Variables,
+        draws: Draws,
+        derivations: Derivations,
+        optimizers: Optimizers,
+        models: Models,
+    ) -> None:
+        self._steps = steps
+        self._variables = variables
+        self._draws = draws
+        self._derivations = derivations
+        self._optimizers = optimizers
+        self._models = models
+        self.counters = Counters(variables)
+        self._unoptimized: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def install(self) -> None:
+        base = internal("client.session").BaseSession
+        wrap(base, "__init__", self._init)
+        wrap(base, "_do_run", self._do_run)
+        wrap(base, "close", self._close)
+        wrap(base, "_make_callable_from_options", _callable_from_options)
+        wrap(base, "make_callable", _callable)
+
+    def _init(self, original: Any, session: Any, target: str = "", graph: Any = None, config: Any = None) -> None:
+        """The optimizer of graphs may run an iterator whose outputs are fed, which loses a batch."""
+        ops = (graph or tf.compat.v1.get_default_graph()).get_operations()
+        if not ops or any(map(is_source, ops)):
+            given, config = config or internal("eager.context").context().config, tf.compat.v1.ConfigProto()
+            config.CopyFrom(given)
+            config.graph_options.rewrite_options.disable_meta_optimizer = True
+            self._unoptimized.add(session)
+        original(session, target, graph, config)
+
+    def _close(self, original: Any, session: Any) -> None:
+        if any(each.session is session for each in self._variables.all.values()):
+            self._steps.end(has_crashed=False)
+        original(session)
+
+    def _do_run(
+        self, original: Any, session: Any, handle: Any, targets: Any, fetches: Any, feed: Any, *rest: Any
+    ) -> Any:
+        def run(targets: Any, fetches: Any, feed: Any) -> Any:
+            details = (None, None) if self._steps.paused else rest  # only one run may fill in the metadata
+            return original(session, handle, targets, fetches, feed, *details)
+
+        if handle is not None or self._steps.is_off:
+            return run(targets, fetches, feed)
+        plan = plan_of(session.graph, targets, fetches, list(map(_tensor_of, feed)))
+        if plan.computes or plan.is_step:
+            self._steps.settle()
+        self._draws.next_call()
+        if plan.is_step:
+            if plan.sources and session in self._unoptimized:
+                batch = original(session, None, [], plan.sources, feed, None, None)
+                feed = {**feed, **dict(zip(map(_key_for, plan.sources), batch))}
+                plan = plan._replace(takes_batches=False)
+            with self._steps.lock:
+                return self._step(session, plan, functools.partial(run, targets), fetches, feed)
+        written = list(filter(None, map(self._variables.by_handle, plan.written)))
+        initialized = [each.weight for each in written if each.variable.initializer in plan.ops]
+        self._draws.is_initializing = bool(initialized)
+        try:
+            results = run(targets, fetches, feed)
+        finally:
+            self._draws.is_initializing = False
+        for each in written:
+            each.session = session
+        self._steps.take_in(initialized, is_initial=bool(initialized))
+        return results
+
+    def _step(self, session: Any, plan: Plan, run: Callable[[Any, Any], Any], fetches: Any, feed: Any) -> Any:
+        model = callers.running_model()
+        kind, keys = _named(feed, model)
+        data = self._steps.fed({name: feed[key] for name, key in keys.items()}, kind)
+        step = self._steps.current
+        assert step is not None
+        feed = {**self._states(plan, step.before), **feed, **{key: data[name] for name, key in keys.items()}}
+        counts, uncounted = self.counters.watched(plan, session)
+        feed.update({_key_for(tensor): count for tensor, count in counts.items()})
+        watched = [tensor for call in plan.calls for tensor in call.tensors]
+        numbers = [at for at, each in enumerate(fetches) if each.dtype.is_floating]
+
+        def take() -> list[Any]:
+            results = run([*fetches, *watched, *uncounted], feed)
+            arrays = iter(results[len(fetches) :])
+            for call in plan.calls:
+                self._derivations.report(call, [next(arrays) for _ in call.tensors])
+            self.counters.learn(uncounted, list(arrays))
+            if self._steps.current is not None and not plan.updates:
+                self._steps.current.returned = [np.asarray(results[at]) for at in numbers]
+            return list(results[: len(fetches)])
+
+        step.optimizers = [self._optimizers.stepping(each, session) for each in plan.optimizers]
+        results = take()
+        held = [self._variables.every[id(each)] for each in plan.held if id(each) in self._variables.every]
+        repeat = Repeat(take, lambda: self._variables.restored(session, held if plan.updates else []))
+        step.repeat = None if plan.takes_batches else repeat
+        if model is not None:
+            batch = tuple(_group(data, name) for name in _FEEDS_OF_A_MODEL)
+            self._models.stepping(model, step, batch if kind == BATCH else None)
+        if plan.updates:
+            step.applied = set(step.gradients)
+            return results
+        for at, value in zip(numbers, self._steps.returning([np.asarray(results[at]) for at in numbers])):
+            results[at] = value if value.ndim else value[()]
+        return results
+
+    def _states(self, plan: Plan, values: dict[str, ndarray]) -> dict[Any, ndarray]:
+        """A feed for the layers' states that are reference variables. The gradients would race with their update."""
+        written = filter(None, map(self._variables.by_handle, plan.written))
+        states = [each for each in written if getattr(each.owner and each.owner.layer, "stateful", False)]
+        return {
+            _key_for(each.variable._snapshot): values[each.weight.key]
+            for each in states
+            if hasattr(each.variable, "_snapshot") and not each.weight.is_tracked
+        }
+
+
+def _tensor_of(key: Any) -> Any:
+    return key.deref() if hasattr(key, "deref") else key
+
+
+def _key_for(tensor: Any) -> Any:
+    return tensor.ref() if hasattr(tensor, "ref") else tensor
+
+
+def _named(feed: dict[Any, Any], model: Any) -> tuple[str, dict[str, Any]]:
+    """The kind of data, and its keys in the feed by name."""
+    keys = {id(_tensor_of(key)): key for key, value in feed.items() if _is_data(value)}
+    inputs = getattr(model, "_feed_inputs", None)
+    if not inputs or any(id(each) not in keys for each in inputs):
+        return FEED, {_tensor_of(key).name: key for key in keys.values()}
+    return BATCH, {
+        f"{name} {at}": keys[id(each)]
+        for name, attribute in _FEEDS_OF_A_MODEL.items()
+        for at, each in enumerate(getattr(model, attribute, None) or ())
+        if id(each) in keys
+    }
+
+
+def _is_data(value: Any) -> bool:
+    """A single number is a setting, such as a rate or the learning phase."""
+    return isinstance(value, ndarray) and value.ndim > 0 and value.dtype.kind in "fiub"
+
+
+def _group(data: dict[str, ndarray], name: str) -> Any:
+    arrays = [value for key, value in data.items() if key.startswith(name + " ")]
+    if name == "sample_weight" and all((each == 1).all() for each in arrays):
+        return None
+    return arrays[0] if len(arrays) == 1 else arrays or None
+
+
+def _callable(original: Any, session: Any, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Any:
+    """TensorFlow's own callables go round `_do_run`."""
+    return lambda *values, **options: session.run(fetches, dict(zip(feed_list or (), values)), **options)
+
+
+def _callable_from_options(original: Any, session: Any, options: Any) -> Any:
+    find = session.graph.as_graph_element
+    fed, fetches = list(map(find, options.feed)), list(map(find, options.fetch))
+    if any(isinstance(each, tf.Operation) and not each.outputs for each in fetches):
+        return original(session, options)  # which refuses it, as it does in the program's own run
+    fetches = [each.outputs[0] if isinstance(each, tf.Operation) else each for each in fetches]
+    targets = [getattr(each, "op", each) for each in map(find, options.target)]
+    origins = [find(each.from_tensor) for each in options.tensor_connection]
+    fed += [find(each.to_tensor) for each in options.tensor_connection]
+
+    def call(*values: Any, run_metadata: Any = None) -> Any:
+        arrays = [*values, *(session.run(origins) if origins else ())]
+        feed = {_key_for(each): np.asarray(value, _dtype_of(each)) for each, value in zip(fed, arrays)}
+        return session._do_run(None, targets, fetches, feed, None, run_metadata)
+
+    return call
+
+
+def _dtype_of(tensor: Any) -> Any:
+    return None if tensor.dtype == tf.resource else tensor.dtype.as_numpy_dtype

@@ -1,0 +1,158 @@
+"""Knows the program's weights from the moment they are made, and reads and writes them in either mode."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import re
+from collections import defaultdict
+from typing import Any, Iterable, Iterator, Mapping
+
+import numpy as np
+from numpy import ndarray
+
+from ..._compare.records.steps import Weight
+from ..._keras import weights
+from ..._keras.layer_tree import tf_variable
+from ..._tensorflow.core import copies_of, entered, graph_of, tf, without_autocast
+from ..._values.names import unused
+from ..._values.patching import Depth
+from .. import callers
+from .layers import KnownLayer, Layers
+
+# Their variables are state that each side keeps for itself, as an optimizer's are.
+_KEEPERS = {"Metric", "LossScale", "Callback"}
+_KEEPING_FUNCTIONS = {
+    ("metrics_impl", "metric_variable"),
+    ("moving_averages", "_zero_debias"),
+    ("batch_norm", "_zeros"),
+}
+
+
+@dataclasses.dataclass(eq=False)
+class Tracked:
+    made: Any  # a tf.Variable, or a variable of Keras 3, which may get its value later
+    weight: Weight
+    owner: KnownLayer | None
+    session: Any = None  # in graph mode, the last that assigned it
+
+    @property
+    def variable(self) -> Any:
+        return without_autocast(tf_variable(self.made))
+
+    @property
+    def has_value(self) -> bool:
+        if not isinstance(self.made, tf.Variable) and getattr(self.made, "_value", self) is None:
+            return False
+        if graph_of(self.variable) is not None:
+            return self.session is not None and not self.session._closed
+        return has_value(self.variable)
+
+
+def has_value(variable: Any) -> bool:
+    """For an eager variable. One that a tf.function makes is assigned after the trace."""
+    with entered(None):
+        return bool(tf.raw_ops.VarIsInitializedOp(resource=copies_of(variable)[0].handle))
+
+
+def handle_of(variable: Any) -> Any:
+    """What stands for a variable in ops, whichever wrapper it comes in."""
+    plain = copies_of(without_autocast(tf_variable(variable)))[0]
+    return plain.handle if hasattr(type(plain), "handle") else plain.op.outputs[0]
+
+
+class Variables:
+    def __init__(self, layers: Layers) -> None:
+        self.all: dict[str, Tracked] = {}
+        self.own_work = Depth()  # true while we read or write, which is none of the program's doing
+        self.every: dict[int, Any] = {}  # by its handle's id: each tf.Variable, the optimizers' too
+        self._layers = layers
+        self._waiting: list[Tracked] = []
+        self._live: dict[str, Tracked] = {}
+        self._by_handle: dict[int, Tracked] = {}
+
+    def is_being_made_a_weight(self) -> bool:
+        for frame in callers.frames():
+            maker = callers.self_of(frame)
+            if callers.is_optimizer(maker) or not _KEEPERS.isdisjoint(callers.bases_of(maker)):
+                return False
+            if (callers.module_of(frame).rpartition(".")[2], frame.f_code.co_name) in _KEEPING_FUNCTIONS:
+                return False
+            if "Layer" in callers.bases_of(maker):
+                break
+        return True
+
+    def add(self, made: Any) -> Tracked | None:
+        if "float" not in str(made.dtype) or not tf.TensorShape(made.shape).is_fully_defined():
+            return None
+        owner = self._layers.running()
+        name = made.name.partition(":")[0]
+        shape = tuple(tf.TensorShape(made.shape).as_list())
+        is_trainable = bool(made.trainable)
+        if owner is None or hasattr(owner.layer, "_scope"):  # tf.layers names its variables as a raw graph does
+            is_named = not re.fullmatch(r"[Vv]ariable(_\d+)?", name.rpartition("/")[2])
+            weight = Weight(unused(name, self.all), shape, is_trainable, is_named=is_named)
+        else:
+            key = unused(f"{owner.layer.name}/{name.rpartition('/')[2]}", self.all)
+            is_tracked = not isinstance(made, tf.Variable) or any(
+                frame.f_code.co_name == "add_weight" for frame in callers.frames()
+            )
+            layer = (owner.layer.name, owner.kind, owner.rank, owner.is_named)
+            weight = Weight(key, shape, is_trainable, *layer, is_tracked)
+        tracked = self.all[weight.key] = Tracked(made, weight, owner)
+        self._waiting.append(tracked)
+        if isinstance(made, tf.Variable):
+            self._by_handle[id(handle_of(made))] = tracked
+        return tracked
+
+    def newly_live(self) -> list[Weight]:
+        ready = [each for each in self._waiting if each.has_value]
+        self._waiting = [each for each in self._waiting if each not in ready] if ready else self._waiting
+        for each in ready:
+            self._live[each.weight.key] = self._by_handle[id(handle_of(each.made))] = each
+        return [each.weight for each in ready]
+
+    def by_handle(self, handle: Any) -> Tracked | None:
+        return self._by_handle.get(id(handle))
+
+    def read(self, keys: Iterable[str] | None = None) -> dict[str, ndarray]:
+        values: dict[str, ndarray] = {}
+        for session, group in self._by_session(self._live if keys is None else keys).items():
+            with self.working(session):
+                values.update(zip(group, weights.read(session, [self.all[key].variable for key in group])))
+        return {key: value.astype(np.float32) if value.dtype.kind != "f" else value for key, value in values.items()}
+
+    def write(self, values: Mapping[str, ndarray]) -> None:
+        for session, group in self._by_session(values).items():
+            self._write(session, [self.all[key].variable for key in group], [values[key] for key in group])
+
+    @contextlib.contextmanager
+    def restored(self, session: Any, variables: list[Any]) -> Iterator[None]:
+        with self.working(session):
+            values = weights.read(session, variables)
+        try:
+            yield
+        finally:
+            self._write(session, variables, values)
+
+    def _write(self, session: Any, variables: list[Any], values: list[ndarray]) -> None:
+        for variable in variables if session is not None else ():
+            session.graph._unfeedable_tensors.discard(copies_of(variable)[0].initializer.inputs[1])
+        with self.working(session):
+            weights.write(session, variables, values)
+
+    def _by_session(self, keys: Iterable[str]) -> dict[Any, list[str]]:
+        groups = defaultdict(list)
+        for key in keys:
+            session = self.all[key].session
+            if key in self._live and (session is None or not session._closed):
+                groups[session].append(key)
+        return groups
+
+    def working(self, session: Any) -> contextlib.ExitStack:
+        stack = contextlib.ExitStack()
+        stack.enter_context(self.own_work.entered())
+        if session is None:
+            stack.enter_context(tf.init_scope())  # out of any trace, and unseen by any tape
+            stack.enter_context(entered(None))
+        return stack

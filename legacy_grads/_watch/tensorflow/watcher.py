@@ -1,0 +1,117 @@
+"""Puts the parts of the watcher together, and into TensorFlow and Keras."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+from ..._compare.checks.tolerance import coarsest
+from ..._compare.records.steps import Facts
+from ..._keras.families import default_family, family_of
+from ..._tensorflow.core import eager_tensor_class, internal, process_mode, tf
+from ..._values.names import listed
+from ..._values.patching import AfterImport, argument
+from .. import callers
+from ..draws import Draws
+from ..steps import Steps, WatchedStep
+from . import in_graph
+from .creation import Creation
+from .derivations import Derivations
+from .feeding import Feeding
+from .functions import Functions
+from .layers import Layers
+from .libraries import library_modules, wrap_everywhere
+from .models import Models
+from .noise import Noise
+from .optimizers import Optimizers
+from .sessions import Sessions
+from .variables import Variables
+
+# Keras 2 imports its engine for graph mode only when it makes its first layer or model there.
+_IMPORTED_LATER = (
+    "tf_keras",
+    *(
+        f"{package}.engine.{module}"
+        for package in ("tf_keras.src", "keras.src", "keras")
+        for module in ("base_layer_v1", "training_v1")
+    ),
+)
+
+
+class TensorFlowWatcher:
+    def __init__(self) -> None:
+        self._layers = Layers()
+        self.weights = Variables(self._layers)
+        self.steps = Steps(self.weights, eager_tensor_class)
+        self.draws = Draws(self.steps)
+        self._noise = Noise(self._layers, self.draws)
+        self._feeding = Feeding(self._noise)
+        self._derivations = Derivations(self.steps, self.weights)
+        self._optimizers = Optimizers(self.steps, self.weights, self._derivations)
+        self._models = Models(self.steps, self.weights, self._layers, self._feeding)
+        self._creation = Creation(self.steps, self.weights, self.draws)
+        self._sessions = Sessions(
+            self.steps, self.weights, self.draws, self._derivations, self._optimizers, self._models
+        )
+        self.raised_first = self._sessions.counters.raised_first
+        self._dropout: dict[tuple[str, float], None] = {}
+
+    def install(self, enter_stack: Callable[[], object]) -> None:
+        enter_stack()
+        config = tf.config.experimental
+        if hasattr(config, "enable_tensor_float_32_execution"):  # it rounds a GPU's products to 10 bits
+            config.enable_tensor_float_32_execution(False)
+        in_graph.install()
+        for part in (self._noise, self._feeding, self._derivations, self._sessions, Functions(self.steps, self.draws)):
+            part.install()
+        wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
+        self._cover_classes()
+        for module in _IMPORTED_LATER:
+            if module not in sys.modules:
+                sys.meta_path.insert(0, AfterImport(module, self._cover_classes))
+        if not tf.executing_eagerly() and not tf.compat.v1.get_default_graph().version:
+            tf.compat.v1.reset_default_graph()  # a program can turn to eager mode only while there is no graph
+
+    def _cover_classes(self) -> None:
+        for name, module in library_modules():
+            for value in list(vars(module).values()):
+                if issubclass(type(value), type) and vars(value).get("__module__") == name:
+                    for part in (self._creation, self._optimizers, self._models):
+                        part.cover(value)
+
+    def _drop(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+        rate = argument(original, "rate", args, kwargs)
+        if isinstance(rate, float) and not self.steps.is_off:
+            running = self._layers.running()
+            self._dropout[running.layer.name if running else callers.program_line(), rate] = None
+        return original(*args, **kwargs)
+
+    def idle(self) -> list[str]:
+        return [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]
+
+    def facts_of(self, step: WatchedStep) -> Facts:
+        family = family_of(step.model) or default_family()
+        layers = self._layers.settings()
+        dtypes = [value.dtype.name for value in step.gradients.values()]
+        return Facts(
+            step.optimizers,
+            family.version if family else "",
+            tf.__version__,
+            [key for each in step.derivations for key in each.sparse],
+            list(self._dropout),
+            layers,
+            coarsest(*dtypes or ["float32"], *(each.get("compute_dtype") for each in layers.values())),
+        )
+
+    def can_repeat(self, step: WatchedStep) -> bool:
+        return step.repeat is not None and not in_graph.called_back
+
+    def runtime(self, step: WatchedStep | None) -> str:
+        family = (step and family_of(step.model)) or default_family()
+        return f"TensorFlow {tf.__version__}, {family}, {process_mode()} mode"
+
+    def notes(self, is_old_side: bool) -> list[str]:
+        notes = self._sessions.counters.notes(is_old_side)
+        if self._noise.unshared:
+            notes.insert(0, f"The noise of {listed(sorted(self._noise.unshared))} cannot be shared between the sides.")
+        return notes
