@@ -212,15 +212,15 @@ class Mirror:
     def _copy_folder(self, real: str, stand_in: str, wanted: str = ".") -> None:
         """One level of it. `wanted` is all that is known of a folder that may be entered but not listed."""
         try:
-            names = os.listdir(real)
+            are_links = {entry.name: entry.is_symlink() for entry in scandir(real)}
         except PermissionError:
-            names = [wanted] if wanted not in (".", "..") and os.path.lexists(os.path.join(real, wanted)) else []
+            is_known = wanted not in (".", "..") and os.path.lexists(os.path.join(real, wanted))
+            are_links = {wanted: _target_of(os.path.join(real, wanted)) is not None} if is_known else {}
         copy = tempfile.mkdtemp(dir=self._folder)
-        for name in names:
+        for name, is_link in are_links.items():
             path = os.path.join(real, name)
             if path != os.path.dirname(self._folder):  # that holds the other side's files
-                target = _target_of(path)
-                os.symlink(_STAND_IN + path if target is None else self.inside(target), os.path.join(copy, name))
+                os.symlink(self.inside(readlink(path)) if is_link else _STAND_IN + path, os.path.join(copy, name))
         os.chmod(copy, os.stat(real).st_mode | 0o700)
         with contextlib.suppress(FileNotFoundError):
             os.remove(stand_in)

@@ -24,7 +24,7 @@ _LOCKED_FLAGS = 2 | 4 | 8  # nosuid, nodev and noexec, which a remount must repe
 _CAPABILITIES_VERSION = 0x20080522
 _KERNEL_FOLDERS = ("/dev", "/proc", "/sys")
 _SYSTEM_FOLDERS = (*_KERNEL_FOLDERS, "/boot", "/efi", "/etc", "/run", "/snap", "/usr", "/var/lib")
-_MOST_ENTRIES = 2000  # of a search, so that start-up does not grow with the data
+_MOST_FOLDERS, _MOST_ENTRIES = 50, 200  # of a search, so that start-up does not grow with the data
 _MOST_COPIED_BYTES = 2**20
 
 
@@ -222,14 +222,15 @@ def _is_others(entry: os.DirEntry[str]) -> bool:
 
 
 def _search(top: str, descends: Callable[[os.DirEntry[str]], bool]) -> Iterator[os.DirEntry[str]]:
-    """The first entries below a folder, the nearest first."""
-    waiting, left = collections.deque([top]), _MOST_ENTRIES
-    while waiting and left > 0:
+    """The first entries of the folders that are nearest to the top."""
+    waiting = collections.deque([top])
+    for _ in range(_MOST_FOLDERS):
+        if not waiting:
+            return
         with contextlib.suppress(OSError), os.scandir(waiting.popleft()) as listing:
-            entries = list(itertools.islice(listing, _MOST_ENTRIES // 10))
-            left -= len(entries)
+            entries = [entry for entry in itertools.islice(listing, _MOST_ENTRIES) if not entry.is_symlink()]
             waiting.extend(entry.path for entry in entries if descends(entry))
-            yield from (entry for entry in entries if not entry.is_symlink())
+            yield from entries
 
 
 def _others_folders_to_write_in() -> list[str]:
@@ -238,7 +239,8 @@ def _others_folders_to_write_in() -> list[str]:
     def descends(entry: os.DirEntry[str]) -> bool:
         return _is_folder(entry) and _is_others(entry) and not is_within(entry.path, *_SYSTEM_FOLDERS)
 
-    return [entry.path for entry in _search("/", descends) if _is_folder(entry) and os.access(entry, os.W_OK)]
+    entries = (entry for top in os.scandir("/") if descends(top) for entry in _search(top.path, descends))
+    return [entry.path for entry in entries if _is_folder(entry) and os.access(entry, os.W_OK)]
 
 
 def _emptied(stored: str, real: str) -> list[str]:
