@@ -13,7 +13,7 @@ from legacy_grads._values.cache import folder_of
 
 from ..commands.conftest import assert_refused, run
 from ..conftest import ROOT
-from .conftest import side
+from .conftest import python_of, side
 
 pytestmark = pytest.mark.slow
 
@@ -67,6 +67,18 @@ def test_only_a_download_stays_and_neither_side_reads_the_others_cache(kind, new
     report = lg.parity(PROGRAM, side("tf1.15"), side(new), args=[server.address, 255], train_steps=3)
     assert (report.verdict, report.first_difference.direction) == ("different", "data")
     assert contents(home) == expected and server.requests == requests
+
+
+@pytest.mark.parametrize("kind", ["", "copy"], ids=["overlay", "copy"])
+def test_an_old_keras_that_a_side_fetches_stays_in_our_cache(kind, tmp_path, monkeypatch):
+    python = python_of("tf1.15")
+    monkeypatch.setenv("LEGACY_GRADS_VIEW", kind)
+    monkeypatch.setenv("LEGACY_GRADS_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "spec.py").write_text(
+        "import keras\ndef build():\n    return keras.Sequential([keras.layers.Dense(1, input_dim=3)])\n"
+    )
+    lg.record(f"{tmp_path}/spec.py:build", path=tmp_path / "r.npz", on=f"{python},keras2.1.6")
+    assert "__version__ = '2.1.6'" in (tmp_path / "cache/stacks/keras2.1.6/keras/__init__.py").read_text()
 
 
 def test_a_download_that_breaks_off_is_not_kept(home):

@@ -8,6 +8,7 @@ import re
 import shutil
 import tempfile
 
+from ..._values import old_keras
 from ..._values.cache import folder_of
 from .paths import Changes, is_library_bytecode, is_within, remove_tree
 
@@ -28,7 +29,7 @@ class Caches:
         self._ours = os.path.realpath(folder_of(""))
         # These give a download its final name only once it is complete.
         self._atomic = _real_paths(
-            self._ours,
+            *map(folder_of, old_keras.NAMES),
             os.environ.get("TFHUB_CACHE_DIR") or f"{self._temporary}/tfhub_modules",
             f"{os.environ.get('TFDS_DATA_DIR') or '~/tensorflow_datasets'}/downloads",
             f"{os.environ.get('TORCH_HOME') or f'{cache}/torch'}/hub/checkpoints",
@@ -56,12 +57,12 @@ class Caches:
         for cache in (*self._of_keras, *self._atomic):
             if os.path.isdir(self._staged + cache):
                 with contextlib.suppress(OSError):  # then it is fetched again
-                    os.makedirs(cache, exist_ok=True)
+                    os.makedirs(os.path.dirname(cache), exist_ok=True)
                     _add_what_is_new(self._staged + cache, cache)
 
     def is_incidental(self, path: str) -> bool:
         """Whether a library changed it for its own ends, so that a report need not name it."""
-        if is_within(path, *self._of_keras, *self._atomic, "/dev/shm") or "__pycache__" in path.split("/"):
+        if is_within(path, *self._of_keras, *self._atomic, self._ours, "/dev/shm") or "__pycache__" in path.split("/"):
             return True
         if is_within(path, self._temporary):
             top = os.path.relpath(path, self._temporary).split("/")[0]
@@ -72,8 +73,12 @@ class Caches:
     def _stage(self, real: str, stored: str) -> None:
         try:
             os.makedirs(os.path.dirname(self._staged + real), exist_ok=True)
-            if not os.path.islink(stored) or not os.path.isabs(os.readlink(stored)):
-                shutil.copy2(stored, self._staged + real, follow_symlinks=False)
+            # An absolute link leads into a mirror, or is a stand-in that an installer took from its own cache.
+            follows = os.path.islink(stored) and os.path.isabs(os.readlink(stored))
+            if follows and os.path.isdir(stored):
+                shutil.copytree(stored, self._staged + real)
+            else:
+                shutil.copy2(stored, self._staged + real, follow_symlinks=follows)
         except OSError:  # a part of a download is worse than none
             remove_tree(self._staged)
             self._of_keras = self._atomic = []

@@ -200,9 +200,11 @@ def test_where_nothing_can_guard_the_files_no_code_runs_unasked(machine):
 @guarded
 def test_complete_downloads_and_the_bytecode_of_packages_are_kept(machine):
     machine.write({"../.cache/torch/hub/checkpoints/earlier.pt": "old", "../site-packages/library.py": ""})
+    machine.write({"../library.pt": "old"})
     status, printed, log = machine.run(f"""
         for name in ("torch/hub/checkpoints/" + each for each in ("earlier.pt", "whole.pt", "half.pt.1f.partial")):
             Path.home().joinpath(".cache", name).write_text("new")
+        os.system("cp -P ~/library.pt ~/.cache/torch/hub/checkpoints/copied.pt")
         os.makedirs(Path.home() / ".keras/datasets")
         Path.home().joinpath(".keras/datasets/my_features.npy").write_text("new")
         sys.dont_write_bytecode = False
@@ -211,5 +213,7 @@ def test_complete_downloads_and_the_bytecode_of_packages_are_kept(machine):
     """)
     assert (status, printed) == (0, "[]\n"), log
     kept = {path.name: path.read_text() for path in (machine.home / ".cache/torch/hub/checkpoints").iterdir()}
-    assert kept == {"earlier.pt": "old", "whole.pt": "new"} and not (machine.home / ".keras").exists()
+    assert (
+        kept == {"earlier.pt": "old", "whole.pt": "new", "copied.pt": "old"} and not (machine.home / ".keras").exists()
+    )
     assert len(list(machine.home.glob("site-packages/__pycache__/library.*.pyc"))) == 1
