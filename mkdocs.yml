@@ -9,7 +9,7 @@ validation:
   anchors: warn
 hooks:
   - scripts/site_files.py
-watch: [README.md, migration_guide]
+watch: [README.md, CHANGELOG.md, migration_guide]
 theme:
   name: material
   font: false
@@ -71,4 +71,5 @@ nav:
       - docs/stacks.md
       - docs/matrix.md
       - docs/performance.md
+  - CHANGELOG.md
   - docs/development.md

@@ -29,7 +29,6 @@ def within(*prefixes, but=()):
 PARTS = {
     "tf": within("tensorflow", but=("tensorflow.contrib", "tensorflow.estimator")),
     "tf.keras": own_names("tf1.15-tf.keras", "tensorflow.keras"),
-    "keras": own_names("keras2.2.4", "keras"),
     "tf.estimator": within("tensorflow.estimator"),
     "tf.contrib": within("tensorflow.contrib"),
 }

@@ -5,7 +5,6 @@ anything else. A name that the module itself defines has "".
 """
 
 import importlib
-import inspect
 import json
 import pkgutil
 import re
@@ -112,12 +111,6 @@ def private_table(public):
     return {file: names for file, names in table.items() if names}
 
 
-def layer_parameters(keras):
-    """The order of each layer's parameters, since later versions put new ones in between."""
-    classes = {name: value for name, value in members(keras.layers) if inspect.isclass(value)}
-    return {cls.__name__: list(inspect.signature(cls.__init__).parameters)[1:] for cls in classes.values()}
-
-
 def write(path, table):
     lines = [f"{json.dumps(key)}: {json.dumps(table[key])}" for key in sorted(table)]
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
@@ -136,8 +129,6 @@ def main():
         write(ROOT / "scripts/tf1.15-names.json", names)
         write(TABLES / "tf1.15-contrib.json", contrib_table(public))
         write(TABLES / "tf1.15-private.json", private_table(public))
-        write(TABLES / "keras2.2.4.json", source_tree("keras"))
-        write(TABLES / "keras2.2.4-parameters.json", layer_parameters(importlib.import_module("keras")))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parent.parent
-PATTERNS = ("README.md", "docs/**/*.*", "migration_guide/**/*.md", "migration_guide/**/*.py", "examples/**/*.py")
+PATTERNS = ("*.md", "docs/**/*.*", "migration_guide/**/*.md", "migration_guide/**/*.py", "examples/**/*.py")
 
 
 def on_files(files: Files, config: Any) -> Files:

@@ -53,9 +53,9 @@ def import_legacy():
 
 def run_legacy(path, era):
     from legacy_grads._run import enable, eras, script
-    from legacy_grads._run.real_keras.wish import Wish
+    from legacy_grads._run.real_keras.wanted import WantedKeras
 
-    enable.install(eras.era_called(era), Wish(None, may_fetch=False))
+    enable.install(eras.era_called(era), WantedKeras(None, may_fetch=False))
     del sys.modules["tensorflow"]  # so that the script's own import restores the era
     sys.modules.pop("keras", None)
     return script.run_path(path, ["result.npz"])

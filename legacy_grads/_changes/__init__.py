@@ -1,7 +1,6 @@
 """The catalogue: one entry for each change in behaviour between versions. It needs no TensorFlow.
 
-A tool cites an entry as `changes.HINGE_LABELS`, and asks it whether it applies to a version. A module that handles a
-change whatever the version lists it in `HANDLES`.
+A tool cites an entry as `changes.HINGE_LABELS`, and asks it whether it applies to a version.
 """
 
 from .change import Change as Change

@@ -29,7 +29,7 @@ class Source(NamedTuple):
 
 
 class Skips(NamedTuple):
-    """Why a tool does not handle a change. A tool that has no reason here must cite the entry."""
+    """Why a tool does not handle a change. A tool that has no reason here must handle it."""
 
     parity: str = ""
     migrate: str = ""

@@ -1,7 +1,7 @@
 """Changes in the data sets, the files and the ready-made models that come with Keras."""
 
 from .change import Change, Skips, Source
-from .reasons import NO_CAUSE, NO_GRADIENT, NOT_IN_FILES, NOT_RESTORED, ON_KERAS_2, ONLY_MIGRATE
+from .reasons import NO_CAUSE, NO_GRADIENT, NOT_IN_FILES, NOT_RESTORED, ON_KERAS_2, ONLY_MIGRATE, REAL_KERAS
 from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_2_2, TF_2_15, up_to
 
 DATASET_SEEDS = Change(
@@ -34,7 +34,7 @@ RESNET50 = Change(
     "ResNet50 had other layer names, another order of weights, and 1e-3 as the epsilon of its batch normalisation, "
     "which is now 1.001e-5.",
     Source(KERAS_2_2_4, "applications/resnet50.py", "ResNet50"),
-    Skips(parity=NO_CAUSE, run="it takes the old one from keras-applications", load="the file holds the old layers"),
+    Skips(parity=NO_CAUSE, run=REAL_KERAS, load="the file holds the old layers"),
 )
 
 DENSENET_NAMES = Change(

@@ -9,6 +9,7 @@ from .reasons import (
     NO_GRADIENT,
     NOT_IN_FILES,
     ON_KERAS_2,
+    REAL_KERAS,
     UNVERIFIED,
 )
 from .versions import (
@@ -87,7 +88,7 @@ BILINEAR_UPSAMPLING = Change(
     "A bilinear UpSampling2D or K.resize_images samples at half-pixel centres in every tf.keras from 1.15 on, and at "
     "top-left corners in standalone Keras.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "resize_images"),
-    Skips(),
+    Skips(run=REAL_KERAS),
 )
 
 BATCH_DOT = Change(
@@ -106,7 +107,7 @@ FROZEN_BATCH_NORM = Change(
     "From TF 2 on, a BatchNormalization with trainable=False runs as in inference. Before, only its weights were "
     "frozen.",
     Source(KERAS_2_2_4, "layers/normalization.py", "BatchNormalization"),
-    Skips(),
+    Skips(run=IN_TF1_MODE),
     pin="pinned.BatchNormalization",
 )
 
@@ -134,7 +135,7 @@ CONVOLUTION_ARGUMENTS = Change(
     "Standalone Keras read Conv2D(32, 3, 3) as Keras 1 did, with a kernel of 3 by 3. Now the last number is the "
     "stride.",
     Source(KERAS_2_2_4, "legacy/interfaces.py", "conv2d_args_preprocessor"),
-    Skips(parity=NO_CAUSE, load=IN_THE_FILE),
+    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=IN_THE_FILE),
     pin="Conv2D(filters, (rows, columns))",
 )
 
@@ -143,7 +144,7 @@ LAMBDA_OUTPUT_SHAPE = Change(
     STANDALONE,
     "Standalone Keras trusted the output_shape of a Lambda, and shaped the labels by it.",
     Source(KERAS_2_2_4, "layers/core.py", "Lambda"),
-    Skips(parity=NO_CAUSE, load=NEW_TRAINING),
+    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=NEW_TRAINING),
 )
 
 LAMBDA_INPUT_TYPES = Change(

@@ -1,7 +1,16 @@
 """Changes in the losses, and in how a model puts its loss together."""
 
 from .change import Change, Skips, Source
-from .reasons import NEW_TRAINING, NO_CAUSE, NO_GRADIENT, NOT_IN_FILES, ON_KERAS_2, PINNED_LOSS, UNVERIFIED
+from .reasons import (
+    NEW_TRAINING,
+    NO_CAUSE,
+    NO_GRADIENT,
+    NOT_IN_FILES,
+    ON_KERAS_2,
+    PINNED_LOSS,
+    REAL_KERAS,
+    UNVERIFIED,
+)
 from .versions import (
     BEFORE_KERAS_2_3,
     KERAS_2,
@@ -23,7 +32,7 @@ ZERO_SAMPLE_WEIGHTS = Change(
     "Keras 2.2.4 divides a weighted loss by the number of non-zero sample weights, and its successors by the number "
     "of rows. A class weight of zero counts in the same way.",
     Source(KERAS_2_2_4, "engine/training_utils.py", "weighted_masked_objective"),
-    Skips(load=NEW_TRAINING),
+    Skips(run=REAL_KERAS, load=NEW_TRAINING),
     pin="pinned.loss(loss)",
 )
 
@@ -33,7 +42,7 @@ CLASS_AND_SAMPLE_WEIGHTS = Change(
     "Given both sample_weight and class_weight, Keras 2.2.4 uses the first alone. Later versions of Keras 2 use "
     "their product, and Keras 3 refuses them.",
     Source(KERAS_2_2_4, "engine/training_utils.py", "standardize_weights"),
-    Skips(migrate="it flags this under class_weight_forms", load=NOT_IN_FILES),
+    Skips(migrate="it flags this under class_weight_forms", run=REAL_KERAS, load=NOT_IN_FILES),
 )
 
 CLASS_WEIGHT_FORMS = Change(
@@ -59,7 +68,7 @@ FED_SAMPLE_WEIGHTS = Change(
     "Standalone Keras has a placeholder for every sample weight. In tf.keras _feed_sample_weights is empty after "
     "compile(), so weights that are fed to it have no effect.",
     Source(KERAS_2_2_4, "engine/training.py", "compile"),
-    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    Skips(parity=NO_GRADIENT, run=REAL_KERAS, load=NOT_IN_FILES),
     pin="K.model_loss(model).sample_weights",
 )
 
@@ -68,7 +77,7 @@ ACTIVITY_REGULARIZER = Change(
     STANDALONE,
     "Standalone Keras sums an activity regularizer over the batch. Its successors divide it by the batch size.",
     Source(KERAS_2_2_4, "engine/base_layer.py", "__call__"),
-    Skips(),
+    Skips(run=REAL_KERAS),
 )
 
 ACTIVITY_REGULARIZER_DROPPED = Change(
@@ -93,7 +102,7 @@ SATURATED_SOFTMAX = Change(
     "Keras 2.2.4 clips probabilities at 1e-7 before a cross-entropy, so a saturated output has no gradient. Later "
     "versions go back to the logits, and keep it.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "categorical_crossentropy"),
-    Skips(load=NEW_TRAINING),
+    Skips(run=REAL_KERAS, load=NEW_TRAINING),
     pin="pinned.loss(loss)",
 )
 
@@ -103,7 +112,7 @@ SATURATED_SIGMOID = Change(
     "Keras 2.2.4 clips probabilities at 1e-7 before a binary cross-entropy, so a saturated output has no gradient. "
     "Later versions go back to the logits, and keep it.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "binary_crossentropy"),
-    Skips(load=NEW_TRAINING),
+    Skips(run=REAL_KERAS, load=NEW_TRAINING),
     pin="pinned.loss(loss)",
 )
 
@@ -133,7 +142,7 @@ UNNORMALISED_LABELS = Change(
     "After Keras 2.2.4, a categorical cross-entropy runs in one op on the logits. Its gradient is right only for "
     "labels that sum to one, so it is wrong for several ones in a row, and for a row of zeros.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "categorical_crossentropy"),
-    Skips(migrate=PINNED_LOSS, load=NEW_TRAINING),
+    Skips(migrate=PINNED_LOSS, run=REAL_KERAS, load=NEW_TRAINING),
     pin="pinned.loss(loss)",
 )
 
@@ -150,7 +159,7 @@ HINGE_LABELS = Change(
     BEFORE_KERAS_2_3,
     "After Keras 2.2.4, the hinge losses turn labels of 0 and 1 into -1 and 1.",
     Source(KERAS_2_2_4, "losses.py", "hinge"),
-    Skips(),
+    Skips(run=REAL_KERAS),
     pin="pinned.loss(loss)",
 )
 

@@ -1,7 +1,7 @@
 """Changes in how a mask passes from layer to layer, and in what it does there."""
 
 from .change import Change, Skips, Source
-from .reasons import FLAGGED_MASK, NO_CAUSE, ON_KERAS_2
+from .reasons import FLAGGED_MASK, NO_CAUSE, ON_KERAS_2, REAL_KERAS
 from .versions import (
     FIRST_TF_KERAS,
     KERAS_2,
@@ -39,7 +39,7 @@ MASKED_OUTPUTS = Change(
     "After standalone Keras, a Bidirectional that returns sequences gives zeros at masked steps. That shows where a "
     "later layer ignores the mask.",
     Source(KERAS_2_2_4, "layers/wrappers.py", "Bidirectional"),
-    Skips(),
+    Skips(run=REAL_KERAS),
     pin="pinned.carrying_outputs(layer)",
 )
 
@@ -49,7 +49,7 @@ MASKED_FIRST_STEPS = Change(
     "Before its first unmasked step, a recurrent layer of Keras 2.2.4 outputs its initial state. Those of tf.keras "
     "give zeros.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "rnn"),
-    Skips(parity=NO_CAUSE),
+    Skips(parity=NO_CAUSE, run=REAL_KERAS),
     pin="K.rnn",
 )
 

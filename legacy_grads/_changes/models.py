@@ -1,7 +1,15 @@
 """Changes in how a model is built, named, listed and saved."""
 
 from .change import Change, Skips, Source
-from .reasons import IN_THE_FILE, NO_GRADIENT, NOT_IN_FILES, ON_KERAS_2, ONLY_MIGRATE, UNVERIFIED
+from .reasons import (
+    IN_THE_FILE,
+    NO_GRADIENT,
+    NOT_IN_FILES,
+    ON_KERAS_2,
+    ONLY_MIGRATE,
+    REAL_KERAS,
+    UNVERIFIED,
+)
 from .versions import (
     KERAS_2,
     KERAS_2_2_4,
@@ -21,7 +29,7 @@ WEIGHT_ORDER = Change(
     STANDALONE,
     "model.weights listed all trainable weights before the others. Now it goes layer by layer.",
     Source(KERAS_2_2_4, "engine/base_layer.py", "weights"),
-    Skips(parity=NO_GRADIENT, load="it pairs weights by layer"),
+    Skips(parity=NO_GRADIENT, run=REAL_KERAS, load="it pairs weights by layer"),
 )
 
 NESTED_WEIGHT_ORDER = Change(
@@ -30,7 +38,7 @@ NESTED_WEIGHT_ORDER = Change(
     "For a model inside a model, get_weights listed all trainable weights before the others. Now it goes layer by "
     "layer.",
     Source(KERAS_2_2_4, "engine/network.py", "get_weights"),
-    Skips(parity=NO_GRADIENT, load="it pairs weights by layer"),
+    Skips(parity=NO_GRADIENT, run=REAL_KERAS, load="it pairs weights by layer"),
 )
 
 RANDOM_STATE_VARIABLES = Change(
@@ -96,7 +104,7 @@ LAYER_NUMBERS = Change(
     STANDALONE,
     "Automatic layer names started at dense_1. In later versions the first is dense.",
     Source(KERAS_2_2_4, "engine/base_layer.py", "Layer"),
-    Skips(parity=NO_GRADIENT, load=IN_THE_FILE),
+    Skips(parity=NO_GRADIENT, run=REAL_KERAS, load=IN_THE_FILE),
 )
 
 INPUT_NAMES = Change(

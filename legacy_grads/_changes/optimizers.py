@@ -8,6 +8,7 @@ from .reasons import (
     NOT_IN_FILES,
     ON_KERAS_2,
     ONLY_MIGRATE,
+    REAL_KERAS,
     RENAMED,
 )
 from .versions import (
@@ -50,7 +51,7 @@ ADAGRAD_DEFAULTS = Change(
     STANDALONE,
     "Adagrad's default rate went from 0.01 to 0.001, and its sums start at 0.1, where they started at 0.",
     Source(KERAS_2_2_4, "optimizers.py", "Adagrad"),
-    Skips(),
+    Skips(run=REAL_KERAS),
     pin="pinned.Adagrad(learning_rate=0.01, initial_accumulator_value=0.0)",
 )
 
@@ -68,7 +69,7 @@ ADADELTA_RATE = Change(
     STANDALONE,
     "Adadelta's default rate went from 1 to 0.001.",
     Source(KERAS_2_2_4, "optimizers.py", "Adadelta"),
-    Skips(load=IN_THE_FILE),
+    Skips(run=REAL_KERAS, load=IN_THE_FILE),
     pin="Adadelta(learning_rate=1.0)",
 )
 
@@ -159,7 +160,7 @@ GET_UPDATES_STATE = Change(
     STANDALONE,
     "In standalone Keras each call of get_updates made new moments. In tf.keras the calls of one optimizer share them.",
     Source(KERAS_2_2_4, "optimizers.py", "get_updates"),
-    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    Skips(parity=NO_GRADIENT, run=REAL_KERAS, load=NOT_IN_FILES),
     pin="K.get_updates(optimizer, loss, params)",
 )
 
@@ -168,7 +169,7 @@ GLOBAL_CLIPNORM = Change(
     STANDALONE,
     "In standalone Keras, clipnorm clips by the norm of all gradients together. Later it clips each by its own.",
     Source(KERAS_2_2_4, "optimizers.py", "get_gradients"),
-    Skips(),
+    Skips(run=REAL_KERAS),
     pin="global_clipnorm=limit",
 )
 

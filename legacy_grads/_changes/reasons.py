@@ -17,6 +17,7 @@ NOT_FLAGGED = "it has no rule for it"
 # run
 ON_KERAS_2 = "it runs on the last Keras 2, which has the old behaviour"
 IN_TF1_MODE = "the last Keras 2 has the old behaviour in TF 1's mode"
+REAL_KERAS = "it runs the real standalone Keras"
 NOT_RESTORED = "it has no patch for it"
 
 # load

@@ -11,6 +11,7 @@ from .reasons import (
     NOT_RESTORED,
     ON_KERAS_2,
     ONLY_MIGRATE,
+    REAL_KERAS,
     UNVERIFIED,
 )
 from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, TF_2_10, TF_2_15, TF_KERAS, up_to
@@ -31,7 +32,7 @@ MODEL_TRAINABLE = Change(
     STANDALONE,
     "In standalone Keras a model's trainable left the flags of its layers alone. Now it is handed on to them.",
     Source(KERAS_2_2_4, "engine/network.py", "trainable_weights"),
-    Skips(parity=NO_CAUSE, load="the file does not record a model's own flag"),
+    Skips(parity=NO_CAUSE, run=REAL_KERAS, load="the file does not record a model's own flag"),
     pin="pinned.set_trainable(model, False)",
 )
 
@@ -59,7 +60,7 @@ LAYERS_IN_LAYERS = Change(
     STANDALONE,
     "Standalone Keras did not train a layer that another layer merely held as an attribute.",
     Source(KERAS_2_2_4, "engine/base_layer.py", "trainable_weights"),
-    Skips(parity=NO_CAUSE, load=NEW_TRAINING),
+    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=NEW_TRAINING),
 )
 
 BARE_VARIABLES = Change(
@@ -77,7 +78,7 @@ MOVING_STATISTICS = Change(
     "The BatchNormalization of standalone Keras debiases its moving statistics, and corrects the variance for the "
     "batch's size.",
     Source(KERAS_2_2_4, "layers/normalization.py", "BatchNormalization"),
-    Skips(),
+    Skips(run=REAL_KERAS),
     pin="pinned.BatchNormalization",
 )
 
@@ -193,7 +194,7 @@ NUMPY_SEEDS = Change(
     STANDALONE,
     "Standalone Keras draws its seeds from NumPy, so np.random.seed alone fixes its weights and its dropout.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "random_uniform"),
-    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    Skips(parity=NO_GRADIENT, run=REAL_KERAS, load=NOT_IN_FILES),
 )
 
 DROPOUT_SEEDS = Change(

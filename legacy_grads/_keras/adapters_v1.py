@@ -144,21 +144,6 @@ class V1Adapter(SymbolicAdapter):
         return [share_of(mask)] if counts_valid else []
 
 
-class RestoredAdapter(V1Adapter):
-    """The v1 engine with the arithmetic of Keras 2.2.4, which is what `keras` has under enable_legacy."""
-
-    sums_activity = True
-    both_weights = "sample"
-    broadcasts_row_weights = True
-
-    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
-        weights = None if weights is None else tf.cast(weights, output.dtype)
-        return private.keras224_loss(self.model)(loss, self._labels_for(y, output), output, weights, mask)
-
-    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
-        return _keras224_shares(weights, mask)
-
-
 def _keras224_shares(weights: Any, mask: Any) -> list[Any]:
     flags = [mask, None if weights is None else tf.not_equal(weights, 0)]
     return [share_of(flag) for flag in flags if flag is not None]

@@ -10,7 +10,7 @@ from .._values.runtime import Runtime
 from ..errors import ModelError, StackError
 from . import private, state
 from .adapter import Adapter, runtime_of
-from .adapters_v1 import RestoredAdapter, StandaloneAdapter, V1Adapter
+from .adapters_v1 import StandaloneAdapter, V1Adapter
 from .adapters_v2 import Keras2Adapter, Keras3Adapter
 from .families import Family, default_family, family_of
 from .layer_tree import LayerTree, is_model
@@ -50,8 +50,6 @@ def _adapter(model: Any) -> Iterator[Adapter]:
         yield Keras3Adapter(model, family)
     elif family.is_standalone:
         yield StandaloneAdapter(private.working_model(model), family)
-    elif private.keras224_loss(model):
-        yield RestoredAdapter(model, family)
     else:
         with private.engine_classes(family.package, model, lambda: LayerTree(model).layers):
             yield (V1Adapter if private.is_v1_engine(model) else Keras2Adapter)(model, family)

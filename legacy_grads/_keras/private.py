@@ -487,11 +487,6 @@ def v1_averages_over_valid_steps(package: str) -> bool:
     return not hasattr(training.losses_utils.apply_valid_mask, "__wrapped__")  # as it is under enable_legacy
 
 
-def keras224_loss(model: Any) -> Any:
-    """For a `keras` model under enable_legacy, a function of (loss, y, output, weights, mask). Else None."""
-    return getattr(model, "_keras224_loss", None)
-
-
 # The loss containers of the v2 engine and of Keras 3
 
 

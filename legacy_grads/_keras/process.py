@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -72,7 +73,8 @@ def enter(side: Side) -> None:
 def enter_under_run(mode: str | None) -> None:
     """`run` has chosen the Keras and the mode of its era."""
     importlib.import_module("tensorflow")
-    importlib.import_module("keras")
+    with contextlib.suppress(StackError):  # the old Keras is not to be had, which only a program that imports it minds
+        importlib.import_module("keras")
     set_mode(mode)
 
 

@@ -9,26 +9,27 @@ import sys
 from .._changes.versions import Version
 from ..errors import StackError
 from .eras import era_called, name_of
-from .real_keras.wish import Wish
+from .real_keras.wanted import WantedKeras
 
-_enabled: list[tuple[Version, Wish]] = []
+_enabled: list[tuple[Version, WantedKeras]] = []
 
 
-def enable_legacy(era: str = "tf1.15", *, keras: str | None = None) -> None:
+def enable_legacy(era: str = "tf1.15", *, keras: str | None = None, offline: bool = False) -> None:
     """Makes `import tensorflow` and `import keras` give the names and the numbers of an old stack.
 
     It is `legacy-grads run` for a notebook. Call it before either is imported. It holds for the rest of the process,
-    and for its `multiprocessing` children. It downloads nothing: `legacy-grads stack create keras2.2.4` puts the real
-    old Keras in the cache.
+    and for its `multiprocessing` children. The first `import keras` downloads the real old Keras, unless it is in the
+    cache.
 
     Args:
         era: the stack that your code was written for, as for `run --from`.
         keras: the version of standalone Keras that `import keras` gives, such as "2.1.6". By default it is that of the
             era.
+        offline: forbids that download. `legacy-grads stack create keras2.2.4` fills the cache ahead of time.
 
     Raises:
-        lg.Error: if TensorFlow or Keras is already imported, the process already has another era, or `tf-keras` is
-            missing.
+        lg.Error: if TensorFlow or Keras is already imported, the process already has another era, or `tf-keras` or
+            the Keras that you named is missing.
 
     Examples:
         In a new process, without the set-up of the other examples:
@@ -40,10 +41,10 @@ def enable_legacy(era: str = "tf1.15", *, keras: str | None = None) -> None:
         ...     float(session.run(tf.log(1.0)))
         0.0
     """
-    enable(era, Wish(keras, may_fetch=False))
+    enable(era, WantedKeras(keras, may_fetch=not offline))
 
 
-def enable(era: str, keras: Wish) -> None:
+def enable(era: str, keras: WantedKeras) -> None:
     wanted = era_called(era)
     keras.check(wanted)
     if _enabled:
@@ -60,7 +61,8 @@ def enable(era: str, keras: Wish) -> None:
             "that import. In a notebook, restart the kernel first."
         )
     choose_keras2()
-    keras.require()
+    if keras.version is not None:  # the default waits for `import keras`, which many programs never reach
+        keras.required_folder()
     install(wanted, keras)
 
 
@@ -82,7 +84,7 @@ def _has_keras3() -> bool:
     return any(os.path.isdir(os.path.join(folder, "src", "ops")) for folder in folders or ())
 
 
-def install(era: Version, keras: Wish) -> None:
+def install(era: Version, keras: WantedKeras) -> None:
     from . import children, dropped_aliases, importer, ragged_arrays
 
     _enabled.append((era, keras))

@@ -12,14 +12,14 @@ from .._changes.versions import Version
 from .._tensorflow.core import load, release
 from ..errors import StackError
 from .eras import FIRST_HOST, OLD_NAMES, name_of
-from .real_keras.wish import Wish
+from .real_keras.wanted import WantedKeras
 
 _ROOTS = ("tensorflow", "keras")
 _COMPANIONS = ("keras_applications", "keras_preprocessing")
 
 
 class _Importer(importlib.abc.MetaPathFinder):
-    def __init__(self, era: Version, keras: Wish) -> None:
+    def __init__(self, era: Version, keras: WantedKeras) -> None:
         self._era = era
         self._keras = keras
         self._is_starting = False
@@ -81,5 +81,5 @@ class Alias(importlib.abc.Loader):
         sys.modules[module.__name__] = self._module
 
 
-def install(era: Version, keras: Wish) -> None:
+def install(era: Version, keras: WantedKeras) -> None:
     sys.meta_path.insert(0, _Importer(era, keras))

@@ -10,15 +10,15 @@ from .._keras.families import family_of_class
 from . import stock
 from .bundled.restorations import restore_changes
 from .keras_names import TfKerasNames
-from .real_keras.choice import StandaloneKeras
-from .real_keras.wish import Wish
+from .real_keras.importing import StandaloneKeras
+from .real_keras.wanted import WantedKeras
 from .tensorflow_names import TensorFlowNames
 
 
 class Names:
     """The module behind each old import path."""
 
-    def __init__(self, era: Version, keras: Wish) -> None:
+    def __init__(self, era: Version, keras: WantedKeras) -> None:
         tf_keras = TfKerasNames(era)
         self._keras = StandaloneKeras(keras) if era.is_tf1 else tf_keras
         self._tf_keras = tf_keras
@@ -39,7 +39,7 @@ def _is_within(name: str, *packages: str) -> bool:
     return f"{name}.".startswith(tuple(f"{package}." for package in packages))
 
 
-def restore(era: Version, keras: Wish) -> Names:
+def restore(era: Version, keras: WantedKeras) -> Names:
     family_of_class(stock.source("engine.base_layer").Layer)  # it notes the version while `keras` is the real one
     if era.is_tf1:
         _switch_to_tf1()

@@ -67,8 +67,3 @@ def without_autograph(function: Callable[..., Any]) -> Any:
 
 
 backend: Any = source("backend")
-
-
-def is_called_by_keras(depth: int) -> bool:
-    """Whether the function `depth` frames above the caller is Keras's or TensorFlow's own."""
-    return sys._getframe(depth + 1).f_globals.get("__name__", "").startswith((f"{SOURCE}.", "tensorflow."))

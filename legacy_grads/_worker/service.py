@@ -12,7 +12,7 @@ from .._keras import process
 from .._loading.saved_models import inspect_file
 from .._run.enable import enable
 from .._run.eras import era_called
-from .._run.real_keras.wish import Wish
+from .._run.real_keras.wanted import WantedKeras
 from .._tensorflow.core import release
 from .._values import old_keras
 from .._values.gradients import Gradients
@@ -59,14 +59,14 @@ class Service:
 
     def choose_old_libraries(self, era: str | None, keras: str | None) -> None:
         """For the side words `run`, which comes with an era, and `keras2.1.6`. It must come before `enter`."""
-        wish = Wish(old_keras.version_named(keras), may_fetch=True)
+        wanted = WantedKeras(old_keras.version_named(keras), may_fetch=True)
         self._era = era
         if era is not None:
-            enable(era, wish)
+            enable(era, wanted)
             if era_called(era).is_tf1:
-                wish.folder()  # so that a download takes none of the program's random numbers
-        elif wish.version is not None:
-            wish.put_on_path()
+                wanted.folder()  # so that a download takes none of the program's random numbers
+        elif wanted.version is not None:
+            wanted.put_on_path()
 
     def enter(self, mode: str | None, keras: str | None, stack: str | None, spec: str | None = None) -> Versions:
         """Becomes the side. With no Keras named, a saved file opens in the Keras that wrote it, where there is one."""

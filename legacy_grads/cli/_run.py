@@ -33,10 +33,10 @@ def run(
 ) -> int:
     """Run an old script unchanged, with the numbers that it gave then. `-` reads it from standard input."""
     from .._run.enable import enable
-    from .._run.real_keras.wish import Wish
+    from .._run.real_keras.wanted import WantedKeras
     from .._run.script import run_command, run_module, run_path
 
     if is_module and is_code:
         raise click.UsageError("Give -m or -c, not both.")
-    enable(era, Wish(keras, may_fetch=not offline))
+    enable(era, WantedKeras(keras, may_fetch=not offline))
     return (run_module if is_module else run_command if is_code else run_path)(script, arguments)

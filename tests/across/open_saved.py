@@ -15,16 +15,14 @@ def opened(path, way):
     if way == "pickle":
         model, history, hinge, initializer, stopping = pickle.loads(path.read_bytes())
         assert isinstance(model, keras.Model)
-        if keras.Model.__module__.startswith("keras.engine"):  # the real one, to which the rest are a user's own
-            other = keras.Sequential([keras.layers.Dense(1, kernel_initializer=initializer, input_shape=(2,))])
-            other.compile("sgd", hinge)
-            stopping.monitor = "loss"
-            other.fit(np.zeros((2, 2)), np.ones(2), callbacks=[history, stopping], verbose=0)
-            assert history.history["loss"][-1] == 1
-            return model
+        other = keras.Sequential([keras.layers.Dense(1, kernel_initializer=initializer, input_shape=(2,))])
+        other.compile("sgd", hinge)
+        stopping.monitor = "loss"
+        other.fit(np.zeros((2, 2)), np.ones(2), callbacks=[history, stopping], verbose=0)
+        assert history.history["loss"][-1] == 1
         assert hinge is keras.losses.hinge
         assert type(initializer) is keras.initializers.VarianceScaling
-        assert (type(history), type(stopping)) == (keras.callbacks.History, keras.callbacks.EarlyStopping)
+        assert type(stopping) is keras.callbacks.EarlyStopping
         return model
     if way == "pinned":
         from legacy_grads.pinned import RMSprop  # noqa: F401

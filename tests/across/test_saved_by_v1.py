@@ -39,8 +39,6 @@ WAYS = [
     ("tf2.15", "keras215_loaded_tf115.keras", "lg.load"),
     ("run", "run_standalone.h5", "keras"),
     ("run", "run_standalone.pickle", "pickle"),
-    ("run offline", "run_standalone.h5", "keras"),
-    ("run offline", "run_standalone.pickle", "pickle"),
 ]
 
 
@@ -84,11 +82,9 @@ def run_on(forks_of, tmp_path):
     def run(reader, code):
         script = tmp_path / "script.py"
         script.write_text(code)
-        if reader.startswith("run"):
-            command, environment = [python_of("latest-keras2"), "-m", "legacy_grads", "run"], dict(os.environ)
-            if reader == "run offline":
-                command, environment["LEGACY_GRADS_CACHE"] = [*command, "--offline"], str(tmp_path / "empty")
-            result = subprocess.run([*command, script], capture_output=True, text=True, env=environment)
+        if reader == "run":
+            command = [python_of("latest-keras2"), "-m", "legacy_grads", "run", script]
+            result = subprocess.run(command, capture_output=True, text=True)
             assert result.returncode == 0, result.stderr[-3000:]
         else:
             assert forks_of(reader).run(script, tmp_path) == 0, (tmp_path / "output.txt").read_text()[-3000:]

@@ -2,15 +2,18 @@
 
 import json
 import re
+import shutil
 import warnings
 import zipfile
 
+import h5py
 import numpy as np
 import pytest
 
 import legacy_grads as lg
 
 from ..conftest import ROOT
+from ..experiments import KEPT_BY_LOAD
 from .recordings import FOLDER, edited
 
 pytestmark = pytest.mark.loading
@@ -70,6 +73,20 @@ def test_it_takes_the_old_steps(f, name, folder):
         f.assign([model.optimizer.iterations], [int(re.search(r"iterations to (\d+)", warned[0]).group(1))])
     assert error_after_training(f, model, folder / name) < 1e-4
     assert [each for each in warned if "step counter" not in each] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", KEPT_BY_LOAD)
+def test_a_change_of_the_catalogue_is_kept(f, change, folder, tmp_path):
+    name, setting = KEPT_BY_LOAD[change]
+    assert error_after_training(f, load(folder / f"{name}.h5")[0], folder / name) < 1e-4
+
+    halved = shutil.copy(folder / f"{name}.h5", tmp_path)
+    with h5py.File(halved, "r+") as file:
+        attribute = "model_config" if setting == "momentum" else "training_config"
+        config = np.array(file.attrs[attribute], str).item()
+        file.attrs[attribute] = re.sub(f'(?<="{setting}": )[-.e0-9]+', lambda old: str(float(old[0]) / 2), config)
+    assert error_after_training(f, load(halved)[0], folder / name) > 1e-3
 
 
 @pytest.mark.parametrize("name", ["keras224_adam", "tf115_nadam"])

@@ -1,8 +1,5 @@
-import contextlib
-import functools
 import importlib.util
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -63,19 +60,9 @@ def cached_keras(version):
 
 
 @pytest.fixture(scope="session")
-def forks(tmp_path_factory):
-    """Gives the server whose `keras` is the "real" one, or the "imitation"."""
-    with contextlib.ExitStack() as servers:
-
-        @functools.lru_cache(maxsize=None)
-        def server(keras):
-            environment = dict(os.environ)
-            if keras == "real":
-                cached_keras("2.2.4")
-            else:
-                environment["LEGACY_GRADS_CACHE"] = str(tmp_path_factory.mktemp("empty"))
-            return servers.enter_context(ForkServer(sys.executable, legacy=True, environment=environment))
-
+def forks():
+    cached_keras("2.2.4")
+    with ForkServer(sys.executable, legacy=True) as server:
         yield server
 
 
@@ -86,18 +73,12 @@ def forked(forks, tmp_path_factory):
 
     def run(*key):
         if key not in done:
-            script, keras, era = key
+            script, era = key
             folder = tmp_path_factory.mktemp(script.stem)
-            done[key] = folder, forks(keras).run(script, folder, era)
+            done[key] = folder, forks.run(script, folder, era)
         folder, status = done[key]
         print((folder / "output.txt").read_text()[-5000:])
         assert status == 0
         return folder
 
     return run
-
-
-def kerases_for(script):
-    """A script that imports standalone Keras runs on the imitation too."""
-    imports_it = re.search(r"^\s*(import|from) keras\b", script.read_text(), re.MULTILINE)
-    return ("real", "imitation") if imports_it else ("real",)

@@ -20,12 +20,11 @@ import legacy_grads as lg
 
 ROOT = Path(__file__).parent.parent.parent
 DATA = ROOT / "tests/data"
-IS_REAL = keras.layers.Layer.__module__.startswith("keras.engine")
 
 
 def check_the_share_of_names():
     script = runpy.run_path(str(ROOT / "scripts/compare_names.py"))
-    for part, least in {"tf": 0.98, "tf.keras": 0.98, "keras": 0.93}.items():
+    for part, least in {"tf": 0.98, "tf.keras": 0.98}.items():
         assert 1 - len(script["missing"](part)) / sum(map(len, script["PARTS"][part].values())) >= least, part
 
 
@@ -49,8 +48,8 @@ def check_what_has_gone_names_its_replacement():
         from tensorflow.contrib.seq2seq import BasicDecoder  # noqa: F401
     with pytest.raises(ImportError, match="Only its MNIST reader"):
         from tensorflow.examples.tutorials.word2vec import word2vec_basic  # noqa: F401
-    with pytest.raises(ValueError if IS_REAL else lg.Error, match="gpus >= 2" if IS_REAL else "MirroredStrategy"):
-        keras.utils.multi_gpu_model(None)
+    with pytest.raises(lg.Error, match="MirroredStrategy"):
+        tf.keras.utils.multi_gpu_model(None)
     assert not hasattr(tf.contrib, "never_there")
     if importlib.util.find_spec("tf_slim") is None:
         with pytest.raises(lg.Error, match="pip install tf-slim"):
@@ -66,13 +65,9 @@ def check_a_graph_seed_is_a_warning():
         tf.random_normal([1])
 
 
-def check_the_other_keras_phase_is_apart_or_a_warning():
+def check_the_other_keras_phase_is_apart():
     K.set_learning_phase(1)
-    if IS_REAL:
-        assert K.eval(tf.keras.layers.Dropout(0.5)(tf.ones((1, 50)))).all()
-        return
-    with pytest.warns(lg.GradientWarning, match="learning phase"):
-        tf.keras.layers.Dropout(0.5)(tf.ones((1, 2)))
+    assert K.eval(tf.keras.layers.Dropout(0.5)(tf.ones((1, 50)))).all()
 
 
 def check_gradients_of_an_old_file():

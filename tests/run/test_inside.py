@@ -11,7 +11,6 @@ SCRIPT = HERE / "inside.py"
 @needs_host
 @pytest.mark.slow
 @pytest.mark.parametrize("name", re.findall(r"^def (check_\w+)", SCRIPT.read_text(), re.MULTILINE))
-@pytest.mark.parametrize("keras", ["real", "imitation"])
-def test_in_the_restored_process(forked, name, keras):
-    failure = json.loads((forked(SCRIPT, keras, "tf1.15") / "result.json").read_text())[name]
+def test_in_the_restored_process(forked, name):
+    failure = json.loads((forked(SCRIPT, "tf1.15") / "result.json").read_text())[name]
     assert failure is None, failure

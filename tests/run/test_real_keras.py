@@ -1,15 +1,16 @@
-"""The real old Keras under `run`: its cache, the fallback, and each release."""
+"""The real old Keras under `run`: its cache, each release, and what was saved under its imitation."""
 
 import os
 import signal
 import socket
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
 
-from .conftest import HAS_LAST_KERAS2, HERE, assert_agrees, cached_keras, command, needs_host
+from .conftest import HAS_LAST_KERAS2, HERE, assert_agrees, cached_keras, command, needs, needs_host
 
 WHICH = "import keras; print(keras.__version__, 'engine' in keras.layers.Layer.__module__.split('.')[:2])"
 OURS = [sys.executable, "-m", "legacy_grads"]
@@ -38,17 +39,31 @@ def silent_index(monkeypatch):
 
 @needs_host
 @pytest.mark.slow
-def test_without_a_network_the_imitation_serves_with_one_warning(empty_cache, silent_index):
+def test_without_a_network_the_error_names_the_command(empty_cache, silent_index):
     result = command("-c", WHICH)
-    assert result.stdout.split() == ["2.2.4", "False"], result.stderr
-    assert result.stderr.count("An imitation stands in") == 1 and "The download failed" in result.stderr
+    assert result.returncode == 1 and "The download failed" in result.stderr
+    assert result.stderr.endswith("legacy-grads stack create keras2.2.4\n")
     assert os.listdir(empty_cache) == []
+
+
+def with_enable_legacy(arguments, code):
+    line = [sys.executable, "-c", f"import legacy_grads as lg; lg.enable_legacy({arguments}); {code}"]
+    return subprocess.run(line, capture_output=True, text=True)
 
 
 @needs_host
 @pytest.mark.slow
-def test_the_first_run_downloads_and_says_so(empty_cache):
-    result = command("-c", WHICH)
+def test_offline_only_the_import_of_keras_fails(empty_cache):
+    result = with_enable_legacy("offline=True", "import tensorflow as tf; print(tf.keras.__version__); import keras")
+    assert result.stdout.split() == ["2.2.4-tf"] and not empty_cache.exists()
+    assert result.stderr.endswith("legacy-grads stack create keras2.2.4\n")
+
+
+@needs_host
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["run", "enable_legacy"])
+def test_the_first_import_downloads_and_says_so(empty_cache, way):
+    result = command("-c", WHICH) if way == "run" else with_enable_legacy("", WHICH)
     if "The download failed" in result.stderr and "CI" not in os.environ:
         pytest.skip("needs a package index")
     assert result.stdout.split() == ["2.2.4", "True"] and "downloading Keras 2.2.4" in result.stderr
@@ -101,11 +116,19 @@ def test_gradients_the_logger_and_the_loader(tmp_path, version):
     assert np.load(tmp_path / "result.npz")["version"] == version
 
 
+@needs("tf_keras")  # the imitation ran on it, so the pickles name its classes too
+@pytest.mark.slow
+def test_the_real_keras_trains_on_from_what_its_imitation_saved(forks, tmp_path):
+    with zipfile.ZipFile(HERE.parent / "data/saved_by_imitation.zip") as file:
+        file.extractall(tmp_path / "saved")
+    assert forks.run(HERE / "saved_by_imitation.py", tmp_path, "tf1.15") == 0, (tmp_path / "output.txt").read_text()
+    assert_agrees(tmp_path / "result.npz", tmp_path / "saved/result.npz")
+
+
 @needs_host
 @pytest.mark.slow
-def test_the_real_keras_trains_on_from_what_the_imitation_saved(forks, tmp_path):
-    for keras in ("imitation", "real"):
-        (tmp_path / keras).mkdir()
-        status = forks(keras).run(HERE / "saved_by_either.py", tmp_path / keras, "tf1.15")
-        assert status == 0, (tmp_path / keras / "output.txt").read_text()
-    assert_agrees(tmp_path / "real/result.npz", tmp_path / "imitation/result.npz")
+def test_another_keras_does_not_stand_in_for_a_pickled_loss():
+    """Its hinge has another formula."""
+    code = r"import pickle; pickle.loads(b'clegacy_grads._run.standalone.losses\nhinge\n.')"
+    result = command("--from", "tf2.10", "-c", code)
+    assert result.returncode == 1 and "This pickle holds hinge of Keras 2.2.4" in result.stderr

@@ -8,14 +8,17 @@ import pytest
 
 from legacy_grads import _changes as changes
 from legacy_grads._changes.change import Skips
-from legacy_grads._changes.reasons import IN_TF1_MODE, ON_KERAS_2
+from legacy_grads._changes.reasons import IN_TF1_MODE, ON_KERAS_2, REAL_KERAS
 from legacy_grads._changes.versions import KERAS_2_2_4, OF_STACK, TF_1_15, TF_2_2, TF_2_15, Version
+from legacy_grads._migrate.migrate import migrate
 from legacy_grads._values.stacks import STACK_NAMES
 
 from ..conftest import ROOT
+from ..experiments import KEPT_BY_LOAD, REWRITTEN_BY_MIGRATE, WARNED_OF_BY_RUN
 
 ALL = changes.all_changes()
 FOLDERS = {"parity": "_compare _watch", "migrate": "_migrate", "run": "_run", "load": "_loading"}
+EXPERIMENTS = {"parity": {}, "migrate": REWRITTEN_BY_MIGRATE, "run": WARNED_OF_BY_RUN, "load": KEPT_BY_LOAD}
 PAGES = runpy.run_path(str(ROOT / "scripts/generated_pages.py"))["PAGES"]
 
 
@@ -33,20 +36,31 @@ def cited_in(folders):
 
 
 def faults(entries, tool):
-    """The entries that the tool neither cites nor has a reason to skip, or that it cites despite such a reason."""
-    return [each.id for each in entries if (each.id in cited_in(FOLDERS[tool])) == bool(getattr(each.skips, tool))]
+    """The entries that the tool neither handles nor has a reason to skip, or that it handles despite such a reason."""
+    handled = cited_in(FOLDERS[tool]) | set(EXPERIMENTS[tool])
+    return [each.id for each in entries if (each.id in handled) == bool(getattr(each.skips, tool))]
 
 
 @pytest.mark.parametrize("tool", Skips._fields)
-def test_a_tool_cites_each_change_or_the_entry_says_why_not(tool):
+def test_a_tool_handles_each_change_or_the_entry_says_why_not(tool):
     assert faults(ALL, tool) == []
 
 
 @pytest.mark.parametrize("tool", Skips._fields)
 def test_a_forgotten_change_and_a_stale_reason_are_caught(tool):
-    forgotten = changes.HINGE_LABELS._replace(id="forgotten")
-    stale = changes.HINGE_LABELS._replace(skips=Skips(**{tool: "it does not apply"}))
-    assert faults([changes.HINGE_LABELS, forgotten, stale], tool) == ["forgotten", "hinge_labels"]
+    handled = next(change for change in ALL if not getattr(change.skips, tool))
+    forgotten = handled._replace(id="forgotten")
+    stale = handled._replace(skips=Skips(**{tool: "it does not apply"}))
+    assert faults([handled, forgotten, stale], tool) == ["forgotten", handled.id]
+
+
+@pytest.mark.parametrize("change", REWRITTEN_BY_MIGRATE)
+def test_migrate_rewrites_code_that_meets_the_change(change, tmp_path):
+    old, new = REWRITTEN_BY_MIGRATE[change]
+    path = tmp_path / "old.py"
+    path.write_text(f"import keras\n{old}\n")
+    migrate([path], "tf1.15", write=True)
+    assert new in path.read_text()
 
 
 def test_an_entry_is_named_after_its_id_and_is_in_the_docs():
@@ -62,8 +76,8 @@ def test_the_reasons_of_run_fit_the_versions():
             assert change.applies_to(TF_2_15), change.id
         if change.skips.run == IN_TF1_MODE:
             assert change.separates(TF_1_15, TF_2_2), change.id
-        if change.id in cited_in("_run/standalone"):
-            assert change.applies_to(KERAS_2_2_4), change.id
+        if change.skips.run == REAL_KERAS:
+            assert change.separates(KERAS_2_2_4, TF_1_15), change.id
 
 
 @pytest.mark.parametrize("name", PAGES)

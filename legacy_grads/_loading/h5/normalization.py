@@ -9,7 +9,6 @@ from ..._keras.families import Family
 from ..._values import nest
 from .archive import Archive, Config, objects_in, settings
 
-HANDLES = (changes.MOVING_STATISTICS,)
 # Those whose layer is that of Keras 2.2.4. The others do not debias, or lack the factor for the batch's size.
 FIRST_LIKE_2_2_4, LAST_LIKE_2_2_4 = standalone(2, 1, 6), standalone(2, 2, 5)
 

@@ -16,15 +16,6 @@ from .objects import instance, parameters
 from .registry import old_optimizer, stock_optimizer
 from .training_gaps import warn
 
-HANDLES = (
-    changes.RMSPROP_EPSILON,
-    changes.ADAGRAD_EPSILON,
-    changes.ADAM_SPARSE_SQUARES,
-    changes.EMBEDDING_CLIPPING,
-    changes.SPARSE_CLIPVALUE,
-    changes.OPTIMIZER_NAMES,
-    changes.DECAY,
-)
 _CLIPPING = ("global_clipnorm", "clipnorm", "clipvalue")
 
 

@@ -14,7 +14,6 @@ from ..known.signatures import OTHERS
 from ..script import Script
 from .training import has_receiver
 
-HANDLES = (changes.PREDICT_CLASSES,)
 _LIST_METHODS = ("pop", "append", "insert", "remove", "extend")
 
 

@@ -17,7 +17,6 @@ from ..known.signatures import OPTIMIZERS, signature
 from ..program import NOT_CONSTANT
 from ..script import Argument, Script
 
-HANDLES = (changes.DECAY,)
 # Each with its Keras class, its arguments, and what Keras must be told.
 _OF_TF1 = {
     "GradientDescentOptimizer": ("SGD", signature("learning_rate"), {}),

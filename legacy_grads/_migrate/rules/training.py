@@ -16,7 +16,6 @@ from ..known.signatures import signature
 from ..program import text_of
 from ..script import Script
 
-HANDLES = (changes.FROZEN_WRAPPERS,)
 COMPILE = signature(
     "model optimizer loss metrics loss_weights sample_weight_mode weighted_metrics | like target_tensors"
 )

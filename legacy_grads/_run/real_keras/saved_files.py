@@ -1,4 +1,4 @@
-"""Lets the old Keras open models that another Python saved, or that the imitation saved."""
+"""Lets the old Keras open models that another Python saved, or that were saved under its imitation."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from ..._loading.h5.archive import Config
 from .. import stock
 from ..saved_lambdas import with_safe_lambda
-from .imitation_configs import in_old_words
+from .imitation_files import in_old_words, translate_pickles
 
 
 class _Nesting(threading.local):
@@ -18,6 +18,7 @@ class _Nesting(threading.local):
 def open_those_of_others(keras: Any) -> None:
     """Keras would run a Lambda's bytecode whatever Python wrote it, which can crash this one."""
     nesting = _Nesting()
+    translate_pickles(keras)
 
     @stock.around(keras.layers, "deserialize")
     def deserialize(original: Any, config: Config, custom_objects: Any = None) -> Any:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-from ... import _changes as changes
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, release
 from .. import stock
 from ..differences import warn_of_the_step_counter
 
-HANDLES = (changes.STEP_COUNTER_RACE,)
 _WRITES = ("Assign", "AssignAdd", "AssignVariableOp", "AssignAddVariableOp")
 
 

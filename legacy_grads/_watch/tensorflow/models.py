@@ -19,7 +19,7 @@ from .feeding import Feeding
 from .layers import Layers
 from .variables import Variables, has_value
 
-_PARTS_OF_A_MODEL = ("Trainer", "Fitting")  # of Keras 3, and of the standalone Keras that `run` imitates
+_PARTS_OF_A_MODEL = ("Trainer",)  # of Keras 3
 _PARTS = ("x", "y", "sample_weight")
 
 

@@ -10,7 +10,7 @@ from ...errors import RequestError, StackError
 from . import cache
 
 
-class Wish:
+class WantedKeras:
     def __init__(self, version: str | None, may_fetch: bool) -> None:
         self.version = version  # None if the user named none
         self.release = version or old_keras.DEFAULT
@@ -25,23 +25,24 @@ class Wish:
                 "Leave out the one or the other."
             )
 
-    def require(self) -> None:
-        """The imitation is of 2.2.4, so it cannot stand in for another release."""
-        if self.release != old_keras.DEFAULT and self.folder() is None:
-            raise StackError(self.lack())
+    def required_folder(self) -> str:
+        folder = self.folder()
+        if folder is None:
+            raise StackError(
+                f"Keras {self.release} is not in the cache. {self._failure}"
+                f"To put it there, run: legacy-grads stack create keras{self.release}"
+            )
+        return folder
 
     def put_on_path(self) -> None:
         """For TensorFlow 1 itself, where the old Keras needs no patch."""
-        folder = self.folder()
-        if folder is None:
-            raise StackError(self.lack())
-        sys.path.insert(1, folder)
+        sys.path.insert(1, self.required_folder())
 
     def cached(self) -> str | None:
         return cache.folder_for(self.release) if cache.is_ready(self.release) else None
 
     def folder(self) -> str | None:
-        """Tries at most one download."""
+        """Where the release is, after at most one try to download it. None if it is not to be had."""
         if self._may_fetch and self.cached() is None:
             self._may_fetch = False
             print(
@@ -52,9 +53,3 @@ class Wish:
             except StackError as error:
                 self._failure = f"{str(error).rstrip('.')}. "
         return self.cached()
-
-    def lack(self) -> str:
-        return (
-            f"Keras {self.release} is not in the cache. {self._failure}"
-            f"To put it there, run: legacy-grads stack create keras{self.release}"
-        )

@@ -1,4 +1,4 @@
-"""Answers `import keras` for TF 1: with the real one if it is to be had, and otherwise with the imitation."""
+"""Answers `import keras` for TF 1 with the real one."""
 
 from __future__ import annotations
 
@@ -9,36 +9,23 @@ import warnings
 from typing import Any
 
 from .. import stock
-from ..differences import warn_once
-from ..keras_names import KerasNames
 from . import patches
 from .stand_ins import for_absent_packages
-from .wish import Wish
+from .wanted import WantedKeras
 
 
 class StandaloneKeras:
-    def __init__(self, wish: Wish) -> None:
-        self._wish = wish
-        self._real: Any = None
-        self._imitation: KerasNames | None = None
+    def __init__(self, wanted: WantedKeras) -> None:
+        self._wanted = wanted
+        self._keras: Any = None
 
     def module(self, name: str) -> Any:
-        """None where the ordinary import is right, as for every submodule of the real one."""
-        if name == "keras" and self._real is None and self._imitation is None:
-            self._choose()
-        if self._imitation is not None:
-            return self._imitation.module(name)
-        return self._real if name == "keras" else None
-
-    def _choose(self) -> None:
-        folder = self._wish.folder()
-        if folder is not None:
-            self._real = _imported_from(folder)
-            return
-        from ..standalone.names import StandaloneNames
-
-        self._imitation = StandaloneNames()
-        warn_once(f"An imitation stands in for Keras 2.2.4, and differs from it in places. {self._wish.lack()}")
+        """None where the ordinary import is right, as for every submodule."""
+        if name != "keras":
+            return None
+        if self._keras is None:
+            self._keras = _imported_from(self._wanted.required_folder())
+        return self._keras
 
 
 def _imported_from(folder: str) -> Any:
