@@ -9,7 +9,24 @@ validation:
   anchors: warn
 hooks:
   - scripts/site_files.py
-watch: [README.md, CHANGELOG.md, migration_guide]
+watch: [README.md, CHANGELOG.md, legacy_grads, migration_guide]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            allow_inspection: false # it reads the source, and imports neither it nor TensorFlow
+            docstring_section_style: list
+            docstring_options: {warnings: false, returns_multiple_items: false, returns_named_value: false}
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: false
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
 theme:
   name: material
   font: false

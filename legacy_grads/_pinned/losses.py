@@ -1,4 +1,12 @@
-"""The losses of Keras 2.2.4. They take symbolic tensors too, and never add or drop an axis."""
+"""The losses of Keras 2.2.4.
+
+Each takes the labels and the predictions, and returns the loss of each row. They take symbolic tensors too, and never
+add or drop an axis.
+
+Examples:
+    >>> K.eval(pinned.hinge(K.constant([[0.0], [1.0]]), K.constant([[0.5], [0.5]]))).tolist()
+    [1.0, 0.5]
+"""
 
 from __future__ import annotations
 
@@ -17,70 +25,22 @@ from . import keras3
 
 
 def mean_squared_error(y_true: Any, y_pred: Any) -> Any:
-    """The mean squared error of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.mean_squared_error(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.25
-    """
+    """The mean squared error."""
     return K.mean(K.square(y_pred - y_true), -1)
 
 
 def mean_absolute_error(y_true: Any, y_pred: Any) -> Any:
-    """The mean absolute error of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.mean_absolute_error(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.5
-    """
+    """The mean absolute error."""
     return K.mean(K.abs(y_pred - y_true), -1)
 
 
 def mean_absolute_percentage_error(y_true: Any, y_pred: Any) -> Any:
-    """The mean absolute error in percent of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.mean_absolute_percentage_error(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        50.0
-    """
+    """The mean absolute error in percent."""
     return 100 * K.mean(K.abs(y_pred - y_true) / _at_least_epsilon(K.abs(y_true)), -1)
 
 
 def mean_squared_logarithmic_error(y_true: Any, y_pred: Any) -> Any:
-    """The mean squared error of `log(1 + y)` of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.mean_squared_logarithmic_error(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.083
-    """
+    """The mean squared error of `log(1 + y)`."""
     return mean_squared_error(*(K.log(_at_least_epsilon(y) + 1) for y in (y_true, y_pred)))
 
 
@@ -89,174 +49,54 @@ def _at_least_epsilon(x: Any, limit: float | None = None) -> Any:
 
 
 def hinge(y_true: Any, y_pred: Any) -> Any:
-    """The hinge loss, which does not read labels of 0 as -1, as in Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.hinge(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.5
-    """
+    """The hinge loss, which does not read labels of 0 as -1."""
     return lifted(hinge_of)(y_pred * y_true)
 
 
 def squared_hinge(y_true: Any, y_pred: Any) -> Any:
-    """The squared hinge loss, which does not read labels of 0 as -1, as in Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.squared_hinge(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.25
-    """
+    """The squared hinge loss, which does not read labels of 0 as -1."""
     return lifted(hinge_of)(y_pred * y_true, squared=True)
 
 
 def categorical_hinge(y_true: Any, y_pred: Any) -> Any:
-    """The hinge loss for one-hot labels of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.categorical_hinge(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.5
-    """
+    """The hinge loss for one-hot labels."""
     return K.maximum(0.0, K.max(y_pred * (1 - y_true), -1) - K.sum(y_pred * y_true, -1) + 1)
 
 
 def logcosh(y_true: Any, y_pred: Any) -> Any:
-    """The mean logarithm of the error's hyperbolic cosine of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.logcosh(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.12
-    """
+    """The mean logarithm of the error's hyperbolic cosine."""
     error = y_pred - y_true
     return K.mean(error + nn.softplus(-2 * error) - math.log(2), -1)
 
 
 def categorical_crossentropy(y_true: Any, y_pred: Any) -> Any:
-    """The cross-entropy of clipped probabilities, for one-hot labels, as in Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.categorical_crossentropy(K.constant([[0.0, 1.0]]), K.constant([[0.5, 0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.693
-    """
+    """The cross-entropy of clipped probabilities, for one-hot labels."""
     return nn.categorical_crossentropy(y_true, y_pred)
 
 
 def sparse_categorical_crossentropy(y_true: Any, y_pred: Any) -> Any:
-    """The cross-entropy of clipped probabilities, for class numbers, as in Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.sparse_categorical_crossentropy(K.constant([[1.0]]), K.constant([[0.5, 0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.693
-    """
+    """The cross-entropy of clipped probabilities, for class numbers."""
     return nn.sparse_categorical_crossentropy(y_true, y_pred)
 
 
 def binary_crossentropy(y_true: Any, y_pred: Any) -> Any:
-    """The binary cross-entropy of clipped probabilities of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.binary_crossentropy(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.693
-    """
+    """The binary cross-entropy of clipped probabilities."""
     return K.mean(nn.binary_crossentropy(y_true, y_pred), -1)
 
 
 def kullback_leibler_divergence(y_true: Any, y_pred: Any) -> Any:
-    """The Kullback-Leibler divergence of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.kullback_leibler_divergence(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        0.693
-    """
+    """The Kullback-Leibler divergence."""
     wanted, given = _at_least_epsilon(y_true, 1), _at_least_epsilon(y_pred, 1)
     return K.sum(wanted * K.log(wanted / given), -1)
 
 
 def poisson(y_true: Any, y_pred: Any) -> Any:
-    """The Poisson loss of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.poisson(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        1.193
-    """
+    """The Poisson loss."""
     return K.mean(y_pred - K.log(y_pred + epsilon()) * y_true, -1)
 
 
 def cosine_proximity(y_true: Any, y_pred: Any) -> Any:
-    """The negative cosine similarity of Keras 2.2.4.
-
-    Args:
-        y_true, y_pred: the labels and the predictions.
-
-    Returns:
-        The loss of each row.
-
-    Examples:
-        >>> loss = pinned.cosine_proximity(K.constant([[1.0]]), K.constant([[0.5]]))
-        >>> round(K.eval(loss).item(), 3)
-        -1.0
-    """
+    """The negative cosine similarity."""
     return lifted(negative_cosine)(y_true, y_pred)
 
 

@@ -39,7 +39,22 @@ _STANDALONE_DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 class OldOptimizer:
-    """A mixin. With `like`, the constructor takes that version's arguments and has its defaults."""
+    """What all pinned optimizers take.
+
+    Args:
+        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
+        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
+
+    Raises:
+        lg.Error: if `like` names neither.
+
+    Examples:
+        >>> kinds = (pinned.SGD, pinned.RMSprop, pinned.Adagrad, pinned.Adadelta, pinned.Adam, pinned.Nadam)
+        >>> print(*(kind(like="keras2.2.4").lr.numpy() for kind in kinds))
+        0.01 0.001 0.01 1.0 0.001 0.002
+        >>> print(pinned.Adamax(like="keras2.2.4").lr.numpy(), pinned.Adamax(like="tf1.15").lr.numpy())
+        0.002 0.001
+    """
 
     def __init__(self, *args: Any, like: str | None = None, **options: Any) -> None:
         is_standalone = like is not None and version_like(like).is_standalone

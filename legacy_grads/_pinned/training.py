@@ -118,135 +118,39 @@ def _awaited(value: Any) -> Any:
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class SGD(OldOptimizer, update_rules.SGD, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """SGD as it was up to TF 2.10. With `rate_after_momentum=True` it is `tf.train.MomentumOptimizer`.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.SGD(like="keras2.2.4").lr.numpy())
-        0.01
-    """
+    """SGD as it was up to TF 2.10. With `rate_after_momentum=True` it is `tf.train.MomentumOptimizer`."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class RMSprop(OldOptimizer, update_rules.RMSprop, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """RMSprop as it was up to TF 2.10, which adds epsilon outside the root.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.RMSprop(like="keras2.2.4").lr.numpy())
-        0.001
-    """
+    """RMSprop as it was up to TF 2.10, which adds epsilon outside the root."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adagrad(OldOptimizer, update_rules.Adagrad, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adagrad as it was up to TF 2.10, which adds epsilon outside the root.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.Adagrad(like="keras2.2.4").lr.numpy())
-        0.01
-    """
+    """Adagrad as it was up to TF 2.10, which adds epsilon outside the root."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adadelta(OldOptimizer, update_rules.Adadelta, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adadelta as it was up to TF 2.10.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.Adadelta(like="keras2.2.4").lr.numpy())
-        1.0
-    """
+    """Adadelta as it was up to TF 2.10."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adam(OldOptimizer, update_rules.Adam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adam of Keras 2, which adds up an embedding's repeated rows before it squares them.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.Adam(like="keras2.2.4").lr.numpy())
-        0.001
-    """
+    """Adam of Keras 2, which adds up an embedding's repeated rows before it squares them."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Adamax(OldOptimizer, update_rules.Adamax, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Adamax as it was up to TF 2.10.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.Adamax(like="keras2.2.4").lr.numpy())
-        0.002
-    """
+    """Adamax as it was up to TF 2.10."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Nadam(OldOptimizer, update_rules.Nadam, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Nadam as it was up to TF 2.10, whose momentum warms up slowly.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.Nadam(like="keras2.2.4").lr.numpy())
-        0.002
-    """
+    """Nadam as it was up to TF 2.10, whose momentum warms up slowly."""
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class Ftrl(OldOptimizer, update_rules.Ftrl, keras.optimizers.Optimizer):  # type: ignore[misc,name-defined]
-    """Ftrl as it was up to TF 2.10.
-
-    Args:
-        *args, **options: those of the old optimizer, and the [pins' own](pinned.md#optimizers).
-        like: "keras2.2.4" or "tf1.15", for that version's arguments and defaults.
-
-    Raises:
-        lg.Error: if `like` names neither.
-
-    Examples:
-        >>> print(pinned.Ftrl(like="tf1.15").lr.numpy())
-        0.001
-    """
+    """Ftrl as it was up to TF 2.10."""

@@ -1,30 +1,40 @@
-"""Runs the examples of docs/api.md, each in an empty folder and after the page's set-up. It prints those that fail."""
+"""Runs the examples in the docstrings, each in an empty folder and after the set-up. It prints those that fail."""
 
+import ast
 import doctest
 import os
-import re
 import sys
 import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-INTRODUCTION, *ENTRIES = (ROOT / "docs/api.md").read_text("utf-8").split("\n### ")
-WITHOUT_SET_UP = "lg.enable_legacy"
+WITHOUT_SET_UP = "_run/enable.py:enable_legacy"
 
 
-def examples_in(text):
-    return "".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
+def docstrings_with_examples():
+    """By the file and the name of what they describe."""
+    package = ROOT / "legacy_grads"
+    for path in sorted(package.rglob("*.py")):
+        source = path.read_text("utf-8")
+        if ">>> " not in source:
+            continue
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef)):
+                text = ast.get_docstring(node) or ""
+                if ">>> " in text:
+                    yield f"{path.relative_to(package).as_posix()}:{getattr(node, 'name', '')}", text
 
 
-EXAMPLES = {entry.split("`")[1]: examples_in(entry) for entry in ENTRIES}
+EXAMPLES = dict(docstrings_with_examples())
+SET_UP = EXAMPLES.pop("__init__.py:")
 
 
 def passes(name):
-    set_up = "" if name == WITHOUT_SET_UP else examples_in(INTRODUCTION)
+    text = EXAMPLES[name] if name == WITHOUT_SET_UP else f"{SET_UP}\n\n{EXAMPLES[name]}"
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.symlink(ROOT / "examples", "examples")
-        test = doctest.DocTestParser().get_doctest(set_up + EXAMPLES[name], {"__name__": "example"}, name, None, 0)
+        test = doctest.DocTestParser().get_doctest(text, {"__name__": "example"}, name, None, 0)
         result = doctest.DocTestRunner(verbose=False).run(test)
         os.chdir(ROOT)
     return result.attempted and not result.failed

@@ -1,6 +1,6 @@
-"""The reference is made from the docstrings, and leaves nothing out. tests/commands/test_docs.py runs its examples."""
+"""The reference leaves nothing out. tests/commands/test_docs.py runs its examples."""
 
-import runpy
+import re
 
 import pytest
 
@@ -9,27 +9,42 @@ from legacy_grads import pinned
 
 from ..conftest import ROOT
 
-pytest.importorskip("griffe", reason="it reads the docstrings, and comes with the extra [docs]")
-script = runpy.run_path(str(ROOT / "scripts/api_page.py"))
-ITEMS = {name: item for _, name, item in script["documented"](script["package"]())}
+NAMES = re.findall(r"^::: legacy_grads\.(\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+SHARED_DESCRIPTIONS = ("_pinned.losses", "_pinned.old_optimizers.OldOptimizer")
 
 
-def test_the_page_is_up_to_date():
-    assert script["PAGE"].read_text("utf-8") == script["page"](), "run scripts/api_page.py"
+@pytest.fixture(scope="module")
+def package():
+    griffe = pytest.importorskip("griffe", reason="it reads the docstrings, and comes with the extra [docs]")
+    return griffe.load("legacy_grads", search_paths=[ROOT], allow_inspection=False)
 
 
 def test_every_public_name_is_on_it():
-    public = {f"lg.{name}" for name in lg.__all__ if name != "testing"} | {f"pinned.{name}" for name in pinned.__all__}
-    assert public - set(ITEMS) == set()
+    public = {name for name in lg.__all__ if name != "testing"} | {f"pinned.{name}" for name in pinned.__all__}
+    assert public | set(SHARED_DESCRIPTIONS) <= set(NAMES)
 
 
-@pytest.mark.parametrize("name", ITEMS)
-def test_an_entry_is_whole(name):
-    item = ITEMS[name]
-    sections = {section.kind.value: section.value for section in script["sections_of"](item)}
-    assert {"text", "examples"} <= set(sections)
-    if item.is_function or "parameters" in sections:
+def parameters_of(item):
+    function = item.members.get("__init__") if item.is_class else item
+    return {each.name for each in function.parameters if each.name != "self" and not each.name.startswith("_")}
+
+
+def has_a_shared_description(item):
+    if item.is_class:
+        return "OldOptimizer" in map(str, item.bases)
+    return item.canonical_path.startswith("legacy_grads._pinned.losses.")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_entry_is_whole(name, package):
+    item = package[name]
+    sections = {each.kind.value: each.value for each in item.docstring.parse("google", warnings=False)}
+    assert "text" in sections
+    if has_a_shared_description(item):
+        return
+    assert "examples" in sections
+    if item.is_function or ("parameters" in sections and "__init__" in item.members):
         described = {word.strip("*") for each in sections.get("parameters", ()) for word in each.name.split(", ")}
-        assert {each.name for each in script["parameters_of"](item)} <= described
+        assert parameters_of(item) <= described
     if item.is_function and str(item.returns) != "None":
         assert "returns" in sections
