@@ -89,9 +89,8 @@ def _inspect_hdf5(name: str) -> SavedFile:
     import h5py
 
     with h5py.File(name, "r") as file:
-        version, config = (file.attrs.get(key, "") for key in ("keras_version", "model_config"))
+        version, config = h5.archive.texts_in(file, "keras_version", "model_config")
         has_weights = bool(version) or "layers" in file or "layer_names" in file.attrs
-    version, config = (value.decode() if isinstance(value, bytes) else str(value) for value in (version, config))
     if not config and not has_weights:
         raise FileError(f"{name!r} is an HDF5 file, but not one of Keras. Name {_KINDS}.")
     if not config:

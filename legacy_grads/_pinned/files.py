@@ -17,6 +17,7 @@ from .._backend import namespace
 from .._keras import private
 from .._keras.families import family_of_class
 from .._loading import saved_models
+from .._loading.h5 import archive
 from .._tensorflow.core import load as load_tensorflow
 from .._tensorflow.core import release
 from ..errors import FileError, StackError
@@ -24,7 +25,6 @@ from . import compiling, freezing, keras3
 from .versions import STANDALONE
 
 keras = keras3.load()
-_MODELS_OWN = "top_level_model_weights"
 
 
 def _may_write(path: str, overwrite: bool) -> bool:
@@ -78,7 +78,7 @@ def _require_unique_names(model: Any) -> None:
 
 def _groups(model: Any) -> dict[str, list[Any]]:
     groups = {layer.name: layer.trainable_weights + layer.non_trainable_weights for layer in model.layers}
-    return {**groups, _MODELS_OWN: private.own_weights(model)}
+    return {**groups, archive.MODEL_WEIGHTS: private.own_weights(model)}
 
 
 def save_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
@@ -164,25 +164,15 @@ def _load_weights(model: Any, path: str, by_name: bool = False, skip_mismatch: b
         weight.assign(value)
 
 
-def _read_groups(path: str) -> dict[str, list[tuple[str, Any]]] | None:
+def _read_groups(path: str) -> dict[str, list[archive.SavedWeight]] | None:
     """The layers that have weights. None for a `.weights.h5` of Keras 3."""
     with h5py.File(path, "r") as file:
-        root = file.get("model_weights", file)
-        if not any(key.startswith("layer_names") for key in root.attrs):
+        if not archive.lists_its_layers(file):
             return None
-        names = [*_names(root, "layer_names"), *[_MODELS_OWN] * (_MODELS_OWN in root)]
-        groups = {name: [(key, root[name][key][()]) for key in _names(root[name], "weight_names")] for name in names}
-    return {name: weights for name, weights in groups.items() if weights}
+        return {name: weights for name, weights in archive.weights_in(file).items() if weights}
 
 
-def _names(group: Any, key: str) -> list[str]:
-    """A long list is stored in numbered parts."""
-    keys = [key] if key in group.attrs else [f"{key}{at}" for at in range(len(group.attrs))]
-    names = (name for each in keys for name in group.attrs.get(each, ()))
-    return [name.decode() if isinstance(name, bytes) else str(name) for name in names]
-
-
-def _in_order_of(weights: Sequence[Any], saved: Sequence[tuple[str, Any]]) -> list[Any]:
+def _in_order_of(weights: Sequence[Any], saved: Sequence[archive.SavedWeight]) -> list[Any]:
     """A frozen model lists its weights in another order than it did, and among them many have one shape."""
 
     def kind(name: str) -> str:
@@ -248,7 +238,7 @@ def _load_keras3_file(path: str, custom: dict[str, Any], compile: bool) -> Any:
     with keras.saving.custom_object_scope(objects):
         model = reader.load_model_from_hdf5(path, objects, compile=False)
         if compile:
-            _restore_training(model, path, reader)
+            _restore_training(model, path)
     return model
 
 
@@ -273,13 +263,13 @@ def _function(saved: Any, custom: Mapping[str, Any]) -> Any:
     return known or keras.saving.deserialize_keras_object(saved)
 
 
-def _restore_training(model: Any, path: str, reader: Any) -> None:
+def _restore_training(model: Any, path: str) -> None:
     """Keras 3 reads back neither the metrics of an HDF5 file nor the state of its optimizer."""
     with h5py.File(path, "r") as file:
         if "training_config" not in file.attrs:
             return
         saved = json.loads(file.attrs["training_config"])
-        state = list(map(np.array, reader.load_optimizer_weights_from_hdf5_group(file)))
+        state = archive.optimizer_state_in(file)
     optimizer = saved["optimizer_config"]
     cls = keras.saving.get_registered_object(optimizer["class_name"]) or getattr(
         keras.optimizers, optimizer["class_name"]

@@ -7,14 +7,10 @@ import os
 from typing import Any
 
 from .._changes.versions import Version
-from .._loading.h5.archive import Config, decode
+from .._loading.h5.archive import Config, decode, texts_in
 from .._loading.h5.custom import CustomObjects
 from .._loading.h5.lambdas import Lambdas
 from . import stock
-
-
-def text(value: Any) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def with_safe_lambda(model: Config, version: str, custom_objects: Any, keras: Any) -> dict[str, Any]:
@@ -36,7 +32,7 @@ def load_model(filepath: Any, custom_objects: Any = None, *args: Any, **kwargs: 
 
     if isinstance(filepath, (str, os.PathLike)) and h5py.is_hdf5(filepath):
         with h5py.File(filepath, "r") as file:
-            version, config = (text(file.attrs.get(key, "")) for key in ("keras_version", "model_config"))
+            version, config = texts_in(file, "keras_version", "model_config")
         if config:
             keras = importlib.import_module("tensorflow.keras")
             custom_objects = with_safe_lambda(decode(config), version, custom_objects, keras)

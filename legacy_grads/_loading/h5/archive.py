@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Dict, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from ..._changes.versions import TF_1_15, Version
+from ..._values.framework_types import Config as Config
+from ..._values.framework_types import H5Group
 
-Config = Dict[str, Any]
 MODELS = ("Sequential", "Model", "Functional")
 MODEL_WEIGHTS = "top_level_model_weights"
 # The loader's own classes, in a file saved from a model that it made. Keras 2's wrappers leave out the package.
@@ -56,11 +57,10 @@ def read(path: str) -> Archive:
     import h5py
 
     with h5py.File(path, "r") as file:
-        weights = _weights_in(file["model_weights"])
-        slots = file.get("optimizer_weights")
-        state = [] if slots is None else [np.asarray(slots[name]) for name in _names(slots, "weight_names")]
-        version, backend, model, training = (
-            _text(file.attrs.get(key, "")) for key in ("keras_version", "backend", "model_config", "training_config")
+        weights = weights_in(file)
+        state = optimizer_state_in(file)
+        version, backend, model, training = texts_in(
+            file, "keras_version", "backend", "model_config", "training_config"
         )
     config = decode(model)
     _name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
@@ -71,17 +71,37 @@ def read_apart(model: str, version: str, weights_path: str) -> Archive:
     import h5py
 
     with h5py.File(weights_path, "r") as file:
-        weights, backend = _weights_in(file.get("model_weights", file)), _text(file.attrs.get("backend", ""))
+        weights, (backend,) = weights_in(file), texts_in(file, "backend")
     config = decode(model)
     _name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
     return Archive(Version.of(version), backend, config, None, weights, [], is_by_order=True)
 
 
-def _weights_in(stored: Any) -> dict[str, list[SavedWeight]]:
-    return {
-        group: [SavedWeight(name, np.asarray(stored[group][name])) for name in _names(stored[group], "weight_names")]
-        for group in _names(stored, "layer_names") + [MODEL_WEIGHTS] * (MODEL_WEIGHTS in stored)
-    }
+def texts_in(file: H5Group, *attributes: str) -> list[str]:
+    """Empty for an attribute that the file lacks."""
+    return [_text(file.attrs.get(name, "")) for name in attributes]
+
+
+def lists_its_layers(file: H5Group) -> bool:
+    """False for a `.weights.h5` of Keras 3, which has another layout."""
+    return any(key.startswith("layer_names") for key in file.get("model_weights", file).attrs)
+
+
+def weights_in(file: H5Group) -> dict[str, list[SavedWeight]]:
+    """By layer, from a file of weights or of a whole model."""
+    stored = file.get("model_weights", file)
+    groups = _names(stored, "layer_names")
+    if MODEL_WEIGHTS in stored:
+        groups.append(MODEL_WEIGHTS)
+    return {group: _arrays_in(stored[group]) for group in groups}
+
+
+def optimizer_state_in(file: H5Group) -> list[ndarray]:
+    return [weight.value for weight in _arrays_in(file["optimizer_weights"])] if "optimizer_weights" in file else []
+
+
+def _arrays_in(group: H5Group) -> list[SavedWeight]:
+    return [SavedWeight(name, np.asarray(group[name])) for name in _names(group, "weight_names")]
 
 
 def _name_all_layers(model: Config, groups: list[str]) -> None:
