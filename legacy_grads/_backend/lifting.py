@@ -11,9 +11,10 @@ import numpy as np
 
 from .._keras.families import default_family
 from .._keras.layer_tree import is_variable
-from .._keras.state import disguised, host_seeds_preserved
+from .._keras.state import host_seeds_preserved
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
+from .._values.patching import disguised
 from ..errors import RequestError, StackError
 from . import passes
 from .by_version.nodes import Nodes, in_package, is_keras_shape_inference, is_keras_tensor, nodes_of

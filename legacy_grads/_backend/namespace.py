@@ -6,9 +6,9 @@ import inspect
 import types
 from typing import Any, Callable
 
-from .._keras.state import disguised
 from .._tensorflow.core import is_symbolic, load, tf
 from .._values import nest
+from .._values.patching import disguised
 from ..errors import RequestError
 from . import function, gradients, lifting, loss, optimizers, phase, sessions, settings, variables
 from .by_version import eager_weights, handover, nodes

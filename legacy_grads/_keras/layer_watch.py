@@ -10,10 +10,10 @@ from typing import Any, Callable, Iterator
 
 from .._tensorflow.core import functions_are_inlined, tf
 from .._values import nest
+from .._values.patching import disguised, patched
 from . import private
 from .families import base_layer_class, class_name, is_stock
 from .layer_tree import LayerTree, is_input
-from .state import disguised, patched
 
 _ACTIVATION_LAYERS = ("Softmax", "ReLU", "LeakyReLU", "PReLU", "ELU", "ThresholdedReLU")
 

@@ -6,6 +6,8 @@ import functools
 import sys
 from typing import Any
 
+from .._values.patching import intercepting
+
 MODULE = "keras.src.saving.serialization_lib"
 
 
@@ -18,13 +20,10 @@ def keep_registered_names() -> None:
 
 @functools.lru_cache(maxsize=None)
 def _patch(saving: Any) -> None:
-    stock = saving._get_class_or_fn_config
-
-    def config_of(value: Any) -> Any:
+    @intercepting(saving, "_get_class_or_fn_config")
+    def config_of(stock: Any, value: Any) -> Any:
         config = stock(value)
         if isinstance(config, str) and ">" not in config and hasattr(value, "__code__"):
             name = saving.object_registration.get_registered_name(value)
             return name if name.startswith(("legacy_grads>", "legacy_grads.pinned>")) else config
         return config
-
-    saving._get_class_or_fn_config = config_of

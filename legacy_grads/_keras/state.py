@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import random
 import threading
 from typing import Any, Callable, Iterable, Iterator, Sequence
@@ -11,35 +10,13 @@ from typing import Any, Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from .._tensorflow.core import internal, tf, without_autocast
+from .._values.patching import patched
 from . import private
 from .layer_tree import weights_of
 
 # A call patches classes, and changes variables until it puts them back. So threads take turns.
 ONE_AT_A_TIME = threading.RLock()
 _PRIVATE_SEEDS = random.Random(0)
-
-
-@contextlib.contextmanager
-def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
-    """Sets an attribute of a class or an instance for a while, past Keras's attribute tracking."""
-    missing = object()
-    before = vars(owner).get(name, missing)
-    is_class = isinstance(owner, type)
-    setattr(owner, name, value) if is_class else vars(owner).__setitem__(name, value)
-    try:
-        yield
-    finally:
-        if before is missing:
-            delattr(owner, name) if is_class else vars(owner).pop(name)
-        else:
-            setattr(owner, name, before) if is_class else vars(owner).__setitem__(name, before)
-
-
-def disguised(original: Callable[..., Any], hook: Callable[..., Any]) -> Callable[..., Any]:
-    """Keras reads the signature of what it calls, and AutoGraph leaves marked functions alone."""
-    hook = functools.wraps(original)(hook)
-    vars(hook).update({"autograph_info__": None, "__ag_compiled": True})
-    return hook
 
 
 @contextlib.contextmanager

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import sys
 from typing import Any, Callable
 
 import numpy as np
+
+from .._values.patching import disguised
 
 
 def _is_the_users(path: str) -> bool:
@@ -16,7 +17,6 @@ def _is_the_users(path: str) -> bool:
 
 
 def _taking_ragged(convert: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(convert)
     def converted(*args: Any, **options: Any) -> Any:
         try:
             return convert(*args, **options)
@@ -26,8 +26,7 @@ def _taking_ragged(convert: Callable[..., Any]) -> Callable[..., Any]:
                 raise
         return convert(*args, **{**options, "dtype": object})
 
-    vars(converted)["autograph_info__"] = None  # AutoGraph leaves it alone
-    return converted
+    return disguised(convert, converted)
 
 
 def restore() -> None:

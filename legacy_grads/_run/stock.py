@@ -6,7 +6,7 @@ import functools
 import importlib
 import os
 import sys
-from typing import Any, Callable, Iterator
+from typing import Any, Iterator
 
 from .._tensorflow.core import load
 
@@ -43,27 +43,6 @@ def replace_everywhere(old: Any, new: Any) -> None:
     """Also under its second names, and where Keras has imported it."""
     for module in loaded_below(PACKAGE):
         vars(module).update({name: new for name, value in vars(module).items() if value is old})
-
-
-def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Replaces a function or method with the decorated one, which gets the original as its first argument."""
-
-    def replace(wrapper: Callable[..., Any]) -> None:
-        original = getattr(owner, name)
-
-        @functools.wraps(original)
-        def replacement(*args: Any, **kwargs: Any) -> Any:
-            return wrapper(original, *args, **kwargs)
-
-        setattr(owner, name, without_autograph(replacement))
-
-    return replace
-
-
-def without_autograph(function: Callable[..., Any]) -> Any:
-    """Autograph would rewrite our code as it does a user's."""
-    vars(function)["autograph_info__"] = None
-    return function
 
 
 backend: Any = source("backend")

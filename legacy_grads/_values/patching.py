@@ -3,36 +3,78 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import importlib.abc
-import importlib.util
 import inspect
 import sys
 import threading
+from types import ModuleType
 from typing import Any, Callable, Iterator, Mapping
 
+Function = Callable[..., Any]
 # It is called with the original function, and then with that function's arguments.
 Around = Callable[..., Any]
 
 
-def wrapped(original: Any, around: Around) -> Any:
-    @functools.wraps(original)
+def without_autograph(function: Function) -> Any:
+    """Marks a function of ours, so that AutoGraph does not rewrite it. Each mark is for some of its versions."""
+    vars(function).update({"autograph_info__": None, "__ag_compiled": True})
+    return function
+
+
+def disguised(original: Function, replacement: Function) -> Any:
+    """Gives the replacement the original's name, docstring and module."""
+    return without_autograph(functools.wraps(original)(replacement))
+
+
+def wrapped(original: Function, around: Around) -> Any:
+    """A function that looks like the original, down to the signature that Keras reads, and calls `around`."""
+
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         return around(original, *args, **kwargs)
 
+    disguised(original, wrapper)
     with contextlib.suppress(ValueError):  # one written in C has none
         vars(wrapper)["__signature__"] = inspect.signature(original)
-    vars(wrapper)["autograph_info__"] = None  # AutoGraph leaves it alone
     return wrapper
 
 
-def wrap(owner: Any, name: str, around: Around) -> None:
-    """Does nothing if the class or module does not itself define `name`, as versions differ."""
+def intercept(owner: object, name: str, around: Around) -> None:
+    """Wraps a function of a module, or a method that a class defines or inherits, for good."""
+    setattr(owner, name, wrapped(getattr(owner, name), around))
+
+
+def intercepting(owner: object, name: str) -> Callable[[Around], None]:
+    """`intercept` as a decorator."""
+    return functools.partial(intercept, owner, name)
+
+
+def wrap(owner: object, name: str, around: Around) -> None:
+    """Like `intercept`, but does nothing if the class or module does not itself define `name`, as versions differ."""
     if callable(vars(owner).get(name)):
         setattr(owner, name, wrapped(vars(owner)[name], around))
 
 
-def argument(function: Any, name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+@contextlib.contextmanager
+def patched(owner: Any, name: str, value: object) -> Iterator[None]:
+    """Sets an attribute of a class or an instance for a while, past Keras's attribute tracking."""
+    if isinstance(owner, type):
+        set_it, delete_it = functools.partial(setattr, owner), functools.partial(delattr, owner)
+    else:
+        set_it, delete_it = vars(owner).__setitem__, vars(owner).__delitem__
+    was_there, before = name in vars(owner), vars(owner).get(name)
+    set_it(name, value)
+    try:
+        yield
+    finally:
+        if was_there:
+            set_it(name, before)
+        else:
+            delete_it(name)
+
+
+def argument(function: Function, name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
     """What a call passes for a parameter; None if nothing."""
     return kwargs[name] if name in kwargs else dict(zip(inspect.signature(function).parameters, args)).get(name)
 
@@ -55,21 +97,23 @@ class Depth(threading.local):
 
 
 class AfterImport(importlib.abc.MetaPathFinder):
-    """Calls a function once the program has imported a package."""
+    """In `sys.meta_path`, it calls a function after each import of a module."""
 
-    def __init__(self, package: str, then: Callable[[], None]) -> None:
-        self._package = package
+    def __init__(self, module: str, then: Callable[[], None]) -> None:
+        self._module = module
         self._then = then
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != self._package:
+        if name != self._module:
             return None
-        sys.meta_path.remove(self)
-        spec: Any = importlib.util.find_spec(name)
-        if spec is not None:
-            spec.loader.exec_module = wrapped(spec.loader.exec_module, self._execute)
-        return spec
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec: Any = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
+                spec.loader = copy.copy(spec.loader)  # it may serve other modules too
+                intercept(spec.loader, "exec_module", self._execute)
+                return spec
+        return None
 
-    def _execute(self, original: Any, module: Any) -> None:
+    def _execute(self, original: Function, module: ModuleType) -> None:
         original(module)
         self._then()

@@ -9,8 +9,8 @@ import sys
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ..._keras import private
-from ..._keras.state import disguised
 from ..._tensorflow.core import tf
+from ..._values.patching import without_autograph
 
 Run = Callable[[Sequence[Any]], Sequence[Any]]
 TRAINING_GIVEN = "_legacy_grads_training_given"  # on a node whose layer was called with `training=`
@@ -149,7 +149,7 @@ def _keras3_operation(nodes: Nodes) -> Any:
     base: Any = nodes.module("ops.operation").Operation
 
     class BackendOp(base):  # type: ignore[misc]
-        call = disguised(_call, _call)
+        call = without_autograph(_call)
 
         def __init__(self, run: Run) -> None:
             super().__init__()
@@ -163,7 +163,7 @@ def _keras2_layer(nodes: Nodes) -> Any:
     base: Any = nodes.module("engine.base_layer").Layer
 
     class BackendOp(base):  # type: ignore[misc]
-        call = disguised(_call, _call)
+        call = without_autograph(_call)
 
         def __init__(self, run: Run) -> None:
             super().__init__(autocast=False)

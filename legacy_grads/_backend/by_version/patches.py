@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import functools
 import gc
-import importlib.abc
-import importlib.machinery
-import inspect
 import sys
 import weakref
-from typing import Any, Callable, Container, ContextManager
+from typing import Any, Callable, ContextManager
 
 from ..._keras import saved_functions
-from ..._keras.state import disguised
 from ..._tensorflow.core import internal, load, tf
+from ..._values.patching import AfterImport, intercept
 from .nodes import TRAINING_GIVEN, Nodes, in_package
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
@@ -76,39 +73,22 @@ def install(listener: Listener) -> None:
     for module, package in _PACKAGES.items():
         if module in sys.modules:
             _patch(package, listener)
-    sys.meta_path.insert(0, _Finder(_PACKAGES, lambda module: _patch(_PACKAGES[module], listener)))
+        sys.meta_path.insert(0, AfterImport(module, functools.partial(_patch_unless_an_alias, module, listener)))
     saved_functions.keep_registered_names()
-    sys.meta_path.insert(0, _Finder([saved_functions.MODULE], lambda _: saved_functions.keep_registered_names()))
+    sys.meta_path.insert(0, AfterImport(saved_functions.MODULE, saved_functions.keep_registered_names))
 
 
-class _Finder(importlib.abc.MetaPathFinder):
-    def __init__(self, modules: Container[str], then: Callable[[str], None]) -> None:
-        self._modules = modules
-        self._then = then
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in self._modules else None
-        if spec is not None:
-            execute = spec.loader.exec_module
-
-            def execute_then_patch(module: Any) -> None:
-                execute(module)
-                self._then(name)
-
-            spec.loader.exec_module = execute_then_patch
-        return spec
-
-
-def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
-    """`replacement` gets the stock function first."""
-    stock = getattr(owner, name)
-    setattr(owner, name, disguised(stock, lambda *args, **kwargs: replacement(stock, *args, **kwargs)))
+def _patch_unless_an_alias(name: str, listener: Listener) -> None:
+    """Under `run`, and on a side with Keras 2, the name may lead to a Keras that is patched under its own."""
+    module = sys.modules[name]
+    if module.__name__ == name and hasattr(module, "__file__"):
+        _patch(_PACKAGES[name], listener)
 
 
 def wrap_operators(cls: type, replacement: Callable[..., Any]) -> None:
     for name in OPERATORS:
         if any(name in vars(base) for base in cls.__mro__[:-1]):
-            _wrap(cls, name, functools.partial(replacement, name))
+            intercept(cls, name, functools.partial(replacement, name))
 
 
 def _patch(package: str, listener: Listener) -> None:
@@ -123,7 +103,7 @@ def _patch_graph(nodes: Nodes, listener: Listener, node_class: type, tensor_clas
         stock(node, *args, **kwargs)
         listener.node_made(nodes, node)
 
-    _wrap(node_class, "__init__", make_node)
+    intercept(node_class, "__init__", make_node)
     wrap_operators(tensor_class, listener.tensor_operator)
     _patch_tensorflow(listener)
 
@@ -150,9 +130,9 @@ def _patch_keras2(nodes: Nodes, listener: Listener) -> None:
 
     node_class = nodes.module("engine.node").Node
     _patch_graph(nodes, listener, node_class, nodes.module("engine.keras_tensor").KerasTensor)
-    _wrap(node_class, "map_arguments", map_arguments)
-    _wrap(nodes.module("engine.base_layer").Layer, "__call__", functools.partial(listener.layer_called, nodes))
-    _wrap(nodes.module("engine.functional").Functional, "_run_internal_graph", _watching_passes(nodes, listener))
+    intercept(node_class, "map_arguments", map_arguments)
+    intercept(nodes.module("engine.base_layer").Layer, "__call__", functools.partial(listener.layer_called, nodes))
+    intercept(nodes.module("engine.functional").Functional, "_run_internal_graph", _watching_passes(nodes, listener))
 
 
 def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
@@ -181,9 +161,9 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
         return
     tensor_class = nodes.module("backend.common.keras_tensor").KerasTensor
     _patch_graph(nodes, listener, nodes.module("ops.node").Node, tensor_class)
-    _wrap(nodes.module("ops.symbolic_arguments").SymbolicArguments, "fill_in", fill_in)
-    _wrap(nodes.module("models.functional").Functional, "_run_through_graph", _watching_passes(nodes, listener))
-    _wrap(nodes.module("layers.layer").Layer, "__call__", call_layer)
+    intercept(nodes.module("ops.symbolic_arguments").SymbolicArguments, "fill_in", fill_in)
+    intercept(nodes.module("models.functional").Functional, "_run_through_graph", _watching_passes(nodes, listener))
+    intercept(nodes.module("layers.layer").Layer, "__call__", call_layer)
     variables = nodes.module("backend.common.variables")
     variable_class = getattr(variables, "Variable", None) or variables.KerasVariable  # its name before Keras 3.7
     wrap_operators(variable_class, listener.variable_operator)
@@ -191,10 +171,7 @@ def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
     tensor_class.get_shape = variable_class.get_shape = lambda self: tf.TensorShape(self.shape)
     _patch_sequential(nodes.module("models.sequential").Sequential)
     nodes.module("layers.core.input_layer").InputLayer.input = property(lambda self: self.output)  # it gives []
-    input_layer = nodes.module("layers.core.input_layer").InputLayer
-    signature = inspect.signature(input_layer.__init__)
-    _wrap(input_layer, "__init__", make_input)
-    input_layer.__init__.__signature__ = signature  # Keras reads the names of the arguments from it
+    intercept(nodes.module("layers.core.input_layer").InputLayer, "__init__", make_input)
     _dispatch_tensorflow_functions(listener)
     registration = nodes.module("saving.object_registration")
     for name, function in listener.saved_functions().items():
@@ -215,7 +192,7 @@ def _patch_sequential(sequential: Any) -> None:
 
         return property(get)
 
-    _wrap(sequential, "_maybe_rebuild", rebuild)
+    intercept(sequential, "_maybe_rebuild", rebuild)
     sequential.input, sequential.output = own("input"), own("output")
 
 

@@ -10,9 +10,9 @@ from ..._keras import private
 from ..._keras.families import overrides
 from ..._keras.layer_tree import held_by
 from ..._keras.replicas import Replicas, current_replica, scope_left, strategy_of
-from ..._keras.state import disguised
 from ..._tensorflow.core import inside_xla, tf, variable_checks_lifted
 from ..._values import codec, nest
+from ..._values.patching import wrapped
 from .tap import Tap, TappedStep, dense, identity_of, refusal
 
 # The arguments of `apply_gradients` with which the optimizer itself sums the gradients of the replicas.
@@ -38,8 +38,7 @@ class _CopyingTap(Tap):
         def add(name: str, hook: Callable[..., Any]) -> None:
             method = getattr(optimizer, name, None)
             if method is not None:
-                standing_in = disguised(method, lambda *args, **kwargs: hook(method, *args, **kwargs))
-                self._hooks.append((vars(optimizer), name, standing_in))
+                self._hooks.append((vars(optimizer), name, wrapped(method, hook)))
 
         def apply_gradients(method: Any, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
             pairs = list(grads_and_vars)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import intercepting
 from .. import stock
 from ..differences import warn_once
 from ..eras import name_of
 
 
 def restore(era: Version) -> None:
-    @stock.around(stock.source("preprocessing.image"), "apply_affine_transform")
+    @intercepting(stock.source("preprocessing.image"), "apply_affine_transform")
     def apply_affine_transform(original: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         old = stock.optional("keras_preprocessing.image")
         if old is not None:

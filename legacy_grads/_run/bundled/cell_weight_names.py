@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
-    @stock.around(stock.source("layers.rnn.base_rnn").RNN, "build")
+    @intercepting(stock.source("layers.rnn.base_rnn").RNN, "build")
     def build(original: Any, layer: Any, input_shape: Any) -> None:
         cell = layer.cell
         if stock.tf.executing_eagerly() or not hasattr(cell, "_name"):

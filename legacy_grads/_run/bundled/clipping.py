@@ -6,23 +6,24 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._formulas.clipping import clipped_alone
+from ..._values.patching import intercepting, without_autograph
 from .. import stock
 from ..eras import name_of
 
 
 def restore(era: Version) -> None:
     optimizer = stock.source("optimizers.legacy.optimizer_v2").OptimizerV2
-    optimizer._transform_gradients = stock.without_autograph(lambda self, pairs: pairs)
+    optimizer._transform_gradients = without_autograph(lambda self, pairs: pairs)
 
-    @stock.around(optimizer, "get_gradients")
+    @intercepting(optimizer, "get_gradients")
     def get_gradients(original: Any, self: Any, loss: Any, params: Any) -> Any:
         return [_clipped(self, gradient) for gradient in original(self, loss, params)]
 
-    @stock.around(optimizer, "_compute_gradients")
+    @intercepting(optimizer, "_compute_gradients")
     def compute_gradients(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         return [(_clipped(self, gradient), variable) for gradient, variable in original(self, *args, **kwargs)]
 
-    @stock.around(optimizer, "__init__")
+    @intercepting(optimizer, "__init__")
     def init(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
         for later in ("global_clipnorm", "gradient_transformers"):
             if kwargs.get(later):

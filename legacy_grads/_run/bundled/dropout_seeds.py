@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ..._changes.versions import Version
+from ..._values.patching import without_autograph
 from .. import stock
 
 
 def restore(era: Version) -> None:
-    stock.backend.RandomGenerator.make_legacy_seed = stock.without_autograph(lambda self: self._seed)
+    stock.backend.RandomGenerator.make_legacy_seed = without_autograph(lambda self: self._seed)

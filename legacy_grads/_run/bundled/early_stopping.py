@@ -6,6 +6,7 @@ from typing import Any
 
 from ... import _changes as changes
 from ..._changes.versions import Version
+from ..._values.patching import intercepting
 from .. import stock
 
 
@@ -13,13 +14,13 @@ def restore(era: Version) -> None:
     stopping = stock.source("callbacks").EarlyStopping
     is_early = changes.WATCHING_CALLBACKS.applies_to(era)
 
-    @stock.around(stopping, "on_train_begin")
+    @intercepting(stopping, "on_train_begin")
     def on_train_begin(original: Any, self: Any, logs: Any = None) -> None:
         original(self, logs)
         if is_early and self.baseline is not None:
             self.best = self.baseline
 
-    @stock.around(stopping, "on_epoch_end")
+    @intercepting(stopping, "on_epoch_end")
     def on_epoch_end(original: Any, self: Any, epoch: int, logs: Any = None) -> None:
         current = self.get_monitor_value(logs)
         if current is None:
@@ -32,7 +33,7 @@ def restore(era: Version) -> None:
             if self.restore_best_weights:
                 self.model.set_weights(self.best_weights)
 
-    @stock.around(stopping, "on_train_end")
+    @intercepting(stopping, "on_train_end")
     def on_train_end(original: Any, self: Any, logs: Any = None) -> None:
         best, self.best_weights = self.best_weights, None
         original(self, logs)

@@ -6,13 +6,14 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._tensorflow.core import internal
+from ..._values.patching import intercepting
 from .. import stock
 from ..differences import warn_once
 from ..eras import name_of
 
 
 def restore(era: Version) -> None:
-    @stock.around(internal("framework.random_seed"), "get_seed")
+    @intercepting(internal("framework.random_seed"), "get_seed")
     def get_seed(original: Any, op_seed: Any) -> Any:
         is_counted = op_seed is None and not stock.v1.executing_eagerly_outside_functions()
         if is_counted and stock.v1.get_default_graph().seed is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import intercepting
 from .. import stock
 
 
@@ -13,7 +14,7 @@ def restore(era: Version) -> None:
         return
     generator = stock.backend.RandomGenerator
 
-    @stock.around(generator, "__init__")
+    @intercepting(generator, "__init__")
     def init(original: Any, self: Any, seed: Any = None, rng_type: Any = None, **kwargs: Any) -> None:
         is_unseeded = seed is None and rng_type == generator.RNG_STATELESS
         original(self, seed, generator.RNG_LEGACY_STATEFUL if is_unseeded else rng_type, **kwargs)

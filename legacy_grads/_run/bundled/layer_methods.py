@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import intercept
 from .. import stock
 
 
@@ -12,7 +13,7 @@ def restore(era: Version) -> None:
     for module in ("base_layer", "base_layer_v1"):
         layer = stock.source(f"engine.{module}").Layer
         layer.apply = _apply
-        stock.around(layer, "add_update")(_add_update)
+        intercept(layer, "add_update", _add_update)
 
 
 def _apply(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -6,10 +6,11 @@ import re
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
-    @stock.around(stock.source("utils.generic_utils"), "to_snake_case")
+    @intercepting(stock.source("utils.generic_utils"), "to_snake_case")
     def to_snake_case(original: Any, name: str) -> str:
         return original(re.sub(r"(?<=[A-Z])(?=[A-Z][0-9])", "_", name))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import without_autograph
 from .. import stock
 from ..facade import overlay
 
@@ -18,11 +19,11 @@ def restore(era: Version) -> None:
             op = op.inputs[0].op
         return (op.inputs[0], True) if op.type == op_type else (output, False)
 
-    stock.backend._get_logits = stock.without_autograph(get_logits)
+    stock.backend._get_logits = without_autograph(get_logits)
     stock.source("activations").backend = overlay(stock.backend, softmax=_softmax_activation)
 
 
-@stock.without_autograph
+@without_autograph
 def _softmax_activation(x: Any, axis: int = -1) -> Any:
     """Over more than two axes it was not one op, so the loss clipped its output."""
     if x.shape.rank == 2:

@@ -6,13 +6,14 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._tensorflow.core import internal
+from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
     loops = internal("ops.control_flow_util_v2")
 
-    @stock.around(loops, "output_all_intermediates")
+    @intercepting(loops, "output_all_intermediates")
     def output_all_intermediates(original: Any) -> bool:
         is_unset = loops._EXPERIMENTAL_OUTPUT_ALL_INTERMEDIATES_OVERRIDE is None
         return original() or (is_unset and not loops.in_defun() and not stock.v1.executing_eagerly_outside_functions())

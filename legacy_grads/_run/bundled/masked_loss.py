@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
     losses = stock.source("utils.losses_utils")
 
-    @stock.around(losses, "apply_valid_mask")
+    @intercepting(losses, "apply_valid_mask")
     def apply_valid_mask(original: Any, values: Any, weights: Any, mask: Any, reduction: Any) -> Any:
         if losses.get_mask(values) is not None:  # the loss's own, from ignore_class
             return original(values, weights, mask, reduction)

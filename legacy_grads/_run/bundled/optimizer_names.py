@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
-    @stock.around(stock.source("optimizers"), "deserialize")
+    @intercepting(stock.source("optimizers"), "deserialize")
     def deserialize(original: Any, config: Any, *args: Any, **kwargs: Any) -> Any:
         return original(config, *args, **{**kwargs, "use_legacy_optimizer": True})

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._formulas.activations import tf1_selu
+from ..._values.patching import without_autograph
 from .. import stock
 
 
@@ -17,4 +18,4 @@ def restore(era: Version) -> None:
     def selu(x: Any) -> Any:
         return tf1_selu(stock.tf.convert_to_tensor(x))
 
-    stock.replace_everywhere(original, stock.without_autograph(selu))
+    stock.replace_everywhere(original, without_autograph(selu))

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._formulas.losses import elementwise_huber, positive_cosine
+from ..._values.patching import intercepting
 from .. import stock
 
 
@@ -18,7 +19,7 @@ def restore_huber(era: Version) -> None:
 
 
 def restore_wrapper(era: Version) -> None:
-    @stock.around(stock.source("losses").LossFunctionWrapper, "call")
+    @intercepting(stock.source("losses").LossFunctionWrapper, "call")
     def call(original: Any, self: Any, y_true: Any, y_pred: Any) -> Any:
         return self.fn(y_true, y_pred, **self._fn_kwargs)
 

@@ -10,6 +10,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from ..._tensorflow.core import internal
+from ..._values.patching import intercept, intercepting
 from .. import stock
 from ..differences import warn_of_orthogonal_signs
 from ..facade import overlay
@@ -59,14 +60,14 @@ def _give_attributes_as_bytes() -> None:
         return value.encode() if isinstance(value, str) else value
 
     for method in ("__getitem__", "get"):
-        stock.around(h5py.AttributeManager, method)(attribute)
+        intercept(h5py.AttributeManager, method, attribute)
 
 
 def _keep_old_defaults() -> None:
     """NumPy no longer unpickles Keras's data sets unasked, PyYAML wants a loader named, and h5py a mode to write."""
     import h5py
 
-    @stock.around(h5py.File, "__init__")
+    @intercepting(h5py.File, "__init__")
     def open_file(original: Any, file: Any, name: Any, mode: str | None = None, *args: Any, **kwargs: Any) -> None:
         is_writable = isinstance(name, (str, os.PathLike)) and (os.access(name, os.W_OK) or not os.path.exists(name))
         original(file, name, mode or ("a" if is_writable else "r"), *args, **kwargs)
@@ -85,7 +86,7 @@ def _load_yaml(yaml: Any, text: Any, Loader: Any = None) -> Any:
 def _warn_of_signs(keras: Any) -> None:
     """NumPy's SVD has changed, which no patch can undo."""
 
-    @stock.around(keras.initializers.Orthogonal, "__call__")
+    @intercepting(keras.initializers.Orthogonal, "__call__")
     def draw(original: Any, initializer: Any, shape: Any, *args: Any, **kwargs: Any) -> Any:
         warn_of_orthogonal_signs(shape)
         return original(initializer, shape, *args, **kwargs)

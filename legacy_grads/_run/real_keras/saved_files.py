@@ -2,32 +2,24 @@
 
 from __future__ import annotations
 
-import threading
 from typing import Any
 
 from ..._loading.h5.archive import Config
-from .. import stock
+from ..._values.patching import Depth, intercepting
 from ..saved_lambdas import with_safe_lambda
 from .imitation_files import in_old_words, translate_pickles
 
 
-class _Nesting(threading.local):
-    is_inside = False
-
-
 def open_those_of_others(keras: Any) -> None:
     """Keras would run a Lambda's bytecode whatever Python wrote it, which can crash this one."""
-    nesting = _Nesting()
+    nesting = Depth()
     translate_pickles(keras)
 
-    @stock.around(keras.layers, "deserialize")
+    @intercepting(keras.layers, "deserialize")
     def deserialize(original: Any, config: Config, custom_objects: Any = None) -> Any:
-        if nesting.is_inside or not isinstance(config, dict):
+        if nesting or not isinstance(config, dict):
             return original(config, custom_objects)
         known = {**keras.utils.get_custom_objects(), **(custom_objects or {})}
         config = in_old_words(config, {**vars(keras.layers), **known}.get)
-        nesting.is_inside = True
-        try:
+        with nesting.entered():
             return original(config, with_safe_lambda(config, keras.__version__, known, keras))
-        finally:
-            nesting.is_inside = False

@@ -6,6 +6,7 @@ from typing import Any, Sequence
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, release
+from ..._values.patching import intercepting
 from .. import stock
 from ..differences import warn_of_the_step_counter
 
@@ -19,7 +20,7 @@ def fix(keras: Any) -> None:
             _order_updates(optimizer, keras)
     base.__init_subclass__ = classmethod(lambda optimizer: _order_updates(optimizer, keras))
 
-    @stock.around(base, "get_gradients")
+    @intercepting(base, "get_gradients")
     def get_gradients(original: Any, optimizer: Any, loss: Any, params: Any) -> Any:
         gradients = original(optimizer, loss, params)
         if not gradients or not vars(optimizer).get("_is_stepping"):
@@ -32,7 +33,7 @@ def _order_updates(kind: type, keras: Any) -> None:
     if "get_updates" not in vars(kind):
         return
 
-    @stock.around(kind, "get_updates")
+    @intercepting(kind, "get_updates")
     def get_updates(original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         if vars(optimizer).get("_is_stepping"):  # a subclass's call of its base
             return original(optimizer, *args, **kwargs)

@@ -16,9 +16,9 @@ from ...._keras.adapter import Adapter
 from ...._keras.families import base_layer_class, family_of_class, is_stock
 from ...._keras.layer_tree import LayerTree
 from ...._keras.process import has_tf_keras
-from ...._keras.state import disguised, patched
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import load, release
+from ...._values.patching import disguised, patched
 from ....errors import ModelError
 
 _SEEN: dict[int, Any] = {}  # the layers that have been looked at
