@@ -140,7 +140,8 @@ def _first_like(nodes: Keras3Nodes, call: Call) -> Call:
     for each in nodes.calls_of(call.operation):
         if each.node is call.node:
             break
-        earlier += [each] * _is_plain(each)
+        if _is_plain(each):
+            earlier.append(each)
     if not earlier or not is_in_a_sequential(nodes, call.operation):
         return call
     return next((each for each in earlier if origin_of(each.args[0]) == origin_of(call.args[0])), call)

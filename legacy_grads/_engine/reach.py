@@ -399,7 +399,9 @@ class _Walk:
             return
         attributes = private.settings_of(value) if hasattr(value, "__dict__") else {}
         for base in kind.__mro__:
-            for name, field in vars(base).items() if "__slots__" in vars(base) else ():
+            if "__slots__" not in vars(base):
+                continue
+            for name, field in vars(base).items():
                 if isinstance(field, types.MemberDescriptorType):
                     attributes[name] = getattr(value, name, _MISSING)
         if private.is_loss_object(value):

@@ -26,7 +26,7 @@ def is_row_wise(operation: Any, node: Any) -> bool:
         return len({shape[0] for shape in shapes}) == 1
     if kind in _ALONG_AN_AXIS:
         axes = nest.flatten(operation.axis)
-        rank = len(shapes[0]) + (kind == "ExpandDims") * len(axes)
+        rank = len(shapes[0]) + len(axes) if kind == "ExpandDims" else len(shapes[0])
         return all(isinstance(axis, int) and axis % rank for axis in axes)
     return False
 

@@ -317,7 +317,9 @@ def mark_as_standalone_input(tensor: Any) -> None:
 
 def carry_over(source: Any, target: Any, *, logits: bool = True) -> Any:
     """Gives `target` the notes that Keras keeps on `source`."""
-    names = ["_keras_mask", "_keras_shape", "_uses_learning_phase"] + ["_keras_logits"] * logits
+    names = ["_keras_mask", "_keras_shape", "_uses_learning_phase"]
+    if logits:
+        names.append("_keras_logits")
     for name in names:
         if hasattr(source, name):
             setattr(target, name, getattr(source, name))

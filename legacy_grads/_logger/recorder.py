@@ -86,7 +86,7 @@ def _table(gradients: Gradients, norms: Mapping[str, float], ratios: Mapping[str
         for key, array in gradients.items()
         if key in shown
     ]
-    rest = f"\nThese are the {len(rows)} largest and smallest of {len(norms)}." * (len(rows) < len(norms))
+    rest = f"\nThese are the {len(rows)} largest and smallest of {len(norms)}." if len(rows) < len(norms) else ""
     return table(("name", "norm", "largest", "update/weight" if ratios else ""), rows) + rest
 
 

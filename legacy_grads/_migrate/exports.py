@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 import collections
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Union
+from typing import Any, Callable, Generic, NamedTuple, TypeVar, Union
 
 from .known.stars import is_known_in, name_from_stars
+from .layout import File
+from .syntax import ImportedName, Scope, SyntaxTree
 
-if TYPE_CHECKING:
-    from .layout import File
-    from .program import ImportedName, Program, Scope
+_Tree = TypeVar("_Tree", bound=SyntaxTree)
+_Other = TypeVar("_Other", bound=SyntaxTree)
 
 
 class Bound(NamedTuple):
@@ -27,31 +28,34 @@ class Bound(NamedTuple):
 Origin = Union[Bound, Path, str, None]
 
 
-class Exports:
-    """One for all the files that imports link."""
+class Exports(Generic[_Tree]):
+    """One for all the files that imports link. It is given `Program.alias` and `Program.constant`."""
 
-    def __init__(self) -> None:
-        self._files: dict[Program, File] = {}
-        self._programs: dict[Path, Program] = {}
+    def __init__(self, alias: Callable[[Scope, str], str | None], constant: Callable[[ast.AST], object]) -> None:
+        self._alias, self._constant = alias, constant
+        self._files: dict[SyntaxTree, File] = {}
+        self._linked: list[_Tree] = []
+        self._programs: dict[Path, _Tree] = {}
         self._packages: set[Path] = set()
         self._origins: dict[ast.AST, Origin] = {}
         self._followed: dict[Bound, Origin] = {}
         self._sources: dict[Bound, Origin] = {}
-        self._offered: dict[Program, Any] = {}
+        self._offered: dict[SyntaxTree, Any] = {}
         self._set_from_outside: set[Origin] | None = None
-        self._known_needs: tuple[dict[Bound, list[tuple[Program, ImportedName]]], set[Bound]] | None = None
+        self._known_needs: tuple[dict[Bound, list[tuple[_Tree, ImportedName]]], set[Bound]] | None = None
 
-    def add(self, program: Program, file: File) -> None:
+    def add(self, program: _Tree, file: File) -> None:
         self._files[program], self._programs[file.location] = file, program
+        self._linked.append(program)
         self._packages.update(file.location.parents)
 
-    def origin(self, program: Program, node: ast.AST) -> Origin:
+    def origin(self, program: SyntaxTree, node: ast.AST) -> Origin:
         """Where a name, or an attribute of a module, leads to. None unless that is by way of another file."""
         if node not in self._origins:
             self._origins[node] = self.follow(self._first_step(program, node))
         return self._origins[node]
 
-    def _first_step(self, program: Program, node: ast.AST) -> Origin:
+    def _first_step(self, program: SyntaxTree, node: ast.AST) -> Origin:
         if isinstance(node, ast.Attribute):
             module = self.origin(program, node.value)
             return self._member(module, node.attr) if isinstance(module, Path) else None
@@ -80,7 +84,7 @@ class Exports:
         if isinstance(found, Bound) and not all(_is_in_a_handler(program, each) for each in others):
             # An object that is replaced here is another one. A name of Keras is still followed, as a direct import is.
             end = self.follow(found)
-            return found if isinstance(end, Bound) and program.alias(*end) else None
+            return found if isinstance(end, Bound) and self._alias(*end) else None
         return found
 
     def follow(self, step: Origin) -> Origin:
@@ -91,7 +95,7 @@ class Exports:
             self._followed[step] = self.follow(self._imported(step)) or step
         return self._followed[step]
 
-    def of_import(self, program: Program, imported: ImportedName) -> Origin:
+    def of_import(self, program: SyntaxTree, imported: ImportedName) -> Origin:
         statement: Any = imported.statement
         if not imported.is_own or program not in self._files:
             return None
@@ -117,10 +121,10 @@ class Exports:
         stars = self.outer_stars(program) if program and not found else []
         return found or self._module_at(module / name) or name_from_stars(stars, name)
 
-    def _at_the_top(self, program: Program, name: str, seen: set[Program]) -> Bound | None:
+    def _at_the_top(self, program: SyntaxTree, name: str, seen: set[SyntaxTree]) -> Bound | None:
         return Bound(program.top, name) if name in program.top.bindings else self._from_own_stars(program, name, seen)
 
-    def _from_own_stars(self, program: Program, name: str, seen: set[Program]) -> Bound | None:
+    def _from_own_stars(self, program: SyntaxTree, name: str, seen: set[SyntaxTree]) -> Bound | None:
         seen.add(program)
         for star in reversed(program.stars):
             if not star.is_own and is_known_in(star.name.spelled, name):
@@ -132,36 +136,46 @@ class Exports:
                     return found
         return None
 
-    def _is_public(self, program: Program, name: str) -> bool:
+    def _is_public(self, program: SyntaxTree, name: str) -> bool:
         if program not in self._offered:
-            self._offered[program] = _listed(program)
+            self._offered[program] = self._listed(program)
         return not name.startswith("_") if self._offered[program] is None else name in self._offered[program]
 
-    def source_of(self, program: Program, star: ImportedName) -> Program | None:
+    def _listed(self, program: SyntaxTree) -> list[object] | None:
+        """Its `__all__`, if that is one literal."""
+        targets = program.top.bindings.get("__all__", [])
+        statement = program.parents[targets[0]] if len(targets) == 1 and isinstance(targets[0], ast.Name) else None
+        if not isinstance(statement, ast.Assign) or not isinstance(statement.value, (ast.List, ast.Tuple)):
+            return None
+        if any(getattr(each.value, "id", "") == "__all__" for each in program.by_type[ast.Attribute]):
+            return None  # as in `__all__.append`
+        return [self._constant(each) for each in statement.value.elts]
+
+    def source_of(self, program: SyntaxTree, star: ImportedName) -> _Tree | None:
         module = self.of_import(program, star)
         return self._programs.get(module) if isinstance(module, Path) else None
 
-    def starred(self, program: Program) -> list[Program]:
+    def starred(self, program: _Other) -> list[_Other | _Tree]:
         """The file, and those whose names it takes with a star."""
-        found = [program]
+        found: list[_Other | _Tree] = [program]
         for each in found:
             sources = (self.source_of(each, star) for star in each.stars)
             found += [source for source in dict.fromkeys(sources) if source is not None and source not in found]
         return found
 
-    def outer_stars(self, program: Program) -> list[str]:
+    def outer_stars(self, program: SyntaxTree) -> list[str]:
         """The modules outside the project whose names reach a file by stars. The later wins."""
         files = reversed(self.starred(program))
         return [star.name.spelled for each in files for star in each.stars if not self.source_of(each, star)]
 
-    def sharing_names_with(self, program: Program) -> list[Program]:
+    def sharing_names_with(self, program: _Tree) -> list[_Tree]:
         """The files in which a new name at the top of this one could hide another, or be hidden."""
-        takers = [each for each in self._files if each.stars and program in self.starred(each)]
+        takers = [each for each in self._linked if each.stars and program in self.starred(each)]
         return list(dict.fromkeys(source for each in (program, *takers) for source in self.starred(each)))
 
     # Who needs a name
 
-    def importers_of(self, bound: Bound) -> list[tuple[Program, ImportedName]]:
+    def importers_of(self, bound: Bound) -> list[tuple[_Tree, ImportedName]]:
         return self._needs()[0].get(bound, [])
 
     def is_used_elsewhere(self, bound: Bound) -> bool:
@@ -169,7 +183,7 @@ class Exports:
         pending, seen = [bound], {bound}
         while pending:
             each = pending.pop()
-            if each in self._needs()[1] or each.name in (_listed(each.scope.program) or ()):
+            if each in self._needs()[1] or each.name in (self._listed(each.scope.program) or ()):
                 return True
             for program, imported in self.importers_of(each):
                 if any(node.id == imported.local for node in program.by_type[ast.Name]):
@@ -186,10 +200,12 @@ class Exports:
             self._set_from_outside = {self.origin(each, node) for each, node in stores} - {None}
         return self._set_from_outside
 
-    def _needs(self) -> tuple[dict[Bound, list[tuple[Program, ImportedName]]], set[Bound]]:
+    def _needs(self) -> tuple[dict[Bound, list[tuple[_Tree, ImportedName]]], set[Bound]]:
+        if len(self._files) < 2:
+            return {}, set()
         if self._known_needs is None:
             importers, read = collections.defaultdict(list), set()
-            for program in self._files if len(self._files) > 1 else ():
+            for program in self._linked:
                 for imported in program.imports:
                     source = self.of_import(program, imported)
                     if isinstance(source, Bound):
@@ -202,16 +218,5 @@ class Exports:
         return self._known_needs
 
 
-def _is_in_a_handler(program: Program, node: ast.AST) -> bool:
+def _is_in_a_handler(program: SyntaxTree, node: ast.AST) -> bool:
     return any(isinstance(each, ast.ExceptHandler) for each in program.ancestors(node))
-
-
-def _listed(program: Program) -> Any:
-    """Its `__all__`, if that is one literal."""
-    targets = program.top.bindings.get("__all__", [])
-    statement = program.parents[targets[0]] if len(targets) == 1 and isinstance(targets[0], ast.Name) else None
-    if not isinstance(statement, ast.Assign) or not isinstance(statement.value, (ast.List, ast.Tuple)):
-        return None
-    if any(getattr(each.value, "id", "") == "__all__" for each in program.by_type[ast.Attribute]):
-        return None  # as in `__all__.append`
-    return [program.constant(each) for each in statement.value.elts]

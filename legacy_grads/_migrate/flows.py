@@ -10,7 +10,8 @@ from typing import Any, Callable, Hashable
 from .kind_algebra import element, many, union
 from .kind_tables import DATA, LOGS, NOTHING, OWN, SCORE, TENSOR, UNKNOWN, Kinds, one
 from .own_code import OwnCode
-from .program import FUNCTIONS, Program
+from .program import Program
+from .syntax import FUNCTIONS
 
 Source = Callable[[], Kinds]
 
@@ -117,7 +118,8 @@ class Flows:
             self._flows.append((function, self._source(value)))
             parts = list(enumerate(value.elts)) if isinstance(value, ast.Tuple) else []
             self._flows += [((function, position), self._source(part)) for position, part in parts]
-            self._flows += [((function, None), self._source(value, element))] * (not parts)
+            if not parts:
+                self._flows.append(((function, None), self._source(value, element)))
 
     def _pass_arguments(self, call: ast.Call) -> list[Any]:
         function = call.func
@@ -150,8 +152,9 @@ class Flows:
         by_name = {each.arg: each for each in parameters + callee.args.kwonlyargs}
         pairs = [*zip(parameters, call.args), *((by_name.get(each.arg), each.value) for each in call.keywords)]
         is_spread = any(isinstance(each, ast.Starred) for each in call.args) or any(not k.arg for k in call.keywords)
-        for parameter in parameters if is_spread else ():
-            self._bind(parameter, lambda: one(UNKNOWN))
+        if is_spread:
+            for parameter in parameters:
+                self._bind(parameter, lambda: one(UNKNOWN))
         for parameter, value in pairs:
             if parameter is not None:
                 self._bind(parameter, self._source(value))

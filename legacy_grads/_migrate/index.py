@@ -7,7 +7,8 @@ import collections
 from typing import Any, Sequence
 
 from .known.names import Name, prefixes_of
-from .program import STRING, Program, text_of
+from .program import Program
+from .syntax import STRING, text_of
 
 
 class Index:

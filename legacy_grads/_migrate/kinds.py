@@ -24,7 +24,7 @@ from .kind_tables import (
     one,
 )
 from .known.stars import BUILTINS
-from .program import COMPREHENSIONS, index_of
+from .syntax import COMPREHENSIONS, index_of
 
 _KEEPING = ("list", "tuple", "set", "dict", "sorted", "reversed", "iter")
 _PICKING = ("next", "sum", "max", "min")

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from .notebook import parsed
-from .program import text_of
 from .sources import UNREADABLE, SourceFile
+from .syntax import text_of
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _ADDING = ("append", "insert", "extend", "addsitedir")

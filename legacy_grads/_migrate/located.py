@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Sequence
 
 from .edits import Edit
 from .findings import Finding, Rule, Severity
-from .program import COMPREHENSIONS
 from .script import Script
+from .syntax import COMPREHENSIONS
 
 
 class LocatedFinding(NamedTuple):

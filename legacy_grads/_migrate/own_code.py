@@ -42,7 +42,9 @@ class OwnCode:
             name = self._program.name(base)
             if name and name.is_framework:
                 return next(iter(made_by(name) or one(LAYER)))[0]
-            for parent in self.definitions(base, ast.ClassDef) if depth < _MOST_DEFINITIONS else ():
+            if depth >= _MOST_DEFINITIONS:
+                continue
+            for parent in self.definitions(base, ast.ClassDef):
                 if parent is not node and self.base_kind(parent, depth + 1):
                     return self.base_kind(parent, depth + 1)
         return None

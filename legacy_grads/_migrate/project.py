@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any, Container, Iterator, Mapping, Sequence
 
 from .edits import Reimport, Remove
-from .exports import Bound
+from .exports import Bound, Exports
 from .findings import Finding
 from .index import Index
 from .kinds import Inference
 from .layout import File, companions, reached_from
 from .notebook import parsed
 from .own_code import OwnCode
-from .program import ImportedName, Program
+from .program import Program
 from .rules import rules_for
 from .script import Script
 from .spread import Forms
+from .syntax import ImportedName
 
 WORTH_A_LOOK = re.compile(
     r"keras|tensorflow|legacy_grads|total_loss|_feed_|get_updates|get_gradients|write_grads|import\s*\*"
@@ -106,7 +107,7 @@ class Project:
                 return finding._replace(message=f"{finding.message} Other files take {bound.name} from here.", edits=())
             if exports.importers_of(bound):
                 # They import it and do not use it. Those imports go first, and this one in a later pass.
-                for program, imported in _last_importers(bound, {bound}):
+                for program, imported in _last_importers(exports, bound, {bound}):
                     edit = Reimport(imported.statement, imported.position, None)
                     first_steps[self._paths[program]].append(finding._replace(node=imported.statement, edits=[edit]))
                 return finding._replace(edits=())
@@ -119,14 +120,15 @@ class Project:
         return bool(program.exports.importers_of(bound)) or program.exports.is_used_elsewhere(bound)
 
 
-def _last_importers(bound: Bound, seen: set[Bound]) -> Iterator[tuple[Program, ImportedName]]:
-    exports = bound.scope.program.exports
+def _last_importers(
+    exports: Exports[Program], bound: Bound, seen: set[Bound]
+) -> Iterator[tuple[Program, ImportedName]]:
     for program, imported in exports.importers_of(bound):
         further = Bound(program.top, imported.local)
         if not exports.importers_of(further):
             yield program, imported
         elif further not in seen:
-            yield from _last_importers(further, seen | {further})
+            yield from _last_importers(exports, further, seen | {further})
 
 
 def _unbound_by(program: Program, edit: Any) -> Iterator[Bound]:

@@ -125,9 +125,11 @@ def _is_ignored(script: Script, finding: Finding, lines: list[str]) -> bool:
 
 
 def _in_magics(source: SourceFile, lines: list[str]) -> list[LocatedFinding]:
+    if not source.notebook or not source.notebook.magics:
+        return []
     found = []
-    for number, line in enumerate(lines, 1) if source.notebook and source.notebook.magics else ():
-        magic = source.notebook.magic_at(line) if source.notebook else None
+    for number, line in enumerate(lines, 1):
+        magic = source.notebook.magic_at(line)
         if magic and _MAGIC_WITH_CODE.match(magic) and not _IGNORE.search(magic):
             if "tensorflow_version" in magic:
                 message = "This magic is gone. Take it out."

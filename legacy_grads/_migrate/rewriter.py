@@ -31,7 +31,7 @@ def rewritten(text: str, edits: Iterable[Edit]) -> str:
         module = cst.parse_module(text)
     except cst.ParserSyntaxError as error:
         raise RoundTripError(error.message) from error
-    tail = "\r" * (text.endswith("\r") and not module.code.endswith("\r"))  # libcst drops a last lone CR
+    tail = "\r" if text.endswith("\r") and not module.code.endswith("\r") else ""  # libcst drops a last lone CR
     if module.code + tail != text:
         raise RoundTripError("its layout would change")
     rewriter = _Rewriter(text, list(dict.fromkeys(edits)))
@@ -271,9 +271,9 @@ def _followed_by(item: Any, ending: dict[str, Any]) -> Any:
     after = getattr(ending["comma"], "whitespace_after", None) or ending.get("whitespace_after_arg")
     if isinstance(after, cst.ParenthesizedWhitespace):
         own = item.comma.whitespace_after
-        moved = [cst.EmptyLine(whitespace=own.last_line, comment=after.first_line.comment)] * _has_comment(
-            after.first_line
-        )
+        moved = []
+        if _has_comment(after.first_line):
+            moved.append(cst.EmptyLine(whitespace=own.last_line, comment=after.first_line.comment))
         own = own.with_changes(empty_lines=[*own.empty_lines, *moved, *after.empty_lines], last_line=after.last_line)
         return item.with_changes(comma=item.comma.with_changes(whitespace_after=own))
     return item

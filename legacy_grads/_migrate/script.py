@@ -173,7 +173,7 @@ class Script:
         return found
 
     def unknown_arguments(self, call: ast.Call, signature: Signature) -> list[str]:
-        unknown = ["*args"] * any(isinstance(each, ast.Starred) for each in call.args)
+        unknown = ["*args"] if any(isinstance(each, ast.Starred) for each in call.args) else []
         unknown += [f"argument {at + 1}" for at in range(len(signature.positional), len(call.args))]
         names = (each.arg or "**kwargs" for each in call.keywords)
         return unknown + [name for name in names if name not in signature.keywords and name not in signature.renamed]
@@ -343,8 +343,9 @@ def _names_from_stars(script: Script) -> dict[str, set[str | None]]:
         for local in program.top.bindings:
             spelled = program.alias(program.top, local)
             found[local].add(spelled and name_of(spelled).home)
-        for node in program.by_type[ast.Name] if program.stars else ():
-            if program.scopes[node].holder_of(node.id) is None:
-                name = program.name(node)
-                found[node.id].add(name and name.home)
+        if program.stars:
+            for node in program.by_type[ast.Name]:
+                if program.scopes[node].holder_of(node.id) is None:
+                    name = program.name(node)
+                    found[node.id].add(name and name.home)
     return found

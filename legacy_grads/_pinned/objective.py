@@ -86,13 +86,12 @@ class Objective:
         weights = [1.0 if each is None else each for each in _for_each(loss_weights, names, "loss_weights")]
         self.outputs = []
         for at, name in enumerate(names):
-            plain, weighted = (
-                [
-                    metric_for(each, like, stock_name_of(losses[at]), widths[at], prefix)
-                    for each in (_metrics_of(given, names, at) if losses[at] is not None else ())
-                ]
-                for given, prefix in ((metrics, ""), (weighted_metrics, "weighted_"))
-            )
+            plain, weighted = [], []
+            if losses[at] is not None:
+                loss_name, width = stock_name_of(losses[at]), widths[at]
+                plain = [metric_for(metric, like, loss_name, width, "") for metric in _metrics_of(metrics, names, at)]
+                given = _metrics_of(weighted_metrics, names, at)
+                weighted = [metric_for(metric, like, loss_name, width, "weighted_") for metric in given]
             self.outputs.append(Output(name, losses[at], weights[at], plain, weighted))
         self.labelled = [each for each in self.outputs if each.loss is not None]
         self.metrics = [each for output in self.labelled for each in (*output.metrics, *output.weighted_metrics)]

@@ -131,7 +131,10 @@ def _find(path: str, name: str) -> Any:
         found = getattr(stock.optional(home), own, None) or getattr(stock.tf, own, None)
         if found is not None:
             return found
-    for home in (f"tf_slim{inside}",) * bool(inside) + _HOMES.get(package, ()):
+    homes = _HOMES.get(package, ())
+    if inside:
+        homes = (f"tf_slim{inside}", *homes)
+    for home in homes:
         found = getattr(stock.optional(home), name, None) or stock.optional(f"{home}.{name}")
         if found is not None and (inside or package == "slim" or not isinstance(found, types.ModuleType)):
             return found

@@ -46,11 +46,12 @@ _INSTEAD = {
 }
 
 
-class KerasNames:
-    root: str
+class TfKerasNames:
+    """`tf.keras` and `tensorflow.python.keras`. From TF 2 on, `keras` too."""
 
-    def __init__(self, table_name: str | None, major: int, version: str) -> None:
-        self._table_name, self._major, self._version = table_name, major, version
+    def __init__(self, era: Version) -> None:
+        self._era, self._major = era, 1 if era.is_tf1 else 2
+        self._table_name, self._version = OLD_NAMES[era].keras_table, OLD_NAMES[era].keras
         self._modules: dict[str, Facade] = {}
 
     @property
@@ -71,60 +72,6 @@ class KerasNames:
         return {**found, "src": package, "__path__": [folder]} if stock.PACKAGE == "keras" else found
 
     def _has_module(self, name: str) -> bool:
-        return name in self._table
-
-    def _names(self, module: str) -> list[str]:
-        return list(self._table.get(module, ()))
-
-    def _find(self, module: str, name: str) -> Any:
-        origin = self._table.get(module, {}).get(name)
-        if origin is None:
-            return self._unlisted(module, name)
-        home, _, own = (origin or f"{module}:{name}").partition(":")
-        if not own:
-            return self.module(home) or _foreign(home, module, name)
-        if not f"{home}.".startswith((f"{self.root}.", f"{_PUBLIC}.", "keras_preprocessing.")):
-            return getattr(_foreign(home, module, name), own)
-        return self._defined_in(home, own)
-
-    def _unlisted(self, module: str, name: str) -> Any:
-        found = self.module(f"{module}.{name}")
-        if found is None:
-            raise no_attribute(module, name)
-        return found
-
-    def _defined_in(self, home: str, name: str) -> Any:
-        found = self._counterpart(relative(home), name)
-        return missing(home, name) if found is None else found
-
-    def _counterpart(self, path: str, name: str) -> Any:
-        major = 2 if path.endswith("_v2") else 1 if re.search(r"recurrent$|normalization$", path) else self._major
-        for pattern, new in _MOVED.items():
-            path = re.sub(pattern, new, path)
-        section = path.partition(".")[0]
-        exact = [stock.api(major, path), stock.optional(f"{stock.SOURCE}.{path}".rstrip("."))]
-        places = [stock.api(major, section), *exact] if section == "layers" else [*exact, stock.api(major, section)]
-        for each in (section, *_NEIGHBOURS.get(section, ())):
-            places += stock.loaded_below(f"{stock.SOURCE}.{each}")
-        for candidate in (name, _RENAMED.get(name), name.lstrip("_") if name[:2] != name[:2].lower() else None):
-            for place in filter(None, places):
-                if candidate in vars(place) and not isinstance(vars(place)[candidate], types.ModuleType):
-                    return vars(place)[candidate]
-                if candidate and "_tfmw_wrapped_module" in vars(place) and hasattr(place, candidate):
-                    return getattr(place, candidate)
-        return None
-
-
-class TfKerasNames(KerasNames):
-    """`tf.keras` and `tensorflow.python.keras`. From TF 2 on, `keras` too."""
-
-    root = _PRIVATE
-
-    def __init__(self, era: Version) -> None:
-        super().__init__(OLD_NAMES[era].keras_table, 1 if era.is_tf1 else 2, OLD_NAMES[era].keras)
-        self._era = era
-
-    def _has_module(self, name: str) -> bool:
         if name.startswith(_PRIVATE):  # from TF 2.6 on that is a Keras of its own, and still is
             return name in self._table and self._era != TF_2_10
         return bool(self._listed_as(name) or stock.api(self._major, relative(name)) or self._source_of(name))
@@ -134,15 +81,16 @@ class TfKerasNames(KerasNames):
         return name.startswith("keras.") and stock.optional(f"{stock.SOURCE}.{path}")
 
     def _listed_as(self, module: str) -> list[str]:
-        roots = [_PRIVATE] if module.startswith(_PRIVATE) else [_PUBLIC, _PRIVATE][: 1 + module.startswith("keras")]
+        if module.startswith("keras"):
+            roots = [_PUBLIC, _PRIVATE]
+        else:
+            roots = [_PRIVATE if module.startswith(_PRIVATE) else _PUBLIC]
         return [path for path in (f"{root}.{relative(module)}".rstrip(".") for root in roots) if path in self._table]
 
     def _names(self, module: str) -> list[str]:
         public = None if module.startswith(_PRIVATE) else stock.api(self._major, relative(module))
         listed = [name for path in self._listed_as(module)[:1] for name in self._table[path]]
-        is_whole = (
-            listed and OLD_NAMES[self._era].keras_table == f"{name_of(self._era)}-tf.keras"
-        )  # else it is an earlier era's
+        is_whole = listed and self._table_name == f"{name_of(self._era)}-tf.keras"  # else it is an earlier era's
         return [*listed, *(dir(public) if public and not is_whole else ())]
 
     def _find(self, module: str, name: str) -> Any:
@@ -166,7 +114,7 @@ class TfKerasNames(KerasNames):
                     return getattr(place, name)
         for listed in self._listed_as(module):
             if name in self._table[listed]:
-                return super()._find(listed, name)
+                return self._from_table(listed, name)
         found = self.module(f"{module}.{name}") or getattr(self._source_of(module), name, None)
         found = self._counterpart(path, name) if found is None and not module.startswith(_PUBLIC) else found
         if found is None:
@@ -178,10 +126,33 @@ class TfKerasNames(KerasNames):
         found = getattr(stock.api(self._major, parent), name, None)
         return isinstance(found, types.ModuleType) and stock.api(self._major, path) is not None
 
+    def _from_table(self, module: str, name: str) -> Any:
+        home, _, own = (self._table[module][name] or f"{module}:{name}").partition(":")
+        if not own:
+            return self.module(home) or _foreign(home, module, name)
+        if not f"{home}.".startswith((f"{_PRIVATE}.", f"{_PUBLIC}.", "keras_preprocessing.")):
+            return getattr(_foreign(home, module, name), own)
+        found = self._counterpart(relative(home), own)
+        return missing(home, own) if found is None else found
+
     def _counterpart(self, path: str, name: str) -> Any:
         if path == "optimizers" and hasattr(stock.source("optimizers.optimizer_v1"), name):
             path = "optimizers.optimizer_v1"
-        return super()._counterpart(path, name)
+        major = 2 if path.endswith("_v2") else 1 if re.search(r"recurrent$|normalization$", path) else self._major
+        for pattern, new in _MOVED.items():
+            path = re.sub(pattern, new, path)
+        section = path.partition(".")[0]
+        exact = [stock.api(major, path), stock.optional(f"{stock.SOURCE}.{path}".rstrip("."))]
+        places = [stock.api(major, section), *exact] if section == "layers" else [*exact, stock.api(major, section)]
+        for each in (section, *_NEIGHBOURS.get(section, ())):
+            places += stock.loaded_below(f"{stock.SOURCE}.{each}")
+        for candidate in (name, _RENAMED.get(name), name.lstrip("_") if name[:2] != name[:2].lower() else None):
+            for place in filter(None, places):
+                if candidate in vars(place) and not isinstance(vars(place)[candidate], types.ModuleType):
+                    return vars(place)[candidate]
+                if candidate and "_tfmw_wrapped_module" in vars(place) and hasattr(place, candidate):
+                    return getattr(place, candidate)
+        return None
 
 
 def relative(module: str) -> str:

@@ -51,7 +51,7 @@ class Side(NamedTuple):
 
     def __str__(self) -> str:
         place = self.stack or self.python or " ".join(self.command)
-        return ",".join(filter(None, (place, self.mode, self.keras, RUN * self.is_under_run))) or "default"
+        return ",".join(filter(None, (place, self.mode, self.keras, RUN if self.is_under_run else None))) or "default"
 
 
 def python_in(folder: str) -> str:

@@ -113,8 +113,10 @@ class TracedProgram(FlatProgram):
 
         if self._state:  # each row must start from the same state
             return []
-        is_plain = rows.can_vectorise(self._function.graph.get_operations())
-        return [RowMapping(mapped(rows.vectorised), True)] * is_plain + [RowMapping(mapped(looped), False)]
+        in_a_loop = RowMapping(mapped(looped), False)
+        if rows.can_vectorise(self._function.graph.get_operations()):
+            return [RowMapping(mapped(rows.vectorised), True), in_a_loop]
+        return [in_a_loop]
 
     def on_replicas(self, replicas: Replicas) -> FlatProgram:
         width = len(self._function.inputs) - len(self._function.captured_inputs)

@@ -127,7 +127,7 @@ class InSession(FlatProgram):
                 return InSession(runner.with_other(fetches, feeds), self._feeder, self.structure, self.layout, True)
 
         is_plain = not jit_compile and rows.can_vectorise(graph_walk.ancestors(runner.fetches, runner.feeds))
-        return [RowMapping(build, True)] * is_plain
+        return [RowMapping(build, True)] if is_plain else []
 
     def on_replicas(self, replicas: Replicas) -> FlatProgram | None:
         if replicas.workers > 1:  # workers exchange their results in eager mode alone

@@ -94,7 +94,8 @@ class _Reader:
     def _value(self, kind: str) -> Any:
         if kind in "stuaAzZ":
             text = self._take(self._take(1)[0] if kind in "zZ" else self._number())
-            self._interned += [text] * (kind == "t")
+            if kind == "t":
+                self._interned.append(text)
             return text
         if kind in "()[<>:":
             count = 3 if kind == ":" else self._take(1)[0] if kind == ")" else self._number()

@@ -297,7 +297,7 @@ class Layers:
             config["autocast"] = False
         config.pop("trainable", None)  # not every constructor takes it, so it is set afterwards
         known = parameters(cls) | set(getattr(cls, "FIELDS", ()))
-        unused = _WITHOUT_EFFECT + _UNUSED_KERNEL * kind.startswith(("Separable", "Depthwise"))
+        unused = _WITHOUT_EFFECT + _UNUSED_KERNEL if kind.startswith(("Separable", "Depthwise")) else _WITHOUT_EFFECT
         for key in set(config) - known:
             if key not in unused and config[key] != _NEUTRAL.get(key):
                 raise Refusal(f"Keras 3 has no {key}={config[key]!r} for the {kind} {name_of(entry)!r}. {_USE_KERAS_2}")

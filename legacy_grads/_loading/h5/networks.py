@@ -74,7 +74,7 @@ class Networks:
         inputs = []
         if declared is not None:
             first = settings(entry)["layers"][0]
-            input_name = name_of(first) + "_input" * (first["class_name"] != "InputLayer")
+            input_name = name_of(first) if first["class_name"] == "InputLayer" else f"{name_of(first)}_input"
             inputs = [private.producer(self._input(declared, input_name))]
         model = self._layers.pinned(self._keras.Sequential, place)(inputs + [part.layer for part in parts], name=name)
         if inputs and self._family.is_keras3 and private.network(model) is None:
@@ -108,7 +108,8 @@ class Networks:
                     with blamed_on(each, self._family):
                         outputs = self._call(each, parts.get(each["name"]), graph, *calls.pop(0))
                     graph.add(each["name"], outputs)
-                    losses += nest.flatten(outputs) * (each["class_name"] == "AddLoss")
+                    if each["class_name"] == "AddLoss":
+                        losses += nest.flatten(outputs)
             if sum(map(len, pending.values())) == waiting:
                 stuck = next(layer for layer, calls in pending.items() if calls)
                 raise Refusal(f"the layer {stuck!r} takes an input that no layer makes. Save the model again.")

@@ -72,9 +72,10 @@ def register_those_in(config: str, family: Family) -> None:
             family.api.utils.get_custom_objects()[name] = registered(family, function)
     for name in set(re.findall(rf"{_PACKAGE}>(\w+)", config)):
         _class_called(name, family)
-    for prefixes, base in set(KERAS2_VARIANT.findall(config)) if not family.is_keras3 else ():
-        found = registered(family, _class_called(prefixes + base, family))
-        family.api.utils.get_custom_objects()[prefixes + base] = found
+    if not family.is_keras3:
+        for prefixes, base in set(KERAS2_VARIANT.findall(config)):
+            found = registered(family, _class_called(prefixes + base, family))
+            family.api.utils.get_custom_objects()[prefixes + base] = found
     for kind in update_rules.RULES:
         if re.search(rf"\bOld{kind}\b", config):
             found = registered(family, old_optimizer(family, kind))

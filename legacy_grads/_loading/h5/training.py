@@ -97,8 +97,10 @@ def _layer_names(outputs: Any) -> Any:
 
 
 def _metrics(saved: Any, family: Family, custom: CustomObjects) -> list[Any]:
+    if saved is None:
+        return []
     found = []
-    for each in saved if isinstance(saved, (list, tuple)) else [saved] * (saved is not None):
+    for each in saved if isinstance(saved, (list, tuple)) else [saved]:
         try:
             found.append(_metric(each, family, custom))
         except Exception:  # whatever a custom metric raises

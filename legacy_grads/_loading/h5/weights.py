@@ -66,7 +66,9 @@ def _under_the_models_names(
     groups: dict[str, list[SavedWeight]], parts: Sequence[BuiltLayer]
 ) -> dict[str, list[SavedWeight]]:
     """`load_weights` goes by the order of the layers, whatever their names."""
-    names = [name_of(part.entry) for part in parts if part.layer.weights] + [MODEL_WEIGHTS] * (MODEL_WEIGHTS in groups)
+    names = [name_of(part.entry) for part in parts if part.layer.weights]
+    if MODEL_WEIGHTS in groups:
+        names.append(MODEL_WEIGHTS)
     if len(names) != len(groups):
         raise Refusal(
             f"it has {len(names)} layers with weights, but the file of weights has {len(groups)}. "
@@ -146,7 +148,7 @@ def _name_agreement(slot: _Slot, saved: SavedWeight) -> int:
     """A saved name is the weight's own, after scopes that are mostly the names of layers, some with a number added."""
     scopes, layer = "/" + saved.name, re.escape(name_of(slot.owner.entry))
     hints = (re.search(f"/{layer}/", scopes), re.search(rf"/{layer}(_\d+)*/", scopes))
-    return sum(map(bool, hints)) + 4 * (_leaf(saved.name) == _leaf(slot.variable.name))
+    return sum(map(bool, hints)) + (4 if _leaf(saved.name) == _leaf(slot.variable.name) else 0)
 
 
 def are_converted(archive: Archive) -> bool:

@@ -9,8 +9,8 @@ from ... import _changes as changes
 from .. import facts
 from ..kind_tables import LAYER, LAZY, MODEL, OWN, TENSOR, VARIABLE, WEIGHT
 from ..known.signatures import LAYERS
-from ..program import text_of
 from ..script import Script
+from ..syntax import text_of
 
 
 def _squeezed(text: str) -> str:

@@ -57,9 +57,9 @@ def _may_or_may_not_clip(script: Script, node: ast.AST) -> bool:
 def check(script: Script) -> None:
     for node in script.fact(differing_uses):
         message = f"K.{script.name(node).last} changed after Keras 2.2.4, and legacy_grads.backend computes as 2.2.4."
-        script.report(
-            Rule.CHANGED_DEFAULT, node, message + " Pass --from to pin it." * (not script.era), is_common=True
-        )
+        if not script.era:
+            message += " Pass --from to pin it."
+        script.report(Rule.CHANGED_DEFAULT, node, message, is_common=True)
     for node in script.uses_in("K"):
         name = script.name(node)
         if (

@@ -23,13 +23,29 @@ def check(script: Script) -> None:
         script.name(node).last.endswith(("2D", "3D", "2DTranspose")) for node in script.uses_in("keras.layers")
     )
     is_pinned = script.fact(facts.pins_training)  # which changes the layers of each model that it compiles
-    for call in norms if is_trained and not is_pinned else ():
-        change = changes.FUSED_VARIANCE if is_fused else changes.MOVING_STATISTICS
-        message = "Training moves the statistics by another rule now, so later inference differs."
-        script.changed(change, call, message, *_pin(script, call))
+    if is_trained and not is_pinned:
+        for call in norms:
+            change = changes.FUSED_VARIANCE if is_fused else changes.MOVING_STATISTICS
+            message = "Training moves the statistics by another rule now, so later inference differs."
+            script.changed(change, call, message, *_pin(script, call))
     script.vouch(*script.calls("pinned.BatchNormalization"))
-    for node in () if is_pinned else frozen:
-        if norms and (is_trained or script.uses("K.learning_phase")):
+    if not is_pinned:
+        _check_frozen(script, bool(norms), is_trained)
+    if norms or frozen or script.uses("pinned.BatchNormalization"):
+        _check_order(script)
+    if script.uses(*(f"keras.layers.{name}" for name in _WITH_RANDOM_STATE)):
+        for node in script.attributes("variables", of={LAYER, MODEL}):
+            script.changed(
+                changes.RANDOM_STATE_VARIABLES,
+                node,
+                "variables now holds the states of random layers too. Use weights.",
+            )
+
+
+def _check_frozen(script: Script, has_norms: bool, is_trained: bool) -> None:
+    frozen = script.fact(facts.freezes)
+    for node in frozen:
+        if has_norms and (is_trained or script.uses("K.learning_phase")):
             script.changed(
                 changes.FROZEN_BATCH_NORM,
                 node,
@@ -47,15 +63,6 @@ def check(script: Script) -> None:
             )
         elif isinstance(node, ast.Attribute) and MODEL in script.kinds.names(node.value) and len(frozen) > 1:
             script.changed(changes.MODEL_TRAINABLE, node, "A model now hands its trainable on to its layers.")
-    if norms or frozen or script.uses("pinned.BatchNormalization"):
-        _check_order(script)
-    if script.uses(*(f"keras.layers.{name}" for name in _WITH_RANDOM_STATE)):
-        for node in script.attributes("variables", of={LAYER, MODEL}):
-            script.changed(
-                changes.RANDOM_STATE_VARIABLES,
-                node,
-                "variables now holds the states of random layers too. Use weights.",
-            )
 
 
 def _pin(script: Script, call: ast.Call) -> list[Edit]:

@@ -41,13 +41,14 @@ def check(script: Script) -> None:
                         "Keras 3 restores the best weights even if it does not stop early. Keep the last ones yourself."
                     )
                     script.changed(changes.BEST_WEIGHTS, node, message)
-    for name, known in _UNCHANGED.items():
-        for call in script.calls(f"keras.callbacks.{name}") if script.fact(facts.pins_training) else ():
-            script.check_arguments(call, known, name)
+    if script.fact(facts.pins_training):
+        for name, known in _UNCHANGED.items():
+            for call in script.calls(f"keras.callbacks.{name}"):
+                script.check_arguments(call, known, name)
     for call in script.calls("keras.callbacks.TensorBoard"):
         given = {each.arg: script.program.constant(each.value) for each in call.keywords}
         idle = [name for name in ("write_grads", *_OF_THE_PROJECTOR) if name in given and not given[name]]
-        dropped = idle + ["batch_size"] * ("batch_size" in given)
+        dropped = [*idle, "batch_size"] if "batch_size" in given else idle
         if dropped:
             message = f"TensorBoard no longer takes {', '.join(dropped)}."
             script.report(Rule.MOVED_NAME, call, message, EditCall(call, dropped=dropped))

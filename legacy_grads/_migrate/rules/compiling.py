@@ -14,8 +14,8 @@ from ..findings import Rule
 from ..kind_tables import DATA, MODEL, OPTIMIZER
 from ..known.names import PINNED
 from ..known.signatures import METHODS, OPTIMIZERS, OTHERS
-from ..program import text_of
 from ..script import Argument, Script
+from ..syntax import text_of
 from .optimizers import check_formula
 
 _UNCHANGED = ("mse", "mae", "mean_squared_error", "mean_absolute_error")

@@ -30,10 +30,11 @@ def check(script: Script) -> None:
             message = "get_file now extracts into a folder of its own, and returns that. Mend the paths made from it."
             script.changed(changes.EXTRACTED_FILES, call, message)
     script.vouch(*script.uses(*(path for path in HELPERS if path.endswith("preprocess_input"))))
-    for call in script.calls("keras.utils.to_categorical") if script.fact(facts.is_eager) else ():
-        if script.uses("tf.GradientTape") and getattr(script.program.parents[call], "attr", "") != "astype":
-            message = "to_categorical now gives float64, which TensorFlow does not mix with float32."
-            script.report(Rule.MOVED_NAME, call, message, Replace(call, '{self}.astype("float32")'), is_common=True)
+    if script.fact(facts.is_eager):
+        for call in script.calls("keras.utils.to_categorical"):
+            if script.uses("tf.GradientTape") and getattr(script.program.parents[call], "attr", "") != "astype":
+                message = "to_categorical now gives float64, which TensorFlow does not mix with float32."
+                script.report(Rule.MOVED_NAME, call, message, Replace(call, '{self}.astype("float32")'), is_common=True)
     for call in script.method_calls("next", of=ANY_KIND):
         source = script.program.assigned(call.func.value)  # type: ignore[attr-defined]
         if getattr(getattr(source, "func", None), "attr", "").startswith("flow") and not call.args:

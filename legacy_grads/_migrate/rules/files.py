@@ -11,8 +11,8 @@ from ..findings import Rule, Severity
 from ..kind_tables import MODEL
 from ..known.names import PINNED
 from ..known.signatures import signature
-from ..program import text_of
 from ..script import Script
+from ..syntax import text_of
 from .training import has_receiver
 
 _METHODS = {

@@ -9,8 +9,8 @@ from .. import facts
 from ..findings import Rule
 from ..kind_tables import CALLBACK, HISTORY, LOGS, MODEL, OWN, SCORE
 from ..known.signatures import METHODS, RECURRENT
-from ..program import index_of, text_of
 from ..script import Argument, Script
+from ..syntax import index_of, text_of
 from .compiling import has_several_outputs
 
 _LOST_KEYS = ("lr", "size", "batch")
@@ -23,7 +23,7 @@ def check(script: Script) -> None:
     for node in script.attributes("fit_generator", "evaluate_generator", "predict_generator"):
         message = "fit, evaluate and predict take generators now. They read ahead, and want tuples, not lists."
         if node not in script.settled:
-            script.report(Rule.MOVED_NAME, node, message + " Pass --from to pin it." * (not script.era))
+            script.report(Rule.MOVED_NAME, node, message if script.era else f"{message} Pass --from to pin it.")
     for name, signature in METHODS.items():
         calls = script.method_calls(name, of={MODEL}) if name != "compile" else ()
         for call in (each for each in calls if each not in script.settled):

@@ -22,20 +22,8 @@ def is_plain_store(statement: ast.AST, target: ast.AST) -> bool:
 def check(script: Script) -> None:
     script.vouch(*script.calls("pinned.set_trainable"))
     like = script.fact(facts.pins_training)
-    stores = (each for each in script.attributes("trainable", of={MODEL, LAYER}) if isinstance(each.ctx, ast.Store))
-    for node in stores if like else ():
-        statement = script.program.statement_of(node)
-        if like != facts.STANDALONE and script.kinds.names(node.value) == {LAYER}:
-            continue
-        code, imports = script.reach(f"{PINNED}.set_trainable", node)
-        edits = [CallSetter(statement, f'{code}({{owner}}, {{value}}, like="{like}")'), *imports] * is_plain_store(
-            statement, node
-        )
-        message = (
-            "A model now hands its trainable on to its layers, if it changes. pinned.set_trainable keeps the old way."
-        )
-        change = changes.MODEL_TRAINABLE if like == facts.STANDALONE else changes.TRAINABLE_AFTER_COMPILE
-        script.changed(change, node, message, *edits)
+    if like:
+        _pin_assignments(script, like)
     for call in script.calls("keras.layers.Bidirectional", "keras.layers.TimeDistributed"):
         inner = script.program.assigned(call.args[0]) if call.args else None
         if _is_frozen(script, call) and not like:
@@ -45,6 +33,22 @@ def check(script: Script) -> None:
         if _is_frozen(script, inner) and not _is_frozen(script, call) and not is_pinned:
             message = "Wrapping a frozen layer made it trainable again. To keep that, take trainable= out."
             script.changed(changes.WRAPPING_UNFREEZES, call, message)
+
+
+def _pin_assignments(script: Script, like: str) -> None:
+    stores = (node for node in script.attributes("trainable", of={MODEL, LAYER}) if isinstance(node.ctx, ast.Store))
+    for node in stores:
+        statement = script.program.statement_of(node)
+        if like != facts.STANDALONE and script.kinds.names(node.value) == {LAYER}:
+            continue
+        code, imports = script.reach(f"{PINNED}.set_trainable", node)
+        setter = CallSetter(statement, f'{code}({{owner}}, {{value}}, like="{like}")')
+        edits = [setter, *imports] if is_plain_store(statement, node) else []
+        message = (
+            "A model now hands its trainable on to its layers, if it changes. pinned.set_trainable keeps the old way."
+        )
+        change = changes.MODEL_TRAINABLE if like == facts.STANDALONE else changes.TRAINABLE_AFTER_COMPILE
+        script.changed(change, node, message, *edits)
 
 
 def _is_frozen(script: Script, call: ast.AST | None) -> bool:

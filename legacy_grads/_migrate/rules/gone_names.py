@@ -10,8 +10,8 @@ from ..exports import Bound
 from ..findings import Rule, Severity
 from ..known import advice, fates
 from ..known.names import Name, is_gone, is_there
-from ..program import ImportedName, root_of
 from ..script import Script
+from ..syntax import ImportedName, root_of
 from . import backend, raw_graph
 from .imports import rewritten_by_others
 

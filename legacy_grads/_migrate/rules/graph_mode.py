@@ -52,7 +52,8 @@ def _check_overrides(script: Script) -> None:
         edits = script.call_to(f"{BACKEND}.gradient_override_map", call) if can_change else []
         message = "Eager mode has no graph to hold an override. K.gradient_override_map holds it for K.gradients."
         script.report(Rule.OVERRIDE_MAP, call, message, *edits)
-        graphs += [graph] * bool(edits)
+        if edits:
+            graphs.append(graph)
     if script.fact(facts.trains):
         for call in script.calls("K.gradient_override_map"):
             script.report(Rule.OVERRIDE_MAP, call, "Training does not follow an override. Use tf.custom_gradient.")

@@ -7,8 +7,8 @@ import ast
 from ... import _changes as changes
 from .. import facts
 from ..kind_tables import DATA, LAZY, TENSOR, VARIABLE, WEIGHT
-from ..program import index_of
 from ..script import Script
+from ..syntax import index_of
 
 _TENSORS, _WEIGHTS = {TENSOR, LAZY, WEIGHT, VARIABLE}, {WEIGHT}
 _COMPARING = "== on tensors now compares entries, and a weight of Keras 3 cannot be a key. Use `is`, id() or K.equal."

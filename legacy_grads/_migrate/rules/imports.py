@@ -9,8 +9,8 @@ from ..edits import Edit, EditCall, Reimport, Remove, Replace
 from ..findings import Rule, Severity
 from ..known import fates
 from ..known.names import MODULES, Name, is_there, name_of
-from ..program import ImportedName, root_of
 from ..script import Script
+from ..syntax import ImportedName, root_of
 from . import backend, raw_graph
 
 

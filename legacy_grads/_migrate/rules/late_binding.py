@@ -8,8 +8,8 @@ from typing import Counter, Iterator
 from ... import _changes as changes
 from .. import facts
 from ..kind_tables import DATA, OWN
-from ..program import FUNCTIONS, STRING
 from ..script import Script
+from ..syntax import FUNCTIONS, STRING
 
 _SETTING_UP = ("__init__", "build")
 _MUTATING = ("append", "extend", "insert", "pop", "update", "add", "remove", "fill")

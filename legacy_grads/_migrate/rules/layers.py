@@ -58,7 +58,12 @@ def check(script: Script) -> None:
             script.report(Rule.MOVED_NAME, call, "Only an Embedding still takes weights=.", edit, *imports)
     _check_activations(script)
     _check_parts(script)
-    for call in script.calls("tf.layers.Dense") if script.fact(facts.is_eager) else ():
+    if script.fact(facts.is_eager):
+        _check_tf_layers(script)
+
+
+def _check_tf_layers(script: Script) -> None:
+    for call in script.calls("tf.layers.Dense"):
         edits = (
             [] if script.unknown_arguments(call, _TF_DENSE) else script.call_to("tensorflow.keras.layers.Dense", call)
         )

@@ -34,9 +34,10 @@ def check(script: Script) -> None:
         return
     program = script.program
     sequences = [call for call in script.calls(*_RECURRENT) if _returns_sequences(script, call)]
+    plain = {*_PLAIN, "TimeDistributed"} if script.fact(facts.old_keras) else set(_PLAIN)
     others = sorted(
         {script.name(node).last for node in script.uses_in("keras.layers") if script.name(node).path != "keras.layers"}
-        - {*_PLAIN, *["TimeDistributed"] * bool(script.fact(facts.old_keras))}
+        - plain
     )
     if "initial_state" in script.fact(facts.keywords):
         others.append("an initial state")
@@ -44,10 +45,11 @@ def check(script: Script) -> None:
     is_counted_otherwise = script.may_have(changes.MASKED_LOSS_COUNT) or "metrics" in script.fact(facts.keywords)
     if is_scored_by_step and is_counted_otherwise and not script.fact(facts.pins_training):
         others.append("a loss or a metric for each step")
-    for call in sources if others else ():
-        script.changed(
-            changes.MASK_DROPPED, call, f"This makes a mask, which Keras 3 may treat otherwise in {others[0]}."
-        )
+    if others:
+        for call in sources:
+            script.changed(
+                changes.MASK_DROPPED, call, f"This makes a mask, which Keras 3 may treat otherwise in {others[0]}."
+            )
     for call in sequences:
         parent = program.parents[call]
         outer = program.parents[parent] if isinstance(parent, ast.keyword) else parent

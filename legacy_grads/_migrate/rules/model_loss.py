@@ -33,7 +33,8 @@ def check(script: Script) -> None:
         tests = (getattr(each, "test", None) for each in script.program.ancestors(node))
         is_tested = any(node in ast.walk(each) for each in tests if each)
         message = "uses_learning_phase is gone. Any K.function takes the phase now."
-        script.report(Rule.MOVED_NAME, node, message, *[Replace(node, "True")] * is_tested)
+        edits = [Replace(node, "True")] if is_tested else []
+        script.report(Rule.MOVED_NAME, node, message, *edits)
     for node in script.attributes("_feed_inputs", of=ANY_KIND):
         script.report(Rule.MODEL_LOSS, node, "An eager model has no _feed_inputs.", Replace(node, "{value}.inputs"))
     for node in script.attributes("_feed_sample_weights", of=ANY_KIND):

@@ -117,10 +117,11 @@ def _check_layer_lists(script: Script) -> None:
     nested = {
         ast.dump(call.func) for call in script.fact(facts.layer_calls) if MODEL in script.kinds.names(call.func, 0)
     }
-    for node in script.attributes("input", "output", of={MODEL}) if script.uses("keras.models.Sequential") else ():
-        if ast.dump(node.value) in nested:
-            script.changed(
-                changes.CALLED_SEQUENTIAL,
-                node,
-                f"Once a Sequential has been called, its {node.attr} is that of the call.",
-            )
+    if script.uses("keras.models.Sequential"):
+        for node in script.attributes("input", "output", of={MODEL}):
+            if ast.dump(node.value) in nested:
+                script.changed(
+                    changes.CALLED_SEQUENTIAL,
+                    node,
+                    f"Once a Sequential has been called, its {node.attr} is that of the call.",
+                )

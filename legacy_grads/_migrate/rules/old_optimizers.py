@@ -10,8 +10,9 @@ from ..edits import EditCall, Replace
 from ..findings import Rule, Severity
 from ..kind_tables import OPTIMIZER
 from ..known.names import PINNED
-from ..program import NOT_CONSTANT, text_of
+from ..program import NOT_CONSTANT
 from ..script import Script
+from ..syntax import text_of
 from .training import COMPILE
 
 _KINDS = ("SGD", "RMSprop", "Adagrad", "Adadelta", "Adam", "Adamax", "Nadam", "Ftrl")
@@ -25,19 +26,8 @@ _RACE = (
 
 def check(script: Script) -> None:
     like = script.fact(facts.pins_training) or (script.fact(facts.trains) and script.fact(facts.old_keras))
-    for call in script.calls(*(f"keras.optimizers.{kind}" for kind in _KINDS)) if like else ():
-        name = script.name(call)
-        if name.spelled.startswith("tensorflow.python.") and name.last not in ("Adam", "RMSprop"):
-            message = (
-                f"tensorflow.python.keras has an older {name.last} than tf.keras. Use pinned.{name.last}, with a rate."
-            )
-            script.report(Rule.CHANGED_DEFAULT, call, message)
-            continue
-        edits = script.call_to(
-            f"{PINNED}.{name.last}", call, keywords={"lr": "learning_rate"}, added={"like": f'"{like}"'}
-        )
-        message = f"The {name.last} of Keras 3 has other arguments, defaults or formulas, and serves only one model."
-        script.changed(changes.SHARED_OPTIMIZER, call, message, *edits)
+    if like:
+        _pin_optimizers(script, like)
     for call in script.calls(*(f"pinned.{kind}" for kind in _KINDS)):
         script.vouch(call)
         if _is_standalone(script, call) and _reads_counter(script, call):
@@ -51,6 +41,22 @@ def check(script: Script) -> None:
             _report_race(script, given.value, _COUNTING[text])
         elif not text and script.kinds.names(given.value) != {OPTIMIZER}:
             script.doubt(call, f"This optimizer cannot be seen from here. It may be Adam: {_RACE}")
+
+
+def _pin_optimizers(script: Script, like: str) -> None:
+    for call in script.calls(*(f"keras.optimizers.{kind}" for kind in _KINDS)):
+        name = script.name(call)
+        if name.spelled.startswith("tensorflow.python.") and name.last not in ("Adam", "RMSprop"):
+            message = (
+                f"tensorflow.python.keras has an older {name.last} than tf.keras. Use pinned.{name.last}, with a rate."
+            )
+            script.report(Rule.CHANGED_DEFAULT, call, message)
+            continue
+        edits = script.call_to(
+            f"{PINNED}.{name.last}", call, keywords={"lr": "learning_rate"}, added={"like": f'"{like}"'}
+        )
+        message = f"The {name.last} of Keras 3 has other arguments, defaults or formulas, and serves only one model."
+        script.changed(changes.SHARED_OPTIMIZER, call, message, *edits)
 
 
 def _is_standalone(script: Script, call: ast.Call) -> bool:

@@ -29,7 +29,9 @@ def check(script: Script) -> None:
     if not script.uses_framework:
         return
     for old in (*NUMPY_BUILTINS, *NUMPY_RENAMED):
-        for node in script.uses(f"numpy.{old}") if old != "bool" else ():
+        if old == "bool":  # NumPy 2 has it again
+            continue
+        for node in script.uses(f"numpy.{old}"):
             template = old if old in NUMPY_BUILTINS else f"{{value}}.{NUMPY_RENAMED[old]}"
             edits = [Replace(node, template)] if isinstance(node, ast.Attribute) else []
             script.report(Rule.MOVED_NAME, node, f"NumPy has dropped {old}. Use {NUMPY_RENAMED.get(old, old)}.", *edits)
@@ -87,8 +89,9 @@ def _gives(script: Script, run: ast.AST, gradients: list[ast.Call]) -> bool:
 
 def _check_bytes(script: Script) -> None:
     """NumPy 1 widened an array of bytes to fit a number. NumPy 2 raises."""
-    has_bytes = script.strings.get("uint8") or script.uses("numpy.uint8")
-    for node in script.program.by_type[ast.BinOp] if has_bytes else ():
+    if not script.strings.get("uint8") and not script.uses("numpy.uint8"):
+        return
+    for node in script.program.by_type[ast.BinOp]:
         for array, number in ((node.left, node.right), (node.right, node.left)):
             value, is_widened = script.program.constant(number), not isinstance(node.op, ast.Div)
             if (

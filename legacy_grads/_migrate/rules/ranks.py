@@ -9,8 +9,8 @@ import re
 from ... import _changes as changes
 from ..kind_tables import MODEL
 from ..known.signatures import METHODS
-from ..program import index_of
 from ..script import Script
+from ..syntax import index_of
 from .training import is_of_pinned_model
 
 _FUNCTIONS = {"fit": "train", "train_on_batch": "train", "evaluate": "test", "test_on_batch": "test"}
@@ -33,9 +33,10 @@ def check(script: Script) -> None:
         # An input is a vector only for a model of one feature.
         if name == "y" or script.fact(_has_one_feature):
             reshaped = [call for call, value in uses if _changes_the_rank(script, value)]
-            for call in reshaped if len(reshaped) < len(uses) else ():
-                message = f"Keras 3 fails if {name} is a vector in one call and a column in another. Give it one shape."
-                script.changed(changes.VECTORS_AS_COLUMNS, call, message)
+            message = f"Keras 3 fails if {name} is a vector in one call and a column in another. Give it one shape."
+            if len(reshaped) < len(uses):
+                for call in reshaped:
+                    script.changed(changes.VECTORS_AS_COLUMNS, call, message)
 
 
 def _has_one_feature(script: Script) -> bool:

@@ -12,8 +12,8 @@ from ..kind_tables import OPTIMIZER, UNKNOWN
 from ..known import fates
 from ..known.names import V1, Name, is_gone, name_of
 from ..known.signatures import OTHERS
-from ..program import ImportedName, root_of
 from ..script import Script
+from ..syntax import ImportedName, root_of
 
 ONLY_DATA = ("keras.datasets", "keras.preprocessing", "keras.utils")  # no graph is built with these
 _SESSIONS = ("tf.Session", "tf.InteractiveSession", "tf.train.MonitoredTrainingSession", "tf.train.Supervisor")
@@ -143,8 +143,11 @@ def _check_imports(script: Script) -> None:
     edits: list[Reimport | Append] = [*script.fact(_moves).values(), *(_turning_off(script, each) for each in places)]
     for statement in dict.fromkeys(each.statement for each in edits):
         script.report(Rule.RAW_GRAPH, statement, message, *(each for each in edits if each.statement is statement))
-    for call in switches if script.whole is not script else ():
-        script.doubt(call, "disable_v2_behavior undoes this switch. Call it first, and build no graph before the two.")
+    if script.whole is not script:
+        for call in switches:
+            script.doubt(
+                call, "disable_v2_behavior undoes this switch. Call it first, and build no graph before the two."
+            )
 
 
 def _turning_off(script: Script, imported: ImportedName) -> Append:
@@ -181,14 +184,16 @@ def _check_use(script: Script, node: ast.expr, name: Name) -> None:
         code, imports = reach(script, home, node)
         script.report(Rule.MOVED_NAME, node, f"{name.path} is now {home}.", Replace(node, code), *imports)
     elif name.is_in(*_VERSIONS):
-        script.vouch(*[node] * script.is_printed(node))
+        if script.is_printed(node):
+            script.vouch(node)
     elif name.is_in(*_KERAS_IN_TF2) and not name.is_v1 and not script.whole.fact(_is_for_tf1):
         script.doubt(node, f"{name.path} is now of Keras 3, which works in no TF 1 graph.")
     elif name.is_in("tf"):
         public = fates.followed(f"tensorflow{name.path[2:]}", fates.TF_INNER_MOVED)
         known = fates.nearest(public, fates.TF_NAMES)
         is_there = known and (known == public or known not in fates.TF_MODULES) and known not in fates.TF_GONE
-        script.vouch(*[node] * (bool(is_there) or public in fates.TF_INNER_SAME))
+        if is_there or public in fates.TF_INNER_SAME:
+            script.vouch(node)
     elif _builds_with_keras(name):
         script.doubt(node, f"No test shows that {name.path} computes in the last Keras 2 as it did in TF 1.")
     elif name.is_in("keras.regularizers"):

@@ -11,8 +11,8 @@ from ..kind_tables import LAZY, OTHER, SESSION, TENSOR, VARIABLE, WEIGHT
 from ..known.advice import RUN
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import signature
-from ..program import text_of
 from ..script import Script
+from ..syntax import text_of
 
 _INITIALIZERS = ("tf.global_variables_initializer", "tf.initialize_all_variables")
 _PLACEHOLDER, _GRADIENTS = signature("dtype shape name"), signature("ys xs grad_ys")
@@ -38,16 +38,22 @@ def check(script: Script) -> None:
         if script.name(call).flavour:
             edits = [] if stays else script.call_to(f"{BACKEND}.get_session", call)
             script.report(Rule.SESSION, call, "Keras 3 has no session. That of legacy_grads.backend has run().", *edits)
-    for call in script.calls("tf.summary.FileWriter") if script.fact(facts.old_keras) else ():
-        edits = script.call_to(f"{PINNED}.summary_writer", call, dropped=[1, "graph"]) if len(call.args) < 3 else []
-        script.report(Rule.SESSION, call, "tf.summary.FileWriter fails in eager mode, where there is no graph.", *edits)
+    if script.fact(facts.old_keras):
+        _pin_writers(script)
     writers = script.calls("pinned.summary_writer")
-    script.vouch(*writers, *script.attributes("add_summary", "flush", "close", of={OTHER}) * bool(writers))
+    if writers:
+        script.vouch(*writers, *script.attributes("add_summary", "flush", "close", of={OTHER}))
     for call in script.method_calls("run", of={SESSION}):
         _check_run(script, call, stays)
     for call in script.method_calls("eval", of={TENSOR, LAZY, WEIGHT, VARIABLE}):
         edits = [] if stays or script.unknown_arguments(call, _EVAL) else _in_place_of_eval(script, call)
         script.report(Rule.SESSION, call, "A tensor has no eval() in eager mode. Use K.eval, or numpy().", *edits)
+
+
+def _pin_writers(script: Script) -> None:
+    for call in script.calls("tf.summary.FileWriter"):
+        edits = script.call_to(f"{PINNED}.summary_writer", call, dropped=[1, "graph"]) if len(call.args) < 3 else []
+        script.report(Rule.SESSION, call, "tf.summary.FileWriter fails in eager mode, where there is no graph.", *edits)
 
 
 def _sessions(script: Script) -> list[ast.Call]:
@@ -155,4 +161,4 @@ def _in_place_of_eval(script: Script, call: ast.Call) -> list[Edit]:
     has_feeds = "feed_dict" in arguments
     code, imports = script.reach(f"{BACKEND}.{'get_session' if has_feeds else 'eval'}", call)
     dropped = [arguments["session"].key] if "session" in arguments else []
-    return [EditCall(call, code + "().run" * has_feeds, "{receiver}", dropped=dropped), *imports]
+    return [EditCall(call, f"{code}().run" if has_feeds else code, "{receiver}", dropped=dropped), *imports]

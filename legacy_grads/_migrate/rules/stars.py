@@ -46,7 +46,9 @@ def check(script: Script) -> None:
     unseen = [name for name, node in unbound.items() if name not in BUILTINS and not script.name(node).path]
     unseen = [name for name in unseen if not name.startswith("_")]
     telling = [name for name in unseen if name in _SHORT_NAMES or any(is_known_in(x, name) for x in _MODULES)]
-    for star in program.stars if telling or (unseen and script.uses_framework) else ():
+    if not telling and not (unseen and script.uses_framework):
+        return
+    for star in program.stars:
         if not program.exports.source_of(program, star) and _may_give_keras(star.name.spelled):
             message = (
                 f"{star.name.spelled.lstrip('.') or 'The package'} was not found or cannot be read, which hides what "

@@ -12,8 +12,8 @@ from ..kind_tables import CALLBACK, LAYER, MODEL
 from ..known.names import PINNED
 from ..known.old_attributes import OLD_ATTRIBUTES
 from ..known.signatures import signature
-from ..program import text_of
 from ..script import Script
+from ..syntax import text_of
 from .freezing import is_plain_store
 
 _BASES = {
@@ -97,7 +97,8 @@ def _check_weight_lists(script: Script, definition: ast.ClassDef) -> None:
         if call is not None:
             edit: Edit = EditCall(call, code, first="self", added=option)
         elif is_plain_store(parent, node):
-            edit = CallSetter(parent, f"{code}({{owner}}, {{value}}{', trainable=False' * bool(option)})")  # type: ignore[arg-type]
+            frozen = ", trainable=False" if option else ""
+            edit = CallSetter(parent, f"{code}({{owner}}, {{value}}{frozen})")  # type: ignore[arg-type]
         else:
             continue
         script.report(Rule.MOVED_NAME, node, "A layer of Keras 3 keeps its lists of weights itself.", edit, *imports)

@@ -95,7 +95,7 @@ def _check_function(script: Script, node: ast.expr, name: Name) -> None:
         )
     elif not name.is_lifted and _may_be_computed_at_once(script, node, call):
         message = f"In eager mode, {name.path} may compute this once and for all. K.tf keeps it an expression."
-        edits = _moved(script, node, "compat.v1." * name.is_v1 + inner, is_lifted=True)
+        edits = _moved(script, node, f"compat.v1.{inner}" if name.is_v1 else inner, is_lifted=True)
         script.report(Rule.WEIGHT_ARITHMETIC, node, message, *edits, is_common=True)
 
 

@@ -13,8 +13,8 @@ from ..findings import Rule, Severity
 from ..kind_tables import ANY_KIND, CALLBACK, LAYER, MODEL, OWN
 from ..known.names import PINNED
 from ..known.signatures import signature
-from ..program import text_of
 from ..script import Script
+from ..syntax import text_of
 
 COMPILE = signature(
     "model optimizer loss metrics loss_weights sample_weight_mode weighted_metrics | like target_tensors"
@@ -67,7 +67,7 @@ def check(script: Script) -> None:
     for call in script.method_calls("compile", of={MODEL}):
         message = "Keras 3 computes and logs losses and metrics otherwise, and trains what is trainable now."
         edits = script.call_to(f"{PINNED}.compile", call, first="{receiver}", added={"like": f'"{like}"'})
-        script.changed(changes.TRAINABLE_AFTER_COMPILE, call, message, *edits * has_receiver(call))
+        script.changed(changes.TRAINABLE_AFTER_COMPILE, call, message, *(edits if has_receiver(call) else []))
     for name, known in _METHODS.items():
         for call in script.method_calls(name, of={MODEL}):
             if is_of_pinned_model(script, call):
@@ -126,7 +126,7 @@ def _check_generators(script: Script) -> None:
             edit = EditCall(call, keywords=keywords, values=_ROWS_TO_STEPS, added={"verbose": "0"} if is_quiet else {})
             script.report(Rule.MOVED_NAME, call, message, edit, Replace(call.func, f"{{value}}.{name}"))
     for call in script.method_calls("predict_generator", of={MODEL}):
-        edits = script.call_to(f"{PINNED}.predict_generator", call, first="{receiver}") * has_receiver(call)
+        edits = script.call_to(f"{PINNED}.predict_generator", call, first="{receiver}") if has_receiver(call) else []
         script.report(Rule.MOVED_NAME, call, "predict_generator is gone.", *edits)
     script.vouch(*script.calls("pinned.predict_generator"))
 

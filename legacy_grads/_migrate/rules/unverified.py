@@ -28,8 +28,8 @@ from ..kind_tables import (
 from ..known.names import MODULES
 from ..known.old_attributes import OLD_ATTRIBUTES
 from ..known.signatures import KERAS
-from ..program import text_of
 from ..script import Script
+from ..syntax import text_of
 
 _OF_LAYERS = """count_params get_weights input non_trainable_weights output set_weights trainable trainable_variables
     trainable_weights variables weights"""
@@ -93,12 +93,12 @@ def _is_harmless(script: Script, node: ast.expr) -> bool:
         is_tested_for
         and name.path in KERAS
         and name.path not in MODULES
-        and name.last not in ("Conv2D",) * _has_kin(script)
+        and not (name.last == "Conv2D" and _has_kin(script))
     )
 
 
 def _has_kin(script: Script) -> bool:
-    """These were subclasses of Conv2D."""
+    """Whether the script uses a layer that was a subclass of Conv2D."""
     return bool(script.uses("keras.layers.Conv2DTranspose", "keras.layers.DepthwiseConv2D"))
 
 
@@ -124,4 +124,5 @@ def _check_attribute(script: Script, node: ast.AST, owner: ast.AST, attribute: s
     else:
         is_safe = not is_unknown or attribute in _OF_ANY or attribute not in OLD_ATTRIBUTES
     if not is_safe:
-        script.doubt(node, f"No test shows that {'assigning ' * is_stored}{attribute} works on Keras 3 as it did.")
+        use = f"assigning {attribute}" if is_stored else attribute
+        script.doubt(node, f"No test shows that {use} works on Keras 3 as it did.")
