@@ -99,7 +99,9 @@ class GradientLogger(_Callback):
                 f"Without data the logger records training as it is, so it takes no {listed(needing_data)}. "
                 "Give it data: GradientLogger(x, y, ...)."
             )
-        self._source = sources.Training(arguments.get("wrt")) if x is None else sources.FixedData(x, y, arguments)
+        self._source = (
+            sources.TrainingGradients(arguments.get("wrt")) if x is None else sources.FixedData(x, y, arguments)
+        )
         self._recorder = Recorder(log_dir, console, most_bytes)
         self.model: Any = None
         self.params: Mapping[str, Any] = {}

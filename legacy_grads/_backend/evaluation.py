@@ -11,15 +11,15 @@ from .._tensorflow.core import internal, tf
 from .._values import nest
 from ..errors import RequestError
 from .by_version.nodes import is_keras_tensor
-from .steps import Origin, Step, in_order, is_symbol, origin_of, spec_of
+from .steps import Origin, SymbolicStep, in_order, is_symbol, origin_of, spec_of
 
 
-class _Running(threading.local):
+class _RunningEvaluations(threading.local):
     def __init__(self) -> None:
         self.evaluations: list[Evaluation] = []
 
 
-_RUNNING = _Running()
+_RUNNING = _RunningEvaluations()
 
 
 def running() -> Evaluation | None:
@@ -33,7 +33,7 @@ class Evaluation:
         self.phase = phase
         self.values = {} if values is None else values
         self.graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
-        self.penalties: dict[Step, list[Any]] = {}
+        self.penalties: dict[SymbolicStep, list[Any]] = {}
         self.effects: list[tuple[Callable[..., Any], Any]] = []
 
     def is_known(self, symbol: Any) -> bool:
@@ -64,7 +64,7 @@ class Evaluation:
             "A model that is called on a new input has new tensors, and `layer.output` is of its first call."
         )
 
-    def result_of(self, step: Step) -> Any:
+    def result_of(self, step: SymbolicStep) -> Any:
         assert step.run is not None
         args, kwargs, _ = self.resolved((step.args, step.kwargs, step.needs))
         with self._within(step):
@@ -80,7 +80,7 @@ class Evaluation:
         return nest.map_leaves(lambda x: private.carry_over(x, tf.identity(x)) if id(x) in given else x, result)
 
     @contextlib.contextmanager
-    def _within(self, step: Step) -> Iterator[None]:
+    def _within(self, step: SymbolicStep) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             if step.scope.overrides and not tf.executing_eagerly():
                 stack.enter_context(tf.compat.v1.get_default_graph().gradient_override_map(dict(step.scope.overrides)))
@@ -101,7 +101,7 @@ class Rehearsal(Evaluation):
         return super().unfed(symbol) if origin_of(symbol).step.role == "phase" else stand_in(symbol)
 
 
-class Sketch(Rehearsal):
+class ShapeRun(Rehearsal):
     """Runs one step alone, for its shapes. It notes each KerasTensor that the step asks for."""
 
     def __init__(self) -> None:

@@ -36,7 +36,7 @@ class Function:
         self.updates = nest.flatten([update(*each) if isinstance(each, tuple) else each for each in updates or ()])
         self._input_structure = inputs
         self._output_structure = list(outputs) if isinstance(outputs, tuple) else outputs
-        self._feeds = [_Feed(each) for each in self.inputs]
+        self._feeds = [_FedInput(each) for each in self.inputs]
         self._traces: dict[Hashable, Callable[..., Any]] = {}
         self._tracing = threading.Lock()
         self._gains_from_shapes = False
@@ -172,7 +172,7 @@ def _with_values(variables: list[tuple[Any, Any]], run: Callable[..., Any], tens
         return run(*tensors)
 
 
-class _Feed:
+class _FedInput:
     def __init__(self, target: Any) -> None:
         self.target = target
         if isinstance(target, int):  # the learning phase, after set_learning_phase

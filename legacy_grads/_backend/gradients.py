@@ -14,10 +14,10 @@ from .._values import nest
 from ..errors import RequestError
 from .by_version.assignments import assignments_skipped
 from .by_version.nodes import is_keras_shape_inference
-from .evaluation import Rehearsal, Sketch, running, scratch_graph
+from .evaluation import Rehearsal, ShapeRun, running, scratch_graph
 from .lifting import evaluation_now, symbols_for
 from .passes import in_a_layer
-from .steps import FROZEN_VALUE, Step, holds_frozen_value, is_symbol, spec_of
+from .steps import FROZEN_VALUE, SymbolicStep, holds_frozen_value, is_symbol, spec_of
 
 _EAGER = threading.local()
 
@@ -45,7 +45,7 @@ def gradients(loss: Any, variables: Any, grad_ys: Any = None) -> list[Any]:
     if not targets or not sources:
         raise RequestError("K.gradients was given an empty list.")
     upstream = [None] * len(targets) if grad_ys is None else nest.flatten(grad_ys)
-    step = Step(_differentiate, (targets, sources, upstream))
+    step = SymbolicStep(_differentiate, (targets, sources, upstream))
     evaluation = evaluation_now(step)
     if evaluation is not None and not tf.executing_eagerly():
         return _differentiate(*evaluation.resolved(step.args))
@@ -57,7 +57,7 @@ def gradients(loss: Any, variables: Any, grad_ys: Any = None) -> list[Any]:
         return _postponed(targets, sources, upstream, _connected(step))
 
 
-def _connected(step: Step) -> list[bool]:
+def _connected(step: SymbolicStep) -> list[bool]:
     """Only a trace can tell: any op on the way may have no gradient."""
     with scratch_graph(), host_seeds_preserved(), assignments_skipped():
         return [gradient is not None for gradient in Rehearsal().result_of(step)]
@@ -65,7 +65,7 @@ def _connected(step: Step) -> list[bool]:
 
 def _postponed(targets: list[Any], sources: list[Any], upstream: list[Any], connected: Sequence[bool]) -> list[Any]:
     reached = [source for source, is_connected in zip(sources, connected) if is_connected]
-    step = Step(_connected_gradients, (targets, reached, upstream), takes_gradients=True)
+    step = SymbolicStep(_connected_gradients, (targets, reached, upstream), takes_gradients=True)
     symbols = iter(symbols_for(step, [spec_of(source) for source in reached]) if reached else ())
     return [next(symbols) if is_connected else None for is_connected in connected]
 
@@ -86,7 +86,7 @@ def _differentiate(targets: list[Any], sources: list[Any], upstream: list[Any]) 
     sources = [tf_variable(source) if is_variable(source) else source for source in sources]
     upstream = [None if each is None else tf.cast(each, y.dtype) for each, y in zip(upstream, targets)]
     found = tf.gradients([tf.convert_to_tensor(target) for target in targets], sources, upstream)
-    if is_keras_shape_inference(tf.compat.v1.get_default_graph()) or isinstance(running(), Sketch):
+    if is_keras_shape_inference(tf.compat.v1.get_default_graph()) or isinstance(running(), ShapeRun):
         return [tf.zeros_like(source) for source in sources]
     return [_dense(gradient, source) for gradient, source in zip(found, sources)]
 

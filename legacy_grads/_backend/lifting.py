@@ -17,10 +17,10 @@ from .._values import nest
 from .._values.patching import disguised
 from ..errors import RequestError, StackError
 from . import passes
-from .by_version.nodes import Nodes, in_package, is_keras_shape_inference, is_keras_tensor, nodes_of
+from .by_version.nodes import NodeAccess, in_package, is_keras_shape_inference, is_keras_tensor, nodes_of
 from .by_version.patches import OPERATORS, is_taping
-from .evaluation import Evaluation, Rehearsal, Sketch, running, scratch_graph
-from .steps import Step, in_order, is_plain_eager, is_symbol, origin_of, set_origin
+from .evaluation import Evaluation, Rehearsal, ShapeRun, running, scratch_graph
+from .steps import SymbolicStep, in_order, is_plain_eager, is_symbol, origin_of, set_origin
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -32,7 +32,7 @@ def is_running() -> bool:
 
 def lifted(function: _Function) -> _Function:
     on_tensors = _reading_variables(function)
-    return cast(_Function, disguised(function, lambda *args, **kwargs: apply(Step(on_tensors, args, kwargs))))
+    return cast(_Function, disguised(function, lambda *args, **kwargs: apply(SymbolicStep(on_tensors, args, kwargs))))
 
 
 def _reading_variables(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,7 +43,7 @@ def _reading_variables(function: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def apply(step: Step) -> Any:
+def apply(step: SymbolicStep) -> Any:
     evaluation = evaluation_now(step)
     if evaluation is None:
         with tf.init_scope():
@@ -56,7 +56,7 @@ def apply(step: Step) -> Any:
     return result
 
 
-def evaluation_now(step: Step) -> Evaluation | None:
+def evaluation_now(step: SymbolicStep) -> Evaluation | None:
     """What to run the step in, if it is to run at once."""
     leaves, symbols = step.leaves(), step.inputs()
     if not is_running():
@@ -73,11 +73,11 @@ def evaluation_now(step: Step) -> Evaluation | None:
     )
 
 
-def postponed(step: Step) -> Any:
+def postponed(step: SymbolicStep) -> Any:
     """Symbols for the results of the step, in their structure."""
     step.args, step.kwargs = with_arrays_copied((step.args, step.kwargs))
     with scratch_graph(), host_seeds_preserved():
-        sketch = Sketch()
+        sketch = ShapeRun()
         result = sketch.result_of(step)
         specs = [_spec(leaf) for leaf in nest.flatten(result)]
     given = set(map(id, step.inputs()))
@@ -96,7 +96,7 @@ def _spec(value: Any) -> Any:
     return None if value is None else tf.TensorSpec.from_tensor(tf.convert_to_tensor(value))
 
 
-def symbols_for(step: Step, specs: Sequence[Any]) -> list[Any]:
+def symbols_for(step: SymbolicStep, specs: Sequence[Any]) -> list[Any]:
     """They are KerasTensors if the step depends on one, so that layers and models take them."""
     positions = [position for position, spec in enumerate(specs) if spec is not None]
     inputs = list(filter(is_keras_tensor, step.inputs()))
@@ -116,7 +116,7 @@ def symbols_for(step: Step, specs: Sequence[Any]) -> list[Any]:
     return [symbols.get(position) for position in range(len(specs))]
 
 
-def likely_keras() -> Nodes:
+def likely_keras() -> NodeAccess:
     """The Keras for a new placeholder: the one that was used last."""
     if passes.KERASES:
         return passes.KERASES[-1]
@@ -130,13 +130,13 @@ def operate(name: str, first: Any, *others: Any) -> Any:
     return apply(operator_step(name, first, *others))
 
 
-def operator_step(name: str, first: Any, *others: Any) -> Step:
+def operator_step(name: str, first: Any, *others: Any) -> SymbolicStep:
     """`first.__add__(other)` and its like, by TensorFlow's rules."""
     if name == "__getitem__":
-        return Step(_reading_variables(_sliced), (first, _opened(others[0])))
+        return SymbolicStep(_reading_variables(_sliced), (first, _opened(others[0])))
     if name.startswith("__r"):
-        return Step(_reading_variables(getattr(operator, "__" + name[3:])), (*others, first))
-    return Step(_reading_variables(getattr(operator, name)), (first, *others))
+        return SymbolicStep(_reading_variables(getattr(operator, "__" + name[3:])), (*others, first))
+    return SymbolicStep(_reading_variables(getattr(operator, name)), (first, *others))
 
 
 def _opened(key: Any) -> list[Any]:

@@ -15,11 +15,11 @@ from .._values import nest
 from ..errors import RequestError
 from . import passes
 from .by_version import patches
-from .by_version.nodes import Nodes, is_keras_tensor, nodes_of
+from .by_version.nodes import NodeAccess, is_keras_tensor, nodes_of
 from .evaluation import running
 from .gradients import called_or_traced
 from .lifting import Deferred, is_running, lifted, operate, operator_step, postponed, with_arrays_copied
-from .steps import Step, has_overrides, is_plain_eager, is_symbol, origin_of, set_origin, shared, spec_of, stamp
+from .steps import SymbolicStep, has_overrides, is_plain_eager, is_symbol, origin_of, set_origin, shared, spec_of, stamp
 from .variables import is_backend_variable
 
 
@@ -33,11 +33,11 @@ class _Listener(patches.Listener):
     def becoming_an_input(self, tensor: Any) -> None:
         set_origin(tensor, *origin_of(tensor), spec=spec_of(tensor))
 
-    def input_for(self, nodes: Nodes, value: Any) -> Any:
+    def input_for(self, nodes: NodeAccess, value: Any) -> Any:
         if not isinstance(value, Deferred) and not is_backend_variable(value):
             return value
         spec = tf.TensorSpec(value.shape, value.dtype)
-        return set_origin(nodes.new_input(spec, None), Step(tf.convert_to_tensor, (value,)), spec=spec)
+        return set_origin(nodes.new_input(spec, None), SymbolicStep(tf.convert_to_tensor, (value,)), spec=spec)
 
     def model_called(self, model: Any) -> None:
         is_differentiated = shared.has_overridden and running() is None and patches.is_taping()
@@ -47,12 +47,12 @@ class _Listener(patches.Listener):
                 "For training, tapes and lg.gradients, write the gradient with tf.custom_gradient."
             )
 
-    def node_made(self, nodes: Nodes, node: Any) -> None:
+    def node_made(self, nodes: NodeAccess, node: Any) -> None:
         stamp(node)
         if passes.KERASES[-1:] != [nodes]:
             passes.KERASES[:] = [*(each for each in passes.KERASES if each is not nodes), nodes]
 
-    def model_running(self, nodes: Nodes) -> ContextManager[None]:
+    def model_running(self, nodes: NodeAccess) -> ContextManager[None]:
         return passes.model_running(nodes)
 
     def value_computed(self, tensor: Any, value: Any) -> None:
@@ -84,7 +84,7 @@ class _Listener(patches.Listener):
             return _noting_origin(result, name, variable, *others)
         return result
 
-    def layer_called(self, nodes: Nodes, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def layer_called(self, nodes: NodeAccess, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
         leaves = nest.flatten(args[:1])
         if not any(map(_is_ours, leaves)) or any(map(is_keras_tensor, leaves)) or is_running():
             result = called_or_traced(stock, layer, *args, **kwargs)
@@ -95,7 +95,7 @@ class _Listener(patches.Listener):
         if not layer.built:
             with assignments_undone():
                 stock(layer, nest.map_leaves(tf.convert_to_tensor, inputs), *args[1:], **kwargs)
-        return postponed(Step(layer, (inputs, *args[1:]), kwargs, nodes=nodes))
+        return postponed(SymbolicStep(layer, (inputs, *args[1:]), kwargs, nodes=nodes))
 
     def tensorflow_function(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         if process_mode() == "graph" or not any(map(_is_of_keras3, _parts((args, kwargs)))):

@@ -14,10 +14,10 @@ from .._values import nest
 from .._values.align import per_output
 from ..errors import ModelError
 from .by_version.handover import keras_graph
-from .by_version.nodes import Nodes, node_outputs, nodes_of
+from .by_version.nodes import NodeAccess, node_outputs, nodes_of
 from .evaluation import running
 from .lifting import symbols_for
-from .steps import Step, origin_of, spec_of
+from .steps import SymbolicStep, origin_of, spec_of
 from .variables import new_placeholder
 
 _CACHE_ATTRIBUTE = "_legacy_grads_loss"
@@ -109,14 +109,14 @@ def _build(adapter: Adapter) -> ModelLoss:
         weights.append(None if loss is None else new_placeholder(nodes, rows, f"{name}_sample_weights", "weights"))
     calls = node_outputs(private.network(model))
     total = _TotalLoss(adapter, nodes, spec, [origin_of(each).step for each in calls])
-    step = Step(total, (list(model.inputs), outputs, targets, weights), needs=calls)
+    step = SymbolicStep(total, (list(model.inputs), outputs, targets, weights), needs=calls)
     return ModelLoss(symbols_for(step, [tf.TensorSpec((), adapter.float_dtype())])[0], model.inputs, targets, weights)
 
 
 class _TotalLoss(Forward):
     """The model's own `compute_loss`, on a pass that has been made layer by layer."""
 
-    def __init__(self, adapter: Adapter, nodes: Nodes, spec: LossSpec, calls: list[Step]) -> None:
+    def __init__(self, adapter: Adapter, nodes: NodeAccess, spec: LossSpec, calls: list[SymbolicStep]) -> None:
         self._adapter, self._nodes, self._spec, self._calls = adapter, nodes, spec, calls
 
     def __call__(self, inputs: list[Any], outputs: list[Any], targets: list[Any], weights: list[Any]) -> Any:

@@ -12,7 +12,7 @@ from ..errors import RequestError
 from .by_version.optimizers import prepared_for
 from .gradients import gradients
 from .lifting import apply, lifted
-from .steps import Step
+from .steps import SymbolicStep
 
 
 def _every_gradient(loss: Any, params: list[Any]) -> list[Any]:
@@ -81,5 +81,5 @@ def get_updates(optimizer: Any, loss: Any, params: Any) -> list[Any]:
     if not all(map(is_variable, params)):
         raise RequestError("`params` must be variables. The order is K.get_updates(optimizer, loss, params).")
     take_step = prepared_for(optimizer, params)
-    step = Step(lambda _: tf.constant(0), (_every_gradient(loss, params),), effect=take_step)
+    step = SymbolicStep(lambda _: tf.constant(0), (_every_gradient(loss, params),), effect=take_step)
     return [apply(step)]

@@ -8,12 +8,12 @@ import threading
 from typing import Any, Iterator
 
 from .._tensorflow.core import graph_store, tf
-from .by_version.nodes import Nodes
+from .by_version.nodes import NodeAccess
 from .evaluation import Evaluation, running
 from .steps import origin_of
 
 
-class _Pass:
+class _ModelPass:
     def __init__(self, training: Any) -> None:
         self.noted: list[tuple[Any, Any]] = []
         self._evaluation = Evaluation(False if training is None else training)
@@ -25,20 +25,20 @@ class _Pass:
         return self._evaluation
 
 
-class _State(threading.local):
+class _CurrentPass(threading.local):
     # Only an outermost model counts. The tensors inside a nested one belong to its own inputs, as in TF 1.
-    outermost: _Pass | None = None
+    outermost: _ModelPass | None = None
     depth = 0
 
 
-_STATE = _State()
-KERASES: list[Nodes] = []  # those that have made a node; the one that did so last is at the end
+_STATE = _CurrentPass()
+KERASES: list[NodeAccess] = []  # those that have made a node; the one that did so last is at the end
 
 
 @contextlib.contextmanager
-def model_running(nodes: Nodes) -> Iterator[None]:
+def model_running(nodes: NodeAccess) -> Iterator[None]:
     if _STATE.depth == 0 and running() is None:
-        _STATE.outermost = _Pass(nodes.training())
+        _STATE.outermost = _ModelPass(nodes.training())
         graph_store(tf.compat.v1.get_default_graph()).setdefault("passes", []).append(_STATE.outermost)
     _STATE.depth += 1
     try:

@@ -8,13 +8,13 @@ from typing import Any, ContextManager, Iterator, Mapping
 from .._engine.results import warn
 from .._tensorflow.core import tf
 from . import passes, settings, steps
-from .by_version.nodes import Nodes
+from .by_version.nodes import NodeAccess
 from .function import SESSION
 from .lifting import is_running, is_tensor, likely_keras
 from .ops.control import switch
 from .variables import new_placeholder
 
-_PLACEHOLDERS: dict[Nodes, Any] = {}
+_PLACEHOLDERS: dict[NodeAccess, Any] = {}
 
 
 def learning_phase() -> Any:

@@ -10,33 +10,33 @@ from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 from .._keras import private
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
-from .by_version.nodes import Call, Keras3Nodes, Nodes, is_keras_tensor, nodes_of
+from .by_version.nodes import Keras3Nodes, NodeAccess, NodeCall, is_keras_tensor, nodes_of
 from .by_version.patches import is_in_a_sequential
 
 _ORIGIN, _STEP, _SCOPE, _SPEC = (f"_legacy_grads_{name}" for name in ("origin", "step", "scope", "spec"))
 
 
-class Scope(NamedTuple):
+class BuildSettings(NamedTuple):
     """What was in force when a step was made. A TF 1 graph fixed both at that moment."""
 
     overrides: Mapping[str, str] = {}
     phase: bool | None = None
 
 
-class _Current(threading.local):
+class _ThreadOverrides(threading.local):
     overrides: Mapping[str, str] = {}
 
 
-class _Shared:
+class _SharedPhase:
     phase: bool | None = None
     has_overridden = False
 
 
-current, shared = _Current(), _Shared()
+current, shared = _ThreadOverrides(), _SharedPhase()
 
 
-def current_scope() -> Scope:
-    return Scope(current.overrides, shared.phase)
+def current_scope() -> BuildSettings:
+    return BuildSettings(current.overrides, shared.phase)
 
 
 @contextlib.contextmanager
@@ -50,17 +50,17 @@ def overriding(overrides: Mapping[str, str]) -> Iterator[None]:
 
 
 @dataclass(eq=False)
-class Step:
+class SymbolicStep:
     run: Callable[..., Any] | None  # None for a placeholder
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = field(default_factory=dict)
-    scope: Scope = field(default_factory=current_scope)
+    scope: BuildSettings = field(default_factory=current_scope)
     # Symbols that `run` reaches on its own, as through a closure.
     needs: list[Any] = field(default_factory=list)
     # Called with the arguments once every output of the function is computed.
     effect: Callable[..., Any] | None = None
     # Set if `run` is a layer.
-    nodes: Nodes | None = None
+    nodes: NodeAccess | None = None
     takes_gradients: bool = False
     # Keras 2 turns plain numbers into tensors, so there a tensor among the arguments says nothing.
     shows_arguments: bool = True
@@ -75,7 +75,7 @@ class Step:
 
 
 class Origin(NamedTuple):
-    step: Step
+    step: SymbolicStep
     position: int
 
 
@@ -88,7 +88,7 @@ def is_plain_eager(value: Any) -> bool:
     return isinstance(value, tf.Tensor) and not is_symbolic(value) and not is_symbol(value)
 
 
-def set_origin(symbol: Any, step: Step, position: int = 0, spec: Any = None) -> Any:
+def set_origin(symbol: Any, step: SymbolicStep, position: int = 0, spec: Any = None) -> Any:
     """Kept beside Keras's own history, which `Input(tensor=...)` overwrites."""
     setattr(symbol, _ORIGIN, Origin(step, position))
     setattr(symbol, _SPEC, spec)
@@ -96,12 +96,12 @@ def set_origin(symbol: Any, step: Step, position: int = 0, spec: Any = None) -> 
 
 
 def stamp(node: Any) -> None:
-    if current_scope() != Scope():
+    if current_scope() != BuildSettings():
         setattr(node, _SCOPE, current_scope())
 
 
 def has_overrides(node: Any) -> bool:
-    return bool(getattr(node, _SCOPE, Scope()).overrides)
+    return bool(getattr(node, _SCOPE, BuildSettings()).overrides)
 
 
 def spec_of(symbol: Any) -> Any:
@@ -115,24 +115,26 @@ def origin_of(symbol: Any) -> Origin:
     assert nodes is not None
     call, position = nodes.call_behind(symbol)
     if call is None or call.operation is None:
-        return getattr(set_origin(symbol, Step(None)), _ORIGIN)
+        return getattr(set_origin(symbol, SymbolicStep(None)), _ORIGIN)
     return Origin(_step_of(nodes, call), position)
 
 
-def _step_of(nodes: Nodes, call: Call) -> Step:
+def _step_of(nodes: NodeAccess, call: NodeCall) -> SymbolicStep:
     if not hasattr(call.node, _STEP):
         first = _first_like(nodes, call) if isinstance(nodes, Keras3Nodes) and call.is_layer else call
         setattr(call.node, _STEP, _new_step(nodes, call) if first.node is call.node else _step_of(nodes, first))
     return getattr(call.node, _STEP)
 
 
-def _new_step(nodes: Nodes, call: Call) -> Step:
-    scope = getattr(call.node, _SCOPE, Scope())
+def _new_step(nodes: NodeAccess, call: NodeCall) -> SymbolicStep:
+    scope = getattr(call.node, _SCOPE, BuildSettings())
     layer_nodes = nodes if call.is_layer else None
-    return Step(call.operation, call.args, call.kwargs, scope, nodes=layer_nodes, shows_arguments=nodes.is_keras3)
+    return SymbolicStep(
+        call.operation, call.args, call.kwargs, scope, nodes=layer_nodes, shows_arguments=nodes.is_keras3
+    )
 
 
-def _first_like(nodes: Keras3Nodes, call: Call) -> Call:
+def _first_like(nodes: Keras3Nodes, call: NodeCall) -> NodeCall:
     """A Keras 3 Sequential calls all its layers again at each `add`, and `layer.output` stays with the first call."""
     if not _is_plain(call):
         return call
@@ -147,7 +149,7 @@ def _first_like(nodes: Keras3Nodes, call: Call) -> Call:
     return next((each for each in earlier if origin_of(each.args[0]) == origin_of(call.args[0])), call)
 
 
-def _is_plain(call: Call) -> bool:
+def _is_plain(call: NodeCall) -> bool:
     """Some versions add the input's own mask to the arguments."""
     if len(call.args) != 1 or not is_keras_tensor(call.args[0]):
         return False

@@ -12,9 +12,9 @@ from .._tensorflow.core import graph_store, internal, is_symbolic, tf, variable_
 from .._values import nest
 from ..errors import RequestError
 from . import settings
-from .by_version.nodes import Nodes, is_keras_tensor
+from .by_version.nodes import NodeAccess, is_keras_tensor
 from .lifting import apply, is_running, lifted, likely_keras, operate, with_operators
-from .steps import Step, is_symbol, origin_of, set_origin, spec_of
+from .steps import SymbolicStep, is_symbol, origin_of, set_origin, spec_of
 
 
 def placeholder(
@@ -27,8 +27,8 @@ def placeholder(
     return new_placeholder(likely_keras(), tf.TensorSpec(shape, dtype or settings.floatx()), name)
 
 
-def new_placeholder(nodes: Nodes, spec: Any, name: str | None, role: str | None = None) -> Any:
-    return set_origin(nodes.new_input(spec, name), Step(None, role=role), spec=spec)
+def new_placeholder(nodes: NodeAccess, spec: Any, name: str | None, role: str | None = None) -> Any:
+    return set_origin(nodes.new_input(spec, name), SymbolicStep(None, role=role), spec=spec)
 
 
 def is_placeholder(x: Any) -> bool:
@@ -126,7 +126,7 @@ def _assignment(method: str, combine: Any, x: Any, value: Any) -> Any:
 
     # Another variable is read with the outputs, before any update.
     read = lifted(tf.identity)(value) if is_variable(value) else value
-    return apply(Step(new_value, (_require_variable(x), read), effect=assign))
+    return apply(SymbolicStep(new_value, (_require_variable(x), read), effect=assign))
 
 
 def update(x: Any, new_x: Any) -> Any:

@@ -12,7 +12,7 @@ _GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _CELL_LOADS = ("LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
 
 
-class Read(NamedTuple):
+class NameRead(NamedTuple):
     """`tf.math.log` is the name `tf`, with the attributes `math` and `log`."""
 
     is_global: bool
@@ -20,18 +20,18 @@ class Read(NamedTuple):
     attributes: tuple[str, ...]
 
 
-class Uses(NamedTuple):
-    reads: tuple[Read, ...]
+class CodeUses(NamedTuple):
+    reads: tuple[NameRead, ...]
     imports: tuple[str, ...]
     names: frozenset[str]  # of every global and attribute
     strings: frozenset[str]  # which `getattr` could take for names
 
 
 @functools.lru_cache(maxsize=4096)
-def uses_of(function_code: types.CodeType) -> Uses:
+def uses_of(function_code: types.CodeType) -> CodeUses:
     """Those of the functions defined inside it count too."""
     codes = [function_code]
-    reads: list[Read] = []
+    reads: list[NameRead] = []
     imports = []
     for code in codes:
         codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
@@ -40,7 +40,7 @@ def uses_of(function_code: types.CodeType) -> Uses:
             if step.opname in _GLOBAL_LOADS or (
                 step.opname in _CELL_LOADS and step.argval in function_code.co_freevars
             ):
-                reads.append(Read(step.opname in _GLOBAL_LOADS, step.argval, ()))
+                reads.append(NameRead(step.opname in _GLOBAL_LOADS, step.argval, ()))
                 is_in_chain = True
             elif is_in_chain and step.opname in _ATTRIBUTE_LOADS:
                 reads[-1] = reads[-1]._replace(attributes=(*reads[-1].attributes, step.argval))
@@ -50,4 +50,4 @@ def uses_of(function_code: types.CodeType) -> Uses:
                 imports.append(step.argval)
     names = frozenset(name for code in codes for name in code.co_names)
     strings = frozenset(each for code in codes for each in code.co_consts if isinstance(each, str))
-    return Uses(tuple(dict.fromkeys(reads)), tuple(imports), names, strings)
+    return CodeUses(tuple(dict.fromkeys(reads)), tuple(imports), names, strings)

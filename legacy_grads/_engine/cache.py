@@ -7,7 +7,7 @@ import weakref
 from collections import OrderedDict
 from typing import Any, Hashable
 
-from .fingerprint import Survey
+from .fingerprint import AttributeSurvey
 from .witness import Witness
 
 
@@ -40,7 +40,7 @@ class ModelCache:
     def __init__(self) -> None:
         self.plans = RecentlyUsed(192)  # a plan has up to three keys
         self.witness: Witness | None = None
-        self.survey: Survey | None = None
+        self.survey: AttributeSurvey | None = None
         self.shortcuts: dict[Hashable, Any] = {}  # they stand while the witness holds
 
 

@@ -32,7 +32,7 @@ def with_class_weights(batch: Batch, class_weight: Any, adapter: Adapter) -> Bat
     outputs = adapter.declared_outputs()
     outputs = labels if outputs is None else outputs
     names = adapter.output_names(len(nest.flatten(outputs)))
-    boxed = {name: _Box(table) for name, table in class_weight.items()}
+    boxed = {name: _OpaqueDict(table) for name, table in class_weight.items()}
     columns = [
         per_output(given, what, outputs, names)
         for given, what in ((batch.y, "labels"), (batch.weights, "sample weights"), (boxed, "class weights"))
@@ -42,7 +42,7 @@ def with_class_weights(batch: Batch, class_weight: Any, adapter: Adapter) -> Bat
     )
 
 
-class _Box:
+class _OpaqueDict:
     """Keeps a dict from being taken for a structure."""
 
     def __init__(self, table: Mapping[Any, float]) -> None:

@@ -40,7 +40,7 @@ def of_structure(adapter: Adapter, *, is_loss: bool) -> Hashable:
     return layers, weights, trainable, compiled
 
 
-class Survey:
+class AttributeSurvey:
     """Sorts the attributes of a model's layers. It keeps no part of the model alive.
 
     Most can change only by being replaced, which a `Witness` sees: those make up `settings`. The others can change

@@ -41,9 +41,9 @@ class ResolvedJob(Job):
         else:
             self._target = OutputTarget(adapter, request.of)
         self._sources = list(map(_on_first_replica, sources.resolve(adapter, request.sources, batch.x)))
-        self.variables = [source.variable for source in self._sources if isinstance(source, sources.Weight)]
-        self.reads_inputs = any(isinstance(source, sources.Input) for source in self._sources)
-        self.records_layers = any(isinstance(source, sources.Layer) for source in self._sources) or (
+        self.variables = [source.variable for source in self._sources if isinstance(source, sources.WeightSource)]
+        self.reads_inputs = any(isinstance(source, sources.InputSource) for source in self._sources)
+        self.records_layers = any(isinstance(source, sources.LayerSource) for source in self._sources) or (
             isinstance(self._target, OutputTarget) and self._target.records_layers
         )
         self.coupling = what_couples_rows(adapter.tree, training=self.training) or self._target.what_couples_rows()
@@ -95,7 +95,7 @@ def _require_separable(adapter: Adapter, training: bool) -> None:
 
 
 def _on_first_replica(source: Any) -> Any:
-    if isinstance(source, sources.Weight) and is_distributed(without_autocast(source.variable)):
+    if isinstance(source, sources.WeightSource) and is_distributed(without_autocast(source.variable)):
         return source._replace(variable=copies_of(without_autocast(source.variable))[0])
     return source
 

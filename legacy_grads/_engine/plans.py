@@ -55,7 +55,7 @@ class PlanFinder:
         self.plan = self._found()
 
     def _found(self) -> Plan:
-        survey = fingerprint.Survey(self._adapter)
+        survey = fingerprint.AttributeSurvey(self._adapter)
         own_key = self._own_key(survey)
         plan = self._kept.get(own_key)
         if plan is not None:
@@ -72,7 +72,7 @@ class PlanFinder:
     @contextlib.contextmanager
     def building(self) -> Iterator[None]:
         """Around the building of a program. What the traced code itself changes, such as a count, is no change."""
-        plan, survey = self.plan, fingerprint.Survey(self._adapter)
+        plan, survey = self.plan, fingerprint.AttributeSurvey(self._adapter)
         own_key, state_key = self._own_key(survey), self._state_key(survey)
         is_as_found = self._is_checked if state_key is None else self._kept.get(state_key) is plan
         plan.is_mixed = plan.is_mixed or not is_as_found
@@ -85,7 +85,7 @@ class PlanFinder:
         self._kept.drop(own_key)
         if is_as_found:
             self._kept.drop(state_key)
-        survey = fingerprint.Survey(self._adapter)
+        survey = fingerprint.AttributeSurvey(self._adapter)
         self._keep(plan, self._own_key(survey), self._state_key(survey) if is_as_found else None)
 
     def _keep(self, plan: Plan, *keys: Hashable) -> None:
@@ -109,13 +109,13 @@ class PlanFinder:
     def _has_own_graph(self) -> bool:
         return self._adapter.keeps_own_graph and self._request.backend == "graph"
 
-    def _own_key(self, survey: fingerprint.Survey) -> Hashable:
+    def _own_key(self, survey: fingerprint.AttributeSurvey) -> Hashable:
         if self._request.owner is None:
             return None
         captures = survey.captures(self._adapter.model, self._request, self._is_loss)
         return self._request.owner, self._base, survey.settings, captures
 
-    def _state_key(self, survey: fingerprint.Survey) -> Hashable:
+    def _state_key(self, survey: fingerprint.AttributeSurvey) -> Hashable:
         state = survey.state(self._adapter.model, self._request, self._is_loss)
         return None if state is None else ("state", self._base, survey.settings, state)
 

@@ -115,7 +115,7 @@ def state_of(values: Iterable[Any], known: Container[int] = ()) -> Hashable | No
     """Equal for equal states; None if some state cannot be seen. `known` are the ids of objects watched elsewhere."""
     try:
         return _Walk(known).through(values)
-    except _Unseen:
+    except _OpaqueValueError:
         return None
 
 
@@ -131,7 +131,7 @@ def may_use_up(function: Any) -> bool:
     return not walk.names.isdisjoint(("next", "__next__", "send", "pop", "popleft", "get_nowait"))
 
 
-class _Unseen(Exception):
+class _OpaqueValueError(Exception):
     pass
 
 
@@ -164,7 +164,7 @@ class _Walk:
         return tuple(self._marks)
 
     def _unseen(self, value: Any) -> None:
-        raise _Unseen
+        raise _OpaqueValueError
 
     def _parts(self, mark: Hashable, parts: Iterable[Any]) -> None:
         before = len(self._queue)

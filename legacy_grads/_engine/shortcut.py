@@ -40,7 +40,7 @@ class OneChunkCall(NamedTuple):
     runtime: Runtime
 
 
-class _Feed(NamedTuple):
+class _ArraySlot(NamedTuple):
     position: int  # among the caller's arrays
     shape: tuple[int, ...] | None  # of a row, where an axis comes or goes
     dtype: Any
@@ -48,7 +48,7 @@ class _Feed(NamedTuple):
 
 
 class _Shortcut:
-    def __init__(self, adapter: Adapter, one_chunk_call: OneChunkCall, feeds: list[_Feed]) -> None:
+    def __init__(self, adapter: Adapter, one_chunk_call: OneChunkCall, feeds: list[_ArraySlot]) -> None:
         self._program = one_chunk_call.program
         self._rows = one_chunk_call.rows
         self._runtime = one_chunk_call.runtime
@@ -117,7 +117,11 @@ def remember(adapter: Adapter, request: Request, data: Data, one_chunk_call: One
     cached = cache.of(adapter.model)
     is_full = len(cached.shortcuts) >= _KEPT_PER_MODEL
     if cached.witness is None or cached.survey is None or not cached.witness.holds() or is_full:
-        cached.witness, cached.survey, cached.shortcuts = Witness(adapter.tree), fingerprint.Survey(adapter), {}
+        cached.witness, cached.survey, cached.shortcuts = (
+            Witness(adapter.tree),
+            fingerprint.AttributeSurvey(adapter),
+            {},
+        )
     arrays: list[ndarray] = []
     key = _key(cached.survey, adapter.model, request, data, arrays)
     if key is None or any(isinstance(each, Mapping) for each in (data.class_weight or {}).values()):
@@ -127,7 +131,9 @@ def remember(adapter: Adapter, request: Request, data: Data, one_chunk_call: One
         cached.shortcuts[key] = _Shortcut(adapter, one_chunk_call, feeds)
 
 
-def _key(survey: fingerprint.Survey, model: Any, request: Request, data: Data, arrays: list[ndarray]) -> Hashable:
+def _key(
+    survey: fingerprint.AttributeSurvey, model: Any, request: Request, data: Data, arrays: list[ndarray]
+) -> Hashable:
     """None for data that is not all arrays, or state that cannot be seen. It adds the arrays to `arrays`."""
     if data.steps is not None or type(data.batch_size) not in (int, type(None)):
         return None
@@ -165,7 +171,9 @@ def _kind(value: Any, arrays: list[ndarray]) -> Hashable:
     raise TypeError
 
 
-def _feeds(adapter: Adapter, data: Data, arrays: list[ndarray], one_chunk_call: OneChunkCall) -> list[_Feed] | None:
+def _feeds(
+    adapter: Adapter, data: Data, arrays: list[ndarray], one_chunk_call: OneChunkCall
+) -> list[_ArraySlot] | None:
     """Follows a stand-in for each of the caller's arrays through the shaper, which only makes views of them."""
     stand_ins = [np.zeros((1, *array.shape[1:]), array.dtype) for array in arrays]
     remaining = iter(stand_ins)
@@ -188,5 +196,7 @@ def _feeds(adapter: Adapter, data: Data, arrays: list[ndarray], one_chunk_call: 
             return None
         given, dtype = stand_ins[position], np.dtype(spec.dtype)
         may_lose_values = dtype.kind in "iu" and not np.can_cast(given.dtype, dtype)
-        feeds.append(_Feed(position, None if view.shape == given.shape else view.shape[1:], dtype, may_lose_values))
+        feeds.append(
+            _ArraySlot(position, None if view.shape == given.shape else view.shape[1:], dtype, may_lose_values)
+        )
     return feeds

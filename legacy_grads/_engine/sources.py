@@ -18,25 +18,25 @@ from .._values.selectors import Selector
 from ..errors import RequestError
 
 
-class Weight(NamedTuple):
+class WeightSource(NamedTuple):
     key: str
     variable: Any
 
 
-class Input(NamedTuple):
+class InputSource(NamedTuple):
     key: str
     position: int
 
 
-class Layer(NamedTuple):
+class LayerSource(NamedTuple):
     entry: Entry
     is_named: bool  # asked for in particular, so it must not be left out
 
 
-def resolve(adapter: Adapter, wrt: Sequence[Any], x: Any) -> list[Weight | Input | Layer]:
+def resolve(adapter: Adapter, wrt: Sequence[Any], x: Any) -> list[WeightSource | InputSource | LayerSource]:
     tree = adapter.tree
     keys = tree.weight_keys()
-    found: list[Weight | Input | Layer] = []
+    found: list[WeightSource | InputSource | LayerSource] = []
     for item in wrt:
         if isinstance(item, Selector) and item.kind == "weights":
             found += select_weights(tree, adapter.trainable_weights(), item)
@@ -44,12 +44,12 @@ def resolve(adapter: Adapter, wrt: Sequence[Any], x: Any) -> list[Weight | Input
             found += _select_inputs(adapter, x, item)
         elif isinstance(item, Selector):
             entries = {e.path: e for e in tree.visible() if e.path in item.globs or not is_bare_op(e.layer)}
-            found += [Layer(entries[path], path in item.globs) for path in select(item, entries, "layer")]
+            found += [LayerSource(entries[path], path in item.globs) for path in select(item, entries, "layer")]
         elif is_variable(item):
             key = keys.get(id(item)) or _key_by_value(tree, keys, item) or item.name.split(":")[0]
-            found.append(Weight(key, tf_variable(item)))
+            found.append(WeightSource(key, tf_variable(item)))
         elif family_of(item):
-            found.append(Layer(entry_for(tree, item), True))
+            found.append(LayerSource(entry_for(tree, item), True))
         else:
             raise RequestError(
                 f"`wrt` holds a {type(item).__name__}. It takes lg.weights(), lg.inputs(), lg.layers(), "
@@ -72,7 +72,7 @@ def select(selector: Selector, paths: Iterable[str], what: str, *, children: boo
     return list(chosen)
 
 
-def select_weights(tree: LayerTree, trainable: Sequence[Any], selector: Selector) -> list[Weight]:
+def select_weights(tree: LayerTree, trainable: Sequence[Any], selector: Selector) -> list[WeightSource]:
     """Trainable weights; a glob that matches none of them may name frozen ones."""
     keys = tree.weight_keys()
     statistics = {id(variable) for layer in tree.layers for variable in private.state_variables(layer)}
@@ -87,7 +87,7 @@ def select_weights(tree: LayerTree, trainable: Sequence[Any], selector: Selector
     for glob in selector.globs:
         pool = live if matching(glob, live, children=True) else {**frozen, **live}
         chosen.update((key, pool[key]) for key in select(Selector("weights", (glob,)), pool, "weight", children=True))
-    return [Weight(key, tf_variable(weight)) for key, weight in chosen.items()]
+    return [WeightSource(key, tf_variable(weight)) for key, weight in chosen.items()]
 
 
 def _key_by_value(tree: LayerTree, keys: Mapping[int, str], variable: Any) -> str | None:
@@ -108,11 +108,11 @@ def input_keys(adapter: Adapter, x: Any) -> list[str]:
     return keys
 
 
-def _select_inputs(adapter: Adapter, x: Any, selector: Selector) -> list[Input]:
+def _select_inputs(adapter: Adapter, x: Any, selector: Selector) -> list[InputSource]:
     keys = input_keys(adapter, x)
     aliases = {each.name: key for each, key in zip(adapter.declared_inputs() or (), keys) if each.name not in keys}
     selector = Selector("inputs", tuple(aliases.get(glob, glob) for glob in selector.globs))
-    return [Input(key, keys.index(key)) for key in select(selector, keys, "input")]
+    return [InputSource(key, keys.index(key)) for key in select(selector, keys, "input")]
 
 
 def entry_for(tree: LayerTree, layer: Any) -> Entry:
@@ -148,12 +148,12 @@ def _is_inside_control_flow(tensor: Any) -> bool:
     return tensor.graph is not tf.compat.v1.get_default_graph() or graph_walk.in_tf1_control_flow(tensor)
 
 
-def tensors_of(sources: Sequence[Weight | Input | Layer], forward: Forward) -> dict[str, Any]:
+def tensors_of(sources: Sequence[WeightSource | InputSource | LayerSource], forward: Forward) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for source in sources:
-        if isinstance(source, Weight):
+        if isinstance(source, WeightSource):
             named = {source.key: source.variable}
-        elif isinstance(source, Input):
+        elif isinstance(source, InputSource):
             named = {source.key: nest.flatten(forward.x)[source.position]}
         else:
             named = layer_tensors(forward, source.entry, required=source.is_named)

@@ -25,7 +25,7 @@ class LayerWatch:
         self._watch = watch
         self._visible = {id(entry.layer) for entry in tree.visible()}
         self._calls: dict[int, list[tuple[tuple[int, ...], list[Any]]]] = defaultdict(list)
-        self._frames = [_Frame(tree.roots[0], ())]
+        self._frames = [_CallCounter(tree.roots[0], ())]
         self._is_paused = False
         self._thread = threading.get_ident()
 
@@ -89,7 +89,7 @@ class LayerWatch:
         if getattr(layer, "activity_regularizer", None) and args and _is_float(args[0]):
             args = (_distinct(args[0]), *args[1:])  # the penalty must read the output, even if that is the input
         position = self._frames[-1].position_of(layer)
-        self._frames.append(_Frame(layer, position))
+        self._frames.append(_CallCounter(layer, position))
         try:
             outputs = call(*args, **kwargs)
         finally:
@@ -107,7 +107,7 @@ class LayerWatch:
         return outputs
 
 
-class _Frame:
+class _CallCounter:
     """Numbers the calls made inside one layer. A functional model runs them in another order than written."""
 
     def __init__(self, layer: Any, position: tuple[int, ...]) -> None:

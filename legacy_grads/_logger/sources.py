@@ -48,7 +48,7 @@ class GradientSource:
         raise NotImplementedError
 
 
-class Training(GradientSource):
+class TrainingGradients(GradientSource):
     def __init__(self, wrt: Any) -> None:
         self._wrt = None if wrt is None else as_sources(wrt)
         if not all(
@@ -125,7 +125,11 @@ class FixedData(GradientSource):
 
 
 def _weights_among(adapter: Adapter, wrt: Sequence[Any]) -> dict[str, Any]:
-    return {each.key: each.variable for each in sources.resolve(adapter, wrt, None) if isinstance(each, sources.Weight)}
+    return {
+        each.key: each.variable
+        for each in sources.resolve(adapter, wrt, None)
+        if isinstance(each, sources.WeightSource)
+    }
 
 
 def from_own_loop(given: Any) -> tuple[Gradients, dict[str, ndarray]]:

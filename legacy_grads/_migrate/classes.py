@@ -12,7 +12,7 @@ from .program import Program
 TAG = "@"  # starts the kind that stands beside OWN for one class. The rules never see it
 
 
-class Store(NamedTuple):
+class AttributeStore(NamedTuple):
     """Where an attribute is set."""
 
     name: str
@@ -33,7 +33,7 @@ class Classes:
                 self.methods[node.name].append(node)
                 for holder in (program.parents[node], program.file_of(node)):
                     self._methods_in[holder, node.name].append(node)
-        self.stores: dict[str, set[Store]] = collections.defaultdict(set)
+        self.stores: dict[str, set[AttributeStore]] = collections.defaultdict(set)
         for node in program.by_type[ast.Attribute] + program.by_type[ast.Name]:
             store = self.store_of(node) if isinstance(node.ctx, ast.Store) else None
             if store is not None:
@@ -55,16 +55,16 @@ class Classes:
     def tag_of(self, node: ast.ClassDef) -> Kinds:
         return one(self._tags[node])
 
-    def store_of(self, node: ast.Attribute | ast.Name) -> Store | None:
+    def store_of(self, node: ast.Attribute | ast.Name) -> AttributeStore | None:
         """None for a name that is not in a class's body."""
         program = self._program
         if isinstance(node, ast.Name):
             around = program.scopes[node].node
-            return Store(node.id, program.file_of(node), around) if isinstance(around, ast.ClassDef) else None
+            return AttributeStore(node.id, program.file_of(node), around) if isinstance(around, ast.ClassDef) else None
         first: Any = next(iter(program.bindings_of(node.value)), None)
         method: Any = program.scopes[first].node if isinstance(first, ast.arg) else None
         owner = program.parents[method] if method and first in method.args.args[:1] else None
-        return Store(node.attr, program.file_of(node), owner if isinstance(owner, ast.ClassDef) else None)
+        return AttributeStore(node.attr, program.file_of(node), owner if isinstance(owner, ast.ClassDef) else None)
 
     def methods_beside(self, node: ast.Attribute) -> list[ast.FunctionDef]:
         """Those of this name in its own file."""
@@ -79,7 +79,7 @@ class Classes:
         found = (each for owner in kin for each in self._methods_in.get((owner, node.attr), ()))
         return [each for each in found if self._program.file_of(each) in self._near(node)] if kin else []
 
-    def stores_for(self, node: ast.Attribute, receiver: Kinds) -> list[Store]:
+    def stores_for(self, node: ast.Attribute, receiver: Kinds) -> list[AttributeStore]:
         """Those in its own file, and those that may have set it on an object of these kinds."""
         if node.attr not in self.stores:
             return []

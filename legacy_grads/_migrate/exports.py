@@ -15,7 +15,7 @@ _Tree = TypeVar("_Tree", bound=SyntaxTree)
 _Other = TypeVar("_Other", bound=SyntaxTree)
 
 
-class Bound(NamedTuple):
+class BoundName(NamedTuple):
     scope: Scope
     name: str
 
@@ -25,7 +25,7 @@ class Bound(NamedTuple):
 
 
 # A name of the project's, the location of one of its modules, or a dotted name from outside it.
-Origin = Union[Bound, Path, str, None]
+Origin = Union[BoundName, Path, str, None]
 
 
 class Exports(Generic[_Tree]):
@@ -38,11 +38,11 @@ class Exports(Generic[_Tree]):
         self._programs: dict[Path, _Tree] = {}
         self._packages: set[Path] = set()
         self._origins: dict[ast.AST, Origin] = {}
-        self._followed: dict[Bound, Origin] = {}
-        self._sources: dict[Bound, Origin] = {}
+        self._followed: dict[BoundName, Origin] = {}
+        self._sources: dict[BoundName, Origin] = {}
         self._offered: dict[SyntaxTree, Any] = {}
         self._set_from_outside: set[Origin] | None = None
-        self._known_needs: tuple[dict[Bound, list[tuple[_Tree, ImportedName]]], set[Bound]] | None = None
+        self._known_needs: tuple[dict[BoundName, list[tuple[_Tree, ImportedName]]], set[BoundName]] | None = None
 
     def add(self, program: _Tree, file: File) -> None:
         self._files[program], self._programs[file.location] = file, program
@@ -65,30 +65,30 @@ class Exports(Generic[_Tree]):
         holder = scope.holder_of(node.id)
         if holder is None:
             return self._from_own_stars(scope.program, node.id, set())
-        return self._imported(Bound(holder, node.id))
+        return self._imported(BoundName(holder, node.id))
 
-    def _imported(self, bound: Bound) -> Origin:
+    def _imported(self, bound: BoundName) -> Origin:
         """What a name is imported as, if it is not bound anew. A stand-in in an `except` does not count."""
         if bound not in self._sources:
             self._sources[bound] = None  # imports may go round in a circle
             self._sources[bound] = self._find_source(bound)
         return self._sources[bound]
 
-    def _find_source(self, bound: Bound) -> Origin:
+    def _find_source(self, bound: BoundName) -> Origin:
         program = bound.scope.program
         if isinstance(bound.bindings[0], ast.AST):
             return None
         imports = [each for each in bound.bindings if not isinstance(each, ast.AST)]
         found = next(filter(None, (self.of_import(program, each) for each in imports)), None)
         others = (each for each in bound.bindings if isinstance(each, ast.AST))
-        if isinstance(found, Bound) and not all(_is_in_a_handler(program, each) for each in others):
+        if isinstance(found, BoundName) and not all(_is_in_a_handler(program, each) for each in others):
             # An object that is replaced here is another one. A name of Keras is still followed, as a direct import is.
             end = self.follow(found)
-            return found if isinstance(end, Bound) and self._alias(*end) else None
+            return found if isinstance(end, BoundName) and self._alias(*end) else None
         return found
 
     def follow(self, step: Origin) -> Origin:
-        if not isinstance(step, Bound):
+        if not isinstance(step, BoundName):
             return step
         if step not in self._followed:
             self._followed[step] = step  # imports may go round in a circle
@@ -121,10 +121,12 @@ class Exports(Generic[_Tree]):
         stars = self.outer_stars(program) if program and not found else []
         return found or self._module_at(module / name) or name_from_stars(stars, name)
 
-    def _at_the_top(self, program: SyntaxTree, name: str, seen: set[SyntaxTree]) -> Bound | None:
-        return Bound(program.top, name) if name in program.top.bindings else self._from_own_stars(program, name, seen)
+    def _at_the_top(self, program: SyntaxTree, name: str, seen: set[SyntaxTree]) -> BoundName | None:
+        return (
+            BoundName(program.top, name) if name in program.top.bindings else self._from_own_stars(program, name, seen)
+        )
 
-    def _from_own_stars(self, program: SyntaxTree, name: str, seen: set[SyntaxTree]) -> Bound | None:
+    def _from_own_stars(self, program: SyntaxTree, name: str, seen: set[SyntaxTree]) -> BoundName | None:
         seen.add(program)
         for star in reversed(program.stars):
             if not star.is_own and is_known_in(star.name.spelled, name):
@@ -175,10 +177,10 @@ class Exports(Generic[_Tree]):
 
     # Who needs a name
 
-    def importers_of(self, bound: Bound) -> list[tuple[_Tree, ImportedName]]:
+    def importers_of(self, bound: BoundName) -> list[tuple[_Tree, ImportedName]]:
         return self._needs()[0].get(bound, [])
 
-    def is_used_elsewhere(self, bound: Bound) -> bool:
+    def is_used_elsewhere(self, bound: BoundName) -> bool:
         """Whether another file reads it, or `__all__` offers it."""
         pending, seen = [bound], {bound}
         while pending:
@@ -188,7 +190,7 @@ class Exports(Generic[_Tree]):
             for program, imported in self.importers_of(each):
                 if any(node.id == imported.local for node in program.by_type[ast.Name]):
                     return True
-                further = Bound(program.top, imported.local)
+                further = BoundName(program.top, imported.local)
                 pending += {further} - seen
                 seen.add(further)
         return False
@@ -200,7 +202,7 @@ class Exports(Generic[_Tree]):
             self._set_from_outside = {self.origin(each, node) for each, node in stores} - {None}
         return self._set_from_outside
 
-    def _needs(self) -> tuple[dict[Bound, list[tuple[_Tree, ImportedName]]], set[Bound]]:
+    def _needs(self) -> tuple[dict[BoundName, list[tuple[_Tree, ImportedName]]], set[BoundName]]:
         if len(self._files) < 2:
             return {}, set()
         if self._known_needs is None:
@@ -208,11 +210,11 @@ class Exports(Generic[_Tree]):
             for program in self._linked:
                 for imported in program.imports:
                     source = self.of_import(program, imported)
-                    if isinstance(source, Bound):
+                    if isinstance(source, BoundName):
                         importers[source].append((program, imported))
                 for node in program.by_type[ast.Attribute] + program.by_type[ast.Name]:
                     source = self._first_step(program, node)
-                    if isinstance(source, Bound):
+                    if isinstance(source, BoundName):
                         read.add(source)
             self._known_needs = importers, read
         return self._known_needs

@@ -28,7 +28,7 @@ class File(NamedTuple):
     is_given: bool  # or else only read, since a given file imports it
 
 
-class _Wishes(NamedTuple):
+class _ImportRequests(NamedTuple):
     modules: list[tuple[int, list[str], list[str]]]  # the dots, the parts of the module, and the names taken from it
     folders: list[str]  # the literal part of each path that is put on sys.path
 
@@ -41,11 +41,11 @@ def groups_of(
     `beside` has more files of the project, which show where its modules may lie.
     """
     shown = {_real(path): path for path in paths}
-    given, wishes = set(shown), dict(zip(shown, mapper(_wishes_of, paths)))
+    given, requests = set(shown), dict(zip(shown, mapper(_requests_of, paths)))
     finder, files, pending = _Finder([*given, *map(_real, beside)]), {}, collections.deque(shown)
     while pending:
         real = pending.popleft()
-        roots, imported = finder.links(real, wishes.get(real) or _wishes_of(real))
+        roots, imported = finder.links(real, requests.get(real) or _requests_of(real))
         for each in imported:
             if each not in shown:
                 shown[each] = each if shown[real].is_absolute() else Path(os.path.relpath(each))
@@ -95,8 +95,8 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _wishes_of(path: Path) -> _Wishes:
-    found = _Wishes([], [])
+def _requests_of(path: Path) -> _ImportRequests:
+    found = _ImportRequests([], [])
     try:
         pending: list[Any] = [parsed(SourceFile(path).code)]
     except UNREADABLE:
@@ -155,24 +155,24 @@ class _Finder:
         shared = set(given[0].parents).intersection(*(real.parents for real in given)) if given else ()
         self._top = max(shared, key=lambda folder: len(folder.parts), default=self._cwd)
 
-    def links(self, real: Path, wishes: _Wishes) -> tuple[dict[str, Path], list[Path]]:
+    def links(self, real: Path, requests: _ImportRequests) -> tuple[dict[str, Path], list[Path]]:
         roots: dict[str, Path] = {}
         files: list[Path | None] = []
-        for level, parts, names in wishes.modules:
+        for level, parts, names in requests.modules:
             if level:
                 folder = real.parents[level - 1] if level <= len(real.parents) else None
                 files.append(folder and self._file_at(folder / "__init__"))
             elif parts[0] in roots:
                 folder = roots[parts[0]].parent
             else:
-                folder = self._home_of(real, wishes, parts, names)
+                folder = self._home_of(real, requests, parts, names)
                 roots.update({parts[0]: folder / parts[0]} if folder else {})
             if folder is not None:
                 files += (self._file_at(folder.joinpath(*parts[:count])) for count in range(1, len(parts) + 1))
                 files += (self._file_at(folder.joinpath(*parts, name)) for name in names if name != "*")
         return roots, [each for each in dict.fromkeys(files) if each is not None and each != real]
 
-    def _home_of(self, real: Path, wishes: _Wishes, parts: list[str], names: list[str]) -> Path | None:
+    def _home_of(self, real: Path, requests: _ImportRequests, parts: list[str], names: list[str]) -> Path | None:
         def has_it(folder: Path) -> bool:
             found = [self._file_at(folder.joinpath(*parts, *more)) for more in ([], *([name] for name in names))]
             return any(each is not None and each != real and self._is_the_projects(each) for each in found)
@@ -185,11 +185,11 @@ class _Finder:
         if _is_standard(parts[0]):
             return None
         around = list(real.parents)
-        added = [Path(os.path.normpath(base / each)) for each in wishes.folders for base in (*around[:3], self._cwd)]
+        added = [Path(os.path.normpath(base / each)) for each in requests.folders for base in (*around[:3], self._cwd)]
         # What else is on the path is not written down, but a project that runs has its own folders there.
         outer = [each for each in around if any(_is_within(each, top) for top in (self._top, self._cwd))]
         outer.sort(key=lambda each: self._file_at(each / "__init__") is not None)  # a package is seldom on it
-        found = next(filter(has_it, [*added, *outer, *(around[:3] if wishes.folders else ())]), None)
+        found = next(filter(has_it, [*added, *outer, *(around[:3] if requests.folders else ())]), None)
         others = [] if found else list(filter(has_it, self._homes.get(parts[0], ())))
         return others[0] if len(others) == 1 else found
 

@@ -7,7 +7,7 @@ import collections
 import copy
 from typing import Any, Container, Sequence
 
-from .exports import Bound, Exports
+from .exports import BoundName, Exports
 from .known.names import MODULES, Name, name_of
 from .known.stars import name_from_stars
 from .syntax import ImportedName, Scope, SyntaxTree
@@ -47,13 +47,13 @@ class Program(SyntaxTree):
             self._files[node] = self._files[root]
         return self._files[node]
 
-    def place_of(self, node: ast.AST) -> Bound | None:
+    def place_of(self, node: ast.AST) -> BoundName | None:
         """The scope that holds a name, and what it is called there. An import of the project's own is followed."""
         origin = self.exports.origin(self, node)
-        if isinstance(origin, Bound):
+        if isinstance(origin, BoundName):
             return origin
         holder = self.scopes[node].holder_of(node.id) if isinstance(node, ast.Name) else None
-        return None if holder is None else Bound(holder, node.id)  # type: ignore[attr-defined]
+        return None if holder is None else BoundName(holder, node.id)  # type: ignore[attr-defined]
 
     def bindings_of(self, node: ast.AST) -> list[Any]:
         place = self.place_of(node)
@@ -88,7 +88,7 @@ class Program(SyntaxTree):
         """What a name or a chain of attributes was imported as."""
         if node not in self._names:
             spelled, origin = None, self.exports.origin(self, node)
-            if isinstance(origin, (Bound, str)):
+            if isinstance(origin, (BoundName, str)):
                 spelled = origin if isinstance(origin, str) else self.alias(*origin)
                 spelled = None if isinstance(node, ast.Name) and self._is_rebound_before(node) else spelled
             elif origin is not None:
@@ -126,9 +126,9 @@ class Program(SyntaxTree):
             bindings = scope.bindings[local]
             first = bindings[0]
             if isinstance(first, ImportedName):
-                place = Bound(scope, local)
+                place = BoundName(scope, local)
                 end = self.exports.follow(place)
-                if isinstance(end, Bound) and end != place:
+                if isinstance(end, BoundName) and end != place:
                     self._aliases[scope, local] = self.alias(*end)
                 else:
                     self._aliases[scope, local] = end if isinstance(end, str) else first.bound

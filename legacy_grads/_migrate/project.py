@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Container, Iterator, Mapping, Sequence
 
 from .edits import Reimport, Remove
-from .exports import Bound, Exports
+from .exports import BoundName, Exports
 from .findings import Finding
 from .index import Index
 from .kinds import Inference
@@ -116,22 +116,22 @@ class Project:
     def is_needed(self, path: Path, local: str) -> bool:
         """Whether another file takes this name from the top of that one."""
         program = self.scripts[path].program
-        bound = Bound(program.top, local)
+        bound = BoundName(program.top, local)
         return bool(program.exports.importers_of(bound)) or program.exports.is_used_elsewhere(bound)
 
 
 def _last_importers(
-    exports: Exports[Program], bound: Bound, seen: set[Bound]
+    exports: Exports[Program], bound: BoundName, seen: set[BoundName]
 ) -> Iterator[tuple[Program, ImportedName]]:
     for program, imported in exports.importers_of(bound):
-        further = Bound(program.top, imported.local)
+        further = BoundName(program.top, imported.local)
         if not exports.importers_of(further):
             yield program, imported
         elif further not in seen:
             yield from _last_importers(exports, further, seen | {further})
 
 
-def _unbound_by(program: Program, edit: Any) -> Iterator[Bound]:
+def _unbound_by(program: Program, edit: Any) -> Iterator[BoundName]:
     """The names at the top of a file that an edit takes away."""
     if isinstance(edit, Remove):
         stores = (each for each in ast.walk(edit.statement) if isinstance(getattr(each, "ctx", None), ast.Store))
@@ -142,4 +142,4 @@ def _unbound_by(program: Program, edit: Any) -> Iterator[Bound]:
     else:
         return
     if program.scope_of(edit.statement) is program.top:
-        yield from (Bound(program.top, name) for name in names)
+        yield from (BoundName(program.top, name) for name in names)

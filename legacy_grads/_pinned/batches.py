@@ -19,7 +19,7 @@ from . import keras3
 keras = keras3.load()
 
 
-class Batch(NamedTuple):
+class ArrayBatch(NamedTuple):
     """An array for each input, and an array or None for each output."""
 
     x: list[Any]
@@ -30,8 +30,8 @@ class Batch(NamedTuple):
     def size(self) -> int:
         return next((each.shape[0] for each in (*self.x, *self.y) if each is not None), 1)
 
-    def rows(self, which: Any) -> Batch:
-        return Batch(*([None if each is None else each[which] for each in part] for part in self))
+    def rows(self, which: Any) -> ArrayBatch:
+        return ArrayBatch(*([None if each is None else each[which] for each in part] for part in self))
 
 
 def inputs_of(model: Any, x: Any) -> list[Any]:
@@ -69,7 +69,9 @@ def _array(values: Any) -> Any:
     return values if is_lazy else np.asarray(values)
 
 
-def labelled(model: Any, outputs: Sequence[Any], data: Sequence[Any], class_weight: Any, multiplies: bool) -> Batch:
+def labelled(
+    model: Any, outputs: Sequence[Any], data: Sequence[Any], class_weight: Any, multiplies: bool
+) -> ArrayBatch:
     """`data` is x, and maybe y and the sample weights. With `multiplies`, both kinds of weights count together."""
     x, y, sample_weight = (*data, None, None)[:3]
     names = [each.name for each in outputs if each.loss is not None]
@@ -80,7 +82,7 @@ def labelled(model: Any, outputs: Sequence[Any], data: Sequence[Any], class_weig
     by_class = _class_weights(class_weight, names)
     weights = [_weights(*each, multiplies) for each in zip(ys, weights, by_class)]
     spread = ([None if each.loss is None else next(part) for each in outputs] for part in map(iter, (ys, weights)))
-    batch = Batch(inputs_of(model, x), *spread)
+    batch = ArrayBatch(inputs_of(model, x), *spread)
     counts = {each.shape[0] for each in nest.leaves(tuple(batch))}
     if len(counts) > 1:
         raise RequestError(f"The inputs, labels and sample weights differ in their numbers of rows: {sorted(counts)}.")
@@ -118,7 +120,7 @@ def fed_inputs(model: Any, x: Sequence[Any]) -> Any:
     return nest.pack(graph.input, map(_dense, x, types))
 
 
-def fed(model: Any, batch: Batch) -> tuple[Any, ...]:
+def fed(model: Any, batch: ArrayBatch) -> tuple[Any, ...]:
     def packed(part: list[Any]) -> Any:
         arrays = nest.map_leaves(lambda each: _dense(each, keras.config.floatx()), part)
         return None if not nest.leaves(arrays) else arrays[0] if len(arrays) == 1 else arrays
@@ -130,7 +132,7 @@ def _dense(values: Any, dtype: Any) -> Any:
     return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype)
 
 
-def sliced(data: Batch, batch_size: int, shuffle: Any = False) -> Iterator[Batch]:
+def sliced(data: ArrayBatch, batch_size: int, shuffle: Any = False) -> Iterator[ArrayBatch]:
     parts: list[Any] = [slice(start, start + batch_size) for start in range(0, data.size, batch_size)]
     if shuffle == "batch":  # for arrays in a file, which are read in whole runs of rows
         whole = data.size // batch_size
@@ -150,7 +152,7 @@ def is_stream(data: Any) -> bool:
     return is_sequence(data) or isinstance(data, tf.data.Dataset) or hasattr(data, "__next__")
 
 
-class Stream:
+class BatchStream:
     """It takes no batch that is not used, and goes on where the last epoch stopped."""
 
     def __init__(self, source: Any, steps: Any, *, shuffle: bool = False, workers: int = 1) -> None:

@@ -20,7 +20,7 @@ def _resolved(mode: str, monitor: str) -> str:
     return mode if mode in ("min", "max") else "max" if "acc" in monitor else "min"
 
 
-class _Watching(keras.callbacks.Callback):  # type: ignore[misc,name-defined]
+class _MonitoringCallback(keras.callbacks.Callback):  # type: ignore[misc,name-defined]
     def __init__(self, monitor: str, mode: str, verbose: int) -> None:
         super().__init__()
         self.monitor, self.verbose = monitor, verbose
@@ -38,7 +38,7 @@ class _Watching(keras.callbacks.Callback):  # type: ignore[misc,name-defined]
         return is_better
 
 
-class EarlyStopping(_Watching):
+class EarlyStopping(_MonitoringCallback):
     """The `EarlyStopping` of TF 1. It restores the best weights only if it stops the training.
 
     Args:
@@ -86,7 +86,7 @@ class EarlyStopping(_Watching):
             print(f"Stopped early, after epoch {self.stopped_epoch + 1}.")
 
 
-class ModelCheckpoint(_Watching):
+class ModelCheckpoint(_MonitoringCallback):
     """The `ModelCheckpoint` of TF 1. It saves under any name, with `pinned.save` or `pinned.save_weights`.
 
     Args:

@@ -13,7 +13,7 @@ from .._tensorflow.core import tf
 from ..errors import RequestError
 from . import freezing, keras3, loops, training
 from .layers import BatchNormalization, ScaledActivity
-from .objective import Objective
+from .objective import CompiledObjective
 from .old_optimizers import for_one_compile
 from .versions import STANDALONE, version_like
 
@@ -57,10 +57,10 @@ def _with_old_training(cls: Any, like: str) -> Any:
     return type(cls)(cls.__name__, bases, members)
 
 
-class _Compiled:
+class _CompileState:
     """Keras does not look into it when it tracks or saves the model's attributes."""
 
-    def __init__(self, model: Any, objective: Objective) -> None:
+    def __init__(self, model: Any, objective: CompiledObjective) -> None:
         self.objective, self.weights = objective, freezing.trained_weights(model) if model.built else None
         # Standalone Keras asked only at the first step which statistics are to move.
         self.norms = None if objective.like == STANDALONE else _norms_and_flags(model)
@@ -136,7 +136,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         target_tensors: Any = None,
         **options: Any,
     ) -> None:
-        objective = Objective(self, self._like, loss, loss_weights, metrics, weighted_metrics)
+        objective = CompiledObjective(self, self._like, loss, loss_weights, metrics, weighted_metrics)
         objective.take_targets(target_tensors)
         _pin_layers(self, self._like)
         # Keras 3 is told too, so that a saved model holds all of it.
@@ -148,7 +148,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
             options["loss_weights"] = [float(np.asarray(each.weight)) for each in outputs]
         losses = _one_or_all([each.loss for each in outputs]) if objective.labelled else None
         super().compile(_optimizer_for(self, optimizer, self._like), losses, **{"jit_compile": False, **options})
-        self._as_compiled = _Compiled(self, objective)
+        self._as_compiled = _CompileState(self, objective)
 
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
@@ -236,15 +236,17 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         workers: int = 1,
         use_multiprocessing: bool = False,
     ) -> Any:
-        feed = loops.Feed(self, (x, y, sample_weight), batch_size, steps_per_epoch, class_weight, shuffle, workers)
+        feed = loops.EpochBatches(
+            self, (x, y, sample_weight), batch_size, steps_per_epoch, class_weight, shuffle, workers
+        )
         held_out = None
         if validation_data is not None and not (isinstance(validation_data, (list, tuple)) and not validation_data):
             are_arrays = isinstance(validation_data, (list, tuple))
             steps = None if are_arrays and (feed.arrays is None or steps_per_epoch is None) else validation_steps
-            held_out = loops.Feed(self, validation_data if are_arrays else [validation_data], batch_size, steps)
+            held_out = loops.EpochBatches(self, validation_data if are_arrays else [validation_data], batch_size, steps)
         elif feed.arrays and 0 < validation_split < 1:
             cut = int(feed.arrays.size * (1 - validation_split))
-            held_out = loops.Feed(self, feed.arrays.rows(slice(cut, None)), batch_size, validation_steps)
+            held_out = loops.EpochBatches(self, feed.arrays.rows(slice(cut, None)), batch_size, validation_steps)
             feed.arrays = feed.arrays.rows(slice(cut))
         is_period = isinstance(validation_freq, int)
         validated = range(validation_freq, epochs + 1, validation_freq) if is_period else validation_freq
@@ -263,7 +265,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         use_multiprocessing: bool = False,
         return_dict: bool = False,
     ) -> Any:
-        feed = loops.Feed(self, (x, y, sample_weight), batch_size, steps, workers=workers)
+        feed = loops.EpochBatches(self, (x, y, sample_weight), batch_size, steps, workers=workers)
         return self._results(loops.evaluate(self, feed, verbose), return_dict)
 
     def predict(

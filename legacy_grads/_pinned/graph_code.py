@@ -6,7 +6,7 @@ from typing import Any, Iterable
 
 from .._backend.by_version.optimizers import prepared_for
 from .._backend.lifting import apply
-from .._backend.steps import Step
+from .._backend.steps import SymbolicStep
 from .._tensorflow.core import tf
 from ..errors import RequestError
 
@@ -36,7 +36,7 @@ def apply_gradients(optimizer: Any, grads_and_vars: Iterable[tuple[Any, Any]]) -
     if not pairs:
         raise RequestError("No variable has a gradient. Check that the output is computed from these weights.")
     gradients, variables = map(list, zip(*pairs))
-    return apply(Step(lambda _: tf.constant(0), (gradients,), effect=prepared_for(optimizer, variables)))
+    return apply(SymbolicStep(lambda _: tf.constant(0), (gradients,), effect=prepared_for(optimizer, variables)))
 
 
 def summary_writer(logdir: Any, *args: Any, **options: Any) -> Any:

@@ -10,22 +10,22 @@ import numpy as np
 from .._values import nest
 from ..errors import RequestError
 from . import batches, keras3
-from .batches import Batch, Stream
+from .batches import ArrayBatch, BatchStream
 from .iterators import drawn_for
-from .objective import Means
+from .objective import RunningMeans
 from .versions import STANDALONE, version_like
 
 keras = keras3.load()
 _USUAL_BATCH_SIZE = 32
 
 
-class Feed:
+class EpochBatches:
     """The batches of each epoch, from whatever `fit` or `evaluate` was given."""
 
     def __init__(
         self,
         model: Any,
-        data: Sequence[Any] | Batch,
+        data: Sequence[Any] | ArrayBatch,
         batch_size: int | None,
         steps: Any,
         class_weight: Any = None,
@@ -34,16 +34,16 @@ class Feed:
     ) -> None:
         self._model, self._class_weight, self._shuffle = model, class_weight, shuffle
         self.is_standalone = version_like(model.get_objective().like).is_standalone
-        self.arrays: Batch | None = None
+        self.arrays: ArrayBatch | None = None
         self.batch_size: int | None = None
         self.steps: int | None = steps
-        if not isinstance(data, Batch) and data[0] is None:
+        if not isinstance(data, ArrayBatch) and data[0] is None:
             data = [drawn_for(model.inputs or (), model.get_objective().targets)]
-        if not isinstance(data, Batch) and batches.is_stream(data[0]):
-            self._stream = Stream(data[0], steps, shuffle=bool(shuffle), workers=workers)
+        if not isinstance(data, ArrayBatch) and batches.is_stream(data[0]):
+            self._stream = BatchStream(data[0], steps, shuffle=bool(shuffle), workers=workers)
             self.steps = self._stream.steps
             return
-        self.arrays = data if isinstance(data, Batch) else labelled(model, data, class_weight)
+        self.arrays = data if isinstance(data, ArrayBatch) else labelled(model, data, class_weight)
         if steps is None:
             self.batch_size = batch_size or usual_batch_size(model)
         elif not self.is_standalone:
@@ -53,7 +53,7 @@ class Feed:
     def length(self) -> int | None:
         return -(-self.arrays.size // self.batch_size) if self.arrays and self.batch_size else self.steps
 
-    def epoch(self) -> Iterator[Batch]:
+    def epoch(self) -> Iterator[ArrayBatch]:
         if self.arrays is None:
             return (labelled(self._model, _parts(each), self._class_weight) for each in self._stream.epoch())
         if self.batch_size is None:
@@ -65,7 +65,7 @@ def _parts(batch: Any) -> Sequence[Any]:
     return batch if isinstance(batch, (list, tuple)) else [batch]
 
 
-def labelled(model: Any, data: Sequence[Any], class_weight: Any = None) -> Batch:
+def labelled(model: Any, data: Sequence[Any], class_weight: Any = None) -> ArrayBatch:
     multiplies = not version_like(model.get_objective().like).is_standalone
     return batches.labelled(model, model.get_objective().outputs, data, class_weight, multiplies)
 
@@ -75,18 +75,18 @@ def usual_batch_size(model: Any) -> int:
     return (inputs and inputs[0].shape[0]) or _USUAL_BATCH_SIZE
 
 
-def step(model: Any, batch: Batch, *, trains: bool) -> tuple[Any, Any]:
+def step(model: Any, batch: ArrayBatch, *, trains: bool) -> tuple[Any, Any]:
     """The batch's value and share for each of the model's `metrics_names`."""
     (model.make_train_function if trains else model.make_test_function)()
     logs = (model.train_function if trains else model.test_function)(each for each in [batches.fed(model, batch)])
     return logs["values"].numpy(), logs["shares"].numpy()
 
 
-class _Pass:
+class _EpochLogs:
     """The means of one epoch of training, or of one evaluation."""
 
     def __init__(self, model: Any) -> None:
-        self._objective, self._own, self.count = model.get_objective(), Means(), 0
+        self._objective, self._own, self.count = model.get_objective(), RunningMeans(), 0
         self._objective.reset_metrics()
 
     def add(self, values: Any, shares: Any, *, is_one_step: bool = False) -> Any:
@@ -120,13 +120,13 @@ def _is_stock(callback: Any) -> bool:
     return isinstance(callback, (keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau))
 
 
-def _progress(feed: Feed, names: Sequence[str], verbose: Any) -> Any:
+def _progress(feed: EpochBatches, names: Sequence[str], verbose: Any) -> Any:
     return keras.utils.Progbar(feed.length, verbose=1 if verbose == "auto" else int(verbose), stateful_metrics=names)
 
 
-def evaluate(model: Any, feed: Feed, verbose: Any, *, by_steps: bool = False) -> list[Any]:
+def evaluate(model: Any, feed: EpochBatches, verbose: Any, *, by_steps: bool = False) -> list[Any]:
     """With `by_steps`, and over any stream, tf.keras took the plain mean of the batches' losses."""
-    means, progress = _Pass(model), _progress(feed, model.metrics_names, verbose)
+    means, progress = _EpochLogs(model), _progress(feed, model.metrics_names, verbose)
     is_one_step = not feed.is_standalone and (by_steps or feed.arrays is None)
     for batch in feed.epoch():
         means.add(*step(model, batch, trains=False), is_one_step=is_one_step)
@@ -137,7 +137,15 @@ def evaluate(model: Any, feed: Feed, verbose: Any, *, by_steps: bool = False) ->
     return [value for _, value in means.logs]
 
 
-def fit(model: Any, feed: Feed, held_out: Feed | None, epochs: range, validated: Any, verbose: Any, given: Any) -> Any:
+def fit(
+    model: Any,
+    feed: EpochBatches,
+    held_out: EpochBatches | None,
+    epochs: range,
+    validated: Any,
+    verbose: Any,
+    given: Any,
+) -> Any:
     """`validated` holds the numbers of the epochs after which to validate, from 1."""
     model.history = keras.callbacks.History()
     callbacks, names = _Callbacks(model, [*(given or ()), model.history]), model.metrics_names
@@ -169,14 +177,14 @@ def fit(model: Any, feed: Feed, held_out: Feed | None, epochs: range, validated:
     return model.history
 
 
-def _as_fed(data: Batch) -> list[Any]:
+def _as_fed(data: ArrayBatch) -> list[Any]:
     pairs = [(y, weights) for y, weights in zip(data.y, data.weights) if y is not None]
     return [*data.x, *(y for y, _ in pairs), *(np.ones(data.size, "float32") if w is None else w for _, w in pairs)]
 
 
-def _train_epoch(model: Any, feed: Feed, callbacks: _Callbacks, progress: Any) -> tuple[_Pass, int]:
+def _train_epoch(model: Any, feed: EpochBatches, callbacks: _Callbacks, progress: Any) -> tuple[_EpochLogs, int]:
     """With the size of the last batch."""
-    means, size = _Pass(model), 0
+    means, size = _EpochLogs(model), 0
     for number, batch in enumerate(feed.epoch()):
         size = batch.size
         logs: dict[str, Any] = {"batch": number, "size": size}
@@ -193,10 +201,10 @@ def _train_epoch(model: Any, feed: Feed, callbacks: _Callbacks, progress: Any) -
 
 def predict(model: Any, x: Any, batch_size: int | None, steps: Any, workers: int = 1) -> Any:
     if batches.is_stream(x):
-        stream = Stream(x, steps, workers=workers).epoch()
+        stream = BatchStream(x, steps, workers=workers).epoch()
         inputs = (batches.inputs_of(model, each[0] if isinstance(each, tuple) else each) for each in stream)
     else:
-        data = Batch(batches.inputs_of(model, x), [], [])
+        data = ArrayBatch(batches.inputs_of(model, x), [], [])
         parts = batches.sliced(data, batch_size or usual_batch_size(model)) if steps is None else [data] * steps
         inputs = (each.x for each in parts)
     outputs = [keras.Model.predict_on_batch(model, batches.fed_inputs(model, each)) for each in inputs]

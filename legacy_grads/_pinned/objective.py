@@ -22,7 +22,7 @@ keras = keras3.load()
 _ADDED = "_legacy_grads_added_losses"
 
 
-class _Added:
+class _AddedLosses:
     """Not a list, which Keras would look into when it saves the model."""
 
     def __init__(self) -> None:
@@ -44,16 +44,16 @@ def add_loss(model: Any, losses: Any, inputs: Any = None) -> None:
         7.0
     """
     if isinstance(model, keras.Model) and not any(isinstance(each, tf.Tensor) for each in nest.flatten(losses)):
-        vars(model).setdefault(_ADDED, _Added()).losses.extend(nest.flatten(losses))
+        vars(model).setdefault(_ADDED, _AddedLosses()).losses.extend(nest.flatten(losses))
     else:  # inside a call
         model.add_loss(losses)
 
 
 def added_losses(model: Any) -> list[Any]:
-    return list(vars(model).get(_ADDED, _Added()).losses)
+    return list(vars(model).get(_ADDED, _AddedLosses()).losses)
 
 
-class Output(NamedTuple):
+class CompiledOutput(NamedTuple):
     name: str
     loss: Any  # None if it has no labels
     weight: Any
@@ -61,7 +61,7 @@ class Output(NamedTuple):
     weighted_metrics: list[Any]
 
 
-class Means:
+class RunningMeans:
     """Of each logged value over some batches. One that has no share is a mean already."""
 
     def __init__(self) -> None:
@@ -76,7 +76,7 @@ class Means:
         return np.where(self._shares > 0, self._totals / np.maximum(self._shares, np.finfo(float).tiny), self._last)
 
 
-class Objective:
+class CompiledObjective:
     def __init__(
         self, model: Any, like: str, loss: Any, loss_weights: Any, metrics: Any, weighted_metrics: Any
     ) -> None:
@@ -92,11 +92,11 @@ class Objective:
                 plain = [metric_for(metric, like, loss_name, width, "") for metric in _metrics_of(metrics, names, at)]
                 given = _metrics_of(weighted_metrics, names, at)
                 weighted = [metric_for(metric, like, loss_name, width, "weighted_") for metric in given]
-            self.outputs.append(Output(name, losses[at], weights[at], plain, weighted))
+            self.outputs.append(CompiledOutput(name, losses[at], weights[at], plain, weighted))
         self.labelled = [each for each in self.outputs if each.loss is not None]
         self.metrics = [each for output in self.labelled for each in (*output.metrics, *output.weighted_metrics)]
         self.names = self._log_names()
-        self.running = Means()  # tf.keras kept these from call to call, until something reset them
+        self.running = RunningMeans()  # tf.keras kept these from call to call, until something reset them
 
     def take_targets(self, given: Any) -> None:
         """The symbolic tensors that stand for the labels. A placeholder is fed like any labels."""
@@ -118,12 +118,12 @@ class Objective:
         return values if self.like == STANDALONE else np.array([values[0], *self.running.values[1:]], values.dtype)
 
     def reset_metrics(self) -> None:
-        self.running = Means()
+        self.running = RunningMeans()
         for metric in self.metrics:
             if not isinstance(metric, Metric):
                 metric.reset_state()
 
-    def _rows(self, y: Any, y_pred: Any, sample_weight: Any) -> list[tuple[Output, Any, Any, Any]]:
+    def _rows(self, y: Any, y_pred: Any, sample_weight: Any) -> list[tuple[CompiledOutput, Any, Any, Any]]:
         """Each output that has a loss, with its labels, its value and its sample weights."""
         values, names = nest.flatten(y_pred), [each.name for each in self.outputs]
         if len(values) != len(names):

@@ -83,7 +83,7 @@ def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None =
     scales = {key: tolerance.largest(array) for key, array in analytic.items()}
     rows, notes = [], []
     for key, source in found.items():
-        if "integer ids" in analytic.disconnected.get(key, "") and isinstance(source, sources.Input):
+        if "integer ids" in analytic.disconnected.get(key, "") and isinstance(source, sources.InputSource):
             notes.append(f"{key} holds ids, and was not checked.")
             continue
         with _moving(model, source, x, target) as (start, target_at):
@@ -95,7 +95,7 @@ def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None =
 
 
 def _movable(found: list[Any]) -> list[Any]:
-    if any(isinstance(source, sources.Layer) for source in found):
+    if any(isinstance(source, sources.LayerSource) for source in found):
         raise RequestError(
             "Finite differences can move weights and inputs, not a layer's output. Leave layers out of `wrt`."
         )
@@ -107,7 +107,7 @@ def _moving(
     model: Any, source: Any, x: Any, target: Callable[[Any], float]
 ) -> Iterator[tuple[ndarray, Callable[[ndarray], float]]]:
     """Gives a source's value, and the target as a function of it."""
-    if isinstance(source, sources.Input):
+    if isinstance(source, sources.InputSource):
         flat = nest.flatten(x)
         at = source.position
         yield flat[at], lambda value: target(nest.pack(x, [*flat[:at], value, *flat[at + 1 :]]))

@@ -15,7 +15,7 @@ from .real_keras.wanted import WantedKeras
 from .tensorflow_names import TensorFlowNames
 
 
-class Names:
+class OldModules:
     """The module behind each old import path."""
 
     def __init__(self, era: Version, keras: WantedKeras) -> None:
@@ -39,12 +39,12 @@ def _is_within(name: str, *packages: str) -> bool:
     return f"{name}.".startswith(tuple(f"{package}." for package in packages))
 
 
-def restore(era: Version, keras: WantedKeras) -> Names:
+def restore(era: Version, keras: WantedKeras) -> OldModules:
     family_of_class(stock.source("engine.base_layer").Layer)  # it notes the version while `keras` is the real one
     if era.is_tf1:
         _switch_to_tf1()
     restore_changes(era)
-    names = Names(era, keras)
+    names = OldModules(era, keras)
     _take_the_place_of_imported_modules(names, era)
     return names
 
@@ -58,7 +58,7 @@ def _switch_to_tf1() -> None:
         logger.disabled = was_disabled
 
 
-def _take_the_place_of_imported_modules(names: Names, era: Version) -> None:
+def _take_the_place_of_imported_modules(names: OldModules, era: Version) -> None:
     for name in list(sys.modules):
         is_old_path = _is_within(name, "keras", "tensorflow.keras", "tensorflow.python.keras")
         if not is_old_path or _is_within(name, "keras.src", "keras.api", "keras.protobuf"):

@@ -14,7 +14,7 @@ _ENDINGS = (*_KERAS_ENDINGS, ".pb", ".graphdef")
 _DOUBTFUL = (".py", ".json", ".pbtxt")
 
 
-class Contents(NamedTuple):
+class FolderContents(NamedTuple):
     models: list[str]
     left_out: list[str]
 
@@ -33,10 +33,12 @@ def holds_many(path: str) -> bool:
     return len(checkpoints) != 1 or len(contents_of(path).models) > 1
 
 
-def contents_of(folder: str) -> Contents:
+def contents_of(folder: str) -> FolderContents:
     """In the order of their paths, with those of the folders inside."""
     found = sorted(_walk(folder, {os.path.realpath(folder)}))
-    return Contents([path for path, is_model in found if is_model], [path for path, is_model in found if not is_model])
+    return FolderContents(
+        [path for path, is_model in found if is_model], [path for path, is_model in found if not is_model]
+    )
 
 
 def _walk(folder: str, around: set[str]) -> Iterator[tuple[str, bool]]:

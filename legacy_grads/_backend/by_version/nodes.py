@@ -16,7 +16,7 @@ Run = Callable[[Sequence[Any]], Sequence[Any]]
 TRAINING_GIVEN = "_legacy_grads_training_given"  # on a node whose layer was called with `training=`
 
 
-class Call(NamedTuple):
+class NodeCall(NamedTuple):
     """One call of a layer or an operation. An input has no `operation`."""
 
     node: Any
@@ -26,7 +26,7 @@ class Call(NamedTuple):
     is_layer: bool
 
 
-class Nodes:
+class NodeAccess:
     """One Keras. `package` is where its source lives."""
 
     is_keras3 = False
@@ -37,12 +37,12 @@ class Nodes:
     def module(self, name: str) -> Any:
         return importlib.import_module(f"{self.package}.{name}")
 
-    def call_behind(self, tensor: Any) -> tuple[Call | None, int]:
+    def call_behind(self, tensor: Any) -> tuple[NodeCall | None, int]:
         """The call that made the tensor, and which of its outputs this is."""
         operation, node_index, position = getattr(tensor, "_keras_history", (None, 0, 0))
         return (None if operation is None else self.call_of(operation._inbound_nodes[node_index])), position
 
-    def call_of(self, node: Any) -> Call:
+    def call_of(self, node: Any) -> NodeCall:
         raise NotImplementedError
 
     def new_input(self, spec: Any, name: str | None) -> Any:
@@ -70,16 +70,16 @@ class Nodes:
         return losses
 
 
-class Keras3Nodes(Nodes):
+class Keras3Nodes(NodeAccess):
     is_keras3 = True
 
-    def call_of(self, node: Any) -> Call:
+    def call_of(self, node: Any) -> NodeCall:
         operation = None if node.is_input else node.operation
         is_layer = isinstance(operation, self.module("layers.layer").Layer)
         kwargs = node.arguments.kwargs
         if is_layer and "training" in kwargs and self._has_default_training(node):
             kwargs = {key: value for key, value in kwargs.items() if key != "training"}
-        return Call(node, operation, node.arguments.args, kwargs, is_layer)
+        return NodeCall(node, operation, node.arguments.args, kwargs, is_layer)
 
     def _has_default_training(self, node: Any) -> bool:
         """Earlier versions note the default of `training` as if the caller had fixed it."""
@@ -89,7 +89,7 @@ class Keras3Nodes(Nodes):
         parameter = inspect.signature(node.operation.call).parameters.get("training")
         return parameter is not None and node.arguments.kwargs["training"] is parameter.default
 
-    def calls_of(self, layer: Any) -> list[Call]:
+    def calls_of(self, layer: Any) -> list[NodeCall]:
         """Oldest first. Keras notes each call twice, and the tensors point to the second note."""
         calls = (self.call_behind(node.outputs[0])[0] for node in layer._inbound_nodes)
         return [call for call, node in zip(calls, layer._inbound_nodes) if call and call.node is node]
@@ -111,11 +111,11 @@ class Keras3Nodes(Nodes):
         return layer._losses
 
 
-class Keras2Nodes(Nodes):
-    def call_of(self, node: Any) -> Call:
+class Keras2Nodes(NodeAccess):
+    def call_of(self, node: Any) -> NodeCall:
         operation = None if node.is_input else node.layer
         is_layer = operation is not None and not type(operation).__name__.endswith("OpLambda")
-        return Call(node, operation, tuple(node.call_args), dict(node.call_kwargs), is_layer)
+        return NodeCall(node, operation, tuple(node.call_args), dict(node.call_kwargs), is_layer)
 
     def new_input(self, spec: Any, name: str | None) -> Any:
         tensor = self.module("engine.keras_tensor").KerasTensor(spec, name=name)
@@ -145,7 +145,7 @@ def _call(self: Any, tensors: Sequence[Any]) -> list[Any]:
 
 
 @functools.lru_cache(maxsize=None)
-def _keras3_operation(nodes: Nodes) -> Any:
+def _keras3_operation(nodes: NodeAccess) -> Any:
     base: Any = nodes.module("ops.operation").Operation
 
     class BackendOp(base):  # type: ignore[misc]
@@ -159,7 +159,7 @@ def _keras3_operation(nodes: Nodes) -> Any:
 
 
 @functools.lru_cache(maxsize=None)
-def _keras2_layer(nodes: Nodes) -> Any:
+def _keras2_layer(nodes: NodeAccess) -> Any:
     base: Any = nodes.module("engine.base_layer").Layer
 
     class BackendOp(base):  # type: ignore[misc]
@@ -173,13 +173,13 @@ def _keras2_layer(nodes: Nodes) -> Any:
 
 
 @functools.lru_cache(maxsize=None)
-def in_package(package: str) -> Nodes:
+def in_package(package: str) -> NodeAccess:
     is_keras3 = f"{package}.backend.common.keras_tensor" in sys.modules
     return (Keras3Nodes if is_keras3 else Keras2Nodes)(package)
 
 
 @functools.lru_cache(maxsize=1024)
-def _of_class(cls: type) -> Nodes | None:
+def _of_class(cls: type) -> NodeAccess | None:
     for base in cls.__mro__:
         for suffix in (".backend.common.keras_tensor", ".engine.keras_tensor"):
             if base.__name__ == "KerasTensor" and base.__module__.endswith(suffix):
@@ -187,7 +187,7 @@ def _of_class(cls: type) -> Nodes | None:
     return None
 
 
-def nodes_of(value: Any) -> Nodes | None:
+def nodes_of(value: Any) -> NodeAccess | None:
     """None for anything but a KerasTensor."""
     cls: Any = type(value)
     return _of_class(cls)

@@ -11,7 +11,7 @@ from typing import Any, Callable, ContextManager
 from ..._keras import saved_functions
 from ..._tensorflow.core import internal, load, tf
 from ..._values.patching import AfterImport, intercept
-from .nodes import TRAINING_GIVEN, Nodes, in_package
+from .nodes import TRAINING_GIVEN, NodeAccess, in_package
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
 OPERATORS = (
@@ -28,14 +28,14 @@ _IN_SEQUENTIAL: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Listener:
-    def node_made(self, nodes: Nodes, node: Any) -> None:
+    def node_made(self, nodes: NodeAccess, node: Any) -> None:
         raise NotImplementedError
 
     def becoming_an_input(self, tensor: Any) -> None:
         """Before `Input(tensor=...)` makes Keras forget where the tensor came from."""
         raise NotImplementedError
 
-    def input_for(self, nodes: Nodes, value: Any) -> Any:
+    def input_for(self, nodes: NodeAccess, value: Any) -> Any:
         """What `Input(tensor=value)` is given in the value's place."""
         raise NotImplementedError
 
@@ -43,7 +43,7 @@ class Listener:
         """Before a functional model's pass through its nodes."""
         raise NotImplementedError
 
-    def model_running(self, nodes: Nodes) -> ContextManager[None]:
+    def model_running(self, nodes: NodeAccess) -> ContextManager[None]:
         """Around a functional model's pass through its nodes, while it is traced."""
         raise NotImplementedError
 
@@ -56,7 +56,7 @@ class Listener:
     def variable_operator(self, name: str, stock: Callable[..., Any], variable: Any, *others: Any) -> Any:
         raise NotImplementedError
 
-    def layer_called(self, nodes: Nodes, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def layer_called(self, nodes: NodeAccess, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
 
     def saved_functions(self) -> dict[str, Callable[..., Any]]:
@@ -96,7 +96,7 @@ def _patch(package: str, listener: Listener) -> None:
     (_patch_keras3 if nodes.is_keras3 else _patch_keras2)(nodes, listener)
 
 
-def _patch_graph(nodes: Nodes, listener: Listener, node_class: type, tensor_class: type) -> None:
+def _patch_graph(nodes: NodeAccess, listener: Listener, node_class: type, tensor_class: type) -> None:
     def make_node(stock: Any, node: Any, *args: Any, **kwargs: Any) -> None:
         if len(args) < 2 and not kwargs.get("call_args") and hasattr(kwargs.get("outputs"), "_keras_history"):
             listener.becoming_an_input(kwargs["outputs"])
@@ -108,7 +108,7 @@ def _patch_graph(nodes: Nodes, listener: Listener, node_class: type, tensor_clas
     _patch_tensorflow(listener)
 
 
-def _watching_passes(nodes: Nodes, listener: Listener) -> Callable[..., Any]:
+def _watching_passes(nodes: NodeAccess, listener: Listener) -> Callable[..., Any]:
     def run(stock: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
         listener.model_called(model)
         if tf.executing_eagerly():
@@ -122,7 +122,7 @@ def _watching_passes(nodes: Nodes, listener: Listener) -> Callable[..., Any]:
     return run
 
 
-def _patch_keras2(nodes: Nodes, listener: Listener) -> None:
+def _patch_keras2(nodes: NodeAccess, listener: Listener) -> None:
     def map_arguments(stock: Any, node: Any, values: Any) -> Any:
         for tensor in node.keras_inputs:
             listener.value_computed(tensor, values[str(id(tensor))][-1])
@@ -135,7 +135,7 @@ def _patch_keras2(nodes: Nodes, listener: Listener) -> None:
     intercept(nodes.module("engine.functional").Functional, "_run_internal_graph", _watching_passes(nodes, listener))
 
 
-def _patch_keras3(nodes: Nodes, listener: Listener) -> None:
+def _patch_keras3(nodes: NodeAccess, listener: Listener) -> None:
     def fill_in(stock: Any, arguments: Any, values: Any) -> Any:
         for tensor in arguments.keras_tensors:
             listener.value_computed(tensor, values.get(id(tensor)))
@@ -196,14 +196,14 @@ def _patch_sequential(sequential: Any) -> None:
     sequential.input, sequential.output = own("input"), own("output")
 
 
-def is_in_a_sequential(nodes: Nodes, layer: Any) -> bool:
+def is_in_a_sequential(nodes: NodeAccess, layer: Any) -> bool:
     if layer not in _IN_SEQUENTIAL:
         _find_earlier_sequentials(nodes)
     return layer in _IN_SEQUENTIAL
 
 
 @functools.lru_cache(maxsize=None)
-def _find_earlier_sequentials(nodes: Nodes) -> None:
+def _find_earlier_sequentials(nodes: NodeAccess) -> None:
     """A layer has no link to its model, so those built before the patch are found on the heap."""
     sequential = nodes.module("models.sequential").Sequential
     for each in gc.get_objects():

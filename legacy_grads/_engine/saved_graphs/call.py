@@ -33,7 +33,7 @@ from . import feeds, targets
 NO_FLAG_NOTE = "The graph has no training flag, so it ran as it was saved."
 
 
-class Resolved(NamedTuple):
+class FedTarget(NamedTuple):
     """A target, with the values of the placeholders that it depends on."""
 
     target: Any
@@ -41,7 +41,7 @@ class Resolved(NamedTuple):
     flags: dict[str, Any]  # the training flags that the data sets itself
 
 
-def resolved(saved: SavedGraph, request: Request, x: Any, y: Any) -> Resolved:
+def resolved(saved: SavedGraph, request: Request, x: Any, y: Any) -> FedTarget:
     named, unnamed = feeds.sorted_out(saved, x, y)
     flags = {flag.op.name: named.pop(flag.op.name) for flag in saved.training_flags if flag.op.name in named}
     has_labels = y is not None or (isinstance(x, Mapping) and "y" in x)
@@ -53,7 +53,7 @@ def resolved(saved: SavedGraph, request: Request, x: Any, y: Any) -> Resolved:
         isinstance(x, Mapping) and "y" in x and "y" not in feeds.names_of(saved)
     )
     values = feeds.assigned(saved, targets.inputs_behind(saved, [target, *inner]), named, unnamed, labels)
-    return Resolved(target, values, flags)
+    return FedTarget(target, values, flags)
 
 
 def as_shared(saved: SavedGraph, request: Request, x: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
@@ -75,7 +75,7 @@ def take_gradients(saved: SavedGraph, request: Request, data: Data, run: raw.Run
                 raise RequestError("A graph's loss is as it was saved, so it takes no sample weights. Leave them out.")
             with state.ONE_AT_A_TIME, saved.session.graph.as_default(), saved.session.as_default():
                 found = resolved(saved, request, x, y)
-                graph_pass = graph_pass or _Pass(saved, request, found, run)
+                graph_pass = graph_pass or _GraphPass(saved, request, found, run)
                 chunks = feeds.chunks(found.values, saved.inputs, data.batch_size)
                 for chunk in chunks[: data.steps] if x is data.x else chunks:
                     graph_pass.add(chunk, found.flags)
@@ -105,8 +105,8 @@ def _require_supported(saved: SavedGraph, request: Request, data: Data) -> None:
         raise RequestError(f"`{name}` is for a Keras model, and this is a graph. Leave it out.")
 
 
-class _Pass:
-    def __init__(self, saved: SavedGraph, request: Request, first: Resolved, run: raw.Run) -> None:
+class _GraphPass:
+    def __init__(self, saved: SavedGraph, request: Request, first: FedTarget, run: raw.Run) -> None:
         self._saved, self._request, self._run = saved, request, run
         self._target, self._names = first.target, list(first.values)
         self._sources = targets.sources_of(saved, request.sources, first.target, first.values)

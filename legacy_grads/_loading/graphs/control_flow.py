@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Tuple
 
 from ..._tensorflow.core import tf
 from .files import message
-from .nodes import Nodes, plain, source_of
+from .nodes import NodeTable, plain, source_of
 
 _ENTER, _EXIT, _SWITCH, _MERGE = ((kind, f"Ref{kind}") for kind in ("Enter", "Exit", "Switch", "Merge"))
 
@@ -25,7 +25,7 @@ class _Level(NamedTuple):
 _Place = Tuple[_Level, ...]  # from the outermost level inwards
 
 
-def contexts(nodes: Nodes) -> list[Any]:
+def contexts(nodes: NodeTable) -> list[Any]:
     """A ControlFlowContextDef for each outermost loop and branch. Ops that freezing pruned are added again."""
     if not nodes.of_type(*_ENTER):
         return []  # branches alone can be differentiated as they are
@@ -49,11 +49,11 @@ def with_all_values(context: Any, graph: Any) -> Any:
     return context
 
 
-def _is_of_a_loop(switch: Any, nodes: Nodes) -> bool:
+def _is_of_a_loop(switch: Any, nodes: NodeTable) -> bool:
     return nodes[source_of(switch.input[1])].op == "LoopCond"
 
 
-def _restore_exits(nodes: Nodes) -> None:
+def _restore_exits(nodes: NodeTable) -> None:
     """Backpropagation enters a loop through the exit of each of its variables, even one that nothing reads."""
     left = {node.input[0] for node in nodes.of_type(*_EXIT)}
     for node in nodes.of_type(*_SWITCH):
@@ -62,7 +62,7 @@ def _restore_exits(nodes: Nodes) -> None:
 
 
 class _Contexts:
-    def __init__(self, nodes: Nodes) -> None:
+    def __init__(self, nodes: NodeTable) -> None:
         self._nodes = nodes
         self._readers = nodes.readers()
         self._places: dict[str, _Place] = {}

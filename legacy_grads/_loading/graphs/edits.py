@@ -11,7 +11,7 @@ from typing import Any, Iterator
 from ..._tensorflow.core import release, tf
 from ..._values.names import listed
 from ...errors import GradientWarning
-from .nodes import Nodes, data_inputs, source_of
+from .nodes import NodeTable, data_inputs, source_of
 
 _READS_A_PIPELINE = re.compile(r"IteratorGetNext(Sync)?|QueueDequeue(Many|UpTo)?(V2)?|Unstage")
 _PYTHON = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
@@ -22,7 +22,7 @@ _RANDOM = {
 }
 
 
-def cut_off_pipelines(nodes: Nodes) -> None:
+def cut_off_pipelines(nodes: NodeTable) -> None:
     """What came from a queue or a dataset is fed instead. The queue would wait for ever."""
     replacements: dict[str, str | None] = {}
     for node in [node for node in nodes.values() if _READS_A_PIPELINE.fullmatch(node.op)]:
@@ -39,7 +39,7 @@ def cut_off_pipelines(nodes: Nodes) -> None:
     nodes.redirect(replacements)
 
 
-def expose_features(nodes: Nodes) -> dict[str, list[str]]:
+def expose_features(nodes: NodeTable) -> dict[str, list[str]]:
     """An Estimator's export takes serialized `tf.Example`s, which have no gradient. Each feature is fed instead.
 
     Returns the tensors that parsed each: one, or the three of a sparse feature.
@@ -74,7 +74,7 @@ def _output(node: Any, at: int) -> str:
     return f"{node.name}:{at}" if at else node.name
 
 
-def leave_out_what_cannot_run(nodes: Nodes, library: Any) -> dict[str, str]:
+def leave_out_what_cannot_run(nodes: NodeTable, library: Any) -> dict[str, str]:
     """Drops the ops that this TensorFlow lacks, and all that depends on them. Returns the reason for each node."""
     functions = {function.signature.name for function in library.function}
     lacking = {kind for kind in {node.op for node in nodes.values()} - functions if not _is_registered(kind)}
@@ -104,7 +104,7 @@ def leave_out_what_cannot_run(nodes: Nodes, library: Any) -> dict[str, str]:
     return reasons
 
 
-def disown_custom_gradients(nodes: Nodes) -> None:
+def disown_custom_gradients(nodes: NodeTable) -> None:
     """`tf.custom_gradient` numbers its functions, and here the same number would be another function."""
     swishes = []
     for node in nodes.values():
@@ -123,7 +123,7 @@ def disown_custom_gradients(nodes: Nodes) -> None:
         )
 
 
-def _is_swish(node: Any, nodes: Nodes) -> bool:
+def _is_swish(node: Any, nodes: NodeTable) -> bool:
     """`tf.nn.swish` has a custom gradient only to save memory."""
     if node.op != "IdentityN" or len(data_inputs(node)) != 2:
         return False
@@ -149,7 +149,7 @@ def _load_contrib() -> None:
         dir(tf.contrib)
 
 
-def make_repeatable(nodes: Nodes) -> Iterator[str]:
+def make_repeatable(nodes: NodeTable) -> Iterator[str]:
     """For a comparison: turns dropout off, and gives other noise a fixed value. Yields the names of the dropouts."""
     readers = nodes.readers()
     for node in nodes.of_type(*_RANDOM):

@@ -18,7 +18,7 @@ from ..._values.names import listed
 from ...errors import Error, FileError
 from . import control_flow, edits, files, predictions, roles, weights
 from .files import GraphFile, message
-from .nodes import Nodes, plain, source_of
+from .nodes import NodeTable, plain, source_of
 
 _SETUP = ("saved_model_main_op", "legacy_init_op", "table_initializer")
 _comparisons: list[set[str]] = []
@@ -51,7 +51,7 @@ def load(name: str, checkpoint: str | None = None) -> SavedGraph:
 
 
 def _imported(name: str, file: GraphFile, graph: Any) -> SavedGraph:
-    meta, nodes = file.meta, Nodes(file.meta.graph_def)
+    meta, nodes = file.meta, NodeTable(file.meta.graph_def)
     edits.cut_off_pipelines(nodes)
     edits.disown_custom_gradients(nodes)
     features = edits.expose_features(nodes)
@@ -108,7 +108,7 @@ def _collection(meta: Any, key: str, module: str, kind: str) -> list[Any]:
     return [message(module, kind).FromString(each) for each in contents]
 
 
-def _listed_variables(meta: Any, nodes: Nodes) -> list[Any]:
+def _listed_variables(meta: Any, nodes: NodeTable) -> list[Any]:
     """Before TF 1.9, only the collection tells what is trainable."""
     trainable, every, local = (
         _collection(meta, key, "framework.variable", "VariableDef")
@@ -207,7 +207,7 @@ def _restore(
     return [key for key in lacking if not are_set[key]]
 
 
-def _set_up_tables(file: GraphFile, session: Any, nodes: Nodes) -> None:
+def _set_up_tables(file: GraphFile, session: Any, nodes: NodeTable) -> None:
     """A table that cannot be filled matters only to a target that reads it, which then says so."""
     meta = file.meta
     assets: Iterable[Any] = meta.asset_file_def or [

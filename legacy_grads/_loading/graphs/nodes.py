@@ -22,7 +22,7 @@ def data_inputs(node: Any) -> list[str]:
     return [each for each in node.input if not each.startswith("^")]
 
 
-class Nodes(dict):  # type: ignore[type-arg]
+class NodeTable(dict):  # type: ignore[type-arg]
     """The nodes by name, in the file's order."""
 
     def __init__(self, graph_def: Any) -> None:

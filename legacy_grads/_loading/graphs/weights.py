@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from ..._tensorflow.core import tf
 from .files import message
-from .nodes import Nodes, data_inputs
+from .nodes import NodeTable, data_inputs
 
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _STATISTIC = re.compile(r"(moving|running|pop)_?(mean|var|std)|MovingAverage|renorm_|global_step", re.I)
@@ -18,7 +18,7 @@ _READ = re.compile(r".*/(read|ReadVariableOp)(_\d+)?")
 _UNNAMED = re.compile(r"(Const|zeros|ones|zeros_like|ones_like)(_\d+)?")
 
 
-def thaw(nodes: Nodes) -> dict[str, ndarray]:
+def thaw(nodes: NodeTable) -> dict[str, ndarray]:
     """Turns frozen weights into the ops of variables, and returns their values."""
     readers, values = nodes.readers(), {}
     constants = [node for node in nodes.of_type("Const") if tf.as_dtype(node.attr["dtype"].type).is_floating]
@@ -51,7 +51,7 @@ def is_trained(name: str, *, is_used: bool) -> bool:
     return not is_statistic and (is_used or not _OF_AN_OPTIMIZER.match(name))
 
 
-def definitions(nodes: Nodes, names: Sequence[str]) -> list[Any]:
+def definitions(nodes: NodeTable, names: Sequence[str]) -> list[Any]:
     """A VariableDef for each of these ops. What it names is added."""
     statistics = set()
     for node in nodes.of_type("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"):

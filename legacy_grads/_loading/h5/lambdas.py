@@ -27,13 +27,13 @@ _FIRST_TENSORFLOW = {8: (2, 2), 9: (2, 5), 10: (2, 8), 11: (2, 12), 12: (2, 16),
 _MODULE_KEYS = {"function": "module", "output_shape": "output_shape_module", "mask": "mask_module"}
 
 
-class _Watch(threading.local):
+class _LambdaWatch(threading.local):
     def __init__(self) -> None:
         self.own_first = False
         self.supplied: set[str] = set()
 
 
-_watch = _Watch()
+_watch = _LambdaWatch()
 
 
 @contextlib.contextmanager

@@ -14,8 +14,8 @@ from . import normalization, removed_layers
 from .archive import MODELS, Archive, Config, is_object, name_of, objects_in, settings
 from .custom import CustomObjects, Refusal, missing
 from .lambdas import Lambdas
-from .masks import RECURRENT, Masks
-from .objects import Objects, instance, kind_of, parameters
+from .masks import RECURRENT, MaskFlow
+from .objects import ObjectBuilder, instance, kind_of, parameters
 from .registry import removed_layer, variant
 from .stock_names import had
 from .variants import MERGES
@@ -69,7 +69,7 @@ def blamed_on(entry: Config, family: Family) -> Iterator[None]:
         ) from error
 
 
-class Layers:
+class LayerBuilder:
     def __init__(
         self,
         archive: Archive,
@@ -78,9 +78,9 @@ class Layers:
         model: Callable[[Config, Surroundings], BuiltLayer],
     ) -> None:
         self.family, self.keras, self.writer = family, family.api, archive.writer
-        self.masks = Masks(self.is_custom)
+        self.masks = MaskFlow(self.is_custom)
         self._archive, self._float, self._custom, self._model = archive, archive.float_dtype, custom, model
-        self._objects = Objects(archive, family, custom)
+        self._objects = ObjectBuilder(archive, family, custom)
         self._lambdas = Lambdas(archive.model, archive.writer, custom, self.keras)
         entries = [entry for _, entry in objects_in(archive.model)]
         self._names = set(map(name_of, entries))

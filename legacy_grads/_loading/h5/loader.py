@@ -15,7 +15,7 @@ from . import archive, optimizer_state, optimizers, training, training_gaps, wei
 from .archive import Archive, Config
 from .custom import CustomObjects, Refusal
 from .lambdas import Lambdas
-from .networks import Networks
+from .networks import NetworkBuilder
 from .registry import register_those_in
 
 
@@ -67,7 +67,7 @@ def _loaded_by_keras(path: str, saved: Archive, family: Family, custom: CustomOb
 
 def _rebuilt(saved: Archive, family: Family, custom: CustomObjects) -> Any:
     with family.api.utils.custom_object_scope(custom.for_keras()):
-        built = Networks(saved, family, custom).build()
+        built = NetworkBuilder(saved, family, custom).build()
         pairs = weights.restore(built, saved, family)
         model, optimizer = built.layer, None
         if saved.training is not None:

@@ -26,7 +26,7 @@ SYNONYMS = {
 }
 
 
-class Losses:
+class LossBuilder:
     def __init__(self, archive: Archive, family: Family, custom: CustomObjects) -> None:
         self._archive, self._family, self._custom = archive, family, custom
 

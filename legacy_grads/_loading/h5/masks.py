@@ -11,7 +11,7 @@ RECURRENT = re.compile(r"RNN|SimpleRNN|(CuDNN)?(GRU|LSTM)|ConvLSTM[123]D")
 _ENDS_A_MASK = re.compile(r"Flatten|Reshape|Permute|RepeatVector|Dot|.*Pooling[123]D|(Separable)?Conv[123]D")
 
 
-class Masks:
+class MaskFlow:
     def __init__(self, is_custom: Callable[[str], bool]) -> None:
         self._is_custom = is_custom
 

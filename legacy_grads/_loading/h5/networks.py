@@ -11,7 +11,7 @@ from ..._keras.families import Family
 from ..._values import nest
 from .archive import MODELS, Archive, Config, name_of, settings
 from .custom import CustomObjects, Refusal
-from .layers import BuiltLayer, Layers, Surroundings, blamed_on
+from .layers import BuiltLayer, LayerBuilder, Surroundings, blamed_on
 from .masks import RECURRENT
 from .registry import removed_layer
 
@@ -26,10 +26,10 @@ class _Reference(NamedTuple):
     output: int
 
 
-class Networks:
+class NetworkBuilder:
     def __init__(self, archive: Archive, family: Family, custom: CustomObjects) -> None:
         self._archive, self._family, self._keras = archive, family, family.api
-        self._layers = Layers(archive, family, custom, self._model)
+        self._layers = LayerBuilder(archive, family, custom, self._model)
 
     def build(self) -> BuiltLayer:
         return self._layers.build(self._archive.model, Surroundings())
@@ -88,7 +88,7 @@ class Networks:
     def _functional(self, entry: Config, name: str | None, place: Surroundings, masked: set[str]) -> BuiltLayer:
         config = entry["config"]
         entries = [each for each in config["layers"] if each["class_name"] != "AddMetric"]
-        graph = _Graph(config)
+        graph = _BuiltTensors(config)
         parts, pending = {}, {}
         for each in entries:
             if each["class_name"] == "InputLayer":
@@ -140,7 +140,7 @@ class Networks:
         model.output_names = names
         return model
 
-    def _call(self, entry: Config, built: BuiltLayer | None, graph: _Graph, inputs: Any, options: Config) -> Any:
+    def _call(self, entry: Config, built: BuiltLayer | None, graph: _BuiltTensors, inputs: Any, options: Config) -> Any:
         kind = entry["class_name"]
         if kind == "AddLoss":
             return graph.filled(inputs)
@@ -167,14 +167,14 @@ class Networks:
                 options["initial_state"] = nest.pack(_sizes(cell), states) if hasattr(cell, "cells") else states
         return built.layer(inputs, **options)
 
-    def _call_op(self, entry: Config, graph: _Graph, first: Any, options: Config) -> Any:
+    def _call_op(self, entry: Config, graph: _BuiltTensors, first: Any, options: Config) -> Any:
         references = list(_references([first, options]))
         arguments = _replaced([first, options], lambda reference: {"tensor": references.index(reference)})
         built = self._layers.build({**entry, "config": {**entry["config"], "arguments": arguments}}, Surroundings())
         return built.layer(graph.filled(references))
 
 
-class _Graph:
+class _BuiltTensors:
     """The tensors made so far, by the file's way of naming them: a layer, one of its calls, one of its outputs."""
 
     def __init__(self, config: Config) -> None:

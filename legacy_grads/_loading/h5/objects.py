@@ -47,7 +47,7 @@ def stock(module: Any, name: str) -> Any:
     return found if callable(found) else None
 
 
-class Objects:
+class ObjectBuilder:
     def __init__(self, archive: Archive, family: Family, custom: CustomObjects) -> None:
         self._writer, self._family, self._custom = archive.writer, family, custom
         self._trains_as_in_tf1 = archive.training is not None and not archive.is_early_tf2

@@ -14,18 +14,18 @@ from ..._keras import private
 from ..._keras.families import Family
 from . import weights
 from .archive import Archive, Config
-from .optimizers import Optimizer
+from .optimizers import RebuiltOptimizer
 from .training_gaps import warn
 
 _NOTICEABLE = 1e-3  # a share of a step's size
 
 
-class _NotKept(Exception):
+class _SlotsNotKept(Exception):
     """Its message is the reason."""
 
 
 def restore(
-    optimizer: Optimizer, model: Any, in_file_order: Sequence[Any], archive: Archive, family: Family
+    optimizer: RebuiltOptimizer, model: Any, in_file_order: Sequence[Any], archive: Archive, family: Family
 ) -> list[tuple[Any, ndarray]]:
     """Pairs the optimizer's variables with their values."""
     if isinstance(optimizer.instance, str):  # a stand-in, with a warning of its own
@@ -35,7 +35,7 @@ def restore(
     if any(np.any(value) for value in archive.optimizer_state):
         try:
             count, pairs = _saved(optimizer, model, in_file_order, archive, family)
-        except _NotKept as reason:
+        except _SlotsNotKept as reason:
             warn(
                 f"The step count and the slots of the saved {optimizer.kind} are not kept: {reason}. "
                 "Training starts with a fresh optimizer."
@@ -48,21 +48,21 @@ def restore(
 
 
 def _saved(
-    optimizer: Optimizer, model: Any, in_file_order: Sequence[Any], archive: Archive, family: Family
+    optimizer: RebuiltOptimizer, model: Any, in_file_order: Sequence[Any], archive: Archive, family: Family
 ) -> tuple[int, list[tuple[Any, ndarray]]]:
     """A file has the step count, then Nadam's product, then each slot for all weights. Keras 2.2.4 left some out."""
     if optimizer.config is None:
-        raise _NotKept("only those of the built-in optimizers up to TF 2.10 are")
+        raise _SlotsNotKept("only those of the built-in optimizers up to TF 2.10 are")
     values = archive.optimizer_state
     if optimizer.kind == "SGD" and not optimizer.config.get("momentum"):
         return int(values[0]), []
     if weights.are_converted(archive):
-        raise _NotKept("they are for the weights of cuDNN or Theano, which are converted")
+        raise _SlotsNotKept("they are for the weights of cuDNN or Theano, which are converted")
     trained = list(model.trainable_weights)
     places = {id(variable): at for at, variable in enumerate(trained)}
     order = list(dict.fromkeys(places[id(each)] for each in in_file_order if id(each) in places))
     if not order or len(order) < len(trained):
-        raise _NotKept("the model now trains other weights than it did")
+        raise _SlotsNotKept("the model now trains other weights than it did")
     slots = _slots(optimizer, model, family)
     if optimizer.kind == "Ftrl":  # it goes weight by weight
         variables = [slot[at] for at in order for slot in slots]
@@ -74,14 +74,14 @@ def _saved(
     scalars, values = values[: -len(variables)], values[-len(variables) :]
     fits = [each.shape for each in values] == [tuple(map(int, each.shape)) for each in variables]
     if not fits or len(scalars) > (2 if optimizer.kind == "Nadam" else 1) or any(each.ndim for each in scalars):
-        raise _NotKept("the file marks other weights as trainable than those that it was compiled with")
+        raise _SlotsNotKept("the file marks other weights as trainable than those that it was compiled with")
     pairs = list(zip(variables, values))
     if len(scalars) == 2:
         pairs.append((private.momentum_product(optimizer.instance), scalars[1]))
     return int(scalars[0]) if scalars else 0, pairs
 
 
-def _slots(optimizer: Optimizer, model: Any, family: Family) -> list[list[Any]]:
+def _slots(optimizer: RebuiltOptimizer, model: Any, family: Family) -> list[list[Any]]:
     """For each kind of slot, that of each trainable weight."""
     own, variables = optimizer.instance, list(model.trainable_weights)
     if family.is_standalone:

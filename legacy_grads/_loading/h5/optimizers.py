@@ -19,13 +19,13 @@ from .training_gaps import warn
 _CLIPPING = ("global_clipnorm", "clipnorm", "clipvalue")
 
 
-class Optimizer(NamedTuple):
+class RebuiltOptimizer(NamedTuple):
     instance: Any
     kind: str
     config: Config | None = None  # None unless it has the rule of a stock optimizer up to TF 2.10
 
 
-def build(archive: Archive, model: Any, family: Family, custom: CustomObjects) -> Optimizer:
+def build(archive: Archive, model: Any, family: Family, custom: CustomObjects) -> RebuiltOptimizer:
     assert archive.training is not None
     saved = archive.training["optimizer_config"]
     while is_object(saved["config"].get("inner_optimizer") or saved["config"].get("optimizer")):
@@ -38,10 +38,10 @@ def build(archive: Archive, model: Any, family: Family, custom: CustomObjects) -
         if is_ours:
             kind = kind.replace("Old", "", 1)
         elif custom.override(saved["class_name"]):
-            return Optimizer(instance(custom.override(saved["class_name"]), saved["config"]), kind)
+            return RebuiltOptimizer(instance(custom.override(saved["class_name"]), saved["config"]), kind)
         config = _settings(kind, saved["config"], archive, family)
         if kind not in RULES or not config.get("is_legacy_optimizer", True):
-            return Optimizer(_stock(kind, config, family), kind)
+            return RebuiltOptimizer(_stock(kind, config, family), kind)
         make = _stock if _stock_will_do(kind, config, model, family) else _old
         rebuilt = make(kind, config, family)
     except Exception as error:  # whatever a custom optimizer or schedule raises
@@ -50,10 +50,10 @@ def build(archive: Archive, model: Any, family: Family, custom: CustomObjects) -
             "place. Predictions and gradients do not depend on it. Before training, pass its class in custom_objects "
             "or compile the model again."
         )
-        return Optimizer("sgd", kind)
+        return RebuiltOptimizer("sgd", kind)
     if not is_ours:
         _warn_of_clipping(config, archive)
-    return Optimizer(rebuilt, kind, config)
+    return RebuiltOptimizer(rebuilt, kind, config)
 
 
 def _settings(kind: str, saved: Config, archive: Archive, family: Family) -> Config:

@@ -12,7 +12,7 @@ from ..._values.names import unused
 from ...errors import GradientWarning
 from .archive import Archive, Config, is_object, name_of, settings
 from .custom import CustomObjects, Refusal
-from .losses import SYNONYMS, Losses
+from .losses import SYNONYMS, LossBuilder
 from .objects import instance, parameters, stock
 
 _CHOSEN_BY_SHAPE = ("accuracy", "acc")
@@ -21,7 +21,7 @@ _CHOSEN_BY_SHAPE = ("accuracy", "acc")
 def compile_model(model: Any, archive: Archive, family: Family, optimizer: Any, custom: CustomObjects) -> None:
     saved = archive.training
     assert saved is not None
-    outputs, losses = _Outputs(model, archive), Losses(archive, family, custom)
+    outputs, losses = _Outputs(model, archive), LossBuilder(archive, family, custom)
     options: Config = {}
     if saved.get("loss") not in (None, [], {}):
         options["loss"] = outputs.packed([losses.get(each) for each in outputs.spread(saved["loss"], "loss")])

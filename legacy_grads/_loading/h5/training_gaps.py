@@ -11,7 +11,7 @@ from ..._values import nest
 from ...errors import GradientWarning
 from . import normalization
 from .archive import Archive, Config, name_of, objects_in, settings
-from .masks import Masks
+from .masks import MaskFlow
 
 
 def warn(message: str) -> None:
@@ -46,7 +46,7 @@ def _gaps(entry: Config, archive: Archive, family: Family) -> Iterator[str]:
 
 def _has_masked_output(model: Config) -> bool:
     """As far as the stock layers tell."""
-    config, masks = settings(model), Masks(lambda kind: False)
+    config, masks = settings(model), MaskFlow(lambda kind: False)
     layers: dict[str, Any] = {name_of(layer): layer for layer in config.get("layers", ())}
     if not layers:
         return False

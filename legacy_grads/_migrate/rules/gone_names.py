@@ -6,7 +6,7 @@ import ast
 import collections
 
 from ..edits import AddImport, Edit, Reimport, Remove
-from ..exports import Bound
+from ..exports import BoundName
 from ..findings import Rule, Severity
 from ..known import advice, fates
 from ..known.names import Name, is_gone, is_there
@@ -115,7 +115,7 @@ def _uses(script: Script) -> dict[str, list[ast.AST]]:
 
 
 def _is_exported(script: Script, local: str) -> bool:
-    return local == "*" or script.program.exports.is_used_elsewhere(Bound(script.program.top, local))
+    return local == "*" or script.program.exports.is_used_elsewhere(BoundName(script.program.top, local))
 
 
 def _check_import(script: Script, imported: ImportedName, rewritten: set[ast.AST]) -> None:

@@ -81,7 +81,7 @@ class TracingJob(ResolvedJob):
         kept = []
         for source in self._traced:
             with contextlib.suppress(Error):
-                entry = source.entry if isinstance(source, sources.Layer) else None
+                entry = source.entry if isinstance(source, sources.LayerSource) else None
                 named = sources.tensors_of([source], forward).items()
                 found.update((key, (entry, each)) for key, each in named if _is_dense_float(each))
                 kept.append(source)
