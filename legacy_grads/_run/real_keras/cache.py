@@ -82,6 +82,7 @@ def _installer(workspace: str) -> list[str]:
 
 def _run(*command: str) -> None:
     variables = {**os.environ, "UV_HTTP_TIMEOUT": _SECONDS_OF_SILENCE, "UV_HTTP_RETRIES": "0"}
+    variables["UV_NO_CACHE"] = "1"  # in a worker's mirror of the files, uv would find links where its folders were
     with outside_any_project(variables) as place:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", **place)
     if done.returncode:

@@ -74,12 +74,13 @@ class Mirror:
     def __init__(self, folder: str) -> None:
         self.root = os.path.join(folder, "mirror")
         self._folder = folder
+        self._project = os.getcwd()
         self._started = time.time()
         self._changed: dict[str, set[str]] = collections.defaultdict(set)  # real paths, by their last part
 
     def enter(self) -> None:
         """Moves this process into the mirror."""
-        here, temporary = os.getcwd(), os.path.realpath(tempfile.gettempdir())
+        here, temporary = self._project, os.path.realpath(tempfile.gettempdir())
         self._copy_folder("/", self.root, here.split("/")[1])
         self.open_folder(self.root + temporary)
         self._copy_small_things(self.open_folder(self.root + here))
@@ -130,6 +131,18 @@ class Mirror:
     def open_folder(self, path: str) -> str:
         """For a process that is about to work in a folder, and must not find itself in the real one."""
         return self._resolved(os.path.join(path, "."), follows=True)
+
+    def prepare_listing(self, path: str) -> None:
+        """For a child process, which has no `disguise`, and would not search a folder that is a stand-in.
+
+        The project's folder and those above it stay as they are, since every Python that starts lists them.
+        """
+        folder = self._resolved(path, follows=True)
+        is_a_copy = is_within(folder, self.root) and behind(folder) is None
+        if is_a_copy and not is_within(self.root + self._project, folder):
+            for entry in list(scandir(folder)):
+                if entry.is_symlink() and entry.is_dir() and behind(entry.path) is not None:
+                    self.open_folder(entry.path)
 
     def changes(self) -> Changes:
         found: Changes = {}

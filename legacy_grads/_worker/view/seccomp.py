@@ -130,6 +130,7 @@ class Listener:
         """Raises OSError if this kernel cannot let a call go on, or hides the worker's memory."""
         self.descriptor = descriptor
         self._mirror = mirror
+        self._worker = worker
         self._names = _names(_machine())
         self._send(0, 0)
         os.close(os.open(f"/proc/{worker}/mem", os.O_RDONLY))
@@ -172,6 +173,8 @@ class Listener:
                     self._mirror.open_folder(path)
                 else:
                     self._mirror.check_read(path)
+                if flags & os.O_DIRECTORY and not os.path.exists(f"/proc/{self._worker}/task/{process}"):
+                    self._mirror.prepare_listing(path)
 
 
 def _path_in(process: int, place: _Path, arguments: Sequence[int]) -> str:

@@ -99,6 +99,16 @@ def test_large_data_is_not_copied_and_looks_as_it_is(machine):
 
 
 @guarded
+def test_a_child_process_finds_all_the_data_in_a_folder_that_was_written_to(machine):
+    machine.write(many("data/train/cats"))
+    machine.changed_by("""
+        Path("data/features").touch()
+        count = "import os; print(sum(len(names) for _, _, names in os.walk('data')))"
+        assert subprocess.check_output([sys.executable, "-B", "-c", count]) == b"1002\\n"
+    """)
+
+
+@guarded
 def test_two_views_at_once_see_nothing_of_each_other(machine):
     program = """
         for path in ("features", os.path.expanduser("~/features"), tempfile.gettempdir() + "/features"):
