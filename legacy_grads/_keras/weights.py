@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from .._tensorflow.core import copies_of, graph_of, without_autocast
 from .._values import nest
+from .._values.framework_types import Operation, Variable
 from .adapter import Adapter
 from .layer_tree import is_variable, tf_variable, weights_of
 
@@ -48,6 +49,11 @@ def read(session: Any, variables: Sequence[Any]) -> list[ndarray]:
     return [np.array(value) for value in values]
 
 
+def initializer_of(variable: Variable) -> Operation:
+    """After `init_from_checkpoint`, a reference variable's `initializer` is the op's output."""
+    return getattr(variable.initializer, "op", variable.initializer)
+
+
 def write(session: Any, variables: Sequence[Any], values: Sequence[ndarray]) -> None:
     plain = list(map(without_autocast, variables))
     if session is None:
@@ -55,7 +61,7 @@ def write(session: Any, variables: Sequence[Any], values: Sequence[ndarray]) -> 
             variable.assign(np.asarray(value, variable.dtype.as_numpy_dtype))
         return
     values = [value for variable, value in zip(plain, values) for _ in copies_of(variable)]
-    assignments = [copy.initializer for variable in plain for copy in copies_of(variable)]
+    assignments = [initializer_of(copy) for variable in plain for copy in copies_of(variable)]
     fed = [op.inputs[1] for op in assignments]
     # Two variables may start from one tensor, which cannot be fed two values at once.
     groups = (

@@ -144,6 +144,13 @@ def test_a_program_that_cannot_be_compared(mood, message):
     assert "legacy_grads" not in result.stderr
 
 
+def test_a_warm_start_is_compared():
+    for scale, verdict in ((1, "ok"), (2, "different")):
+        report = compared("warm_start.py", new="tf2.2", args=[scale])
+        assert report.verdict == verdict, report
+    assert [row.name for row in report.rows if not row.ok] == ["pretrained (start)"]
+
+
 def test_a_side_that_stops_early_differs():
     report = compared("moods.py", "tf2.2", "tf2.10", args=["short"])
     assert (report.verdict, report.first_difference.step) == ("different", 3)

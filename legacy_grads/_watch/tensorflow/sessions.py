@@ -11,6 +11,7 @@ from numpy import ndarray
 
 from ..._compare.records.steps import BATCH, FEED
 from ..._tensorflow.core import internal, tf
+from ..._values.framework_types import Variable
 from ..._values.patching import wrap
 from .. import callers
 from ..draws import Draws
@@ -88,6 +89,8 @@ class Sessions:
             with self._steps.lock:
                 return self._step(session, plan, functools.partial(run, targets), fetches, feed)
         written = list(filter(None, map(self._variables.by_handle, plan.written)))
+        restored = [each for each in written if _is_warm_started(each.variable)]
+        written = [each for each in written if each not in restored]
         initialized = [each.weight for each in written if each.variable.initializer in plan.ops]
         self._draws.is_initializing = bool(initialized)
         try:
@@ -97,6 +100,9 @@ class Sessions:
         for each in written:
             each.session = session
         self._steps.take_in(initialized, is_initial=bool(initialized))
+        for each in restored:
+            each.session = session
+        self._steps.take_in(is_initial=False)  # as any load is, it is compared and not replaced
         return results
 
     def _step(self, session: Any, plan: Plan, run: Callable[[Any, Any], Any], fetches: Any, feed: Any) -> Any:
@@ -145,6 +151,11 @@ class Sessions:
             for each in states
             if hasattr(each.variable, "_snapshot") and not each.weight.is_tracked
         }
+
+
+def _is_warm_started(variable: Variable) -> bool:
+    """Whether `init_from_checkpoint` has replaced its initializer."""
+    return getattr(getattr(getattr(variable, "_initial_value", None), "op", None), "type", "") == "RestoreV2"
 
 
 def _tensor_of(key: Any) -> Any:

@@ -137,7 +137,7 @@ class Variables:
 
     def _write(self, session: Any, variables: list[Any], values: list[ndarray]) -> None:
         for variable in variables if session is not None else ():
-            session.graph._unfeedable_tensors.discard(copies_of(variable)[0].initializer.inputs[1])
+            session.graph._unfeedable_tensors.discard(weights.initializer_of(copies_of(variable)[0]).inputs[1])
         with self.working(session):
             weights.write(session, variables, values)
 
