@@ -7,6 +7,8 @@ from typing import Any, Callable, Mapping
 
 from .._values.gradients import Gradients
 from .._values.names import listed
+from ..errors import Error
+from .checks import operations, tolerance
 from .checks.tensors import compare_paired
 from .diagnosis import diagnosed, optimizer_notes
 from .options import Options
@@ -58,6 +60,8 @@ class Comparison:
             found = start_new()()
         self.observed = after = Observation(new.outline(), weights, *found)
         report = self._verdict(before, after, matching)
+        if report.verdict == "different" and old.outline.layers is None and outline.layers is None:
+            report = self._with_operations(report)
         weights_note, whose = scope.of_weights(matching, self._models, self._options.own_weights)
         notes = [*old.notes, *notes, *weights_note, *matching.notes, *before.gradients.notes]
         notes += [f"{key} is disconnected: {reason}." for key, reason in before.gradients.disconnected.items()]
@@ -83,6 +87,22 @@ class Comparison:
             ),
             _scope=scope.of_comparison(self._models, data, whose, before, after),
         )
+
+    def _with_operations(self, report: Report) -> Report:
+        first = report.first_difference
+        assert first is not None
+        try:
+            old = self._old.operations()
+            new = self._new.operations() if old else ()
+        except Error as error:
+            note = f"The operations could not be compared one by one. {error}"
+            return dataclasses.replace(report, notes=(*report.notes, note))
+        rtol = self._options.rtol or tolerance.RTOL["float32"]
+        parting = operations.first_to_differ(old, new, first.direction, rtol)
+        if parting is None:
+            return report
+        note = f"The first operation that differs is {parting}."
+        return dataclasses.replace(report, notes=(*report.notes, note), _located=first.at(parting))
 
     def _share_data(self) -> list[str]:
         if self._old.data is not None and self._new.take_data(self._old.data):

@@ -13,6 +13,7 @@ from .._values.gradients import Gradients
 from .._values.protocol import Protocol
 from .options import Options
 from .records.models import Outline, SecondLook, SharedData, Trace
+from .records.operations import OperationTrace
 from .records.steps import Remarks, Step, StepResult
 
 Spreads = Mapping[str, float]  # how far a side differs from itself, by the name of a row
@@ -35,6 +36,9 @@ class OldModel(Protocol):
     def start_second_look(self, keys: Sequence[str]) -> Callable[[], SecondLook]: ...
 
     def reach_of_kinks(self, keys: Sequence[str]) -> Mapping[str, ndarray]: ...
+
+    def operations(self) -> Sequence[OperationTrace]:
+        """Of a raw graph or function. Empty for anything else."""
 
     def device_notes(self) -> list[str]: ...
 
@@ -61,6 +65,8 @@ class NewModel(Protocol):
     def second_look(self, keys: Sequence[str]) -> SecondLook: ...
 
     def reach_of_kinks(self, keys: Sequence[str]) -> Gradients: ...
+
+    def operations(self) -> Sequence[OperationTrace]: ...
 
     def device_notes(self) -> list[str]: ...
 
@@ -105,6 +111,9 @@ class Launcher(Protocol):
     is_recorded: bool  # the old side then gives its steps, and cannot be run by itself
 
     def both_sides(self) -> ContextManager[tuple[OldRun, NewRun]]: ...
+
+    def traced_operations(self, step: int) -> tuple[Sequence[OperationTrace], Sequence[OperationTrace]]:
+        """Runs both sides up to that step, for the operations behind the calls for gradients around it."""
 
     def old_side(
         self, nudges: Sequence[float] = (), thins: bool = False

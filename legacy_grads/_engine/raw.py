@@ -18,6 +18,7 @@ from .._tensorflow import graph_walk
 from .._tensorflow.core import graph_store, is_symbolic, process_mode, tf, tf1_control_flow
 from .._tensorflow.saved_graph import parts_of
 from .._values import nest, sparse
+from .._values.framework_types import Graph
 from .._values.gradients import Gradients
 from .._values.names import nearest, unused
 from .._values.selectors import Selector, weights
@@ -254,6 +255,11 @@ def program_in_graph(
             runner = Runner(nest.leaves(outcome), fed, sessions.InDefaultSession, None)
             programs[key] = GraphProgram(runner, outcome, layout)
     return programs[key]
+
+
+def forget_programs(graph: Graph) -> None:
+    """The next call then builds the gradient's ops anew."""
+    graph_store(graph).pop("targets", None)
 
 
 def _gradients(target: Any, sources: list[Any]) -> Sequence[Any]:

@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from .._compare.records.models import Outline, SecondLook, SharedData, Trace
 from .._compare.records.observation import rows_in
+from .._compare.records.operations import OperationTrace
 from .._compare.report.scope import Models
 from .._engine import saturation
 from .._engine.results import SOFTMAX_NOTE
@@ -76,6 +77,9 @@ class RunningOldModel:
     def reach_of_kinks(self, keys: Sequence[str]) -> Mapping[str, ndarray]:
         return self._peer.ask(ComparedSubject.reach_of_kinks, keys)
 
+    def operations(self) -> Sequence[OperationTrace]:
+        return self._peer.ask(ComparedSubject.operations)
+
 
 class RunningNewModel:
     def __init__(self, peer: Peer) -> None:
@@ -109,6 +113,9 @@ class RunningNewModel:
 
     def reach_of_kinks(self, keys: Sequence[str]) -> Gradients:
         return self._peer.ask(ComparedSubject.reach_of_kinks, keys)
+
+    def operations(self) -> Sequence[OperationTrace]:
+        return self._peer.ask(ComparedSubject.operations)
 
     def device_notes(self) -> list[str]:
         return self._peer.ask(ParityService.device_notes)

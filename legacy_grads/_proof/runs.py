@@ -11,6 +11,7 @@ from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 from .._compare.options import Options
 from .._compare.pairing.models import Matching
 from .._compare.records.models import SharedData
+from .._compare.records.operations import OperationTrace
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
 from .._compare.report import scope
 from .._compare.rounding.by_nudges import NUDGES
@@ -146,11 +147,11 @@ class WorkerLauncher:
         self._raised_first: dict[int, bool] = {}  # what later runs of the old side take over from its first
 
     @contextlib.contextmanager
-    def both_sides(self) -> Iterator[tuple[OldRun, NewRun]]:
+    def both_sides(self, traced_step: int = 0) -> Iterator[tuple[OldRun, NewRun]]:
         old, new, options = self._old, self._new, self.options
         assert new is not None
         setup = dataclasses.replace(
-            _setup(new, follows=True),
+            _setup(new, follows=True, traced_step=traced_step),
             rtol=options.rtol,
             atol=options.atol,
             own_weights=options.own_weights,
@@ -161,10 +162,16 @@ class WorkerLauncher:
             with self._running([(new, setup)]) as (run,):
                 yield old, run
         else:
-            with self._running(
-                [(old, _setup(old, follows=False, raised_first=self._raised_first)), (new, setup)]
-            ) as runs:
+            leading = _setup(old, follows=False, raised_first=self._raised_first, traced_step=traced_step)
+            with self._running([(old, leading), (new, setup)]) as runs:
                 yield runs[0], runs[1]
+
+    def traced_operations(self, step: int) -> tuple[Sequence[OperationTrace], Sequence[OperationTrace]]:
+        with self.both_sides(traced_step=step) as (old, new):
+            assert isinstance(old, Run) and isinstance(new, Run)
+            for _ in range(step):
+                new.follow(old.next_step())
+            return old.worker.ask(TrainingService.traced_operations), new.worker.ask(TrainingService.traced_operations)
 
     @contextlib.contextmanager
     def old_side(self, nudges: Sequence[float] = (), thins: bool = False) -> Iterator[tuple[OldRun, Sequence[NewRun]]]:

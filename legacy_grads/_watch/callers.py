@@ -51,9 +51,13 @@ def program_line() -> str:
     for frame in itertools.chain(frames(), frames(main)):
         path = frame.f_code.co_filename
         if is_the_programs(path):
-            shown = os.path.relpath(path)
-            return f"{path if shown.startswith(os.pardir) else shown}:{frame.f_lineno}"
+            return line_at(path, frame.f_lineno)
     return ""
+
+
+def line_at(path: str, number: int) -> str:
+    shown = os.path.relpath(path)
+    return f"{path if shown.startswith(os.pardir) else shown}:{number}"
 
 
 @functools.lru_cache(maxsize=None)

@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterator, Mapping, NoReturn, Sequence
 import numpy as np
 
 from .._compare.records.models import SharedData
+from .._compare.records.operations import OperationTrace
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
 from .._keras import process
 from .._keras.detect import adapted
@@ -58,6 +59,7 @@ class TrainingService(ParityService):
         self._role = Follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup.thins)
         watcher.steps.role = self._role
         watcher.raised_first.update(setup.raised_first)
+        self._traces = watcher.trace_operations(setup.traced_step) if setup.traced_step else ()
         self._is_watching = True
         # What a framework draws while it is imported differs between versions, and is none of the program's.
         with streams.drawing_from(streams.Stream(5)):
@@ -163,6 +165,9 @@ class TrainingService(ParityService):
         arguments = dict(zip(("x", "y", "sample_weight"), self._kept.batch))
         self._subject = compared_subject({"model": self._kept.model, **arguments, "training": True}, {})
         return True
+
+    def traced_operations(self) -> list[OperationTrace]:
+        return list(self._traces)
 
     def remarks(self) -> Remarks:
         watcher, role, era = self._watcher, self._role, self._setup.era

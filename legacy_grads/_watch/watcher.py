@@ -7,8 +7,9 @@ anything that is no part of the step. It takes the seed of each random op from i
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Callable, Sequence
 
+from .._compare.records.operations import OperationTrace
 from .._compare.records.steps import Facts
 from .._values.protocol import Protocol
 from .draws import Draws
@@ -25,6 +26,9 @@ class Watcher(Protocol):
 
     def install(self, enter_stack: Callable[[], object]) -> None:
         """Patches the framework. `enter_stack` imports TensorFlow with the side's mode and Keras."""
+
+    def trace_operations(self, step: int) -> Sequence[OperationTrace]:
+        """Comes before `install`. The result fills as that step is taken, or stays empty if this watcher cannot."""
 
     def facts_of(self, step: WatchedStep) -> Facts:
         """The settings in which causes are looked for."""

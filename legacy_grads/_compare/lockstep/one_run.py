@@ -8,6 +8,7 @@ from typing import NamedTuple, Sequence
 from ...errors import Error
 from ..causes import causes_in_step, measurements
 from ..causes.step_evidence import StepEvidence, StepSide
+from ..checks import operations
 from ..one_gradient import Comparison
 from ..records.row import Row
 from ..records.steps import DATA, GRADIENT, LOSS, MOVES, Remarks, Step, StepResult, Thinned, Weight
@@ -46,6 +47,7 @@ class Lockstep:
         self._weights: dict[str, Weight] = {}
         self._unmeasured: list[_Entry] = []  # from the first step whose rounding takes other runs to measure
         self._causes: dict[str, Cause] = {}
+        self._losses: dict[int, Sequence[Sequence[float]]] = {}  # of both sides, by step
         self._notes: list[str] = []
         self._on_draws: list[str] = []
         self._is_thinned = self._has_kept_models = False
@@ -104,6 +106,7 @@ class Lockstep:
             self._unmeasured.append(entry)
             return
         was_decided = self._ledger.is_decided
+        self._losses[entry.number] = entry.losses
         self._ledger.add(entry.number, entry.line, entry.losses, entry.rows)
         if entry.sides is not None and self._ledger.is_decided:
             seen = StepEvidence(*entry.sides, [row for row in entry.rows if row.status == "differs"], entry.number)
@@ -154,7 +157,29 @@ class Lockstep:
             _is_recorded=launcher.is_recorded,
             _remarks=tuple(self._remarks),
         )
-        return report if first is None or lapse else self._with_layers(report, first)
+        if first is None or lapse:
+            return report
+        report = self._with_layers(report, first)
+        is_in_a_pass = report.verdict == "different" and first.direction in ("forward", "backward")
+        has_layers = self._in_models is not None and self._in_models.verdict == "different"
+        return (
+            self._with_operations(report, first)
+            if is_in_a_pass and not (has_layers or launcher.is_recorded)
+            else report
+        )
+
+    def _with_operations(self, report: TrainingReport, first: Difference) -> TrainingReport:
+        assert first.step is not None
+        self._options.progress("Looking for the first operation that differs")
+        try:
+            traces = self._launcher.traced_operations(first.step)
+        except Error as error:
+            note = f"The operations could not be compared one by one. {str(error).splitlines()[-1]}"
+            return dataclasses.replace(report, notes=(*report.notes, note))
+        rtol = self._ledger.rtol
+        old, new = (operations.with_targets(*pair, rtol) for pair in zip(traces, self._losses[first.step]))
+        parting = operations.first_to_differ(old, new, first.direction, rtol)
+        return report if parting is None else dataclasses.replace(report, _located=first.at(parting))
 
     def _measure_in_other_runs(self) -> None:
         entries, self._unmeasured = self._unmeasured, []

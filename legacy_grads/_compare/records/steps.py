@@ -37,6 +37,7 @@ class Setup(Record):
     era: str | None  # for a side under `run`
     follows: bool
     thins: bool = False  # for a recording
+    traced_step: int = 0  # for a run that looks for the operation at which the sides part
     nudge: float = 0.0  # for a follower that measures rounding
     rtol: float | None = None
     atol: float | None = None

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..checks.operations import Parting
 from ..records.row import Row
 
 
@@ -19,11 +21,20 @@ class Difference(_Place):
 
     step: int | None = None
     line: str | None = None
+    operations: Parting | None = None  # where there are no layers
 
     def in_step(self, step: int, line: str) -> Difference:
         found = Difference(*self)
         found.step, found.line = step, line or None
         return found
+
+    def at(self, operations: Parting) -> Difference:
+        found = copy.copy(self)
+        found.operations = operations
+        return found
+
+    def as_json(self) -> dict[str, object]:
+        return {**self._asdict(), **({"operations": self.operations._asdict()} if self.operations else {})}
 
     def __repr__(self) -> str:
         more = "" if self.step is None else f", step={self.step}"

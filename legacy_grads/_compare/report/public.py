@@ -45,7 +45,7 @@ class Report(Contents):
             "summary": verdict_of(self),
             "compared": self._scope and {**self._scope.named(), "limits": self._scope.limits},
             "max_error": finite(self.max_error),
-            "first_difference": first and first._asdict(),
+            "first_difference": first and first.as_json(),
             "causes": [cause._asdict() for cause in self.causes],
             "old": self.old,
             "new": self.new,

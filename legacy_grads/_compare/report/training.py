@@ -47,7 +47,7 @@ class TrainingReport(Report):
         return {
             **super()._as_json(),
             "summary": f"{self._result()} {self._coverage()}",
-            "first_difference": first and {**first._asdict(), "step": first.step, "line": first.line},
+            "first_difference": first and {**first.as_json(), "step": first.step, "line": first.line},
             "steps": [
                 {name: finite(value) if isinstance(value, float) else value for name, value in each._asdict().items()}
                 for each in self._steps
@@ -66,7 +66,8 @@ class TrainingReport(Report):
             return f"UNRESOLVED: the old side does not repeat itself. The sides part at {place}."
         if self.verdict == "unresolved":
             return f"UNRESOLVED: at {place}, rounding could not be told from a fault."
-        return f"DIFFERENT: first at {place}, in {_WORDS[first.direction]}, at {first.layer}. {self._reason(first)}"
+        where = first.operations or first.layer
+        return f"DIFFERENT: first at {place}, in {_WORDS[first.direction]}, at {where}. {self._reason(first)}"
 
     def _reason(self, first: Difference) -> str:
         if self.causes:

@@ -13,6 +13,7 @@ from ..._values import codec, files
 from ..._values.gradients import Gradients, with_arrays
 from ...errors import FileError, ModelError
 from ..records.models import DATA_ARGUMENTS, IN_CODE, Outline, SecondLook, SharedData, Trace
+from ..records.operations import OperationTrace
 from ..sides import OldModel
 
 _FORMAT = "legacy-grads snapshot"
@@ -84,6 +85,9 @@ class Snapshot:
 
     def reach_of_kinks(self, keys: Sequence[str]) -> Mapping[str, ndarray]:
         return {}
+
+    def operations(self) -> Sequence[OperationTrace]:
+        return ()
 
     def device_notes(self) -> list[str]:
         return []

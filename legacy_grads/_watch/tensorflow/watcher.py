@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 from ..._compare.checks.tolerance import coarsest
+from ..._compare.records.operations import OperationTrace
 from ..._compare.records.steps import Facts
 from ..._keras.families import default_family, family_of
 from ..._tensorflow.core import eager_tensor_class, internal, process_mode, tf
@@ -23,6 +24,7 @@ from .layers import Layers
 from .libraries import library_modules, wrap_everywhere
 from .models import Models
 from .noise import Noise
+from .operations import OperationTracer
 from .optimizers import Optimizers
 from .sessions import Sessions
 from .variables import Variables
@@ -55,6 +57,12 @@ class TensorFlowWatcher:
         )
         self.raised_first = self._sessions.counters.raised_first
         self._dropout: dict[tuple[str, float], None] = {}
+        self._tracer: OperationTracer | None = None
+
+    def trace_operations(self, step: int) -> Sequence[OperationTrace]:
+        # A step's gradients may have been taken together with those of the step before.
+        self._tracer = OperationTracer(lambda: step - 2 <= self.steps.closed < step)
+        return self._tracer.traces
 
     def install(self, enter_stack: Callable[[], object]) -> None:
         enter_stack()
@@ -62,6 +70,8 @@ class TensorFlowWatcher:
         if hasattr(config, "enable_tensor_float_32_execution"):  # it rounds a GPU's products to 10 bits
             config.enable_tensor_float_32_execution(False)
         in_graph.install()
+        if self._tracer is not None:
+            self._tracer.install()  # first, so that the other parts see only the program's own gradients
         for part in (self._noise, self._feeding, self._derivations, self._sessions, Functions(self.steps, self.draws)):
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})

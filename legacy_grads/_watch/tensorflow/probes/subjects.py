@@ -8,20 +8,24 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from ...._compare.records.models import IN_CODE, Outline, SecondLook, SharedData, Spread, Trace
-from ...._engine import api, gradient_call, streams
+from ...._compare.records.operations import OperationTrace
+from ...._engine import api, gradient_call, raw, streams
 from ...._engine.arrays import Shaper
 from ...._engine.request import Data, Request
 from ...._engine.saved_graphs import call as saved_graphs
 from ...._keras import private
 from ...._keras.detect import adapted
 from ...._keras.layer_tree import weights_of
+from ...._tensorflow.core import tf
 from ...._tensorflow.saved_graph import SavedGraph
 from ...._values import nest
 from ...._values.align import per_output
 from ...._values.codec import can_encode
+from ...._values.framework_types import Graph
 from ...._values.gradients import Gradients
 from ...._worker.subjects import DATA, GraphSubject, ModelSubject, RawSubject, Subject, overridden
 from ....errors import Error
+from ..operations import OperationTracer
 from . import devices, outline, second_look
 from .in_float64 import Float64Calls
 from .trace import traced_gradients
@@ -63,6 +67,20 @@ class ComparedSubject(Subject):
         """After a second look that ran in float64."""
         assert self._look.in_float64 is not None
         return second_look.reach_of_kinks(self._look.in_float64, self._in_float64, keys)
+
+    def operations(self) -> list[OperationTrace]:
+        """Of a graph or a function, whose gradients are taken again."""
+        return []
+
+    def _operations_in(self, graph: Graph) -> list[OperationTrace]:
+        tracer = OperationTracer(lambda: True)
+        tracer.install()
+        try:
+            raw.forget_programs(graph)
+            self.gradients()
+        finally:
+            tracer.remove()
+        return tracer.traces
 
     def _traced_gradients(self, entries_per_row: int) -> tuple[Gradients, Trace]:
         return self.gradients(), Trace()
@@ -222,6 +240,9 @@ class _ComparedGraph(GraphSubject, ComparedSubject):
             self._model, Request.of_arguments(arguments), Data.of_arguments(arguments), calls.run
         )
 
+    def operations(self) -> list[OperationTrace]:
+        return self._operations_in(self._model.session.graph)
+
     def _in_force(self) -> dict[str, Any]:
         stream = {"x": iter(self._data.batches), "steps": len(self._data.batches)} if self._data.is_stream else {}
         return {**self._arguments, **stream}
@@ -236,6 +257,10 @@ class _ComparedRaw(RawSubject, ComparedSubject):
 
     def _in_float64(self, calls: Float64Calls) -> Gradients:
         return calls.of_raw(self._arguments)
+
+    def operations(self) -> list[OperationTrace]:
+        session = self._arguments.get("session")
+        return self._operations_in(tf.compat.v1.get_default_graph() if session is None else session.graph)
 
 
 def compared_subject(from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> ComparedSubject:
