@@ -7,7 +7,7 @@ from typing import Any, Iterator, Sequence
 from .._keras import private
 from .._keras.adapter import Adapter
 from .._keras.detect import adapted
-from .._keras.forward import Forward
+from .._keras.forward import ForwardPass
 from .._keras.losses import LossSpec, facts_about
 from .._tensorflow.core import entered, tf
 from .._values import nest
@@ -113,7 +113,7 @@ def _build(adapter: Adapter) -> ModelLoss:
     return ModelLoss(symbols_for(step, [tf.TensorSpec((), adapter.float_dtype())])[0], model.inputs, targets, weights)
 
 
-class _TotalLoss(Forward):
+class _TotalLoss(ForwardPass):
     """The model's own `compute_loss`, on a pass that has been made layer by layer."""
 
     def __init__(self, adapter: Adapter, nodes: NodeAccess, spec: LossSpec, calls: list[SymbolicStep]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..errors import DataError
-from .backends.interface import Layout, Outcome, Term
+from .backends.interface import ChunkResult, Layout, Term
 
 
 class Denominator:
@@ -67,12 +67,12 @@ class _Sum:
 class Accumulator:
     def __init__(self) -> None:
         self.chunks = 0
-        self._first: tuple[Outcome, Layout] | None = None
+        self._first: tuple[ChunkResult, Layout] | None = None
         self._sums: list[_Sum] = []
         self._zeros: dict[str, list[ndarray]] = {}
         self._values: dict[str, list[ndarray]] = {}
 
-    def add(self, outcome: Outcome, layout: Layout) -> None:
+    def add(self, outcome: ChunkResult, layout: Layout) -> None:
         self.chunks += 1
         self._keep_values(outcome.values, layout)
         if self._first is None:
@@ -92,7 +92,7 @@ class Accumulator:
     def source_values(self) -> dict[str, ndarray]:
         return {key: parts[0] if len(parts) == 1 else _stacked(key, parts) for key, parts in self._values.items()}
 
-    def _fold(self, outcome: Outcome, layout: Layout) -> None:
+    def _fold(self, outcome: ChunkResult, layout: Layout) -> None:
         for total, term, gradients in zip(self._sums, outcome.terms, outcome.gradients):
             total.add(term, gradients, layout.per_row)
         for key in layout.per_row.intersection(outcome.zeros):
@@ -129,7 +129,7 @@ def plain_value(value: Any) -> ndarray:
     return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
 
 
-def require_alike(first: tuple[Outcome, Layout], outcome: Outcome, layout: Layout) -> None:
+def require_alike(first: tuple[ChunkResult, Layout], outcome: ChunkResult, layout: Layout) -> None:
     if layout != first[1] or len(outcome.terms) != len(first[0].terms):
         raise DataError("The batches differ in what they hold. Give every batch the same inputs, labels and weights.")
 
@@ -147,7 +147,7 @@ def _stacked(key: str, parts: list[ndarray]) -> ndarray:
     return np.concatenate(parts)
 
 
-def unscaled(outcome: Outcome, scale: float = 1.0) -> Outcome:
+def unscaled(outcome: ChunkResult, scale: float = 1.0) -> ChunkResult:
     """Takes the loss scale out. Half precision is widened first, since small values do not fit in it."""
 
     def widened(array: ndarray) -> ndarray:

@@ -13,7 +13,7 @@ from .._values.names import nearest
 from .._values.runtime import Runtime
 from ..errors import RequestError
 from . import gradient_call
-from .request import Data, Request
+from .request import DataArguments, Request
 from .saved_graphs import call as saved_graphs
 
 
@@ -38,7 +38,7 @@ def detect(model: Any = None) -> Runtime:
     return _detect.runtime(model)
 
 
-def take_gradients(model: Any, request: Request, data: Data) -> Gradients:
+def take_gradients(model: Any, request: Request, data: DataArguments) -> Gradients:
     return (saved_graphs if isinstance(model, SavedGraph) else gradient_call).take_gradients(model, request, data)
 
 
@@ -95,7 +95,7 @@ def gradients(
         [[1.0, 1.0]]
     """
     request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile, with_values)
-    return take_gradients(model, request, Data(x, y, sample_weight, class_weight, batch_size, steps))
+    return take_gradients(model, request, DataArguments(x, y, sample_weight, class_weight, batch_size, steps))
 
 
 ARGUMENTS = tuple(inspect.signature(gradients).parameters)[1:]
@@ -110,13 +110,13 @@ def require_known(arguments: Iterable[str], caller: str) -> None:
 class GradientFunction:
     """What `gradient_function` returns."""
 
-    def __init__(self, model: Any, request: Request, defaults: Data) -> None:
+    def __init__(self, model: Any, request: Request, defaults: DataArguments) -> None:
         self._model = model
         self._request = dataclasses.replace(request, owner=object())
         self._defaults = defaults[3:]
 
     def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Gradients:
-        return take_gradients(self._model, self._request, Data(x, y, sample_weight, *self._defaults))
+        return take_gradients(self._model, self._request, DataArguments(x, y, sample_weight, *self._defaults))
 
 
 def gradient_function(
@@ -155,4 +155,4 @@ def gradient_function(
     """
     request = Request.checked(of, wrt, loss, training, backend, per_example, jit_compile, with_values)
     detect(model)
-    return GradientFunction(model, request, Data(None, None, None, class_weight, batch_size, steps))
+    return GradientFunction(model, request, DataArguments(None, None, None, class_weight, batch_size, steps))

@@ -20,14 +20,14 @@ from ..errors import DataError, RequestError
 from . import per_example, saturation, streams
 from .accumulate import Accumulator, unscaled
 from .arrays import Shaper, chunk_of, rows_of
-from .backends.interface import FlatProgram, Layout, Outcome, Program
+from .backends.interface import ChunkResult, FlatProgram, Layout, Program
 from .backends.rows import RowByRow
 from .class_weights import with_class_weights
 from .data_rules import DataWatch
-from .plans import Plan
+from .plans import PassPlan
 from .programs import Programs
 from .progress import Progress
-from .request import Data, Request
+from .request import DataArguments, Request
 from .results import SOFTMAX_NOTE, finished
 from .shortcut import OneChunkCall
 
@@ -35,7 +35,9 @@ _FIRST_LOSS_SCALE = 2.0**15
 
 
 class DataPass:
-    def __init__(self, adapter: Adapter, request: Request, data: Data, progress: Progress, has_labels: bool) -> None:
+    def __init__(
+        self, adapter: Adapter, request: Request, data: DataArguments, progress: Progress, has_labels: bool
+    ) -> None:
         self.adapter = adapter
         self.one_chunk_call: OneChunkCall | None = None  # set if a shortcut could repeat the call
         self._request = request
@@ -87,7 +89,7 @@ class DataPass:
         self._rows += rows
         self._batches += 1
 
-    def _work_through(self, batch: Batch, spec: Batch, plan: Plan) -> None:
+    def _work_through(self, batch: Batch, spec: Batch, plan: PassPlan) -> None:
         """In rounds, with a chunk for each replica."""
         rows, size = rows_of(batch), self._chunk_rows(batch, spec, plan)
         if self._data.steps is not None and not self._is_stream:
@@ -122,7 +124,7 @@ class DataPass:
         if self._accumulator.chunks == 1 and not self._is_stream:
             self._note_done(plan, spec, rows, size if is_divisible or self._data.batch_size else sys.maxsize)
 
-    def _chunk_rows(self, batch: Batch, spec: Batch, plan: Plan) -> int:
+    def _chunk_rows(self, batch: Batch, spec: Batch, plan: PassPlan) -> int:
         rows, asked = rows_of(batch), self._data.batch_size
         if self._fixed is not None:
             if rows % self._fixed or asked not in (None, self._fixed):
@@ -136,7 +138,9 @@ class DataPass:
             return rows
         return int(asked or plan.footprint.chunk_rows(batch, spec, per_example=self._request.per_example))
 
-    def _round(self, plan: Plan, spec: Batch, chunks: list[Batch], *, in_chunks: bool) -> list[tuple[Outcome, Layout]]:
+    def _round(
+        self, plan: PassPlan, spec: Batch, chunks: list[Batch], *, in_chunks: bool
+    ) -> list[tuple[ChunkResult, Layout]]:
         fixed = self._fixed is not None
         programs = [
             self._programs.program(plan, spec, rows_of(each), fixed=fixed, in_chunks=in_chunks) for each in chunks
@@ -155,7 +159,9 @@ class DataPass:
     def _seeds_of(self, program: Program) -> contextlib.AbstractContextManager[None]:
         return self._seeds.used(getattr(program, "seeds", ()))
 
-    def _checked(self, program: Program, chunk: Batch, outcome: Outcome, layout: Layout) -> tuple[Outcome, Layout]:
+    def _checked(
+        self, program: Program, chunk: Batch, outcome: ChunkResult, layout: Layout
+    ) -> tuple[ChunkResult, Layout]:
         while chunk.scale is not None and chunk.scale > 1 and not _is_finite(outcome):
             chunk = chunk._replace(scale=np.asarray(chunk.scale / 8, np.float32))
             outcome, layout = program(chunk)
@@ -168,7 +174,7 @@ class DataPass:
                 )
         return unscaled(outcome, 1.0 if chunk.scale is None else float(chunk.scale)), layout
 
-    def _require_separate(self, spec: Batch, chunk: Batch, rows: Outcome, layout: Layout) -> None:
+    def _require_separate(self, spec: Batch, chunk: Batch, rows: ChunkResult, layout: Layout) -> None:
         """Only running the rows together too shows whether the user's own code keeps them apart."""
         if self._is_random or rows_of(chunk) == 1:
             return
@@ -189,7 +195,7 @@ class DataPass:
                 "Leave out per_example, or make one call for each row."
             )
 
-    def _note_done(self, plan: Plan, spec: Batch, rows: int, most_rows: int) -> None:
+    def _note_done(self, plan: PassPlan, spec: Batch, rows: int, most_rows: int) -> None:
         is_half = "float16" in (self.adapter.family.api.backend.floatx(), *(each.dtype for each in nest.leaves(spec)))
         if self._request.per_example or self._precision or is_half or self.adapter.replicas:
             return
@@ -240,7 +246,7 @@ class DataPass:
         return finished(result, self._runtime, of, notes, self._precision, self._accumulator.source_values())
 
 
-def _is_finite(outcome: Outcome) -> bool:
+def _is_finite(outcome: ChunkResult) -> bool:
     """Where a share is zero, Keras has divided by zero, and the gradient is not used."""
     for term, found in zip(outcome.terms, outcome.gradients):
         counted = np.all(term.shares, axis=0)

@@ -13,14 +13,14 @@ from . import shortcut, streams
 from .arrays import Shaper, chunk_of
 from .data_pass import DataPass
 from .progress import Progress
-from .request import Data, Request, require_count
+from .request import DataArguments, Request, require_count
 from .results import failures_explained
 
 _ROWS_TO_BUILD_ON = 32
 _Kind = TypeVar("_Kind", bound=DataPass)
 
 
-def take_gradients(model: Any, request: Request, data: Data) -> Gradients:
+def take_gradients(model: Any, request: Request, data: DataArguments) -> Gradients:
     found = shortcut.replay(private.working_model(model), request, data)
     if found is not None:
         return found
@@ -32,7 +32,7 @@ def take_gradients(model: Any, request: Request, data: Data) -> Gradients:
 
 
 @contextlib.contextmanager
-def pass_over_data(kind: Callable[..., _Kind], model: Any, request: Request, data: Data) -> Iterator[_Kind]:
+def pass_over_data(kind: Callable[..., _Kind], model: Any, request: Request, data: DataArguments) -> Iterator[_Kind]:
     """A pass of that kind, which has been given all the data."""
     explained = failures_explained("The model", per_example=request.per_example, jit_compile=request.jit_compile)
     with raw_batches(data) as raw, explained, contextlib.ExitStack() as stack:
@@ -54,7 +54,7 @@ def pass_over_data(kind: Callable[..., _Kind], model: Any, request: Request, dat
 
 
 @contextlib.contextmanager
-def raw_batches(data: Data) -> Iterator[Iterator[tuple[Any, Any, Any]]]:
+def raw_batches(data: DataArguments) -> Iterator[Iterator[tuple[Any, Any, Any]]]:
     require_count("batch_size", data.batch_size)
     require_count("steps", data.steps)
     if not streams.is_stream(data.x):

@@ -6,7 +6,7 @@ import copy
 from typing import Any
 
 from .._keras.adapter import Adapter
-from .._keras.forward import Forward
+from .._keras.forward import ForwardPass
 from .._keras.fresh_call import FreshCall
 from .._keras.layer_facts import what_couples_rows, what_ties_rows
 from .._keras.logits import bypassed_by_cross_entropy, without_logits
@@ -50,18 +50,18 @@ class ResolvedJob(Job):
         self.is_summed = isinstance(self._target, OutputTarget) or self._target.is_summed()
         self.data_rules = self._target.data_rules(batch) if isinstance(self._target, LossTarget) else DataRules()
 
-    def outputs_with_compiled_loss(self, forward: Forward) -> list[bool] | None:
+    def outputs_with_compiled_loss(self, forward: ForwardPass) -> list[bool] | None:
         if isinstance(self._target, LossTarget) and self._target.spec.compiled:
             return self._target.outputs_with_loss(forward)
         return None
 
-    def values(self, forward: Forward, tensors: Batch, spec: Batch) -> list[Any]:
+    def values(self, forward: ForwardPass, tensors: Batch, spec: Batch) -> list[Any]:
         """The target alone, for one batch."""
         if isinstance(self._target, OutputTarget):
             return [term.value for term in self._target.terms_and_probes(forward, tensors)[0]]
         return [term.value for term in self._target.terms(forward, tensors, spec, apart=False)]
 
-    def objective(self, forward: Forward, tensors: Batch, spec: Batch) -> Objective:
+    def objective(self, forward: ForwardPass, tensors: Batch, spec: Batch) -> Objective:
         self.calls_model = isinstance(forward, FreshCall)
         found = sources.tensors_of(self._sources, forward)
         if isinstance(self._target, OutputTarget):
@@ -70,7 +70,7 @@ class ResolvedJob(Job):
         target = self._target
         apart = self._per_example or (self._in_chunks and self.coupling is None)
 
-        def terms_of(forward: Forward) -> list[Term]:
+        def terms_of(forward: ForwardPass) -> list[Term]:
             return target.terms(forward, tensors, spec, apart=apart)
 
         objective = Objective(terms_of(forward), found, scale=tensors.scale, with_values=self._with_values)
@@ -100,7 +100,7 @@ def _on_first_replica(source: Any) -> Any:
     return source
 
 
-def _on_probabilities(forward: Forward, chains: list[list[Any]]) -> Forward:
+def _on_probabilities(forward: ForwardPass, chains: list[list[Any]]) -> ForwardPass:
     """The same pass, with outputs that make Keras take the cross-entropy of the probabilities themselves."""
     detour = copy.copy(forward)
     detour.flat_outputs = [without_logits(each) if chain else each for each, chain in zip(forward.flat_outputs, chains)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Sequence
 from .._keras import private
 from .._keras.adapter import Adapter, both, shape_of
 from .._keras.families import overrides
-from .._keras.forward import Forward
+from .._keras.forward import ForwardPass
 from .._keras.layer_facts import has_activity_regularizer
 from .._keras.losses import LossFacts, LossSpec, facts_about
 from .._tensorflow import graph_walk
@@ -82,11 +82,11 @@ class LossTarget:
         reductions = {facts_about(loss, self._adapter.family.api).reduction for loss in nest.leaves(self.spec.loss)}
         return reductions == {"sum"} and not self._is_custom
 
-    def outputs_with_loss(self, forward: Forward) -> list[bool]:
+    def outputs_with_loss(self, forward: ForwardPass) -> list[bool]:
         positions = {part.position for part in self._parts(forward)}
         return [position in positions for position in range(len(forward.flat_outputs))]
 
-    def terms(self, forward: Forward, tensors: Batch, spec: Batch, *, apart: bool) -> list[Term]:
+    def terms(self, forward: ForwardPass, tensors: Batch, spec: Batch, *, apart: bool) -> list[Term]:
         """With `apart`, parts that are averaged over different counts become terms of their own."""
         adapter = self._adapter
         rows = tf.shape(nest.flatten(tensors.x)[0])[0]
@@ -115,14 +115,14 @@ class LossTarget:
         averaged = [each for each in penalties if not any(each is other for other in summed)]
         return terms + [Term(_sum(group), count) for group, count in ((summed, None), (averaged, rows)) if group]
 
-    def scored_outputs(self, forward: Forward, tensors: Batch, spec: Batch) -> list[tuple[ScoredOutput, Any, Any]]:
+    def scored_outputs(self, forward: ForwardPass, tensors: Batch, spec: Batch) -> list[tuple[ScoredOutput, Any, Any]]:
         """Each output that has a loss, with its labels and sample weights. None is known under a `compute_loss`."""
         parts = [] if self._is_custom else self._parts(forward)
         labels, weights = self._aligned(forward, parts, tensors, spec) if parts else ([], [])
         return [(part, labels[part.position], weights[part.position]) for part in parts]
 
     def _counts(
-        self, part: ScoredOutput, forward: Forward, labels: Sequence[Any], weights: Sequence[Any], rows: Any
+        self, part: ScoredOutput, forward: ForwardPass, labels: Sequence[Any], weights: Sequence[Any], rows: Any
     ) -> tuple[Any, list[Any]]:
         """The `count` and the `shares` of this output's term."""
         at, reduction = part.position, part.facts.reduction
@@ -138,18 +138,18 @@ class LossTarget:
             return rows, [_total_weight(weights[at], steps) / tf.cast(rows, tf.float64)]
         return rows if steps is None else tf.size(steps), shares
 
-    def _loss(self, part: ScoredOutput, forward: Forward, labels: Sequence[Any], weights: Sequence[Any]) -> Any:
+    def _loss(self, part: ScoredOutput, forward: ForwardPass, labels: Sequence[Any], weights: Sequence[Any]) -> Any:
         at = part.position
         value = self._adapter.output_loss(
             part.loss, labels[at], forward.flat_outputs[at], weights[at], forward.masks[at]
         )
         return value if part.weight is None else value * part.weight
 
-    def _structure(self, forward: Forward, *given: Any) -> Any:
+    def _structure(self, forward: ForwardPass, *given: Any) -> Any:
         """Finding the structure of a subclassed graph model's outputs costs a call, and only dicts need it."""
         return forward.outputs if any(isinstance(each, dict) for each in given) else forward.flat_outputs
 
-    def _parts(self, forward: Forward) -> list[ScoredOutput]:
+    def _parts(self, forward: ForwardPass) -> list[ScoredOutput]:
         names = self._adapter.output_names(len(forward.flat_outputs))
         outputs = self._structure(forward, self.spec.loss, self.spec.weights)
         losses = per_output(self.spec.loss, "losses", outputs, names)
@@ -162,7 +162,7 @@ class LossTarget:
         ]
 
     def _aligned(
-        self, forward: Forward, parts: list[ScoredOutput], tensors: Batch, spec: Batch
+        self, forward: ForwardPass, parts: list[ScoredOutput], tensors: Batch, spec: Batch
     ) -> tuple[list[Any], list[Any]]:
         names = self._adapter.output_names(len(forward.flat_outputs))
         outputs = self._structure(forward, spec.y, spec.weights)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from .._keras.adapter import Adapter
-from .._keras.forward import Forward
-from .._keras.layer_tree import Entry
+from .._keras.forward import ForwardPass
+from .._keras.layer_tree import LayerEntry
 from .._keras.logits import logits_of
 from .._tensorflow.core import tf
 from .._values.batch import Batch
@@ -30,7 +30,7 @@ class OutputTarget:
     def what_couples_rows(self) -> str | None:
         return None if isinstance(self._of, Output) else "the function given as `of`"
 
-    def terms_and_probes(self, forward: Forward, tensors: Batch) -> tuple[list[Term], dict[str, Any]]:
+    def terms_and_probes(self, forward: ForwardPass, tensors: Batch) -> tuple[list[Term], dict[str, Any]]:
         if not isinstance(self._of, Output):
             return [Term(total_of(self._of(forward.outputs), "The function given as `of`"))], {}
         chosen = self._chosen(forward)
@@ -38,7 +38,7 @@ class OutputTarget:
             chosen = {name: logits_of(tensor, forward.activations) for name, tensor in chosen.items()}
         return terms_and_probes(chosen, tensors.index)
 
-    def _chosen(self, forward: Forward) -> dict[str, Any]:
+    def _chosen(self, forward: ForwardPass) -> dict[str, Any]:
         layer, tree = self._of.layer, self._adapter.tree
         outputs = dict(zip(self._adapter.output_names(len(forward.flat_outputs)), forward.flat_outputs))
         if layer is None:
@@ -49,7 +49,7 @@ class OutputTarget:
             )
         if not isinstance(layer, str):
             return layer_tensors(forward, entry_for(tree, layer), required=True)
-        entries: dict[str, Entry] = {entry.path: entry for entry in tree.visible()}
+        entries: dict[str, LayerEntry] = {entry.path: entry for entry in tree.visible()}
         paths = matching(layer, entries)
         if len(paths) > 1:
             raise RequestError(f"layer={layer!r} matches {listed(paths)}. Give the whole path of one.")

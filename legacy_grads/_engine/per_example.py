@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from .._values import nest
 from .accumulate import Accumulator, Denominator, require_alike, require_one_shape
-from .backends.interface import Layout, Outcome, Term
+from .backends.interface import ChunkResult, Layout, Term
 
 
 class RowAccumulator(Accumulator):
@@ -18,9 +18,9 @@ class RowAccumulator(Accumulator):
     def __init__(self, is_summed: bool) -> None:
         super().__init__()
         self._is_summed = is_summed
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[ChunkResult] = []
 
-    def add(self, outcome: Outcome, layout: Layout) -> None:
+    def add(self, outcome: ChunkResult, layout: Layout) -> None:
         self.chunks += 1
         self._first = self._first or (outcome, layout)
         require_alike(self._first, outcome, layout)
@@ -89,7 +89,7 @@ def _scaled(rows: ndarray, factors: ndarray) -> ndarray:
     return rows
 
 
-def add_up(rows: Outcome, layout: Layout, batch: Outcome, precision: str | None) -> bool:
+def add_up(rows: ChunkResult, layout: Layout, batch: ChunkResult, precision: str | None) -> bool:
     """Whether the outcomes of single rows make up that of the same rows run together."""
     shares = [_share_of_each_row(_joined([term])) for term in rows.terms]
     tolerance = 5e-2 if precision else 1e-3
@@ -109,7 +109,7 @@ def add_up(rows: Outcome, layout: Layout, batch: Outcome, precision: str | None)
     return not any(gap > tolerance * max(scale, 1e-3 * max(scales)) for gap, scale in zip(gaps, scales))
 
 
-def differ(one: Outcome, other: Outcome) -> bool:
+def differ(one: ChunkResult, other: ChunkResult) -> bool:
     """By more than the order of a sum would explain."""
     pairs = zip(nest.leaves(one.gradients), nest.leaves(other.gradients))
     gaps, sizes = zip(*((np.linalg.norm(a - b), np.linalg.norm(a)) for a, b in pairs))

@@ -20,7 +20,7 @@ from .request import Request
 
 
 @dataclasses.dataclass
-class Plan:
+class PassPlan:
     coupling: str | None  # what may mix rows, if anything
     is_summed: bool  # whether the target is a sum over rows, not a mean
     footprint: Footprint
@@ -54,7 +54,7 @@ class PlanFinder:
         self._is_checked = False
         self.plan = self._found()
 
-    def _found(self) -> Plan:
+    def _found(self) -> PassPlan:
         survey = fingerprint.AttributeSurvey(self._adapter)
         own_key = self._own_key(survey)
         plan = self._kept.get(own_key)
@@ -64,7 +64,7 @@ class PlanFinder:
         plan = self._unmixed(state_key) or self._rehearsed()
         if plan is None:
             job = self._job()
-            plan = Plan(job.coupling, job.is_summed, Footprint.of(self._adapter), job.data_rules)
+            plan = PassPlan(job.coupling, job.is_summed, Footprint.of(self._adapter), job.data_rules)
         self._is_checked = True
         self._keep(plan, own_key, state_key)
         return plan
@@ -88,16 +88,16 @@ class PlanFinder:
         survey = fingerprint.AttributeSurvey(self._adapter)
         self._keep(plan, self._own_key(survey), self._state_key(survey) if is_as_found else None)
 
-    def _keep(self, plan: Plan, *keys: Hashable) -> None:
+    def _keep(self, plan: PassPlan, *keys: Hashable) -> None:
         for key in keys:
             if key is not None:
                 self._kept.put(key, plan)
 
-    def _unmixed(self, key: Hashable) -> Plan | None:
+    def _unmixed(self, key: Hashable) -> PassPlan | None:
         plan = self._kept.get(key)
         return None if plan is None or plan.is_mixed else plan
 
-    def _rehearsed(self) -> Plan | None:
+    def _rehearsed(self) -> PassPlan | None:
         if self._adapter.graph is None or self._kept.is_empty():
             return None
         if self._has_own_graph():

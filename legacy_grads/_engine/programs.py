@@ -13,10 +13,10 @@ from .._values.batch import Batch, Spec
 from ..errors import Error, RequestError
 from . import cache
 from .backends import in_function, in_session, spread
-from .backends.interface import FlatProgram, Layout, Outcome, Program
+from .backends.interface import ChunkResult, FlatProgram, Layout, Program
 from .backends.rows import RowByRow
 from .job import ResolvedJob
-from .plans import Plan, PlanFinder
+from .plans import PassPlan, PlanFinder
 from .request import Request
 
 _LEAST_ROWS_FOR_TWIN = 16
@@ -33,7 +33,7 @@ class Programs:
         self._cache = cache.of(adapter.model).plans
         self._finders: dict[Hashable, PlanFinder] = {}
 
-    def plan(self, spec: Batch) -> Plan:
+    def plan(self, spec: Batch) -> PassPlan:
         return self._finder(spec).plan
 
     def _finder(self, spec: Batch) -> PlanFinder:
@@ -43,7 +43,7 @@ class Programs:
             self._finders[key] = PlanFinder(self._adapter, request, self._is_loss, spec, self._cache)
         return self._finders[key]
 
-    def program(self, plan: Plan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
+    def program(self, plan: PassPlan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
         if self._request.per_example:
             return self._row_by_row(plan, spec)
 
@@ -68,15 +68,15 @@ class Programs:
         return plan.programs[key()] or in_function.op_by_op(self._adapter, self._job(spec, in_chunks=in_chunks), spec)
 
     def outcomes(
-        self, plan: Plan, programs: Sequence[Program], chunks: Sequence[Batch]
-    ) -> list[tuple[Outcome, Layout]]:
+        self, plan: PassPlan, programs: Sequence[Program], chunks: Sequence[Batch]
+    ) -> list[tuple[ChunkResult, Layout]]:
         """Of each program on its chunk. Several run at once if they are the same, and the model has replicas."""
         together = self.on_replicas(plan, programs)
         if together is None or self._adapter.replicas is None:
             return [program(chunk) for program, chunk in zip(programs, chunks)]
         return spread.run(together, self._adapter.replicas, chunks)
 
-    def on_replicas(self, plan: Plan, programs: Sequence[Program]) -> FlatProgram | None:
+    def on_replicas(self, plan: PassPlan, programs: Sequence[Program]) -> FlatProgram | None:
         program, replicas = programs[0], self._adapter.replicas
         if replicas is None or len(programs) == 1 or any(other is not program for other in programs):
             return None
@@ -95,7 +95,7 @@ class Programs:
         is_plain = not self._request.jit_compile and self._adapter.replicas is None
         return is_plain and rows >= _LEAST_ROWS_FOR_TWIN and program.has_loops()
 
-    def _row_by_row(self, plan: Plan, spec: Batch) -> Program:
+    def _row_by_row(self, plan: PassPlan, spec: Batch) -> Program:
         key, jit_compile = (True, 1), self._request.jit_compile
         if key not in plan.programs:
             with self._finder(spec).building():
@@ -106,7 +106,7 @@ class Programs:
         )
 
     def _built(
-        self, job: ResolvedJob, plan: Plan, spec: Batch, rows: int, fixed: bool, jit_compile: bool
+        self, job: ResolvedJob, plan: PassPlan, spec: Batch, rows: int, fixed: bool, jit_compile: bool
     ) -> FlatProgram | None:
         """For any number of rows if the model allows; else for these rows; else, on a tape, not traced at all."""
         adapter = self._adapter

@@ -11,7 +11,7 @@ _QUIET_SECONDS = 1.0
 _SECONDS_APART = 0.1
 
 
-class Bar:
+class ProgressBar:
     def __init__(self) -> None:
         self._display: Any = None
 
@@ -47,7 +47,7 @@ class Bar:
             self._display = None
 
 
-make_bar: Callable[[], Bar] = Bar  # a worker puts its own here
+make_bar: Callable[[], ProgressBar] = ProgressBar  # a worker puts its own here
 
 
 class Progress(contextlib.AbstractContextManager):  # type: ignore[type-arg]

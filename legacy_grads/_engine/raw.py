@@ -27,7 +27,7 @@ from . import reach, rehearsal
 from .accumulate import Accumulator, unscaled
 from .backends import graph, tape
 from .backends.in_function import as_arrays, eager_effects_undone
-from .backends.interface import Layout, Objective, Outcome, Term, Watch
+from .backends.interface import ChunkResult, Layout, Objective, Term, Watch
 from .backends.runner import Runner
 from .cache import RecentlyUsed
 from .output_target import total_of
@@ -225,10 +225,10 @@ def _in_session(
 
 class GraphProgram(NamedTuple):
     runner: Runner
-    structure: Outcome
+    structure: ChunkResult
     layout: Layout
 
-    def outcome(self, run: Run, values: list[Any]) -> tuple[Outcome, Layout]:
+    def outcome(self, run: Run, values: list[Any]) -> tuple[ChunkResult, Layout]:
         """In the default session. A fetched array may share its memory with a variable."""
         fetched = map(np.array, run(self.runner, values))
         return nest.map_leaves(lambda _: next(fetched), self.structure), self.layout
@@ -318,7 +318,7 @@ def _control_flow_between(sources: Iterable[Any], targets: Sequence[Any]) -> Con
     return tf1_control_flow() if entries or any(op.type == "Merge" for op in ops) else contextlib.nullcontext()
 
 
-def _result(outcome: Outcome, layout: Layout, mode: str) -> Gradients:
+def _result(outcome: ChunkResult, layout: Layout, mode: str) -> Gradients:
     accumulator = Accumulator()
     accumulator.add(unscaled(outcome), layout)
     return finished(accumulator.result(), runtime_of(mode, default_family()), "target")

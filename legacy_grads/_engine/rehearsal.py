@@ -11,7 +11,7 @@ from typing import Any, Callable, Hashable, Iterable, Mapping, Sequence
 
 from .._keras import state
 from .._keras.adapter import Adapter, placeholder
-from .._keras.forward import Forward
+from .._keras.forward import ForwardPass
 from .._keras.fresh_call import FreshCall
 from .._tensorflow import graph_walk
 from .._tensorflow.core import internal, tf
@@ -51,7 +51,7 @@ def of_job(adapter: Adapter, job: ResolvedJob, spec: Batch, *, calls_model: bool
 
     def build() -> list[Any]:
         tensors = nest.map_leaves(placeholder, spec)
-        forward: Forward
+        forward: ForwardPass
         if calls_model:
             forward = FreshCall(adapter, tensors.x, job.training, record=job.records_layers)
         else:
@@ -67,7 +67,7 @@ def of_job(adapter: Adapter, job: ResolvedJob, spec: Batch, *, calls_model: bool
     return None if found is None else (found, job.coupling is None, job.is_summed, job.data_rules)
 
 
-class _BuiltOutputs(Forward):
+class _BuiltOutputs(ForwardPass):
     def __init__(self, adapter: Any, x: Any, job: ResolvedJob, *, has_weights: bool) -> None:
         self.x = x
         self.training = job.training

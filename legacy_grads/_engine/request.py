@@ -75,7 +75,7 @@ class Request:
         return self.of.index if isinstance(self.of, Output) else None
 
 
-class Data(NamedTuple):
+class DataArguments(NamedTuple):
     x: Any
     y: Any = None
     sample_weight: Any = None
@@ -84,7 +84,7 @@ class Data(NamedTuple):
     steps: int | None = None
 
     @classmethod
-    def of_arguments(cls, arguments: Mapping[str, Any]) -> Data:
+    def of_arguments(cls, arguments: Mapping[str, Any]) -> DataArguments:
         return cls(*map(arguments.get, cls._fields))
 
 

@@ -23,7 +23,7 @@ from .accumulate import plain_value
 from .arrays import Shaper
 from .backends.interface import FlatProgram
 from .class_weights import weights_of_rows
-from .request import Data, Request
+from .request import DataArguments, Request
 from .results import SOFTMAX_NOTE, finished
 from .witness import Witness
 
@@ -101,7 +101,7 @@ class _Shortcut:
         return finished((fetched[self._value], found, program.layout), self._runtime, self._of, notes, None, read)
 
 
-def replay(model: Any, request: Request, data: Data) -> Gradients | None:
+def replay(model: Any, request: Request, data: DataArguments) -> Gradients | None:
     cached = cache.BY_MODEL.get(id(model))
     if cached is None or not cached.shortcuts:
         return None
@@ -113,7 +113,7 @@ def replay(model: Any, request: Request, data: Data) -> Gradients | None:
         return None if shortcut is None else shortcut(arrays, request.index, data.class_weight)
 
 
-def remember(adapter: Adapter, request: Request, data: Data, one_chunk_call: OneChunkCall) -> None:
+def remember(adapter: Adapter, request: Request, data: DataArguments, one_chunk_call: OneChunkCall) -> None:
     cached = cache.of(adapter.model)
     is_full = len(cached.shortcuts) >= _KEPT_PER_MODEL
     if cached.witness is None or cached.survey is None or not cached.witness.holds() or is_full:
@@ -132,7 +132,7 @@ def remember(adapter: Adapter, request: Request, data: Data, one_chunk_call: One
 
 
 def _key(
-    survey: fingerprint.AttributeSurvey, model: Any, request: Request, data: Data, arrays: list[ndarray]
+    survey: fingerprint.AttributeSurvey, model: Any, request: Request, data: DataArguments, arrays: list[ndarray]
 ) -> Hashable:
     """None for data that is not all arrays, or state that cannot be seen. It adds the arrays to `arrays`."""
     if data.steps is not None or type(data.batch_size) not in (int, type(None)):
@@ -172,7 +172,7 @@ def _kind(value: Any, arrays: list[ndarray]) -> Hashable:
 
 
 def _feeds(
-    adapter: Adapter, data: Data, arrays: list[ndarray], one_chunk_call: OneChunkCall
+    adapter: Adapter, data: DataArguments, arrays: list[ndarray], one_chunk_call: OneChunkCall
 ) -> list[_ArraySlot] | None:
     """Follows a stand-in for each of the caller's arrays through the shaper, which only makes views of them."""
     stand_ins = [np.zeros((1, *array.shape[1:]), array.dtype) for array in arrays]

@@ -7,9 +7,9 @@ from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 from .._keras import private
 from .._keras.adapter import Adapter
 from .._keras.families import family_of
-from .._keras.forward import Forward
+from .._keras.forward import ForwardPass
 from .._keras.layer_facts import is_bare_op
-from .._keras.layer_tree import Entry, LayerTree, is_input, is_variable, tf_variable, weights_of
+from .._keras.layer_tree import LayerEntry, LayerTree, is_input, is_variable, tf_variable, weights_of
 from .._tensorflow import graph_walk
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
@@ -29,7 +29,7 @@ class InputSource(NamedTuple):
 
 
 class LayerSource(NamedTuple):
-    entry: Entry
+    entry: LayerEntry
     is_named: bool  # asked for in particular, so it must not be left out
 
 
@@ -115,7 +115,7 @@ def _select_inputs(adapter: Adapter, x: Any, selector: Selector) -> list[InputSo
     return [InputSource(key, keys.index(key)) for key in select(selector, keys, "input")]
 
 
-def entry_for(tree: LayerTree, layer: Any) -> Entry:
+def entry_for(tree: LayerTree, layer: Any) -> LayerEntry:
     entry = tree.entry_of(layer)
     if entry is None:
         raise RequestError(f"The layer {layer.name!r} is not inside this model. Pass one of its layers, or a name.")
@@ -126,7 +126,7 @@ def entry_for(tree: LayerTree, layer: Any) -> Entry:
     return entry
 
 
-def layer_tensors(forward: Forward, entry: Entry, *, required: bool) -> dict[str, Any]:
+def layer_tensors(forward: ForwardPass, entry: LayerEntry, *, required: bool) -> dict[str, Any]:
     """A layer's outputs by key. A layer that does not run in this pass has none."""
     tensors = forward.layer_outputs(entry)
     if not tensors and required:
@@ -148,7 +148,7 @@ def _is_inside_control_flow(tensor: Any) -> bool:
     return tensor.graph is not tf.compat.v1.get_default_graph() or graph_walk.in_tf1_control_flow(tensor)
 
 
-def tensors_of(sources: Sequence[WeightSource | InputSource | LayerSource], forward: Forward) -> dict[str, Any]:
+def tensors_of(sources: Sequence[WeightSource | InputSource | LayerSource], forward: ForwardPass) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for source in sources:
         if isinstance(source, WeightSource):

@@ -12,7 +12,7 @@ from .._values.batch import Spec
 from .._values.runtime import Runtime
 from . import private, state
 from .families import Family
-from .forward import Forward
+from .forward import ForwardPass
 from .layer_tree import LayerTree, is_input, tf_variable, weights_of
 from .losses import LossSpec
 from .replicas import Replicas
@@ -201,7 +201,7 @@ class Adapter:
         """`loss_shares` under `ignore_class`. Only an engine with `train_step` sees the mask that a loss makes."""
         return self.loss_shares(weights, mask)
 
-    def whole_loss(self, spec: LossSpec, forward: Forward, y: Any, weights: Any) -> Any:
+    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Any, weights: Any) -> Any:
         """The loss as `train_step` computes it."""
         raise NotImplementedError
 

@@ -9,7 +9,7 @@ from .._tensorflow.core import tf
 from . import private, sessions
 from .adapter import Adapter, both, share_of
 from .families import is_stock, overrides
-from .forward import Forward
+from .forward import ForwardPass
 from .layer_tree import tf_variable
 from .losses import LossSpec
 
@@ -68,7 +68,7 @@ class Keras2Adapter(_ContainerAdapter):
             output = private.with_mask(tf.ones((1, 2, 1)), tf.constant([[True, False]]))
             return float(self.output_loss("mae", tf.zeros((1, 2, 1)), output, None, None)) == 1
 
-    def whole_loss(self, spec: LossSpec, forward: Forward, y: Any, weights: Any) -> Any:
+    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Any, weights: Any) -> Any:
         container = private.v2_container(self.family.package, spec.loss, spec.weights, self._names_for_container())
         if spec.compiled and self.has_own_compute_loss():
             private.install_container(self.model, container)
@@ -93,7 +93,7 @@ class Keras3Adapter(_ContainerAdapter):
     def shares_of_labelled(self, weights: Any, mask: Any, is_labelled: Any) -> list[Any]:
         return [share_of(both(mask, is_labelled))]
 
-    def whole_loss(self, spec: LossSpec, forward: Forward, y: Any, weights: Any) -> Any:
+    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Any, weights: Any) -> Any:
         container = None
         if spec.loss is not None:
             container = private.keras3_container(spec.loss, spec.weights, self._names_for_container())

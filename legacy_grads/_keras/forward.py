@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-from .layer_tree import Entry
+from .layer_tree import LayerEntry
 
 
-class Forward:
+class ForwardPass:
     x: Any
     flat_outputs: list[Any]
     masks: list[Any]
@@ -24,7 +24,7 @@ class Forward:
         """Regularisers and `add_loss` terms."""
         raise NotImplementedError
 
-    def layer_outputs(self, entry: Entry) -> list[Any]:
+    def layer_outputs(self, entry: LayerEntry) -> list[Any]:
         raise NotImplementedError
 
     def activations(self) -> Sequence[tuple[Any, Any]]:

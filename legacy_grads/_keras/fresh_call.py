@@ -8,12 +8,12 @@ from typing import Any, Callable, Sequence
 from .._values import nest
 from ..errors import ModelError
 from .adapter import Adapter
-from .forward import Forward
-from .layer_tree import Entry
+from .forward import ForwardPass
+from .layer_tree import LayerEntry
 from .layer_watch import LayerWatch
 
 
-class FreshCall(Forward):
+class FreshCall(ForwardPass):
     """Calls the model on `x`. It must be made, and used, inside `adapter.preserved()`."""
 
     def __init__(
@@ -46,7 +46,7 @@ class FreshCall(Forward):
             )
         return self._constant_penalties + found
 
-    def layer_outputs(self, entry: Entry) -> list[Any]:
+    def layer_outputs(self, entry: LayerEntry) -> list[Any]:
         return self._layer_watch.outputs_of(entry.layer)
 
     def activations(self) -> Sequence[tuple[Any, Any]]:

@@ -11,7 +11,7 @@ from . import private
 from .families import family_of, is_stock
 
 
-class Entry(NamedTuple):
+class LayerEntry(NamedTuple):
     path: str
     layer: Any
     parents: tuple[Any, ...]  # outermost first, without the root
@@ -56,9 +56,9 @@ class LayerTree:
     def __init__(self, *roots: Any, named: bool = False) -> None:
         """With `named`, paths start with the root's own name."""
         self.roots = roots
-        self.entries: list[Entry] = []
+        self.entries: list[LayerEntry] = []
         self.in_several_places: set[int] = set()
-        self._by_id: dict[int, Entry] = {}
+        self._by_id: dict[int, LayerEntry] = {}
         self._paths: set[str] = set()
         for root in roots:
             if named:
@@ -71,10 +71,10 @@ class LayerTree:
         """Every layer once, the roots included."""
         return [root for root in self.roots if id(root) not in self._by_id] + [entry.layer for entry in self.entries]
 
-    def entry_of(self, layer: Any) -> Entry | None:
+    def entry_of(self, layer: Any) -> LayerEntry | None:
         return self._by_id.get(id(layer))
 
-    def visible(self) -> list[Entry]:
+    def visible(self) -> list[LayerEntry]:
         """The layers whose outputs can be reached, each nested model after its own layers."""
         return [entry for entry in self.entries if entry.visible and not is_input(entry.layer)]
 
@@ -117,7 +117,7 @@ class LayerTree:
         path = outer if is_cell else unused(f"{outer}/{layer.name}" if outer else layer.name, self._paths)
         self._paths.add(path)
         self._add_children(layer, path, (*parents, layer), visible)
-        self._by_id[id(layer)] = Entry(path, layer, parents, visible)
+        self._by_id[id(layer)] = LayerEntry(path, layer, parents, visible)
         self.entries.append(self._by_id[id(layer)])
 
 

@@ -17,11 +17,11 @@ from ..errors import ModelError
 from . import private
 from .adapter import Adapter, placeholder, shape_of
 from .adapters_v1 import SymbolicAdapter
-from .forward import Forward
+from .forward import ForwardPass
 from .fresh_call import FreshCall
 from .graph_match import GraphMatch
 from .layer_facts import follows_learning_phase, is_turned_off
-from .layer_tree import Entry
+from .layer_tree import LayerEntry
 
 
 class _Replay(NamedTuple):
@@ -31,7 +31,7 @@ class _Replay(NamedTuple):
     penalties: list[Any]
 
 
-class OwnGraph(Forward):
+class OwnGraph(ForwardPass):
     def __init__(self, adapter: SymbolicAdapter, training: bool) -> None:
         model = adapter.model
         self.training = training
@@ -135,12 +135,12 @@ class OwnGraph(Forward):
         pairs = [(replay.match.twin(before), replay.match.twin(after)) for before, after in replay.call.activations()]
         return [(before, after) for before, after in pairs if before is not None and after is not None]
 
-    def layer_outputs(self, entry: Entry) -> list[Any]:
+    def layer_outputs(self, entry: LayerEntry) -> list[Any]:
         return self._noted_outputs(entry) or [
             self._find(entry, each) for each in self._replay().call.layer_outputs(entry)
         ]
 
-    def _noted_outputs(self, entry: Entry) -> list[Any]:
+    def _noted_outputs(self, entry: LayerEntry) -> list[Any]:
         """The outputs from Keras's own record of calls, where that record is whole and in order."""
         tree = self._adapter.tree
         chain = [self._adapter.model, *entry.parents]
@@ -156,7 +156,7 @@ class OwnGraph(Forward):
         nodes = [node for node in private.inbound_nodes(entry.layer) if id(node) in ours]
         return [tensor for node in nodes for tensor in nest.flatten(node.output_tensors)]
 
-    def _find(self, entry: Entry, replayed: Any) -> Any:
+    def _find(self, entry: LayerEntry, replayed: Any) -> Any:
         replay = self._replay()
         own = replay.match.twin(replayed)
         used = graph_walk.ancestors(replay.call.flat_outputs + replay.penalties)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._engine import gradient_call, sources
-from .._engine.request import Data, Request
+from .._engine.request import DataArguments, Request
 from .._keras import weights
 from .._keras.adapter import Adapter
 from .._keras.detect import adapted
@@ -95,7 +95,7 @@ class TrainingGradients(GradientSource):
 class FixedData(GradientSource):
     def __init__(self, x: Any, y: Any, arguments: Mapping[str, Any]) -> None:
         self._request = Request.of_arguments(arguments)
-        self._data = Data.of_arguments({**arguments, "x": x, "y": y})
+        self._data = DataArguments.of_arguments({**arguments, "x": x, "y": y})
         self._batches = None
         if hasattr(x, "__next__"):  # it gives its batches only once
             with gradient_call.raw_batches(self._data) as batches:

@@ -14,7 +14,7 @@ import weakref
 from typing import IO, Any, Callable, Mapping, Sequence
 
 from .. import errors
-from .._engine.progress import Bar
+from .._engine.progress import ProgressBar
 from .._values.side import DEFAULT_TIMEOUT, Side
 from . import launch, protocol, view
 from .peer import Peer
@@ -42,7 +42,7 @@ class Worker(Peer):
         if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
             raise errors.RequestError(f"`timeout` must be a number of seconds above 0, or None, but got {timeout!r}.")
         self.side = side
-        self.bar: Bar | None = None  # where its progress is shown
+        self.bar: ProgressBar | None = None  # where its progress is shown
         self._timeout = timeout
         self._log = None if verbose else tempfile.TemporaryFile()  # noqa: SIM115
         self._exchange: _Exchange | None = None
@@ -166,7 +166,7 @@ def _widen_pipes(process: subprocess.Popen[bytes]) -> None:
 
 
 def _round_trip(
-    process: subprocess.Popen[bytes], packet: protocol.Packet, service: type[Service] | None, bar: Bar | None
+    process: subprocess.Popen[bytes], packet: protocol.Packet, service: type[Service] | None, bar: ProgressBar | None
 ) -> Any:
     """With a `service`, the worker is first given the package, and told to start that."""
     assert process.stdin is not None and process.stdout is not None

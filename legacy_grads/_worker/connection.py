@@ -10,8 +10,8 @@ from numpy import ndarray
 
 from .._engine import gradient_call, streams
 from .._engine.api import require_known
-from .._engine.progress import Bar
-from .._engine.request import Data
+from .._engine.progress import ProgressBar
+from .._engine.request import DataArguments
 from .._engine.results import warn
 from .._values.files import Path
 from .._values.gradients import Gradients
@@ -83,7 +83,7 @@ class Connection:
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        self._bar = worker.bar = Bar()
+        self._bar = worker.bar = ProgressBar()
         self._lock = threading.RLock()
 
     def __enter__(self) -> Connection:
@@ -102,7 +102,7 @@ class Connection:
         arguments.update((key, value) for key, value in (("x", x), ("y", y)) if value is not None)
         if not streams.is_stream(x):
             return self._answer(lambda worker: worker.ask(Service.call, arguments, is_stream=False))
-        data = Data(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
+        data = DataArguments(**{key: arguments.pop(key, None) for key in ("x", "y", "sample_weight", "steps")})
         with gradient_call.raw_batches(data) as batches:
             return self._answer(lambda worker: worker.ask(Service.call, arguments, is_stream=True), batches)
 

@@ -78,7 +78,7 @@ def _listen(requests: IO[bytes], waiting: queue.Queue[Any]) -> None:
         os._exit(1)
 
 
-class _CallersBar(progress.Bar):
+class _CallersBar(progress.ProgressBar):
     def __init__(self, replies: IO[bytes]) -> None:
         super().__init__()
         self._replies = replies

@@ -9,14 +9,14 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic
 from ..._values import nest
 from .graph_copy import GraphCopy
-from .interface import Layout, Objective, Outcome, Watch, by_key, collect, corrected, scaled
+from .interface import ChunkResult, Layout, Objective, Watch, by_key, collect, corrected, scaled
 
 
 def differentiate(
     define: Callable[[Watch], Objective],
     gradients_of: Callable[[Any, list[Any]], Sequence[Any]],
     shared_from: Sequence[Any] | None = None,
-) -> tuple[Outcome, Layout]:
+) -> tuple[ChunkResult, Layout]:
     """`shared_from` are the fed tensors of a graph that the user runs too; None if the ops are ours alone."""
     objective = define(lambda source: None)
     corrections = objective.corrections()

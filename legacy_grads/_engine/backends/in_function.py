@@ -25,12 +25,12 @@ from ...errors import ModelError
 from . import graph, rows, tape
 from .functions import arrays_of, concrete_function, flat_call
 from .interface import (
+    ChunkResult,
     ExportedGraph,
     FlatProgram,
     Job,
     Layout,
     Objective,
-    Outcome,
     Program,
     RowMapping,
     Watch,
@@ -42,7 +42,7 @@ class TracedProgram(FlatProgram):
     """Holds the traced function alone, so that a cached one does not keep the model alive."""
 
     def __init__(
-        self, function: Any, structure: Outcome, layout: Layout, written: Sequence[Any], kept: Any = None
+        self, function: Any, structure: ChunkResult, layout: Layout, written: Sequence[Any], kept: Any = None
     ) -> None:
         """`written` are the variables that it assigns to. `kept` is what must live as long as the function."""
         super().__init__(structure, layout)
@@ -163,7 +163,7 @@ def traced(adapter: Adapter, job: Job, spec: Batch, backend: str, jit_compile: b
 
 
 def op_by_op(adapter: Adapter, job: Job, spec: Batch) -> Program:
-    def program(batch: Batch) -> tuple[Outcome, Layout]:
+    def program(batch: Batch) -> tuple[ChunkResult, Layout]:
         tensors = nest.map_leaves(tf.constant, batch)
         held = map(tf_variable, weights_of(adapter.model, "non_trainable_weights"))
         with adapter.preserved(as_compiled=job.is_loss), state.variables_preserved(held), eager_effects_undone():
@@ -180,5 +180,5 @@ def eager_effects_undone() -> Iterator[None]:
         yield
 
 
-def as_arrays(outcome: Outcome, layout: Layout) -> tuple[Outcome, Layout]:
+def as_arrays(outcome: ChunkResult, layout: Layout) -> tuple[ChunkResult, Layout]:
     return nest.map_leaves(lambda tensor: tensor.numpy(), outcome), layout

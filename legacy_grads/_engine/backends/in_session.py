@@ -18,12 +18,12 @@ from . import graph, rows, tape
 from .functions import unshared, xla_scope
 from .graph_copy import GraphCopy
 from .interface import (
+    ChunkResult,
     ExportedGraph,
     FlatProgram,
     Job,
     Layout,
     Objective,
-    Outcome,
     RowMapping,
     Watch,
     objective_of_fresh_call,
@@ -95,7 +95,7 @@ def _copied(fetches: list[Any], feeds: list[Any], substitutes: dict[int, Any] | 
 
 class InSession(FlatProgram):
     def __init__(
-        self, runner: Runner, feeder: Feeder, structure: Outcome, layout: Layout, stacks_rows: bool = False
+        self, runner: Runner, feeder: Feeder, structure: ChunkResult, layout: Layout, stacks_rows: bool = False
     ) -> None:
         super().__init__(structure, layout)
         self._stacks_rows = stacks_rows

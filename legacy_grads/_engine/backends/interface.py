@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from ..._keras.adapter import Adapter
-from ..._keras.forward import Forward
+from ..._keras.forward import ForwardPass
 from ..._keras.fresh_call import FreshCall
 from ..._keras.replicas import Replicas
 from ..._tensorflow import graph_walk
@@ -47,11 +47,11 @@ class Job:
     records_layers: bool
     variables: list[Any]
 
-    def outputs_with_compiled_loss(self, forward: Forward) -> list[bool] | None:
+    def outputs_with_compiled_loss(self, forward: ForwardPass) -> list[bool] | None:
         """None unless the target is the model's compiled loss."""
         raise NotImplementedError
 
-    def objective(self, forward: Forward, tensors: Batch, spec: Batch) -> Objective:
+    def objective(self, forward: ForwardPass, tensors: Batch, spec: Batch) -> Objective:
         raise NotImplementedError
 
 
@@ -61,7 +61,7 @@ class Layout(NamedTuple):
     disconnected: dict[str, str]
 
 
-class Outcome(NamedTuple):
+class ChunkResult(NamedTuple):
     """One chunk's result: as tensors, and then as arrays."""
 
     terms: list[Term]
@@ -71,7 +71,7 @@ class Outcome(NamedTuple):
     values: dict[str, Any]  # of the sources, if they were asked for
 
 
-Program = Callable[[Batch], "tuple[Outcome, Layout]"]
+Program = Callable[[Batch], "tuple[ChunkResult, Layout]"]
 
 
 class ExportedGraph(NamedTuple):
@@ -88,14 +88,14 @@ class FlatProgram:
 
     seeds: Sequence[Any] = ()  # variables that it moves on, for the caller to put back
 
-    def __init__(self, structure: Outcome, layout: Layout) -> None:
+    def __init__(self, structure: ChunkResult, layout: Layout) -> None:
         self.structure = structure
         self.layout = layout
 
-    def __call__(self, batch: Batch) -> tuple[Outcome, Layout]:
+    def __call__(self, batch: Batch) -> tuple[ChunkResult, Layout]:
         return self.packed(self.run(nest.leaves(batch))), self.layout
 
-    def packed(self, arrays: Sequence[Any]) -> Outcome:
+    def packed(self, arrays: Sequence[Any]) -> ChunkResult:
         remaining = iter(arrays)
         return nest.map_leaves(lambda _: next(remaining), self.structure)
 
@@ -152,14 +152,14 @@ def corrected(gradients: Mapping[str, Any], corrections: Mapping[str, Any], obje
     return result
 
 
-def collect(objective: Objective, gradients: list[dict[str, Any]]) -> tuple[Outcome, Layout]:
+def collect(objective: Objective, gradients: list[dict[str, Any]]) -> tuple[ChunkResult, Layout]:
     sources, values = objective.sources, [term.value for term in objective.terms]
     missing = [key for key in sources if not any(key in found for found in gradients)]
     zeros = {key: _zeros_like(sources[key]) for key in missing}
     per_row = frozenset(key for key, source in sources.items() if not isinstance(source, tf.Variable))
     layout = Layout(tuple(sources), per_row, {key: _reason(sources[key], values) for key in missing})
     read = {key: tf.identity(source) for key, source in sources.items() if objective.with_values}
-    return Outcome(objective.terms, gradients, zeros, objective.probes, read), layout
+    return ChunkResult(objective.terms, gradients, zeros, objective.probes, read), layout
 
 
 def _zeros_like(source: Any) -> Any:

@@ -12,7 +12,7 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_out_of_memory, tf
 from ..._values import nest
 from ..._values.batch import Batch
-from .interface import FlatProgram, Layout, Outcome, Program, RowMapping
+from .interface import ChunkResult, FlatProgram, Layout, Program, RowMapping
 
 OneRow = Callable[["list[Any]"], "list[Any]"]
 
@@ -26,7 +26,7 @@ class RowByRow:
         self._ways = list(ways)
         self.proven: FlatProgram | None = None
 
-    def __call__(self, batch: Batch) -> tuple[Outcome, Layout]:
+    def __call__(self, batch: Batch) -> tuple[ChunkResult, Layout]:
         if self.proven is not None:
             return self.proven(batch)
         count = len(nest.leaves(batch.x)[0])
@@ -50,7 +50,7 @@ class RowByRow:
         if self.proven is None and self._ways:
             self(nest.map_leaves(lambda array: array[[0, -1]] if array.ndim else array, sample))
 
-    def _is_right(self, found: Outcome, batch: Batch, at: int) -> bool:
+    def _is_right(self, found: ChunkResult, batch: Batch, at: int) -> bool:
         """TensorFlow rewrites each op to vectorise it, and one row shows whether that kept its meaning."""
         expected = nest.leaves(self.one_row(_row(batch, at))[0]._replace(values={}))  # a value may be text
         mapped = nest.leaves(found._replace(values={}))
@@ -62,7 +62,7 @@ class RowByRow:
             for one, other in pairs
         )
 
-    def _in_python(self, batch: Batch, count: int) -> tuple[Outcome, Layout]:
+    def _in_python(self, batch: Batch, count: int) -> tuple[ChunkResult, Layout]:
         first, layout = self.one_row(_row(batch, 0))
         stacked = nest.map_leaves(lambda array: np.empty((count, *np.shape(array)), np.asarray(array).dtype), first)
         whole, values = nest.leaves(stacked), nest.leaves(batch)

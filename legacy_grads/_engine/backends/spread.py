@@ -11,10 +11,10 @@ from ..._keras.replicas import Replicas
 from ..._values import codec, nest
 from ..._values.batch import Batch
 from ...errors import DataError, ModelError
-from .interface import FlatProgram, Layout, Outcome
+from .interface import ChunkResult, FlatProgram, Layout
 
 
-def run(program: FlatProgram, replicas: Replicas, chunks: Sequence[Batch]) -> list[tuple[Outcome, Layout]]:
+def run(program: FlatProgram, replicas: Replicas, chunks: Sequence[Batch]) -> list[tuple[ChunkResult, Layout]]:
     """`program` is the result of `on_replicas`. There may be fewer chunks than replicas."""
     first = replicas.worker * replicas.local_count
     ours = list(chunks[first : first + replicas.local_count])

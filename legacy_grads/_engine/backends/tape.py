@@ -9,12 +9,12 @@ from typing import Any, Callable, ContextManager
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
 from ...errors import StackError
-from .interface import Layout, Objective, Outcome, Term, Watch, by_key, collect, corrected, scaled
+from .interface import ChunkResult, Layout, Objective, Term, Watch, by_key, collect, corrected, scaled
 
 
 def differentiate(
     define: Callable[[Watch], Objective], around_each_pass: Callable[[], ContextManager[Any]] = contextlib.nullcontext
-) -> tuple[Outcome, Layout]:
+) -> tuple[ChunkResult, Layout]:
     """Each term gets a forward pass and a tape of its own.
 
     Under a persistent tape TensorFlow prepares derivatives of every order, which never ends for TF 2.2's GRU.

@@ -22,11 +22,11 @@ from ..._values.selectors import Output
 from ...errors import DataError, ModelError, RequestError
 from .. import raw, saturation
 from ..accumulate import Accumulator, unscaled
-from ..backends.interface import Objective, Outcome, Term
+from ..backends.interface import ChunkResult, Objective, Term
 from ..backends.runner import Runner
 from ..gradient_call import raw_batches
 from ..output_target import terms_and_probes, total_of
-from ..request import Data, Request
+from ..request import DataArguments, Request
 from ..results import SOFTMAX_NOTE, failures_explained, finished
 from . import feeds, targets
 
@@ -66,7 +66,9 @@ def as_shared(saved: SavedGraph, request: Request, x: Any, y: Any, weights: Any)
     return next(iter(values.values())) if len(values) == 1 else values, y, weights
 
 
-def take_gradients(saved: SavedGraph, request: Request, data: Data, run: raw.Run = Runner.__call__) -> Gradients:
+def take_gradients(
+    saved: SavedGraph, request: Request, data: DataArguments, run: raw.Run = Runner.__call__
+) -> Gradients:
     _require_supported(saved, request, data)
     with raw_batches(data) as batches, failures_explained("The graph"):
         graph_pass = None
@@ -87,7 +89,7 @@ def runtime() -> Runtime:
     return runtime_of("graph", default_family())
 
 
-def _require_supported(saved: SavedGraph, request: Request, data: Data) -> None:
+def _require_supported(saved: SavedGraph, request: Request, data: DataArguments) -> None:
     if sessions.is_closed(saved.session):
         raise ModelError("The graph's session is closed, and its variables are gone. Load it again.")
     if request.loss is not None:
@@ -170,7 +172,7 @@ class _GraphPass:
         terms, probes = terms_and_probes({name_of(self._target): tensor}, self._index if self._has_index else None)
         return Objective(terms, self._sources, probes=probes, with_values=self._request.with_values)
 
-    def _check(self, outcome: Outcome, index: Any) -> None:
+    def _check(self, outcome: ChunkResult, index: Any) -> None:
         self._is_softmax &= bool(outcome.probes.get("is_softmax", False))
         self._saturated.append(np.ravel(outcome.probes.get("saturated", ())))
         if "width" in outcome.probes:
@@ -211,7 +213,7 @@ class _GraphPass:
         return any(op.get_attr("is_training") for op in fused) or any(moments)
 
 
-def _with_dense_rows(outcome: Outcome, values: Mapping[str, Any]) -> Outcome:
+def _with_dense_rows(outcome: ChunkResult, values: Mapping[str, Any]) -> ChunkResult:
     """A sparse input has a gradient at its stored entries."""
 
     def spread(found: Mapping[str, Any]) -> dict[str, Any]:

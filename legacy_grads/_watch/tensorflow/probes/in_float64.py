@@ -13,9 +13,9 @@ from ...._engine.backends.rows import RowByRow
 from ...._engine.backends.runner import Runner
 from ...._engine.data_pass import DataPass
 from ...._engine.gradient_call import pass_over_data
-from ...._engine.plans import Plan
+from ...._engine.plans import PassPlan
 from ...._engine.programs import Programs
-from ...._engine.request import Data, Request
+from ...._engine.request import DataArguments, Request
 from ...._keras.adapter import Adapter
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import process_mode, tf
@@ -49,7 +49,9 @@ class Float64Calls:
                 raise ModelError("It is spread over replicas.")
             return _WidePass(self, adapter, request, *others)
 
-        with pass_over_data(wide_pass, model, Request.of_arguments(arguments), Data.of_arguments(arguments)) as found:
+        with pass_over_data(
+            wide_pass, model, Request.of_arguments(arguments), DataArguments.of_arguments(arguments)
+        ) as found:
             return found.result()
 
     def of_raw(self, arguments: Mapping[str, Any]) -> Gradients:
@@ -77,7 +79,7 @@ class _WidePrograms(Programs):
         super().__init__(adapter, request, is_loss)
         self._calls = calls
 
-    def program(self, plan: Plan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
+    def program(self, plan: PassPlan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
         found = super().program(plan, spec, rows, fixed=fixed, in_chunks=in_chunks)
         return RowByRow(self._widened(found.one_row), []) if isinstance(found, RowByRow) else self._widened(found)
 

@@ -13,8 +13,8 @@ from ...._engine.loss_target import LossTarget
 from ...._engine.request import Request
 from ...._keras import private
 from ...._keras.adapter import Adapter
-from ...._keras.forward import Forward
-from ...._keras.layer_tree import Entry, tf_variable
+from ...._keras.forward import ForwardPass
+from ...._keras.layer_tree import LayerEntry, tf_variable
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import is_symbolic, tf
 from ...._values import nest
@@ -29,7 +29,9 @@ from .op_facts import OpFacts, facts_in
 class Wiring:
     """What is known of a pass before it runs."""
 
-    entries: dict[str, Entry | None] = dataclasses.field(default_factory=dict)  # by tensor, in the order of the pass
+    entries: dict[str, LayerEntry | None] = dataclasses.field(
+        default_factory=dict
+    )  # by tensor, in the order of the pass
     reads: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     op_facts: dict[str, OpFacts] = dataclasses.field(default_factory=dict)
     asked: list[str] = dataclasses.field(default_factory=list)  # the keys of the gradients to keep whole
@@ -48,7 +50,7 @@ class TracingJob(ResolvedJob):
         self._traced = sources.resolve(adapter, [inputs(), layers()], batch.x)
         self.reads_inputs = self.records_layers = True
 
-    def objective(self, forward: Forward, tensors: Batch, spec: Batch) -> Objective:
+    def objective(self, forward: ForwardPass, tensors: Batch, spec: Batch) -> Objective:
         found = self._reachable(forward)
         objective = super().objective(forward, tensors, spec)
         self._wiring.asked = list(sources.tensors_of(self._asked, forward))
@@ -75,9 +77,9 @@ class TracingJob(ResolvedJob):
                 objective.probes.update((f"loss {name} {part.name}", probe) for name, probe in probes.items())
         return objective
 
-    def _reachable(self, forward: Forward) -> dict[str, tuple[Entry | None, Any]]:
+    def _reachable(self, forward: ForwardPass) -> dict[str, tuple[LayerEntry | None, Any]]:
         """Leaves out the layers that are out of reach, since the rest can still be compared."""
-        found: dict[str, tuple[Entry | None, Any]] = {}
+        found: dict[str, tuple[LayerEntry | None, Any]] = {}
         kept = []
         for source in self._traced:
             with contextlib.suppress(Error):
@@ -88,7 +90,7 @@ class TracingJob(ResolvedJob):
         self._sources = [*self._asked, *kept]
         return dict(sorted(found.items(), key=lambda item: graph_walk.creation_rank(item[1][1])))
 
-    def _note_wiring(self, found: dict[str, tuple[Entry | None, Any]], forward: Forward) -> None:
+    def _note_wiring(self, found: dict[str, tuple[LayerEntry | None, Any]], forward: ForwardPass) -> None:
         wiring = self._wiring
         last: dict[int, str] = {}  # a nested model's output is the very tensor of its last layer
         previous: list[str] = []

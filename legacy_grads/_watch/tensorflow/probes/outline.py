@@ -17,7 +17,7 @@ from ...._keras import private
 from ...._keras.adapter import Adapter
 from ...._keras.families import class_name, is_stock
 from ...._keras.layer_facts import fixed_training_arguments, is_bare_op
-from ...._keras.layer_tree import Entry, LayerTree, is_input, is_model
+from ...._keras.layer_tree import LayerEntry, LayerTree, is_input, is_model
 from ...._tensorflow.core import tf
 from ...._values import nest
 
@@ -35,7 +35,7 @@ _INCOMPARABLE = re.compile(
 
 def layers_of(adapter: Adapter) -> list[LayerOutline]:
     """A record for each path, innermost first. A recurrent layer's cells share its path, and its record."""
-    by_path: dict[str, list[Entry]] = {}
+    by_path: dict[str, list[LayerEntry]] = {}
     for entry in adapter.tree.entries:
         if not is_input(entry.layer):
             by_path.setdefault(entry.path, []).append(entry)
@@ -71,7 +71,7 @@ def _places(tree: LayerTree) -> dict[str, tuple[list[str | int], list[int]]]:
 
 
 def _described(
-    adapter: Adapter, entries: list[Entry], curves: dict[Any, str], training: dict[int, bool]
+    adapter: Adapter, entries: list[LayerEntry], curves: dict[Any, str], training: dict[int, bool]
 ) -> LayerOutline:
     parts, layer = [entry.layer for entry in entries], entries[-1].layer
 

@@ -11,7 +11,7 @@ from ...._compare.records.models import IN_CODE, Outline, SecondLook, SharedData
 from ...._compare.records.operations import OperationTrace
 from ...._engine import api, gradient_call, raw, streams
 from ...._engine.arrays import Shaper
-from ...._engine.request import Data, Request
+from ...._engine.request import DataArguments, Request
 from ...._engine.saved_graphs import call as saved_graphs
 from ...._keras import private
 from ...._keras.detect import adapted
@@ -98,7 +98,7 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         self._spec_has_data = "x" in from_spec
 
     def data(self) -> SharedData:
-        given = Data.of_arguments(self._arguments)
+        given = DataArguments.of_arguments(self._arguments)
         with gradient_call.raw_batches(given) as found, adapted(self._model) as adapter:
             shaper, outputs = Shaper(adapter), adapter.declared_outputs()
             batches = []
@@ -195,7 +195,7 @@ def _for_inputs(x: Any, names: Sequence[str]) -> Any:
 
 class _ComparedGraph(GraphSubject, ComparedSubject):
     def data(self) -> SharedData:
-        given = Data.of_arguments(self._arguments)
+        given = DataArguments.of_arguments(self._arguments)
         with gradient_call.raw_batches(given) as found:
             batches = [
                 saved_graphs.as_shared(self._model, Request.of_arguments(self._arguments), *each) for each in found
@@ -237,7 +237,7 @@ class _ComparedGraph(GraphSubject, ComparedSubject):
     def _in_float64(self, calls: Float64Calls) -> Gradients:
         arguments = self._in_force()
         return saved_graphs.take_gradients(
-            self._model, Request.of_arguments(arguments), Data.of_arguments(arguments), calls.run
+            self._model, Request.of_arguments(arguments), DataArguments.of_arguments(arguments), calls.run
         )
 
     def operations(self) -> list[OperationTrace]:

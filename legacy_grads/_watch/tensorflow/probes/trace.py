@@ -14,18 +14,18 @@ from numpy import ndarray
 from ...._compare.records.models import Trace, TracedTensor
 from ...._engine import api
 from ...._engine.arrays import rows_of
-from ...._engine.backends.interface import Layout, Outcome, Program
+from ...._engine.backends.interface import ChunkResult, Layout, Program
 from ...._engine.cache import RecentlyUsed
 from ...._engine.data_pass import DataPass
 from ...._engine.gradient_call import pass_over_data
 from ...._engine.job import ResolvedJob
 from ...._engine.programs import Programs
 from ...._engine.progress import Progress
-from ...._engine.request import Data, Request
+from ...._engine.request import DataArguments, Request
 from ...._keras.adapter import Adapter
 from ...._keras.detect import adapted
 from ...._keras.families import is_stock
-from ...._keras.layer_tree import Entry
+from ...._keras.layer_tree import LayerEntry
 from ...._values.batch import Batch
 from ...._values.gradients import Gradients
 from ...._values.selectors import inputs
@@ -44,7 +44,7 @@ def traced_gradients(
 
     def tracing(request: Request) -> ContextManager[_Tracing]:
         kind = functools.partial(_Tracing, entries_per_row)
-        return pass_over_data(kind, model, request, Data.of_arguments(arguments()))
+        return pass_over_data(kind, model, request, DataArguments.of_arguments(arguments()))
 
     request = Request.of_arguments(arguments())
     if _one_pass_will_do(model, request):
@@ -98,7 +98,7 @@ class _Tracing(DataPass):
         entries_per_row: int,
         adapter: Adapter,
         request: Request,
-        data: Data,
+        data: DataArguments,
         progress: Progress,
         has_labels: bool,
     ) -> None:
@@ -111,7 +111,9 @@ class _Tracing(DataPass):
         self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._loss_sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
 
-    def _checked(self, program: Program, chunk: Batch, outcome: Outcome, layout: Layout) -> tuple[Outcome, Layout]:
+    def _checked(
+        self, program: Program, chunk: Batch, outcome: ChunkResult, layout: Layout
+    ) -> tuple[ChunkResult, Layout]:
         outcome, layout = super()._checked(program, chunk, outcome, layout)
         rows, probes = rows_of(chunk), outcome.probes
         for key in self._wiring.entries:
@@ -152,7 +154,7 @@ class _Tracing(DataPass):
             beta = np.ravel(probes[f"beta {key}"])
             tally.statistics = self._statistics(entry, value, beta, mask if is_masked else None)
 
-    def _statistics(self, entry: Entry, value: ndarray, beta: ndarray, mask: Any) -> str:
+    def _statistics(self, entry: LayerEntry, value: ndarray, beta: ndarray, mask: Any) -> str:
         """A batch normalisation's output has the mean `beta` over just those entries that it took its mean from."""
         layer = entry.layer
         axis = int(np.ravel(list(layer.axis) if hasattr(layer.axis, "__len__") else layer.axis)[0])
