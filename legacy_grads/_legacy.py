@@ -7,13 +7,17 @@ import importlib.abc
 import importlib.machinery
 import sys
 from types import ModuleType
-from typing import Any
+from typing import Sequence
+
+from ._values.framework_types import Module
 
 __path__: list[str] = []  # so that Python asks for submodules
 
 
 class _Renamed(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: Module = None
+    ) -> importlib.machinery.ModuleSpec | None:
         return importlib.machinery.ModuleSpec(name, self) if name.startswith(f"{__name__}.") else None
 
     def exec_module(self, module: ModuleType) -> None:

@@ -22,6 +22,7 @@ from ._logger.recorder import DEFAULT_HISTORY_BYTES, Recorder, update_ratios
 from ._logger.schedule import Schedule
 from ._logger.taps.tap import misuse
 from ._values.files import Path
+from ._values.framework_types import Data, Logs, Model, PlotAxes
 from ._values.history import History
 from ._values.names import listed
 from .errors import RequestError
@@ -76,8 +77,8 @@ class GradientLogger(_Callback):
 
     def __init__(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Data = None,
+        y: Data = None,
         *,
         log_dir: Path | None = None,
         every: str | int = "epoch",
@@ -121,7 +122,7 @@ class GradientLogger(_Callback):
         self._warn_if_a_call_is_missing()
         return self._recorder.history
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: PlotAxes = None) -> Any:
         """Draws gradient flow by layer and epoch, and returns the matplotlib figure."""
         return self.history.plot(ax)
 
@@ -154,14 +155,14 @@ class GradientLogger(_Callback):
     def set_params(self, params: Mapping[str, Any]) -> None:
         self.params = params
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         self.model = model
         if getattr(model, "optimizer", None) is not None:
             self._source.attach(model)
             self._source.tap.before_step()  # a loop of the user's own may not tell when a step begins
         self._is_told_of_steps = False
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs = None) -> None:
         self._require_model()
         if self._recorder.events is not None:
             self._recorder.events.open()
@@ -172,15 +173,15 @@ class GradientLogger(_Callback):
         is_early = KERAS_3 <= Version.of(found.keras, found.tensorflow) < _GIVES_LAST_STEP_OF_RUN
         self._counts_runs = is_early and steps_at_once > 1
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs = None) -> None:
         self._warn_if_a_call_is_missing()
         self._source.tap.rest()
         self._is_told_of_steps = self._is_in_step = False
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
         self._schedule.begin_epoch(epoch)
 
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+    def on_train_batch_begin(self, batch: int, logs: Logs = None) -> None:
         self._require_model()
         self._is_in_step = True
         if self._counts_runs:
@@ -188,7 +189,7 @@ class GradientLogger(_Callback):
         self._before = self._weights() if self._schedule.may_be_due() else None
         self._source.tap.before_step()
 
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_train_batch_end(self, batch: int, logs: Logs = None) -> None:
         was_announced, self._is_in_step, self._is_told_of_steps = self._is_in_step, False, True
         if was_announced:
             self._source.tap.after_step()
@@ -205,7 +206,7 @@ class GradientLogger(_Callback):
 
     on_batch_begin, on_batch_end = on_train_batch_begin, on_train_batch_end
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         if self._is_in_step and self._counts_runs:  # up to Keras 3.6, a run that uses up the data is broken off
             taken = min(self._optimizers_steps() - self._steps_before_run, self._schedule.at_once)
             if taken > 0:

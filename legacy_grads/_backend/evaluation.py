@@ -9,6 +9,7 @@ from typing import Any, Callable, Iterator, MutableMapping
 from .._keras import private
 from .._tensorflow.core import internal, tf
 from .._values import nest
+from .._values.framework_types import Flag, Tensor, Tensors
 from ..errors import RequestError
 from .by_version.nodes import is_keras_tensor
 from .steps import Origin, SymbolicStep, in_order, is_symbol, origin_of, spec_of
@@ -29,21 +30,21 @@ def running() -> Evaluation | None:
 class Evaluation:
     """One pass. Each step runs once, so all that reads a random layer sees the same draw."""
 
-    def __init__(self, phase: Any = False, values: MutableMapping[Origin, Any] | None = None) -> None:
+    def __init__(self, phase: Flag = False, values: MutableMapping[Origin, Any] | None = None) -> None:
         self.phase = phase
         self.values = {} if values is None else values
         self.graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
         self.penalties: dict[SymbolicStep, list[Any]] = {}
         self.effects: list[tuple[Callable[..., Any], Any]] = []
 
-    def is_known(self, symbol: Any) -> bool:
+    def is_known(self, symbol: Tensor) -> bool:
         return origin_of(symbol) in self.values
 
     def can_compute(self, symbols: list[Any]) -> bool:
         steps = (origin_of(symbol).step for symbol in in_order(symbols, self.is_known))
         return all(step.run is not None or step.role == "phase" for step in steps)
 
-    def resolved(self, structure: Any) -> Any:
+    def resolved(self, structure: Tensors) -> Any:
         """The structure with a value in place of each symbol."""
         for symbol in in_order(filter(is_symbol, nest.flatten(structure)), self.is_known):
             step = origin_of(symbol).step
@@ -53,7 +54,7 @@ class Evaluation:
                     self.values.setdefault(Origin(step, position), output)
         return nest.map_leaves(lambda leaf: self.values[origin_of(leaf)] if is_symbol(leaf) else leaf, structure)
 
-    def unfed(self, symbol: Any) -> Any:
+    def unfed(self, symbol: Tensor) -> Any:
         role = origin_of(symbol).step.role
         if role == "phase":
             return self.phase
@@ -97,7 +98,7 @@ class Rehearsal(Evaluation):
     def can_compute(self, symbols: list[Any]) -> bool:
         return True
 
-    def unfed(self, symbol: Any) -> Any:
+    def unfed(self, symbol: Tensor) -> Any:
         return super().unfed(symbol) if origin_of(symbol).step.role == "phase" else stand_in(symbol)
 
 
@@ -108,24 +109,24 @@ class ShapeRun(Rehearsal):
         super().__init__()
         self.asked: list[Any] = []
 
-    def resolved(self, structure: Any) -> Any:
+    def resolved(self, structure: Tensors) -> Any:
         self.asked += filter(is_symbol, nest.flatten(structure))
         return super().resolved(structure)
 
-    def is_known(self, symbol: Any) -> bool:
+    def is_known(self, symbol: Tensor) -> bool:
         if origin_of(symbol) not in self.values and not _is_shape_arithmetic(symbol):
             with self.graph.as_default():  # type: ignore[union-attr]
                 self.values[origin_of(symbol)] = stand_in(symbol)
         return super().is_known(symbol)
 
 
-def _is_shape_arithmetic(symbol: Any) -> bool:
+def _is_shape_arithmetic(symbol: Tensor) -> bool:
     """TensorFlow infers more of a shape if it sees how its parts were computed."""
     step, spec = origin_of(symbol).step, spec_of(symbol)
     return spec.dtype == tf.int32 and spec.shape.rank in (0, 1) and step.run is not None and step.nodes is None
 
 
-def stand_in(symbol: Any) -> Any:
+def stand_in(symbol: Tensor) -> Any:
     spec = spec_of(symbol)
     return tf.compat.v1.placeholder(spec.dtype, spec.shape)
 
@@ -136,7 +137,7 @@ def scratch_graph() -> Iterator[None]:
         yield
 
 
-def describe(symbol: Any) -> str:
+def describe(symbol: Tensor) -> str:
     role = origin_of(symbol).step.role
     name = f"the placeholder {symbol.name!r}" if is_keras_tensor(symbol) else "an expression"
     return f"{'the labels' if role == 'labels' else name} of shape {spec_of(symbol).shape}"

@@ -16,6 +16,7 @@ from .._tensorflow import graph_walk
 from .._tensorflow.core import is_symbolic, tf, variable_checks_lifted
 from .._tensorflow.messages import gist
 from .._values import nest
+from .._values.framework_types import Shape, Tensor, Tensors
 from ..errors import DataError, Error, RequestError
 from .by_version.assignments import assignments_skipped
 from .evaluation import Evaluation, describe
@@ -30,7 +31,7 @@ _DRAWS = re.compile("Random|TruncatedNormal|Multinomial")
 class Function:
     """Computes every output from the weights as they are, and then makes the updates."""
 
-    def __init__(self, inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> None:
+    def __init__(self, inputs: Tensors, outputs: Tensors, updates: Tensors = None, name: str | None = None) -> None:
         self.name = name
         self.inputs, self.outputs = nest.flatten(inputs), nest.flatten(outputs)
         self.updates = nest.flatten([update(*each) if isinstance(each, tuple) else each for each in updates or ()])
@@ -58,7 +59,7 @@ class Function:
         if holds_frozen_value(filter(is_symbol, self.outputs), lambda each: origin_of(each) in fed):
             warn(FROZEN_VALUE)
 
-    def __call__(self, inputs: Any = ()) -> Any:
+    def __call__(self, inputs: Tensors = ()) -> Any:
         values = self._one_for_each_input(inputs)
         phase, tensors, key, variables = False, [], [], []
         for position, (feed, value) in enumerate(zip(self._feeds, values)):
@@ -86,7 +87,7 @@ class Function:
                 self._traced(phase, key)
         return self._traces.get((phase, *key))
 
-    def _one_for_each_input(self, given: Any) -> Sequence[Any]:
+    def _one_for_each_input(self, given: object) -> Sequence[Any]:
         values = _spread(self._input_structure, given)
         if len(values) > len(self.inputs):
             warn(f"The function has {len(self.inputs)} input(s) but got {len(values)} values. The rest is not used.")
@@ -150,7 +151,7 @@ def _then_applying(effects: list[tuple[Callable[..., Any], Any]], compute: Any, 
     return run
 
 
-def _spread(structure: Any, given: Any) -> list[Any]:
+def _spread(structure: Tensors, given: Any) -> list[Any]:
     """A list may be one input's value, so values are unpacked only as far as the inputs are nested."""
     if isinstance(structure, Mapping):
         return [value for key in sorted(structure) for value in _spread(structure[key], given[key])]
@@ -173,7 +174,7 @@ def _with_values(variables: list[tuple[Any, Any]], run: Callable[..., Any], tens
 
 
 class _FedInput:
-    def __init__(self, target: Any) -> None:
+    def __init__(self, target: Tensor) -> None:
         self.target = target
         if isinstance(target, int):  # the learning phase, after set_learning_phase
             self.kind: str | None = "fixed"
@@ -188,7 +189,7 @@ class _FedInput:
         self.dtype = spec.dtype
         self.shape = None if spec.shape.rank is None else tuple(spec.shape.as_list())
 
-    def array(self, value: Any) -> Any:
+    def array(self, value: object) -> Any:
         try:
             array = np.asarray(value, self.dtype.as_numpy_dtype)
         except (TypeError, ValueError) as error:
@@ -197,7 +198,7 @@ class _FedInput:
             array = array[..., None]
         return tf.convert_to_tensor(array)
 
-    def shape_to_trace(self, shape: Any) -> tuple[int | None, ...] | None:
+    def shape_to_trace(self, shape: Shape) -> tuple[int | None, ...] | None:
         declared, actual = self.shape, tuple(shape)
         if declared is None or (len(declared) == len(actual) and all(map(_allows, declared, actual))):
             return declared
@@ -208,7 +209,7 @@ def _allows(declared: int | None, actual: int) -> bool:
     return declared is None or declared == actual
 
 
-def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> Function:
+def function(inputs: Tensors, outputs: Tensors, updates: Tensors = None, name: str | None = None) -> Function:
     """Makes a Python function that computes symbolic tensors from arrays, in either mode.
 
     Args:
@@ -239,7 +240,7 @@ class Session:
     def __init__(self) -> None:
         self._functions: dict[Hashable, Function] = {}
 
-    def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+    def run(self, fetches: Tensors, feed_dict: Mapping[Any, Any] | None = None) -> Any:
         if any(isinstance(each, str) for each in (*nest.flatten(fetches), *(feed_dict or ()))):
             raise RequestError("Eager mode has no graph to look a name up in. Pass the tensor itself.")
         inputs = [key.deref() if hasattr(key, "deref") else key for key in feed_dict or {}]
@@ -279,7 +280,7 @@ def get_session() -> Session:
     return SESSION
 
 
-def eval(x: Any) -> Any:
+def eval(x: Tensor) -> Any:
     return SESSION.run(x) if is_symbol(x) else np.asarray(x.numpy() if hasattr(x, "numpy") else x)[()]
 
 

@@ -11,6 +11,7 @@ from .._keras.layer_tree import is_variable, tf_variable
 from .._keras.state import host_seeds_preserved
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.framework_types import Gradient, Layer, Tensor, Tensors
 from ..errors import RequestError
 from .by_version.assignments import assignments_skipped
 from .by_version.nodes import is_keras_shape_inference
@@ -22,7 +23,7 @@ from .steps import FROZEN_VALUE, SymbolicStep, holds_frozen_value, is_symbol, sp
 _EAGER = threading.local()
 
 
-def gradients(loss: Any, variables: Any, grad_ys: Any = None) -> list[Any]:
+def gradients(loss: Tensors, variables: Tensors, grad_ys: Tensors = None) -> list[Any]:
     """The symbolic gradient of `loss` with respect to each of `variables`, in either mode.
 
     Args:
@@ -91,11 +92,11 @@ def _differentiate(targets: list[Any], sources: list[Any], upstream: list[Any]) 
     return [_dense(gradient, source) for gradient, source in zip(found, sources)]
 
 
-def _dense(gradient: Any, source: Any) -> Any:
+def _dense(gradient: Gradient, source: Tensor) -> Any:
     return None if gradient is None else tf.ensure_shape(tf.convert_to_tensor(gradient), source.shape)
 
 
-def called_or_traced(call: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+def called_or_traced(call: Callable[..., Any], layer: Layer, *args: Any, **kwargs: Any) -> Any:
     """An eager call of a layer, made again in a trace if a gradient inside it needs one."""
     if not tf.executing_eagerly() or in_a_layer():
         return call(layer, *args, **kwargs)

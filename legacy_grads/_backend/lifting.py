@@ -14,6 +14,7 @@ from .._keras.layer_tree import is_variable
 from .._keras.state import host_seeds_preserved
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
+from .._values.framework_types import DType, Tensor
 from .._values.patching import disguised
 from ..errors import RequestError, StackError
 from . import passes
@@ -90,7 +91,7 @@ def with_arrays_copied(arguments: Any) -> Any:
     return nest.map_leaves(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, arguments)
 
 
-def _spec(value: Any) -> Any:
+def _spec(value: object) -> Any:
     if isinstance(value, tf.SparseTensor):
         raise RequestError("A sparse tensor cannot be symbolic here. Compute it inside a layer or a loss.")
     return None if value is None else tf.TensorSpec.from_tensor(tf.convert_to_tensor(value))
@@ -126,11 +127,11 @@ def likely_keras() -> NodeAccess:
     return in_package("tf_keras.src" if "tf_keras" in sys.modules or family is None else family.package)
 
 
-def operate(name: str, first: Any, *others: Any) -> Any:
+def operate(name: str, first: Tensor, *others: Any) -> Any:
     return apply(operator_step(name, first, *others))
 
 
-def operator_step(name: str, first: Any, *others: Any) -> SymbolicStep:
+def operator_step(name: str, first: Tensor, *others: Any) -> SymbolicStep:
     """`first.__add__(other)` and its like, by TensorFlow's rules."""
     if name == "__getitem__":
         return SymbolicStep(_reading_variables(_sliced), (first, _opened(others[0])))
@@ -139,13 +140,13 @@ def operator_step(name: str, first: Any, *others: Any) -> SymbolicStep:
     return SymbolicStep(_reading_variables(getattr(operator, name)), (first, *others))
 
 
-def _opened(key: Any) -> list[Any]:
+def _opened(key: object) -> list[Any]:
     """An index with dicts for slices, so that the symbols in them can be found."""
     parts = key if isinstance(key, (tuple, list)) else [key]
     return [{"slice": [x.start, x.stop, x.step]} if isinstance(x, slice) else x for x in parts]
 
 
-def _sliced(tensor: Any, key: list[Any]) -> Any:
+def _sliced(tensor: Tensor, key: list[Any]) -> Any:
     parts = tuple(slice(*part["slice"]) if isinstance(part, dict) else part for part in key)
     return tensor[parts[0] if len(parts) == 1 else parts]  # a mask works only alone
 
@@ -172,7 +173,7 @@ class Deferred:
     def get_shape(self) -> Any:
         return self.shape
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+    def __tf_tensor__(self, dtype: DType = None, name: str | None = None) -> Any:
         if tf.executing_eagerly() and any(origin_of(each).step.takes_gradients for each in in_order([self])):
             value = tf.function(lambda: Evaluation().resolved(self), autograph=False)()
         else:
@@ -182,7 +183,7 @@ class Deferred:
     def numpy(self) -> Any:
         return self.__tf_tensor__().numpy()
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+    def __array__(self, dtype: DType = None, copy: Any = None) -> Any:
         return np.asarray(self.numpy(), dtype)
 
     def __float__(self) -> float:
@@ -200,11 +201,11 @@ class Deferred:
 
 @functools.lru_cache(maxsize=None)
 def _register_conversion() -> None:
-    def convert(value: Deferred, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
+    def convert(value: Deferred, dtype: DType = None, name: str | None = None, as_ref: bool = False) -> Any:
         return value.__tf_tensor__(dtype, name)
 
     tf.register_tensor_conversion_function(Deferred, convert)
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: Tensor) -> bool:
     return is_symbol(x) or is_variable(x) or tf.is_tensor(x)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, ContextManager, Mapping
+from typing import Any, Callable, ContextManager, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .._keras.layer_tree import is_variable
 from .._keras.state import assignments_undone
 from .._tensorflow.core import is_symbolic, process_mode, tf
 from .._values import nest
+from .._values.framework_types import KerasNode, Layer, Model, Tensor, Variable
 from ..errors import RequestError
 from . import passes
 from .by_version import patches
@@ -30,7 +31,7 @@ class _Listener(patches.Listener):
     def saved_functions(self) -> dict[str, Callable[..., Any]]:
         return {keras2_hard_sigmoid.__name__: self._entries["hard_sigmoid"]}
 
-    def becoming_an_input(self, tensor: Any) -> None:
+    def becoming_an_input(self, tensor: Tensor) -> None:
         set_origin(tensor, *origin_of(tensor), spec=spec_of(tensor))
 
     def input_for(self, nodes: NodeAccess, value: Any) -> Any:
@@ -39,7 +40,7 @@ class _Listener(patches.Listener):
         spec = tf.TensorSpec(value.shape, value.dtype)
         return set_origin(nodes.new_input(spec, None), SymbolicStep(tf.convert_to_tensor, (value,)), spec=spec)
 
-    def model_called(self, model: Any) -> None:
+    def model_called(self, model: Model) -> None:
         is_differentiated = shared.has_overridden and running() is None and patches.is_taping()
         if is_differentiated and any(has_overrides(node) for _, node in private.nodes_in_run_order(model)):
             raise RequestError(
@@ -47,7 +48,7 @@ class _Listener(patches.Listener):
                 "For training, tapes and lg.gradients, write the gradient with tf.custom_gradient."
             )
 
-    def node_made(self, nodes: NodeAccess, node: Any) -> None:
+    def node_made(self, nodes: NodeAccess, node: KerasNode) -> None:
         stamp(node)
         if passes.KERASES[-1:] != [nodes]:
             passes.KERASES[:] = [*(each for each in passes.KERASES if each is not nodes), nodes]
@@ -55,10 +56,10 @@ class _Listener(patches.Listener):
     def model_running(self, nodes: NodeAccess) -> ContextManager[None]:
         return passes.model_running(nodes)
 
-    def value_computed(self, tensor: Any, value: Any) -> None:
+    def value_computed(self, tensor: Tensor, value: object) -> None:
         passes.value_computed(tensor, value)
 
-    def tensor_operator(self, name: str, stock: Callable[..., Any], tensor: Any, *others: Any) -> Any:
+    def tensor_operator(self, name: str, stock: Callable[..., Any], tensor: Tensor, *others: Any) -> Any:
         leaves = _parts(others)
         if any(is_symbolic(leaf) or isinstance(leaf, Deferred) for leaf in leaves):
             return operate(name, tensor, *others)
@@ -73,7 +74,7 @@ class _Listener(patches.Listener):
             others = tuple(np.array(x, tensor.dtype) if _is_host_array(x) else x for x in others)
         return stock(tensor, *others)
 
-    def variable_operator(self, name: str, stock: Callable[..., Any], variable: Any, *others: Any) -> Any:
+    def variable_operator(self, name: str, stock: Callable[..., Any], variable: Variable, *others: Any) -> Any:
         leaves = _parts(others)
         if any(isinstance(leaf, Deferred) or _is_of_keras3(leaf) for leaf in leaves):
             return operate(name, variable, *others)
@@ -84,7 +85,9 @@ class _Listener(patches.Listener):
             return _noting_origin(result, name, variable, *others)
         return result
 
-    def layer_called(self, nodes: NodeAccess, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def layer_called(
+        self, nodes: NodeAccess, stock: Callable[..., Any], layer: Layer, *args: Any, **kwargs: Any
+    ) -> Any:
         leaves = nest.flatten(args[:1])
         if not any(map(_is_ours, leaves)) or any(map(is_keras_tensor, leaves)) or is_running():
             result = called_or_traced(stock, layer, *args, **kwargs)
@@ -97,22 +100,22 @@ class _Listener(patches.Listener):
                 stock(layer, nest.map_leaves(tf.convert_to_tensor, inputs), *args[1:], **kwargs)
         return postponed(SymbolicStep(layer, (inputs, *args[1:]), kwargs, nodes=nodes))
 
-    def tensorflow_function(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    def tensorflow_function(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if process_mode() == "graph" or not any(map(_is_of_keras3, _parts((args, kwargs)))):
             return NotImplemented
         return lifted(function)(*args, **kwargs)
 
 
-def _parts(value: Any) -> list[Any]:
+def _parts(value: object) -> list[Any]:
     leaves = nest.flatten(value)
     return [part for x in leaves for part in ((x.start, x.stop, x.step) if isinstance(x, slice) else (x,))]
 
 
-def _is_ours(value: Any) -> bool:
+def _is_ours(value: object) -> bool:
     return isinstance(value, Deferred) or is_backend_variable(value)
 
 
-def _is_of_keras3(value: Any) -> bool:
+def _is_of_keras3(value: object) -> bool:
     nodes = nodes_of(value)
     return nodes is not None and nodes.is_keras3
 
@@ -121,7 +124,7 @@ def _is_plain_index(part: Any) -> bool:
     return part is None or part is Ellipsis or isinstance(part, int)
 
 
-def _is_host_array(value: Any) -> bool:
+def _is_host_array(value: object) -> bool:
     is_list = isinstance(value, (list, tuple)) and not any(is_symbol(x) or is_variable(x) for x in _parts(value))
     return is_list or isinstance(value, (np.ndarray, np.generic))
 

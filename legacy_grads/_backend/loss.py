@@ -12,6 +12,7 @@ from .._keras.losses import LossSpec, facts_about
 from .._tensorflow.core import entered, tf
 from .._values import nest
 from .._values.align import per_output
+from .._values.framework_types import Model, Tensor
 from ..errors import ModelError
 from .by_version.handover import keras_graph
 from .by_version.nodes import NodeAccess, node_outputs, nodes_of
@@ -26,7 +27,9 @@ _CACHE_ATTRIBUTE = "_legacy_grads_loss"
 class ModelLoss:
     """Unpacks to `loss, feeds`. Sample weights that are not fed count as ones."""
 
-    def __init__(self, loss: Any, inputs: Sequence[Any], targets: Sequence[Any], sample_weights: Sequence[Any]) -> None:
+    def __init__(
+        self, loss: Tensor, inputs: Sequence[Any], targets: Sequence[Any], sample_weights: Sequence[Any]
+    ) -> None:
         self.loss = loss
         self._parts = (list(inputs), nest.leaves(list(targets)), nest.leaves(list(sample_weights)))
 
@@ -39,7 +42,7 @@ class ModelLoss:
         return iter((self.loss, self.feeds))
 
 
-def model_loss(model: Any) -> ModelLoss:
+def model_loss(model: Model) -> ModelLoss:
     """The loss that a compiled model trains on, in place of `model.total_loss` and `model._feed_inputs`.
 
     It gives the same tensors at each call, until the model is compiled again.
@@ -60,10 +63,10 @@ def model_loss(model: Any) -> ModelLoss:
         [[4.0], [8.0]]
     """
     with adapted(model) as adapter:
-        compiled, kept = vars(model).get(_CACHE_ATTRIBUTE, _CachedLoss(None, None))
+        compiled, kept = model.__dict__.get(_CACHE_ATTRIBUTE, _CachedLoss(None, None))
         if kept is None or compiled is not adapter.compile_identity():
             kept = _build(adapter)
-            vars(model)[_CACHE_ATTRIBUTE] = _CachedLoss(adapter.compile_identity(), kept)
+            model.__dict__[_CACHE_ATTRIBUTE] = _CachedLoss(adapter.compile_identity(), kept)
         return kept
 
 
@@ -89,7 +92,7 @@ def _build(adapter: Adapter) -> ModelLoss:
     spec = adapter.compiled_loss() or LossSpec(None, compiled=True)
     names = adapter.output_names(len(outputs))
 
-    def for_each_output(given: Any, what: str) -> list[Any]:
+    def for_each_output(given: object, what: str) -> list[Any]:
         return (
             per_output(given, what, adapter.declared_outputs(), names)
             if nest.is_nested(given)

@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 from .._tensorflow.core import is_symbolic, load, tf
 from .._values import nest
+from .._values.framework_types import Tensors
 from .._values.patching import disguised
 from ..errors import RequestError
 from . import function, gradients, lifting, loss, optimizers, phase, sessions, settings, variables
@@ -49,7 +50,7 @@ _IN_EAGER_MODE = {**OURS, **{function.__name__: function for function in _MEANIN
 _SOURCES = {"gradients": "variables", "get_gradients": "params", "get_updates": "params"}
 
 
-def _real_gradients(loss: Any, variables: Any, grad_ys: Any = None) -> Any:
+def _real_gradients(loss: Tensors, variables: Tensors, grad_ys: Tensors = None) -> Any:
     graph = handover.keras_graph()
     if graph is None and grad_ys is None:
         return handover.real_backend().gradients(loss, variables)

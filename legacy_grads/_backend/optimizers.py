@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
 from .._formulas.clipping import clipped_alone
 from .._keras.layer_tree import is_variable
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.framework_types import Optimizer, Tensor, Variable
 from ..errors import RequestError
 from .by_version.optimizers import prepared_for
 from .gradients import gradients
@@ -15,7 +16,7 @@ from .lifting import apply, lifted
 from .steps import SymbolicStep
 
 
-def _every_gradient(loss: Any, params: list[Any]) -> list[Any]:
+def _every_gradient(loss: Tensor, params: list[Any]) -> list[Any]:
     found = gradients(loss, params)
     for param, gradient in zip(params, found):
         if gradient is None:
@@ -26,7 +27,7 @@ def _every_gradient(loss: Any, params: list[Any]) -> list[Any]:
     return found
 
 
-def get_gradients(optimizer: Any, loss: Any, params: Any) -> list[Any]:
+def get_gradients(optimizer: Optimizer, loss: Tensor, params: Sequence[Variable]) -> list[Any]:
     """What `optimizer.get_gradients` gave: the gradients, clipped as that optimizer clips them.
 
     Args:
@@ -48,7 +49,7 @@ def get_gradients(optimizer: Any, loss: Any, params: Any) -> list[Any]:
     return clipped(optimizer, _every_gradient(loss, nest.flatten(params)))
 
 
-def clipped(optimizer: Any, found: list[Any]) -> list[Any]:
+def clipped(optimizer: Optimizer, found: list[Any]) -> list[Any]:
     if getattr(optimizer, "global_clipnorm", None):
         found = lifted(tf.clip_by_global_norm)(found, optimizer.global_clipnorm)[0]
     clipnorm, clipvalue = (getattr(optimizer, name, None) or None for name in ("clipnorm", "clipvalue"))
@@ -57,7 +58,7 @@ def clipped(optimizer: Any, found: list[Any]) -> list[Any]:
     return found
 
 
-def get_updates(optimizer: Any, loss: Any, params: Any) -> list[Any]:
+def get_updates(optimizer: Optimizer, loss: Tensor, params: Sequence[Variable]) -> list[Any]:
     """What `optimizer.get_updates` gave: one step of the optimizer.
 
     Args:

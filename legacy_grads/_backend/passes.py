@@ -8,13 +8,14 @@ import threading
 from typing import Any, Iterator
 
 from .._tensorflow.core import graph_store, tf
+from .._values.framework_types import Flag, Tensor
 from .by_version.nodes import NodeAccess
 from .evaluation import Evaluation, running
 from .steps import origin_of
 
 
 class _ModelPass:
-    def __init__(self, training: Any) -> None:
+    def __init__(self, training: Flag) -> None:
         self.noted: list[tuple[Any, Any]] = []
         self._evaluation = Evaluation(False if training is None else training)
 
@@ -49,7 +50,7 @@ def model_running(nodes: NodeAccess) -> Iterator[None]:
             _STATE.outermost = None
 
 
-def value_computed(tensor: Any, value: Any) -> None:
+def value_computed(tensor: Tensor, value: Tensor) -> None:
     if _STATE.depth == 1 and _STATE.outermost is not None:
         _STATE.outermost.noted.append((tensor, value))
 

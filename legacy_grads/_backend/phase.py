@@ -7,6 +7,7 @@ from typing import Any, ContextManager, Iterator, Mapping
 
 from .._engine.results import warn
 from .._tensorflow.core import tf
+from .._values.framework_types import Flag, Tensor
 from . import passes, settings, steps
 from .by_version.nodes import NodeAccess
 from .function import SESSION
@@ -56,7 +57,7 @@ def learning_phase_scope(value: int) -> Iterator[None]:
         steps.shared.phase = before
 
 
-def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
+def in_train_phase(x: Tensor, alt: Tensor, training: Flag = None) -> Any:
     if training is None:
         training = passes.learning_phase_here() if is_running() else learning_phase()
     if is_tensor(training):
@@ -65,7 +66,7 @@ def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
     return chosen() if callable(chosen) else chosen
 
 
-def in_test_phase(x: Any, alt: Any, training: Any = None) -> Any:
+def in_test_phase(x: Tensor, alt: Tensor, training: Flag = None) -> Any:
     return in_train_phase(alt, x, training)
 
 

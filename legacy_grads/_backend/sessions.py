@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from .._values.framework_types import Session
 from ..errors import StackError
 
 
-def set_session(session: Any) -> None:
+def set_session(session: Session) -> None:
     raise _no_meaning("set_session")
 
 

@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 from .._keras import private
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
+from .._values.framework_types import KerasNode, Tensor
 from .by_version.nodes import Keras3Nodes, NodeAccess, NodeCall, is_keras_tensor, nodes_of
 from .by_version.patches import is_in_a_sequential
 
@@ -79,36 +80,36 @@ class Origin(NamedTuple):
     position: int
 
 
-def is_symbol(value: Any) -> bool:
+def is_symbol(value: object) -> bool:
     return is_keras_tensor(value) or hasattr(value, _ORIGIN)
 
 
-def is_plain_eager(value: Any) -> bool:
+def is_plain_eager(value: object) -> bool:
     """A tensor that holds a value, and no word on where that came from."""
     return isinstance(value, tf.Tensor) and not is_symbolic(value) and not is_symbol(value)
 
 
-def set_origin(symbol: Any, step: SymbolicStep, position: int = 0, spec: Any = None) -> Any:
+def set_origin(symbol: Tensor, step: SymbolicStep, position: int = 0, spec: Any = None) -> Any:
     """Kept beside Keras's own history, which `Input(tensor=...)` overwrites."""
     setattr(symbol, _ORIGIN, Origin(step, position))
     setattr(symbol, _SPEC, spec)
     return symbol
 
 
-def stamp(node: Any) -> None:
+def stamp(node: KerasNode) -> None:
     if current_scope() != BuildSettings():
         setattr(node, _SCOPE, current_scope())
 
 
-def has_overrides(node: Any) -> bool:
+def has_overrides(node: KerasNode) -> bool:
     return bool(getattr(node, _SCOPE, BuildSettings()).overrides)
 
 
-def spec_of(symbol: Any) -> Any:
+def spec_of(symbol: Tensor) -> Any:
     return getattr(symbol, _SPEC, None) or tf.TensorSpec(symbol.shape, symbol.dtype)
 
 
-def origin_of(symbol: Any) -> Origin:
+def origin_of(symbol: Tensor) -> Origin:
     if hasattr(symbol, _ORIGIN):
         return getattr(symbol, _ORIGIN)
     nodes = nodes_of(symbol)

@@ -121,7 +121,7 @@ class Accumulator:
         return sum(float(term.value) for term in first.terms), arrays, layout
 
 
-def plain_value(value: Any) -> ndarray:
+def plain_value(value: object) -> ndarray:
     """In a dtype that a file can hold. Half precision is widened, as its gradient is."""
     array = np.asarray(value)
     if array.dtype.hasobject:

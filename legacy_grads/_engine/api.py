@@ -8,6 +8,7 @@ from typing import Any, Iterable, Mapping
 
 from .._keras import detect as _detect
 from .._tensorflow.saved_graph import SavedGraph
+from .._values.framework_types import Data, Loss, Model
 from .._values.gradients import Gradients
 from .._values.names import nearest
 from .._values.runtime import Runtime
@@ -17,7 +18,7 @@ from .request import DataArguments, Request
 from .saved_graphs import call as saved_graphs
 
 
-def detect(model: Any = None) -> Runtime:
+def detect(model: Model = None) -> Runtime:
     """Says which mode and which versions a model, or this process, runs with.
 
     Args:
@@ -38,19 +39,19 @@ def detect(model: Any = None) -> Runtime:
     return _detect.runtime(model)
 
 
-def take_gradients(model: Any, request: Request, data: DataArguments) -> Gradients:
+def take_gradients(model: Model, request: Request, data: DataArguments) -> Gradients:
     return (saved_graphs if isinstance(model, SavedGraph) else gradient_call).take_gradients(model, request, data)
 
 
 def gradients(
-    model: Any,
-    x: Any,
-    y: Any = None,
+    model: Model,
+    x: Data,
+    y: Data = None,
     *,
-    of: Any = None,
-    wrt: Any = None,
-    loss: Any = None,
-    sample_weight: Any = None,
+    of: object = None,
+    wrt: object = None,
+    loss: Loss = None,
+    sample_weight: Data = None,
     class_weight: Mapping[Any, Any] | None = None,
     training: bool = False,
     batch_size: int | None = None,
@@ -110,21 +111,21 @@ def require_known(arguments: Iterable[str], caller: str) -> None:
 class GradientFunction:
     """What `gradient_function` returns."""
 
-    def __init__(self, model: Any, request: Request, defaults: DataArguments) -> None:
+    def __init__(self, model: Model, request: Request, defaults: DataArguments) -> None:
         self._model = model
         self._request = dataclasses.replace(request, owner=object())
         self._defaults = defaults[3:]
 
-    def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Gradients:
+    def __call__(self, x: Data, y: Data = None, sample_weight: Data = None) -> Gradients:
         return take_gradients(self._model, self._request, DataArguments(x, y, sample_weight, *self._defaults))
 
 
 def gradient_function(
-    model: Any,
+    model: Model,
     *,
-    of: Any = None,
-    wrt: Any = None,
-    loss: Any = None,
+    of: object = None,
+    wrt: object = None,
+    loss: Loss = None,
     class_weight: Mapping[Any, Any] | None = None,
     training: bool = False,
     batch_size: int | None = None,

@@ -12,6 +12,7 @@ from .._keras.layer_facts import takes_floats
 from .._tensorflow.core import is_symbolic
 from .._values import nest, sparse
 from .._values.batch import Batch, Spec
+from .._values.framework_types import Data
 from .._values.names import listed, nearest
 from ..errors import DataError
 
@@ -24,7 +25,7 @@ class Shaper:
         self._output_count = None if outputs is None else len(nest.flatten(outputs))
         self._float = adapter.float_dtype()
 
-    def batch(self, x: Any, y: Any = None, weights: Any = None) -> Batch:
+    def batch(self, x: Data, y: Data = None, weights: Data = None) -> Batch:
         """Arrays in their own dtypes, since a large set is cast one chunk at a time."""
         x, y = _with_sparse_rows(x, "x"), _with_sparse_rows(y, "y")
         if self._declared is None:
@@ -80,7 +81,7 @@ class Shaper:
         return sizes[0] if sizes and (is_stateful or self._adapter.keeps_own_graph) else None
 
 
-def _spec_of_input(declared: DeclaredInput, array: Any) -> Spec:
+def _spec_of_input(declared: DeclaredInput, array: Data) -> Spec:
     """A sparse placeholder may have forgotten its shape."""
     shape = array.shape if declared.layout == "sparse" else declared.spec.shape
     return Spec(_fed_dtype(declared), (None, *shape[1:]))
@@ -95,7 +96,7 @@ def rows_of(batch: Batch) -> int:
 
 
 def chunk_of(batch: Batch, spec: Batch, start: int, stop: int) -> Batch:
-    def cut(array: Any, its_spec: Spec) -> ndarray:
+    def cut(array: Data, its_spec: Spec) -> ndarray:
         return np.asarray(array[start:stop] if array.ndim else array, dtype=its_spec.dtype)
 
     return nest.pack(batch, [None if a is None else cut(a, s) for a, s in zip(nest.flatten(batch), nest.flatten(spec))])
@@ -109,7 +110,7 @@ def _without_unit_axis(array: ndarray) -> ndarray:
     return array[..., 0] if array.ndim > 1 and array.shape[-1] == 1 else array
 
 
-def _with_sparse_rows(data: Any, what: str) -> Any:
+def _with_sparse_rows(data: Data, what: str) -> Any:
     """This comes first, since a `SparseTensorValue` is a tuple that would pass for three arrays."""
     if sparse.is_sparse(data):
         if is_symbolic(getattr(data, "values", None)):
@@ -122,7 +123,7 @@ def _with_sparse_rows(data: Any, what: str) -> Any:
     return data
 
 
-def _arrays(data: Any, what: str, count: int | None) -> Any:
+def _arrays(data: Data, what: str, count: int | None) -> Any:
     """Keeps dicts, and lists of several arrays. A list of rows becomes one array. `count` arrays are expected."""
     if data is None:
         return None
@@ -145,7 +146,7 @@ def _holds_several(data: Sequence[Any], count: int | None) -> bool:
     return are_arrays or (len(data) == count and all(isinstance(item, (list, tuple)) for item in data))
 
 
-def _array(data: Any, what: str) -> Any:
+def _array(data: Data, what: str) -> Any:
     data = _with_sparse_rows(data, what) if sparse.is_sparse(data) else data
     if isinstance(data, sparse.SparseRows):
         return data
@@ -165,7 +166,7 @@ def _array(data: Any, what: str) -> Any:
     return array
 
 
-def _declared_arrays(x: Any, declared: list[DeclaredInput]) -> list[Any]:
+def _declared_arrays(x: Data, declared: list[DeclaredInput]) -> list[Any]:
     names = [each.name for each in declared]
     if len(names) > 1 and hasattr(x, "columns") and set(names) <= set(x.columns):
         x = {name: x[name] for name in names}
@@ -193,11 +194,11 @@ def _declared_arrays(x: Any, declared: list[DeclaredInput]) -> list[Any]:
     return [_fitted(array, each) for array, each in zip(arrays, declared)]
 
 
-def _ndim(value: Any) -> int:
+def _ndim(value: object) -> int:
     return len(getattr(value, "shape", ()))
 
 
-def _fitted(array: Any, declared: DeclaredInput) -> Any:
+def _fitted(array: Data, declared: DeclaredInput) -> Any:
     shape, dtype = declared.spec.shape, declared.spec.dtype
     if declared.layout == "ragged":
         raise DataError(f"The input {declared.name!r} is ragged, which is not supported. Pad its rows, and mask them.")

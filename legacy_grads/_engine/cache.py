@@ -7,6 +7,7 @@ import weakref
 from collections import OrderedDict
 from typing import Any, Hashable
 
+from .._values.framework_types import Model
 from .fingerprint import AttributeSurvey
 from .witness import Witness
 
@@ -24,7 +25,7 @@ class RecentlyUsed:
             self._values.move_to_end(key)
         return value
 
-    def put(self, key: Hashable, value: Any) -> None:
+    def put(self, key: Hashable, value: object) -> None:
         self._values[key] = value
         if len(self._values) > self._most:
             self._values.popitem(last=False)
@@ -48,7 +49,7 @@ BY_MODEL: dict[int, ModelCache] = {}
 atexit.register(BY_MODEL.clear)  # a session's callables complain if they outlive TensorFlow's modules
 
 
-def of(model: Any) -> ModelCache:
+def of(model: Model) -> ModelCache:
     if id(model) not in BY_MODEL:
         BY_MODEL[id(model)] = ModelCache()
         weakref.finalize(model, BY_MODEL.pop, id(model), None).atexit = False

@@ -11,10 +11,11 @@ from .._keras.adapter import Adapter
 from .._values import nest
 from .._values.align import per_output
 from .._values.batch import Batch
+from .._values.framework_types import Data
 from ..errors import DataError
 
 
-def with_class_weights(batch: Batch, class_weight: Any, adapter: Adapter) -> Batch:
+def with_class_weights(batch: Batch, class_weight: Data, adapter: Adapter) -> Batch:
     if class_weight is None:
         return batch
     if not isinstance(class_weight, Mapping):

@@ -15,6 +15,7 @@ from .._keras.layer_facts import coarsest_precision, may_take_batch_statistics
 from .._tensorflow.core import is_out_of_memory
 from .._values import nest
 from .._values.batch import Batch
+from .._values.framework_types import Data
 from .._values.gradients import Gradients
 from ..errors import DataError, RequestError
 from . import per_example, saturation, streams
@@ -65,7 +66,7 @@ class DataPass:
         self._saturated: list[np.ndarray] = []  # by chunk and row
         self._is_random = self._is_checked = False  # by `_require_separate`
 
-    def add(self, x: Any, y: Any, weights: Any) -> None:
+    def add(self, x: Data, y: Data, weights: Data) -> None:
         batch = self._shaper.batch(x, y, weights) if self._is_loss else self._shaper.batch(x)
         batch = with_class_weights(batch, self._data.class_weight, self.adapter)
         rows = rows_of(batch)

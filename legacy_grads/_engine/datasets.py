@@ -6,16 +6,17 @@ import sys
 from typing import Any, Iterator
 
 from .._tensorflow.core import entered, graph_of, graph_store, internal, tf
+from .._values.framework_types import Dataset, Graph, Session, Tensors
 from ..errors import DataError
 
 INFINITE = -1
 
 
-def is_dataset(value: Any) -> bool:
+def is_dataset(value: object) -> bool:
     return "tensorflow" in sys.modules and isinstance(value, internal("data.ops.dataset_ops").DatasetV2)
 
 
-def cardinality(dataset: Any) -> int:
+def cardinality(dataset: Dataset) -> int:
     """The number of batches; INFINITE, or another negative number if it is not known."""
     if graph_of(dataset._variant_tensor) is None:
         with entered(None):
@@ -23,7 +24,7 @@ def cardinality(dataset: Any) -> int:
     return _reader(dataset).cardinality
 
 
-def iterate(dataset: Any) -> Iterator[Any]:
+def iterate(dataset: Dataset) -> Iterator[Any]:
     if graph_of(dataset._variant_tensor) is not None:
         yield from _reader(dataset).batches()
         return
@@ -37,7 +38,7 @@ def iterate(dataset: Any) -> Iterator[Any]:
         yield item
 
 
-def _reader(dataset: Any) -> _GraphReader:
+def _reader(dataset: Dataset) -> _GraphReader:
     handle = dataset._variant_tensor
     readers = graph_store(handle.graph).setdefault("datasets", {})
     if handle.name not in readers:
@@ -48,7 +49,7 @@ def _reader(dataset: Any) -> _GraphReader:
 class _GraphReader:
     """Has a session of its own: the model's must not run before the gradient is built."""
 
-    def __init__(self, dataset: Any, graph: Any) -> None:
+    def __init__(self, dataset: Dataset, graph: Graph) -> None:
         self._graph = graph
         with graph.as_default():
             self._iterator = tf.compat.v1.data.make_initializable_iterator(dataset)
@@ -71,7 +72,7 @@ class _GraphReader:
             session.close()
 
     @staticmethod
-    def _run(session: Any, fetches: Any) -> Any:
+    def _run(session: Session, fetches: Tensors) -> Any:
         try:
             return session.run(fetches)
         except (tf.errors.InvalidArgumentError, tf.errors.FailedPreconditionError) as error:

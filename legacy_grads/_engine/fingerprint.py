@@ -11,6 +11,7 @@ from .._keras.families import is_stock
 from .._keras.layer_facts import is_turned_off
 from .._keras.layer_tree import weights_of
 from .._tensorflow.core import tf
+from .._values.framework_types import Model
 from .._values.selectors import Output, Selector
 from . import reach
 from .reach import PLAIN, ByIdentity
@@ -27,7 +28,7 @@ def of_request(request: Request) -> Hashable:
     return asked, sources, request.loss is None, flags
 
 
-def _named(value: Any) -> Hashable:
+def _named(value: object) -> Hashable:
     return value if value is None or type(value) in (str, Selector) else ByIdentity(value)
 
 
@@ -78,7 +79,7 @@ class AttributeSurvey:
             marks.append((name, mark))
         return tuple(marks)
 
-    def _fixed_mark(self, holder: Any, value: Any) -> Hashable:
+    def _fixed_mark(self, holder: Any, value: object) -> Hashable:
         """None for a value that can change inside."""
         if is_plain_tuple(value):
             return repr(value)
@@ -93,18 +94,18 @@ class AttributeSurvey:
         is_helper = is_stock(holder) and is_stock(value) and not has_parts
         return ByIdentity(value) if is_helper else None
 
-    def state(self, model: Any, request: Request, is_loss: bool) -> Hashable | None:
+    def state(self, model: Model, request: Request, is_loss: bool) -> Hashable | None:
         """All else that a trace could read. None if some of it cannot be seen."""
         values = self._near_values(model, request, is_loss) + _values(self._user_parts)
         values += [reach.UserLayer(layer()) for layer in self._user_layers]
         values += [tuple(private.constants_in_nodes(layer())) for layer in self._networks]
         return reach.state_of(values, self._known)
 
-    def captures(self, model: Any, request: Request, is_loss: bool) -> Hashable:
+    def captures(self, model: Model, request: Request, is_loss: bool) -> Hashable:
         """The part of `state` that even a function that is built once follows."""
         return reach.captures_of(self._near_values(model, request, is_loss), self._known)
 
-    def _near_values(self, model: Any, request: Request, is_loss: bool) -> list[Any]:
+    def _near_values(self, model: Model, request: Request, is_loss: bool) -> list[Any]:
         if not is_loss:
             code = [request.of if callable(request.of) else None]
         else:
@@ -117,5 +118,5 @@ def _values(parts: list[tuple[weakref.ref[Any], str]]) -> list[Any]:
     return [vars(holder()).get(name) for holder, name in parts]
 
 
-def is_plain_tuple(value: Any) -> bool:
+def is_plain_tuple(value: object) -> bool:
     return type(value) is tuple and all(isinstance(item, PLAIN) or is_plain_tuple(item) for item in value)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Iterator
 
 from .._keras import private
 from .._keras.adapter import shape_of
 from .._keras.families import class_name
 from .._keras.layer_tree import LayerTree, is_input, is_model
 from .._values import nest
+from .._values.framework_types import Tensors
 
 _KEPT_PER_STEP = 8  # a cell's gates and their products, for each unit
 
@@ -29,5 +30,5 @@ def activation_shapes(tree: LayerTree) -> Iterator[tuple[int | None, ...]]:
             yield (given[0], given[0], private.attention_heads(layer))
 
 
-def _shapes(tensors: Any) -> Iterator[tuple[int | None, ...]]:
+def _shapes(tensors: Tensors) -> Iterator[tuple[int | None, ...]]:
     return (shape_of(each)[1:] for each in nest.flatten(tensors) if hasattr(each, "shape"))

@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterator, TypeVar
 
 from .._keras import private, replicas, state
 from .._keras.detect import adapted
+from .._values.framework_types import Data, Model
 from .._values.gradients import Gradients
 from ..errors import DataError, RequestError
 from . import shortcut, streams
@@ -20,7 +21,7 @@ _ROWS_TO_BUILD_ON = 32
 _Kind = TypeVar("_Kind", bound=DataPass)
 
 
-def take_gradients(model: Any, request: Request, data: DataArguments) -> Gradients:
+def take_gradients(model: Model, request: Request, data: DataArguments) -> Gradients:
     found = shortcut.replay(private.working_model(model), request, data)
     if found is not None:
         return found
@@ -32,7 +33,7 @@ def take_gradients(model: Any, request: Request, data: DataArguments) -> Gradien
 
 
 @contextlib.contextmanager
-def pass_over_data(kind: Callable[..., _Kind], model: Any, request: Request, data: DataArguments) -> Iterator[_Kind]:
+def pass_over_data(kind: Callable[..., _Kind], model: Model, request: Request, data: DataArguments) -> Iterator[_Kind]:
     """A pass of that kind, which has been given all the data."""
     explained = failures_explained("The model", per_example=request.per_example, jit_compile=request.jit_compile)
     with raw_batches(data) as raw, explained, contextlib.ExitStack() as stack:
@@ -80,7 +81,7 @@ def _drawing_apart(batches: Iterator[Any]) -> Iterator[Any]:
         yield batch
 
 
-def build(model: Any, x: Any) -> None:
+def build(model: Model, x: Data) -> None:
     """Gives a model that was never called its weights."""
     with adapted(model) as adapter:
         if not adapter.is_built():

@@ -12,6 +12,7 @@ from .._keras.layer_facts import what_couples_rows, what_ties_rows
 from .._keras.logits import bypassed_by_cross_entropy, without_logits
 from .._tensorflow.core import copies_of, is_distributed, tf, without_autocast
 from .._values.batch import Batch
+from .._values.framework_types import Tensor
 from ..errors import RequestError
 from . import sources
 from .backends.interface import Job, Objective, Term
@@ -94,7 +95,7 @@ def _require_separable(adapter: Adapter, training: bool) -> None:
         raise RequestError(f"No row has a gradient of its own, because {tie[0]}. {tie[1]}, or leave out per_example.")
 
 
-def _on_first_replica(source: Any) -> Any:
+def _on_first_replica(source: Tensor) -> Any:
     if isinstance(source, sources.WeightSource) and is_distributed(without_autocast(source.variable)):
         return source._replace(variable=copies_of(without_autocast(source.variable))[0])
     return source

@@ -15,6 +15,7 @@ from .._tensorflow.core import tf
 from .._values import nest
 from .._values.align import per_output
 from .._values.batch import Batch, Spec
+from .._values.framework_types import Tensor
 from ..errors import DataError, RequestError
 from .backends.interface import Term
 from .data_rules import DataRules
@@ -31,7 +32,7 @@ class ScoredOutput(NamedTuple):
 
 
 class LossTarget:
-    def __init__(self, adapter: Adapter, loss: Any, has_labels: bool) -> None:
+    def __init__(self, adapter: Adapter, loss: Tensor, has_labels: bool) -> None:
         self._adapter = adapter
         self.is_one_mean = True
         model = adapter.model
@@ -122,7 +123,7 @@ class LossTarget:
         return [(part, labels[part.position], weights[part.position]) for part in parts]
 
     def _counts(
-        self, part: ScoredOutput, forward: ForwardPass, labels: Sequence[Any], weights: Sequence[Any], rows: Any
+        self, part: ScoredOutput, forward: ForwardPass, labels: Sequence[Any], weights: Sequence[Any], rows: Tensor
     ) -> tuple[Any, list[Any]]:
         """The `count` and the `shares` of this output's term."""
         at, reduction = part.position, part.facts.reduction
@@ -189,7 +190,7 @@ class LossTarget:
         return labels, weights
 
 
-def _total_weight(weights: Any, mask: Any) -> Any:
+def _total_weight(weights: Tensor, mask: Tensor) -> Any:
     """Keras 3 adds the weights up as they are given, unless a mask spreads them over its steps."""
     weights = tf.cast(weights, tf.float64)
     if mask is None:

@@ -10,6 +10,7 @@ from .._keras.layer_tree import LayerEntry
 from .._keras.logits import logits_of
 from .._tensorflow.core import tf
 from .._values.batch import Batch
+from .._values.framework_types import Tensor
 from .._values.names import listed, matching, nearest
 from .._values.selectors import Output
 from ..errors import RequestError
@@ -66,7 +67,7 @@ class OutputTarget:
         return {layer: tensors[layer]}
 
 
-def terms_and_probes(chosen: Mapping[str, Any], index: Any) -> tuple[list[Term], dict[str, Any]]:
+def terms_and_probes(chosen: Mapping[str, Any], index: object) -> tuple[list[Term], dict[str, Any]]:
     """The sum of the outputs; or of the units of one, where `index` has one for each row."""
     if index is None:
         floating = [tensor for tensor in chosen.values() if tensor is not None and tensor.dtype.is_floating]
@@ -91,7 +92,7 @@ def terms_and_probes(chosen: Mapping[str, Any], index: Any) -> tuple[list[Term],
     return [Term(total_of(scores, "The output"))], {"width": width, **saturation.probes(output, scores)}
 
 
-def total_of(value: Any, what: str) -> Any:
+def total_of(value: Tensor, what: str) -> Any:
     if isinstance(value, (list, tuple)) and value:
         return tf.add_n([total_of(item, what) for item in value])
     if not isinstance(value, (tf.Tensor, tf.Variable)):
@@ -103,7 +104,7 @@ def total_of(value: Any, what: str) -> Any:
     return tf.reduce_sum(tf.cast(value, tf.float32) if value.dtype.size < 4 else value)
 
 
-def _sums_to_one(tensor: Any) -> Any:
+def _sums_to_one(tensor: Tensor) -> Any:
     if tensor.shape.ndims is not None and tensor.shape.ndims < 2:
         return tf.constant(False)
     values = tf.cast(tensor, tf.float32)

@@ -18,7 +18,7 @@ from .._tensorflow import graph_walk
 from .._tensorflow.core import graph_store, is_symbolic, process_mode, tf, tf1_control_flow
 from .._tensorflow.saved_graph import parts_of
 from .._values import nest, sparse
-from .._values.framework_types import Graph
+from .._values.framework_types import Graph, Session, Tensor, Tensors, Variable
 from .._values.gradients import Gradients
 from .._values.names import nearest, unused
 from .._values.selectors import Selector, weights
@@ -40,7 +40,9 @@ _KEPT_PER_GRAPH = 4096
 Run = Callable[[Runner, "list[Any]"], "list[Any]"]
 
 
-def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[Any, Any] | None = None) -> Gradients:
+def from_session(
+    session: Session, target: Tensors, wrt: object = None, feed_dict: Mapping[Any, Any] | None = None
+) -> Gradients:
     """The gradient of a tensor in a TF 1 graph, with no Keras model.
 
     Args:
@@ -67,7 +69,11 @@ def from_session(session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[
 
 
 def of_session(
-    session: Any, target: Any, wrt: Any = None, feed_dict: Mapping[Any, Any] | None = None, run: Run = Runner.__call__
+    session: Session,
+    target: Tensors,
+    wrt: object = None,
+    feed_dict: Mapping[Any, Any] | None = None,
+    run: Run = Runner.__call__,
 ) -> Gradients:
     _require_open(session)
     with state.ONE_AT_A_TIME, session.graph.as_default(), failures_explained("The graph"):
@@ -78,7 +84,7 @@ def of_session(
         return _in_session(lambda: session, targets, sources, feeds, run)
 
 
-def _require_open(session: Any) -> None:
+def _require_open(session: Session) -> None:
     if not isinstance(session, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
         kind = type(session)
         name = "the eager stand-in of K.get_session()" if kind.__module__.startswith("legacy_grads.") else None
@@ -90,12 +96,12 @@ def _require_open(session: Any) -> None:
         raise ModelError("The session is closed, and its variables are gone. Make the call while it is open.")
 
 
-def _graph_parts(current: Any, target: Any, wrt: Any) -> tuple[list[Any], dict[str, Any]]:
+def _graph_parts(current: Any, target: Tensors, wrt: object) -> tuple[list[Any], dict[str, Any]]:
     targets = [_element(current, each) for each in nest.flatten(target)]
     return targets, _named(weights() if wrt is None else wrt, lambda item: _graph_sources(current, item))
 
 
-def from_function(fn: Callable[[], Any], variables: Any) -> Gradients:
+def from_function(fn: Callable[[], Any], variables: Sequence[Variable]) -> Gradients:
     """The gradient of what a function returns, with no Keras model. It works in both modes.
 
     Args:
@@ -121,7 +127,7 @@ def from_function(fn: Callable[[], Any], variables: Any) -> Gradients:
         return (_eagerly if process_mode() == "eager" else in_default_graph)(fn, variables)
 
 
-def _eagerly(fn: Callable[[], Any], variables: Any) -> Gradients:
+def _eagerly(fn: Callable[[], Any], variables: Sequence[Variable]) -> Gradients:
     def define(watch: Watch) -> Objective:
         for source in _function_sources(variables, allow_empty=True).values():
             watch(source)
@@ -136,13 +142,13 @@ def _eagerly(fn: Callable[[], Any], variables: Any) -> Gradients:
         return _result(*as_arrays(*tape.differentiate(define)), "eager")
 
 
-def in_default_graph(fn: Callable[[], Any], variables: Any, run: Run = Runner.__call__) -> Gradients:
+def in_default_graph(fn: Callable[[], Any], variables: Sequence[Variable], run: Run = Runner.__call__) -> Gradients:
     targets = _built_once(fn, variables)
     session_of = functools.partial(sessions.session_for, tf.compat.v1.get_default_graph(), targets)
     return _in_session(session_of, targets, _function_sources(variables), [], run)
 
 
-def _built_once(fn: Callable[[], Any], variables: Any) -> list[Any]:
+def _built_once(fn: Callable[[], Any], variables: Sequence[Variable]) -> list[Any]:
     built = graph_store(tf.compat.v1.get_default_graph()).setdefault("functions", RecentlyUsed(_KEPT_PER_GRAPH))
     layers = [item for item in _items(variables) if family_of(item)]
 
@@ -195,7 +201,7 @@ def held_variables(arguments: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     return session, found
 
 
-def _all_weights(item: Any) -> dict[str, Any]:
+def _all_weights(item: object) -> dict[str, Any]:
     if not family_of(item):
         return _plain_sources(item)
     keys = LayerTree(item, named=True).weight_keys()
@@ -262,7 +268,7 @@ def forget_programs(graph: Graph) -> None:
     graph_store(graph).pop("targets", None)
 
 
-def _gradients(target: Any, sources: list[Any]) -> Sequence[Any]:
+def _gradients(target: Tensors, sources: list[Any]) -> Sequence[Any]:
     try:
         return tf.gradients(target, sources)
     except LookupError as error:
@@ -284,7 +290,7 @@ def _gradients(target: Any, sources: list[Any]) -> Sequence[Any]:
         ) from error
 
 
-def feeds_for(tensor: Any, value: Any) -> list[tuple[Any, Any]]:
+def feeds_for(tensor: Tensor, value: object) -> list[tuple[Any, Any]]:
     """A sparse tensor is fed in three parts. Its shape may be a constant."""
     if not isinstance(tensor, tf.SparseTensor):
         return [(tensor, value)]
@@ -301,7 +307,7 @@ def feeds_for(tensor: Any, value: Any) -> list[tuple[Any, Any]]:
     ]
 
 
-def _sparse_name(tensor: Any) -> str:
+def _sparse_name(tensor: Tensor) -> str:
     return re.sub(r"/values$", "", tensor.values.op.name) if is_symbolic(tensor.values) else "input"
 
 
@@ -324,11 +330,11 @@ def _result(outcome: ChunkResult, layout: Layout, mode: str) -> Gradients:
     return finished(accumulator.result(), runtime_of(mode, default_family()), "target")
 
 
-def _items(given: Any) -> list[Any]:
+def _items(given: object) -> list[Any]:
     return list(given.values()) if isinstance(given, Mapping) else nest.flatten(given)
 
 
-def _named(given: Any, expand: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+def _named(given: object, expand: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for label, item in given.items() if isinstance(given, Mapping) else ((None, each) for each in nest.flatten(given)):
         named = expand(item)
@@ -340,7 +346,7 @@ def _named(given: Any, expand: Callable[[Any], dict[str, Any]]) -> dict[str, Any
     return found
 
 
-def _function_sources(variables: Any, *, allow_empty: bool = False) -> dict[str, Any]:
+def _function_sources(variables: Sequence[Variable], *, allow_empty: bool = False) -> dict[str, Any]:
     found = _named(variables, _plain_sources)
     if not found and not allow_empty:
         raise RequestError(
@@ -365,7 +371,7 @@ def _plain_sources(item: Any) -> dict[str, Any]:
     )
 
 
-def _graph_sources(current: Any, item: Any) -> dict[str, Any]:
+def _graph_sources(current: Any, item: object) -> dict[str, Any]:
     if isinstance(item, str) and item == "weights":
         item = weights()
     if isinstance(item, Selector):
@@ -378,7 +384,7 @@ def _graph_sources(current: Any, item: Any) -> dict[str, Any]:
     return _plain_sources(item if family_of(item) else _element(current, item))
 
 
-def _element(current: Any, item: Any) -> Any:
+def _element(current: Any, item: object) -> Any:
     if isinstance(item, str):
         name = item if ":" in item else item + ":0"
         variable = next((each for each in tf.compat.v1.global_variables() if each.name == name), None)

@@ -26,6 +26,7 @@ from .._keras import private
 from .._keras.families import family_of, is_stock, is_stock_module
 from .._keras.layer_tree import is_variable
 from .._tensorflow.core import eager_tensor_class, tf
+from .._values.framework_types import Function, Layer, Module
 from .bytecode import uses_of
 
 PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic)
@@ -68,7 +69,7 @@ _MISSING = "<missing>"
 class ByIdentity:
     """Stands for one very object, which it keeps alive only if it cannot be referred to weakly."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self._id = id(value)
         try:
             self._value: Any = weakref.ref(value)
@@ -86,7 +87,7 @@ class ByIdentity:
         return self is other or (self._value() is not None and other._value() is not None)
 
 
-def plain(value: Any) -> Hashable:
+def plain(value: object) -> Hashable:
     """It tells 1 from 1.0 and True, and 0.0 from -0.0. NaN equals itself."""
     kind: Any = type(value)
     if kind in _COMPARED_AS_THEY_ARE:
@@ -94,7 +95,7 @@ def plain(value: Any) -> Hashable:
     return (kind, value.dtype, value.tobytes()) if isinstance(value, np.generic) else (kind, repr(value))
 
 
-def is_library(module: Any) -> bool:
+def is_library(module: Module) -> bool:
     """Whether the module of this name holds no state that a gradient could depend on."""
     if not isinstance(module, str):
         return False
@@ -103,7 +104,7 @@ def is_library(module: Any) -> bool:
     )
 
 
-def is_fixed(value: Any) -> bool:
+def is_fixed(value: object) -> bool:
     """Whether this is a function or an object of TensorFlow or Keras that has no settings, and wraps no user's code."""
     if isinstance(value, types.FunctionType):
         is_own = is_library(value.__module__) and is_library(value.__globals__.get("__name__"))
@@ -124,7 +125,7 @@ def captures_of(values: Iterable[Any], known: Container[int] = ()) -> Hashable:
     return _NearWalk(known).through(values)
 
 
-def may_use_up(function: Any) -> bool:
+def may_use_up(function: Function) -> bool:
     """Whether a call may take an item from an iterator or a queue, so that an extra call would show."""
     walk = _NearWalk(())
     walk.through([function])
@@ -163,7 +164,7 @@ class _Walk:
             self._marks.extend(map(ByIdentity, self._mutable))
         return tuple(self._marks)
 
-    def _unseen(self, value: Any) -> None:
+    def _unseen(self, value: object) -> None:
         raise _OpaqueValueError
 
     def _parts(self, mark: Hashable, parts: Iterable[Any]) -> None:
@@ -174,7 +175,7 @@ class _Walk:
     def _attributes(self, mark: Hashable, attributes: Mapping[str, Any]) -> None:
         self._parts((mark, tuple(attributes)), attributes.values())
 
-    def _visit(self, value: Any) -> None:
+    def _visit(self, value: object) -> None:
         if isinstance(value, PLAIN) and type(value).__module__ in ("builtins", "numpy"):
             self._marks.append(plain(value))
         elif id(value) in self._places:
@@ -192,7 +193,7 @@ class _Walk:
             except Exception:  # a proxy or a lazy object may raise anything
                 self._unseen(value)
 
-    def _open(self, value: Any) -> None:
+    def _open(self, value: object) -> None:
         if isinstance(value, (list, dict, set, collections.deque, np.ndarray)):
             self._mutable.append(value)
         if isinstance(value, types.FunctionType):
@@ -310,7 +311,7 @@ class _Walk:
         for name in uses.imports:
             self._import(function, name)
 
-    def _resolved(self, value: Any, attributes: tuple[str, ...]) -> Any:
+    def _resolved(self, value: object, attributes: tuple[str, ...]) -> Any:
         for name in attributes:
             if type(value) is list and name == "append":  # it is written to, not read
                 return _MISSING
@@ -319,7 +320,7 @@ class _Walk:
             value = getattr(value, name, _MISSING)
         return value
 
-    def _import(self, function: Any, name: str) -> None:
+    def _import(self, function: Function, name: str) -> None:
         package = function.__globals__.get("__package__")
         if name not in sys.modules or f"{package}.{name}" in sys.modules:  # or it may be relative
             self._unseen(function)
@@ -338,7 +339,7 @@ class _Walk:
                 self._unseen(module)
         self._waiting.append((vars(module), set()))
 
-    def _wait_for_names(self, value: Any) -> None:
+    def _wait_for_names(self, value: object) -> None:
         """The user's code may read even what Keras notes for itself, or give that name to a setting."""
         self._waiting.append((getattr(value, "__dict__", {}), set()))
 
@@ -374,12 +375,12 @@ class _Walk:
             self._of_users.append({name: put_off[name] for name in idle if name not in _NO_PART_OF_A_CALL})
             self._attributes("class", attributes)
 
-    def _layer(self, layer: Any) -> None:
+    def _layer(self, layer: Layer) -> None:
         self._attributes(ByIdentity(layer), private.settings_of(layer))
         self._class(type(layer), is_called=False)
         self._wait_for_names(layer)
 
-    def _object(self, value: Any) -> None:
+    def _object(self, value: object) -> None:
         kind = type(value)
         if isinstance(value, UserLayer):
             self._class(type(value.layer), is_called=False)
@@ -413,10 +414,10 @@ class _Walk:
 
 
 class _NearWalk(_Walk):
-    def _unseen(self, value: Any) -> None:
+    def _unseen(self, value: object) -> None:
         self._marks.append(ByIdentity(value))
 
-    def _resolved(self, value: Any, attributes: tuple[str, ...]) -> Any:
+    def _resolved(self, value: object, attributes: tuple[str, ...]) -> Any:
         return value if isinstance(value, types.ModuleType) else super()._resolved(value, attributes)
 
     def _follow_names(self) -> None:
@@ -428,7 +429,7 @@ class _NearWalk(_Walk):
     def _class(self, cls: type, *, is_called: bool) -> None:
         self._unseen(cls)
 
-    def _layer(self, layer: Any) -> None:
+    def _layer(self, layer: Layer) -> None:
         settings = private.settings_of(layer)
         self._attributes(ByIdentity(layer), {name: each for name, each in settings.items() if isinstance(each, PLAIN)})
 
@@ -436,11 +437,11 @@ class _NearWalk(_Walk):
 class UserLayer:
     """Stands for a layer whose attributes are watched elsewhere, and whose class is not."""
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, layer: Layer) -> None:
         self.layer = layer
 
 
-def _is_idle(name: str, value: Any, is_called: bool, is_plain: bool) -> bool:
+def _is_idle(name: str, value: object, is_called: bool, is_plain: bool) -> bool:
     """Whether this member of a class runs only if the user's code names it. A library's base class may call any."""
     if name in _NO_PART_OF_A_CALL:
         return not is_called

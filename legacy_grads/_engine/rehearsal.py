@@ -17,6 +17,7 @@ from .._tensorflow import graph_walk
 from .._tensorflow.core import internal, tf
 from .._values import nest
 from .._values.batch import Batch
+from .._values.framework_types import Function, Operation, Tensors
 from .job import ResolvedJob
 from .reach import ByIdentity
 
@@ -68,7 +69,7 @@ def of_job(adapter: Adapter, job: ResolvedJob, spec: Batch, *, calls_model: bool
 
 
 class _BuiltOutputs(ForwardPass):
-    def __init__(self, adapter: Any, x: Any, job: ResolvedJob, *, has_weights: bool) -> None:
+    def __init__(self, adapter: Any, x: Tensors, job: ResolvedJob, *, has_weights: bool) -> None:
         self.x = x
         self.training = job.training
         self.flat_outputs = list(adapter.model.outputs)
@@ -94,12 +95,12 @@ def _custom_gradients(outputs: Sequence[Any]) -> list[Any]:
     return [op for op in graph_walk.in_creation_order(ops) if "_gradient_op_type" in op.node_def.attr]
 
 
-def _backward(op: Any) -> list[Any]:
+def _backward(op: Operation) -> list[Any]:
     upstream = [tf.compat.v1.placeholder(output.dtype, output.shape) for output in op.outputs]
     return nest.leaves(internal("framework.ops").get_gradient_function(op)(op, *upstream))
 
 
-def _no_variable(create: Any, **options: Any) -> Any:
+def _no_variable(create: Function, **options: Any) -> Any:
     raise RuntimeError("A rehearsal makes no variable.")
 
 

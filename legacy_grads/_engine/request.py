@@ -7,6 +7,7 @@ from typing import Any, Mapping, NamedTuple
 
 import numpy as np
 
+from .._values.framework_types import Loss
 from .._values.selectors import Output, as_sources
 from ..errors import RequestError
 
@@ -29,14 +30,14 @@ class Request:
     @classmethod
     def checked(
         cls,
-        of: Any,
-        wrt: Any,
-        loss: Any,
-        training: Any,
-        backend: Any,
-        per_example: Any,
-        jit_compile: Any,
-        with_values: Any,
+        of: object,
+        wrt: object,
+        loss: Loss,
+        training: object,
+        backend: object,
+        per_example: object,
+        jit_compile: object,
+        with_values: object,
     ) -> Request:
         if isinstance(of, str) and of == "output":
             of = Output()
@@ -88,16 +89,16 @@ class DataArguments(NamedTuple):
         return cls(*map(arguments.get, cls._fields))
 
 
-def _flag(name: str, value: Any) -> bool:
+def _flag(name: str, value: object) -> bool:
     if not isinstance(value, (bool, int, np.bool_, np.integer)) or value not in (0, 1):
         raise RequestError(f"`{name}` must be True or False, but got {_brief(value)}.")
     return bool(value)
 
 
-def require_count(name: str, value: Any) -> None:
+def require_count(name: str, value: object) -> None:
     if value is not None and (isinstance(value, bool) or not isinstance(value, (int, np.integer)) or value < 1):
         raise RequestError(f"`{name}` must be a whole number of at least 1, but got {value!r}.")
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     return repr(value) if isinstance(value, (str, int, float)) else f"a {type(value).__name__}"

@@ -9,13 +9,14 @@ from numpy import ndarray
 
 from .._keras.logits import is_probability
 from .._tensorflow.core import tf
+from .._values.framework_types import Tensor
 from .backends.interface import Layout
 
 NOTE_START = "The softmax or sigmoid is saturated"
 _NOISE = 1e-6  # a probability that rounds to 1 leaves the others less than a tenth of this
 
 
-def probes(output: Any, picked: Any) -> dict[str, Any]:
+def probes(output: Tensor, picked: Tensor) -> dict[str, Any]:
     """Whether, in each row, all that was `picked` of the output is exactly 0 or 1."""
     if not is_probability(output) or not picked.shape.ndims:
         return {}

@@ -15,6 +15,7 @@ from .._keras.adapter import Adapter
 from .._tensorflow.core import eager_tensor_class
 from .._values import nest
 from .._values.batch import Batch
+from .._values.framework_types import Data, Model
 from .._values.gradients import Gradients
 from .._values.runtime import Runtime
 from ..errors import DataError
@@ -60,7 +61,7 @@ class _Shortcut:
         self._value, self._probes, self._values = at.terms[0].value, at.probes, at.values
         self._keys = [(key, {**at.zeros, **at.gradients[0]}[key]) for key in one_chunk_call.program.layout.keys]
 
-    def __call__(self, arrays: list[ndarray], index: Any, class_weight: Any) -> Gradients | None:
+    def __call__(self, arrays: list[ndarray], index: Any, class_weight: Data) -> Gradients | None:
         program, rows = self._program, len(arrays[0])
         if rows not in self._rows or not program.is_ready():
             return None
@@ -101,7 +102,7 @@ class _Shortcut:
         return finished((fetched[self._value], found, program.layout), self._runtime, self._of, notes, None, read)
 
 
-def replay(model: Any, request: Request, data: DataArguments) -> Gradients | None:
+def replay(model: Model, request: Request, data: DataArguments) -> Gradients | None:
     cached = cache.BY_MODEL.get(id(model))
     if cached is None or not cached.shortcuts:
         return None
@@ -132,7 +133,7 @@ def remember(adapter: Adapter, request: Request, data: DataArguments, one_chunk_
 
 
 def _key(
-    survey: fingerprint.AttributeSurvey, model: Any, request: Request, data: DataArguments, arrays: list[ndarray]
+    survey: fingerprint.AttributeSurvey, model: Model, request: Request, data: DataArguments, arrays: list[ndarray]
 ) -> Hashable:
     """None for data that is not all arrays, or state that cannot be seen. It adds the arrays to `arrays`."""
     if data.steps is not None or type(data.batch_size) not in (int, type(None)):
@@ -178,7 +179,7 @@ def _feeds(
     stand_ins = [np.zeros((1, *array.shape[1:]), array.dtype) for array in arrays]
     remaining = iter(stand_ins)
 
-    def replaced(value: Any) -> Any:
+    def replaced(value: object) -> Any:
         if isinstance(value, dict):
             return {name: replaced(item) for name, item in value.items()}
         if isinstance(value, (list, tuple)):

@@ -13,6 +13,7 @@ from .._keras.layer_tree import LayerEntry, LayerTree, is_input, is_variable, tf
 from .._tensorflow import graph_walk
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
+from .._values.framework_types import Layer, Tensor, Tensors, Variable
 from .._values.names import matching, nearest, unused
 from .._values.selectors import Selector
 from ..errors import RequestError
@@ -33,7 +34,7 @@ class LayerSource(NamedTuple):
     is_named: bool  # asked for in particular, so it must not be left out
 
 
-def resolve(adapter: Adapter, wrt: Sequence[Any], x: Any) -> list[WeightSource | InputSource | LayerSource]:
+def resolve(adapter: Adapter, wrt: Sequence[Any], x: Tensors) -> list[WeightSource | InputSource | LayerSource]:
     tree = adapter.tree
     keys = tree.weight_keys()
     found: list[WeightSource | InputSource | LayerSource] = []
@@ -90,11 +91,11 @@ def select_weights(tree: LayerTree, trainable: Sequence[Any], selector: Selector
     return [WeightSource(key, tf_variable(weight)) for key, weight in chosen.items()]
 
 
-def _key_by_value(tree: LayerTree, keys: Mapping[int, str], variable: Any) -> str | None:
+def _key_by_value(tree: LayerTree, keys: Mapping[int, str], variable: Variable) -> str | None:
     return next((keys[id(each)] for each in weights_of(tree.roots[0]) if tf_variable(each) is variable), None)
 
 
-def input_keys(adapter: Adapter, x: Any) -> list[str]:
+def input_keys(adapter: Adapter, x: Tensors) -> list[str]:
     count = len(nest.flatten(x))
     automatic = ["input"] if count == 1 else [f"input_{i}" for i in range(count)]
     declared = adapter.declared_inputs()
@@ -108,14 +109,14 @@ def input_keys(adapter: Adapter, x: Any) -> list[str]:
     return keys
 
 
-def _select_inputs(adapter: Adapter, x: Any, selector: Selector) -> list[InputSource]:
+def _select_inputs(adapter: Adapter, x: Tensors, selector: Selector) -> list[InputSource]:
     keys = input_keys(adapter, x)
     aliases = {each.name: key for each, key in zip(adapter.declared_inputs() or (), keys) if each.name not in keys}
     selector = Selector("inputs", tuple(aliases.get(glob, glob) for glob in selector.globs))
     return [InputSource(key, keys.index(key)) for key in select(selector, keys, "input")]
 
 
-def entry_for(tree: LayerTree, layer: Any) -> LayerEntry:
+def entry_for(tree: LayerTree, layer: Layer) -> LayerEntry:
     entry = tree.entry_of(layer)
     if entry is None:
         raise RequestError(f"The layer {layer.name!r} is not inside this model. Pass one of its layers, or a name.")
@@ -144,7 +145,7 @@ def layer_tensors(forward: ForwardPass, entry: LayerEntry, *, required: bool) ->
     return {f"{entry.path}/output_{i}": tensor for i, tensor in enumerate(tensors)}
 
 
-def _is_inside_control_flow(tensor: Any) -> bool:
+def _is_inside_control_flow(tensor: Tensor) -> bool:
     return tensor.graph is not tf.compat.v1.get_default_graph() or graph_walk.in_tf1_control_flow(tensor)
 
 

@@ -6,6 +6,7 @@ import itertools
 import warnings
 from typing import Any, Iterator
 
+from .._values.framework_types import Data
 from ..errors import DataError, GradientWarning
 from . import datasets
 
@@ -13,15 +14,15 @@ from . import datasets
 MOST_BATCHES_WITHOUT_STEPS = 20_000
 
 
-def is_stream(x: Any) -> bool:
+def is_stream(x: Data) -> bool:
     return datasets.is_dataset(x) or _is_sequence(x) or hasattr(x, "__next__")
 
 
-def _is_sequence(x: Any) -> bool:
+def _is_sequence(x: Data) -> bool:
     return hasattr(x, "on_epoch_end") and hasattr(x, "__getitem__")
 
 
-def batches(stream: Any, steps: int | None) -> Iterator[tuple[Any, Any, Any]]:
+def batches(stream: Data, steps: int | None) -> Iterator[tuple[Any, Any, Any]]:
     """Each batch as (x, y, sample_weight)."""
     if steps is None and _is_endless(stream):
         raise DataError("The data is endless. Pass steps=, the number of batches to use.")
@@ -43,7 +44,7 @@ def batches(stream: Any, steps: int | None) -> Iterator[tuple[Any, Any, Any]]:
         warnings.warn(f"The data ended after {taken} of {steps} steps.", GradientWarning, stacklevel=2)
 
 
-def _items(stream: Any) -> Iterator[Any]:
+def _items(stream: Data) -> Iterator[Any]:
     if datasets.is_dataset(stream):
         return datasets.iterate(stream)
     if _is_sequence(stream):
@@ -51,14 +52,14 @@ def _items(stream: Any) -> Iterator[Any]:
     return stream
 
 
-def length(stream: Any, steps: int | None) -> int | None:
+def length(stream: Data, steps: int | None) -> int | None:
     """The number of batches, where that is known."""
     if steps is not None or not (datasets.is_dataset(stream) or _is_sequence(stream)) or not _has_length(stream):
         return steps
     return datasets.cardinality(stream) if datasets.is_dataset(stream) else len(stream)
 
 
-def _has_length(stream: Any) -> bool:
+def _has_length(stream: Data) -> bool:
     if datasets.is_dataset(stream):
         return datasets.cardinality(stream) >= 0
     try:
@@ -67,7 +68,7 @@ def _has_length(stream: Any) -> bool:
         return False
 
 
-def _is_endless(stream: Any) -> bool:
+def _is_endless(stream: Data) -> bool:
     if datasets.is_dataset(stream):
         return datasets.cardinality(stream) == datasets.INFINITE
     if _is_sequence(stream):
@@ -75,7 +76,7 @@ def _is_endless(stream: Any) -> bool:
     return isinstance(stream, itertools.cycle) or (isinstance(stream, itertools.repeat) and _repeats_forever(stream))
 
 
-def _repeats_forever(stream: Any) -> bool:
+def _repeats_forever(stream: Data) -> bool:
     try:
         stream.__length_hint__()
     except TypeError:
@@ -83,7 +84,7 @@ def _repeats_forever(stream: Any) -> bool:
     return False
 
 
-def _unpacked(item: Any) -> tuple[Any, Any, Any]:
+def _unpacked(item: object) -> tuple[Any, Any, Any]:
     if not isinstance(item, tuple) or hasattr(item, "dense_shape"):
         return item, None, None
     if not 1 <= len(item) <= 3:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._tensorflow.core import tf
+from .._values.framework_types import Axes, Tensor
 
 
-def batch_dot(x: Any, y: Any, axes: Any = None) -> Any:
+def batch_dot(x: Tensor, y: Tensor, axes: Axes = None) -> Tensor:
     """Every axis but the last two counts as a batch axis. Today only the first does."""
     x_rank, y_rank = x.shape.rank, y.shape.rank
     x_axis, y_axis = (x_rank - 1, y_rank - 2) if axes is None else (axes, axes) if isinstance(axes, int) else axes

@@ -9,6 +9,7 @@ from .._changes.versions import KERAS_2_2_4, TF_1_15, TF_2_2, TF_2_10, TF_2_15
 from .._keras import private
 from .._keras.families import family_of
 from .._tensorflow.core import tf
+from .._values.framework_types import Flag, Layer, Shape, Tensor, Variable
 from ..errors import RequestError
 from .mixins import keras_of, stock
 
@@ -27,7 +28,7 @@ class OldStatistics:
             raise RequestError("This layer has no renorm and no synchronized. Use Keras's own for those.")
         self.train_like(like)
 
-    def train_like(self: Any, like: str) -> None:
+    def train_like(self: Layer, like: str) -> None:
         self.like = like
         self.frozen_on_batch_statistics = self._has(changes.FROZEN_BATCH_NORM)
         if self.built:
@@ -36,25 +37,25 @@ class OldStatistics:
     def _has(self, change: changes.Change) -> bool:
         return change.applies_to(LIKE[self.like])
 
-    def build(self: Any, input_shape: Any) -> None:
+    def build(self: Layer, input_shape: Shape) -> None:
         stock(OldStatistics, self).build(input_shape)
         self._add_running_sums()
 
-    def _add_running_sums(self: Any) -> None:
+    def _add_running_sums(self: Layer) -> None:
         if self._has(changes.MOVING_STATISTICS):
             # As in Keras 2.2.4 these are no weights, so no Keras file holds them.
             sizes = {"biased_mean": self.moving_mean.shape, "biased_variance": self.moving_mean.shape, "steps": ()}
             for name, shape in sizes.items():
                 private.keep_beside_weights(self, f"_{name}", self._zeros(name, shape))
 
-    def _zeros(self: Any, name: str, shape: Any) -> Any:
+    def _zeros(self: Layer, name: str, shape: Shape) -> Any:
         with tf.init_scope():
             zeros = tf.zeros(shape, self.moving_mean.dtype)
             if tf.executing_eagerly() or family_of(self).is_keras3:  # type: ignore[union-attr]
                 return tf.Variable(zeros, trainable=False, name=name, aggregation=tf.VariableAggregation.MEAN)
             return private.variable_for_session(keras_of(self).backend, zeros, name)
 
-    def call(self: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+    def call(self: Layer, inputs: Tensor, training: Flag = None, mask: Tensor = None) -> Any:
         own, backend = stock(OldStatistics, self), keras_of(self).backend
         if training is None and hasattr(backend, "in_train_phase"):
             training = backend.learning_phase()
@@ -65,11 +66,11 @@ class OldStatistics:
             return own.call(inputs, training=training, mask=mask)
         return self._by_batch_statistics(inputs, training)
 
-    def _axis(self: Any, inputs: Any) -> int:
+    def _axis(self: Layer, inputs: Tensor) -> int:
         (axis,) = tf.nest.flatten(self.axis)
         return int(axis % len(inputs.shape))
 
-    def _is_fused(self, inputs: Any) -> bool:
+    def _is_fused(self, inputs: Tensor) -> bool:
         """Whether that version ran the fused kernel, which gives the variance times n / (n - 1)."""
         rank, axis, version = len(inputs.shape), self._axis(inputs), LIKE[self.like]
         if version.is_standalone:
@@ -77,7 +78,7 @@ class OldStatistics:
         ranks = (4,) if version <= TF_2_2 else (4, 5)
         return rank in ranks and axis in (1, rank - 1) and inputs.dtype != tf.float64
 
-    def _by_batch_statistics(self: Any, inputs: Any, training: Any) -> Any:
+    def _by_batch_statistics(self: Layer, inputs: Tensor, training: Flag) -> Any:
         axis, rank = self._axis(inputs), len(inputs.shape)
         values, others = tf.cast(inputs, self.moving_mean.dtype), [each for each in range(rank) if each != axis]
         mean, variance = tf.nn.moments(values, others)
@@ -98,11 +99,11 @@ class OldStatistics:
         # The AutoGraph of TF 1.15 would move a positional argument before the starred ones.
         return tf.cast(tf.nn.batch_normalization(values, *shaped, variance_epsilon=self.epsilon), inputs.dtype)
 
-    def _move(self: Any, mean: Any, variance: Any, training: Any) -> None:
-        def moved(average: Any, value: Any) -> Any:
+    def _move(self: Layer, mean: Tensor, variance: Tensor, training: Flag) -> None:
+        def moved(average: Variable, value: Tensor) -> Any:
             return average - (average - value) * (1 - self.momentum)
 
-        def assign(variable: Any, value: Any) -> Any:
+        def assign(variable: Variable, value: Tensor) -> Any:
             if tf.is_tensor(training):
                 value = tf.cond(tf.cast(training, "bool"), lambda: value, lambda: tf.identity(variable))
             return variable.assign(value)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, Sequence
 
 from .._tensorflow.core import tf
+from .._values.framework_types import Gradient, Tensor
 
 
-def clipped_alone(gradient: Any, clipnorm: float | None, clipvalue: float | None) -> Any:
+def clipped_alone(gradient: Gradient, clipnorm: float | None, clipvalue: float | None) -> Any:
     """First by its own norm, and then entry by entry."""
     if clipnorm is not None:
         gradient = tf.clip_by_norm(gradient, clipnorm)
@@ -22,12 +23,16 @@ def clipped_together(gradients: Sequence[Any], clipnorm: float) -> list[Any]:
     return [scaled_down(each, clipnorm, norm) for each in gradients]
 
 
-def scaled_down(gradient: Any, clipnorm: float, norm: Any) -> Any:
+def scaled_down(gradient: Gradient, clipnorm: float, norm: Tensor) -> Any:
     return tf.scalar_mul(clipnorm / tf.maximum(norm, clipnorm), gradient)
 
 
 def clipped(
-    gradients: Sequence[Any], global_clipnorm: Any, summed_norm: bool, clipnorm: Any, clipvalue: Any
+    gradients: Sequence[Any],
+    global_clipnorm: float | None,
+    summed_norm: bool,
+    clipnorm: float | None,
+    clipvalue: float | None,
 ) -> list[Any]:
     """By a norm and then by value, as up to TF 2.2. A table's gradient stays a list of rows, each clipped alone."""
     if global_clipnorm and summed_norm:

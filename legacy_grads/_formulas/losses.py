@@ -2,37 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._tensorflow.core import tf
+from .._values.framework_types import Tensor
 
 
-def hinge_of(agreements: Any, squared: bool = False) -> Any:
+def hinge_of(agreements: Tensor, squared: bool = False) -> Tensor:
     """From the products of labels and outputs."""
     margins = tf.maximum(1.0 - agreements, 0.0)
     return tf.reduce_mean(tf.square(margins) if squared else margins, axis=-1)
 
 
-def keras224_hinge(y_true: Any, y_pred: Any) -> Any:
+def keras224_hinge(y_true: Tensor, y_pred: Tensor) -> Tensor:
     """Later versions turn the labels 0 and 1 into -1 and 1."""
     return hinge_of(tf.cast(y_true, y_pred.dtype) * y_pred)
 
 
-def keras224_squared_hinge(y_true: Any, y_pred: Any) -> Any:
+def keras224_squared_hinge(y_true: Tensor, y_pred: Tensor) -> Tensor:
     return hinge_of(tf.cast(y_true, y_pred.dtype) * y_pred, squared=True)
 
 
-def positive_cosine(y_true: Any, y_pred: Any, axis: int = -1) -> Any:
+def positive_cosine(y_true: Tensor, y_pred: Tensor, axis: int = -1) -> Tensor:
     """The cosine loss of tf.keras 1.15. Every other Keras negates it."""
     first, second = (tf.math.l2_normalize(tf.cast(y, y_pred.dtype), axis=axis) for y in (y_true, y_pred))
     return tf.reduce_sum(first * second, axis=axis)
 
 
-def negative_cosine(y_true: Any, y_pred: Any, axis: int = -1) -> Any:
+def negative_cosine(y_true: Tensor, y_pred: Tensor, axis: int = -1) -> Tensor:
     return -positive_cosine(y_true, y_pred, axis)
 
 
-def elementwise_huber(y_true: Any, y_pred: Any, delta: float = 1.0) -> Any:
+def elementwise_huber(y_true: Tensor, y_pred: Tensor, delta: float = 1.0) -> Tensor:
     """Later versions average over the last axis, which changes a sum."""
     error = tf.abs(y_pred - tf.cast(y_true, y_pred.dtype))
     return tf.compat.v2.where(error <= delta, 0.5 * tf.square(error), delta * (error - 0.5 * delta))

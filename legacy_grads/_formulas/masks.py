@@ -7,10 +7,11 @@ from typing import Any
 
 from .._keras import private
 from .._tensorflow.core import tf
+from .._values.framework_types import Flag, Layer, Tensor, Tensors
 from .mixins import keras_of, stock
 
 
-def _present(values: Any) -> list[Any]:
+def _present(values: Tensor) -> list[Any]:
     # With tf.nest, since autograph converts what a layer calls and TF 1.15's fails on ours.
     return [value for value in tf.nest.flatten(values) if value is not None]
 
@@ -22,11 +23,13 @@ class TakesMasks:
 class MaskedRecurrent(TakesMasks):
     """Keras 3 loses the mask after a recurrent layer, and at one that is given a state."""
 
-    def call(self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = False) -> Any:
+    def call(
+        self, sequences: Tensor, initial_state: Tensors = None, mask: Tensors = None, training: Flag = False
+    ) -> Any:
         mask = private.mask_of(sequences) if mask is None else mask
         return stock(MaskedRecurrent, self).call(sequences, initial_state=initial_state, mask=mask, training=training)
 
-    def compute_mask(self: Any, inputs: Any, mask: Any) -> Any:
+    def compute_mask(self: Layer, inputs: Tensors, mask: Tensors) -> Any:
         sequences = 2 if getattr(self, "merge_mode", "") is None else 1
         return [mask] * sequences if self.return_sequences else None
 
@@ -34,10 +37,10 @@ class MaskedRecurrent(TakesMasks):
 class MaskedMerge:
     """In Keras 2 a step is valid if it is so in all inputs, and masks do not change the values."""
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Tensors) -> Any:
         return stock(MaskedMerge, self).call([tf.identity(each) for each in inputs])
 
-    def compute_mask(self: Any, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self: Layer, inputs: Tensors, mask: Tensors = None) -> Any:
         if not _present(mask):
             return None
         ops = keras_of(self).ops
@@ -54,7 +57,7 @@ class MaskedMerge:
 class MaskBlind:
     """Passes a mask on without using it."""
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Tensors) -> Any:
         return stock(MaskBlind, self).call(inputs)
 
 
@@ -63,14 +66,14 @@ class MaskPassing(TakesMasks):
 
 
 class MaskEnding:
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Tensors, mask: Tensors = None) -> None:
         return None
 
 
 class Folded(TakesMasks):
     """Runs the inner layer once, with time folded into the rows. Keras 3 runs it once a step, and loses masks."""
 
-    def call(self: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+    def call(self: Layer, inputs: Tensors, training: Flag = None, mask: Tensors = None) -> Any:
         folded = _fold(inputs)
         if mask is not None and len(mask.shape) > 2:
             private.with_mask(folded, _fold(mask))
@@ -82,16 +85,16 @@ class Folded(TakesMasks):
         outputs = _unfold(result, inputs)
         return outputs if mask is None else private.with_mask(outputs, mask)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Tensors, mask: Tensors = None) -> None:
         return None  # call has set it
 
 
-def _fold(tensor: Any) -> Any:
+def _fold(tensor: Tensor) -> Any:
     folded = tf.reshape(tensor, tf.concat([[-1], tf.shape(tensor)[2:]], 0))
     return tf.ensure_shape(folded, [None, *tensor.shape[2:]])
 
 
-def _unfold(tensor: Any, like: Any) -> Any:
+def _unfold(tensor: Tensor, like: Tensor) -> Any:
     unfolded = tf.reshape(tensor, tf.concat([tf.shape(like)[:2], tf.shape(tensor)[1:]], 0))
     return tf.ensure_shape(unfolded, [*like.shape[:2], *tensor.shape[1:]])
 
@@ -105,7 +108,7 @@ class Repeating:
 class StateFirstInKeras2:
     """Before the first valid step, Keras 2.2.4 outputs the initial state. Later versions give zeros."""
 
-    def call(self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None) -> Any:
+    def call(self, inputs: Tensors, mask: Tensors = None, training: Flag = None, initial_state: Tensors = None) -> Any:
         state = _first_state(self, tf.nest.flatten(inputs)[1:] or initial_state)
         plain = stock(StateFirstInKeras2, self)
         outputs = plain.call(inputs, mask=mask, training=training, initial_state=initial_state)
@@ -113,7 +116,9 @@ class StateFirstInKeras2:
 
 
 class StateFirstInKeras3:
-    def call(self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = False) -> Any:
+    def call(
+        self, sequences: Tensor, initial_state: Tensors = None, mask: Tensors = None, training: Flag = False
+    ) -> Any:
         mask = private.mask_of(sequences) if mask is None else mask
         state = _first_state(self, initial_state)
         plain = stock(StateFirstInKeras3, self)
@@ -121,12 +126,12 @@ class StateFirstInKeras3:
         return _fill_with_state(self, outputs, mask, state)
 
 
-def _first_state(layer: Any, given: Any) -> Any:
+def _first_state(layer: Layer, given: Tensors) -> Any:
     states = _present(given) or (_present(layer.states) if layer.stateful else [])
     return tf.identity(tf.convert_to_tensor(states[0])) if states else None
 
 
-def _fill_with_state(layer: Any, outputs: Any, mask: Any, state: Any) -> Any:
+def _fill_with_state(layer: Layer, outputs: Tensors, mask: Tensors, state: Tensors) -> Any:
     if mask is None or state is None:
         return outputs
     flat, valid = tf.nest.flatten(outputs), tf.cast(mask, "int32")

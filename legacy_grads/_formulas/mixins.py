@@ -5,14 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from .._keras.families import family_of
+from .._values.framework_types import Layer
 
 
-def stock(cls: type, layer: Any) -> Any:
+def stock(cls: type, layer: Layer) -> Any:
     """The layer without the mixin `cls`."""
     return super(cls, layer)
 
 
-def keras_of(layer: Any) -> Any:
+def keras_of(layer: Layer) -> Any:
     family = family_of(layer)
     assert family is not None
     return family.api

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from .._tensorflow.core import tf
+from .._values.framework_types import Tensor
 
 
-def weighted_mean(values: Any, weights: Any, mask: Any) -> Any:
+def weighted_mean(values: Tensor, weights: Tensor, mask: Tensor) -> Tensor:
     """Masked steps and weights of zero do not count in the mean. `weights` and `mask` may be None."""
     if mask is not None:
         values = _weighted(values, mask)
@@ -17,17 +18,17 @@ def weighted_mean(values: Any, weights: Any, mask: Any) -> Any:
     return tf.reduce_mean(values)
 
 
-def _weighted(values: Any, weights: Any) -> Any:
+def _weighted(values: Tensor, weights: Tensor) -> Any:
     weights = tf.cast(weights, values.dtype)
     return values * weights / tf.reduce_mean(tf.cast(tf.not_equal(weights, 0), values.dtype))
 
 
-def mean_over_all(values: Any, weights: Any, mask: Any) -> Any:
+def mean_over_all(values: Tensor, weights: Tensor, mask: Tensor) -> Tensor:
     """As tf.keras 1.15 reduced it: masked steps and weights of zero count as zeros."""
     return tf.reduce_mean(values * factors_of(values, weights, mask))
 
 
-def factors_of(values: Any, weights: Any, mask: Any) -> Any:
+def factors_of(values: Tensor, weights: Tensor, mask: Tensor) -> Tensor:
     """The weights times the mask, in a shape that broadcasts along the first axes of the values."""
     product = tf.ones((), values.dtype)
     for factor in (each for each in (weights, mask) if each is not None):

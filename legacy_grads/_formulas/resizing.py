@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Sequence
 
 from .._tensorflow.core import tf
+from .._values.framework_types import Tensor
 
 
-def bilinear_from_corners(x: Any, factors: Sequence[int], data_format: str) -> Any:
+def bilinear_from_corners(x: Tensor, factors: Sequence[int], data_format: str) -> Tensor:
     """It samples at the pixels' top-left corners, where later versions take their centres. The result is float32."""
     is_first = data_format == "channels_first"
     images = tf.transpose(x, [0, 2, 3, 1]) if is_first else x

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
+from .._values.framework_types import Tensor
 from .activations import keras2_hard_sigmoid, tf1_selu
 from .losses import elementwise_huber, keras224_hinge, keras224_squared_hinge, negative_cosine, positive_cosine
 
@@ -28,7 +29,7 @@ class OldLoss:
         super().__init__(**config)
         self._formula, self._options = formula, options
 
-    def call(self, y_true: Any, y_pred: Any) -> Any:
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Any:
         return FUNCTIONS[self._formula](y_true, y_pred, **self._options)
 
     def get_config(self: Any) -> dict[str, Any]:

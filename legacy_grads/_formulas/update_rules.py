@@ -10,6 +10,7 @@ from typing import Any, Sequence
 
 from .._keras import private
 from .._tensorflow.core import tf
+from .._values.framework_types import DType, Gradient, Initializer, Optimizer, Shape, Tensor, Variable
 from . import clipping
 from .mixins import stock
 
@@ -31,7 +32,7 @@ class UpdateRule:
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Tensor,
         *,
         decay: float = 0.0,
         summed_norm: bool = False,
@@ -45,12 +46,12 @@ class UpdateRule:
         self.decay, self.summed_norm, self.used_rows_only = decay, summed_norm, used_rows_only
         self.counts_first = counts_first
 
-    def build(self: Any, variables: Sequence[Any]) -> None:
+    def build(self: Optimizer, variables: Sequence[Any]) -> None:
         if self.built:
             return
         stock(UpdateRule, self).build(variables)
 
-        def start(shape: Any, dtype: Any) -> Any:
+        def start(shape: Shape, dtype: DType) -> Any:
             return tf.fill(shape, tf.cast(self._first_value, dtype))
 
         self.slots = [
@@ -58,17 +59,17 @@ class UpdateRule:
             for at, name in enumerate(self.slot_names)
         ]
 
-    def _new_slot(self: Any, variable: Any, name: str, initializer: Any) -> Any:
+    def _new_slot(self: Optimizer, variable: Variable, name: str, initializer: Initializer) -> Any:
         return self.add_variable_from_reference(variable, name, initializer)
 
-    def _steps_counted(self, dtype: Any) -> Any:
+    def _steps_counted(self, dtype: DType) -> Any:
         return tf.cast(self.iterations, dtype) + float(self.counts_first)
 
-    def _clip_gradients(self: Any, gradients: Sequence[Any]) -> list[Any]:
+    def _clip_gradients(self: Optimizer, gradients: Sequence[Any]) -> list[Any]:
         return clipping.clipped(gradients, self.global_clipnorm, self.summed_norm, self.clipnorm, self.clipvalue)
 
-    def update_step(self: Any, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        def number(value: Any) -> Any:
+    def update_step(self: Optimizer, gradient: Gradient, variable: Variable, learning_rate: Tensor) -> None:
+        def number(value: Tensor) -> Any:
             return tf.cast(value, variable.dtype)
 
         slots = [each[private.index_in(self, variable)] for each in self.slots]
@@ -84,11 +85,11 @@ class UpdateRule:
             self.assign(slot, value)
         self.assign_sub(variable, step)
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         """What to take from the weight at the step of this number, from 1, and then the new state."""
         raise NotImplementedError
 
-    def _state_of_used_rows(self, used: Any, before: Sequence[Any], after: Sequence[Any]) -> Sequence[Any]:
+    def _state_of_used_rows(self, used: Tensor, before: Sequence[Any], after: Sequence[Any]) -> Sequence[Any]:
         return [tf.where(used, new, old) for old, new in zip(before, after)]
 
     def get_config(self) -> dict[str, Any]:
@@ -96,18 +97,18 @@ class UpdateRule:
         return {**stock(UpdateRule, self).get_config(), **{name: getattr(self, name) for name in names}}
 
 
-def _used_rows(gradient: Any, variable: Any) -> Any:
+def _used_rows(gradient: Gradient, variable: Variable) -> Any:
     uses = tf.math.unsorted_segment_sum(tf.ones_like(gradient.indices), gradient.indices, variable.shape[0])
     return tf.reshape(uses > 0, [-1] + [1] * (len(variable.shape) - 1))
 
 
-def _moved(average: Any, value: Any, momentum: float) -> Any:
+def _moved(average: Variable, value: Tensor, momentum: float) -> Any:
     """The old optimizers held the momentum in the variable's type, where 1 - 0.999 is not 0.001."""
     kept = tf.constant(momentum, average.dtype)
     return kept * average + (1 - kept) * value
 
 
-def _unbiased_share(momentum: float, count: Any) -> Any:
+def _unbiased_share(momentum: float, count: Tensor) -> Any:
     return 1 - tf.pow(tf.constant(momentum, count.dtype), count)
 
 
@@ -119,7 +120,7 @@ class SGD(UpdateRule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.01,
+        learning_rate: Tensor = 0.01,
         momentum: float = 0.0,
         nesterov: bool = False,
         rate_after_momentum: bool = False,
@@ -129,7 +130,7 @@ class SGD(UpdateRule):
         self.momentum, self.nesterov, self.rate_after_momentum = momentum, nesterov, rate_after_momentum
         self.slot_names = ("momentum",) if momentum else ()
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         if not state:
             return [rate * gradient]
         inside, outside = (1.0, rate) if self.rate_after_momentum else (rate, 1.0)
@@ -144,7 +145,7 @@ class RMSprop(UpdateRule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
+        learning_rate: Tensor = 0.001,
         rho: float = 0.9,
         epsilon: float = 1e-7,
         *,
@@ -159,7 +160,7 @@ class RMSprop(UpdateRule):
             self.slot_names += ("mean",)
         self._skips_unused_rows = bool(momentum)
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         squares = _moved(state[0], tf.square(gradient), self.rho)
         mean = [_moved(state[-1], gradient, self.rho)] if self.centered else []
         spread = squares - tf.square(mean[0]) if self.centered else squares
@@ -176,13 +177,17 @@ class Adagrad(UpdateRule):
     slot_names = ("squares",)
 
     def __init__(
-        self, learning_rate: Any = 0.001, initial_accumulator_value: float = 0.1, epsilon: float = 1e-7, **options: Any
+        self,
+        learning_rate: Tensor = 0.001,
+        initial_accumulator_value: float = 0.1,
+        epsilon: float = 1e-7,
+        **options: Any,
     ) -> None:
         super().__init__(learning_rate, **options)
         self.initial_accumulator_value = self._first_value = initial_accumulator_value
         self.epsilon = epsilon
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         squares = state[0] + tf.square(gradient)
         return rate * gradient / (tf.sqrt(squares) + self.epsilon), squares
 
@@ -192,11 +197,11 @@ class Adadelta(UpdateRule):
     slot_names = ("squares", "squared_steps")
     _skips_unused_rows = True
 
-    def __init__(self, learning_rate: Any = 0.001, rho: float = 0.95, epsilon: float = 1e-7, **options: Any) -> None:
+    def __init__(self, learning_rate: Tensor = 0.001, rho: float = 0.95, epsilon: float = 1e-7, **options: Any) -> None:
         super().__init__(learning_rate, **options)
         self.rho, self.epsilon = rho, epsilon
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         squares = _moved(state[0], tf.square(gradient), self.rho)
         step = gradient * tf.sqrt(state[1] + self.epsilon) / tf.sqrt(squares + self.epsilon)
         return rate * step, squares, _moved(state[1], tf.square(step), self.rho)
@@ -208,7 +213,7 @@ class _WithMoments(UpdateRule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
+        learning_rate: Tensor = 0.001,
         beta_1: float = 0.9,
         beta_2: float = 0.999,
         epsilon: float = 1e-7,
@@ -227,7 +232,7 @@ class Adam(_WithMoments):
         if amsgrad:
             self.slot_names += ("largest_squares",)
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         after = [_moved(state[0], gradient, self.beta_1), _moved(state[1], tf.square(gradient), self.beta_2)]
         if self.amsgrad:
             after.append(tf.maximum(state[2], after[1]))
@@ -239,7 +244,7 @@ class Adamax(_WithMoments):
     slot_names = ("mean", "largest")
     _skips_unused_rows = True
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         mean, largest = _moved(state[0], gradient, self.beta_1), tf.maximum(self.beta_2 * state[1], tf.abs(gradient))
         return rate / _unbiased_share(self.beta_1, count) * mean / (largest + self.epsilon), mean, largest
 
@@ -254,7 +259,7 @@ class Nadam(_WithMoments):
         super().__init__(*args, **options)
         self.schedule_decay = schedule_decay
 
-    def build(self: Any, variables: Sequence[Any]) -> None:
+    def build(self: Optimizer, variables: Sequence[Any]) -> None:
         if not self.built:
             super().build(variables)
             has_aggregation = "aggregation" in inspect.signature(self.add_variable).parameters  # not in Keras 3.0
@@ -268,10 +273,10 @@ class Nadam(_WithMoments):
         product.assign(product * self._momentum(self._steps_counted(product.dtype) + 1))
         stock(Nadam, self)._backend_update_step(*args)
 
-    def _momentum(self, count: Any) -> Any:
+    def _momentum(self, count: Tensor) -> Any:
         return self.beta_1 * (1 - 0.5 * tf.pow(tf.constant(0.96, count.dtype), count * self.schedule_decay))
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         mean, squares = _moved(state[0], gradient, self.beta_1), _moved(state[1], tf.square(gradient), self.beta_2)
         now, then, product = (
             self._momentum(count),
@@ -281,7 +286,7 @@ class Nadam(_WithMoments):
         ahead = (1 - now) * gradient / (1 - product) + then * mean / (1 - product * then)
         return rate * ahead / (tf.sqrt(squares / _unbiased_share(self.beta_2, count)) + self.epsilon), mean, squares
 
-    def _state_of_used_rows(self, used: Any, before: Sequence[Any], after: Sequence[Any]) -> Sequence[Any]:
+    def _state_of_used_rows(self, used: Tensor, before: Sequence[Any], after: Sequence[Any]) -> Sequence[Any]:
         return after  # tf.keras let the moments of every row fade
 
 
@@ -299,7 +304,7 @@ class Ftrl(UpdateRule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
+        learning_rate: Tensor = 0.001,
         learning_rate_power: float = -0.5,
         initial_accumulator_value: float = 0.1,
         l1_regularization_strength: float = 0.0,
@@ -316,7 +321,7 @@ class Ftrl(UpdateRule):
         self.l2_regularization_strength = l2_regularization_strength
         self.l2_shrinkage_regularization_strength = l2_shrinkage_regularization_strength
 
-    def _step(self, weight: Any, gradient: Any, rate: Any, count: Any, *state: Any) -> Sequence[Any]:
+    def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         l1, l2 = self.l1_regularization_strength, self.l2_regularization_strength
         squares = state[0] + tf.square(gradient)
         root_before, root = (tf.pow(each, -self.learning_rate_power) for each in (state[0], squares))

@@ -9,6 +9,7 @@ from typing import Any, Callable, ContextManager, Iterator, NamedTuple, Sequence
 from .._tensorflow.core import entered, functions_are_inlined, graph_of, process_mode, tf
 from .._values import nest
 from .._values.batch import Spec
+from .._values.framework_types import Flag, Layer, Loss, Model, Tensor, Tensors
 from .._values.runtime import Runtime
 from . import private, state
 from .families import Family
@@ -44,7 +45,7 @@ class Adapter:
     # Whether a functional model calls `layer.call` itself, past `layer.__call__`.
     skips_dunder_call = False
 
-    def __init__(self, model: Any, family: Family) -> None:
+    def __init__(self, model: Model, family: Family) -> None:
         self.model = model
         self.family = family
         self.tree = LayerTree(model)
@@ -91,7 +92,7 @@ class Adapter:
             declared.append(DeclaredInput(name, not automatic, spec, _layout_of(tensor)))
         return declared
 
-    def _may_name_an_input(self, layer: Any) -> bool:
+    def _may_name_an_input(self, layer: Layer) -> bool:
         in_sequential = "Sequential" in (cls.__name__ for cls in type(self.model).__mro__)
         return not is_input(layer) and (in_sequential or private.declares_input_shape(layer))
 
@@ -99,7 +100,7 @@ class Adapter:
         """Declared inputs, in the structure that the model is called with."""
         return nest.pack(private.input_structure(self._fixed_network()), flat)
 
-    def with_sparse_inputs(self, x: Any) -> Any:
+    def with_sparse_inputs(self, x: Tensors) -> Any:
         """Makes sparse what the model takes so. All data is fed dense, so an input's gradient has the input's shape."""
         layouts = [each.layout for each in self.declared_inputs() or ()]
         if "sparse" not in layouts:
@@ -136,7 +137,7 @@ class Adapter:
     def is_built(self) -> bool:
         return self.model.built
 
-    def build(self, sample: Any) -> None:
+    def build(self, sample: Tensors) -> None:
         """Makes the weights, as the first `fit` or `predict` would."""
         specs = nest.map_leaves(lambda array: Spec(array.dtype.name, (None, *array.shape[1:])), sample)
 
@@ -166,13 +167,13 @@ class Adapter:
             stack.enter_context(state.layers_preserved(self.tree.layers))
             yield
 
-    def call(self, x: Any, training: Any) -> Any:
+    def call(self, x: Tensors, training: Flag) -> Any:
         return self.model(x, training=training) if private.expects_training(self.model) else self.model(x)
 
-    def masks(self, x: Any, outputs: Any) -> list[Any]:
+    def masks(self, x: Tensors, outputs: Tensors) -> list[Any]:
         return [private.mask_of(output) for output in nest.flatten(outputs)]
 
-    def penalties(self, x: Any) -> list[Any]:
+    def penalties(self, x: Tensors) -> list[Any]:
         """Regularisers and `add_loss` terms, straight after a call on `x`."""
         return list(self.model.losses)
 
@@ -189,19 +190,19 @@ class Adapter:
         """An object that the next `compile` replaces."""
         raise NotImplementedError
 
-    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+    def output_loss(self, loss: Loss, y: Tensor, output: Tensor, weights: Tensor, mask: Tensor) -> Any:
         """One output's loss, by this Keras's own arithmetic."""
         raise NotImplementedError
 
-    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
+    def loss_shares(self, weights: Tensor, mask: Tensor) -> list[Any]:
         """The fractions of a batch, such as that of its unmasked steps, that `output_loss` divides by."""
         raise NotImplementedError
 
-    def shares_of_labelled(self, weights: Any, mask: Any, is_labelled: Any) -> list[Any]:
+    def shares_of_labelled(self, weights: Tensor, mask: Tensor, is_labelled: Tensor) -> list[Any]:
         """`loss_shares` under `ignore_class`. Only an engine with `train_step` sees the mask that a loss makes."""
         return self.loss_shares(weights, mask)
 
-    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Any, weights: Any) -> Any:
+    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Tensor, weights: Tensor) -> Any:
         """The loss as `train_step` computes it."""
         raise NotImplementedError
 
@@ -222,7 +223,7 @@ class Adapter:
     def before_first_run(self) -> None:
         """Does what can no longer be done once a session has seen the model."""
 
-    def symbolic_gradients(self, target: Any, sources: Sequence[Any]) -> list[Any]:
+    def symbolic_gradients(self, target: Tensor, sources: Sequence[Any]) -> list[Any]:
         return tf.gradients(target, list(sources))
 
     def session_functions(self) -> Callable[[Sequence[Any], Sequence[Any]], SessionFunction]:
@@ -233,7 +234,7 @@ class Adapter:
         raise NotImplementedError
 
 
-def _layout_of(tensor: Any) -> str:
+def _layout_of(tensor: Tensor) -> str:
     """Keras 3 has a flag for each layout, and Keras 2 a class."""
     for layout in ("sparse", "ragged"):
         if getattr(tensor, layout, False) or layout in type(tensor).__name__.lower():
@@ -241,7 +242,7 @@ def _layout_of(tensor: Any) -> str:
     return "dense"
 
 
-def _as_sparse(dense: Any) -> Any:
+def _as_sparse(dense: Tensor) -> Any:
     """Undoes `sparse.Entries.marked`."""
     zeros = tf.zeros_like(dense)
     is_stored = tf.not_equal(dense, zeros)
@@ -261,7 +262,7 @@ def runtime_of(mode: str, family: Family | None, backend: str | None = None) -> 
     return Runtime(mode, tf.__version__, family.version if family else "none", backend or natural)
 
 
-def shape_of(tensor: Any) -> tuple[int | None, ...]:
+def shape_of(tensor: Tensor) -> tuple[int | None, ...]:
     shape = tf.TensorShape(tensor.shape)
     return () if shape.ndims is None else tuple(shape.as_list())
 
@@ -278,10 +279,10 @@ def _tf_dtype(spec: Spec) -> Any:
     return tf.string if spec.dtype == "object" else tf.as_dtype(spec.dtype)
 
 
-def share_of(flags: Any) -> Any:
+def share_of(flags: Tensor) -> Any:
     return tf.reduce_mean(tf.cast(flags, tf.float64))
 
 
-def both(mask: Any, flags: Any) -> Any:
+def both(mask: Tensor, flags: Tensor) -> Any:
     """The flags that `mask`, if there is one, leaves set."""
     return flags if mask is None else tf.cast(mask, tf.bool) & tf.reshape(flags, tf.shape(mask))

@@ -9,6 +9,7 @@ from typing import Any, Callable, ContextManager, Iterator, Sequence
 from .._tensorflow import graph_walk
 from .._tensorflow.core import entered, graph_store, is_symbolic, release, tf
 from .._values import nest
+from .._values.framework_types import Flag, Loss, Tensor, Tensors
 from ..errors import StackError
 from . import private, sessions
 from .adapter import Adapter, shape_of, share_of
@@ -35,21 +36,21 @@ class SymbolicAdapter(Adapter):
     def is_built(self) -> bool:
         return self.model.built and (self.graph is None or bool(self.model.inputs))
 
-    def build(self, sample: Any) -> None:
+    def build(self, sample: Tensors) -> None:
         if self.graph is None:
             self.model(nest.map_leaves(tf.constant, sample)) if self.model.dynamic else self._set_inputs(sample)
         else:
             self._set_inputs(sample)
 
-    def _set_inputs(self, sample: Any) -> None:
+    def _set_inputs(self, sample: Tensors) -> None:
         if not self.model.inputs:
             private.set_inputs(self.model, list(sample) if isinstance(sample, tuple) else sample)
 
-    def call(self, x: Any, training: Any) -> Any:
+    def call(self, x: Tensors, training: Flag) -> Any:
         with self._learning_phase(training):
             return super().call(x, training)
 
-    def _learning_phase(self, training: Any) -> ContextManager[Any]:
+    def _learning_phase(self, training: Flag) -> ContextManager[Any]:
         value = int(training) if isinstance(training, bool) else training
         if self.graph is None:
             return self.family.api.backend.learning_phase_scope(value)
@@ -58,12 +59,12 @@ class SymbolicAdapter(Adapter):
     def own_penalties(self) -> list[Any]:
         raise NotImplementedError
 
-    def penalties(self, x: Any) -> list[Any]:
+    def penalties(self, x: Tensors) -> list[Any]:
         if self.graph is None:
             return super().penalties(x)
         return [loss for loss in self._all_penalties(x) if graph_walk.depends_on(loss, nest.flatten(x))]
 
-    def _all_penalties(self, x: Any) -> list[Any]:
+    def _all_penalties(self, x: Tensors) -> list[Any]:
         raise NotImplementedError
 
     def penalties_before_call(self) -> tuple[list[Any], int]:
@@ -108,7 +109,7 @@ class SymbolicAdapter(Adapter):
     def compile_identity(self) -> Any:
         return vars(self.model).get("loss_functions")
 
-    def symbolic_gradients(self, target: Any, sources: Sequence[Any]) -> list[Any]:
+    def symbolic_gradients(self, target: Tensor, sources: Sequence[Any]) -> list[Any]:
         return self.family.api.backend.gradients(target, list(sources))
 
     def session_functions(self) -> Callable[[Sequence[Any], Sequence[Any]], sessions.SessionFunction]:
@@ -117,7 +118,7 @@ class SymbolicAdapter(Adapter):
     def session(self) -> Any:
         return self.backend_source().get_session()
 
-    def _labels_for(self, y: Any, output: Any) -> Any:
+    def _labels_for(self, y: Tensor, output: Tensor) -> Any:
         """Labels as this engine's target placeholder would hold them."""
         y = tf.cast(y, output.dtype)
         return tf.expand_dims(y, -1) if lacks_last_axis(shape_of(y), shape_of(output)) else y
@@ -127,10 +128,10 @@ class V1Adapter(SymbolicAdapter):
     def own_penalties(self) -> list[Any]:
         return self._all_penalties(self.model.inputs)
 
-    def _all_penalties(self, x: Any) -> list[Any]:
+    def _all_penalties(self, x: Tensors) -> list[Any]:
         return private.losses_for_all_inputs(self.model, x)
 
-    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+    def output_loss(self, loss: Loss, y: Tensor, output: Tensor, weights: Tensor, mask: Tensor) -> Any:
         utilities = private.module(self.family.package, "engine.training_utils_v1", "engine.training_utils")
         weights = None if weights is None else tf.cast(weights, output.dtype)
         function = utilities.get_loss_function(loss)
@@ -139,12 +140,12 @@ class V1Adapter(SymbolicAdapter):
             output = without_logits(output)
         return private.v1_output_loss(self.family.package, function, self._labels_for(y, output), output, weights, mask)
 
-    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
+    def loss_shares(self, weights: Tensor, mask: Tensor) -> list[Any]:
         counts_valid = mask is not None and private.v1_averages_over_valid_steps(self.family.package)
         return [share_of(mask)] if counts_valid else []
 
 
-def _keras224_shares(weights: Any, mask: Any) -> list[Any]:
+def _keras224_shares(weights: Tensor, mask: Tensor) -> list[Any]:
     flags = [mask, None if weights is None else tf.not_equal(weights, 0)]
     return [share_of(flag) for flag in flags if flag is not None]
 
@@ -169,12 +170,12 @@ class StandaloneAdapter(SymbolicAdapter):
             )
         return super().entered()
 
-    def _set_inputs(self, sample: Any) -> None:
+    def _set_inputs(self, sample: Tensors) -> None:
         if isinstance(sample, dict):
             sample = nest.flatten(sample)
         super()._set_inputs(sample)
 
-    def call(self, x: Any, training: Any) -> Any:
+    def call(self, x: Tensors, training: Flag) -> Any:
         for tensor in nest.flatten(x):
             private.mark_as_standalone_input(tensor)
         has_loops = any(hasattr(layer, "cell") for layer in self.tree.layers)
@@ -184,18 +185,18 @@ class StandaloneAdapter(SymbolicAdapter):
             arguments = {"training": training} if private.expects_training(self.model) else {}
             return self.model.call(x, **arguments)
 
-    def masks(self, x: Any, outputs: Any) -> list[Any]:
+    def masks(self, x: Tensors, outputs: Tensors) -> list[Any]:
         masks = self.model.compute_mask(nest.flatten(x), None)
         return [None] * len(nest.flatten(outputs)) if masks is None else nest.flatten(masks)
 
     def own_penalties(self) -> list[Any]:
         return list(self.model.losses)
 
-    def _all_penalties(self, x: Any) -> list[Any]:
+    def _all_penalties(self, x: Tensors) -> list[Any]:
         found = {id(loss): loss for layer in self.tree.layers for loss in private.added_losses(layer)}
         return list(found.values())
 
-    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+    def output_loss(self, loss: Loss, y: Tensor, output: Tensor, weights: Tensor, mask: Tensor) -> Any:
         y = self._labels_for(y, output)
         weights = None if weights is None else tf.cast(weights, self.family.api.backend.floatx())
         if self._before_loss_objects:
@@ -209,7 +210,7 @@ class StandaloneAdapter(SymbolicAdapter):
         function = private.module("keras", "engine.training_utils").get_loss_function(loss)
         return tf.reduce_mean(function(y, output, sample_weight=weights))
 
-    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
+    def loss_shares(self, weights: Tensor, mask: Tensor) -> list[Any]:
         return _keras224_shares(weights, mask) if self._before_loss_objects else []
 
     @property

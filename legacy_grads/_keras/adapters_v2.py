@@ -6,6 +6,7 @@ import functools
 from typing import Any, Callable, ContextManager, Sequence
 
 from .._tensorflow.core import tf
+from .._values.framework_types import Flag, Loss, Tensor, Tensors
 from . import private, sessions
 from .adapter import Adapter, both, share_of
 from .families import is_stock, overrides
@@ -48,17 +49,17 @@ class Keras2Adapter(_ContainerAdapter):
     def _find_graph(self) -> Any:
         return None
 
-    def call(self, x: Any, training: Any) -> Any:
+    def call(self, x: Tensors, training: Flag) -> Any:
         # Even if the model's `call` takes no `training`, Keras 2 hands it on to the layers inside.
         return self.model(x, training=training)
 
-    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+    def output_loss(self, loss: Loss, y: Tensor, output: Tensor, weights: Tensor, mask: Tensor) -> Any:
         return private.v2_container(self.family.package, loss, None, None)(y, output, weights)
 
-    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
+    def loss_shares(self, weights: Tensor, mask: Tensor) -> list[Any]:
         return [share_of(mask)] if mask is not None and self._averages_over_valid_steps() else []
 
-    def shares_of_labelled(self, weights: Any, mask: Any, is_labelled: Any) -> list[Any]:
+    def shares_of_labelled(self, weights: Tensor, mask: Tensor, is_labelled: Tensor) -> list[Any]:
         counts_mask = mask is not None and self._averages_over_valid_steps()
         return [share_of(both(mask if counts_mask else None, is_labelled))]
 
@@ -68,7 +69,7 @@ class Keras2Adapter(_ContainerAdapter):
             output = private.with_mask(tf.ones((1, 2, 1)), tf.constant([[True, False]]))
             return float(self.output_loss("mae", tf.zeros((1, 2, 1)), output, None, None)) == 1
 
-    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Any, weights: Any) -> Any:
+    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Tensor, weights: Tensor) -> Any:
         container = private.v2_container(self.family.package, spec.loss, spec.weights, self._names_for_container())
         if spec.compiled and self.has_own_compute_loss():
             private.install_container(self.model, container)
@@ -84,16 +85,16 @@ class Keras3Adapter(_ContainerAdapter):
     def sums_activity(self) -> bool:  # type: ignore[override]
         return not private.mentions(self.family.api.layers.Layer.__call__, "divide_no_nan")
 
-    def output_loss(self, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+    def output_loss(self, loss: Loss, y: Tensor, output: Tensor, weights: Tensor, mask: Tensor) -> Any:
         return private.keras3_container(loss, None, None)(y, output, weights)
 
-    def loss_shares(self, weights: Any, mask: Any) -> list[Any]:
+    def loss_shares(self, weights: Tensor, mask: Tensor) -> list[Any]:
         return [] if mask is None else [share_of(mask)]
 
-    def shares_of_labelled(self, weights: Any, mask: Any, is_labelled: Any) -> list[Any]:
+    def shares_of_labelled(self, weights: Tensor, mask: Tensor, is_labelled: Tensor) -> list[Any]:
         return [share_of(both(mask, is_labelled))]
 
-    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Any, weights: Any) -> Any:
+    def whole_loss(self, spec: LossSpec, forward: ForwardPass, y: Tensor, weights: Tensor) -> Any:
         container = None
         if spec.loss is not None:
             container = private.keras3_container(spec.loss, spec.weights, self._names_for_container())
@@ -107,7 +108,7 @@ class Keras3Adapter(_ContainerAdapter):
             sessions.require_current(self.graph)
         return super().entered()
 
-    def build(self, sample: Any) -> None:
+    def build(self, sample: Tensors) -> None:
         existing = set(map(id, self.model.variables))
         super().build(sample)
         session = tf.compat.v1.get_default_session()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
 
 from .._values import nest
+from .._values.framework_types import KerasNode, Layer
 from . import private
 from .families import is_stock
 
@@ -13,7 +13,7 @@ _ELEMENTWISE = ("NotEqual", "Equal", "LogicalAnd", "LogicalOr", "LogicalNot", "O
 _ALONG_AN_AXIS = ("Any", "All", "Concatenate", "ExpandDims", "Squeeze")
 
 
-def is_row_wise(operation: Any, node: Any) -> bool:
+def is_row_wise(operation: Layer, node: KerasNode) -> bool:
     kind = type(operation).__name__
     if not is_stock(operation):
         return False
@@ -31,5 +31,5 @@ def is_row_wise(operation: Any, node: Any) -> bool:
     return False
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     return value is None or isinstance(value, (numbers.Number, str))

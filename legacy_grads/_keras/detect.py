@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator
+from typing import Iterator
 
 from .._tensorflow.core import inside_function, load, process_mode
+from .._values.framework_types import Model
 from .._values.runtime import Runtime
 from ..errors import ModelError, StackError
 from . import private, state
@@ -16,7 +17,7 @@ from .families import Family, default_family, family_of
 from .layer_tree import LayerTree, is_model
 
 
-def runtime(model: Any = None) -> Runtime:
+def runtime(model: Model = None) -> Runtime:
     load()
     if model is None:
         return runtime_of(process_mode(), default_family())
@@ -25,7 +26,7 @@ def runtime(model: Any = None) -> Runtime:
 
 
 @contextlib.contextmanager
-def adapted(model: Any) -> Iterator[Adapter]:
+def adapted(model: Model) -> Iterator[Adapter]:
     """The model's adapter, with its mode and graph current."""
     require_outside_function()
     with state.ONE_AT_A_TIME, _adapter(model) as adapter, adapter.entered():
@@ -41,7 +42,7 @@ def require_outside_function() -> None:
 
 
 @contextlib.contextmanager
-def _adapter(model: Any) -> Iterator[Adapter]:
+def _adapter(model: Model) -> Iterator[Adapter]:
     family = _family_of_model(model)
     if family.is_keras3:
         backend = family.api.backend.backend()
@@ -55,7 +56,7 @@ def _adapter(model: Any) -> Iterator[Adapter]:
             yield (V1Adapter if private.is_v1_engine(model) else Keras2Adapter)(model, family)
 
 
-def _family_of_model(model: Any) -> Family:
+def _family_of_model(model: Model) -> Family:
     load()
     family = family_of(model)
     if family is None or not is_model(model):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from .._changes.versions import Version
 from .._tensorflow.core import release, tf
+from .._values.framework_types import Layer, Model
 
 _BASE_LAYER = re.compile(r"(.+)\.(?:engine\.base_layer(?:_v1)?|engine\.topology|layers\.layer)")
 _BUNDLED = "tensorflow.python.keras"
@@ -55,7 +56,7 @@ def base_layer_class(cls: type) -> Any:
     return None
 
 
-def family_of(value: Any) -> Family | None:
+def family_of(value: object) -> Family | None:
     """The Keras of a layer or model; None for anything else."""
     cls: Any = type(value)
     return family_of_class(cls)
@@ -90,7 +91,7 @@ def count_as_stock(package: str) -> None:
     _OUR_STOCK_PACKAGES.append(f"{package}.")
 
 
-def is_stock(value: Any) -> bool:
+def is_stock(value: object) -> bool:
     """Whether Keras, TensorFlow or our loader, not the user, wrote this function, class or object's class."""
     owner = value if hasattr(value, "__code__") or isinstance(value, type) else type(value)
     return is_stock_module(owner.__module__ or "")
@@ -100,7 +101,7 @@ def is_stock_module(name: str) -> bool:
     return name.startswith(("keras.", "tf_keras.", "tensorflow.", *_OUR_STOCK_PACKAGES))
 
 
-def class_name(layer: Any) -> str:
+def class_name(layer: Layer) -> str:
     """For a layer that our loader gave an old behaviour, that of the stock class which it extends."""
     names = [cls.__name__ for cls in type(layer).__mro__ if not cls.__module__.startswith(tuple(_OUR_STOCK_PACKAGES))]
     return type(layer).__name__ if names[0] == "Layer" else names[0]
@@ -112,6 +113,6 @@ def like_stock(method: _Method) -> _Method:
     return method
 
 
-def overrides(model: Any, method: str) -> bool:
+def overrides(model: Model, method: str) -> bool:
     found = getattr(model, method, None)
     return found is not None and not hasattr(found, "is_like_stock") and not is_stock(getattr(found, "__func__", found))

@@ -6,6 +6,7 @@ import contextlib
 from typing import Any, Callable, Sequence
 
 from .._values import nest
+from .._values.framework_types import Flag, Tensors
 from ..errors import ModelError
 from .adapter import Adapter
 from .forward import ForwardPass
@@ -17,7 +18,13 @@ class FreshCall(ForwardPass):
     """Calls the model on `x`. It must be made, and used, inside `adapter.preserved()`."""
 
     def __init__(
-        self, adapter: Adapter, x: Any, training: Any, *, record: bool, watch: Callable[[Any], None] = lambda _: None
+        self,
+        adapter: Adapter,
+        x: Tensors,
+        training: Flag,
+        *,
+        record: bool,
+        watch: Callable[[Any], None] = lambda _: None,
     ) -> None:
         self.x = x
         self.training = training

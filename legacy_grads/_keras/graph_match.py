@@ -6,6 +6,7 @@ from typing import Any
 
 from .._tensorflow.core import tf
 from .._tensorflow.graph_walk import without_identities
+from .._values.framework_types import Tensor
 
 _VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 
@@ -15,15 +16,15 @@ class GraphMatch:
         self._twins: dict[int, Any] = {}
         self._merged: set[int] = set()
 
-    def twin(self, replayed: Any) -> Any:
+    def twin(self, replayed: Tensor) -> Any:
         """The model's own tensor that holds the same value; None if the walk did not reach it."""
         return self._twins.get(id(replayed))
 
-    def is_merged(self, replayed: Any) -> bool:
+    def is_merged(self, replayed: Tensor) -> bool:
         """Whether this is a plain copy that, in the model's own graph, is one tensor with its input."""
         return id(replayed) in self._merged
 
-    def add(self, replayed: Any, own: Any) -> bool:
+    def add(self, replayed: Tensor, own: Tensor) -> bool:
         """Pairs two tensors and all behind them. If they are computed differently, nothing is paired."""
         twins, merged = dict(self._twins), set(self._merged)
         pending = [(replayed, own, True)]
@@ -53,11 +54,11 @@ class GraphMatch:
         return True
 
 
-def _carries_gradient(tensor: Any) -> bool:
+def _carries_gradient(tensor: Tensor) -> bool:
     return tensor.dtype.is_floating or tensor.dtype in (tf.resource, tf.variant)
 
 
-def _alike(ours: Any, theirs: Any) -> bool:
+def _alike(ours: Tensor, theirs: Tensor) -> bool:
     kind = ours.op.type.replace("Stateless", "")
     if kind != theirs.op.type.replace("Stateless", "") or ours.value_index != theirs.value_index:
         return False

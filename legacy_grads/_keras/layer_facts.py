@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+from .._values.framework_types import Layer, Model
 from . import bare_ops, private
 from .families import class_name, is_stock
 from .layer_tree import LayerTree, is_model
@@ -76,38 +76,38 @@ def may_take_batch_statistics(tree: LayerTree) -> bool:
     )
 
 
-def _has_batch_norm(layer: Any) -> bool:
+def _has_batch_norm(layer: Layer) -> bool:
     return any(class_name(inner).startswith("BatchNormalization") for inner in LayerTree(layer).layers)
 
 
-def _uses_batch_statistics(layer: Any) -> bool:
+def _uses_batch_statistics(layer: Layer) -> bool:
     # A graph keeps the behaviour that the layer had when it was built, and before TF 2 freezing did not change it.
     return layer.trainable or private.is_symbolic_layer(layer) or getattr(layer, "frozen_on_batch_statistics", False)
 
 
-def _axes(layer: Any) -> set[int]:
+def _axes(layer: Layer) -> set[int]:
     axis = vars(layer).get("axis")
     return set(axis) if isinstance(axis, (list, tuple)) else {axis} if isinstance(axis, int) else set()
 
 
-def _rank(layer: Any) -> int:
+def _rank(layer: Layer) -> int:
     try:
         return len(layer.output.shape)
     except (AttributeError, ValueError, RuntimeError, TypeError):  # not called yet, or called more than once
         return 0
 
 
-def has_activity_regularizer(layer: Any) -> bool:
+def has_activity_regularizer(layer: Layer) -> bool:
     parts = (layer, getattr(layer, "layer", None), getattr(layer, "forward_layer", None))
     return any(getattr(part, "activity_regularizer", None) is not None for part in parts)
 
 
-def is_bare_op(layer: Any) -> bool:
+def is_bare_op(layer: Layer) -> bool:
     """Whether Keras 2 made this layer by itself, around an op. Each mode does that differently."""
     return is_stock(layer) and bool(_BARE_OP.fullmatch(class_name(layer)))
 
 
-def is_stochastic(layer: Any) -> bool:
+def is_stochastic(layer: Layer) -> bool:
     return is_stock(layer) and is_stochastic_class(class_name(layer))
 
 
@@ -126,12 +126,12 @@ def fixed_training_arguments(tree: LayerTree) -> dict[int, bool]:
     return {id(layer): value for layer, value in given if isinstance(value, bool)}
 
 
-def is_turned_off(layer: Any) -> bool:
+def is_turned_off(layer: Layer) -> bool:
     """Whether a random layer acts as in inference for now, though it was not built so."""
     return TURNED_OFF in vars(layer)
 
 
-def follows_learning_phase(layer: Any) -> bool:
+def follows_learning_phase(layer: Layer) -> bool:
     rates = (getattr(layer, name, 0) for name in ("dropout", "recurrent_dropout"))
     has_dropout = any(isinstance(rate, float) and rate > 0 for rate in rates)
     return is_stochastic(layer) or has_dropout or class_name(layer).startswith("BatchNormalization")
@@ -143,7 +143,7 @@ def coarsest_precision(tree: LayerTree) -> str | None:
     return next((dtype for dtype in ("bfloat16", "float16") if dtype in found), None)
 
 
-def takes_floats(model: Any) -> bool:
+def takes_floats(model: Model) -> bool:
     """Whether a Sequential starts with a layer that does arithmetic, so that integer data is not ids."""
     if type(model).__name__ != "Sequential" or not model.layers:
         return False

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from .._tensorflow.core import is_distributed, tf
+from .._values.framework_types import Layer, Variable
 from .._values.names import unused
 from ..errors import ModelError
 from . import private
@@ -18,32 +19,32 @@ class LayerEntry(NamedTuple):
     visible: bool  # False inside stock layers, whose parts may run in loops
 
 
-def is_model(layer: Any) -> bool:
+def is_model(layer: Layer) -> bool:
     return hasattr(layer, "predict") and hasattr(layer, "layers")
 
 
-def is_input(layer: Any) -> bool:
+def is_input(layer: Layer) -> bool:
     return type(layer).__name__ == "InputLayer"
 
 
-def is_variable(value: Any) -> bool:
+def is_variable(value: object) -> bool:
     is_keras3 = hasattr(value, "regularizer") and hasattr(value, "assign")
     return isinstance(value, tf.Variable) or is_keras3 or is_distributed(value)
 
 
-def tf_variable(weight: Any) -> Any:
+def tf_variable(weight: Variable) -> Any:
     """Keras 3 wraps its variables."""
     return weight if isinstance(weight, tf.Variable) or is_distributed(weight) else weight.value
 
 
-def weights_of(layer: Any, kind: str = "weights") -> list[Any]:
+def weights_of(layer: Layer, kind: str = "weights") -> list[Any]:
     try:
         return list(getattr(layer, kind))
     except ValueError:  # Keras 2 refuses to list the weights of a model that it has not built
         return [weight for child in children(layer) for weight in weights_of(child, kind)]
 
 
-def children(layer: Any) -> list[Any]:
+def children(layer: Layer) -> list[Any]:
     found = private.sublayers(layer)
     if hasattr(layer, "forward_layer"):
         found = [layer.forward_layer, layer.backward_layer]
@@ -71,7 +72,7 @@ class LayerTree:
         """Every layer once, the roots included."""
         return [root for root in self.roots if id(root) not in self._by_id] + [entry.layer for entry in self.entries]
 
-    def entry_of(self, layer: Any) -> LayerEntry | None:
+    def entry_of(self, layer: Layer) -> LayerEntry | None:
         return self._by_id.get(id(layer))
 
     def visible(self) -> list[LayerEntry]:
@@ -101,14 +102,14 @@ class LayerTree:
                         "One Keras does not see the weights of another: import all layers and models from the same."
                     )
 
-    def _add_children(self, layer: Any, path: str, parents: tuple[Any, ...], visible: bool) -> None:
+    def _add_children(self, layer: Layer, path: str, parents: tuple[Any, ...], visible: bool) -> None:
         recurrent = hasattr(layer, "cell") or hasattr(layer, "cells")
         opaque = recurrent or (is_stock(layer) and not is_model(layer))
         for child in children(layer):
             is_cell = recurrent and hasattr(child, "state_size")
             self._add(child, path, parents, visible and not opaque, is_cell)
 
-    def _add(self, layer: Any, outer: str, parents: tuple[Any, ...], visible: bool, is_cell: bool = False) -> None:
+    def _add(self, layer: Layer, outer: str, parents: tuple[Any, ...], visible: bool, is_cell: bool = False) -> None:
         if id(layer) in self._by_id or any(layer is parent for parent in parents):
             self.in_several_places.add(id(layer))
             return
@@ -121,7 +122,7 @@ class LayerTree:
         self.entries.append(self._by_id[id(layer)])
 
 
-def held_by(layer: Any) -> list[Any]:
+def held_by(layer: Layer) -> list[Any]:
     """The values of a layer's attributes, with lists and dicts opened one level."""
     values = (list(value.values()) if isinstance(value, dict) else value for value in vars(layer).values())
     return [item for value in values for item in (value if isinstance(value, (list, tuple)) else [value])]

@@ -6,10 +6,11 @@ import contextlib
 import functools
 import threading
 from collections import defaultdict
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 from .._tensorflow.core import functions_are_inlined, tf
 from .._values import nest
+from .._values.framework_types import Layer, Shape, Tensor
 from .._values.patching import disguised, patched
 from . import private
 from .families import base_layer_class, class_name, is_stock
@@ -29,7 +30,7 @@ class LayerWatch:
         self._is_paused = False
         self._thread = threading.get_ident()
 
-    def outputs_of(self, layer: Any) -> list[Any]:
+    def outputs_of(self, layer: Layer) -> list[Any]:
         """The layer's output tensors, call after call in the order that the user wrote them."""
         return [tensor for _, tensors in sorted(self._calls[id(layer)], key=lambda call: call[0]) for tensor in tensors]
 
@@ -51,7 +52,7 @@ class LayerWatch:
                     stack.enter_context(patched(layer, "activation", self._activation_hook(activation)))
             yield
 
-    def _bound_hook(self, layer: Any) -> Callable[..., Any]:
+    def _bound_hook(self, layer: Layer) -> Callable[..., Any]:
         call = layer.call
 
         def hook(*args: Any, **kwargs: Any) -> Any:
@@ -59,18 +60,18 @@ class LayerWatch:
 
         return disguised(call, hook)
 
-    def _shape_hook(self, layer: Any) -> Callable[..., Any]:
+    def _shape_hook(self, layer: Layer) -> Callable[..., Any]:
         """A standalone Lambda finds its shape by a trial call, which is no part of the pass."""
         compute_output_shape = layer.compute_output_shape
 
-        def hook(shape: Any) -> Any:
+        def hook(shape: Shape) -> Any:
             with patched(self, "_is_paused", True):
                 return compute_output_shape(shape)
 
         return hook
 
     def _class_hook(self, call: Callable[..., Any]) -> Callable[..., Any]:
-        def hook(layer: Any, *args: Any, **kwargs: Any) -> Any:
+        def hook(layer: Layer, *args: Any, **kwargs: Any) -> Any:
             if id(layer) not in self._visible or threading.get_ident() != self._thread:
                 return call(layer, *args, **kwargs)
             return self._record(layer, functools.partial(call, layer), args, kwargs)
@@ -85,7 +86,7 @@ class LayerWatch:
 
         return disguised(activation, hook)
 
-    def _record(self, layer: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    def _record(self, layer: Layer, call: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if getattr(layer, "activity_regularizer", None) and args and _is_float(args[0]):
             args = (_distinct(args[0]), *args[1:])  # the penalty must read the output, even if that is the input
         position = self._frames[-1].position_of(layer)
@@ -110,7 +111,7 @@ class LayerWatch:
 class _CallCounter:
     """Numbers the calls made inside one layer. A functional model runs them in another order than written."""
 
-    def __init__(self, layer: Any, position: tuple[int, ...]) -> None:
+    def __init__(self, layer: Layer, position: tuple[int, ...]) -> None:
         self._position = position
         self._count = 0
         self._slots: dict[int, list[int]] = {}
@@ -124,15 +125,15 @@ class _CallCounter:
             ranks = sorted(written_at for _, written_at in calls)
             self._slots[key] = [calls[ranks.index(written_at)][0] for _, written_at in calls]
 
-    def position_of(self, layer: Any) -> tuple[int, ...]:
+    def position_of(self, layer: Layer) -> tuple[int, ...]:
         self._count += 1
         slots = self._slots.get(id(layer))
         return (*self._position, slots.pop(0) if slots else self._count)
 
 
-def _is_float(value: Any) -> bool:
+def _is_float(value: object) -> bool:
     return isinstance(value, tf.Tensor) and value.dtype.is_floating
 
 
-def _distinct(tensor: Any) -> Any:
+def _distinct(tensor: Tensor) -> Any:
     return private.keep_out_of_history(private.carry_over(tensor, tf.identity(tensor)))

@@ -6,6 +6,7 @@ from typing import Any, Callable, Sequence
 
 from .._tensorflow.core import is_symbolic, tf
 from .._tensorflow.graph_walk import without_identities
+from .._values.framework_types import Tensor
 from ..errors import RequestError
 from . import private
 
@@ -23,7 +24,7 @@ _REARRANGES: dict[str, Callable[[Any, list[Any]], Any]] = {
 _AFFINE = ("BiasAdd", "Add", "MatMul", "BatchMatMul", "Einsum", "Conv", "FusedBatchNorm", "Mean", "Sum")
 
 
-def logits_of(output: Any, activations: Callable[[], Sequence[tuple[Any, Any]]]) -> Any:
+def logits_of(output: Tensor, activations: Callable[[], Sequence[tuple[Any, Any]]]) -> Any:
     """`activations` gives the (before, after) pairs seen in the model's layers. It may be costly."""
     if not is_symbolic(output):
         found = private.cached_logits(output)
@@ -57,7 +58,7 @@ def logits_of(output: Any, activations: Callable[[], Sequence[tuple[Any, Any]]])
     raise _refusal(f"the output comes from a {kind} op, which is neither an activation nor linear")
 
 
-def bypassed_by_cross_entropy(output: Any) -> list[Any]:
+def bypassed_by_cross_entropy(output: Tensor) -> list[Any]:
     """The tensors that Keras skips when it takes a cross-entropy of `output` from the logits."""
     chain = [output]
     while is_symbolic(chain[-1]) and chain[-1].op.type in ("Identity", "Cast"):
@@ -69,7 +70,7 @@ def bypassed_by_cross_entropy(output: Any) -> list[Any]:
     return chain if has_logits else []
 
 
-def is_probability(output: Any) -> bool:
+def is_probability(output: Tensor) -> bool:
     """Whether a softmax or a sigmoid made it. That of slim is reshaped afterwards."""
     while is_symbolic(output) and without_identities(output).op.type in ("Reshape", "Squeeze"):
         output = without_identities(output).op.inputs[0]
@@ -77,12 +78,12 @@ def is_probability(output: Any) -> bool:
     return is_spelled_out or bool(bypassed_by_cross_entropy(output))
 
 
-def without_logits(output: Any) -> Any:
+def without_logits(output: Tensor) -> Any:
     """The same values, in a form from which no Keras can recover the logits."""
     return private.carry_over(output, output * 1, logits=False)
 
 
-def _is_spelled_out_softmax(tensor: Any) -> bool:
+def _is_spelled_out_softmax(tensor: Tensor) -> bool:
     """exp(x - max) / sum, as older versions write a softmax of more than two axes."""
     if tensor.op.type != "RealDiv":
         return False

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._values.framework_types import Loss, Module
 from . import private
 from .families import is_stock
 
@@ -57,7 +58,7 @@ class LossFacts(NamedTuple):
         return self.name in ("sparse_categorical_crossentropy", "sparse_categorical_focal_crossentropy")
 
 
-def facts_about(loss: Any, api: Any) -> LossFacts:
+def facts_about(loss: Loss, api: Module) -> LossFacts:
     if isinstance(loss, str):
         with contextlib.suppress(ValueError):  # Keras gives its own message when it builds the loss
             loss = api.losses.get(loss)

@@ -13,6 +13,7 @@ from .._tensorflow.core import tf
 from .._values import nest
 from .._values.align import per_output
 from .._values.batch import Batch, Spec
+from .._values.framework_types import Tensor
 from ..errors import ModelError
 from . import private
 from .adapter import Adapter, placeholder, shape_of
@@ -107,7 +108,7 @@ class OwnGraph(ForwardPass):
 
         return nest.map_leaves(feed, positions)
 
-    def output_of_target(self, tensor: Any) -> Any:
+    def output_of_target(self, tensor: Tensor) -> Any:
         """The output whose own label placeholder this is, if any."""
         model = self._adapter.model
         targets = private.feed_targets(model) if private.has_symbolic_loss(model) else []
@@ -156,7 +157,7 @@ class OwnGraph(ForwardPass):
         nodes = [node for node in private.inbound_nodes(entry.layer) if id(node) in ours]
         return [tensor for node in nodes for tensor in nest.flatten(node.output_tensors)]
 
-    def _find(self, entry: LayerEntry, replayed: Any) -> Any:
+    def _find(self, entry: LayerEntry, replayed: Tensor) -> Any:
         replay = self._replay()
         own = replay.match.twin(replayed)
         used = graph_walk.ancestors(replay.call.flat_outputs + replay.penalties)
@@ -199,6 +200,6 @@ class OwnGraph(ForwardPass):
         return self._replayed
 
 
-def _fits(spec: Spec, tensor: Any) -> bool:
+def _fits(spec: Spec, tensor: Tensor) -> bool:
     loses_fractions = spec.dtype.startswith("float") and not tensor.dtype.is_floating
     return tensor.shape.is_compatible_with(spec.shape) and not loses_fractions

@@ -21,6 +21,7 @@ from numpy import ndarray
 
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.framework_types import Graph, KerasNode, Layer, Loss, Model, Module, Optimizer, Tensor, Tensors, Variable
 
 # Lists that a call appends to. They may be checkpoint wrappers, which do not survive a deletion.
 GROWING_LISTS = (
@@ -53,7 +54,7 @@ def mentions(function: Callable[..., Any], name: str) -> bool:
 # Structure
 
 
-def sublayers(layer: Any) -> list[Any]:
+def sublayers(layer: Layer) -> list[Any]:
     if hasattr(layer, "_flatten_layers"):
         return list(layer._flatten_layers(include_self=False, recursive=False))
     if hasattr(layer, "layers") and isinstance(layer.layers, list) and hasattr(layer, "fit"):
@@ -64,27 +65,27 @@ def sublayers(layer: Any) -> list[Any]:
     return list({id(item): item for item in found}.values())
 
 
-def _is_layer(value: Any) -> bool:
+def _is_layer(value: object) -> bool:
     return hasattr(value, "_inbound_nodes") or hasattr(value, "inbound_nodes")
 
 
-def _tracked(value: Any) -> list[Any]:
+def _tracked(value: object) -> list[Any]:
     if isinstance(value, dict):
         value = list(value.values())
     return [leaf for item in value for leaf in _tracked(item)] if isinstance(value, (list, tuple)) else [value]
 
 
-def is_container(model: Any) -> bool:
+def is_container(model: Model) -> bool:
     """Whether this is a model of a Keras before 2.2, where each has a graph of layers."""
     return any(base.__name__ == "Container" and base.__module__.startswith("keras.") for base in type(model).__mro__)
 
 
-def hands_work_on(model: Any) -> bool:
+def hands_work_on(model: Model) -> bool:
     """Before Keras 2.2, a Sequential hands all work to a functional model that it holds."""
     return hasattr(type(model), "_flattened_layers") and is_container(model) and bool(model.layers)
 
 
-def working_model(model: Any) -> Any:
+def working_model(model: Model) -> Any:
     if not hands_work_on(model):
         return model
     if not model.built:
@@ -92,7 +93,7 @@ def working_model(model: Any) -> Any:
     return model.model
 
 
-def network(model: Any) -> Any:
+def network(model: Model) -> Any:
     """The functional graph behind a model; None for a subclassed one, or a Sequential that has none yet."""
     if is_container(model):
         return working_model(model)
@@ -103,24 +104,24 @@ def network(model: Any) -> Any:
     return None
 
 
-def shape_is_inferred(model: Any) -> bool:
+def shape_is_inferred(model: Model) -> bool:
     """A Keras 2 Sequential without an input shape takes one from each call."""
     return getattr(model, "_has_explicit_input_shape", True) is False
 
 
-def declares_input_shape(layer: Any) -> bool:
+def declares_input_shape(layer: Layer) -> bool:
     return any(vars(layer).get(name) is not None for name in ("batch_input_shape", "_batch_input_shape"))
 
 
-def input_structure(graph: Any) -> Any:
+def input_structure(graph: Graph) -> Any:
     return _structure(graph, "_inputs_struct", "_nested_inputs", graph.inputs)
 
 
-def output_structure(graph: Any) -> Any:
+def output_structure(graph: Graph) -> Any:
     return _structure(graph, "_outputs_struct", "_nested_outputs", graph.outputs)
 
 
-def _structure(graph: Any, keras3: str, keras2: str, flat: Sequence[Any]) -> Any:
+def _structure(graph: Graph, keras3: str, keras2: str, flat: Sequence[Any]) -> Any:
     for name in (keras3, keras2):
         found = vars(graph).get(name)
         if found is not None and not (isinstance(found, list) and len(found) == 1):
@@ -128,36 +129,36 @@ def _structure(graph: Any, keras3: str, keras2: str, flat: Sequence[Any]) -> Any
     return flat[0] if len(flat) == 1 else list(flat)
 
 
-def producer(tensor: Any) -> Any:
+def producer(tensor: Tensor) -> Any:
     """The layer that made a symbolic tensor, if Keras noted it."""
     history = getattr(tensor, "_keras_history", None)
     return None if history is None else history[0]
 
 
-def keep_out_of_history(tensor: Any) -> Any:
+def keep_out_of_history(tensor: Tensor) -> Any:
     """Stops the v1 engine from wrapping the ops behind `tensor` in new layers."""
     tensor._keras_history_checked = True
     return tensor
 
 
-def nodes_in_run_order(graph: Any) -> list[tuple[Any, Any]]:
+def nodes_in_run_order(graph: Graph) -> list[tuple[Any, Any]]:
     """Each node of a functional graph with its layer, in the order that a call runs them."""
     by_depth = graph._nodes_by_depth if hasattr(graph, "_nodes_by_depth") else graph.nodes_by_depth
     nodes = [node for depth in sorted(by_depth, reverse=True) for node in by_depth[depth]]
     return [(node.operation if hasattr(node, "operation") else node.outbound_layer, node) for node in nodes]
 
 
-def call_arguments(node: Any) -> dict[str, Any]:
+def call_arguments(node: KerasNode) -> dict[str, Any]:
     found = vars(node).get("call_kwargs") or vars(node).get("arguments") or {}
     return getattr(found, "kwargs", found)
 
 
-def node_arguments(node: Any) -> list[Any]:
+def node_arguments(node: KerasNode) -> list[Any]:
     """All that a node of Keras 3 hands to its op."""
     return [*node.arguments.args, *node.arguments.kwargs.values()]
 
 
-def is_symbolic_layer(layer: Any) -> bool:
+def is_symbolic_layer(layer: Layer) -> bool:
     """Whether the layer belongs to standalone Keras or to the v1 engine."""
     return (
         hasattr(layer, "_per_input_losses")
@@ -166,39 +167,39 @@ def is_symbolic_layer(layer: Any) -> bool:
     )
 
 
-def inbound_nodes(layer: Any) -> list[Any]:
+def inbound_nodes(layer: Layer) -> list[Any]:
     return list(layer._inbound_nodes if hasattr(layer, "_inbound_nodes") else layer.inbound_nodes)
 
 
-def state_variables(layer: Any) -> list[Any]:
+def state_variables(layer: Layer) -> list[Any]:
     """The weights that the layer itself declared untrainable, such as moving statistics."""
     return list(vars(layer).get("_non_trainable_weights", ())) + list(vars(layer).get("_non_trainable_variables", ()))
 
 
-def compute_dtype(layer: Any) -> Any:
+def compute_dtype(layer: Layer) -> Any:
     return getattr(layer, "compute_dtype", None) or getattr(layer, "_compute_dtype", None)
 
 
-def attention_heads(layer: Any) -> int:
+def attention_heads(layer: Layer) -> int:
     return vars(layer).get("_num_heads") or vars(layer).get("num_query_heads") or 1
 
 
-def expects_training(model: Any) -> bool:
+def expects_training(model: Model) -> bool:
     if hasattr(model, "_call_has_training_arg"):
         return model._call_has_training_arg
     return getattr(model, "_expects_training_arg", False)
 
 
-def is_v1_engine(model: Any) -> bool:
+def is_v1_engine(model: Model) -> bool:
     return "_compile_distribution" in vars(model)
 
 
-def runs_eagerly(model: Any) -> bool:
+def runs_eagerly(model: Model) -> bool:
     return bool(getattr(model, "_run_eagerly", False) or getattr(model, "dynamic", False))
 
 
 @contextlib.contextmanager
-def engine_classes(package: str, model: Any, layers: Callable[[], Sequence[Any]]) -> Iterator[None]:
+def engine_classes(package: str, model: Model, layers: Callable[[], Sequence[Any]]) -> Iterator[None]:
     """Gives the model the base classes that it was built with.
 
     Keras 2 swaps the bases of its classes, for all instances, whenever a layer is made in the other mode.
@@ -261,7 +262,7 @@ _MODEL_BOOKKEEPING = re.compile(
 )
 
 
-def settings_of(value: Any) -> dict[str, Any]:
+def settings_of(value: object) -> dict[str, Any]:
     """An object's attributes. For one of Keras, without those that Keras's own call of it does not compute with."""
     attributes = dict(vars(value))
     if not any(base.__module__.startswith(("keras.", "tf_keras.", "tensorflow.")) for base in type(value).__mro__):
@@ -276,7 +277,7 @@ def _is_setting(name: str, is_model: bool) -> bool:
     return not (name in _BOOKKEEPING or is_for_building or (is_model and _MODEL_BOOKKEEPING.fullmatch(name)))
 
 
-def constants_in_nodes(layer: Any) -> list[Any]:
+def constants_in_nodes(layer: Layer) -> list[Any]:
     """The arrays and functions that a functional model hands to its layers and ops."""
     nodes = (node for nodes in (vars(layer).get("_nodes_by_depth") or {}).values() for node in nodes)
     given = (
@@ -286,36 +287,36 @@ def constants_in_nodes(layer: Any) -> list[Any]:
     return [value for values in given for value in values if isinstance(value, ndarray) or callable(value)]
 
 
-def is_loss_object(value: Any) -> bool:
+def is_loss_object(value: object) -> bool:
     return any(base.__name__ == "Loss" and "keras" in base.__module__ for base in type(value).__mro__)
 
 
-def is_dtype_policy(value: Any) -> bool:
+def is_dtype_policy(value: object) -> bool:
     return type(value).__name__ in ("DTypePolicy", "FloatDTypePolicy", "Policy") and "keras" in type(value).__module__
 
 
 # Tensors
 
 
-def mask_of(tensor: Any) -> Any:
+def mask_of(tensor: Tensor) -> Any:
     return getattr(tensor, "_keras_mask", None)
 
 
-def with_mask(tensor: Any, mask: Any) -> Any:
+def with_mask(tensor: Tensor, mask: Tensor) -> Any:
     tensor._keras_mask = mask
     return tensor
 
 
-def cached_logits(tensor: Any) -> Any:
+def cached_logits(tensor: Tensor) -> Any:
     return getattr(tensor, "_keras_logits", None)
 
 
-def mark_as_standalone_input(tensor: Any) -> None:
+def mark_as_standalone_input(tensor: Tensor) -> None:
     """The notes that standalone Keras expects on each input."""
     tensor._keras_shape, tensor._uses_learning_phase = tuple(tensor.shape.as_list()), False
 
 
-def carry_over(source: Any, target: Any, *, logits: bool = True) -> Any:
+def carry_over(source: Tensor, target: Tensor, *, logits: bool = True) -> Any:
     """Gives `target` the notes that Keras keeps on `source`."""
     names = ["_keras_mask", "_keras_shape", "_uses_learning_phase"]
     if logits:
@@ -329,9 +330,9 @@ def carry_over(source: Any, target: Any, *, logits: bool = True) -> Any:
 # State that a call changes
 
 
-def fresh_call_state(layer: Any) -> None:
+def fresh_call_state(layer: Layer) -> None:
     """Replaces the holders of per-call state with copies. The caller puts the originals back."""
-    attributes = vars(layer)
+    attributes = layer.__dict__
     for name in GROWING_LISTS:
         if name in attributes and type(attributes[name]) is not list:
             attributes[name] = list(attributes[name])
@@ -339,7 +340,7 @@ def fresh_call_state(layer: Any) -> None:
         attributes["_thread_local"] = threading.local()
 
 
-def call_state_holders(layer: Any) -> list[Any]:
+def call_state_holders(layer: Layer) -> list[Any]:
     """Dicts outside the layer that a call changes: its seed counter, and standalone Keras's node arguments."""
     generator = vars(layer).get("_random_generator")
     holders = [] if generator is None else [vars(generator)]
@@ -355,7 +356,7 @@ def seed_generators() -> list[Any]:
 
 
 @contextlib.contextmanager
-def trainable_as_compiled(model: Any) -> Iterator[None]:
+def trainable_as_compiled(model: Model) -> Iterator[None]:
     """Keras 2 trains with the `trainable` flags that it saw in `compile`."""
     compiled = getattr(model, "_compiled_trainable_state", None) or {}
     if not hasattr(model, "_set_trainable_state") or all(each.trainable == flag for each, flag in compiled.items()):
@@ -369,7 +370,7 @@ def trainable_as_compiled(model: Any) -> Iterator[None]:
         model._set_trainable_state(current)
 
 
-def weights_collected_by_compile(model: Any) -> list[Any]:
+def weights_collected_by_compile(model: Model) -> list[Any]:
     with trainable_as_compiled(model):
         return list(getattr(model, "_collected_trainable_weights", None) or model.trainable_weights)
 
@@ -377,19 +378,19 @@ def weights_collected_by_compile(model: Any) -> list[Any]:
 # Sessions and the learning phase
 
 
-def tracks_variable(backend: Any, graph: Any, variable: Any) -> bool:
+def tracks_variable(backend: Module, graph: Graph, variable: Variable) -> bool:
     """Whether this Keras's session is the one that initialises `variable`. Keras 2.2.4 takes them all."""
     tracked = getattr(backend, "_GRAPH_VARIABLES", None)
     return tracked is None or (graph in tracked and any(each is variable for each in tracked[graph]))
 
 
-def current_session(backend: Any) -> Any:
+def current_session(backend: Module) -> Any:
     """Keras's own session, without making one."""
     holder = backend._SESSION
     return getattr(holder, "session", None) if isinstance(holder, threading.local) else holder
 
 
-def sessions_of_threads(backend: Any) -> list[Any]:
+def sessions_of_threads(backend: Module) -> list[Any]:
     """Keras's own session in each thread. Only the collector sees the values that a local has for other threads."""
     if not isinstance(backend._SESSION, threading.local):
         return []
@@ -403,16 +404,16 @@ def session_callable(function: Any) -> tuple[Any, Any]:
     return vars(function).get("_session"), vars(function).get("_callable_fn")
 
 
-def was_initialized(variable: Any) -> bool:
+def was_initialized(variable: Variable) -> bool:
     return getattr(variable, "_keras_initialized", False)
 
 
-def fixed_learning_phase(backend: Any, graph: Any) -> bool:
+def fixed_learning_phase(backend: Module, graph: Graph) -> bool:
     return isinstance(dict(backend._GRAPH_LEARNING_PHASES).get(graph), int)
 
 
 @contextlib.contextmanager
-def learning_phase_as(backend: Any, graph: Any, value: Any) -> Iterator[None]:
+def learning_phase_as(backend: Module, graph: Graph, value: object) -> Iterator[None]:
     phases = backend._GRAPH_LEARNING_PHASES
     before = phases[graph] if graph in phases else None  # noqa: SIM401 (get would make a placeholder in TF 2.2)
     phases[graph] = value
@@ -428,46 +429,46 @@ def learning_phase_as(backend: Any, graph: Any, value: Any) -> Iterator[None]:
 # The symbolic loss of standalone Keras and the v1 engine
 
 
-def set_inputs(model: Any, sample: Any) -> None:
+def set_inputs(model: Model, sample: Tensors) -> None:
     model._set_inputs(sample)
 
 
-def make_train_function(model: Any) -> None:
+def make_train_function(model: Model) -> None:
     working_model(model)._make_train_function()
 
 
-def feed_inputs(model: Any) -> list[Any]:
+def feed_inputs(model: Model) -> list[Any]:
     """`_feed_inputs`, unless some input is a ready tensor. A session can feed those too."""
     feeds = list(getattr(model, "_feed_inputs", ()))
     return feeds if len(feeds) == len(model.inputs) else list(model.inputs)
 
 
-def has_symbolic_loss(model: Any) -> bool:
+def has_symbolic_loss(model: Model) -> bool:
     is_compiled = getattr(model, "_is_compiled", False) or is_container(model)
     return is_compiled and getattr(model, "total_loss", None) is not None
 
 
-def weighted_masked_objective(loss: Any) -> Any:
+def weighted_masked_objective(loss: Loss) -> Any:
     """How standalone Keras before 2.3 weighs, masks and averages a loss function."""
     found = module("keras", "engine.training_utils", "engine.training")
     return (vars(found).get("weighted_masked_objective") or found._weighted_masked_objective)(loss)
 
 
-def feed_targets(model: Any) -> list[Any]:
+def feed_targets(model: Model) -> list[Any]:
     """`_feed_targets`, one for each output; None where an output has no loss."""
     if hasattr(model, "_training_endpoints"):
         return [endpoint.training_target.target for endpoint in model._training_endpoints]
     return list(model.targets)
 
 
-def feed_sample_weights(model: Any) -> list[Any]:
+def feed_sample_weights(model: Model) -> list[Any]:
     """`_feed_sample_weights`, one for each output. The v1 engine has none until it is given weights."""
     if hasattr(model, "_training_endpoints"):
         return [endpoint.sample_weight for endpoint in model._training_endpoints]
     return list(model.sample_weights)
 
 
-def v1_output_loss(package: str, loss: Any, y: Any, output: Any, weights: Any, mask: Any) -> Any:
+def v1_output_loss(package: str, loss: Loss, y: Tensor, output: Tensor, weights: Tensor, mask: Tensor) -> Any:
     """One output's loss by the v1 engine's own code, run on a private stand-in for the model."""
     training = module(package, "engine.training_v1", "engine.training")
     endpoint = training._TrainingEndpoint(output, "output", loss, 1.0, training._TrainingTarget(y), None, weights)
@@ -492,7 +493,7 @@ def v1_averages_over_valid_steps(package: str) -> bool:
 # The loss containers of the v2 engine and of Keras 3
 
 
-def v2_container(package: str, loss: Any, loss_weights: Any, output_names: Any) -> Any:
+def v2_container(package: str, loss: Loss, loss_weights: Any, output_names: Sequence[str] | None) -> Any:
     """A loss container that keeps no running mean."""
     container_class = module(package, "engine.compile_utils").LossesContainer
     with tf.init_scope():  # it makes variables, which a trace must not
@@ -502,12 +503,12 @@ def v2_container(package: str, loss: Any, loss_weights: Any, output_names: Any) 
     return container
 
 
-def keras3_container(loss: Any, loss_weights: Any, output_names: Any) -> Any:
+def keras3_container(loss: Loss, loss_weights: Any, output_names: Sequence[str] | None) -> Any:
     """A loss container that keeps no running mean."""
     container = module("keras.src", "trainers.compile_utils").CompileLoss(loss, loss_weights, output_names=output_names)
     build = container.build
 
-    def build_without_metrics(y_true: Any, y_pred: Any) -> None:
+    def build_without_metrics(y_true: Tensor, y_pred: Tensor) -> None:
         with tf.init_scope():  # it makes variables, which a trace must not
             build(y_true, y_pred)
         if hasattr(container, "_metrics"):
@@ -517,7 +518,7 @@ def keras3_container(loss: Any, loss_weights: Any, output_names: Any) -> Any:
     return container
 
 
-def compiled_container(model: Any) -> Any:
+def compiled_container(model: Model) -> Any:
     return vars(model).get("_compile_loss") or vars(model).get("compiled_loss")
 
 
@@ -528,7 +529,7 @@ def container_arguments(container: Any) -> tuple[Any, Any, Any]:
     return container._user_loss, container._user_loss_weights, container.output_names
 
 
-def loss_as_given(model: Any) -> Any:
+def loss_as_given(model: Model) -> Any:
     """The loss and the loss weights of the last `compile`, in any engine."""
     container = compiled_container(model)
     return (
@@ -538,31 +539,33 @@ def loss_as_given(model: Any) -> Any:
     )
 
 
-def install_container(model: Any, container: Any) -> None:
+def install_container(model: Model, container: Any) -> None:
     """Makes `compute_loss` use `container`. The caller restores the model's attributes."""
     is_keras3 = hasattr(type(model), "stateless_call")
-    vars(model)["_compile_loss" if is_keras3 else "compiled_loss"] = container
+    model.__dict__["_compile_loss" if is_keras3 else "compiled_loss"] = container
 
 
-def keras3_compute_loss(model: Any, x: Any, y: Any, outputs: Any, weights: Any, training: bool) -> Any:
+def keras3_compute_loss(
+    model: Model, x: Tensors, y: Tensors, outputs: Tensors, weights: Tensors, training: bool
+) -> Any:
     if hasattr(model, "_compute_loss"):
         return model._compute_loss(x=x, y=y, y_pred=outputs, sample_weight=weights, training=training)
     return model.compute_loss(x=x, y=y, y_pred=outputs, sample_weight=weights)
 
 
-def loss_options(loss: Any) -> dict[str, Any]:
+def loss_options(loss: Loss) -> dict[str, Any]:
     return dict(getattr(loss, "_fn_kwargs", {}))
 
 
-def losses_for_all_inputs(model: Any, inputs: Any) -> list[Any]:
+def losses_for_all_inputs(model: Model, inputs: Tensors) -> list[Any]:
     return [*model.get_losses_for(None), *model.get_losses_for(nest.flatten(inputs))]
 
 
-def added_losses(layer: Any) -> list[Any]:
+def added_losses(layer: Layer) -> list[Any]:
     return list(vars(layer).get("_losses", ()))
 
 
-def lasting_penalty_count(layer: Any) -> int:
+def lasting_penalty_count(layer: Layer) -> int:
     is_per_call = hasattr(layer, "_loss_ids")  # Keras 3
     return 0 if is_per_call else len(added_losses(layer)) + len(vars(layer).get("_callable_losses", ()))
 
@@ -588,24 +591,24 @@ def call_context_preserved() -> Iterator[None]:
             vars(context).update(before)
 
 
-def own_weights(model: Any) -> list[Any]:
+def own_weights(model: Model) -> list[Any]:
     """The weights that a model holds outside its layers."""
     trainable = [*vars(model).get("_trainable_weights", ()), *vars(model).get("_trainable_variables", ())]
     return trainable + state_variables(model)
 
 
-def replace_initial_value(variable: Any, value: Any) -> None:
+def replace_initial_value(variable: Variable, value: object) -> None:
     """Makes a graph variable start from `value` in every session. None may have run its initializer yet."""
     variable.initializer._update_input(1, tf.constant(value, variable.dtype))
 
 
-def keep_beside_weights(layer: Any, name: str, variable: Any) -> None:
+def keep_beside_weights(layer: Layer, name: str, variable: Variable) -> None:
     """An attribute that is not among the layer's weights, and that a SavedModel still finds."""
-    vars(layer)[name] = variable
+    layer.__dict__[name] = variable
     layer._track_trackable(variable, name, overwrite=True)
 
 
-def variable_for_session(backend: Any, value: Any, name: str) -> Any:
+def variable_for_session(backend: Module, value: Any, name: str) -> Any:
     """One that does not train, and that the session of Keras 2 initializes."""
     variable = backend.variable(value, dtype=value.dtype.name, name=name)
     variable._trainable = False
@@ -615,7 +618,7 @@ def variable_for_session(backend: Any, value: Any, name: str) -> Any:
 # The state of an optimizer
 
 
-def index_in(optimizer: Any, variable: Any) -> int:
+def index_in(optimizer: Optimizer, variable: Variable) -> int:
     return optimizer._get_variable_index(variable)
 
 
@@ -627,7 +630,7 @@ KERAS3_SLOTS = {
 }
 
 
-def create_slots(optimizer: Any, variables: Sequence[Any]) -> None:
+def create_slots(optimizer: Optimizer, variables: Sequence[Any]) -> None:
     """For the optimizers of tf.keras up to TF 2.10. They list their weights in this order."""
     with tf.name_scope(optimizer._name):
         optimizer.iterations  # noqa: B018 (the first use makes it)
@@ -635,7 +638,7 @@ def create_slots(optimizer: Any, variables: Sequence[Any]) -> None:
         optimizer._create_slots(variables)
 
 
-def momentum_product(nadam: Any) -> Any:
+def momentum_product(nadam: Optimizer) -> Any:
     """Ours, that of tf.keras, or that of standalone Keras."""
     return next(getattr(nadam, name) for name in ("momentum_product", "_m_cache", "m_schedule") if hasattr(nadam, name))
 
@@ -645,19 +648,19 @@ def momentum_product(nadam: Any) -> Any:
 CLIPS_GRADIENTS = "_clip_gradients"
 
 
-def variables_trained_by(optimizer: Any) -> list[Any]:
+def variables_trained_by(optimizer: Optimizer) -> list[Any]:
     return list(optimizer._trainable_variables)
 
 
-def steps_per_execution(model: Any) -> int:
+def steps_per_execution(model: Model) -> int:
     return int(vars(model).get("steps_per_execution", 0) or _number(getattr(model, "_steps_per_execution", None)) or 1)
 
 
-def _number(value: Any) -> Any:
+def _number(value: object) -> Any:
     return value.numpy() if hasattr(value, "numpy") else value
 
 
-def v1_eager_train_function_cell(model: Any) -> Any:
+def v1_eager_train_function_cell(model: Model) -> Any:
     """The closure cell with the `tf.function` that TF 1.15's eager `fit` runs. `fit` holds the closure already."""
     function = getattr(model, "_distributed_function_cache", {}).get(hash(("train", "v2")))
     if function is None:
@@ -665,7 +668,7 @@ def v1_eager_train_function_cell(model: Any) -> Any:
     return dict(zip(function.__code__.co_freevars, function.__closure__))["distributed_function"]
 
 
-def after_train_function_is_made(model: Any, then: Callable[[], None] | None) -> None:
+def after_train_function_is_made(model: Model, then: Callable[[], None] | None) -> None:
     """With None, the model's own method is put back."""
 
     def make() -> None:
@@ -674,9 +677,9 @@ def after_train_function_is_made(model: Any, then: Callable[[], None] | None) ->
         then()
 
     if then is None:
-        vars(model).pop("_make_train_function", None)
+        model.__dict__.pop("_make_train_function", None)
     else:
-        vars(model)["_make_train_function"] = make
+        model.__dict__["_make_train_function"] = make
 
 
 def replace_updates(function: Any, updates: Any) -> None:

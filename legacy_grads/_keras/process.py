@@ -9,10 +9,11 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from typing import Any
+from typing import Any, Sequence
 
 from .._tensorflow.core import load, process_mode, release
 from .._values import old_keras
+from .._values.framework_types import Module
 from .._values.side import Side
 from ..errors import StackError
 from .families import default_family
@@ -120,10 +121,12 @@ class _KerasAlias(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, target: str) -> None:
         self._target = target
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: Module = None
+    ) -> importlib.machinery.ModuleSpec | None:
         if name.startswith("keras.") and importlib.util.find_spec(self._target + name[len("keras") :]):
             return importlib.machinery.ModuleSpec(name, self)
         return None
 
-    def exec_module(self, module: Any) -> None:
+    def exec_module(self, module: Module) -> None:
         sys.modules[module.__name__] = importlib.import_module(self._target + module.__name__[len("keras") :])

@@ -22,6 +22,7 @@ from .._tensorflow.core import (
     without_autocast,
 )
 from .._values import codec
+from .._values.framework_types import Model
 
 
 class Replicas:
@@ -108,7 +109,7 @@ class Replicas:
             return self._strategy.reduce(tf.distribute.ReduceOp.SUM, parts, axis=None).numpy()
 
 
-def strategy_of(model: Any) -> Any:
+def strategy_of(model: Model) -> Any:
     """The strategy that the model was made under; None for the default one."""
     return vars(model).get("_distribute_strategy") or vars(model).get("_distribution_strategy")
 

@@ -6,6 +6,7 @@ import functools
 import sys
 from typing import Any
 
+from .._values.framework_types import Function, Module
 from .._values.patching import intercepting
 
 MODULE = "keras.src.saving.serialization_lib"
@@ -19,9 +20,9 @@ def keep_registered_names() -> None:
 
 
 @functools.lru_cache(maxsize=None)
-def _patch(saving: Any) -> None:
+def _patch(saving: Module) -> None:
     @intercepting(saving, "_get_class_or_fn_config")
-    def config_of(stock: Any, value: Any) -> Any:
+    def config_of(stock: Function, value: object) -> Any:
         config = stock(value)
         if isinstance(config, str) and ">" not in config and hasattr(value, "__code__"):
             name = saving.object_registration.get_registered_name(value)

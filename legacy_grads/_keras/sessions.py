@@ -12,6 +12,7 @@ import numpy as np
 
 from .._tensorflow import graph_walk
 from .._tensorflow.core import graph_store, internal, release, tf
+from .._values.framework_types import Graph, Session
 from ..errors import GradientWarning, ModelError
 from . import private
 from .families import Family
@@ -34,11 +35,11 @@ def backend_source(family: Family) -> Any:
     return internal("keras.backend")
 
 
-def is_closed(session: Any) -> bool:
+def is_closed(session: Session) -> bool:
     return session._closed
 
 
-def with_weights(family: Family, graph: Any, tree: LayerTree) -> ContextManager[Any]:
+def with_weights(family: Family, graph: Graph, tree: LayerTree) -> ContextManager[Any]:
     """Makes the model's session current. It refuses where Keras would fail, or would start from new weights."""
     default, backend = tf.compat.v1.get_default_session(), backend_source(family)
     session = default or private.current_session(backend)
@@ -58,7 +59,7 @@ def with_weights(family: Family, graph: Any, tree: LayerTree) -> ContextManager[
     raise _gone()
 
 
-def require_current(graph: Any) -> None:
+def require_current(graph: Graph) -> None:
     """The same for Keras 3, which keeps no session."""
     default = tf.compat.v1.get_default_session()
     if not tf.executing_eagerly() and (default.graph if default else tf.compat.v1.get_default_graph()) is not graph:
@@ -73,7 +74,7 @@ def _gone() -> ModelError:
     )
 
 
-def default_or_private(graph: Any, variables: Sequence[Any]) -> Any:
+def default_or_private(graph: Graph, variables: Sequence[Any]) -> Any:
     """For variables that no Keras keeps a session for: the default one or, if the user has none at all, ours."""
     default = tf.compat.v1.get_default_session()
     if default is not None and default.graph is graph:
@@ -99,7 +100,7 @@ def default_or_private(graph: Any, variables: Sequence[Any]) -> Any:
     return store["session"]
 
 
-def _other_sessions(graph: Any, ours: Any) -> bool:
+def _other_sessions(graph: Graph, ours: Session) -> bool:
     session_class = internal("client.session").BaseSession
     holders = [*gc.get_referrers(graph)]
     holders += gc.get_referrers(*(holder for holder in holders if type(holder) is dict and "_closed" in holder))
@@ -151,7 +152,7 @@ class Keras2Function(SessionFunction):
 
 
 class Keras3Function(InDefaultSession):
-    def __init__(self, graph: Any, variables: Sequence[Any], feeds: Sequence[Any], fetches: Sequence[Any]) -> None:
+    def __init__(self, graph: Graph, variables: Sequence[Any], feeds: Sequence[Any], fetches: Sequence[Any]) -> None:
         super().__init__(feeds, fetches)
         self._graph = graph
         self._variables = variables
@@ -175,7 +176,7 @@ def variables_behind(targets: Sequence[Any]) -> list[Any]:
     return [variable for variable in tf.compat.v1.global_variables() if variable.op in ops]
 
 
-def session_for(graph: Any, targets: Sequence[Any]) -> Any:
+def session_for(graph: Graph, targets: Sequence[Any]) -> Any:
     """The session that holds bare layers and variables: that of the Keras which made them, else the default one."""
     variables = variables_behind(targets)
     for backend in filter(None, map(sys.modules.get, _BACKENDS)):

@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from .._tensorflow.core import internal, tf, without_autocast
+from .._values.framework_types import Variable
 from .._values.patching import patched
 from . import private
 from .layer_tree import weights_of
@@ -136,7 +137,7 @@ def assignments_undone() -> Iterator[None]:
         return variable
 
     def noting(method: Callable[..., Any]) -> Callable[..., Any]:
-        def assign(variable: Any, *args: Any, **kwargs: Any) -> Any:
+        def assign(variable: Variable, *args: Any, **kwargs: Any) -> Any:
             if id(variable) not in seen and threading.get_ident() == thread and tf.executing_eagerly():
                 seen[id(variable)] = variable
                 undo.enter_context(variables_preserved([variable]))

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from .._tensorflow.core import copies_of, graph_of, without_autocast
 from .._values import nest
-from .._values.framework_types import Operation, Variable
+from .._values.framework_types import Operation, Session, Variable
 from .adapter import Adapter
 from .layer_tree import is_variable, tf_variable, weights_of
 
@@ -39,11 +39,11 @@ def session_of(adapter: Adapter) -> Any:
     return None if adapter.graph is None else adapter.session()
 
 
-def is_eager(variable: Any) -> bool:
+def is_eager(variable: Variable) -> bool:
     return graph_of(variable) is None
 
 
-def read(session: Any, variables: Sequence[Any]) -> list[ndarray]:
+def read(session: Session, variables: Sequence[Any]) -> list[ndarray]:
     plain = list(map(without_autocast, variables))
     values = [variable.numpy() for variable in plain] if session is None else session.run(plain)
     return [np.array(value) for value in values]
@@ -54,7 +54,7 @@ def initializer_of(variable: Variable) -> Operation:
     return getattr(variable.initializer, "op", variable.initializer)
 
 
-def write(session: Any, variables: Sequence[Any], values: Sequence[ndarray]) -> None:
+def write(session: Session, variables: Sequence[Any], values: Sequence[ndarray]) -> None:
     plain = list(map(without_autocast, variables))
     if session is None:
         for variable, value in zip(plain, values):

@@ -15,6 +15,7 @@ from .._keras.families import Family, default_family, family_of_class
 from .._tensorflow.core import process_mode, release, tf
 from .._values import model_files
 from .._values.files import Path
+from .._values.framework_types import Module
 from .._values.model_files import is_hdf5
 from .._values.names import listed
 from ..errors import FileError
@@ -200,7 +201,7 @@ def _imported(name: str) -> Family:
     return _of(importlib.import_module(name))
 
 
-def _of(keras: Any) -> Family:
+def _of(keras: Module) -> Family:
     family = family_of_class(keras.layers.Layer)
     assert family is not None
     return family

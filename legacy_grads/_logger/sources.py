@@ -16,6 +16,7 @@ from .._keras.adapter import Adapter
 from .._keras.detect import adapted
 from .._keras.layer_facts import coarsest_precision
 from .._keras.layer_tree import is_variable, tf_variable, weights_of
+from .._values.framework_types import Data, Gradient, Model
 from .._values.gradients import UNKNOWN_TARGET, Gradients
 from .._values.names import unused
 from .._values.runtime import Runtime
@@ -30,17 +31,17 @@ _NO_GRADIENT = "the optimizer was given no gradient for it"
 class GradientSource:
     tap = Tap()
 
-    def attach(self, model: Any) -> None:
+    def attach(self, model: Model) -> None:
         """Runs before `fit` takes hold of its train function."""
 
-    def check(self, model: Any) -> None:
+    def check(self, model: Model) -> None:
         """Raises now what would otherwise be raised after the first epoch."""
 
-    def has_seen_step(self, model: Any) -> bool:
+    def has_seen_step(self, model: Model) -> bool:
         """Whether it can give the gradients after a step that the user took by hand."""
         return True
 
-    def gradients(self, model: Any) -> Gradients:
+    def gradients(self, model: Model) -> Gradients:
         raise NotImplementedError
 
     def variables(self, adapter: Adapter) -> dict[str, Any]:
@@ -49,7 +50,7 @@ class GradientSource:
 
 
 class TrainingGradients(GradientSource):
-    def __init__(self, wrt: Any) -> None:
+    def __init__(self, wrt: object) -> None:
         self._wrt = None if wrt is None else as_sources(wrt)
         if not all(
             is_variable(each) or (isinstance(each, Selector) and each.kind == "weights") for each in self._wrt or ()
@@ -59,14 +60,14 @@ class TrainingGradients(GradientSource):
                 "data: GradientLogger(x, y, wrt=...)."
             )
 
-    def attach(self, model: Any) -> None:
+    def attach(self, model: Model) -> None:
         with adapted(model) as adapter:
             self.tap = tap_on(adapter)
 
-    def has_seen_step(self, model: Any) -> bool:
+    def has_seen_step(self, model: Model) -> bool:
         return self.tap.is_live(model)
 
-    def check(self, model: Any) -> None:
+    def check(self, model: Model) -> None:
         with adapted(model) as adapter:
             if self._wrt is not None and weights_of(model):
                 self.variables(adapter)
@@ -74,7 +75,7 @@ class TrainingGradients(GradientSource):
     def variables(self, adapter: Adapter) -> dict[str, Any]:
         return weights.by_key(adapter) if self._wrt is None else _weights_among(adapter, self._wrt)
 
-    def gradients(self, model: Any) -> Gradients:
+    def gradients(self, model: Model) -> Gradients:
         with adapted(model) as adapter:
             variables, runtime, precision = self.variables(adapter), adapter.runtime(), coarsest_precision(adapter.tree)
             trainable = set(map(identity_of, weights_of(model, "trainable_weights")))
@@ -93,7 +94,7 @@ class TrainingGradients(GradientSource):
 
 
 class FixedData(GradientSource):
-    def __init__(self, x: Any, y: Any, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, x: Data, y: Data, arguments: Mapping[str, Any]) -> None:
         self._request = Request.of_arguments(arguments)
         self._data = DataArguments.of_arguments({**arguments, "x": x, "y": y})
         self._batches = None
@@ -101,13 +102,13 @@ class FixedData(GradientSource):
             with gradient_call.raw_batches(self._data) as batches:
                 self._batches = list(batches)
 
-    def check(self, model: Any) -> None:
+    def check(self, model: Model) -> None:
         with adapted(model) as adapter:
             is_built = adapter.is_built()
         if is_built:
             self.gradients(model)
 
-    def gradients(self, model: Any) -> Gradients:
+    def gradients(self, model: Model) -> Gradients:
         data = (
             self._data
             if self._batches is None
@@ -132,7 +133,7 @@ def _weights_among(adapter: Adapter, wrt: Sequence[Any]) -> dict[str, Any]:
     }
 
 
-def from_own_loop(given: Any) -> tuple[Gradients, dict[str, ndarray]]:
+def from_own_loop(given: object) -> tuple[Gradients, dict[str, ndarray]]:
     """The gradients, copied, and the values of any eager variables that came with them."""
     if isinstance(given, Gradients):
         return given, {}
@@ -160,7 +161,7 @@ def from_own_loop(given: Any) -> tuple[Gradients, dict[str, ndarray]]:
     return Gradients(arrays, target=math.nan, runtime=runtime, disconnected=disconnected, _of=UNKNOWN_TARGET), values
 
 
-def _listed(given: Any) -> list[Any]:
+def _listed(given: object) -> list[Any]:
     if not isinstance(given, (list, tuple, zip)):
         raise RequestError(
             f"Cannot log a {type(given).__name__}. Pass Gradients, arrays in a dict or list, or (gradient, variable)s."
@@ -168,7 +169,7 @@ def _listed(given: Any) -> list[Any]:
     return list(given)
 
 
-def _array(gradient: Any, key: str) -> ndarray:
+def _array(gradient: Gradient, key: str) -> ndarray:
     try:
         if hasattr(gradient, "dense_shape"):
             return dense([np.asarray(gradient.values), gradient.indices], np.asarray(gradient.dense_shape).tolist())

@@ -39,7 +39,7 @@ class Flows:
             self._final[node] = self._evaluate(node)
         return self._final[node]
 
-    def _evaluate(self, node: Any) -> Kinds:
+    def _evaluate(self, node: ast.AST) -> Kinds:
         raise NotImplementedError
 
     def _collect(self) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from typing import Any
 
 from .flows import Flows
 from .kind_algebra import computed, element, many, names_in, union, untagged
@@ -45,7 +44,7 @@ class Inference(Flows):
         """The kinds of the value itself at depth 0, of its elements at 1, and of either with None."""
         return names_in(self.of(node), depth)
 
-    def _evaluate(self, node: Any) -> Kinds:
+    def _evaluate(self, node: ast.AST) -> Kinds:
         if isinstance(node, (ast.Name, ast.Attribute)):
             bindings = self._program.bindings_of(node)
             if bindings and isinstance(bindings[-1], (ast.Name, ast.arg)):

@@ -8,6 +8,8 @@ import re
 import warnings
 from typing import Any
 
+from .._values.framework_types import Layer
+
 CELL_MARK = "legacy-grads: cell"
 _MARK_LINE = re.compile(rf"^[ \t]*# {CELL_MARK} (\d+)\n", re.MULTILINE)
 _MAGIC = re.compile(r"([ \t]*)((?:[%!?]|[\w., ]+=\s*[%!]|[\w.]+\?\??\s*$)(?:.*\\\n)*.*)", re.MULTILINE)
@@ -30,7 +32,7 @@ def parsed(code: str) -> ast.Module:
         return ast.parse(code)
 
 
-def _is_cell(cell: Any) -> bool:
+def _is_cell(cell: Layer) -> bool:
     source = cell.get("source", "") if isinstance(cell, dict) else None
     return isinstance(source, str) or (isinstance(source, list) and all(isinstance(line, str) for line in source))
 

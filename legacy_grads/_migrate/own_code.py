@@ -112,6 +112,6 @@ class OwnCode:
         value = self._program.assigned(node)
         return [value] if isinstance(value, ast.Lambda) else self.definitions(node, ast.FunctionDef)
 
-    def is_method(self, function: Any) -> bool:
+    def is_method(self, function: ast.AST) -> bool:
         is_static = any(getattr(each, "id", "") == "staticmethod" for each in getattr(function, "decorator_list", ()))
         return isinstance(self._program.parents[function], ast.ClassDef) and not is_static

@@ -163,7 +163,7 @@ def _first_argument(statement: Any) -> Any:
     return statement.value.args[0].value if is_call else None
 
 
-def _split_off(node: Any, template: str) -> tuple[Any, dict[str, Any]]:
+def _split_off(node: cst.CSTNode, template: str) -> tuple[Any, dict[str, Any]]:
     """A call without the keywords that the template names, and their values."""
     if not isinstance(node, cst.Call):
         return node, {}
@@ -180,12 +180,12 @@ def _comma_after(items: cst.List) -> cst.Comma:
     return cst.Comma(whitespace_after=cst.SimpleWhitespace(" "))
 
 
-def _is_gone(statement: Any) -> bool:
+def _is_gone(statement: cst.CSTNode) -> bool:
     parts = statement.body if isinstance(statement, cst.SimpleStatementLine) else [None]
     return all(getattr(getattr(each, "value", None), "value", None) == _GONE for each in parts)
 
 
-def _is_import(statement: Any) -> bool:
+def _is_import(statement: cst.CSTNode) -> bool:
     parts = statement.body if isinstance(statement, cst.SimpleStatementLine) else [None]
     return all(isinstance(each, (cst.Import, cst.ImportFrom)) for each in parts)
 
@@ -244,11 +244,11 @@ def _edited_call(call: cst.Call, edit: EditCall) -> cst.Call:
     return call.with_changes(func=cst.parse_expression(edit.function) if edit.function else call.func, args=kept)
 
 
-def _count_comments(node: Any) -> int:
+def _count_comments(node: cst.CSTNode) -> int:
     return len(findall(node, matchers.Comment()))
 
 
-def _has_comment(node: Any) -> bool:
+def _has_comment(node: cst.CSTNode) -> bool:
     return isinstance(node, cst.CSTNode) and _count_comments(node) > 0
 
 

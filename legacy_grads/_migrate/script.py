@@ -178,7 +178,7 @@ class Script:
         names = (each.arg or "**kwargs" for each in call.keywords)
         return unknown + [name for name in names if name not in signature.keywords and name not in signature.renamed]
 
-    def constant(self, arguments: dict[str, Argument], name: str, default: Any = None) -> Any:
+    def constant(self, arguments: dict[str, Argument], name: str, default: object = None) -> Any:
         return self.program.constant(arguments[name].value) if name in arguments else default
 
     # Its age

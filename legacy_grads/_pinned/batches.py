@@ -13,6 +13,7 @@ import numpy as np
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.framework_types import Data, DType, Model
 from ..errors import RequestError
 from . import keras3
 
@@ -34,7 +35,7 @@ class ArrayBatch(NamedTuple):
         return ArrayBatch(*([None if each is None else each[which] for each in part] for part in self))
 
 
-def inputs_of(model: Any, x: Any) -> list[Any]:
+def inputs_of(model: Model, x: Data) -> list[Any]:
     graph = private.network(model)
     if graph is not None:
         return arrays_for([private.producer(each).name for each in graph.inputs], x, "inputs")
@@ -42,7 +43,7 @@ def inputs_of(model: Any, x: Any) -> list[Any]:
     return arrays_for([""] * (len(x) if are_several else 1), x, "inputs")
 
 
-def arrays_for(names: Sequence[str], given: Any, what: str) -> list[Any]:
+def arrays_for(names: Sequence[str], given: object, what: str) -> list[Any]:
     """A vector becomes a column."""
     return [each[:, None] if len(each.shape) == 1 else each for each in map(_array, listed(names, given, what))]
 
@@ -61,7 +62,7 @@ def listed(names: Sequence[str], given: Any, what: str) -> list[Any]:
     return [given]
 
 
-def _array(values: Any) -> Any:
+def _array(values: Data) -> Any:
     """One that lives in a file, or is sparse, stays so until a batch is cut from it."""
     if hasattr(values, "tocsr"):
         return values.tocsr()
@@ -70,7 +71,7 @@ def _array(values: Any) -> Any:
 
 
 def labelled(
-    model: Any, outputs: Sequence[Any], data: Sequence[Any], class_weight: Any, multiplies: bool
+    model: Model, outputs: Sequence[Any], data: Sequence[Any], class_weight: Data, multiplies: bool
 ) -> ArrayBatch:
     """`data` is x, and maybe y and the sample weights. With `multiplies`, both kinds of weights count together."""
     x, y, sample_weight = (*data, None, None)[:3]
@@ -96,7 +97,7 @@ def _class_weights(given: Any, names: Sequence[str]) -> list[Any]:
     return given if is_one_each else [given] * len(names)
 
 
-def _weights(y: Any, by_row: Any, by_class: Any, multiplies: bool) -> Any:
+def _weights(y: Data, by_row: Data, by_class: Data, multiplies: bool) -> Any:
     by_row = None if by_row is None else np.asarray(by_row)
     # Any other form, such as the array that scikit-learn computes, was ignored.
     if not isinstance(by_class, Mapping) or (by_row is not None and not multiplies):
@@ -110,7 +111,7 @@ def _weights(y: Any, by_row: Any, by_class: Any, multiplies: bool) -> Any:
     return np.array([by_class[each] for each in classes]) * (1 if by_row is None else by_row)
 
 
-def fed_inputs(model: Any, x: Sequence[Any]) -> Any:
+def fed_inputs(model: Model, x: Sequence[Any]) -> Any:
     """In the types and the structure that the model takes."""
     graph = private.network(model)
     if graph is None:
@@ -120,7 +121,7 @@ def fed_inputs(model: Any, x: Sequence[Any]) -> Any:
     return nest.pack(graph.input, map(_dense, x, types))
 
 
-def fed(model: Any, batch: ArrayBatch) -> tuple[Any, ...]:
+def fed(model: Model, batch: ArrayBatch) -> tuple[Any, ...]:
     def packed(part: list[Any]) -> Any:
         arrays = nest.map_leaves(lambda each: _dense(each, keras.config.floatx()), part)
         return None if not nest.leaves(arrays) else arrays[0] if len(arrays) == 1 else arrays
@@ -128,11 +129,11 @@ def fed(model: Any, batch: ArrayBatch) -> tuple[Any, ...]:
     return fed_inputs(model, batch.x), packed(batch.y), packed(batch.weights)
 
 
-def _dense(values: Any, dtype: Any) -> Any:
+def _dense(values: Data, dtype: DType) -> Any:
     return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype)
 
 
-def sliced(data: ArrayBatch, batch_size: int, shuffle: Any = False) -> Iterator[ArrayBatch]:
+def sliced(data: ArrayBatch, batch_size: int, shuffle: bool | str = False) -> Iterator[ArrayBatch]:
     parts: list[Any] = [slice(start, start + batch_size) for start in range(0, data.size, batch_size)]
     if shuffle == "batch":  # for arrays in a file, which are read in whole runs of rows
         whole = data.size // batch_size
@@ -144,18 +145,18 @@ def sliced(data: ArrayBatch, batch_size: int, shuffle: Any = False) -> Iterator[
     return map(data.rows, parts)
 
 
-def is_sequence(data: Any) -> bool:
+def is_sequence(data: Data) -> bool:
     return all(hasattr(data, name) for name in ("__getitem__", "__len__", "on_epoch_end"))
 
 
-def is_stream(data: Any) -> bool:
+def is_stream(data: Data) -> bool:
     return is_sequence(data) or isinstance(data, tf.data.Dataset) or hasattr(data, "__next__")
 
 
 class BatchStream:
     """It takes no batch that is not used, and goes on where the last epoch stopped."""
 
-    def __init__(self, source: Any, steps: Any, *, shuffle: bool = False, workers: int = 1) -> None:
+    def __init__(self, source: Any, steps: int | None, *, shuffle: bool = False, workers: int = 1) -> None:
         self._source = source
         if is_sequence(source):
             steps, self._batches = len(source) if steps is None else steps, _cycled(source, shuffle, workers)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._tensorflow.core import tf
+from .._values.framework_types import FilePath, Logs
 from ..errors import GradientWarning
 from . import files, keras3, loops
 
@@ -66,11 +67,11 @@ class EarlyStopping(_MonitoringCallback):
         self.restore_best_weights, self.best_weights = restore_best_weights, None
         self.wait = self.stopped_epoch = 0
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs = None) -> None:
         self.wait = self.stopped_epoch = 0
         self.best = -self._sign * np.inf if self.baseline is None else self.baseline
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         improves = self._improves(logs or {}, self.min_delta)
         if improves:
             self.wait, self.best_weights = 0, self.model.get_weights() if self.restore_best_weights else None
@@ -81,7 +82,7 @@ class EarlyStopping(_MonitoringCallback):
                 if self.best_weights is not None:
                     self.model.set_weights(self.best_weights)
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs = None) -> None:
         if self.stopped_epoch and self.verbose:
             print(f"Stopped early, after epoch {self.stopped_epoch + 1}.")
 
@@ -103,7 +104,7 @@ class ModelCheckpoint(_MonitoringCallback):
 
     def __init__(
         self,
-        filepath: Any,
+        filepath: FilePath,
         monitor: str = "val_loss",
         verbose: int = 0,
         save_best_only: bool = False,
@@ -115,7 +116,7 @@ class ModelCheckpoint(_MonitoringCallback):
         self.filepath, self.period, self.epochs_since_last_save = os.fspath(filepath), period, 0
         self.save_best_only, self.save_weights_only = save_best_only, save_weights_only
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         self.epochs_since_last_save += 1
         if self.epochs_since_last_save < self.period:
             return
@@ -154,7 +155,7 @@ class ReduceLROnPlateau(keras.callbacks.ReduceLROnPlateau):  # type: ignore[misc
         margin = min_delta if epsilon is None else epsilon
         super().__init__(monitor, factor, patience, verbose, _resolved(mode, monitor), margin, cooldown, min_lr)
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs = None) -> None:
         super().on_train_begin(logs)
         self.best = np.inf if self.mode == "min" else -np.inf  # late versions of Keras 3 keep that of the last fit
 
@@ -189,7 +190,7 @@ class TensorBoard(keras.callbacks.TensorBoard):  # type: ignore[misc,name-define
         self._period, self._names = embeddings_freq, embeddings_layer_names
         self._metadata, self._data = embeddings_metadata, embeddings_data
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         super().on_epoch_end(epoch, logs)
         if self._period and epoch % self._period == 0:
             self._project(epoch)

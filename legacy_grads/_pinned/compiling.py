@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
 from .._keras.families import like_stock
 from .._keras.layer_tree import tf_variable
 from .._tensorflow.core import tf
+from .._values.framework_types import Callback, Data, Loss, Metric, Model, Optimizer, Tensors
 from ..errors import RequestError
 from . import freezing, keras3, loops, training
 from .layers import BatchNormalization, ScaledActivity
@@ -23,7 +24,7 @@ _OPTIMIZERS = {
 }
 
 
-def compile(model: Any, *args: Any, like: str = STANDALONE, **options: Any) -> Any:
+def compile(model: Model, *args: Any, like: str = STANDALONE, **options: Any) -> Any:
     """Compiles a model of Keras 3 so that `fit`, `evaluate` and `train_on_batch` work as they did in TF 1.
 
     Args:
@@ -50,7 +51,7 @@ def compile(model: Any, *args: Any, like: str = STANDALONE, **options: Any) -> A
 
 
 @functools.lru_cache(maxsize=None)
-def _with_old_training(cls: Any, like: str) -> Any:
+def _with_old_training(cls: type, like: str) -> Any:
     """Under the name of the class, by which a saved model refers to it. The user's own methods come first."""
     bases = (OldTraining,) if cls is keras.Model else (cls, OldTraining)
     members = {"__module__": cls.__module__, "__qualname__": cls.__qualname__, "_stock": cls, "_like": like}
@@ -60,19 +61,19 @@ def _with_old_training(cls: Any, like: str) -> Any:
 class _CompileState:
     """Keras does not look into it when it tracks or saves the model's attributes."""
 
-    def __init__(self, model: Any, objective: CompiledObjective) -> None:
+    def __init__(self, model: Model, objective: CompiledObjective) -> None:
         self.objective, self.weights = objective, freezing.trained_weights(model) if model.built else None
         # Standalone Keras asked only at the first step which statistics are to move.
         self.norms = None if objective.like == STANDALONE else _norms_and_flags(model)
 
 
-def _norms_and_flags(model: Any) -> list[tuple[Any, bool]]:
+def _norms_and_flags(model: Model) -> list[tuple[Any, bool]]:
     trained = set(freezing.layers_in(model, trained_only=True))
     norms = (each for each in freezing.layers_in(model) if isinstance(each, keras.layers.BatchNormalization))
     return [(each, each in trained) for each in norms]
 
 
-def _pin_layers(model: Any, like: str) -> None:
+def _pin_layers(model: Model, like: str) -> None:
     """Also those that the user did not make, as in `keras.applications`."""
     power = int(keras3.divides_activity()) - int(like != STANDALONE)
     for layer in freezing.layers_in(model):
@@ -84,7 +85,7 @@ def _pin_layers(model: Any, like: str) -> None:
             layer.activity_regularizer = ScaledActivity(penalty, like)
 
 
-def _optimizer_for(model: Any, given: Any, like: str) -> Any:
+def _optimizer_for(model: Model, given: object, like: str) -> Any:
     if isinstance(given, str) and given.lower() in _OPTIMIZERS:
         # By its name, the Adagrad of tf.keras started its sums at 0 too.
         options = {"initial_accumulator_value": 0.0} if given.lower() == "adagrad" else {}
@@ -93,11 +94,11 @@ def _optimizer_for(model: Any, given: Any, like: str) -> Any:
     return for_one_compile(keras.optimizers.get(given), is_recurrent)
 
 
-def _one_or_all(values: Any) -> Any:
+def _one_or_all(values: Tensors) -> Any:
     return values[0] if len(values) == 1 else list(values)
 
 
-def _on_next_batch(model: Any, step: Any) -> Any:
+def _on_next_batch(model: Model, step: Any) -> Any:
     """The function of early Keras 3 traces the iterator too, and so would be traced again for each batch."""
     run = tf.autograph.experimental.do_not_convert(lambda data: step(data))
     if not model.run_eagerly:
@@ -127,13 +128,13 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
 
     def compile(
         self,
-        optimizer: Any = "rmsprop",
-        loss: Any = None,
-        metrics: Any = None,
+        optimizer: Optimizer = "rmsprop",
+        loss: Loss = None,
+        metrics: Metric = None,
         loss_weights: Any = None,
-        sample_weight_mode: Any = None,  # the shape of the weights shows it
-        weighted_metrics: Any = None,
-        target_tensors: Any = None,
+        sample_weight_mode: str | None = None,  # the shape of the weights shows it
+        weighted_metrics: Metric = None,
+        target_tensors: Data = None,
         **options: Any,
     ) -> None:
         objective = CompiledObjective(self, self._like, loss, loss_weights, metrics, weighted_metrics)
@@ -151,7 +152,12 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         self._as_compiled = _CompileState(self, objective)
 
     def compute_loss(
-        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
+        self,
+        x: Tensors = None,
+        y: Tensors = None,
+        y_pred: Tensors = None,
+        sample_weight: Tensors = None,
+        training: bool = True,
     ) -> Any:
         return tf.reduce_sum(self.get_objective().losses(self, y, y_pred, sample_weight)[0])
 
@@ -164,7 +170,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
             self.test_function = _on_next_batch(self, self.test_step)
 
     @like_stock
-    def train_step(self, data: Any) -> Any:
+    def train_step(self, data: Data) -> Any:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         compiled = self._as_compiled
         if compiled.weights is None:
@@ -182,14 +188,14 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
             self.optimizer.apply(tape.gradient(scaled, compiled.weights), compiled.weights)
         return logs
 
-    def test_step(self, data: Any) -> Any:
+    def test_step(self, data: Data) -> Any:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         y_pred = self(x, training=False)
         return self.get_objective().logs(
             *self.get_objective().losses(self, y, y_pred, sample_weight), x, y, y_pred, sample_weight
         )
 
-    def _results(self, values: Any, return_dict: bool) -> Any:
+    def _results(self, values: Tensors, return_dict: bool) -> Any:
         return dict(zip(self.metrics_names, values)) if return_dict else _one_or_all(values)
 
     def _on_batch(self, batch: Any, trains: bool, reset_metrics: bool, return_dict: bool) -> Any:
@@ -200,10 +206,10 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
 
     def train_on_batch(
         self,
-        x: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        class_weight: Any = None,
+        x: Data,
+        y: Data = None,
+        sample_weight: Data = None,
+        class_weight: Data = None,
         reset_metrics: bool = True,
         return_dict: bool = False,
     ) -> Any:
@@ -211,26 +217,26 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         return self._on_batch(batch, True, reset_metrics, return_dict)
 
     def test_on_batch(
-        self, x: Any, y: Any = None, sample_weight: Any = None, reset_metrics: bool = True, return_dict: bool = False
+        self, x: Data, y: Data = None, sample_weight: Data = None, reset_metrics: bool = True, return_dict: bool = False
     ) -> Any:
         return self._on_batch(loops.labelled(self, (x, y, sample_weight)), False, reset_metrics, return_dict)
 
     def fit(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Data = None,
+        y: Data = None,
         batch_size: int | None = None,
         epochs: int = 1,
-        verbose: Any = 1,
-        callbacks: Any = None,
+        verbose: int | str = 1,
+        callbacks: Sequence[Callback] | None = None,
         validation_split: float = 0.0,
-        validation_data: Any = None,
-        shuffle: Any = True,
-        class_weight: Any = None,
-        sample_weight: Any = None,
+        validation_data: Data = None,
+        shuffle: bool | str = True,
+        class_weight: Data = None,
+        sample_weight: Data = None,
         initial_epoch: int = 0,
-        steps_per_epoch: Any = None,
-        validation_steps: Any = None,
+        steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
         validation_freq: Any = 1,
         max_queue_size: int = 10,
         workers: int = 1,
@@ -254,12 +260,12 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
 
     def evaluate(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Data = None,
+        y: Data = None,
         batch_size: int | None = None,
-        verbose: Any = 1,
-        sample_weight: Any = None,
-        steps: Any = None,
+        verbose: int | str = 1,
+        sample_weight: Data = None,
+        steps: int | None = None,
         max_queue_size: int = 10,
         workers: int = 1,
         use_multiprocessing: bool = False,
@@ -270,15 +276,15 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
 
     def predict(
         self,
-        x: Any,
+        x: Data,
         batch_size: int | None = None,
-        verbose: Any = 0,
-        steps: Any = None,
+        verbose: int | str = 0,
+        steps: int | None = None,
         max_queue_size: int = 10,
         workers: int = 1,
         use_multiprocessing: bool = False,
     ) -> Any:
         return loops.predict(self, x, batch_size, steps, workers)
 
-    def predict_on_batch(self, x: Any) -> Any:
+    def predict_on_batch(self, x: Data) -> Any:
         return loops.predict(self, x, None, 1)

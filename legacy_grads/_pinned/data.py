@@ -7,9 +7,10 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from .._keras import private
+from .._values.framework_types import Data, Model
 
 
-def standardize_user_data(model: Any, x: Any, y: Any, sample_weight: Any = None) -> tuple[list[Any], ...]:
+def standardize_user_data(model: Model, x: Data, y: Data, sample_weight: Data = None) -> tuple[list[Any], ...]:
     """What `model._standardize_user_data` gave, to feed a `K.function`.
 
     Args:
@@ -36,6 +37,6 @@ def _listed(given: Any, names: Sequence[str]) -> list[Any]:
     return list(given) if is_one_each else [given]
 
 
-def _with_two_axes(values: Any) -> Any:
+def _with_two_axes(values: Data) -> Any:
     array = np.asarray(values)
     return array[:, None] if array.ndim == 1 else array

@@ -20,6 +20,7 @@ from .._loading import saved_models
 from .._loading.h5 import archive
 from .._tensorflow.core import load as load_tensorflow
 from .._tensorflow.core import release
+from .._values.framework_types import FilePath, Model
 from ..errors import FileError, StackError
 from . import compiling, freezing, keras3
 from .versions import STANDALONE
@@ -31,7 +32,7 @@ def _may_write(path: str, overwrite: bool) -> bool:
     return overwrite or not os.path.exists(path) or input(f"{path} exists. Overwrite it? [y/n] ").strip() == "y"
 
 
-def save(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
+def save(model: Model, filepath: FilePath, *args: Any, **options: Any) -> Any:
     """`model.save` as it was: it writes HDF5 under any name, unless the name ends in `.keras`.
 
     Args:
@@ -52,7 +53,7 @@ def save(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
     return _save(model, os.fspath(filepath), *args, **options)
 
 
-def _save(model: Any, path: str, overwrite: bool = True, include_optimizer: bool = True) -> None:
+def _save(model: Model, path: str, overwrite: bool = True, include_optimizer: bool = True) -> None:
     if not _may_write(path, overwrite):
         return
     with freezing.as_saved():
@@ -64,7 +65,7 @@ def _save(model: Any, path: str, overwrite: bool = True, include_optimizer: bool
             writer.save_model_to_hdf5(model, path, include_optimizer=include_optimizer and model.compiled)
 
 
-def _require_unique_names(model: Any) -> None:
+def _require_unique_names(model: Model) -> None:
     """Before 3.3, Keras stores a layer's weights under their bare names, such as `kernel`."""
     if release(keras.__version__) >= (3, 3):
         return
@@ -76,12 +77,12 @@ def _require_unique_names(model: Any) -> None:
             )
 
 
-def _groups(model: Any) -> dict[str, list[Any]]:
+def _groups(model: Model) -> dict[str, list[Any]]:
     groups = {layer.name: layer.trainable_weights + layer.non_trainable_weights for layer in model.layers}
     return {**groups, archive.MODEL_WEIGHTS: private.own_weights(model)}
 
 
-def save_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
+def save_weights(model: Model, filepath: FilePath, *args: Any, **options: Any) -> Any:
     """`model.save_weights` as it was: HDF5 under any name, which Keras 2 reads too.
 
     Args:
@@ -111,7 +112,7 @@ def save_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
     return None
 
 
-def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
+def load_weights(model: Model, filepath: FilePath, *args: Any, **options: Any) -> Any:
     """`model.load_weights` for HDF5 from any Keras, whether it holds weights or a whole model.
 
     Args:
@@ -137,7 +138,7 @@ def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
     return _load_weights(model, os.fspath(filepath), *args, **options)
 
 
-def _load_weights(model: Any, path: str, by_name: bool = False, skip_mismatch: bool = False) -> None:
+def _load_weights(model: Model, path: str, by_name: bool = False, skip_mismatch: bool = False) -> None:
     if os.path.exists(f"{path}.index") and not os.path.exists(path):
         raise FileError(f"{path!r} is a TensorFlow checkpoint. On the old stack, save the weights under a name in .h5.")
     saved = None if path.endswith(".keras") and not h5py.is_hdf5(path) else _read_groups(path)
@@ -188,7 +189,7 @@ def _in_order_of(weights: Sequence[Any], saved: Sequence[archive.SavedWeight]) -
 
 
 def load_model(
-    filepath: Any, custom_objects: Mapping[str, Any] | None = None, compile: bool = True, *, like: str = STANDALONE
+    filepath: FilePath, custom_objects: Mapping[str, Any] | None = None, compile: bool = True, *, like: str = STANDALONE
 ) -> Any:
     """Opens a model that any Keras saved, and compiles it with `pinned.compile`. Loading a model runs its code.
 
@@ -242,7 +243,7 @@ def _load_keras3_file(path: str, custom: dict[str, Any], compile: bool) -> Any:
     return model
 
 
-def _function(saved: Any, custom: Mapping[str, Any]) -> Any:
+def _function(saved: object, custom: Mapping[str, Any]) -> Any:
     """Keras 2 stored the code of every function, and ran it where `K` and `np` were known."""
     if not isinstance(saved, dict):
         return tuple(saved) if isinstance(saved, list) else saved
@@ -263,7 +264,7 @@ def _function(saved: Any, custom: Mapping[str, Any]) -> Any:
     return known or keras.saving.deserialize_keras_object(saved)
 
 
-def _restore_training(model: Any, path: str) -> None:
+def _restore_training(model: Model, path: str) -> None:
     """Keras 3 reads back neither the metrics of an HDF5 file nor the state of its optimizer."""
     with h5py.File(path, "r") as file:
         if "training_config" not in file.attrs:
@@ -283,7 +284,7 @@ def _restore_training(model: Any, path: str) -> None:
             variable.assign(value)
 
 
-def _objects(saved: Any) -> Any:
+def _objects(saved: object) -> Any:
     if isinstance(saved, list):
         return [_objects(each) for each in saved]
     if not isinstance(saved, dict):

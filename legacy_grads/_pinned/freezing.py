@@ -7,6 +7,7 @@ import weakref
 from typing import Any, Iterator, Sequence
 
 from .._keras import private
+from .._values.framework_types import Layer, Model
 from . import keras3
 from .versions import STANDALONE, version_like
 
@@ -14,7 +15,7 @@ keras = keras3.load()
 _FROZEN_ALONE: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def set_trainable(part: Any, trainable: Any, like: str = STANDALONE) -> None:
+def set_trainable(part: Layer, trainable: bool, like: str = STANDALONE) -> None:
     """`part.trainable = trainable`, handed on to inner layers as it was.
 
     A model of standalone Keras left its layers' flags alone, and `tf.keras` set them all. Keras 3 sets them only if
@@ -46,7 +47,7 @@ def set_trainable(part: Any, trainable: Any, like: str = STANDALONE) -> None:
         part.trainable = trainable
 
 
-def layers_in(layer: Any, *, trained_only: bool = False) -> list[Any]:
+def layers_in(layer: Layer, *, trained_only: bool = False) -> list[Any]:
     """The layer, and all inside it."""
     if trained_only and not layer.trainable:
         return []
@@ -54,7 +55,7 @@ def layers_in(layer: Any, *, trained_only: bool = False) -> list[Any]:
     return list(dict.fromkeys((layer, *inner)))
 
 
-def trained_weights(model: Any) -> list[Any]:
+def trained_weights(model: Model) -> list[Any]:
     trained = {
         id(each) for layer in layers_in(model, trained_only=True) for each in keras3.own_trainable_weights(layer)
     }

@@ -8,10 +8,11 @@ from .._backend.by_version.optimizers import prepared_for
 from .._backend.lifting import apply
 from .._backend.steps import SymbolicStep
 from .._tensorflow.core import tf
+from .._values.framework_types import FilePath, Optimizer
 from ..errors import RequestError
 
 
-def apply_gradients(optimizer: Any, grads_and_vars: Iterable[tuple[Any, Any]]) -> Any:
+def apply_gradients(optimizer: Optimizer, grads_and_vars: Iterable[tuple[Any, Any]]) -> Any:
     """A symbolic step of an optimizer, as the `apply_gradients` of `tf.train` gave it.
 
     Args:
@@ -39,7 +40,7 @@ def apply_gradients(optimizer: Any, grads_and_vars: Iterable[tuple[Any, Any]]) -
     return apply(SymbolicStep(lambda _: tf.constant(0), (gradients,), effect=prepared_for(optimizer, variables)))
 
 
-def summary_writer(logdir: Any, *args: Any, **options: Any) -> Any:
+def summary_writer(logdir: FilePath, *args: Any, **options: Any) -> Any:
     """`tf.summary.FileWriter`, which TensorFlow refuses to make in eager mode.
 
     Args:

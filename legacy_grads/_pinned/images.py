@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._values.framework_types import Data
 from ..errors import StackError
 from . import keras3
 
@@ -32,13 +33,13 @@ class ImageDataGenerator(_stock.ImageDataGenerator):  # type: ignore[misc,name-d
         [2.0, 3.0, 2.0, 3.0]
     """
 
-    def apply_transform(self, x: Any, transform_parameters: dict[str, Any]) -> Any:
+    def apply_transform(self, x: Data, transform_parameters: dict[str, Any]) -> Any:
         given = {name: transform_parameters.get(name, value) for name, value in _UNCHANGED.items()}
         if given != _UNCHANGED:
             x = self._warped(x, **given)
         return super().apply_transform(x, {**transform_parameters, **_UNCHANGED})
 
-    def _warped(self, x: Any, theta: float, tx: float, ty: float, shear: float, zx: float, zy: float) -> Any:
+    def _warped(self, x: Data, theta: float, tx: float, ty: float, shear: float, zx: float, zy: float) -> Any:
         try:
             ndimage = importlib.import_module("scipy.ndimage")
         except ImportError as error:

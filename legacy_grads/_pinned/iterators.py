@@ -6,13 +6,14 @@ from typing import Any, Iterator, Sequence
 
 from .._backend.variables import placeholder
 from .._values import nest
+from .._values.framework_types import Dataset
 from ..errors import RequestError
 
 _SOURCE = "_legacy_grads_iterator"
 
 
 class _OneShotIterator:
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: Dataset) -> None:
         self.batches = iter(dataset)
         self._specs = dataset.element_spec
 
@@ -23,7 +24,7 @@ class _OneShotIterator:
         return tensors
 
 
-def one_shot_iterator(dataset: Any) -> Any:
+def one_shot_iterator(dataset: Dataset) -> Any:
     """`dataset.make_one_shot_iterator()`, for a model that reads its data from tensors.
 
     Args:

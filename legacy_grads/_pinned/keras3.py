@@ -8,6 +8,7 @@ from typing import Any
 from .._keras import private
 from .._tensorflow.core import load as load_tensorflow
 from .._tensorflow.core import release
+from .._values.framework_types import Config, Function, Layer, Model, Optimizer, Variable
 from ..errors import StackError
 
 
@@ -22,32 +23,32 @@ def merge_class() -> Any:
     return private.module("keras.src", "layers.merging.base_merge").Merge
 
 
-def function_config(function: Any) -> Any:
+def function_config(function: Function) -> Any:
     """Keras would read one of our functions back as its own function of that name, or not at all."""
     is_ours = (getattr(function, "__module__", None) or "").startswith(f"{__package__}.")
     return function.__name__ if is_ours else load().saving.serialize_keras_object(function)
 
 
-def function_from(config: Any) -> Any:
+def function_from(config: Config) -> Any:
     """A name stays a name, for the caller to look up among the old functions."""
     return config if isinstance(config, str) else load().saving.deserialize_keras_object(config)
 
 
-def set_own_trainable(layer: Any, trainable: bool) -> None:
+def set_own_trainable(layer: Layer, trainable: bool) -> None:
     """The public setter hands the flag on to the layers and weights inside."""
     layer._trainable = bool(trainable)
 
 
-def own_trainable_weights(layer: Any) -> list[Any]:
+def own_trainable_weights(layer: Layer) -> list[Any]:
     """Those that train when the layer does."""
     return list(layer._trainable_variables)
 
 
-def track(layer: Any, variable: Any) -> None:
+def track(layer: Layer, variable: Variable) -> None:
     layer._track_variable(variable)
 
 
-def compile_arguments(model: Any) -> dict[str, Any]:
+def compile_arguments(model: Model) -> dict[str, Any]:
     return dict(model._compile_config.config)
 
 
@@ -56,12 +57,12 @@ def divides_activity() -> bool:
     return private.mentions(load().layers.Layer.__call__, "divide_no_nan")
 
 
-def share_counter_and_rate(optimizer: Any, source: Any) -> None:
+def share_counter_and_rate(optimizer: Optimizer, source: Optimizer) -> None:
     for name in ("_iterations" if hasattr(source, "_iterations") else "iterations", "_learning_rate"):
         own, shared = getattr(optimizer, name), getattr(source, name)
         optimizer._variables[:] = [shared if each is own else each for each in optimizer._variables]
-        vars(optimizer)[name] = shared
+        optimizer.__dict__[name] = shared
 
 
-def keep_state(optimizer: Any, variable: Any) -> None:
+def keep_state(optimizer: Optimizer, variable: Variable) -> None:
     optimizer._track_variable(variable)

@@ -10,6 +10,7 @@ from .._formulas.mixins import stock
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.framework_types import DType, Initializer, Layer, Model, Shape, Tensor, Tensors
 from . import freezing, keras3
 from .versions import STANDALONE
 
@@ -58,7 +59,7 @@ class TimeDistributed(masks.Folded, keras.layers.TimeDistributed):  # type: igno
         [2, 3, 4]
     """
 
-    def __init__(self, layer: Any, like: str | None = None, **config: Any) -> None:
+    def __init__(self, layer: Layer, like: str | None = None, **config: Any) -> None:
         super().__init__(layer, **config)
         if like == STANDALONE:
             freezing.set_trainable(layer, self.trainable)
@@ -71,7 +72,7 @@ class ScaledActivity(keras.regularizers.Regularizer):  # type: ignore[misc,name-
     def __init__(self, regularizer: Any, like: str) -> None:
         self.regularizer, self.like = keras.regularizers.get(regularizer), like
 
-    def __call__(self, x: Any) -> Any:
+    def __call__(self, x: Tensor) -> Any:
         power = int(keras3.divides_activity()) - int(self.like != STANDALONE)
         return self.regularizer(x) * keras.ops.cast(keras.ops.shape(x)[0], x.dtype) ** power
 
@@ -81,17 +82,17 @@ class ScaledActivity(keras.regularizers.Regularizer):  # type: ignore[misc,name-
 
 @keras.utils.register_keras_serializable("legacy_grads")
 class _DrawingAnew(keras.initializers.Initializer):  # type: ignore[misc,name-defined]
-    def __init__(self, initializer: Any) -> None:
+    def __init__(self, initializer: Initializer) -> None:
         self.initializer = keras.initializers.get(initializer)
 
-    def __call__(self, shape: Any, dtype: Any = None) -> Any:
+    def __call__(self, shape: Shape, dtype: DType = None) -> Any:
         return type(self.initializer).from_config(self.initializer.get_config())(shape, dtype=dtype)
 
     def get_config(self) -> dict[str, Any]:
         return {"initializer": keras.initializers.serialize(self.initializer)}
 
 
-def drawing_anew(initializer: Any) -> Any:
+def drawing_anew(initializer: Initializer) -> Any:
     """Makes an initializer give each layer other values, as it did before Keras 3.
 
     Args:
@@ -108,7 +109,7 @@ def drawing_anew(initializer: Any) -> Any:
     return _DrawingAnew(initializer) if hasattr(initializer, "seed") else initializer
 
 
-def add_weights(layer: Any, weights: Any, trainable: bool = True) -> None:
+def add_weights(layer: Layer, weights: Any, trainable: bool = True) -> None:
     """`layer.trainable_weights += weights`, for variables that `K.variable` made.
 
     Args:
@@ -129,7 +130,7 @@ def add_weights(layer: Any, weights: Any, trainable: bool = True) -> None:
             keras3.track(layer, keras.Variable(weight, trainable=trainable, name=name))
 
 
-def reset_states(owner: Any, *args: Any, **options: Any) -> None:
+def reset_states(owner: Layer, *args: Any, **options: Any) -> None:
     """`owner.reset_states()`, which Keras 3 removed.
 
     Args:
@@ -157,7 +158,7 @@ def reset_states(owner: Any, *args: Any, **options: Any) -> None:
 
 
 @keras.utils.register_keras_serializable("legacy_grads")  # type: ignore[untyped-decorator]
-def selu(x: Any) -> Any:
+def selu(x: Tensor) -> Any:
     """The activation `selu`, with the slope that TF 1 gave it at exactly 0.
 
     Args:
@@ -173,7 +174,7 @@ def selu(x: Any) -> Any:
     return activations.tf1_selu(x)
 
 
-def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+def predict_classes(model: Model, x: Tensor, batch_size: int = 32, verbose: int = 0) -> Any:
     """`Sequential.predict_classes`, which TensorFlow 2.6 removed.
 
     Args:
@@ -191,15 +192,15 @@ def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) 
 
 
 class _CarryingOutputs(masks.TakesMasks):
-    def __init__(self: Any, *args: Any, **config: Any) -> None:
+    def __init__(self: Layer, *args: Any, **config: Any) -> None:
         stock(_CarryingOutputs, self).__init__(*args, **config)
         self.carry_outputs()
 
-    def carry_outputs(self: Any) -> None:
+    def carry_outputs(self: Layer) -> None:
         self.forward_layer.zero_output_for_mask = self.backward_layer.zero_output_for_mask = False
 
 
-def _variant(prefix: str, mixin: type, base: Any) -> Any:
+def _variant(prefix: str, mixin: type, base: type) -> Any:
     """A class of its own, since a saved model does not record the attribute."""
     made = type(base)(prefix + base.__name__, (mixin, base), {"__module__": __name__})
     globals()[made.__name__] = made  # where Keras looks for it
@@ -211,7 +212,7 @@ _KEEPING_MASKS = {base: _variant("KeepingMasks", masks.TakesMasks, base) for bas
 _CARRYING_OUTPUTS = _variant("CarryingOutputs", _CarryingOutputs, keras.layers.Bidirectional)
 
 
-def keeping_masks(layer: Any) -> Any:
+def keeping_masks(layer: Layer) -> Any:
     """Lets a recurrent layer pass its mask on to the next layer. Keras 3 drops it.
 
     Args:
@@ -231,7 +232,7 @@ def keeping_masks(layer: Any) -> Any:
     return layer
 
 
-def carrying_outputs(layer: Any) -> Any:
+def carrying_outputs(layer: Layer) -> Any:
     """As `keeping_masks`. A `Bidirectional` also repeats its last output at a masked step, as in Keras 2.2.4.
 
     Args:
@@ -253,7 +254,7 @@ def carrying_outputs(layer: Any) -> Any:
     return keeping_masks(layer)
 
 
-def with_weights(layer: Any, weights: Any) -> Any:
+def with_weights(layer: Layer, weights: Any) -> Any:
     """The argument `weights=` of a layer's constructor.
 
     Args:
@@ -280,7 +281,7 @@ def with_weights(layer: Any, weights: Any) -> Any:
     return layer
 
 
-def named_apart(outputs: Any) -> list[Any]:
+def named_apart(outputs: Tensors) -> list[Any]:
     """Gives each output of one shared layer or model a name of its own, so that Keras 3 reports each one's loss.
 
     Args:

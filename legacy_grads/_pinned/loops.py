@@ -8,6 +8,7 @@ from typing import Any, Iterable, Iterator, Sequence
 import numpy as np
 
 from .._values import nest
+from .._values.framework_types import Callback, Data, Model, Tensors
 from ..errors import RequestError
 from . import batches, keras3
 from .batches import ArrayBatch, BatchStream
@@ -24,12 +25,12 @@ class EpochBatches:
 
     def __init__(
         self,
-        model: Any,
+        model: Model,
         data: Sequence[Any] | ArrayBatch,
         batch_size: int | None,
-        steps: Any,
-        class_weight: Any = None,
-        shuffle: Any = False,
+        steps: int | None,
+        class_weight: Data = None,
+        shuffle: bool | str = False,
         workers: int = 1,
     ) -> None:
         self._model, self._class_weight, self._shuffle = model, class_weight, shuffle
@@ -65,17 +66,17 @@ def _parts(batch: Any) -> Sequence[Any]:
     return batch if isinstance(batch, (list, tuple)) else [batch]
 
 
-def labelled(model: Any, data: Sequence[Any], class_weight: Any = None) -> ArrayBatch:
+def labelled(model: Model, data: Sequence[Any], class_weight: Data = None) -> ArrayBatch:
     multiplies = not version_like(model.get_objective().like).is_standalone
     return batches.labelled(model, model.get_objective().outputs, data, class_weight, multiplies)
 
 
-def usual_batch_size(model: Any) -> int:
+def usual_batch_size(model: Model) -> int:
     inputs = getattr(model, "inputs", None) if model.built else None
     return (inputs and inputs[0].shape[0]) or _USUAL_BATCH_SIZE
 
 
-def step(model: Any, batch: ArrayBatch, *, trains: bool) -> tuple[Any, Any]:
+def step(model: Model, batch: ArrayBatch, *, trains: bool) -> tuple[Any, Any]:
     """The batch's value and share for each of the model's `metrics_names`."""
     (model.make_train_function if trains else model.make_test_function)()
     logs = (model.train_function if trains else model.test_function)(each for each in [batches.fed(model, batch)])
@@ -85,11 +86,11 @@ def step(model: Any, batch: ArrayBatch, *, trains: bool) -> tuple[Any, Any]:
 class _EpochLogs:
     """The means of one epoch of training, or of one evaluation."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Model) -> None:
         self._objective, self._own, self.count = model.get_objective(), RunningMeans(), 0
         self._objective.reset_metrics()
 
-    def add(self, values: Any, shares: Any, *, is_one_step: bool = False) -> Any:
+    def add(self, values: Tensors, shares: Any, *, is_one_step: bool = False) -> Any:
         """Returns the logs of the batch."""
         self.count += 1
         self._own.add(values, [1, *shares[1:]] if is_one_step else shares)
@@ -104,7 +105,7 @@ class _EpochLogs:
 class _Callbacks:
     """Keras 3's own list would turn the logs into floats, and might call a hook from another thread."""
 
-    def __init__(self, model: Any, callbacks: Iterable[Any] | None) -> None:
+    def __init__(self, model: Model, callbacks: Iterable[Any] | None) -> None:
         self.all = list(callbacks or ())
         for callback in self.all:
             callback.set_model(model)
@@ -116,15 +117,15 @@ class _Callbacks:
                 args[1]["lr"] = np.float32(args[1].pop("learning_rate"))
 
 
-def _is_stock(callback: Any) -> bool:
+def _is_stock(callback: Callback) -> bool:
     return isinstance(callback, (keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau))
 
 
-def _progress(feed: EpochBatches, names: Sequence[str], verbose: Any) -> Any:
+def _progress(feed: EpochBatches, names: Sequence[str], verbose: int | str) -> Any:
     return keras.utils.Progbar(feed.length, verbose=1 if verbose == "auto" else int(verbose), stateful_metrics=names)
 
 
-def evaluate(model: Any, feed: EpochBatches, verbose: Any, *, by_steps: bool = False) -> list[Any]:
+def evaluate(model: Model, feed: EpochBatches, verbose: int | str, *, by_steps: bool = False) -> list[Any]:
     """With `by_steps`, and over any stream, tf.keras took the plain mean of the batches' losses."""
     means, progress = _EpochLogs(model), _progress(feed, model.metrics_names, verbose)
     is_one_step = not feed.is_standalone and (by_steps or feed.arrays is None)
@@ -138,7 +139,7 @@ def evaluate(model: Any, feed: EpochBatches, verbose: Any, *, by_steps: bool = F
 
 
 def fit(
-    model: Any,
+    model: Model,
     feed: EpochBatches,
     held_out: EpochBatches | None,
     epochs: range,
@@ -182,7 +183,7 @@ def _as_fed(data: ArrayBatch) -> list[Any]:
     return [*data.x, *(y for y, _ in pairs), *(np.ones(data.size, "float32") if w is None else w for _, w in pairs)]
 
 
-def _train_epoch(model: Any, feed: EpochBatches, callbacks: _Callbacks, progress: Any) -> tuple[_EpochLogs, int]:
+def _train_epoch(model: Model, feed: EpochBatches, callbacks: _Callbacks, progress: Any) -> tuple[_EpochLogs, int]:
     """With the size of the last batch."""
     means, size = _EpochLogs(model), 0
     for number, batch in enumerate(feed.epoch()):
@@ -199,7 +200,7 @@ def _train_epoch(model: Any, feed: EpochBatches, callbacks: _Callbacks, progress
     return means, size
 
 
-def predict(model: Any, x: Any, batch_size: int | None, steps: Any, workers: int = 1) -> Any:
+def predict(model: Model, x: Data, batch_size: int | None, steps: int | None, workers: int = 1) -> Any:
     if batches.is_stream(x):
         stream = BatchStream(x, steps, workers=workers).epoch()
         inputs = (batches.inputs_of(model, each[0] if isinstance(each, tuple) else each) for each in stream)
@@ -213,16 +214,16 @@ def predict(model: Any, x: Any, batch_size: int | None, steps: Any, workers: int
     return _unwrapped(nest.pack(outputs[0], map(np.concatenate, zip(*map(nest.flatten, outputs)))))
 
 
-def _unwrapped(outputs: Any) -> Any:
+def _unwrapped(outputs: Tensors) -> Any:
     if not isinstance(outputs, (list, tuple)):
         return outputs
     return outputs[0] if len(outputs) == 1 else list(outputs)
 
 
 def predict_generator(
-    model: Any,
-    generator: Any,
-    steps: Any = None,
+    model: Model,
+    generator: Data,
+    steps: int | None = None,
     max_queue_size: int = 10,
     workers: int = 1,
     use_multiprocessing: bool = False,

@@ -7,6 +7,7 @@ from typing import Any, Callable
 from .._formulas.reduction import factors_of, weighted_mean
 from .._keras import private
 from .._tensorflow.core import tf
+from .._values.framework_types import Tensor
 from .._values.old_losses import OLD_LOSSES
 from ..errors import RequestError
 from . import keras3, losses
@@ -16,32 +17,32 @@ keras = keras3.load()
 _CHOSEN_BY_THE_LOSS = {"accuracy": "acc", "acc": "acc", "crossentropy": "ce", "ce": "ce"}
 
 
-def binary_accuracy(y_true: Any, y_pred: Any) -> Any:
+def binary_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
     return tf.reduce_mean(_as_numbers(tf.equal(y_true, tf.round(y_pred))), -1)
 
 
-def thresholded_accuracy(y_true: Any, y_pred: Any) -> Any:
+def thresholded_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
     return binary_accuracy(y_true, tf.cast(y_pred > 0.5, y_pred.dtype))
 
 
-def categorical_accuracy(y_true: Any, y_pred: Any) -> Any:
+def categorical_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
     return _as_numbers(tf.equal(tf.argmax(y_true, -1), tf.argmax(y_pred, -1)))
 
 
-def sparse_categorical_accuracy(y_true: Any, y_pred: Any) -> Any:
+def sparse_categorical_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
     classes = tf.argmax(y_pred, -1)
     return _as_numbers(tf.equal(tf.reshape(y_true, tf.shape(classes)), tf.cast(classes, y_true.dtype)))
 
 
-def top_k_categorical_accuracy(y_true: Any, y_pred: Any, k: int = 5) -> Any:
+def top_k_categorical_accuracy(y_true: Tensor, y_pred: Tensor, k: int = 5) -> Any:
     return sparse_top_k_categorical_accuracy(tf.argmax(y_true, -1), y_pred, k)
 
 
-def sparse_top_k_categorical_accuracy(y_true: Any, y_pred: Any, k: int = 5) -> Any:
+def sparse_top_k_categorical_accuracy(y_true: Tensor, y_pred: Tensor, k: int = 5) -> Any:
     return _as_numbers(tf.math.in_top_k(tf.cast(tf.reshape(y_true, [-1]), "int32"), y_pred, k))
 
 
-def _as_numbers(matches: Any) -> Any:
+def _as_numbers(matches: Tensor) -> Any:
     return tf.cast(matches, keras.config.floatx())
 
 
@@ -65,7 +66,7 @@ class Metric(keras.metrics.Mean):  # type: ignore[misc,name-defined]
         self.given, self.like = function, like
         self._function = _by_name(function, like) if isinstance(function, str) else function
 
-    def of_batch(self, y_true: Any, y_pred: Any, weights: Any) -> tuple[Any, Any]:
+    def of_batch(self, y_true: Tensor, y_pred: Tensor, weights: Tensor) -> tuple[Any, Any]:
         """The mean, and how much it counts among those of other batches."""
         mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
         y_true = tf.cast(y_true, y_pred.dtype)
@@ -77,7 +78,7 @@ class Metric(keras.metrics.Mean):  # type: ignore[misc,name-defined]
         total, count = tf.reduce_sum(values * factors), tf.reduce_sum(tf.ones_like(values) * factors)
         return tf.math.divide_no_nan(total, count), count
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
         super().update_state(*self.of_batch(y_true, y_pred, sample_weight))
 
     def get_config(self) -> dict[str, Any]:
@@ -96,7 +97,7 @@ def stock_name(function: Any) -> Any:
     return renamed.get(name or "", name) or function
 
 
-def metric_for(given: Any, like: str, loss_name: str, width: int | None, prefix: str) -> Any:
+def metric_for(given: object, like: str, loss_name: str, width: int | None, prefix: str) -> Any:
     """`width` is the size of the output's last axis."""
     if isinstance(given, keras.metrics.Metric):
         return given

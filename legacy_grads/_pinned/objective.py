@@ -11,6 +11,7 @@ from .._backend.variables import is_placeholder
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.framework_types import Model, Tensor, Tensors
 from .._values.names import unused
 from ..errors import RequestError
 from . import keras3
@@ -29,7 +30,7 @@ class _AddedLosses:
         self.losses: list[Any] = []
 
 
-def add_loss(model: Any, losses: Any, inputs: Any = None) -> None:
+def add_loss(model: Model, losses: Any, inputs: Tensors = None) -> None:
     """`model.add_loss` with a symbolic tensor. It counts once the model is compiled by `pinned.compile`.
 
     Args:
@@ -44,12 +45,12 @@ def add_loss(model: Any, losses: Any, inputs: Any = None) -> None:
         7.0
     """
     if isinstance(model, keras.Model) and not any(isinstance(each, tf.Tensor) for each in nest.flatten(losses)):
-        vars(model).setdefault(_ADDED, _AddedLosses()).losses.extend(nest.flatten(losses))
+        model.__dict__.setdefault(_ADDED, _AddedLosses()).losses.extend(nest.flatten(losses))
     else:  # inside a call
         model.add_loss(losses)
 
 
-def added_losses(model: Any) -> list[Any]:
+def added_losses(model: Model) -> list[Any]:
     return list(vars(model).get(_ADDED, _AddedLosses()).losses)
 
 
@@ -67,7 +68,7 @@ class RunningMeans:
     def __init__(self) -> None:
         self._totals = self._shares = self._last = np.zeros(1)
 
-    def add(self, values: Any, shares: Any) -> None:
+    def add(self, values: Tensors, shares: Any) -> None:
         self._totals, self._last = self._totals + values * np.asarray(shares, float), values
         self._shares = self._shares + shares
 
@@ -78,7 +79,7 @@ class RunningMeans:
 
 class CompiledObjective:
     def __init__(
-        self, model: Any, like: str, loss: Any, loss_weights: Any, metrics: Any, weighted_metrics: Any
+        self, model: Model, like: str, loss: Any, loss_weights: Any, metrics: Any, weighted_metrics: Any
     ) -> None:
         self.like, self._added = like, added_losses(model)
         names, widths = _outputs_of(model, loss, like)
@@ -98,7 +99,7 @@ class CompiledObjective:
         self.names = self._log_names()
         self.running = RunningMeans()  # tf.keras kept these from call to call, until something reset them
 
-    def take_targets(self, given: Any) -> None:
+    def take_targets(self, given: object) -> None:
         """The symbolic tensors that stand for the labels. A placeholder is fed like any labels."""
         self.targets = nest.leaves(_for_each(given, [each.name for each in self.outputs], "target_tensors"))
         if not all(map(is_placeholder, self.targets)):
@@ -112,7 +113,7 @@ class CompiledObjective:
                 names.append(unused(f"{output.name}_{metric.name}" if are_several else metric.name, names))
         return names
 
-    def reported(self, values: Any, shares: Any) -> Any:
+    def reported(self, values: Tensors, shares: Any) -> Any:
         """The logs of a batch. In tf.keras only the loss was the batch's own."""
         self.running.add(values, shares)
         return values if self.like == STANDALONE else np.array([values[0], *self.running.values[1:]], values.dtype)
@@ -123,7 +124,7 @@ class CompiledObjective:
             if not isinstance(metric, Metric):
                 metric.reset_state()
 
-    def _rows(self, y: Any, y_pred: Any, sample_weight: Any) -> list[tuple[CompiledOutput, Any, Any, Any]]:
+    def _rows(self, y: Tensors, y_pred: Tensors, sample_weight: Tensors) -> list[tuple[CompiledOutput, Any, Any, Any]]:
         """Each output that has a loss, with its labels, its value and its sample weights."""
         values, names = nest.flatten(y_pred), [each.name for each in self.outputs]
         if len(values) != len(names):
@@ -131,7 +132,7 @@ class CompiledObjective:
         rows = zip(self.outputs, _for_each(y, names, "y"), values, _for_each(sample_weight, names, "sample_weight"))
         return [row for row in rows if row[0].loss is not None]
 
-    def losses(self, model: Any, y: Any, y_pred: Any, sample_weight: Any) -> tuple[Any, list[Any]]:
+    def losses(self, model: Model, y: Tensors, y_pred: Tensors, sample_weight: Tensors) -> tuple[Any, list[Any]]:
         """The total, and each output's own. A term that is no scalar makes the total none, as it did."""
         own = [output.loss(*tensors) for output, *tensors in self._rows(y, y_pred, sample_weight)]
         terms = [tf.cast(output.weight, each.dtype) * each for output, each in zip(self.labelled, own)]
@@ -143,7 +144,9 @@ class CompiledObjective:
             raise RequestError("The model has no loss to train by. Give compile one, or call pinned.add_loss first.")
         return sum(tf.cast(each, keras.config.floatx()) for each in terms), own
 
-    def logs(self, total: Any, own: Sequence[Any], x: Any, y: Any, y_pred: Any, sample_weight: Any) -> dict[str, Any]:
+    def logs(
+        self, total: Tensor, own: Sequence[Any], x: Tensors, y: Tensors, y_pred: Tensors, sample_weight: Tensors
+    ) -> dict[str, Any]:
         """The batch's value for each name, and its share in a mean over batches: 0 for a metric that keeps its own."""
         rows = tf.shape(nest.flatten(x)[0])[0]
         pairs = [(tf.reduce_mean(total), rows)]
@@ -155,14 +158,14 @@ class CompiledObjective:
         return {"values": tf.stack(values), "shares": tf.stack(shares)}
 
 
-def _measured(metric: Any, labels: Any, value: Any, weights: Any) -> tuple[Any, Any]:
+def _measured(metric: Any, labels: Tensor, value: object, weights: Tensor) -> tuple[Any, Any]:
     if isinstance(metric, Metric):
         return metric.of_batch(labels, value, weights)
     metric.update_state(labels, value, sample_weight=weights)
     return tf.reduce_mean(metric.result()), 0
 
 
-def _outputs_of(model: Any, loss: Any, like: str) -> tuple[list[str], list[int | None]]:
+def _outputs_of(model: Model, loss: Any, like: str) -> tuple[list[str], list[int | None]]:
     """Their names, and the sizes of their last axes."""
     graph = private.network(model)
     if graph is None:  # it has not been called yet
@@ -176,7 +179,7 @@ def _outputs_of(model: Any, loss: Any, like: str) -> tuple[list[str], list[int |
     return names, [each.shape[-1] if each.shape else None for each in graph.outputs]
 
 
-def _for_each(given: Any, names: Sequence[str], what: str) -> list[Any]:
+def _for_each(given: object, names: Sequence[str], what: str) -> list[Any]:
     if isinstance(given, Mapping):
         if not set(given) <= set(names):
             raise RequestError(f"{what} names {sorted(given)}, but the outputs are {list(names)}. Name the layers.")
@@ -198,7 +201,7 @@ def _metrics_of(given: Any, names: Sequence[str], at: int) -> list[Any]:
     ]
 
 
-def _loss_for(given: Any, like: str) -> Any:
+def _loss_for(given: object, like: str) -> Any:
     if isinstance(given, Loss):
         given = given.given
     has_own_reduction = isinstance(given, keras.losses.Loss) and not is_averaging(given)

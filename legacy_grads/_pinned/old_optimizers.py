@@ -6,6 +6,7 @@ from typing import Any
 
 from .._formulas.mixins import stock
 from .._keras.layer_tree import is_variable
+from .._values.framework_types import Initializer, Optimizer, Variable
 from ..errors import RequestError
 from . import keras3
 from .versions import version_like
@@ -67,14 +68,14 @@ class OldOptimizer:
         stock(OldOptimizer, self).__init__(*args, **options)
 
     @property
-    def lr(self: Any) -> Any:
+    def lr(self: Optimizer) -> Any:
         return self.learning_rate
 
     @lr.setter
-    def lr(self: Any, value: Any) -> None:
+    def lr(self: Optimizer, value: object) -> None:
         self.learning_rate = value
 
-    def _new_slot(self: Any, variable: Any, name: str, initializer: Any) -> Any:
+    def _new_slot(self: Optimizer, variable: Variable, name: str, initializer: Initializer) -> Any:
         slots, key = ({} if self._shared_slots is None else self._shared_slots), (id(variable), name)
         if key in slots:
             keras3.keep_state(self, slots[key][1])
@@ -82,7 +83,7 @@ class OldOptimizer:
             slots[key] = variable, stock(OldOptimizer, self)._new_slot(variable, name, initializer)
         return slots[key][1]
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         """Keras would copy the dict of slots, and take no attribute before its constructor has run."""
         if name in ("_guesses_order", "_serves_a_model", "_shared_slots"):
             vars(self)[name] = value
@@ -113,18 +114,18 @@ def _number(name: str, value: Any) -> Any:
     return float(value) if is_number and name not in ("nesterov", "amsgrad", "centered") else value
 
 
-def for_one_compile(optimizer: Any, is_recurrent: bool) -> Any:
+def for_one_compile(optimizer: Optimizer, is_recurrent: bool) -> Any:
     """The optimizer itself the first time. After that a twin with its step counter and its rate.
 
     In tf.keras the twins share the state of each weight too. In standalone Keras each compile started it anew.
     """
     served = optimizer
-    if vars(optimizer).get("_serves_a_model"):
+    if optimizer.__dict__.get("_serves_a_model"):
         served = type(optimizer).from_config(optimizer.get_config())
         keras3.share_counter_and_rate(served, optimizer)
-        vars(served)["_shared_slots"] = vars(optimizer).get("_shared_slots")
-    if vars(optimizer).get("_guesses_order"):
+        served.__dict__["_shared_slots"] = optimizer.__dict__.get("_shared_slots")
+    if optimizer.__dict__.get("_guesses_order"):
         # The counter is raised while the gradients are computed. With a loop in the graph, its reader comes first.
         served.counts_first = not is_recurrent
-    vars(served)["_serves_a_model"] = True
+    served.__dict__["_serves_a_model"] = True
     return served

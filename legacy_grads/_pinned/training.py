@@ -11,6 +11,7 @@ from .._formulas.reduction import mean_over_all, weighted_mean
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
+from .._values.framework_types import Tensor
 from .._values.old_losses import OLD_LOSSES
 from ..errors import GradientWarning
 from . import keras3
@@ -57,7 +58,7 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         super().__init__(name=getattr(self.function, "__name__", "loss").strip("<>"))
         self.takes_class_numbers = stock_name_of(self) == "sparse_categorical_crossentropy"
 
-    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+    def __call__(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> Any:
         mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
         y_true = tf.cast(y_true, y_pred.dtype)
         if y_true.shape.rank is None:  # labels have come in two shapes
@@ -81,7 +82,7 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         return cls(keras3.function_from(saved), config.get("like", STANDALONE))
 
 
-def _is_bare_old_name(saved: Any) -> bool:
+def _is_bare_old_name(saved: object) -> bool:
     """Before Keras 3.7, the first release wrote pinned.hinge and keras.losses.hinge alike."""
     name = saved.get("config") if isinstance(saved, dict) and saved.get("module") == "builtins" else None
     if not isinstance(name, str) or name not in OLD_LOSSES or keras.saving.get_registered_object(name) is not None:
@@ -108,7 +109,7 @@ def is_averaging(function: Any) -> bool:
     return isinstance(function, keras.losses.Loss) and function.reduction == "sum_over_batch_size"
 
 
-def _awaited(value: Any) -> Any:
+def _awaited(value: Tensor) -> Any:
     """Times a one that is computed from it, so that the backward pass, and with it the update, waits for it.
 
     The gradient of a linear loss does not need the value, and TensorFlow then may read a weight after its update.

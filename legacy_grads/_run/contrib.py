@@ -8,6 +8,7 @@ import importlib.util
 import types
 from typing import Any
 
+from .._values.framework_types import DType
 from . import stock
 from .facade import Facade, GoneAttribute, GoneImport, overlay, table
 
@@ -160,7 +161,7 @@ def _message(path: str) -> str:
     )
 
 
-def _xavier_initializer(uniform: bool = True, seed: int | None = None, dtype: Any = "float32") -> Any:
+def _xavier_initializer(uniform: bool = True, seed: int | None = None, dtype: DType = "float32") -> Any:
     # The normal one is 1.3 times the variance, where core TensorFlow divides by that of the truncation.
     scale, distribution = (1.0, "uniform") if uniform else (1.3 * 0.87962566103423978**2, "truncated_normal")
     return stock.v1.variance_scaling_initializer(scale, "fan_avg", distribution, seed, dtype)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._values.dropped_names import NUMPY_BUILTINS, NUMPY_RENAMED
+from .._values.framework_types import Data, DType, Module
 
 
 class _ArgSpec(NamedTuple):
@@ -22,17 +23,17 @@ class _ArgSpec(NamedTuple):
     defaults: Any
 
 
-def _asfarray(a: Any, dtype: Any = float) -> Any:
+def _asfarray(a: Data, dtype: DType = float) -> Any:
     return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else float)
 
 
-def _in1d(ar1: Any, ar2: Any, assume_unique: bool = False, invert: bool = False) -> Any:
+def _in1d(ar1: Data, ar2: Data, assume_unique: bool = False, invert: bool = False) -> Any:
     return np.isin(ar1, ar2, assume_unique, invert).ravel()
 
 
-def _add(module: Any, names: dict[str, Any]) -> None:
+def _add(module: Module, names: dict[str, Any]) -> None:
     for name, value in names.items():
-        vars(module).setdefault(name, value)  # hasattr would make NumPy warn
+        module.__dict__.setdefault(name, value)  # hasattr would make NumPy warn
 
 
 def restore() -> None:

@@ -9,6 +9,7 @@ import pkgutil
 import types
 from typing import Any, Callable, Iterable, NoReturn
 
+from .._values.framework_types import Module
 from ..errors import Error, StackError
 
 
@@ -39,7 +40,7 @@ class Facade(types.ModuleType):
         return {*self.__all__, *(name for name in vars(self) if not name.startswith("_Facade"))}
 
 
-def overlay(module: Any, name: str | None = None, **replaced: Any) -> Any:
+def overlay(module: Module, name: str | None = None, **replaced: Any) -> Any:
     """The module with some names replaced, for those who use it through this."""
     facade = Facade(name or module.__name__, functools.partial(getattr, module), lambda: dir(module))
     vars(facade).update(replaced)

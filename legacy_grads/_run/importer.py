@@ -6,10 +6,11 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 from .._changes.versions import Version
 from .._tensorflow.core import load, release
+from .._values.framework_types import Module
 from ..errors import StackError
 from .eras import FIRST_HOST, OLD_NAMES, name_of
 from .real_keras.wanted import WantedKeras
@@ -25,7 +26,9 @@ class _Importer(importlib.abc.MetaPathFinder):
         self._is_starting = False
         self._names: Any = None
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: Module = None
+    ) -> importlib.machinery.ModuleSpec | None:
         if name in _COMPANIONS and self._era.is_tf1 and not self._is_starting:
             return self._companion(name)
         if self._is_starting or name.partition(".")[0] not in _ROOTS:
@@ -77,7 +80,7 @@ class Alias(importlib.abc.Loader):
     def create_module(self, spec: Any) -> None:
         self._module = self._find()
 
-    def exec_module(self, module: Any) -> None:
+    def exec_module(self, module: Module) -> None:
         sys.modules[module.__name__] = self._module
 
 

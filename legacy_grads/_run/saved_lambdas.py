@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import importlib
 import os
-from typing import Any
+from typing import Any, Mapping
 
 from .._changes.versions import Version
 from .._loading.h5.archive import Config, decode, texts_in
 from .._loading.h5.custom import CustomObjects
 from .._loading.h5.lambdas import Lambdas
+from .._values.framework_types import FilePath, Module
 from . import stock
 
 
-def with_safe_lambda(model: Config, version: str, custom_objects: Any, keras: Any) -> dict[str, Any]:
+def with_safe_lambda(
+    model: Config, version: str, custom_objects: Mapping[str, Any] | None, keras: Module
+) -> dict[str, Any]:
     """The custom objects, with a `Lambda` that takes its function from them if the saved one cannot run here."""
     given = {"tf": importlib.import_module("tensorflow"), **(custom_objects or {})}
     lambdas = Lambdas(model, Version.of(version), CustomObjects(given, keras), keras)
@@ -27,7 +30,7 @@ def with_safe_lambda(model: Config, version: str, custom_objects: Any, keras: An
     return {"Lambda": SafeLambda, **(custom_objects or {})}
 
 
-def load_model(filepath: Any, custom_objects: Any = None, *args: Any, **kwargs: Any) -> Any:
+def load_model(filepath: FilePath, custom_objects: Mapping[str, Any] | None = None, *args: Any, **kwargs: Any) -> Any:
     import h5py
 
     if isinstance(filepath, (str, os.PathLike)) and h5py.is_hdf5(filepath):

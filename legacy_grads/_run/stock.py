@@ -39,7 +39,7 @@ def loaded_below(package: str) -> Iterator[Any]:
     return (module for name, module in sorted(sys.modules.items()) if f"{name}.".startswith(f"{package}."))
 
 
-def replace_everywhere(old: Any, new: Any) -> None:
+def replace_everywhere(old: object, new: object) -> None:
     """Also under its second names, and where Keras has imported it."""
     for module in loaded_below(PACKAGE):
         vars(module).update({name: new for name, value in vars(module).items() if value is old})

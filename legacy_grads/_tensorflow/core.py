@@ -8,6 +8,7 @@ import importlib
 import re
 from typing import Any, Callable, ContextManager, Iterator, Sequence
 
+from .._values.framework_types import Graph, Operation, Tensor, Variable
 from ..errors import StackError
 
 
@@ -62,12 +63,12 @@ def inside_function() -> bool:
     return not tf.executing_eagerly() and tf.compat.v1.get_default_graph().building_function
 
 
-def entered(graph: Any) -> ContextManager[Any]:
+def entered(graph: Graph) -> ContextManager[Any]:
     """Makes `graph` current, or eager execution if it is None."""
     return internal("eager.context").eager_mode() if graph is None else graph.as_default()
 
 
-def is_symbolic(value: Any) -> bool:
+def is_symbolic(value: object) -> bool:
     return isinstance(value, tf.Tensor) and not isinstance(value, internal("framework.ops").EagerTensor)
 
 
@@ -76,12 +77,12 @@ def eager_tensor_class() -> type:
     return internal("framework.ops").EagerTensor
 
 
-def is_distributed(value: Any) -> bool:
+def is_distributed(value: object) -> bool:
     """Whether this is a variable with a copy on each replica. In TF 1.15 it is no `tf.Variable`."""
     return hasattr(type(value), "distribute_strategy") and hasattr(type(value), "values")
 
 
-def copies_of(variable: Any) -> Sequence[Any]:
+def copies_of(variable: Variable) -> Sequence[Any]:
     """Its copy on each local replica, or else itself alone."""
     return variable.values if is_distributed(variable) else [variable]
 
@@ -90,7 +91,7 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError"
 
 
-def graph_of(value: Any) -> Any:
+def graph_of(value: object) -> Any:
     """The graph that holds a variable or tensor; None for an eager one."""
     value = copies_of(value)[0]
     tensor = getattr(value, "handle", value)
@@ -154,13 +155,13 @@ def tf1_control_flow() -> Iterator[None]:
         module.ENABLE_CONTROL_FLOW_V2 = before
 
 
-def copy_handle_data(source: Any, target: Any) -> None:
+def copy_handle_data(source: Tensor, target: Tensor) -> None:
     """Carries over the shapes behind a variable's handle or a tensor list."""
     module = "ops.handle_data_util" if release(tf.__version__) >= (2, 5) else "ops.custom_gradient"
     internal(module).copy_handle_data(source, target)
 
 
-def graph_store(graph: Any) -> dict[Any, Any]:
+def graph_store(graph: Graph) -> dict[Any, Any]:
     """A dict that lives exactly as long as the graph, and may refer to it."""
     if not hasattr(graph, "_legacy_grads"):
         graph._legacy_grads = {}
@@ -173,12 +174,12 @@ def inside_xla() -> bool:
     )
 
 
-def branches_of(op: Any) -> list[Any]:
+def branches_of(op: Operation) -> list[Any]:
     """The graphs of a TF 2 `cond`."""
     module = internal("ops.cond_v2")
     return list((getattr(module, "get_func_graphs", None) or module._get_func_graphs)(op))
 
 
-def without_autocast(variable: Any) -> Any:
+def without_autocast(variable: Variable) -> Any:
     """The variable inside Keras 2's mixed-precision wrapper."""
     return variable._variable if "AutoCast" in type(variable).__name__ else variable

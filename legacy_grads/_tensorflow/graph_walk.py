@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Iterator
 
+from .._values.framework_types import Graph, Operation, Tensor
 from .core import copies_of, internal, is_symbolic, tf, without_autocast
 
 ANOTHER_BRANCH = "it is on another branch, which the target does not use"
@@ -27,7 +28,7 @@ def ancestors(tensors: Iterable[Any], stop_at: Iterable[Any] = (), controls: Ite
     return found
 
 
-def depends_on(tensor: Any, inputs: Iterable[Any]) -> bool:
+def depends_on(tensor: Tensor, inputs: Iterable[Any]) -> bool:
     return is_symbolic(tensor) and not ancestors([tensor]).isdisjoint(each.op for each in inputs)
 
 
@@ -35,12 +36,12 @@ def in_creation_order(ops: Iterable[Any]) -> list[Any]:
     return sorted(ops, key=lambda op: op._id)
 
 
-def creation_rank(tensor: Any) -> int:
+def creation_rank(tensor: Tensor) -> int:
     """Grows from each tensor to those computed from it, in either mode."""
     return tensor.op._id if is_symbolic(tensor) else tensor._id
 
 
-def without_identities(tensor: Any) -> Any:
+def without_identities(tensor: Tensor) -> Any:
     while tensor.op.type == "Identity":
         tensor = tensor.op.inputs[0]
     return tensor
@@ -54,12 +55,12 @@ def learning_phases(ops: Iterable[Any]) -> list[Any]:
     ]
 
 
-def calls_function(op: Any) -> bool:
+def calls_function(op: Operation) -> bool:
     """Whether this is a TF 2 loop, branch or function call. Differentiating one rewrites it in place."""
     return op.type.endswith(("While", "If", "Case", "PartitionedCall"))
 
 
-def in_tf1_control_flow(tensor: Any) -> bool:
+def in_tf1_control_flow(tensor: Tensor) -> bool:
     context = internal("ops.control_flow_util").GetOutputContext(tensor.op)
     return context is not None and not context.IsXLAContext()
 
@@ -76,7 +77,7 @@ def is_control_flow(op_type: str) -> bool:
     return op_type.endswith(("While", "If", "Case", "Switch", "Enter"))
 
 
-def op_types(op: Any) -> Iterator[str]:
+def op_types(op: Operation) -> Iterator[str]:
     """The type of `op`, and of every op in the functions that it calls."""
     yield op.type
     if not calls_function(op):
@@ -93,7 +94,7 @@ def op_types(op: Any) -> Iterator[str]:
             pending += function_names(node)
 
 
-def function_definition(graph: Any, name: str) -> Any:
+def function_definition(graph: Graph, name: str) -> Any:
     while graph is not None and graph._get_function(name) is None:
         graph = getattr(graph, "outer_graph", None)
     if graph is None:
@@ -134,7 +135,7 @@ def written_variables(function: Any) -> list[Any]:
     return list({id(each): each for each in found if id(each.handle) in handles}.values())
 
 
-def read_and_restore(handle: Any) -> tuple[Any, Any, Any]:
+def read_and_restore(handle: Tensor) -> tuple[Any, Any, Any]:
     """For a graph variable: a tensor that copies its value, a placeholder, and an op that assigns from that."""
     dtype, shape = handle.op.get_attr("dtype"), tf.TensorShape(handle.op.get_attr("shape"))
     saved = tf.compat.v1.placeholder(dtype, shape)
@@ -144,7 +145,7 @@ def read_and_restore(handle: Any) -> tuple[Any, Any, Any]:
     return raw.read_variable_op(handle, dtype), saved, raw.assign_variable_op(handle, saved)
 
 
-def stand_in(source: Any, graph: Any) -> Any:
+def stand_in(source: Tensor, graph: Graph) -> Any:
     """The tensor through which `graph` reads a variable or tensor; None if it never does."""
     if isinstance(source, tf.Variable):
         source = source.handle if hasattr(source, "handle") else source.op.outputs[0]
@@ -154,7 +155,7 @@ def stand_in(source: Any, graph: Any) -> Any:
     return next((inner for outer, inner in captures if outer is source), None)
 
 
-def why_disconnected(source: Any, targets: Iterable[Any]) -> str:
+def why_disconnected(source: Tensor, targets: Iterable[Any]) -> str:
     """Why no gradient flows from symbolic `targets` back to the tensor `source`."""
     needed = ancestors(targets)
     between: set[Any] = set()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from .._values.framework_types import Tensor
+
 
 @dataclasses.dataclass(eq=False, repr=False)
 class SavedGraph:
@@ -43,7 +45,7 @@ class SavedGraph:
         self.session.close()
 
 
-def name_of(tensor: Any) -> str:
+def name_of(tensor: Tensor) -> str:
     return tensor.name if tensor.value_index else tensor.op.name
 
 

@@ -10,7 +10,7 @@ from .names import listed, nearest
 
 
 def per_output(
-    given: Any, what: str, outputs: Any, names: Sequence[str], *, wanted: Sequence[bool] | None = None
+    given: object, what: str, outputs: Any, names: Sequence[str], *, wanted: Sequence[bool] | None = None
 ) -> list[Any]:
     """One item of `given` for each flattened output, or None.
 

@@ -10,6 +10,7 @@ from numpy import ndarray
 
 from ..errors import FileError
 from . import files
+from .framework_types import PlotAxes
 from .names import nearest
 from .plots import bar_figure
 from .runtime import Runtime
@@ -105,7 +106,7 @@ class Gradients(Mapping[str, ndarray]):
         """Writes one `.npz` that `lg.load` reads on any stack."""
         files.write_stored(path, manifest_of(self), {f"array_{i}": array for i, array in enumerate(arrays_of(self))})
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: PlotAxes = None) -> Any:
         """Draws the norms as bars on a log scale, and returns the matplotlib figure."""
         return bar_figure(self.norms(), self._of, ax)
 

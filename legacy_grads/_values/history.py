@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import FileError, RequestError
 from . import files
+from .framework_types import PlotAxes
 from .gradients import Gradients, array_count, arrays_of, from_manifest, manifest_of, version_for
 from .plots import flow_figure
 
@@ -51,7 +52,7 @@ class History(List[Gradients]):
         arrays = {f"array_{at}_{i}": array for at, entry in enumerate(self) for i, array in enumerate(arrays_of(entry))}
         files.write_stored(path, manifest, arrays)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: PlotAxes = None) -> Any:
         """Draws each gradient's norm by epoch or step, and returns the matplotlib figure."""
         if not self._norms:
             raise RequestError("Nothing has been logged, so there is nothing to plot. Run fit with the logger first.")

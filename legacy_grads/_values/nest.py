@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any, Callable, Hashable, Iterable, Mapping
 
 
-def is_nested(value: Any) -> bool:
+def is_nested(value: object) -> bool:
     return isinstance(value, (list, tuple, Mapping))
 
 
-def flatten(value: Any) -> list[Any]:
+def flatten(value: object) -> list[Any]:
     if isinstance(value, Mapping):
         return [leaf for key in sorted(value) for leaf in flatten(value[key])]
     if isinstance(value, (list, tuple)):
@@ -17,12 +17,12 @@ def flatten(value: Any) -> list[Any]:
     return [value]
 
 
-def leaves(value: Any) -> list[Any]:
+def leaves(value: object) -> list[Any]:
     """The flattened value without its Nones."""
     return [leaf for leaf in flatten(value) if leaf is not None]
 
 
-def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+def map_leaves(function: Callable[[Any], Any], value: object) -> Any:
     """Applies `function` to every leaf but None, in flattening order."""
     return pack(value, [None if leaf is None else function(leaf) for leaf in flatten(value)])
 
@@ -30,7 +30,7 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
 def pack(like: Any, leaves: Iterable[Any]) -> Any:
     remaining = iter(leaves)
 
-    def build(value: Any) -> Any:
+    def build(value: object) -> Any:
         if isinstance(value, Mapping):
             built = {key: build(value[key]) for key in sorted(value)}
             return {key: built[key] for key in value}
@@ -44,7 +44,7 @@ def pack(like: Any, leaves: Iterable[Any]) -> Any:
     return build(like)
 
 
-def frozen(value: Any) -> Hashable:
+def frozen(value: object) -> Hashable:
     """A hashable form of a structure with hashable leaves."""
     if isinstance(value, Mapping):
         return ("dict", *((key, frozen(value[key])) for key in sorted(value)))

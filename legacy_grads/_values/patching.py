@@ -10,7 +10,9 @@ import inspect
 import sys
 import threading
 from types import ModuleType
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping, Sequence
+
+from .framework_types import Module
 
 Function = Callable[..., Any]
 # It is called with the original function, and then with that function's arguments.
@@ -103,7 +105,7 @@ class AfterImport(importlib.abc.MetaPathFinder):
         self._module = module
         self._then = then
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: Module = None) -> Any:
         if name != self._module:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:

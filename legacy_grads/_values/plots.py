@@ -8,11 +8,12 @@ import numpy as np
 from numpy import ndarray
 
 from ..errors import StackError
+from .framework_types import PlotAxes
 
 _MOST_LABELS = 60
 
 
-def _axes(ax: Any, rows: int) -> Any:
+def _axes(ax: PlotAxes, rows: int) -> Any:
     try:
         from matplotlib import pyplot
     except ImportError:
@@ -20,7 +21,7 @@ def _axes(ax: Any, rows: int) -> Any:
     return ax or pyplot.subplots(figsize=(8, 1.2 + 0.25 * rows), constrained_layout=True)[1]
 
 
-def bar_figure(by_key: Mapping[str, float], of: str, ax: Any) -> Any:
+def bar_figure(by_key: Mapping[str, float], of: str, ax: PlotAxes) -> Any:
     ax = _axes(ax, len(by_key))
     norms = np.array(list(by_key.values()))
     drawn = np.isfinite(norms) & (norms > 0)
@@ -32,7 +33,7 @@ def bar_figure(by_key: Mapping[str, float], of: str, ax: Any) -> Any:
     return ax.figure
 
 
-def flow_figure(keys: Sequence[str], steps: Sequence[int], norms: ndarray, unit: str, ax: Any) -> Any:
+def flow_figure(keys: Sequence[str], steps: Sequence[int], norms: ndarray, unit: str, ax: PlotAxes) -> Any:
     """A row for each key, and a column for each step. Zeros and NaN, which a log scale lacks, get marks."""
     ax = _axes(ax, min(len(keys), _MOST_LABELS) + 2)
     from matplotlib.colors import LogNorm

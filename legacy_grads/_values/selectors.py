@@ -93,7 +93,7 @@ def layers(*globs: str) -> Selector:
     return _selector("layers", globs)
 
 
-def output(index: Any = None, *, layer: Any = None, logits: bool = False) -> Output:
+def output(index: object = None, *, layer: object = None, logits: bool = False) -> Output:
     """Selects the model's output, or that of a layer, as the target of a gradient.
 
     Args:
@@ -125,7 +125,7 @@ def output(index: Any = None, *, layer: Any = None, logits: bool = False) -> Out
     return Output(int(array) if array.ndim == 0 else tuple(int(i) for i in array), layer, bool(logits))
 
 
-def tensor(name: str, index: Any = None) -> Output:
+def tensor(name: str, index: object = None) -> Output:
     """A tensor of a TF 1 graph that `lg.load` opened, as the target `of`, or as a source in `wrt`.
 
     Args:
@@ -150,7 +150,7 @@ def tensor(name: str, index: Any = None) -> Output:
     return output(index, layer=name if ":" in name else f"{name}:0")
 
 
-def as_sources(wrt: Any) -> list[Any]:
+def as_sources(wrt: object) -> list[Any]:
     """`wrt` as a flat list of selectors, variables and layers."""
     if wrt is None:
         return [weights()]

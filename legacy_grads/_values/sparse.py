@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..errors import DataError
+from .framework_types import DType
 
 
 class Entries(NamedTuple):
@@ -50,7 +51,7 @@ class SparseRows:
         self._starts = np.searchsorted(self.entries.indices[:, 0], np.arange(self.shape[0] + 1))
         self._marks_zeros = marks_zeros
 
-    def for_a_sparse_input(self, dtype: Any) -> SparseRows:
+    def for_a_sparse_input(self, dtype: DType) -> SparseRows:
         return SparseRows(self.entries._replace(values=self.entries.values.astype(dtype)), marks_zeros=True)
 
     def __getitem__(self, key: Any) -> ndarray:
@@ -67,12 +68,12 @@ class SparseRows:
         return self[:]
 
 
-def stored_zero(dtype: Any) -> ndarray:
+def stored_zero(dtype: DType) -> ndarray:
     """What stands for it in a dense array."""
     return np.array(np.iinfo(dtype).min if np.dtype(dtype).kind == "i" else -0.0, dtype)
 
 
-def is_sparse(value: Any) -> bool:
+def is_sparse(value: object) -> bool:
     return hasattr(value, "dense_shape") or hasattr(value, "tocoo")
 
 

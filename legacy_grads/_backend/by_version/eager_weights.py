@@ -9,6 +9,7 @@ from ..._engine.results import warn
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
+from ..._values.framework_types import Graph, Tensor, Tensors
 from . import handover, patches
 
 _IS_CONSTANT = "_legacy_grads_constant"
@@ -30,12 +31,12 @@ def _in_keras_graph(name: str, stock: Callable[..., Any], *operands: Any) -> Any
         return stock(*operands)
 
 
-def as_constant(tensor: Any) -> Any:
+def as_constant(tensor: Tensor) -> Any:
     setattr(tensor, _IS_CONSTANT, True)
     return tensor
 
 
-def warn_of_computed_values(graph: Any, loss: Any, sources: Any) -> None:
+def warn_of_computed_values(graph: Graph, loss: Tensor, sources: Tensors) -> None:
     if not any(map(is_variable, tf.nest.flatten(sources))):
         return
     used = graph_walk.ancestors(filter(is_symbolic, tf.nest.flatten(loss)))

@@ -8,10 +8,13 @@ import numpy as np
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import internal, tf
+from ..._values.framework_types import Tensors
 from ...errors import RequestError
 
 
-def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> Callable[[Any], Any]:
+def function(
+    inputs: Tensors, outputs: Tensors, updates: Tensors = None, name: str | None = None
+) -> Callable[[Any], Any]:
     """Copies what the outputs need from Keras's graph into a function of its own."""
     source, graph = internal("keras.backend").get_graph(), internal("framework.func_graph").FuncGraph("function")
     feeds = tf.nest.flatten(inputs)

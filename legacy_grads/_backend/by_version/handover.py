@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 from ..._keras.families import family_of_class
 from ..._tensorflow.core import internal, load, process_mode, release, tf
+from ..._values.framework_types import Module, Tensors
 from ...errors import StackError
 from . import graph_function
 
@@ -36,7 +37,7 @@ def real_backend() -> Any:
     return tf.keras.backend
 
 
-def _standalone_or_bundled(keras: Any) -> Any:
+def _standalone_or_bundled(keras: Module) -> Any:
     """Keras 2.2.4 and tf.keras each keep their weights in a session of their own."""
     if release(keras.__version__) >= (2, 3) or has_keras_tensors():
         return keras.backend
@@ -56,7 +57,7 @@ def keras_graph() -> Any:
     return internal("keras.backend").get_graph() if tf.executing_eagerly() and not has_keras_tensors() else None
 
 
-def _function(inputs: Any, outputs: Any, updates: Any = None, **options: Any) -> Any:
+def _function(inputs: Tensors, outputs: Tensors, updates: Tensors = None, **options: Any) -> Any:
     """The stock one takes no 0 or 1 for the learning phase."""
     if not hasattr(internal("keras.backend"), "EagerExecutionFunction"):
         return graph_function.function(inputs, outputs, updates, **options)

@@ -10,6 +10,7 @@ from typing import Any, Callable, NamedTuple, Sequence
 
 from ..._keras import private
 from ..._tensorflow.core import tf
+from ..._values.framework_types import Graph, KerasNode, Layer, Model, Tensor
 from ..._values.patching import without_autograph
 
 Run = Callable[[Sequence[Any]], Sequence[Any]]
@@ -37,12 +38,12 @@ class NodeAccess:
     def module(self, name: str) -> Any:
         return importlib.import_module(f"{self.package}.{name}")
 
-    def call_behind(self, tensor: Any) -> tuple[NodeCall | None, int]:
+    def call_behind(self, tensor: Tensor) -> tuple[NodeCall | None, int]:
         """The call that made the tensor, and which of its outputs this is."""
         operation, node_index, position = getattr(tensor, "_keras_history", (None, 0, 0))
         return (None if operation is None else self.call_of(operation._inbound_nodes[node_index])), position
 
-    def call_of(self, node: Any) -> NodeCall:
+    def call_of(self, node: KerasNode) -> NodeCall:
         raise NotImplementedError
 
     def new_input(self, spec: Any, name: str | None) -> Any:
@@ -59,11 +60,11 @@ class NodeAccess:
     def training(self) -> Any:
         return getattr(self.call_context(), "training", None)
 
-    def call_losses(self, layer: Any) -> list[Any]:
+    def call_losses(self, layer: Layer) -> list[Any]:
         """The list that a call of this very layer adds its penalties to."""
         raise NotImplementedError
 
-    def take_call_losses(self, layer: Any) -> list[tuple[Any, Any]]:
+    def take_call_losses(self, layer: Layer) -> list[tuple[Any, Any]]:
         """What the last call added, each with the part of the layer that held it until now."""
         losses = [(each, loss) for each in layer._flatten_layers() for loss in self.call_losses(each)]
         layer._clear_losses()
@@ -73,7 +74,7 @@ class NodeAccess:
 class Keras3Nodes(NodeAccess):
     is_keras3 = True
 
-    def call_of(self, node: Any) -> NodeCall:
+    def call_of(self, node: KerasNode) -> NodeCall:
         operation = None if node.is_input else node.operation
         is_layer = isinstance(operation, self.module("layers.layer").Layer)
         kwargs = node.arguments.kwargs
@@ -81,7 +82,7 @@ class Keras3Nodes(NodeAccess):
             kwargs = {key: value for key, value in kwargs.items() if key != "training"}
         return NodeCall(node, operation, node.arguments.args, kwargs, is_layer)
 
-    def _has_default_training(self, node: Any) -> bool:
+    def _has_default_training(self, node: KerasNode) -> bool:
         """Earlier versions note the default of `training` as if the caller had fixed it."""
         resolve = getattr(node.operation, "_resolve_and_populate_arg", None)
         if hasattr(node, TRAINING_GIVEN) or not (resolve is None or private.mentions(resolve, "arguments_dict")):
@@ -89,7 +90,7 @@ class Keras3Nodes(NodeAccess):
         parameter = inspect.signature(node.operation.call).parameters.get("training")
         return parameter is not None and node.arguments.kwargs["training"] is parameter.default
 
-    def calls_of(self, layer: Any) -> list[NodeCall]:
+    def calls_of(self, layer: Layer) -> list[NodeCall]:
         """Oldest first. Keras notes each call twice, and the tensors point to the second note."""
         calls = (self.call_behind(node.outputs[0])[0] for node in layer._inbound_nodes)
         return [call for call, node in zip(calls, layer._inbound_nodes) if call and call.node is node]
@@ -107,12 +108,12 @@ class Keras3Nodes(NodeAccess):
     def call_context(self) -> Any:
         return self.module("backend.common.global_state").get_global_attribute("current_call_ctx")
 
-    def call_losses(self, layer: Any) -> list[Any]:
+    def call_losses(self, layer: Layer) -> list[Any]:
         return layer._losses
 
 
 class Keras2Nodes(NodeAccess):
-    def call_of(self, node: Any) -> NodeCall:
+    def call_of(self, node: KerasNode) -> NodeCall:
         operation = None if node.is_input else node.layer
         is_layer = operation is not None and not type(operation).__name__.endswith("OpLambda")
         return NodeCall(node, operation, tuple(node.call_args), dict(node.call_kwargs), is_layer)
@@ -131,7 +132,7 @@ class Keras2Nodes(NodeAccess):
         context = self.module("engine.base_layer_utils").call_context()
         return context if context.in_call else None
 
-    def call_losses(self, layer: Any) -> list[Any]:
+    def call_losses(self, layer: Layer) -> list[Any]:
         return layer._eager_losses
 
 
@@ -187,21 +188,21 @@ def _of_class(cls: type) -> NodeAccess | None:
     return None
 
 
-def nodes_of(value: Any) -> NodeAccess | None:
+def nodes_of(value: object) -> NodeAccess | None:
     """None for anything but a KerasTensor."""
     cls: Any = type(value)
     return _of_class(cls)
 
 
-def is_keras_tensor(value: Any) -> bool:
+def is_keras_tensor(value: object) -> bool:
     return nodes_of(value) is not None
 
 
-def is_keras_shape_inference(graph: Any) -> bool:
+def is_keras_shape_inference(graph: Graph) -> bool:
     """Whether Keras is calling a layer on unconnected stand-ins, only to learn the shape of its output."""
     return "scratch_graph" in getattr(graph, "name", "")
 
 
-def node_outputs(network: Any) -> list[Any]:
+def node_outputs(network: Model) -> list[Any]:
     """One tensor for each call of a layer in a functional model."""
     return [tf.nest.flatten(node.outputs)[0] for _, node in private.nodes_in_run_order(network) if not node.is_input]

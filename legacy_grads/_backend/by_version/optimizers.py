@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
+from ..._values.framework_types import Optimizer
 
-def prepared_for(optimizer: Any, variables: Sequence[Any]) -> Callable[[Sequence[Any]], None]:
+
+def prepared_for(optimizer: Optimizer, variables: Sequence[Any]) -> Callable[[Sequence[Any]], None]:
     """A function of the gradients. All the state that it needs exists already, so it can be traced."""
     if hasattr(optimizer, "_create_all_weights"):  # the optimizers up to TF 2.10
         optimizer._create_all_weights(variables)

@@ -6,10 +6,11 @@ import functools
 import gc
 import sys
 import weakref
-from typing import Any, Callable, ContextManager
+from typing import Any, Callable, ContextManager, Sequence
 
 from ..._keras import saved_functions
 from ..._tensorflow.core import internal, load, tf
+from ..._values.framework_types import Function, KerasNode, Layer, Model, Tensor, Variable
 from ..._values.patching import AfterImport, intercept
 from .nodes import TRAINING_GIVEN, NodeAccess, in_package
 
@@ -28,18 +29,18 @@ _IN_SEQUENTIAL: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Listener:
-    def node_made(self, nodes: NodeAccess, node: Any) -> None:
+    def node_made(self, nodes: NodeAccess, node: KerasNode) -> None:
         raise NotImplementedError
 
-    def becoming_an_input(self, tensor: Any) -> None:
+    def becoming_an_input(self, tensor: Tensor) -> None:
         """Before `Input(tensor=...)` makes Keras forget where the tensor came from."""
         raise NotImplementedError
 
-    def input_for(self, nodes: NodeAccess, value: Any) -> Any:
+    def input_for(self, nodes: NodeAccess, value: object) -> Any:
         """What `Input(tensor=value)` is given in the value's place."""
         raise NotImplementedError
 
-    def model_called(self, model: Any) -> None:
+    def model_called(self, model: Model) -> None:
         """Before a functional model's pass through its nodes."""
         raise NotImplementedError
 
@@ -47,23 +48,25 @@ class Listener:
         """Around a functional model's pass through its nodes, while it is traced."""
         raise NotImplementedError
 
-    def value_computed(self, tensor: Any, value: Any) -> None:
+    def value_computed(self, tensor: Tensor, value: object) -> None:
         raise NotImplementedError
 
-    def tensor_operator(self, name: str, stock: Callable[..., Any], tensor: Any, *others: Any) -> Any:
+    def tensor_operator(self, name: str, stock: Callable[..., Any], tensor: Tensor, *others: Any) -> Any:
         raise NotImplementedError
 
-    def variable_operator(self, name: str, stock: Callable[..., Any], variable: Any, *others: Any) -> Any:
+    def variable_operator(self, name: str, stock: Callable[..., Any], variable: Variable, *others: Any) -> Any:
         raise NotImplementedError
 
-    def layer_called(self, nodes: NodeAccess, stock: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def layer_called(
+        self, nodes: NodeAccess, stock: Callable[..., Any], layer: Layer, *args: Any, **kwargs: Any
+    ) -> Any:
         raise NotImplementedError
 
     def saved_functions(self) -> dict[str, Callable[..., Any]]:
         """Those that Keras 3 must not save under their own names, which mean something else there."""
         raise NotImplementedError
 
-    def tensorflow_function(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    def tensorflow_function(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """For a TensorFlow function that has refused its arguments: its result, or NotImplemented."""
         raise NotImplementedError
 
@@ -97,7 +100,7 @@ def _patch(package: str, listener: Listener) -> None:
 
 
 def _patch_graph(nodes: NodeAccess, listener: Listener, node_class: type, tensor_class: type) -> None:
-    def make_node(stock: Any, node: Any, *args: Any, **kwargs: Any) -> None:
+    def make_node(stock: Function, node: KerasNode, *args: Any, **kwargs: Any) -> None:
         if len(args) < 2 and not kwargs.get("call_args") and hasattr(kwargs.get("outputs"), "_keras_history"):
             listener.becoming_an_input(kwargs["outputs"])
         stock(node, *args, **kwargs)
@@ -109,7 +112,7 @@ def _patch_graph(nodes: NodeAccess, listener: Listener, node_class: type, tensor
 
 
 def _watching_passes(nodes: NodeAccess, listener: Listener) -> Callable[..., Any]:
-    def run(stock: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+    def run(stock: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         listener.model_called(model)
         if tf.executing_eagerly():
             return stock(model, *args, **kwargs)
@@ -123,7 +126,7 @@ def _watching_passes(nodes: NodeAccess, listener: Listener) -> Callable[..., Any
 
 
 def _patch_keras2(nodes: NodeAccess, listener: Listener) -> None:
-    def map_arguments(stock: Any, node: Any, values: Any) -> Any:
+    def map_arguments(stock: Function, node: KerasNode, values: Any) -> Any:
         for tensor in node.keras_inputs:
             listener.value_computed(tensor, values[str(id(tensor))][-1])
         return stock(node, values)
@@ -136,12 +139,12 @@ def _patch_keras2(nodes: NodeAccess, listener: Listener) -> None:
 
 
 def _patch_keras3(nodes: NodeAccess, listener: Listener) -> None:
-    def fill_in(stock: Any, arguments: Any, values: Any) -> Any:
+    def fill_in(stock: Function, arguments: Any, values: Any) -> Any:
         for tensor in arguments.keras_tensors:
             listener.value_computed(tensor, values.get(id(tensor)))
         return stock(arguments, values)
 
-    def make_input(stock: Any, layer: Any, *args: Any, input_tensor: Any = None, **kwargs: Any) -> None:
+    def make_input(stock: Function, layer: Layer, *args: Any, input_tensor: Tensor = None, **kwargs: Any) -> None:
         tensor = listener.input_for(nodes, input_tensor)
         if tensor is not input_tensor:  # the value's own shape and type count
             args, kwargs = (), {"name": kwargs.get("name")}
@@ -149,7 +152,7 @@ def _patch_keras3(nodes: NodeAccess, listener: Listener) -> None:
             kwargs.update(batch_shape=tensor.shape, dtype=kwargs.get("dtype") or tensor.dtype)  # early versions need it
         stock(layer, *args, input_tensor=tensor, **kwargs)
 
-    def call_layer(stock: Any, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def call_layer(stock: Function, layer: Layer, *args: Any, **kwargs: Any) -> Any:
         earlier = len(getattr(layer, "_inbound_nodes", ())) if "training" in kwargs else None
         result = listener.layer_called(nodes, stock, layer, *args, **kwargs)
         if earlier is not None:
@@ -178,15 +181,15 @@ def _patch_keras3(nodes: NodeAccess, listener: Listener) -> None:
         registration.register_keras_serializable("legacy_grads", name)(function)
 
 
-def _patch_sequential(sequential: Any) -> None:
-    def rebuild(stock: Any, model: Any) -> None:
+def _patch_sequential(sequential: Model) -> None:
+    def rebuild(stock: Function, model: Model) -> None:
         _IN_SEQUENTIAL.update(model._layers)
         stock(model)
 
     def own(name: str) -> property:
         stock = getattr(sequential, name)
 
-        def get(model: Any) -> Any:
+        def get(model: Model) -> Any:
             is_only_built = model._functional is not None and not model._inbound_nodes
             return getattr(model._functional, name) if is_only_built else stock.fget(model)
 
@@ -196,7 +199,7 @@ def _patch_sequential(sequential: Any) -> None:
     sequential.input, sequential.output = own("input"), own("output")
 
 
-def is_in_a_sequential(nodes: NodeAccess, layer: Any) -> bool:
+def is_in_a_sequential(nodes: NodeAccess, layer: Layer) -> bool:
     if layer not in _IN_SEQUENTIAL:
         _find_earlier_sequentials(nodes)
     return layer in _IN_SEQUENTIAL
@@ -222,7 +225,7 @@ def _dispatch_tensorflow_functions(listener: Listener) -> None:
     base: Any = sys.modules["tensorflow.python.util.dispatch"].GlobalOpDispatcher
 
     class Dispatcher(base):  # type: ignore[misc]
-        def handle(self, op: Any, args: Any, kwargs: Any) -> Any:
+        def handle(self, op: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
             result = listener.tensorflow_function(op, args, kwargs)
             return self.NOT_SUPPORTED if result is NotImplemented else result
 

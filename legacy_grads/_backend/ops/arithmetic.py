@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 from ..._formulas.batch_dot import batch_dot as keras224_batch_dot
 from ..._tensorflow.core import tf
+from ..._values.framework_types import Axes, DType, Tensor, Tensors
 from .. import settings
 from ..lifting import lifted
 
@@ -23,12 +24,12 @@ def _reduction(name: str, prepare: Callable[[Any], Any] = lambda x: x) -> Callab
     return lifted(lambda x, axis=None, keepdims=False: getattr(tf.math, name)(prepare(x), axis, keepdims))
 
 
-def _numeric(x: Any) -> Any:
+def _numeric(x: Tensor) -> Any:
     x = tf.convert_to_tensor(x)
     return tf.cast(x, settings.floatx()) if x.dtype == tf.bool else x
 
 
-def _boolean(x: Any) -> Any:
+def _boolean(x: Tensor) -> Any:
     return tf.cast(x, tf.bool)
 
 
@@ -42,47 +43,47 @@ any, all = _reduction("reduce_any", _boolean), _reduction("reduce_all", _boolean
 
 
 @lifted
-def var(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+def var(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Tensor:
     return tf.math.reduce_variance(_numeric(x), axis, keepdims)
 
 
 @lifted
-def std(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+def std(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Tensor:
     return tf.sqrt(var(x, axis, keepdims))
 
 
 @lifted
-def cumsum(x: Any, axis: int = 0) -> Any:
+def cumsum(x: Tensor, axis: int = 0) -> Tensor:
     return tf.cumsum(x, axis)
 
 
 @lifted
-def cumprod(x: Any, axis: int = 0) -> Any:
+def cumprod(x: Tensor, axis: int = 0) -> Tensor:
     return tf.math.cumprod(x, axis)
 
 
 @lifted
-def argmax(x: Any, axis: int = -1) -> Any:
+def argmax(x: Tensor, axis: int = -1) -> Tensor:
     return tf.argmax(x, axis)
 
 
 @lifted
-def argmin(x: Any, axis: int = -1) -> Any:
+def argmin(x: Tensor, axis: int = -1) -> Tensor:
     return tf.argmin(x, axis)
 
 
 @lifted
-def sqrt(x: Any) -> Any:
+def sqrt(x: Tensor) -> Tensor:
     return tf.sqrt(clip(x, 0, None))
 
 
 @lifted
-def pow(x: Any, a: Any) -> Any:
+def pow(x: Tensor, a: Tensor) -> Tensor:
     return tf.pow(x, a)
 
 
 @lifted
-def clip(x: Any, min_value: Any, max_value: Any) -> Any:
+def clip(x: Tensor, min_value: Tensor, max_value: Tensor) -> Tensor:
     x = tf.convert_to_tensor(x)
     widest = float("inf") if x.dtype.is_floating else x.dtype.max
     low = tf.cast(-widest, x.dtype) if min_value is None else _like(x, min_value)
@@ -90,39 +91,39 @@ def clip(x: Any, min_value: Any, max_value: Any) -> Any:
     return tf.clip_by_value(x, low, tf.maximum(high, low))
 
 
-def _like(x: Any, bound: Any) -> Any:
+def _like(x: Tensor, bound: Tensor) -> Any:
     return tf.cast(tf.convert_to_tensor(bound, dtype_hint=x.dtype), x.dtype)
 
 
 @lifted
-def cast(x: Any, dtype: Any) -> Any:
+def cast(x: Tensor, dtype: DType) -> Tensor:
     return tf.cast(x, dtype)
 
 
 @lifted
-def identity(x: Any, name: str | None = None) -> Any:
+def identity(x: Tensor, name: str | None = None) -> Tensor:
     return tf.identity(x)
 
 
 @lifted
-def stop_gradient(variables: Any) -> Any:
+def stop_gradient(variables: Tensors) -> Tensor:
     return (
         list(map(tf.stop_gradient, variables)) if isinstance(variables, (list, tuple)) else tf.stop_gradient(variables)
     )
 
 
 @lifted
-def l2_normalize(x: Any, axis: Any = None) -> Any:
+def l2_normalize(x: Tensor, axis: Axes = None) -> Tensor:
     return tf.math.l2_normalize(x, axis)
 
 
-def _tensors(x: Any, y: Any) -> tuple[Any, Any]:
+def _tensors(x: Tensor, y: Tensor) -> tuple[Any, Any]:
     dtype = next((each.dtype for each in (x, y) if tf.is_tensor(each)), None)
     return tf.convert_to_tensor(x, dtype), tf.convert_to_tensor(y, dtype)
 
 
 @lifted
-def dot(x: Any, y: Any) -> Any:
+def dot(x: Tensor, y: Tensor) -> Tensor:
     """Over the last axis of `x` and the last but one of `y`."""
     if isinstance(x, tf.SparseTensor):
         return tf.sparse.sparse_dense_matmul(x, y)
@@ -133,5 +134,5 @@ def dot(x: Any, y: Any) -> Any:
 
 
 @lifted
-def batch_dot(x: Any, y: Any, axes: Any = None) -> Any:
+def batch_dot(x: Tensor, y: Tensor, axes: Axes = None) -> Tensor:
     return keras224_batch_dot(*_tensors(x, y), axes)

@@ -5,20 +5,21 @@ from __future__ import annotations
 from typing import Any, Callable, Sequence
 
 from ..._tensorflow.core import tf
+from ..._values.framework_types import DType, Tensor, Tensors
 from ..lifting import lifted
 
 
-def _value(expression: Any) -> Any:
+def _value(expression: Tensor) -> Any:
     # Through a function of ours, which gives a captured symbol its value.
     return lifted(tf.identity)(expression() if callable(expression) else expression)
 
 
-def _by_row(condition: Any, chosen: Any, other: Any) -> Any:
+def _by_row(condition: Tensor, chosen: Tensor, other: Tensor) -> Any:
     return tf.where(condition[(..., *[None] * (chosen.shape.rank - condition.shape.rank))], chosen, other)
 
 
 @lifted
-def switch(condition: Any, then_expression: Any, else_expression: Any) -> Any:
+def switch(condition: Tensor, then_expression: Tensor, else_expression: Tensor) -> Any:
     condition = tf.cast(condition, tf.bool)
     if condition.shape.rank:
         return _by_row(condition, _value(then_expression), _value(else_expression))
@@ -30,34 +31,34 @@ def _resolving(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @lifted
-def map_fn(fn: Callable[..., Any], elems: Any, name: str | None = None, dtype: Any = None) -> Any:
+def map_fn(fn: Callable[..., Any], elems: Tensors, name: str | None = None, dtype: DType = None) -> Any:
     return tf.map_fn(_resolving(fn), elems, fn_output_signature=dtype)
 
 
 @lifted
-def foldl(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+def foldl(fn: Callable[..., Any], elems: Tensors, initializer: Tensors = None, name: str | None = None) -> Any:
     return tf.foldl(_resolving(fn), elems, initializer)
 
 
 @lifted
-def foldr(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+def foldr(fn: Callable[..., Any], elems: Tensors, initializer: Tensors = None, name: str | None = None) -> Any:
     return tf.foldr(_resolving(fn), elems, initializer)
 
 
 @lifted
 def rnn(
     step_function: Callable[..., Any],
-    inputs: Any,
+    inputs: Tensors,
     initial_states: Sequence[Any],
     go_backwards: bool = False,
-    mask: Any = None,
+    mask: Tensor = None,
     constants: Sequence[Any] | None = None,
     unroll: bool = False,
     input_length: int | None = None,
 ) -> tuple[Any, Any, list[Any]]:
     """The last output, all outputs and the last states."""
 
-    def by_time(tensor: Any) -> Any:
+    def by_time(tensor: Tensor) -> Any:
         swapped = tf.transpose(tensor, [1, 0, *range(2, tensor.shape.rank)])
         return tf.reverse(swapped, [0]) if go_backwards else swapped
 
@@ -78,6 +79,6 @@ def rnn(
 
 
 @lifted
-def print_tensor(x: Any, message: str = "") -> Any:
+def print_tensor(x: Tensor, message: str = "") -> Any:
     with tf.control_dependencies(list(filter(None, [tf.print(message, x)]))):
         return tf.identity(x)

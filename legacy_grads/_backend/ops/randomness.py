@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from ..._tensorflow.core import tf
+from ..._values.framework_types import DType, Shape, Tensor
 from .. import settings
 from ..lifting import lifted
 from ..variables import variable
@@ -16,33 +15,39 @@ def _seed(seed: int | None, limit: int = 10**7) -> int:
     return np.random.randint(limit) if seed is None else seed
 
 
-def random_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None) -> Any:
+def random_normal(
+    shape: Shape, mean: Tensor = 0.0, stddev: Tensor = 1.0, dtype: DType = None, seed: int | None = None
+) -> Tensor:
     return lifted(tf.random.normal)(shape, mean, stddev, dtype or settings.floatx(), _seed(seed))
 
 
-def truncated_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None) -> Any:
+def truncated_normal(
+    shape: Shape, mean: Tensor = 0.0, stddev: Tensor = 1.0, dtype: DType = None, seed: int | None = None
+) -> Tensor:
     return lifted(tf.random.truncated_normal)(shape, mean, stddev, dtype or settings.floatx(), _seed(seed))
 
 
-def random_uniform(shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: int | None = None) -> Any:
+def random_uniform(
+    shape: Shape, minval: Tensor = 0.0, maxval: Tensor = 1.0, dtype: DType = None, seed: int | None = None
+) -> Tensor:
     return lifted(tf.random.uniform)(shape, minval, maxval, dtype or settings.floatx(), _seed(seed))
 
 
-def random_binomial(shape: Any, p: Any = 0.0, dtype: Any = None, seed: int | None = None) -> Any:
+def random_binomial(shape: Shape, p: Tensor = 0.0, dtype: DType = None, seed: int | None = None) -> Tensor:
     return lifted(lambda drawn, p: tf.cast(drawn <= p, drawn.dtype))(random_uniform(shape, dtype=dtype, seed=seed), p)
 
 
-def dropout(x: Any, level: Any, noise_shape: Any = None, seed: int | None = None) -> Any:
+def dropout(x: Tensor, level: Tensor, noise_shape: Shape = None, seed: int | None = None) -> Tensor:
     return lifted(tf.nn.dropout)(x, level, noise_shape, _seed(seed))
 
 
 def random_normal_variable(
-    shape: Any, mean: Any, scale: Any, dtype: Any = None, name: str | None = None, seed: int | None = None
-) -> Any:
+    shape: Shape, mean: Tensor, scale: Tensor, dtype: DType = None, name: str | None = None, seed: int | None = None
+) -> Tensor:
     return variable(random_normal(shape, mean, scale, dtype, _seed(seed, 10**9)), dtype, name)
 
 
 def random_uniform_variable(
-    shape: Any, low: Any, high: Any, dtype: Any = None, name: str | None = None, seed: int | None = None
-) -> Any:
+    shape: Shape, low: Tensor, high: Tensor, dtype: DType = None, name: str | None = None, seed: int | None = None
+) -> Tensor:
     return variable(random_uniform(shape, low, high, dtype, _seed(seed, 10**9)), dtype, name)

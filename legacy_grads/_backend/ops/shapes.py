@@ -7,48 +7,49 @@ from typing import Any, Sequence
 
 from ..._formulas.resizing import bilinear_from_corners
 from ..._tensorflow.core import tf
+from ..._values.framework_types import Axes, DType, Shape, Tensor, Tensors
 from .. import settings
 from ..lifting import lifted
 
 
 @lifted
-def shape(x: Any) -> Any:
+def shape(x: Tensor) -> Any:
     return tf.shape(x)
 
 
 @lifted
-def reshape(x: Any, shape: Any) -> Any:
+def reshape(x: Tensor, shape: Shape) -> Any:
     return tf.reshape(x, shape)
 
 
 @lifted
-def flatten(x: Any) -> Any:
+def flatten(x: Tensor) -> Any:
     return tf.reshape(x, [-1])
 
 
 @lifted
-def batch_flatten(x: Any) -> Any:
+def batch_flatten(x: Tensor) -> Any:
     x = tf.convert_to_tensor(x)
     return tf.reshape(x, [-1, x.shape[1:].num_elements() or tf.reduce_prod(tf.shape(x)[1:])])
 
 
 @lifted
-def expand_dims(x: Any, axis: int = -1) -> Any:
+def expand_dims(x: Tensor, axis: int = -1) -> Any:
     return tf.expand_dims(x, axis)
 
 
 @lifted
-def squeeze(x: Any, axis: int) -> Any:
+def squeeze(x: Tensor, axis: int) -> Any:
     return tf.squeeze(x, [axis])
 
 
 @lifted
-def transpose(x: Any) -> Any:
+def transpose(x: Tensor) -> Any:
     return tf.transpose(x)
 
 
 @lifted
-def permute_dimensions(x: Any, pattern: Sequence[int]) -> Any:
+def permute_dimensions(x: Tensor, pattern: Sequence[int]) -> Any:
     return tf.transpose(x, pattern)
 
 
@@ -63,81 +64,81 @@ def stack(x: Sequence[Any], axis: int = 0) -> Any:
 
 
 @lifted
-def tile(x: Any, n: Any) -> Any:
+def tile(x: Tensor, n: Tensor) -> Any:
     return tf.tile(x, [n] if isinstance(n, int) else n)
 
 
 @lifted
-def repeat(x: Any, n: Any) -> Any:
+def repeat(x: Tensor, n: Tensor) -> Any:
     return tf.tile(tf.ensure_shape(x, [None, None])[:, None], [1, n, 1])
 
 
 @lifted
-def repeat_elements(x: Any, rep: int, axis: int) -> Any:
+def repeat_elements(x: Tensor, rep: int, axis: int) -> Any:
     x = tf.convert_to_tensor(x)
     size = x.shape[axis]
     return tf.gather(x, tf.range((tf.shape(x)[axis] if size is None else size) * rep) // rep, axis=axis)
 
 
 @lifted
-def reverse(x: Any, axes: Any) -> Any:
+def reverse(x: Tensor, axes: Axes) -> Any:
     return tf.reverse(x, [axes] if isinstance(axes, int) else axes)
 
 
 @lifted
-def slice(x: Any, start: Any, size: Any) -> Any:
+def slice(x: Tensor, start: Tensor, size: Tensor) -> Any:
     return tf.slice(x, start, size)
 
 
 @lifted
-def gather(reference: Any, indices: Any) -> Any:
+def gather(reference: Tensor, indices: Tensor) -> Any:
     return tf.gather(reference, indices)
 
 
 @lifted
-def one_hot(indices: Any, num_classes: Any) -> Any:
+def one_hot(indices: Tensor, num_classes: Tensor) -> Any:
     return tf.one_hot(indices, num_classes)
 
 
 @lifted
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") -> Any:
+def arange(start: Tensor, stop: Tensor = None, step: Tensor = 1, dtype: DType = "int32") -> Any:
     if stop is None:
         start = tf.maximum(start, 0) if tf.is_tensor(start) else builtins.max(start, 0)
     return tf.cast(tf.range(start, stop, step), dtype)
 
 
 @lifted
-def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def zeros_like(x: Tensor, dtype: DType = None, name: str | None = None) -> Any:
     return tf.zeros_like(x, dtype)
 
 
 @lifted
-def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def ones_like(x: Tensor, dtype: DType = None, name: str | None = None) -> Any:
     return tf.ones_like(x, dtype)
 
 
-def _spatial(values: Sequence[Any], others: Any, data_format: str | None) -> list[Any]:
+def _spatial(values: Sequence[Any], others: Tensors, data_format: str | None) -> list[Any]:
     """One entry for each axis, from those of the spatial axes."""
     is_first = settings.normalize_data_format(data_format) == "channels_first"
     return [others, others, *values] if is_first else [others, *values, others]
 
 
 @lifted
-def temporal_padding(x: Any, padding: Any = (1, 1)) -> Any:
+def temporal_padding(x: Tensor, padding: Any = (1, 1)) -> Any:
     return tf.pad(x, _spatial([padding], (0, 0), "channels_last"))
 
 
 @lifted
-def spatial_2d_padding(x: Any, padding: Any = ((1, 1), (1, 1)), data_format: str | None = None) -> Any:
+def spatial_2d_padding(x: Tensor, padding: Any = ((1, 1), (1, 1)), data_format: str | None = None) -> Any:
     return tf.pad(x, _spatial(padding, (0, 0), data_format))
 
 
 @lifted
-def spatial_3d_padding(x: Any, padding: Any = ((1, 1), (1, 1), (1, 1)), data_format: str | None = None) -> Any:
+def spatial_3d_padding(x: Tensor, padding: Any = ((1, 1), (1, 1), (1, 1)), data_format: str | None = None) -> Any:
     return tf.pad(x, _spatial(padding, (0, 0), data_format))
 
 
-def _repeated(x: Any, factors: Sequence[int], data_format: str) -> Any:
+def _repeated(x: Tensor, factors: Sequence[int], data_format: str) -> Any:
     for axis, factor in enumerate(_spatial(factors, 1, data_format)):
         x = x if factor == 1 else repeat_elements(x, factor, axis)
     return x
@@ -145,7 +146,7 @@ def _repeated(x: Any, factors: Sequence[int], data_format: str) -> Any:
 
 @lifted
 def resize_images(
-    x: Any, height_factor: int, width_factor: int, data_format: str, interpolation: str = "nearest"
+    x: Tensor, height_factor: int, width_factor: int, data_format: str, interpolation: str = "nearest"
 ) -> Any:
     """Bilinear without half-pixel centres."""
     nearest = _repeated(x, (height_factor, width_factor), data_format)
@@ -157,13 +158,13 @@ def resize_images(
 
 
 @lifted
-def resize_volumes(x: Any, depth_factor: int, height_factor: int, width_factor: int, data_format: str) -> Any:
+def resize_volumes(x: Tensor, depth_factor: int, height_factor: int, width_factor: int, data_format: str) -> Any:
     return _repeated(x, (depth_factor, height_factor, width_factor), data_format)
 
 
-def is_sparse(tensor: Any) -> bool:
+def is_sparse(tensor: Tensor) -> bool:
     return isinstance(tensor, tf.SparseTensor)
 
 
-def to_dense(tensor: Any) -> Any:
+def to_dense(tensor: Tensor) -> Any:
     return tf.sparse.to_dense(tensor) if is_sparse(tensor) else tensor

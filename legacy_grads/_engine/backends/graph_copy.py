@@ -12,6 +12,7 @@ from typing import Any, Iterable, Mapping, Sequence
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import copy_handle_data, tf
+from ..._values.framework_types import Graph, Operation, Proto
 
 _BRANCH_ATTRIBUTES = ("cond", "body", "then_branch", "else_branch", "branches")
 
@@ -33,7 +34,7 @@ class GraphCopy:
         for op in originals:
             self._ops[op]._set_control_flow_context(self._context(op._get_control_flow_context()))
 
-    def __getitem__(self, value: Any) -> Any:
+    def __getitem__(self, value: object) -> Any:
         """The copy of a tensor; the value itself if it is shared."""
         if id(value) in self._substitutes:
             return self._substitutes[id(value)]
@@ -61,7 +62,7 @@ class GraphCopy:
         for op, position, tensor in back_edges:
             self._ops[op]._update_input(position, self[tensor])
 
-    def _copy_op(self, op: Any, inputs: list[Any]) -> Any:
+    def _copy_op(self, op: Operation, inputs: list[Any]) -> Any:
         node = copy.deepcopy(op.node_def)
         self._rename_branches(node, op.graph)
         if "_num_original_outputs" in node.attr:
@@ -74,7 +75,7 @@ class GraphCopy:
         with contextlib.nullcontext() if self._substitutes else op.graph.device(op.device or None):
             return op.graph.create_op(op.type, inputs, dtypes, name=name, attrs=attributes, op_def=op.op_def)
 
-    def _loop_variable_count(self, op: Any) -> int:
+    def _loop_variable_count(self, op: Operation) -> int:
         """Once differentiated, a loop counts the lists that it fills for its gradient among its own variables.
 
         A second gradient would then carry zeros through each, which takes half as long again.
@@ -85,7 +86,7 @@ class GraphCopy:
             count -= 1
         return count
 
-    def _rename_branches(self, node: Any, graph: Any) -> None:
+    def _rename_branches(self, node: Proto, graph: Graph) -> None:
         """A loop's rewritten body is named after the old one, so two copies must not share it."""
         values = [node.attr[key] for key in _BRANCH_ATTRIBUTES if key in node.attr]
         for function in [each for value in values for each in (value.func, *value.list.func) if each.name]:
@@ -136,14 +137,14 @@ def _needed(targets: Sequence[Any], fed: Sequence[Any]) -> set[Any]:
     return needed
 
 
-def _is_shared(op: Any) -> bool:
+def _is_shared(op: Operation) -> bool:
     """Variables, tables, placeholders and plain constants."""
     if op.type.startswith("Placeholder"):
         return True
     return not len(op.inputs) and not op.control_inputs and not graph_walk.calls_function(op)
 
 
-def _only_accumulates(body: Any, position: int) -> bool:
+def _only_accumulates(body: Graph, position: int) -> bool:
     """Whether a loop's body pushes onto this variable, and never looks at it."""
     name = body.signature.input_arg[position].name
     kinds: list[str] = []

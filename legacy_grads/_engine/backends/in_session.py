@@ -14,6 +14,7 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import tf
 from ..._values import nest
 from ..._values.batch import Batch
+from ..._values.framework_types import Tensor
 from . import graph, rows, tape
 from .functions import unshared, xla_scope
 from .graph_copy import GraphCopy
@@ -82,7 +83,7 @@ def _feeder(columns: list[int], weights_at: int, weight_ranks: list[int]) -> Fee
     return fed
 
 
-def _column_shape(own: Any, target: Any) -> tuple[int | None, ...]:
+def _column_shape(own: Any, target: Tensor) -> tuple[int | None, ...]:
     """The shape of the output whose own target this is; for any other placeholder, its own shape."""
     output = None if own is None else own.output_of_target(target)
     return shape_of(target if output is None else output)
@@ -148,7 +149,7 @@ class InSession(FlatProgram):
             return InSession(runner.with_other(fetches, feeds), fed, self.structure, self.layout)
 
 
-def _placeholder_like(tensor: Any) -> Any:
+def _placeholder_like(tensor: Tensor) -> Any:
     """For any number of rows."""
     shape = (None, *shape_of(tensor)[1:]) if tensor.shape.ndims else tensor.shape
     return tf.compat.v1.placeholder(tensor.dtype, shape)

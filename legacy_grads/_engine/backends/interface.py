@@ -13,6 +13,7 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
 from ..._values import nest
 from ..._values.batch import Batch
+from ..._values.framework_types import Tensor
 
 Watch = Callable[[Any], None]
 
@@ -131,12 +132,12 @@ def objective_of_fresh_call(adapter: Adapter, job: Job, tensors: Batch, spec: Ba
     return job.objective(forward, tensors, spec)
 
 
-def scaled(objective: Objective, value: Any) -> Any:
+def scaled(objective: Objective, value: Tensor) -> Any:
     return value if objective.scale is None else tf.cast(value, objective.scale.dtype) * objective.scale
 
 
 def by_key(
-    gradients_of: Callable[[Any, list[Any]], Sequence[Any]], target: Any, sources: Mapping[str, Any]
+    gradients_of: Callable[[Any, list[Any]], Sequence[Any]], target: Tensor, sources: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Dense gradients with respect to the sources that the target depends on."""
     keys = [key for key, source in sources.items() if source.dtype.is_floating]
@@ -162,11 +163,11 @@ def collect(objective: Objective, gradients: list[dict[str, Any]]) -> tuple[Chun
     return ChunkResult(objective.terms, gradients, zeros, objective.probes, read), layout
 
 
-def _zeros_like(source: Any) -> Any:
+def _zeros_like(source: Tensor) -> Any:
     return tf.zeros(tf.shape(source), source.dtype.base_dtype if source.dtype.is_floating else tf.float32)
 
 
-def _reason(source: Any, targets: Sequence[Any]) -> str:
+def _reason(source: Tensor, targets: Sequence[Any]) -> str:
     if not source.dtype.is_floating:
         return f"it holds {source.dtype.base_dtype.name} values, such as integer ids, which have no gradient"
     tensor = graph_walk.stand_in(source, targets[0].graph) if is_symbolic(targets[0]) else None

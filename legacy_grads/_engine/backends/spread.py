@@ -10,6 +10,7 @@ import numpy as np
 from ..._keras.replicas import Replicas
 from ..._values import codec, nest
 from ..._values.batch import Batch
+from ..._values.framework_types import Function
 from ...errors import DataError, ModelError
 from .interface import ChunkResult, FlatProgram, Layout
 
@@ -28,7 +29,7 @@ def run(program: FlatProgram, replicas: Replicas, chunks: Sequence[Batch]) -> li
     return [(program.packed(arrays[at : at + width]), program.layout) for at in range(0, len(arrays), width)]
 
 
-def _with_other_workers(locally: Any, replicas: Replicas, chunks: Sequence[Batch]) -> list[Any]:
+def _with_other_workers(locally: Function, replicas: Replicas, chunks: Sequence[Batch]) -> list[Any]:
     """A failure is passed on too, or the others would wait for ever."""
     message: dict[str, Any] = {"data": _checksum(chunks)}
     failure = None

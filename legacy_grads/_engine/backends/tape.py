@@ -8,6 +8,7 @@ from typing import Any, Callable, ContextManager
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
+from ..._values.framework_types import Tape, Tensor
 from ...errors import StackError
 from .interface import ChunkResult, Layout, Objective, Term, Watch, by_key, collect, corrected, scaled
 
@@ -44,7 +45,7 @@ def _one_term(define: Callable[[Watch], Objective], index: int) -> tuple[Objecti
     return objective, corrected(found, by_key(loss_tape.gradient, value, objective.bypassed), objective)
 
 
-def _watch(tape: Any, source: Any) -> None:
+def _watch(tape: Tape, source: Tensor) -> None:
     if isinstance(source, tf.Variable) and not hasattr(source, "handle"):
         raise StackError(
             f"A tape cannot watch {source.name!r}, a TF 1 reference variable. "
@@ -54,6 +55,6 @@ def _watch(tape: Any, source: Any) -> None:
         tape.watch(source)
 
 
-def _require_recordable(value: Any) -> None:
+def _require_recordable(value: Tensor) -> None:
     if is_symbolic(value) and any(op.type in ("Switch", "Enter") for op in graph_walk.ancestors([value])):
         raise StackError('A tape cannot follow the TF 1 loops and branches in this graph. Use backend="graph".')

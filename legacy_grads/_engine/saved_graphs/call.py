@@ -15,6 +15,7 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import graph_store, tf
 from ..._tensorflow.saved_graph import SavedGraph, name_of
 from ..._values import sparse
+from ..._values.framework_types import Data
 from ..._values.gradients import Gradients
 from ..._values.names import listed
 from ..._values.runtime import Runtime
@@ -41,7 +42,7 @@ class FedTarget(NamedTuple):
     flags: dict[str, Any]  # the training flags that the data sets itself
 
 
-def resolved(saved: SavedGraph, request: Request, x: Any, y: Any) -> FedTarget:
+def resolved(saved: SavedGraph, request: Request, x: Data, y: Data) -> FedTarget:
     named, unnamed = feeds.sorted_out(saved, x, y)
     flags = {flag.op.name: named.pop(flag.op.name) for flag in saved.training_flags if flag.op.name in named}
     has_labels = y is not None or (isinstance(x, Mapping) and "y" in x)
@@ -56,7 +57,7 @@ def resolved(saved: SavedGraph, request: Request, x: Any, y: Any) -> FedTarget:
     return FedTarget(target, values, flags)
 
 
-def as_shared(saved: SavedGraph, request: Request, x: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+def as_shared(saved: SavedGraph, request: Request, x: Data, y: Data, weights: Data) -> tuple[Any, Any, Any]:
     """A batch in a form that another graph, or a rewrite in Keras, can take: dense, and with the labels apart."""
     target, values, flags = resolved(saved, request, x, y)
     values = {name: feeds.as_dense(value) for name, value in values.items()}

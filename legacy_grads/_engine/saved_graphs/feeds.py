@@ -10,12 +10,13 @@ import numpy as np
 from ..._tensorflow.core import tf
 from ..._tensorflow.saved_graph import SavedGraph
 from ..._values import sparse
+from ..._values.framework_types import Data, Tensor
 from ..._values.names import listed, nearest
 from ...errors import DataError
 from .targets import is_required
 
 
-def shape_of(tensor: Any) -> tuple[int | None, ...] | None:
+def shape_of(tensor: Tensor) -> tuple[int | None, ...] | None:
     return None if tensor.shape.ndims is None else tuple(tensor.shape.as_list())
 
 
@@ -33,7 +34,7 @@ def names_of(saved: SavedGraph) -> dict[str, str]:
     return {**found, **{f"{name}:0": name for name in own}, **{name: name for name in own}}
 
 
-def sorted_out(saved: SavedGraph, x: Any, y: Any) -> tuple[dict[str, Any], list[Any]]:
+def sorted_out(saved: SavedGraph, x: Data, y: Data) -> tuple[dict[str, Any], list[Any]]:
     """The arrays that name their input, and the others in order. In a dict, those are called x and y."""
     names, named, unnamed = names_of(saved), {}, []
     for data in (x, y):
@@ -56,7 +57,7 @@ def sorted_out(saved: SavedGraph, x: Any, y: Any) -> tuple[dict[str, Any], list[
     return _with_examples_parsed(saved, named, unnamed)
 
 
-def _is_array(value: Any) -> bool:
+def _is_array(value: object) -> bool:
     return hasattr(value, "shape") or sparse.is_sparse(value)
 
 
@@ -116,9 +117,10 @@ def assigned(
     return {name: _fitted(found[name], each, name) for name, each in needed.items() if name in found}
 
 
-def is_only_compared(saved: SavedGraph, tensor: Any) -> bool:
+def is_only_compared(saved: SavedGraph, tensor: Tensor) -> bool:
     """Labels meet the network's output, while an input meets a weight first."""
-    weights, pending, seen = {each.op for each in saved.weights.values()}, [getattr(tensor, "values", tensor)], set()
+    weights, seen = {each.op for each in saved.weights.values()}, set()
+    pending: list[Tensor] = [getattr(tensor, "values", tensor)]
     while pending:
         for op in (op for op in pending.pop().consumers() if op not in seen and "gradients" not in op.name):
             seen.add(op)
@@ -146,7 +148,7 @@ def _with_unit_axis(given: tuple[int, ...], shape: tuple[int | None, ...] | None
     return None
 
 
-def _fits(value: Any, tensor: Any) -> bool:
+def _fits(value: object, tensor: Tensor) -> bool:
     try:
         _fitted(value, tensor, "")
     except DataError:
@@ -154,7 +156,7 @@ def _fits(value: Any, tensor: Any) -> bool:
     return True
 
 
-def _fitted(value: Any, tensor: Any, name: str) -> Any:
+def _fitted(value: object, tensor: Tensor, name: str) -> Any:
     """An array of the placeholder's dtype, or the entries of a sparse one."""
     if isinstance(tensor, tf.SparseTensor):
         if not sparse.is_sparse(value) and not isinstance(value, tuple):
@@ -176,7 +178,7 @@ def _fitted(value: Any, tensor: Any, name: str) -> Any:
     return _converted(array.reshape(shape), tensor, name)
 
 
-def _converted(array: Any, tensor: Any, name: str) -> Any:
+def _converted(array: Data, tensor: Tensor, name: str) -> Any:
     is_text = array.dtype.kind in "US" or (
         array.dtype.kind == "O" and all(isinstance(each, (str, bytes)) for each in array.flat)
     )

@@ -6,6 +6,7 @@ from typing import Any, Collection, Mapping, Sequence
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.saved_graph import SavedGraph, name_of, parts_of
+from ..._values.framework_types import Operation, Tensor
 from ..._values.names import listed, matching, nearest
 from ..._values.selectors import Output, Selector
 from ...errors import ModelError, RequestError
@@ -34,7 +35,7 @@ def tensor_named(saved: SavedGraph, name: str) -> Any:
     raise RequestError(f"The graph has no tensor named {bare!r}.{hint} Its outputs: {listed(list(saved.outputs))}.")
 
 
-def _is_computed(op: Any) -> bool:
+def _is_computed(op: Operation) -> bool:
     return bool(len(op.inputs) and op.outputs) and op.outputs[0].dtype.is_floating and "legacy_grads" not in op.name
 
 
@@ -44,11 +45,11 @@ def inputs_behind(saved: SavedGraph, tensors: Sequence[Any]) -> dict[str, Any]:
     return {name: each for name, each in saved.inputs.items() if any(part.op in ops for part in parts_of(each))}
 
 
-def is_required(tensor: Any) -> bool:
+def is_required(tensor: Tensor) -> bool:
     return parts_of(tensor)[0].op.type != "PlaceholderWithDefault"
 
 
-def target_of(saved: SavedGraph, of: Any, given: int | None, has_labels: bool) -> Any:
+def target_of(saved: SavedGraph, of: object, given: int | None, has_labels: bool) -> Any:
     """`given` counts the arrays of the data, if there is any."""
     if isinstance(of, Output) and of.layer is not None:
         if not isinstance(of.layer, str):
@@ -85,7 +86,7 @@ def _best_fed(saved: SavedGraph, names: list[str], given: int | None) -> list[st
     return [name for name in names if needs[name] == count]
 
 
-def sources_of(saved: SavedGraph, wrt: Sequence[Any], target: Any, fed: Collection[str]) -> dict[str, Any]:
+def sources_of(saved: SavedGraph, wrt: Sequence[Any], target: object, fed: Collection[str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for item in wrt:
         if isinstance(item, Selector) and item.kind == "weights":
@@ -120,7 +121,7 @@ def _inputs(saved: SavedGraph, selector: Selector, fed: Collection[str]) -> Mapp
     return {name: each for name, each in tensors.items() if each.dtype.is_floating} or tensors
 
 
-def _inner_tensors(selector: Selector, target: Any) -> dict[str, Any]:
+def _inner_tensors(selector: Selector, target: object) -> dict[str, Any]:
     """A graph has no layers. A name scope stands for the last tensor in it that the target depends on."""
     if not selector.globs:
         raise RequestError("A graph has no layers. Name a tensor: --wrt tensor:NAME, or wrt=lg.tensor(NAME).")

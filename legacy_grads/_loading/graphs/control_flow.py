@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from typing import Any, NamedTuple, Tuple
 
 from ..._tensorflow.core import tf
+from ..._values.framework_types import Graph, Proto
 from .files import message
 from .nodes import NodeTable, plain, source_of
 
@@ -33,10 +34,10 @@ def contexts(nodes: NodeTable) -> list[Any]:
     return _Contexts(nodes).within(())
 
 
-def with_all_values(context: Any, graph: Any) -> Any:
+def with_all_values(context: Proto, graph: Graph) -> Any:
     """Once the graph is imported: a context lists every output of its ops, and of those in the contexts inside it."""
 
-    def complete(each: Any) -> list[str]:
+    def complete(each: Proto) -> list[str]:
         own = getattr(each, each.WhichOneof("ctxt"))
         values, outside = own.values_def.values, own.values_def.external_values
         ops = [graph.get_operation_by_name(source_of(name)) for name in values]
@@ -49,7 +50,7 @@ def with_all_values(context: Any, graph: Any) -> Any:
     return context
 
 
-def _is_of_a_loop(switch: Any, nodes: NodeTable) -> bool:
+def _is_of_a_loop(switch: Proto, nodes: NodeTable) -> bool:
     return nodes[source_of(switch.input[1])].op == "LoopCond"
 
 
@@ -78,7 +79,7 @@ class _Contexts:
         for name, place in self._places.items():
             self._members[place].append(nodes[name])
 
-    def _place_of(self, node: Any, inputs: list[str], is_loop_head: bool) -> _Place:
+    def _place_of(self, node: Proto, inputs: list[str], is_loop_head: bool) -> _Place:
         """The context that TensorFlow built this op in."""
         place = max(map(self._place_of_tensor, inputs), key=len, default=())
         if node.op in _ENTER:
@@ -108,7 +109,7 @@ class _Contexts:
             return (*place, _Level(self._predicate(node), int(reference.endswith(":1"))))
         return place
 
-    def _predicate(self, switch: Any) -> str:
+    def _predicate(self, switch: Proto) -> str:
         """A `cond` switches its predicate on itself, and its data on a copy of that."""
         node = self._nodes[source_of(switch.input[1])]
         return node.input[0] if node.op == "Identity" and "/pred_id" in node.name else switch.input[1]
@@ -133,7 +134,7 @@ class _Contexts:
         own.nested_contexts.extend(self.within(place))
         return found
 
-    def _describe_loop(self, loop: Any, frame: str, members: list[Any]) -> None:
+    def _describe_loop(self, loop: Proto, frame: str, members: list[Any]) -> None:
         def names(kinds: tuple[str, ...]) -> list[str]:
             return [f"{node.name}:0" for node in members if node.op in kinds]
 
@@ -150,7 +151,7 @@ class _Contexts:
         for node in (node for node in entries if node.attr["is_constant"].b):
             loop.values_def.external_values[_tensor(node.input[0])] = f"{node.name}:0"
 
-    def _describe_branch(self, branch: Any, level: _Level) -> None:
+    def _describe_branch(self, branch: Proto, level: _Level) -> None:
         flag = tf.bool.as_datatype_enum
         switch = self._nodes.add(f"{source_of(level.name)}/Switch", "Switch", [level.name] * 2, T=flag)
         # In the branch's own context, or TensorFlow would take this op for a part of the loop around it.
@@ -158,7 +159,7 @@ class _Contexts:
         branch.context_name, branch.branch, branch.pred_name = switch.name, level.branch, _tensor(level.name)
         branch.pivot_name = self._pivot(plain(f"{switch.name}:{level.branch}"), flag, branch)
 
-    def _pivot(self, source: str, dtype: int, context: Any) -> str:
+    def _pivot(self, source: str, dtype: int, context: Proto) -> str:
         name = self._nodes.add(f"{source_of(source)}/pivot", "Identity", [source], T=dtype).name + ":0"
         context.values_def.values.append(name)
         return name

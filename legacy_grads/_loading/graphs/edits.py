@@ -9,6 +9,7 @@ import zlib
 from typing import Any, Iterator
 
 from ..._tensorflow.core import release, tf
+from ..._values.framework_types import Proto
 from ..._values.names import listed
 from ...errors import GradientWarning
 from .nodes import NodeTable, data_inputs, source_of
@@ -70,11 +71,11 @@ def expose_features(nodes: NodeTable) -> dict[str, list[str]]:
     return parsed
 
 
-def _output(node: Any, at: int) -> str:
+def _output(node: Proto, at: int) -> str:
     return f"{node.name}:{at}" if at else node.name
 
 
-def leave_out_what_cannot_run(nodes: NodeTable, library: Any) -> dict[str, str]:
+def leave_out_what_cannot_run(nodes: NodeTable, library: Proto) -> dict[str, str]:
     """Drops the ops that this TensorFlow lacks, and all that depends on them. Returns the reason for each node."""
     functions = {function.signature.name for function in library.function}
     lacking = {kind for kind in {node.op for node in nodes.values()} - functions if not _is_registered(kind)}
@@ -123,7 +124,7 @@ def disown_custom_gradients(nodes: NodeTable) -> None:
         )
 
 
-def _is_swish(node: Any, nodes: NodeTable) -> bool:
+def _is_swish(node: Proto, nodes: NodeTable) -> bool:
     """`tf.nn.swish` has a custom gradient only to save memory."""
     if node.op != "IdentityN" or len(data_inputs(node)) != 2:
         return False
@@ -171,7 +172,7 @@ def make_repeatable(nodes: NodeTable) -> Iterator[str]:
             node.attr.pop(key, None)
 
 
-def _masked_product(node: Any, scope: str, readers: Any) -> Any:
+def _masked_product(node: Proto, scope: str, readers: Any) -> Any:
     """`tf.nn.dropout` ends by multiplying its scaled input with a mask that is made from the noise."""
     while node is not None and node.op not in ("Floor", "Cast"):
         node = next((each for each in readers[node.name] if each.name.startswith(scope + "/")), None)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..._tensorflow.core import load, tf
 from ..._values import model_files
+from ..._values.framework_types import Proto
 from ..._values.names import listed
 from ...errors import FileError
 
@@ -79,7 +80,7 @@ def _served_graph(file: str) -> Any:
     return graphs[tags.index("serve") if "serve" in tags else 0]
 
 
-def _parsed(name: str, empty: Any, what: str) -> Any:
+def _parsed(name: str, empty: Proto, what: str) -> Any:
     try:
         with open(name, "rb") as file:
             content = file.read()

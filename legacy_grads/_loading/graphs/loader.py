@@ -14,6 +14,7 @@ from ..._tensorflow.core import internal, tf
 from ..._tensorflow.messages import gist
 from ..._tensorflow.saved_graph import SavedGraph, name_of, parts_of
 from ..._values import model_files
+from ..._values.framework_types import Graph, Proto, Session
 from ..._values.names import listed
 from ...errors import Error, FileError
 from . import control_flow, edits, files, predictions, roles, weights
@@ -50,7 +51,7 @@ def load(name: str, checkpoint: str | None = None) -> SavedGraph:
         ) from error
 
 
-def _imported(name: str, file: GraphFile, graph: Any) -> SavedGraph:
+def _imported(name: str, file: GraphFile, graph: Graph) -> SavedGraph:
     meta, nodes = file.meta, NodeTable(file.meta.graph_def)
     edits.cut_off_pipelines(nodes)
     edits.disown_custom_gradients(nodes)
@@ -99,16 +100,16 @@ def _imported(name: str, file: GraphFile, graph: Any) -> SavedGraph:
     )
 
 
-def _tensor_in(graph: Any) -> Any:
+def _tensor_in(graph: Graph) -> Any:
     return lambda name: graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
 
 
-def _collection(meta: Any, key: str, module: str, kind: str) -> list[Any]:
+def _collection(meta: Proto, key: str, module: str, kind: str) -> list[Any]:
     contents = meta.collection_def[key].bytes_list.value if key in meta.collection_def else ()
     return [message(module, kind).FromString(each) for each in contents]
 
 
-def _listed_variables(meta: Any, nodes: NodeTable) -> list[Any]:
+def _listed_variables(meta: Proto, nodes: NodeTable) -> list[Any]:
     """Before TF 1.9, only the collection tells what is trainable."""
     trainable, every, local = (
         _collection(meta, key, "framework.variable", "VariableDef")
@@ -124,11 +125,11 @@ def _listed_variables(meta: Any, nodes: NodeTable) -> list[Any]:
     return list(found.values())
 
 
-def _variable(definition: Any) -> Any:
+def _variable(definition: Proto) -> Any:
     return internal("framework.ops").get_from_proto_function("variables")(definition)
 
 
-def _listed_contexts(meta: Any, left_out: Mapping[str, str]) -> list[Any]:
+def _listed_contexts(meta: Proto, left_out: Mapping[str, str]) -> list[Any]:
     """Those that have lost no op."""
     found = []
     for key, field, kind in (
@@ -149,7 +150,7 @@ def _under_their_features(inputs: dict[str, Any], features: Mapping[str, Sequenc
 
 
 def _outputs(
-    meta: Any, graph: Any, inputs: Mapping[str, Any], variables: Mapping[str, Any], left_out: Mapping[str, str]
+    meta: Proto, graph: Graph, inputs: Mapping[str, Any], variables: Mapping[str, Any], left_out: Mapping[str, str]
 ) -> tuple[dict[str, Any], list[str], dict[str, str]]:
     """The possible targets, which of them are losses, and the signatures' names for tensors."""
     signatures = [each for key, each in sorted(meta.signature_def.items()) if not key.startswith("__")]
@@ -172,7 +173,7 @@ def _outputs(
 def _restore(
     name: str,
     file: GraphFile,
-    session: Any,
+    session: Session,
     variables: Mapping[str, Any],
     frozen: Mapping[str, ndarray],
     left_out: Mapping[str, str],
@@ -207,7 +208,7 @@ def _restore(
     return [key for key in lacking if not are_set[key]]
 
 
-def _set_up_tables(file: GraphFile, session: Any, nodes: NodeTable) -> None:
+def _set_up_tables(file: GraphFile, session: Session, nodes: NodeTable) -> None:
     """A table that cannot be filled matters only to a target that reads it, which then says so."""
     meta = file.meta
     assets: Iterable[Any] = meta.asset_file_def or [

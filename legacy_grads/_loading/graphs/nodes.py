@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any, Iterable, Mapping, Sequence
 
 from ..._tensorflow.core import tf
+from ..._values.framework_types import Proto, Shape
 from ..._values.names import unused
 
 
@@ -18,14 +19,14 @@ def plain(reference: str) -> str:
     return reference[:-2] if reference.endswith(":0") else reference
 
 
-def data_inputs(node: Any) -> list[str]:
+def data_inputs(node: Proto) -> list[str]:
     return [each for each in node.input if not each.startswith("^")]
 
 
 class NodeTable(dict):  # type: ignore[type-arg]
     """The nodes by name, in the file's order."""
 
-    def __init__(self, graph_def: Any) -> None:
+    def __init__(self, graph_def: Proto) -> None:
         super().__init__((node.name, node) for node in graph_def.node)
         self._graph_def = graph_def
         for node in graph_def.node:
@@ -49,7 +50,7 @@ class NodeTable(dict):  # type: ignore[type-arg]
         self[node.name] = node
         return node
 
-    def add_placeholder(self, name: str, dtype: int, shape: Any) -> Any:
+    def add_placeholder(self, name: str, dtype: int, shape: Shape) -> Any:
         node = self.add(name, "Placeholder", dtype=dtype)
         node.attr["shape"].shape.CopyFrom(tf.TensorShape(shape).as_proto())
         return node

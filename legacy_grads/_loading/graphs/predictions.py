@@ -8,6 +8,7 @@ from typing import Any, Iterable, Sequence
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import tf
 from ..._tensorflow.saved_graph import name_of
+from ..._values.framework_types import Graph, Operation, Tensor
 from .roles import GRADIENTS, reached
 
 _PLUMBING = ("Switch", "Enter", "Exit", "NextIteration", "ZerosLike", "OnesLike")
@@ -16,7 +17,7 @@ _AUTOMATIC = re.compile(r"(.*/)?(Identity|strided_slice|mul|add|concat|transpose
 _COPIES = ("Identity", "ReadVariableOp", "Enter", "RefEnter", "Switch", "RefSwitch")
 
 
-def outputs(graph: Any, inputs: Sequence[Any], weights: Sequence[Any], losses: Iterable[Any]) -> dict[str, Any]:
+def outputs(graph: Graph, inputs: Sequence[Any], weights: Sequence[Any], losses: Iterable[Any]) -> dict[str, Any]:
     """The ends of the forward pass, and what a loss compares with its labels, if no end stands for that."""
     ops = graph.get_operations()
     writers = {op for op in ops if graph_walk.is_write(op.type)}
@@ -30,7 +31,7 @@ def outputs(graph: Any, inputs: Sequence[Any], weights: Sequence[Any], losses: I
     weighted = {op for op in forward if any(_origin(each) in holders for each in op.inputs)}
     with_labels = reached(each for each in inputs if not reached([each]) & weighted)
 
-    def weights_of(tensor: Any) -> set[Any]:
+    def weights_of(tensor: Tensor) -> set[Any]:
         return holders & graph_walk.ancestors([tensor])
 
     covered = [weights_of(each) for each in ends if each.op not in with_labels]
@@ -44,16 +45,16 @@ def outputs(graph: Any, inputs: Sequence[Any], weights: Sequence[Any], losses: I
     return {name_of(each): each for each in (*ends, *compared)}
 
 
-def _carries_gradient(tensor: Any) -> bool:
+def _carries_gradient(tensor: Tensor) -> bool:
     return tensor.op.type not in _STEPWISE and (tensor.dtype.is_floating or tensor.dtype in (tf.resource, tf.variant))
 
 
-def _may_be_spare(tensor: Any) -> bool:
+def _may_be_spare(tensor: Tensor) -> bool:
     """Layers leave tensors that nothing reads, such as a last state, and programs draw their feature maps."""
     return bool(_AUTOMATIC.fullmatch(tensor.op.name)) or any(op.type == "ImageSummary" for op in tensor.consumers())
 
 
-def _origin(tensor: Any) -> Any:
+def _origin(tensor: Tensor) -> Any:
     while tensor.op.type in _COPIES:
         tensor = tensor.op.inputs[0]
     return tensor.op
@@ -69,12 +70,12 @@ def _ends(forward: set[Any], writers: set[Any]) -> list[Any]:
     return [each for each in found if not _is_sequence_of_a_loop(each)] or found
 
 
-def _can_be_a_target(tensor: Any) -> bool:
+def _can_be_a_target(tensor: Tensor) -> bool:
     is_plumbing = tensor.op.type.endswith(_PLUMBING) or graph_walk.in_tf1_control_flow(tensor)
     return tensor.dtype.is_floating and not is_plumbing
 
 
-def _is_sequence_of_a_loop(tensor: Any) -> bool:
+def _is_sequence_of_a_loop(tensor: Tensor) -> bool:
     """`dynamic_rnn` gives one, whether or not the program reads it."""
     while tensor.op.type in ("Transpose", "ReverseSequence", "ReverseV2"):
         tensor = tensor.op.inputs[0]
@@ -93,7 +94,7 @@ def _compared(ops: set[Any], with_labels: set[Any], weighted: set[Any]) -> list[
     return [each for each in meeting if each.op not in later and _can_be_a_target(each)]
 
 
-def _before_the_loss(tensor: Any, reader: Any, weighted: set[Any]) -> Any:
+def _before_the_loss(tensor: Tensor, reader: Operation, weighted: set[Any]) -> Any:
     """A cross-entropy reshapes its logits, or clips its probabilities and takes their logarithm."""
     while tensor.op.type == "Reshape" and reader.type.endswith("CrossEntropyWithLogits"):
         tensor = tensor.op.inputs[0]

@@ -8,6 +8,7 @@ from typing import Any, Callable, Iterable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import tf
 from ..._tensorflow.saved_graph import name_of
+from ..._values.framework_types import Graph, Tensor
 
 GRADIENTS = re.compile(r"(?:^|.*/)gradients(?:_\d+)?/(.*)")
 _FLAG = re.compile(
@@ -15,7 +16,7 @@ _FLAG = re.compile(
 )
 
 
-def placeholders(graph: Any) -> tuple[dict[str, Any], list[Any]]:
+def placeholders(graph: Graph) -> tuple[dict[str, Any], list[Any]]:
     """The inputs by name, and the training flags."""
     ops = [op for op in graph.get_operations() if op.type.startswith("Placeholder")]
     found = {op.name: op.outputs[0] for op in ops if not re.match(r"legacy_grads/|save(_\d+)?/", op.name)}
@@ -32,7 +33,7 @@ def placeholders(graph: Any) -> tuple[dict[str, Any], list[Any]]:
     return inputs, flags
 
 
-def _sparse_shape(graph: Any, scope: str) -> Any:
+def _sparse_shape(graph: Graph, scope: str) -> Any:
     """A shape that is wholly known is a constant, which freezing may have pruned."""
     try:
         return graph.get_tensor_by_name(f"{scope}/shape:0")
@@ -40,7 +41,7 @@ def _sparse_shape(graph: Any, scope: str) -> Any:
         return tf.compat.v1.placeholder(tf.int64, [None], f"{scope}/shape")
 
 
-def _is_training_flag(tensor: Any) -> bool:
+def _is_training_flag(tensor: Tensor) -> bool:
     """One that is called so; or one that, when it is true, turns on dropout or batch statistics."""
     if tensor.dtype != tf.bool or tensor.shape.ndims:
         return False
@@ -71,7 +72,7 @@ def reached(tensors: Iterable[Any], follows: Callable[[Any], bool] = lambda tens
     return found
 
 
-def losses(graph: Any) -> dict[str, Any]:
+def losses(graph: Graph) -> dict[str, Any]:
     """What training differentiated. The ops of a gradient are named after the op that they belong to."""
     found = {}
     for op in graph.get_operations():

@@ -8,6 +8,7 @@ from typing import Any, Sequence
 from numpy import ndarray
 
 from ..._tensorflow.core import tf
+from ..._values.framework_types import Proto
 from .files import message
 from .nodes import NodeTable, data_inputs
 
@@ -36,7 +37,7 @@ def thaw(nodes: NodeTable) -> dict[str, ndarray]:
     return values
 
 
-def _was_a_variable(node: Any, readers: Sequence[Any], by_its_read: bool) -> bool:
+def _was_a_variable(node: Proto, readers: Sequence[Any], by_its_read: bool) -> bool:
     """Freezing leaves the op that read the variable. Where a later tool took that out, the name tells."""
     if any(each.op == "Identity" and _READ.fullmatch(each.name) for each in readers):
         return True

@@ -129,17 +129,17 @@ def _decode_object(value: Config) -> Any:
     return with_arrays(value)
 
 
-def with_arrays(value: Any) -> Any:
+def with_arrays(value: object) -> Any:
     if isinstance(value, dict) and value.get("type") == "ndarray" and "value" in value:
         return np.array(value["value"]) if isinstance(value["value"], list) else value["value"]
     return value
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def _names(group: Any, key: str) -> list[str]:
+def _names(group: H5Group, key: str) -> list[str]:
     """A list too long for one attribute is stored in numbered pieces."""
     if key in group.attrs:
         return [_text(name) for name in group.attrs[key]]
@@ -147,7 +147,7 @@ def _names(group: Any, key: str) -> list[str]:
     return [_text(name) for piece in pieces for name in piece]
 
 
-def is_object(value: Any) -> bool:
+def is_object(value: object) -> bool:
     """Whether this is how Keras writes down an instance of a class."""
     return isinstance(value, dict) and "class_name" in value and "config" in value
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
+from ..._values.framework_types import Module
 from ...errors import FileError
 
 KERAS_MODULES = ("keras.", "tf_keras.", "tensorflow.python.keras.")
@@ -22,7 +23,7 @@ def how_to_supply(name: str, placeholder: str) -> str:
 
 
 class CustomObjects:
-    def __init__(self, given: Mapping[str, Any] | None, keras: Any) -> None:
+    def __init__(self, given: Mapping[str, Any] | None, keras: Module) -> None:
         self.given = {**keras.utils.get_custom_objects(), **(given or {})}
         # A module that imports LSTM or hard_sigmoid from Keras does not mean to replace the file's.
         self.overrides = {
@@ -45,6 +46,6 @@ class CustomObjects:
         return found if callable(found) else None
 
 
-def _is_keras_own(name: str, value: Any) -> bool:
+def _is_keras_own(name: str, value: object) -> bool:
     is_from_keras = (getattr(value, "__module__", None) or "").startswith(KERAS_MODULES)
     return is_from_keras and getattr(value, "__name__", None) == name

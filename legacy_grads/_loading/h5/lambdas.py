@@ -18,6 +18,7 @@ import numpy as np
 
 from ..._changes.versions import Version, tf_keras
 from ..._tensorflow.core import load
+from ..._values.framework_types import Module
 from .archive import Config, name_of, objects_in, with_arrays
 from .bytecode import examine
 from .custom import CustomObjects, Refusal, how_to_supply, missing
@@ -50,7 +51,7 @@ def watched(*, own_first: bool) -> Iterator[set[str]]:
 
 
 class Lambdas:
-    def __init__(self, model: Config, writer: Version, custom: CustomObjects, keras: Any) -> None:
+    def __init__(self, model: Config, writer: Version, custom: CustomObjects, keras: Module) -> None:
         self._writer, self._custom, self._keras = writer, custom, keras
         found = objects_in(model["config"])
         self._all = [(path + name_of(each), each["config"]) for path, each in found if each["class_name"] == "Lambda"]
@@ -158,7 +159,7 @@ def _why_absent(config: Config, key: str) -> str:
     return f"stored only as the name {config[key]!r}"
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> Any:
     return (lambda: value).__closure__[0]  # type: ignore[index]
 
 

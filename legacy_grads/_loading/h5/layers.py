@@ -103,7 +103,7 @@ class LayerBuilder:
     def is_custom(self, kind: str) -> bool:
         return self._custom.override(kind) is not None or (kind not in MODELS and self._stock_class(kind) is None)
 
-    def pinned(self, cls: Any, place: Surroundings) -> Any:
+    def pinned(self, cls: type, place: Surroundings) -> Any:
         would_leak = place.pinned and self._is_lost(changes.TRAINING_ARGUMENT_LEAKS)
         return variant(self.family, "Pinned", cls) if would_leak else cls
 
@@ -203,7 +203,7 @@ class LayerBuilder:
         layer = cls(**config) if {"layer", "cell", "cells"} & set(config) else cls.from_config(config)
         return BuiltLayer(layer, entry, parts)
 
-    def _lambda(self, cls: Any, entry: Config, config: Config) -> Any:
+    def _lambda(self, cls: type, entry: Config, config: Config) -> Any:
         common = {key: config[key] for key in ("name", "trainable", "dtype") if key in config}
         arguments = self._lambdas.arguments(entry["config"])
         if self._is_lost(changes.LAMBDA_INPUT_TYPES) and not isinstance(arguments["output_shape"], tuple):
@@ -283,7 +283,7 @@ class LayerBuilder:
         if place.has_state or config["stateful"]:
             yield "StateFirst"
 
-    def _keras3_layer(self, cls: Any, entry: Config, config: Config) -> Any:
+    def _keras3_layer(self, cls: type, entry: Config, config: Config) -> Any:
         kind = entry["class_name"]
         if kind == "LeakyReLU":
             config["negative_slope"] = config.pop("alpha")

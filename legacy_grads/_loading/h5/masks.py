@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Callable
+from typing import Callable
 
 from .archive import MODELS, Config, name_of, settings
 
@@ -49,7 +49,7 @@ class MaskFlow:
         return masked and kind not in ("Lambda", "Embedding") and not _ENDS_A_MASK.fullmatch(kind)
 
 
-def _strings(value: Any) -> list[str]:
+def _strings(value: object) -> list[str]:
     if isinstance(value, (dict, list, tuple)):
         return [text for item in (value.values() if isinstance(value, dict) else value) for text in _strings(item)]
     return [value] if isinstance(value, str) else []

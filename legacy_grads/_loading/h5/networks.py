@@ -9,6 +9,7 @@ from ... import _changes as changes
 from ..._keras import private
 from ..._keras.families import Family
 from ..._values import nest
+from ..._values.framework_types import Function, Layer, Tensors
 from .archive import MODELS, Archive, Config, name_of, settings
 from .custom import CustomObjects, Refusal
 from .layers import BuiltLayer, LayerBuilder, Surroundings, blamed_on
@@ -126,7 +127,7 @@ class NetworkBuilder:
         stock = private.functional_class(self._family.package) if self._family.is_keras3 else self._keras.Model
         return self._layers.pinned(stock if entry["class_name"] in MODELS else self._layers.custom_class(entry), place)
 
-    def _assembled(self, cls: Any, inputs: Any, outputs: Any, losses: list[Any], name: str | None) -> Any:
+    def _assembled(self, cls: type, inputs: Tensors, outputs: Tensors, losses: list[Any], name: str | None) -> Any:
         if not self._family.is_keras3:
             model = cls(inputs=inputs, outputs=outputs, name=name)
             for loss in losses:
@@ -140,7 +141,9 @@ class NetworkBuilder:
         model.output_names = names
         return model
 
-    def _call(self, entry: Config, built: BuiltLayer | None, graph: _BuiltTensors, inputs: Any, options: Config) -> Any:
+    def _call(
+        self, entry: Config, built: BuiltLayer | None, graph: _BuiltTensors, inputs: Tensors, options: Config
+    ) -> Any:
         kind = entry["class_name"]
         if kind == "AddLoss":
             return graph.filled(inputs)
@@ -186,13 +189,13 @@ class _BuiltTensors:
         for reference in _references([nodes, self.parsed(config["output_layers"])]):
             self._first_call[reference.layer] = min(reference.call, self._first_call.get(reference.layer, 1))
 
-    def add(self, layer: str, outputs: Any) -> None:
+    def add(self, layer: str, outputs: Tensors) -> None:
         self._outputs[layer].append(nest.flatten(outputs))
 
-    def has_all(self, value: Any) -> bool:
+    def has_all(self, value: object) -> bool:
         return all(self._position(each) < len(self._outputs[each.layer]) for each in _references(value))
 
-    def filled(self, value: Any) -> Any:
+    def filled(self, value: object) -> Any:
         return _replaced(value, lambda each: self._outputs[each.layer][self._position(each)][each.output])
 
     def _position(self, reference: _Reference) -> int:
@@ -217,7 +220,7 @@ class _BuiltTensors:
         return self.parsed(node, options), options
 
 
-def _references(value: Any) -> Iterator[_Reference]:
+def _references(value: object) -> Iterator[_Reference]:
     if isinstance(value, _Reference):
         yield value
     elif isinstance(value, (dict, list, tuple)):
@@ -225,7 +228,7 @@ def _references(value: Any) -> Iterator[_Reference]:
             yield from _references(item)
 
 
-def _replaced(value: Any, replace: Any) -> Any:
+def _replaced(value: object, replace: Function) -> Any:
     if isinstance(value, _Reference):
         return replace(value)
     if isinstance(value, dict):
@@ -233,15 +236,15 @@ def _replaced(value: Any, replace: Any) -> Any:
     return [_replaced(item, replace) for item in value] if isinstance(value, list) else value
 
 
-def _single(value: Any) -> Any:
+def _single(value: object) -> Any:
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
-def _is_recurrent(layer: Any) -> bool:
+def _is_recurrent(layer: Layer) -> bool:
     return any(base.__name__ in ("RNN", "Bidirectional") for base in type(layer).__mro__)
 
 
-def _sizes(cell: Any) -> Any:
+def _sizes(cell: Layer) -> Any:
     if hasattr(cell, "cells"):
         return [_sizes(each) for each in cell.cells]
     return cell.state_size if isinstance(cell.state_size, int) else list(cell.state_size)

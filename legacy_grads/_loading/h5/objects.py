@@ -8,6 +8,7 @@ from typing import Any
 from ... import _changes as changes
 from ..._formulas.activations import keras2_hard_sigmoid, tf1_selu
 from ..._keras.families import Family
+from ..._values.framework_types import Module
 from .archive import Archive, Config, is_object
 from .custom import CustomObjects, missing
 from .registry import registered
@@ -21,7 +22,7 @@ def kind_of(key: str) -> str | None:
     return next((kind for kind in KINDS if key == kind or key.endswith("_" + kind)), None)
 
 
-def parameters(cls: Any) -> set[str]:
+def parameters(cls: type) -> set[str]:
     """The names that a class's constructor, or one that it hands `**kwargs` to, takes."""
     names: set[str] = set()
     for constructor in (vars(base)["__init__"] for base in cls.__mro__[:-1] if "__init__" in vars(base)):
@@ -32,13 +33,13 @@ def parameters(cls: Any) -> set[str]:
     return names
 
 
-def instance(cls: Any, config: Config) -> Any:
+def instance(cls: type, config: Config) -> Any:
     if not isinstance(cls, type):
         return cls(**config)
     return cls.from_config(dict(config)) if hasattr(cls, "from_config") else cls(**config)
 
 
-def stock(module: Any, name: str) -> Any:
+def stock(module: Module, name: str) -> Any:
     """What `keras.losses`, say, has under this name. Some versions answer an unknown name with the name itself."""
     try:
         found = module.get(name)

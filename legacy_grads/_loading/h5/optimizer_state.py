@@ -12,6 +12,7 @@ from numpy import ndarray
 from ... import _changes as changes
 from ..._keras import private
 from ..._keras.families import Family
+from ..._values.framework_types import Model
 from . import weights
 from .archive import Archive, Config
 from .optimizers import RebuiltOptimizer
@@ -25,7 +26,7 @@ class _SlotsNotKept(Exception):
 
 
 def restore(
-    optimizer: RebuiltOptimizer, model: Any, in_file_order: Sequence[Any], archive: Archive, family: Family
+    optimizer: RebuiltOptimizer, model: Model, in_file_order: Sequence[Any], archive: Archive, family: Family
 ) -> list[tuple[Any, ndarray]]:
     """Pairs the optimizer's variables with their values."""
     if isinstance(optimizer.instance, str):  # a stand-in, with a warning of its own
@@ -48,7 +49,7 @@ def restore(
 
 
 def _saved(
-    optimizer: RebuiltOptimizer, model: Any, in_file_order: Sequence[Any], archive: Archive, family: Family
+    optimizer: RebuiltOptimizer, model: Model, in_file_order: Sequence[Any], archive: Archive, family: Family
 ) -> tuple[int, list[tuple[Any, ndarray]]]:
     """A file has the step count, then Nadam's product, then each slot for all weights. Keras 2.2.4 left some out."""
     if optimizer.config is None:
@@ -81,7 +82,7 @@ def _saved(
     return int(scalars[0]) if scalars else 0, pairs
 
 
-def _slots(optimizer: RebuiltOptimizer, model: Any, family: Family) -> list[list[Any]]:
+def _slots(optimizer: RebuiltOptimizer, model: Model, family: Family) -> list[list[Any]]:
     """For each kind of slot, that of each trainable weight."""
     own, variables = optimizer.instance, list(model.trainable_weights)
     if family.is_standalone:

@@ -10,6 +10,7 @@ from ..._formulas.update_rules import RULES
 from ..._keras import private
 from ..._keras.families import Family, class_name, is_stock
 from ..._keras.layer_tree import LayerTree
+from ..._values.framework_types import Model
 from .archive import Archive, Config, is_object
 from .custom import CustomObjects
 from .objects import instance, parameters
@@ -25,7 +26,7 @@ class RebuiltOptimizer(NamedTuple):
     config: Config | None = None  # None unless it has the rule of a stock optimizer up to TF 2.10
 
 
-def build(archive: Archive, model: Any, family: Family, custom: CustomObjects) -> RebuiltOptimizer:
+def build(archive: Archive, model: Model, family: Family, custom: CustomObjects) -> RebuiltOptimizer:
     assert archive.training is not None
     saved = archive.training["optimizer_config"]
     while is_object(saved["config"].get("inner_optimizer") or saved["config"].get("optimizer")):
@@ -87,7 +88,7 @@ def _warn_of_clipping(config: Config, archive: Archive) -> None:
         warn("TF 2.0 and 2.1 mostly ignored the saved optimizer's clipnorm and clipvalue. Training now clips by them.")
 
 
-def _stock_will_do(kind: str, config: Config, model: Any, family: Family) -> bool:
+def _stock_will_do(kind: str, config: Config, model: Model, family: Family) -> bool:
     """Whether this Keras's own class takes the same steps. A model with that can be saved for Keras alone."""
     if family.is_standalone:
         return True
@@ -118,7 +119,7 @@ def _old(kind: str, config: Config, family: Family) -> Any:
     return cls(old_gradients=own, **_known(cls, kind, others, family))
 
 
-def _known(cls: Any, kind: str, config: Config, family: Family) -> Config:
+def _known(cls: type, kind: str, config: Config, family: Family) -> Config:
     known = parameters(cls)
     if not family.is_keras3:  # it takes these from its **kwargs
         known |= {*_CLIPPING, "epsilon", "schedule_decay" if kind == "Nadam" else "decay"}

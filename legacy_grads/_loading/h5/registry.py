@@ -42,7 +42,7 @@ def stock_optimizer(family: Family, kind: str) -> Any:
     return getattr(optimizers if family.is_keras3 else getattr(optimizers, "legacy", optimizers), kind)
 
 
-def _mixed_class(family: Family, name: str, mixin: type, base: Any) -> Any:
+def _mixed_class(family: Family, name: str, mixin: type, base: type) -> Any:
     return registered(family, type(base)(name, (mixin, base), {"__module__": __name__}))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from ..._keras.families import family_of
 from ..._tensorflow.core import internal, load, tf
 from ..._values import nest
+from ..._values.framework_types import Layer, Shape, Tensor, Tensors
 from .archive import Config
 
 
@@ -32,7 +33,7 @@ class _Configured:
         assert family is not None
         return family.api
 
-    def get_config(self: Any) -> Config:
+    def get_config(self: Layer) -> Config:
         serialize = self._keras.saving.serialize_keras_object
         base = self._keras.layers.Layer.get_config(self)
         return {**{name: serialize(vars(self)[name]) for name in self.FIELDS}, **base}
@@ -47,7 +48,7 @@ class ThresholdedReLU(_Configured):
     FIELDS = ("theta",)
     supports_masking = True
 
-    def call(self: Any, inputs: Any) -> Any:
+    def call(self: Layer, inputs: Tensors) -> Any:
         return inputs * tf.cast(inputs > self.theta, inputs.dtype)
 
 
@@ -57,21 +58,21 @@ class LocallyConnected1D(_Configured):
         *(f"{w}_{kind}" for w in ("kernel", "bias") for kind in ("initializer", "regularizer", "constraint")),
     )
 
-    def _output_sizes(self: Any, shape: Any) -> list[int]:
+    def _output_sizes(self: Layer, shape: Shape) -> list[int]:
         sizes = shape[2:] if self.data_format == "channels_first" else shape[1:-1]
         return [(size - width) // step + 1 for size, width, step in zip(sizes, self.kernel_size, self.strides)]
 
-    def build(self: Any, input_shape: Any) -> None:
+    def build(self: Layer, input_shape: Shape) -> None:
         sizes = self._output_sizes(input_shape)
         patch = int(np.prod(self.kernel_size)) * input_shape[1 if self.data_format == "channels_first" else -1]
         self.kernel = self._weight("kernel", (int(np.prod(sizes)), patch, self.filters))
         self.bias = self._weight("bias", (*sizes, self.filters)) if self.use_bias else None
 
-    def _weight(self: Any, name: str, shape: tuple[int, ...]) -> Any:
+    def _weight(self: Layer, name: str, shape: tuple[int, ...]) -> Any:
         options = {kind: getattr(self, f"{name}_{kind}") for kind in ("initializer", "regularizer", "constraint")}
         return self.add_weight(shape=shape, name=name, **options)
 
-    def call(self: Any, inputs: Any) -> Any:
+    def call(self: Layer, inputs: Tensors) -> Any:
         channels_first, sizes = self.data_format == "channels_first", self._output_sizes(inputs.shape)
         shifted = []
         for offsets in itertools.product(*map(range, self.kernel_size)):
@@ -98,12 +99,12 @@ class AddLoss(_Configured):
 
     supports_masking = True
 
-    def call(self: Any, inputs: Any) -> Any:
+    def call(self: Layer, inputs: Tensors) -> Any:
         for loss in inputs[1:]:
             self.add_loss(loss)
         return inputs[0]
 
-    def compute_mask(self, inputs: Any, mask: Any) -> Any:
+    def compute_mask(self, inputs: Tensors, mask: Tensor) -> Any:
         return nest.flatten(mask)[0]
 
 
@@ -112,7 +113,7 @@ class TensorFlowOpLayer(_Configured):
 
     FIELDS = ("node_def", "constants")
 
-    def call(self: Any, inputs: Any) -> Any:
+    def call(self: Layer, inputs: Tensors) -> Any:
         node = importlib.import_module("google.protobuf.json_format").ParseDict(self.node_def, tf.compat.v1.NodeDef())
         definition = internal("framework.op_def_registry").get(node.op)
         values = nest.flatten(inputs)
@@ -149,8 +150,8 @@ class TFOpLambda(_Configured):
 
     FIELDS = ("function", "arguments")
 
-    def call(self: Any, inputs: Any) -> Any:
-        def filled(value: Any) -> Any:
+    def call(self: Layer, inputs: Tensors) -> Any:
+        def filled(value: object) -> Any:
             if isinstance(value, dict) and set(value) == {"tensor"}:
                 return inputs[value["tensor"]]
             if isinstance(value, dict):

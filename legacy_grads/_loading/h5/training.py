@@ -8,6 +8,7 @@ from typing import Any
 from ..._keras import private
 from ..._keras.families import Family
 from ..._values import nest
+from ..._values.framework_types import Metric, Model, Optimizer, Tensors
 from ..._values.names import unused
 from ...errors import GradientWarning
 from .archive import Archive, Config, is_object, name_of, settings
@@ -18,7 +19,7 @@ from .objects import instance, parameters, stock
 _CHOSEN_BY_SHAPE = ("accuracy", "acc")
 
 
-def compile_model(model: Any, archive: Archive, family: Family, optimizer: Any, custom: CustomObjects) -> None:
+def compile_model(model: Model, archive: Archive, family: Family, optimizer: Optimizer, custom: CustomObjects) -> None:
     saved = archive.training
     assert saved is not None
     outputs, losses = _Outputs(model, archive), LossBuilder(archive, family, custom)
@@ -44,7 +45,7 @@ def compile_model(model: Any, archive: Archive, family: Family, optimizer: Any, 
 class _Outputs:
     """Turns the many ways to give one thing for each output into the one that every Keras takes."""
 
-    def __init__(self, model: Any, archive: Archive) -> None:
+    def __init__(self, model: Model, archive: Archive) -> None:
         config = settings(archive.model)
         self._like: Any = None
         if "output_layers" in config:
@@ -58,7 +59,7 @@ class _Outputs:
         for layer in layers:
             self._numbered.append(layer if archive.writer.is_standalone else unused(layer, self._numbered))
 
-    def spread(self, saved: Any, what: str) -> list[Any]:
+    def spread(self, saved: object, what: str) -> list[Any]:
         count = max(len(self._layers), 1)
         if not isinstance(saved, (dict, list, tuple)) or is_object(saved):
             return [saved] * (count if self._is_known else 1)
@@ -90,7 +91,7 @@ class _Outputs:
         return values[0] if len(values) == 1 else values
 
 
-def _layer_names(outputs: Any) -> Any:
+def _layer_names(outputs: Tensors) -> Any:
     if isinstance(outputs, dict):
         return {key: _layer_names(value) for key, value in outputs.items()}
     return outputs[0] if isinstance(outputs[0], str) else [_layer_names(each) for each in outputs]
@@ -128,7 +129,7 @@ def _metric(saved: Any, family: Family, custom: CustomObjects) -> Any:
     return getattr(family.api.losses, saved)
 
 
-def _dropped(metric: Any) -> None:
+def _dropped(metric: Metric) -> None:
     warnings.warn(
         f"The saved metric {metric!r} is unknown here, so the model is compiled without it. "
         "To keep it, pass it in custom_objects.",

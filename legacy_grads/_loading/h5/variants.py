@@ -12,6 +12,7 @@ from ..._formulas.mixins import keras_of, stock
 from ..._formulas.resizing import bilinear_from_corners
 from ..._keras import private
 from ..._tensorflow.core import tf
+from ..._values.framework_types import Layer, Tensors
 
 MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate")
 
@@ -27,7 +28,7 @@ class _Pinned:
 class _CornerAligned:
     """Bilinear upsampling without half-pixel centres."""
 
-    def call(self: Any, inputs: Any) -> Any:
+    def call(self: Layer, inputs: Tensors) -> Any:
         outputs = tf.cast(bilinear_from_corners(inputs, self.size, self.data_format), inputs.dtype)
         outputs.set_shape(self.compute_output_shape(tuple(inputs.shape.as_list())))
         return outputs

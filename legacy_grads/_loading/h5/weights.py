@@ -16,6 +16,7 @@ from ..._keras.families import Family
 from ..._keras.layer_tree import LayerTree, tf_variable
 from ..._tensorflow.core import graph_store, process_mode, tf
 from ..._values import nest
+from ..._values.framework_types import Model, Variable
 from ...errors import GradientWarning, ModelError
 from .archive import MODEL_WEIGHTS, MODELS, Archive, SavedWeight, name_of, objects_in, settings
 from .custom import Refusal
@@ -127,7 +128,7 @@ def _layer_by_layer(built: BuiltLayer) -> Iterator[_Slot]:
         yield from _layer_by_layer(part)
 
 
-def _shape(variable: Any) -> tuple[int, ...]:
+def _shape(variable: Variable) -> tuple[int, ...]:
     return tuple(int(size) for size in variable.shape)
 
 
@@ -198,7 +199,7 @@ def assign(pairs: Sequence[tuple[Any, ndarray]], family: Family) -> None:
             private.replace_initial_value(tf_variable(variable), value)
 
 
-def initialize_in_session(model: Any) -> None:
+def initialize_in_session(model: Model) -> None:
     """For Keras 3 in graph mode, which keeps no session. In any other session the user runs the initializers."""
     states = [nest.leaves(getattr(layer, "states", None)) for layer in LayerTree(model).layers]
     graph, variables = tf.compat.v1.get_default_graph(), list(map(tf_variable, nest.flatten([model.variables, states])))

@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterable, Mapping, Sequence
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import branches_of
+from ..._values.framework_types import Graph, Operation, Tensor, Variable
 from .tap import refusal
 
 _SEED = re.compile(r"(.*gradients(?:_\d+)?/)grad_ys_0(/.*)?")
@@ -31,7 +32,7 @@ _NOT_CROSSED = (
 )
 
 
-def gradients_in(update: Any, loss: Any, variables: Sequence[Any], *, is_scaled: bool) -> list[list[Any]]:
+def gradients_in(update: Operation, loss: Tensor, variables: Sequence[Any], *, is_scaled: bool) -> list[list[Any]]:
     """For each variable: its gradient; or its rows and their indices; or nothing, if it is not updated."""
     ops = graph_walk.ancestors([], controls=[update]) - graph_walk.ancestors([loss])
     scopes = tuple({found.group(1) for found in map(_SEED.fullmatch, (op.name for op in ops)) if found})
@@ -59,7 +60,7 @@ def _writes(ops: Iterable[Any]) -> dict[int, list[Any]]:
     return found
 
 
-def _add_writes_inside(branch: Any, given: Sequence[Any], found: dict[int, list[Any]]) -> None:
+def _add_writes_inside(branch: Graph, given: Sequence[Any], found: dict[int, list[Any]]) -> None:
     outer = {id(inner): tensor for inner, tensor in zip(branch.inputs, given)}
     ops = set(branch.get_operations())
     for handle, tensors in _writes(ops).items():
@@ -86,7 +87,7 @@ def _walked_back(
     return found
 
 
-def _parts(variable: Any, edges: list[Any], ops: set[Any], is_scaled: bool) -> list[Any]:
+def _parts(variable: Variable, edges: list[Any], ops: set[Any], is_scaled: bool) -> list[Any]:
     values = [tensor for tensor in edges if tensor.dtype.is_floating]
     indices = [tensor for tensor in edges if tensor.dtype.is_integer]
     if len(values) != 1 or len(indices) > 1 or not (indices or values[0].shape.is_compatible_with(variable.shape)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from ..._keras import private
 from ..._keras.families import overrides
@@ -12,6 +12,7 @@ from ..._keras.layer_tree import held_by
 from ..._keras.replicas import Replicas, current_replica, scope_left, strategy_of
 from ..._tensorflow.core import inside_xla, tf, variable_checks_lifted
 from ..._values import codec, nest
+from ..._values.framework_types import Function, Gradient, Model, Optimizer, Tensor, Variable
 from ..._values.patching import wrapped
 from .tap import Tap, TappedStep, dense, identity_of, refusal
 
@@ -20,7 +21,7 @@ _WHEN_IT_SUMS = {"experimental_aggregate_gradients": True, "skip_gradients_aggre
 
 
 class _CopyingTap(Tap):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Model) -> None:
         self._buffers: dict[Any, Any] = {}
         # By the variable and the replica: the shape, the parts and the scale.
         self._seen: dict[tuple[int, int], tuple[tuple[int, ...], list[Any], Any]] = {}
@@ -34,20 +35,24 @@ class _CopyingTap(Tap):
         for optimizer in {id(each): each for each in found if hasattr(type(each), "apply_gradients")}.values():
             self._hook(optimizer, sees_loss=not overrides(model, "train_step"))
 
-    def _hook(self, optimizer: Any, *, sees_loss: bool) -> None:
+    def _hook(self, optimizer: Optimizer, *, sees_loss: bool) -> None:
         def add(name: str, hook: Callable[..., Any]) -> None:
             method = getattr(optimizer, name, None)
             if method is not None:
-                self._hooks.append((vars(optimizer), name, wrapped(method, hook)))
+                self._hooks.append((optimizer.__dict__, name, wrapped(method, hook)))
 
-        def apply_gradients(method: Any, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
+        def apply_gradients(
+            method: Function, grads_and_vars: Iterable[tuple[Gradient, Variable]], *args: Any, **kwargs: Any
+        ) -> Any:
             pairs = list(grads_and_vars)
             if current_replica() not in self._inside and any(kwargs.get(k, v) != v for k, v in _WHEN_IT_SUMS.items()):
                 self._already_summed.update(identity_of(variable) for _, variable in pairs)
             with self._copying(pairs, None):
                 return method(pairs, *args, **kwargs)
 
-        def apply(method: Any, grads: Any, trainable_variables: Any = None) -> Any:
+        def apply(
+            method: Function, grads: Sequence[Gradient], trainable_variables: Sequence[Variable] | None = None
+        ) -> Any:
             variables = (
                 private.variables_trained_by(optimizer) if trainable_variables is None else list(trainable_variables)
             )
@@ -56,13 +61,13 @@ class _CopyingTap(Tap):
             with self._copying(zip(grads, variables), scale):
                 return method(grads, trainable_variables and variables)
 
-        def clip(method: Any, gradients: Any) -> Any:
+        def clip(method: Function, gradients: Sequence[Gradient]) -> Any:
             clipped = method(gradients)
             if current_replica() not in self._inside:  # TF 2.2 and 2.3 clip before they call apply_gradients
                 self._unclipped[current_replica()] = {id(after): before for before, after in zip(gradients, clipped)}
             return clipped
 
-        def see_loss(method: Any, loss: Any, *args: Any, **kwargs: Any) -> Any:
+        def see_loss(method: Function, loss: Tensor, *args: Any, **kwargs: Any) -> Any:
             if tf.is_tensor(loss):
                 self._copy("loss", tf.cast(tf.reduce_sum(loss), tf.float64), ())
             return method(loss, *args, **kwargs)
@@ -74,7 +79,7 @@ class _CopyingTap(Tap):
             add("scale_loss" if is_keras3 else "minimize", see_loss)
 
     @contextlib.contextmanager
-    def _copying(self, pairs: Iterable[tuple[Any, Any]], scale: Any) -> Iterator[None]:
+    def _copying(self, pairs: Iterable[tuple[Any, Any]], scale: Tensor) -> Iterator[None]:
         """An optimizer that another one calls is left out."""
         replica = current_replica()
         if replica in self._inside:
@@ -87,7 +92,7 @@ class _CopyingTap(Tap):
         finally:
             self._inside.remove(replica)
 
-    def _copy_all(self, pairs: list[tuple[Any, Any]], scale: Any) -> None:
+    def _copy_all(self, pairs: list[tuple[Any, Any]], scale: Tensor) -> None:
         unclipped = self._unclipped.pop(current_replica(), {})
         if tf.is_tensor(scale) and pairs:
             scale = self._copy(("scale", identity_of(pairs[0][1])), scale, ())
@@ -101,7 +106,7 @@ class _CopyingTap(Tap):
                 parts = [self._copy(key, tf.convert_to_tensor(gradient), shape)]
             self._seen[key, current_replica()] = shape, parts, scale
 
-    def _copy(self, key: Any, tensor: Any, shape: tuple[int, ...] | None) -> Any:
+    def _copy(self, key: object, tensor: Tensor, shape: tuple[int, ...] | None) -> Any:
         key = key, current_replica()
         if key not in self._buffers:
             start = (0, *tensor.shape[1:]) if shape is None else shape
@@ -158,7 +163,7 @@ def _sum(arrays: Iterable[Any]) -> Any:
 class _TappedFunction:
     """Stands in for a train function. The optimizer has the hooks only during a call, so the model saves as ever."""
 
-    def __init__(self, function: Any, tap: _CopyingTap) -> None:
+    def __init__(self, function: Function, tap: _CopyingTap) -> None:
         self._function = function
         self.tap = tap
 
@@ -179,14 +184,14 @@ class FunctionTap(_CopyingTap):
     """It stays until the next `compile`: tracing anew would restart the streams of random ops."""
 
     @classmethod
-    def on(cls, model: Any) -> Tap:
+    def on(cls, model: Model) -> Tap:
         if not isinstance(model.train_function, _TappedFunction):
             model.train_function = None
             model.make_train_function()
             model.train_function = _TappedFunction(model.train_function, cls(model))
         return model.train_function.tap
 
-    def is_live(self, model: Any) -> bool:
+    def is_live(self, model: Model) -> bool:
         return getattr(model.train_function, "tap", None) is self and bool(self._seen)
 
 
@@ -196,7 +201,7 @@ class V1EagerTap(_CopyingTap):
     _is_resting = False
 
     @classmethod
-    def on(cls, model: Any) -> Tap:
+    def on(cls, model: Model) -> Tap:
         cell = private.v1_eager_train_function_cell(model)
         if cell is None:
             return cls(model)
@@ -220,6 +225,6 @@ class V1EagerTap(_CopyingTap):
         self._detach()
         self._is_resting = True
 
-    def is_live(self, model: Any) -> bool:
+    def is_live(self, model: Model) -> bool:
         is_same_optimizer = any(attributes is vars(model.optimizer) for attributes, _, _ in self._hooks)
         return is_same_optimizer and bool(self._seen) and not self._is_resting

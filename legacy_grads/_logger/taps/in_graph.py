@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..._keras import private
 from ..._keras.detect import adapted
 from ..._tensorflow.core import graph_store, internal, tf
+from ..._values.framework_types import Graph, Model, Tensor
 from .gradient_search import gradients_in
 from .tap import Tap, TappedStep, dense, identity_of, misuse
 
@@ -19,7 +20,7 @@ class _Copies(NamedTuple):
 
 
 class GraphTap(Tap):
-    def __init__(self, model: Any, graph: Any) -> None:
+    def __init__(self, model: Model, graph: Graph) -> None:
         self._model = model
         self._graph = graph
         self._function: Any = None
@@ -35,7 +36,7 @@ class GraphTap(Tap):
 
     rest = after_step
 
-    def is_live(self, model: Any) -> bool:
+    def is_live(self, model: Model) -> bool:
         return self._function is not None and self._function is private.working_model(model).train_function
 
     def _tap_current(self) -> None:
@@ -54,7 +55,7 @@ class GraphTap(Tap):
         found = gradients_in(function.updates_op, loss, variables, is_scaled=is_scaled)
         writes = []
 
-        def copy_of(tensor: Any) -> Any:
+        def copy_of(tensor: Tensor) -> Any:
             # A bare handle needs no initializer, and no saver or collection sees it.
             raw = internal("ops.gen_resource_variable_ops")
             handle = raw.var_handle_op(dtype=tensor.dtype, shape=None, shared_name=uuid.uuid4().hex)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..._tensorflow.core import copies_of, without_autocast
+from ..._values.framework_types import Model, Variable
 from ...errors import ModelError, RequestError
 
 
@@ -26,7 +27,7 @@ class Tap:
     def rest(self) -> None:
         """Undoes a `before_step` that no step has followed."""
 
-    def is_live(self, model: Any) -> bool:
+    def is_live(self, model: Model) -> bool:
         """Whether a step that was taken by hand has passed through this tap."""
         return False
 
@@ -35,7 +36,7 @@ class Tap:
         raise NotImplementedError
 
 
-def identity_of(variable: Any) -> int:
+def identity_of(variable: Variable) -> int:
     """The same for a variable and for the wrappers that Keras puts around it."""
     return id(copies_of(without_autocast(variable.value if hasattr(variable, "path") else variable))[0])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Mapping
 
 from ..._changes.versions import Version
 from .. import stock
@@ -12,7 +12,7 @@ def restore(era: Version) -> None:
     adagrad = stock.source("optimizers.legacy.adagrad").Adagrad
     original = adagrad.from_config.__func__
 
-    def from_config(cls: Any, config: dict[str, Any], custom_objects: Any = None) -> Any:
+    def from_config(cls: type, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
         return original(cls, {"initial_accumulator_value": 0.0, **config}, custom_objects)
 
     adagrad.from_config = classmethod(from_config)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.framework_types import Data, Function
 from ..._values.patching import intercepting
 from .. import stock
 from ..differences import warn_once
@@ -13,7 +14,7 @@ from ..eras import name_of
 
 def restore(era: Version) -> None:
     @intercepting(stock.source("preprocessing.image"), "apply_affine_transform")
-    def apply_affine_transform(original: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    def apply_affine_transform(original: Function, x: Data, *args: Any, **kwargs: Any) -> Any:
         old = stock.optional("keras_preprocessing.image")
         if old is not None:
             return old.apply_affine_transform(x, *args, **kwargs)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..._changes.versions import Version
+from ..._values.framework_types import Function, Layer, Shape
 from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
     @intercepting(stock.source("layers.rnn.base_rnn").RNN, "build")
-    def build(original: Any, layer: Any, input_shape: Any) -> None:
+    def build(original: Function, layer: Layer, input_shape: Shape) -> None:
         cell = layer.cell
         if stock.tf.executing_eagerly() or not hasattr(cell, "_name"):
             return original(layer, input_shape)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ... import _changes as changes
 from ..._changes.versions import Version
+from ..._values.framework_types import Callback, Function, Logs
 from ..._values.patching import intercepting
 from .. import stock
 
@@ -15,13 +14,13 @@ def restore(era: Version) -> None:
     is_early = changes.WATCHING_CALLBACKS.applies_to(era)
 
     @intercepting(stopping, "on_train_begin")
-    def on_train_begin(original: Any, self: Any, logs: Any = None) -> None:
+    def on_train_begin(original: Function, self: Callback, logs: Logs = None) -> None:
         original(self, logs)
         if is_early and self.baseline is not None:
             self.best = self.baseline
 
     @intercepting(stopping, "on_epoch_end")
-    def on_epoch_end(original: Any, self: Any, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(original: Function, self: Callback, epoch: int, logs: Logs = None) -> None:
         current = self.get_monitor_value(logs)
         if current is None:
             return
@@ -34,7 +33,7 @@ def restore(era: Version) -> None:
                 self.model.set_weights(self.best_weights)
 
     @intercepting(stopping, "on_train_end")
-    def on_train_end(original: Any, self: Any, logs: Any = None) -> None:
+    def on_train_end(original: Function, self: Callback, logs: Logs = None) -> None:
         best, self.best_weights = self.best_weights, None
         original(self, logs)
         self.best_weights = best

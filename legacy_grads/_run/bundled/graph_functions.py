@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.framework_types import Function, Tensors
 from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
     @intercepting(stock.backend.GraphExecutionFunction, "__init__")
-    def init(original: Any, self: Any, inputs: Any, outputs: Any, *args: Any, **kwargs: Any) -> None:
+    def init(original: Function, self: Any, inputs: Tensors, outputs: Tensors, *args: Any, **kwargs: Any) -> None:
         is_empty = not stock.tf.nest.flatten(outputs)
         original(self, inputs, [stock.tf.constant(0)] if is_empty else outputs, *args, **kwargs)
         if is_empty:

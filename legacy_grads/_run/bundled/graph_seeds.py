@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._tensorflow.core import internal
+from ..._values.framework_types import Function
 from ..._values.patching import intercepting
 from .. import stock
 from ..differences import warn_once
@@ -14,7 +15,7 @@ from ..eras import name_of
 
 def restore(era: Version) -> None:
     @intercepting(internal("framework.random_seed"), "get_seed")
-    def get_seed(original: Any, op_seed: Any) -> Any:
+    def get_seed(original: Function, op_seed: int | None) -> Any:
         is_counted = op_seed is None and not stock.v1.executing_eagerly_outside_functions()
         if is_counted and stock.v1.get_default_graph().seed is not None:
             warn_once(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.framework_types import Function
 from ..._values.patching import intercepting
 from .. import stock
 
@@ -15,6 +16,6 @@ def restore(era: Version) -> None:
     generator = stock.backend.RandomGenerator
 
     @intercepting(generator, "__init__")
-    def init(original: Any, self: Any, seed: Any = None, rng_type: Any = None, **kwargs: Any) -> None:
+    def init(original: Function, self: Any, seed: int | None = None, rng_type: Any = None, **kwargs: Any) -> None:
         is_unseeded = seed is None and rng_type == generator.RNG_STATELESS
         original(self, seed, generator.RNG_LEGACY_STATEFUL if is_unseeded else rng_type, **kwargs)

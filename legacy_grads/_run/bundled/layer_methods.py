@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.framework_types import Function, Layer, Tensors
 from ..._values.patching import intercept
 from .. import stock
 
@@ -16,9 +17,9 @@ def restore(era: Version) -> None:
         intercept(layer, "add_update", _add_update)
 
 
-def _apply(self: Any, *args: Any, **kwargs: Any) -> Any:
+def _apply(self: Layer, *args: Any, **kwargs: Any) -> Any:
     return self(*args, **kwargs)
 
 
-def _add_update(original: Any, self: Any, updates: Any, inputs: Any = None) -> None:
+def _add_update(original: Function, self: Layer, updates: Any, inputs: Tensors = None) -> None:
     original(self, updates)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.framework_types import Function
 from ..._values.patching import intercepting
 from .. import stock
 
 
 def restore(era: Version) -> None:
     @intercepting(stock.source("utils.generic_utils"), "to_snake_case")
-    def to_snake_case(original: Any, name: str) -> str:
+    def to_snake_case(original: Function, name: str) -> str:
         return original(re.sub(r"(?<=[A-Z])(?=[A-Z][0-9])", "_", name))

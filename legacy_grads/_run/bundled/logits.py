@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._values.framework_types import Tensor
 from ..._values.patching import without_autograph
 from .. import stock
 from ..facade import overlay
 
 
 def restore(era: Version) -> None:
-    def get_logits(output: Any, from_logits: bool, op_type: str, name: str) -> tuple[Any, bool]:
+    def get_logits(output: Tensor, from_logits: bool, op_type: str, name: str) -> tuple[Any, bool]:
         if from_logits or isinstance(output, (stock.tf.__internal__.EagerTensor, stock.tf.Variable)):
             return output, from_logits
         op = output.op
@@ -24,7 +25,7 @@ def restore(era: Version) -> None:
 
 
 @without_autograph
-def _softmax_activation(x: Any, axis: int = -1) -> Any:
+def _softmax_activation(x: Tensor, axis: int = -1) -> Any:
     """Over more than two axes it was not one op, so the loss clipped its output."""
     if x.shape.rank == 2:
         return stock.tf.nn.softmax(x)

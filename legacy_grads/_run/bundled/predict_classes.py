@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._formulas.predictions import predict_classes
+from ..._values.framework_types import Data, Model
 from .. import stock
 
 
@@ -17,5 +18,5 @@ def restore(era: Version) -> None:
         model._make_predict_function = model.make_predict_function
 
 
-def predict_proba(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+def predict_proba(self: Model, x: Data, batch_size: int = 32, verbose: int = 0) -> Any:
     return self.predict(x, batch_size=batch_size, verbose=verbose)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._changes.versions import Version
 from ..._formulas.activations import tf1_selu
+from ..._values.framework_types import Tensor
 from ..._values.patching import without_autograph
 from .. import stock
 
@@ -15,7 +16,7 @@ def restore(era: Version) -> None:
     original = stock.source("activations").selu
 
     @functools.wraps(original)
-    def selu(x: Any) -> Any:
+    def selu(x: Tensor) -> Any:
         return tf1_selu(stock.tf.convert_to_tensor(x))
 
     stock.replace_everywhere(original, without_autograph(selu))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..._changes.versions import Version
 from ..._formulas.losses import elementwise_huber, positive_cosine
+from ..._values.framework_types import Function, Loss, Tensor
 from ..._values.patching import intercepting
 from .. import stock
 
@@ -20,13 +19,13 @@ def restore_huber(era: Version) -> None:
 
 def restore_wrapper(era: Version) -> None:
     @intercepting(stock.source("losses").LossFunctionWrapper, "call")
-    def call(original: Any, self: Any, y_true: Any, y_pred: Any) -> Any:
+    def call(original: Function, self: Loss, y_true: Tensor, y_pred: Tensor) -> Tensor:
         return self.fn(y_true, y_pred, **self._fn_kwargs)
 
 
-def cosine_proximity(y_true: Any, y_pred: Any, axis: int = -1) -> Any:
+def cosine_proximity(y_true: Tensor, y_pred: Tensor, axis: int = -1) -> Tensor:
     return positive_cosine(y_true, stock.tf.convert_to_tensor(y_pred), axis)
 
 
-def huber_loss(y_true: Any, y_pred: Any, delta: float = 1.0) -> Any:
+def huber_loss(y_true: Tensor, y_pred: Tensor, delta: float = 1.0) -> Tensor:
     return elementwise_huber(y_true, stock.tf.cast(y_pred, stock.backend.floatx()), delta)

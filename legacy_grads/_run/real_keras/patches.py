@@ -10,6 +10,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from ..._tensorflow.core import internal
+from ..._values.framework_types import Function, Initializer, Module, Shape
 from ..._values.patching import intercept, intercepting
 from .. import stock
 from ..differences import warn_of_orthogonal_signs
@@ -26,7 +27,7 @@ def prepare_tensorflow() -> None:
     )
 
 
-def apply(keras: Any) -> None:
+def apply(keras: Module) -> None:
     _give_attributes_as_bytes()
     _keep_old_defaults()
     _warn_of_signs(keras)
@@ -49,7 +50,7 @@ def _give_attributes_as_bytes() -> None:
     """
     import h5py
 
-    def attribute(original: Any, attributes: Any, *args: Any, **kwargs: Any) -> Any:
+    def attribute(original: Function, attributes: Any, *args: Any, **kwargs: Any) -> Any:
         value = original(attributes, *args, **kwargs)
         if not _is_old_keras(sys._getframe(2).f_globals.get("__name__", "")):
             return value
@@ -68,7 +69,7 @@ def _keep_old_defaults() -> None:
     import h5py
 
     @intercepting(h5py.File, "__init__")
-    def open_file(original: Any, file: Any, name: Any, mode: str | None = None, *args: Any, **kwargs: Any) -> None:
+    def open_file(original: Function, file: Any, name: Any, mode: str | None = None, *args: Any, **kwargs: Any) -> None:
         is_writable = isinstance(name, (str, os.PathLike)) and (os.access(name, os.W_OK) or not os.path.exists(name))
         original(file, name, mode or ("a" if is_writable else "r"), *args, **kwargs)
 
@@ -79,14 +80,14 @@ def _keep_old_defaults() -> None:
             module.yaml = overlay(module.yaml, load=functools.partial(_load_yaml, module.yaml))
 
 
-def _load_yaml(yaml: Any, text: Any, Loader: Any = None) -> Any:
+def _load_yaml(yaml: Module, text: Any, Loader: Any = None) -> Any:
     return yaml.full_load(text)
 
 
-def _warn_of_signs(keras: Any) -> None:
+def _warn_of_signs(keras: Module) -> None:
     """NumPy's SVD has changed, which no patch can undo."""
 
     @intercepting(keras.initializers.Orthogonal, "__call__")
-    def draw(original: Any, initializer: Any, shape: Any, *args: Any, **kwargs: Any) -> Any:
+    def draw(original: Function, initializer: Initializer, shape: Shape, *args: Any, **kwargs: Any) -> Any:
         warn_of_orthogonal_signs(shape)
         return original(initializer, shape, *args, **kwargs)

@@ -6,6 +6,7 @@ from typing import Any, Sequence
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, release
+from ..._values.framework_types import Function, Module, Optimizer, Tensor, Variable
 from ..._values.patching import intercepting
 from .. import stock
 from ..differences import warn_of_the_step_counter
@@ -13,7 +14,7 @@ from ..differences import warn_of_the_step_counter
 _WRITES = ("Assign", "AssignAdd", "AssignVariableOp", "AssignAddVariableOp")
 
 
-def fix(keras: Any) -> None:
+def fix(keras: Module) -> None:
     base = keras.optimizers.Optimizer
     for optimizer in {each for each in vars(keras.optimizers).values() if isinstance(each, type)}:
         if issubclass(optimizer, base):
@@ -21,7 +22,7 @@ def fix(keras: Any) -> None:
     base.__init_subclass__ = classmethod(lambda optimizer: _order_updates(optimizer, keras))
 
     @intercepting(base, "get_gradients")
-    def get_gradients(original: Any, optimizer: Any, loss: Any, params: Any) -> Any:
+    def get_gradients(original: Function, optimizer: Optimizer, loss: Tensor, params: Sequence[Variable]) -> Any:
         gradients = original(optimizer, loss, params)
         if not gradients or not vars(optimizer).get("_is_stepping"):
             return gradients
@@ -29,12 +30,12 @@ def fix(keras: Any) -> None:
         return stock.tf.tuple(gradients, control_inputs=[stock.tf.convert_to_tensor(loss)])
 
 
-def _order_updates(kind: type, keras: Any) -> None:
+def _order_updates(kind: type, keras: Module) -> None:
     if "get_updates" not in vars(kind):
         return
 
     @intercepting(kind, "get_updates")
-    def get_updates(original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+    def get_updates(original: Function, optimizer: Optimizer, *args: Any, **kwargs: Any) -> Any:
         if vars(optimizer).get("_is_stepping"):  # a subclass's call of its base
             return original(optimizer, *args, **kwargs)
         before = set(_users_of_counter(optimizer))
@@ -51,7 +52,7 @@ def _order_updates(kind: type, keras: Any) -> None:
         return updates
 
 
-def _mostly_read_first(optimizer: Any, updates: list[Any], keras: Any) -> bool:
+def _mostly_read_first(optimizer: Optimizer, updates: list[Any], keras: Module) -> bool:
     """As counted on TF 1.15: with reference variables, the loop of a recurrent layer turns the order round."""
     if release(keras.__version__) >= (2, 3):
         return False
@@ -66,8 +67,8 @@ def _assign_pairs_last(updates: list[Any]) -> None:
         updates[:] = [(each[0], stock.tf.identity(each[1])) if isinstance(each, tuple) else each for each in updates]
 
 
-def _users_of_counter(optimizer: Any) -> list[Any]:
-    counter = vars(optimizer).get("iterations")
+def _users_of_counter(optimizer: Optimizer) -> list[Any]:
+    counter = optimizer.__dict__.get("iterations")
     if hasattr(counter, "_snapshot"):  # a reference variable, which ops read through that tensor
         return [*counter._variable.consumers(), *counter._snapshot.consumers()]
     return counter.handle.consumers() if hasattr(counter, "handle") else []

@@ -11,7 +11,7 @@ _ASSIGNMENT = re.compile(r"\s*([a-zA-Z][\w.]*)(?:\[\s*(\d+)\s*\])?\s*=\s*(?:\[([
 _TRUTHS = {"true": True, "True": True, "false": False, "False": False}
 
 
-def _typed(name: str, kind: Any, value: Any) -> Any:
+def _typed(name: str, kind: Any, value: object) -> Any:
     if type(value) is kind or kind is type(None):
         return value
     families: Any = (bool, numbers.Integral, numbers.Number, (str, bytes))
@@ -83,7 +83,7 @@ class HParams:
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._hparam_types}
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: object = None) -> Any:
         return getattr(self, key) if key in self else default
 
     def __contains__(self, key: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._values.framework_types import Data, DType
 from ...errors import FileError, RequestError
 from .. import stock
 
@@ -25,11 +26,11 @@ class Datasets(NamedTuple):
 class DataSet:
     def __init__(
         self,
-        images: Any,
-        labels: Any,
+        images: Data,
+        labels: Data,
         fake_data: bool = False,
         one_hot: bool = False,
-        dtype: Any = "float32",
+        dtype: DType = "float32",
         reshape: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -109,7 +110,7 @@ def _arrays(folder: str, source_url: str | None) -> list[Any]:
     return list(map(_read, paths))
 
 
-def dense_to_one_hot(labels_dense: Any, num_classes: int) -> Any:
+def dense_to_one_hot(labels_dense: Data, num_classes: int) -> Any:
     return np.eye(num_classes)[np.ravel(labels_dense)]
 
 
@@ -117,7 +118,7 @@ def read_data_sets(
     train_dir: str,
     fake_data: bool = False,
     one_hot: bool = False,
-    dtype: Any = "float32",
+    dtype: DType = "float32",
     reshape: bool = True,
     validation_size: int = 5000,
     seed: int | None = None,

@@ -7,6 +7,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
+from ..._values.framework_types import Data, Session, Tensor, Tensors, Variable
 from ...errors import StackError
 from .. import stock
 from ..differences import warn_once
@@ -21,8 +22,8 @@ def _in_one_vector(tensors: Sequence[Any]) -> Any:
 class ScipyOptimizerInterface:
     def __init__(
         self,
-        loss: Any,
-        var_list: Any = None,
+        loss: Tensor,
+        var_list: Sequence[Variable] | None = None,
         equalities: Any = None,
         inequalities: Any = None,
         var_to_bounds: Mapping[Any, Any] | None = None,
@@ -43,7 +44,7 @@ class ScipyOptimizerInterface:
         parts = tf.split(self._given, sizes)
         self._assign = tf.group([tf.assign(x, tf.reshape(y, z)) for x, y, z in zip(variables, parts, shapes)])
 
-        def with_gradient(value: Any) -> list[Any]:
+        def with_gradient(value: object) -> list[Any]:
             return [value, _in_one_vector(tf.gradients(value, variables, unconnected_gradients="zero"))]
 
         self._loss = with_gradient(loss)
@@ -57,9 +58,9 @@ class ScipyOptimizerInterface:
 
     def minimize(
         self,
-        session: Any = None,
+        session: Session = None,
         feed_dict: Any = None,
-        fetches: Any = None,
+        fetches: Tensors = None,
         step_callback: Callable[[Any], Any] | None = None,
         loss_callback: Callable[..., Any] | None = None,
         **run_kwargs: Any,
@@ -70,18 +71,18 @@ class ScipyOptimizerInterface:
             raise StackError("ScipyOptimizerInterface needs SciPy. Install it with: pip install scipy") from error
         session = session or tf.get_default_session()
 
-        def at(point: Any, tensors: Any) -> Any:
+        def at(point: Data, tensors: Tensors) -> Any:
             parts = zip(self._variables, np.split(point, self._ends))
             tried = {variable: part.reshape(variable.shape.as_list()) for variable, part in parts}
             return session.run(tensors, {**tried, **(feed_dict or {})})
 
-        def loss_and_gradient(point: Any) -> tuple[Any, Any]:
+        def loss_and_gradient(point: Data) -> tuple[Any, Any]:
             loss, gradient, *fetched = at(point, [*self._loss, *(fetches or ())])
             if loss_callback is not None:
                 loss_callback(*fetched)
             return loss, gradient.astype(np.float64)
 
-        def function_of(tensor: Any) -> Callable[[Any], Any]:
+        def function_of(tensor: Tensor) -> Callable[[Any], Any]:
             return lambda point: np.asarray(at(point, tensor), np.float64)
 
         result = optimize.minimize(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
+from ..._values.framework_types import Layer, Tensors
 from .. import stock
 
 
 def rnn_decoder(
     decoder_inputs: Sequence[Any],
-    initial_state: Any,
-    cell: Any,
+    initial_state: Tensors,
+    cell: Layer,
     loop_function: Callable[..., Any] | None = None,
     scope: Any = None,
 ) -> tuple[list[Any], Any]:
@@ -61,9 +62,9 @@ def legacy_sequence_loss(
 
 
 def sequence_loss(
-    logits: Any,
-    targets: Any,
-    weights: Any,
+    logits: Tensors,
+    targets: Tensors,
+    weights: Tensors,
     average_across_timesteps: bool = True,
     average_across_batch: bool = True,
     sum_over_timesteps: bool = False,
@@ -92,7 +93,7 @@ def sequence_loss(
         return tf.math.divide_no_nan(tf.reduce_sum(losses, axes), tf.reduce_sum(shares, axes))
 
 
-def _cross_entropy(logits: Any, targets: Any, function: Callable[..., Any] | None) -> Any:
+def _cross_entropy(logits: Tensors, targets: Tensors, function: Callable[..., Any] | None) -> Any:
     if function:
         return function(labels=targets, logits=logits)
     return stock.tf.nn.sparse_softmax_cross_entropy_with_logits(labels=stock.tf.reshape(targets, [-1]), logits=logits)
