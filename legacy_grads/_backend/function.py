@@ -233,7 +233,7 @@ def function(inputs: Tensors, outputs: Tensors, updates: Tensors = None, name: s
 
 
 class Session:
-    """Only `run`: eager variables need no session to live in."""
+    """What `K.get_session` gives in eager mode. It has only `run`, since eager variables need no session."""
 
     _KEPT = 64
 
@@ -254,7 +254,7 @@ class Session:
         return nest.pack(fetches, compute(list((feed_dict or {}).values())))
 
     def close(self) -> None:
-        """It only lets go of its traces, and can be used again."""
+        """Lets go of the traces. The session can be used again."""
         self._functions.clear()
 
     def __enter__(self) -> Session:
@@ -285,7 +285,7 @@ def eval(x: Tensor) -> Any:
 
 
 def batch_get_value(ops: Any) -> list[Any]:
-    return SESSION.run(list(ops)) if any(map(is_symbol, ops)) else [eval(each) for each in ops]
+    return SESSION.run(list(ops)) if any(map(is_symbol, ops)) else [eval(op) for op in ops]
 
 
 get_value = eval

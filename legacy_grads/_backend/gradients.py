@@ -59,7 +59,7 @@ def gradients(loss: Tensors, variables: Tensors, grad_ys: Tensors = None) -> lis
 
 
 def _connected(step: SymbolicStep) -> list[bool]:
-    """Only a trace can tell: any op on the way may have no gradient."""
+    """Which sources have a gradient. Only a trace can tell: any op on the way may have none."""
     with scratch_graph(), host_seeds_preserved(), assignments_skipped():
         return [gradient is not None for gradient in Rehearsal().result_of(step)]
 

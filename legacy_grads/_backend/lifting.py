@@ -98,7 +98,7 @@ def _spec(value: object) -> Any:
 
 
 def symbols_for(step: SymbolicStep, specs: Sequence[Any]) -> list[Any]:
-    """They are KerasTensors if the step depends on one, so that layers and models take them."""
+    """A symbol for each result of a step: KerasTensors if it depends on one, so that layers take them."""
     positions = [position for position, spec in enumerate(specs) if spec is not None]
     inputs = list(filter(is_keras_tensor, step.inputs()))
     if inputs:

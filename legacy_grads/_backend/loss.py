@@ -71,7 +71,7 @@ def model_loss(model: Model) -> ModelLoss:
 
 
 class _CachedLoss:
-    """Not a tuple, which Keras would look into when it saves the model."""
+    """A model's loss, kept on the model. Not a tuple, which Keras would look into when it saves the model."""
 
     def __init__(self, compiled: Any, loss: ModelLoss | None) -> None:
         self._both = compiled, loss
@@ -111,7 +111,7 @@ def _build(adapter: Adapter) -> ModelLoss:
         targets.append(None if loss is None else new_placeholder(nodes, labels, f"{name}_target", "labels"))
         weights.append(None if loss is None else new_placeholder(nodes, rows, f"{name}_sample_weights", "weights"))
     calls = node_outputs(private.network(model))
-    total = _TotalLoss(adapter, nodes, spec, [origin_of(each).step for each in calls])
+    total = _TotalLoss(adapter, nodes, spec, [origin_of(call).step for call in calls])
     step = SymbolicStep(total, (list(model.inputs), outputs, targets, weights), needs=calls)
     return ModelLoss(symbols_for(step, [tf.TensorSpec((), adapter.float_dtype())])[0], model.inputs, targets, weights)
 

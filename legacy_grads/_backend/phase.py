@@ -40,7 +40,7 @@ def learning_phase() -> Any:
 
 
 def set_learning_phase(value: int) -> None:
-    """It holds for the layers that are called from now on, in K.function."""
+    """Fixes the phase, in `K.function`, for the layers that are called from now on."""
     if value not in (0, 1):
         raise ValueError("The learning phase is 0 or 1.")
     if value:

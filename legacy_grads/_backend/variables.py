@@ -143,7 +143,7 @@ def update_sub(x: Tensor, decrement: Tensor) -> Any:
 
 
 def moving_average_update(x: Tensor, value: Tensor, momentum: float) -> Any:
-    """Without the bias towards its start, as in Keras 2.2.4."""
+    """Moves `x` towards `value`, without the bias towards its start, as in Keras 2.2.4."""
     biased, count = variable(np.zeros(int_shape(x)), x.dtype), variable(0, x.dtype)
     new_biased, new_count = momentum * biased + (1 - momentum) * lifted(tf.identity)(value), count + 1
     average = update(x, new_biased / (1 - momentum**new_count))
@@ -151,7 +151,7 @@ def moving_average_update(x: Tensor, value: Tensor, momentum: float) -> Any:
 
 
 def int_shape(x: Tensor) -> Any:
-    """For a list, a list: so `K.int_shape(layer.output)` stands in for `layer.output_shape`."""
+    """The static shape, or a list of them for a list. So it stands in for `layer.output_shape`."""
     if isinstance(x, list):
         return int_shape(x[0]) if len(x) == 1 else list(map(int_shape, x))
     shape = spec_of(x).shape if is_symbol(x) else tf.TensorShape(x.shape)

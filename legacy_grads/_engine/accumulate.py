@@ -122,7 +122,7 @@ class Accumulator:
 
 
 def plain_value(value: object) -> ndarray:
-    """In a dtype that a file can hold. Half precision is widened, as its gradient is."""
+    """The value in a dtype that a file can hold. Half precision is widened, as its gradient is."""
     array = np.asarray(value)
     if array.dtype.hasobject:
         return array.astype(bytes)
@@ -158,6 +158,6 @@ def unscaled(outcome: ChunkResult, scale: float = 1.0) -> ChunkResult:
         return widened(array) if scale == 1 else widened(array) / np.float32(scale)
 
     return outcome._replace(
-        gradients=[{key: restored(array) for key, array in each.items()} for each in outcome.gradients],
+        gradients=[{key: restored(array) for key, array in gradient.items()} for gradient in outcome.gradients],
         zeros={key: widened(array) for key, array in outcome.zeros.items()},
     )

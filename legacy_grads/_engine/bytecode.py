@@ -29,7 +29,7 @@ class CodeUses(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def uses_of(function_code: types.CodeType) -> CodeUses:
-    """Those of the functions defined inside it count too."""
+    """The names, imports and strings that a function's code uses, with those of the functions inside it."""
     codes = [function_code]
     reads: list[NameRead] = []
     imports = []

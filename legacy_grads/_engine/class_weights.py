@@ -62,7 +62,7 @@ def weights_of_rows(y: ndarray, table: Mapping[Any, float], missing_weighs_one: 
         y = y.argmax(-1) if y.shape[-1] > 1 else y[..., 0]
     classes, inverse = np.unique(np.round(y).astype(np.int64), return_inverse=True)
     table = {int(key): value for key, value in table.items()}
-    missing = [int(each) for each in classes if each not in table]
+    missing = [int(cls) for cls in classes if cls not in table]
     if missing and not missing_weighs_one:
         raise DataError(f"class_weight has no weight for the classes {missing}, which are in y. Add them.")
-    return np.array([table.get(each, 1.0) for each in classes], np.float64)[inverse].reshape(y.shape)
+    return np.array([table.get(cls, 1.0) for cls in classes], np.float64)[inverse].reshape(y.shape)

@@ -176,7 +176,7 @@ class DataPass:
         return unscaled(outcome, 1.0 if chunk.scale is None else float(chunk.scale)), layout
 
     def _require_separate(self, spec: Batch, chunk: Batch, rows: ChunkResult, layout: Layout) -> None:
-        """Only running the rows together too shows whether the user's own code keeps them apart."""
+        """Raises if the user's own code mixes the rows, which only running them together too can show."""
         if self._is_random or rows_of(chunk) == 1:
             return
         self._is_checked = True

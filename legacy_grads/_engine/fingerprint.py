@@ -34,7 +34,7 @@ def _named(value: object) -> Hashable:
 
 def of_structure(adapter: Adapter, *, is_loss: bool) -> Hashable:
     """Which layers and weights the model has, and which `compile` it had last."""
-    layers = tuple((ByIdentity(each), each.trainable, is_turned_off(each)) for each in adapter.tree.layers)
+    layers = tuple((ByIdentity(layer), layer.trainable, is_turned_off(layer)) for layer in adapter.tree.layers)
     weights = tuple(map(ByIdentity, weights_of(adapter.model)))
     trainable = tuple(map(id, weights_of(adapter.model, "trainable_weights")))
     compiled = (ByIdentity(adapter.compile_identity()), adapter.penalty_count()) if is_loss else None
@@ -80,7 +80,7 @@ class AttributeSurvey:
         return tuple(marks)
 
     def _fixed_mark(self, holder: Any, value: object) -> Hashable:
-        """None for a value that can change inside."""
+        """What stands for an attribute in the key. None for a value that can change inside."""
         if is_plain_tuple(value):
             return repr(value)
         if isinstance(value, (list, tuple, dict)):

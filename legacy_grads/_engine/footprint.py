@@ -15,7 +15,7 @@ _KEPT_PER_STEP = 8  # a cell's gates and their products, for each unit
 
 
 def activation_shapes(tree: LayerTree) -> Iterator[tuple[int | None, ...]]:
-    """Without the row axis. Only a layer that was called on symbolic tensors shows any."""
+    """The shapes of the layers' outputs, without the row axis, as far as calls on symbolic tensors show them."""
     for layer in tree.layers:
         nodes = [] if is_model(layer) or is_input(layer) else private.inbound_nodes(layer)
         if not nodes:
@@ -31,4 +31,4 @@ def activation_shapes(tree: LayerTree) -> Iterator[tuple[int | None, ...]]:
 
 
 def _shapes(tensors: Tensors) -> Iterator[tuple[int | None, ...]]:
-    return (shape_of(each)[1:] for each in nest.flatten(tensors) if hasattr(each, "shape"))
+    return (shape_of(tensor)[1:] for tensor in nest.flatten(tensors) if hasattr(tensor, "shape"))

@@ -58,7 +58,7 @@ class LossTarget:
             if facts_about(loss, self._adapter.family.api).reduction is None:
                 return f"the loss {getattr(loss, 'name', None) or getattr(loss, '__name__', loss)!r}"
         network = private.network(self._adapter.model)
-        if self.spec.loss is not None and network and any(len(shape_of(each)) == 1 for each in network.outputs):
+        if self.spec.loss is not None and network and any(len(shape_of(output)) == 1 for output in network.outputs):
             return "a loss on an output whose only axis is the rows"
         return "a tensor given to add_loss" if self._adapter.has_model_level_penalty() else None
 
@@ -88,7 +88,7 @@ class LossTarget:
         return [position in positions for position in range(len(forward.flat_outputs))]
 
     def terms(self, forward: ForwardPass, tensors: Batch, spec: Batch, *, apart: bool) -> list[Term]:
-        """With `apart`, parts that are averaged over different counts become terms of their own."""
+        """The parts of the loss. With `apart`, those that are averaged over different counts are separate."""
         adapter = self._adapter
         rows = tf.shape(nest.flatten(tensors.x)[0])[0]
         if self._is_custom:

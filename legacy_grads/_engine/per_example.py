@@ -13,7 +13,7 @@ from .backends.interface import ChunkResult, Layout, Term
 
 
 class RowAccumulator(Accumulator):
-    """Each array that it is given has a leading axis, with an entry for each row."""
+    """Collects each row's own gradient. Each array that it is given has a leading axis, with an entry for each row."""
 
     def __init__(self, is_summed: bool) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class RowAccumulator(Accumulator):
         self._outcomes.append(outcome._replace(values={}))
 
     def result(self) -> tuple[float, dict[str, ndarray], Layout]:
-        """It uses up the outcomes, so that the rows are never all held twice."""
+        """Joins the chunks. It uses them up, so that the rows are never all held twice."""
         assert self._first is not None
         first, layout = self._first
         target, shares = 0.0, []

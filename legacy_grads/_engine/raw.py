@@ -235,7 +235,7 @@ class GraphProgram(NamedTuple):
     layout: Layout
 
     def outcome(self, run: Run, values: list[Any]) -> tuple[ChunkResult, Layout]:
-        """In the default session. A fetched array may share its memory with a variable."""
+        """Runs the program in the default session. A fetched array may share its memory with a variable."""
         fetched = map(np.array, run(self.runner, values))
         return nest.map_leaves(lambda _: next(fetched), self.structure), self.layout
 
@@ -315,7 +315,7 @@ def _control_flow_between(sources: Iterable[Any], targets: Sequence[Any]) -> Con
     """A graph that TF 1 saved keeps its kind of loops, whichever kind this process builds."""
     ops = graph_walk.ancestors(filter(is_symbolic, targets))
     entries = [op.outputs[0] for op in ops if op.type in ("Enter", "RefEnter")]
-    behind_bare_loops = graph_walk.ancestors(each for each in entries if not graph_walk.in_tf1_control_flow(each))
+    behind_bare_loops = graph_walk.ancestors(entry for entry in entries if not graph_walk.in_tf1_control_flow(entry))
     if behind_bare_loops and any(source.op in behind_bare_loops for source in sources):
         raise ModelError(
             "The graph holds a TF 1 loop that came from a GraphDef, which lacks what its gradient needs. "

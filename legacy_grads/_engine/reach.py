@@ -88,7 +88,7 @@ class ByIdentity:
 
 
 def plain(value: object) -> Hashable:
-    """It tells 1 from 1.0 and True, and 0.0 from -0.0. NaN equals itself."""
+    """A key for a plain value. It tells 1 from 1.0 and True, and 0.0 from -0.0. NaN equals itself."""
     kind: Any = type(value)
     if kind in _COMPARED_AS_THEY_ARE:
         return value

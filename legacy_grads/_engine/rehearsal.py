@@ -48,7 +48,7 @@ def of_function(build: Callable[[], Any]) -> Hashable | None:
 
 
 def of_job(adapter: Adapter, job: ResolvedJob, spec: Batch, *, calls_model: bool) -> Hashable | None:
-    """Without `calls_model`, the layers count as they are in the model's own graph."""
+    """A digest of the ops that the job builds. Without `calls_model`, the layers count as in the model's graph."""
 
     def build() -> list[Any]:
         tensors = nest.map_leaves(placeholder, spec)

@@ -135,7 +135,7 @@ def remember(adapter: Adapter, request: Request, data: DataArguments, one_chunk_
 def _key(
     survey: fingerprint.AttributeSurvey, model: Model, request: Request, data: DataArguments, arrays: list[ndarray]
 ) -> Hashable:
-    """None for data that is not all arrays, or state that cannot be seen. It adds the arrays to `arrays`."""
+    """The shortcut's key, or None unless all data is arrays and all state can be seen. It fills `arrays`."""
     if data.steps is not None or type(data.batch_size) not in (int, type(None)):
         return None
     has_classes = data.class_weight is not None

@@ -95,7 +95,7 @@ class OldStatistics:
             )
         shape = [-1] + [1] * (rank - 1 - axis)
         parts = (mean, variance, self.beta, self.gamma)
-        shaped = [None if each is None else tf.reshape(tf.cast(each, values.dtype), shape) for each in parts]
+        shaped = [None if part is None else tf.reshape(tf.cast(part, values.dtype), shape) for part in parts]
         # The AutoGraph of TF 1.15 would move a positional argument before the starred ones.
         return tf.cast(tf.nn.batch_normalization(values, *shaped, variance_epsilon=self.epsilon), inputs.dtype)
 

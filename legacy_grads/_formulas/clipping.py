@@ -19,8 +19,8 @@ def clipped_alone(gradient: Gradient, clipnorm: float | None, clipvalue: float |
 
 def clipped_together(gradients: Sequence[Any], clipnorm: float) -> list[Any]:
     """As standalone Keras does. Unlike tf.clip_by_global_norm, it adds up a table's repeated rows for the norm."""
-    norm = tf.sqrt(sum(tf.reduce_sum(tf.square(each)) for each in gradients))
-    return [scaled_down(each, clipnorm, norm) for each in gradients]
+    norm = tf.sqrt(sum(tf.reduce_sum(tf.square(gradient)) for gradient in gradients))
+    return [scaled_down(gradient, clipnorm, norm) for gradient in gradients]
 
 
 def scaled_down(gradient: Gradient, clipnorm: float, norm: Tensor) -> Any:
@@ -39,4 +39,4 @@ def clipped(
         gradients = clipped_together(gradients, global_clipnorm)
     elif global_clipnorm:
         gradients = tf.clip_by_global_norm(gradients, global_clipnorm)[0]
-    return [clipped_alone(each, clipnorm or None, clipvalue or None) for each in gradients]
+    return [clipped_alone(gradient, clipnorm or None, clipvalue or None) for gradient in gradients]

@@ -7,7 +7,7 @@ from .._values.framework_types import Tensor
 
 
 def hinge_of(agreements: Tensor, squared: bool = False) -> Tensor:
-    """From the products of labels and outputs."""
+    """The hinge loss of each row, from the products of labels and outputs."""
     margins = tf.maximum(1.0 - agreements, 0.0)
     return tf.reduce_mean(tf.square(margins) if squared else margins, axis=-1)
 

@@ -21,7 +21,7 @@ class TakesMasks:
 
 
 class MaskedRecurrent(TakesMasks):
-    """Keras 3 loses the mask after a recurrent layer, and at one that is given a state."""
+    """Keeps the mask, which Keras 3 loses after a recurrent layer, and at one that is given a state."""
 
     def call(
         self, sequences: Tensor, initial_state: Tensors = None, mask: Tensors = None, training: Flag = False
@@ -35,7 +35,7 @@ class MaskedRecurrent(TakesMasks):
 
 
 class MaskedMerge:
-    """In Keras 2 a step is valid if it is so in all inputs, and masks do not change the values."""
+    """Merges as Keras 2 did: a step is valid if it is so in all inputs, and masks do not change the values."""
 
     def call(self, inputs: Tensors) -> Any:
         return stock(MaskedMerge, self).call([tf.identity(each) for each in inputs])
@@ -106,7 +106,7 @@ class Repeating:
 
 
 class StateFirstInKeras2:
-    """Before the first valid step, Keras 2.2.4 outputs the initial state. Later versions give zeros."""
+    """Outputs the initial state before the first valid step, as Keras 2.2.4 did. Later versions give zeros."""
 
     def call(self, inputs: Tensors, mask: Tensors = None, training: Flag = None, initial_state: Tensors = None) -> Any:
         state = _first_state(self, tf.nest.flatten(inputs)[1:] or initial_state)

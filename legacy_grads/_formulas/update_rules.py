@@ -55,7 +55,7 @@ class UpdateRule:
             return tf.fill(shape, tf.cast(self._first_value, dtype))
 
         self.slots = [
-            [self._new_slot(each, name, start if at == 0 else "zeros") for each in variables]
+            [self._new_slot(variable, name, start if at == 0 else "zeros") for variable in variables]
             for at, name in enumerate(self.slot_names)
         ]
 
@@ -113,7 +113,7 @@ def _unbiased_share(momentum: float, count: Tensor) -> Any:
 
 
 class SGD(UpdateRule):
-    """With `rate_after_momentum`, it is tf.train.MomentumOptimizer."""
+    """The old SGD. With `rate_after_momentum`, it is tf.train.MomentumOptimizer."""
 
     _OPTIONS = ("momentum", "nesterov", "rate_after_momentum")
     _skips_unused_rows = True
@@ -139,7 +139,7 @@ class SGD(UpdateRule):
 
 
 class RMSprop(UpdateRule):
-    """Without momentum it divides by `sqrt(squares) + epsilon`. Keras 3 divides by `sqrt(squares + epsilon)`."""
+    """The old RMSprop. Without momentum it divides by `sqrt(squares) + epsilon`; Keras 3 adds under the root."""
 
     _OPTIONS = ("rho", "epsilon", "momentum", "centered")
 
@@ -171,7 +171,7 @@ class RMSprop(UpdateRule):
 
 
 class Adagrad(UpdateRule):
-    """It divides by `sqrt(squares) + epsilon`. Keras 3 divides by `sqrt(squares + epsilon)`."""
+    """The old Adagrad divides by `sqrt(squares) + epsilon`. Keras 3 divides by `sqrt(squares + epsilon)`."""
 
     _OPTIONS = ("initial_accumulator_value", "epsilon")
     slot_names = ("squares",)
@@ -250,7 +250,7 @@ class Adamax(_WithMoments):
 
 
 class Nadam(_WithMoments):
-    """Its momentum warms up at the pace of `schedule_decay`. Keras 3 takes 1 for that."""
+    """The old Nadam, whose momentum warms up at the pace of `schedule_decay`. Keras 3 takes 1 for that."""
 
     _OPTIONS = (*_WithMoments._OPTIONS, "schedule_decay")
     _skips_unused_rows = True

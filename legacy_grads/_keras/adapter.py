@@ -75,7 +75,7 @@ class Adapter:
     # Structure
 
     def declared_inputs(self) -> list[DeclaredInput] | None:
-        """None if the model takes whatever it is given."""
+        """The inputs that the model was built for. None if the model takes whatever it is given."""
         graph = self._fixed_network()
         if graph is None:
             return None

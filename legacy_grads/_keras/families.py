@@ -87,7 +87,7 @@ def default_family() -> Family | None:
 
 
 def count_as_stock(package: str) -> None:
-    """For a package of ours whose layers and functions stand in for those of an old Keras."""
+    """Makes `is_stock` true for a package of ours whose layers and functions stand in for an old Keras's."""
     _OUR_STOCK_PACKAGES.append(f"{package}.")
 
 
@@ -102,7 +102,7 @@ def is_stock_module(name: str) -> bool:
 
 
 def class_name(layer: Layer) -> str:
-    """For a layer that our loader gave an old behaviour, that of the stock class which it extends."""
+    """The name of a layer's class. If our loader gave it an old behaviour, that of the stock class."""
     names = [cls.__name__ for cls in type(layer).__mro__ if not cls.__module__.startswith(tuple(_OUR_STOCK_PACKAGES))]
     return type(layer).__name__ if names[0] == "Layer" else names[0]
 

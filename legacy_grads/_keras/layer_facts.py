@@ -72,7 +72,7 @@ def what_ties_rows(tree: LayerTree, *, training: bool) -> tuple[str, str] | None
 
 def may_take_batch_statistics(tree: LayerTree) -> bool:
     return any(
-        class_name(each).startswith("BatchNormalization") and _uses_batch_statistics(each) for each in tree.layers
+        class_name(layer).startswith("BatchNormalization") and _uses_batch_statistics(layer) for layer in tree.layers
     )
 
 

@@ -33,7 +33,7 @@ def is_variable(value: object) -> bool:
 
 
 def tf_variable(weight: Variable) -> Any:
-    """Keras 3 wraps its variables."""
+    """The TensorFlow variable behind a weight, which Keras 3 wraps."""
     return weight if isinstance(weight, tf.Variable) or is_distributed(weight) else weight.value
 
 

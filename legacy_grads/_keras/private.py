@@ -81,7 +81,7 @@ def is_container(model: Model) -> bool:
 
 
 def hands_work_on(model: Model) -> bool:
-    """Before Keras 2.2, a Sequential hands all work to a functional model that it holds."""
+    """Whether this is a Sequential of before Keras 2.2, which hands all work to a functional model."""
     return hasattr(type(model), "_flattened_layers") and is_container(model) and bool(model.layers)
 
 
@@ -357,7 +357,7 @@ def seed_generators() -> list[Any]:
 
 @contextlib.contextmanager
 def trainable_as_compiled(model: Model) -> Iterator[None]:
-    """Keras 2 trains with the `trainable` flags that it saw in `compile`."""
+    """Sets, for a while, the `trainable` flags that Keras 2 saw in `compile` and trains with."""
     compiled = getattr(model, "_compiled_trainable_state", None) or {}
     if not hasattr(model, "_set_trainable_state") or all(each.trainable == flag for each, flag in compiled.items()):
         yield
@@ -580,7 +580,7 @@ def functional_class(family_package: str) -> Any:
 
 @contextlib.contextmanager
 def call_context_preserved() -> Iterator[None]:
-    """Keras 3 keeps the `training` that one layer was called with for all layers that run after it."""
+    """Undoes Keras 3's handing on of one layer's `training` to all layers that run after it."""
     context = module("keras.src", "backend.common.global_state").get_global_attribute("current_call_ctx")
     before = {} if context is None else dict(vars(context))
     try:
@@ -631,7 +631,7 @@ KERAS3_SLOTS = {
 
 
 def create_slots(optimizer: Optimizer, variables: Sequence[Any]) -> None:
-    """For the optimizers of tf.keras up to TF 2.10. They list their weights in this order."""
+    """Makes the slots of an optimizer of tf.keras up to TF 2.10, in the order in which it lists them."""
     with tf.name_scope(optimizer._name):
         optimizer.iterations  # noqa: B018 (the first use makes it)
         optimizer._create_hypers()
@@ -669,7 +669,7 @@ def v1_eager_train_function_cell(model: Model) -> Any:
 
 
 def after_train_function_is_made(model: Model, then: Callable[[], None] | None) -> None:
-    """With None, the model's own method is put back."""
+    """Calls `then` each time that the model has made its train function. None takes the hook away."""
 
     def make() -> None:
         type(model)._make_train_function(model)

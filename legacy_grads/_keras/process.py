@@ -26,7 +26,7 @@ def is_keras_chosen() -> bool:
 
 
 def has_changed_sides() -> bool:
-    """A process can be only the side that it entered first."""
+    """Whether a second side was entered. A process can be only the side that it entered first."""
     return len(_entered) > 1
 
 

@@ -36,7 +36,7 @@ class Replicas:
 
     @classmethod
     def holding(cls, variables: Sequence[Any]) -> Replicas | None:
-        """None unless the variables are mirrored on several replicas."""
+        """The replicas that hold these variables. None unless the variables are mirrored on several replicas."""
         mirrored = [each for each in map(without_autocast, variables) if is_distributed(each)]
         if not mirrored or mirrored[0].distribute_strategy.num_replicas_in_sync == 1:
             return None
@@ -55,7 +55,7 @@ class Replicas:
         def replica() -> None:
             number = next(numbers)  # the replicas are built in turn
             copies = [copies_of(each) for each in self._variables if each.trainable or not shares_statistics]
-            results.extend(step(number, {id(each[0].handle): each[number].handle for each in copies}))
+            results.extend(step(number, {id(copy[0].handle): copy[number].handle for copy in copies}))
 
         (getattr(self._strategy, "run", None) or self._strategy.experimental_run_v2)(replica)
         return results
@@ -76,7 +76,7 @@ class Replicas:
 
         That is their mean in Keras 2, and the first replica's in Keras 3.
         """
-        held = [each for each in self._variables if not each.trainable and each.dtype.is_floating]
+        held = [variable for variable in self._variables if not variable.trainable and variable.dtype.is_floating]
         held = [each for each in held if each.aggregation != tf.VariableAggregation.SUM]  # not those of metrics
         with scope_of(self._strategy):
             values = [tf.convert_to_tensor(variable.read_value()).numpy() for variable in held]

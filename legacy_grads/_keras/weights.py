@@ -35,7 +35,7 @@ def recurrent_states(adapter: Adapter) -> dict[str, Any]:
 
 
 def session_of(adapter: Adapter) -> Any:
-    """None in eager mode."""
+    """The session that holds the model's weights. None in eager mode."""
     return None if adapter.graph is None else adapter.session()
 
 

@@ -6,7 +6,7 @@ from typing import Any, Callable, Mapping
 
 
 class Schedule:
-    """Keras may run several steps between two calls of a callback. Such a run is logged if a step of it is due."""
+    """When to log. Of several steps between two calls of a callback, one that is due has them all logged."""
 
     def __init__(
         self, every: int | None, params: Mapping[str, Any], steps_at_once: int, steps_before: Callable[[], int]

@@ -56,7 +56,7 @@ class Classes:
         return one(self._tags[node])
 
     def store_of(self, node: ast.Attribute | ast.Name) -> AttributeStore | None:
-        """None for a name that is not in a class's body."""
+        """Where the attribute that a node names is set. None for a name that is not in a class's body."""
         program = self._program
         if isinstance(node, ast.Name):
             around = program.scopes[node].node

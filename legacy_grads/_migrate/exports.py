@@ -78,9 +78,9 @@ class Exports(Generic[_Tree]):
         program = bound.scope.program
         if isinstance(bound.bindings[0], ast.AST):
             return None
-        imports = [each for each in bound.bindings if not isinstance(each, ast.AST)]
-        found = next(filter(None, (self.of_import(program, each) for each in imports)), None)
-        others = (each for each in bound.bindings if isinstance(each, ast.AST))
+        imports = [binding for binding in bound.bindings if not isinstance(binding, ast.AST)]
+        found = next(filter(None, (self.of_import(program, imported) for imported in imports)), None)
+        others = (binding for binding in bound.bindings if isinstance(binding, ast.AST))
         if isinstance(found, BoundName) and not all(_is_in_a_handler(program, each) for each in others):
             # An object that is replaced here is another one. A name of Keras is still followed, as a direct import is.
             end = self.follow(found)
@@ -151,7 +151,7 @@ class Exports(Generic[_Tree]):
             return None
         if any(getattr(each.value, "id", "") == "__all__" for each in program.by_type[ast.Attribute]):
             return None  # as in `__all__.append`
-        return [self._constant(each) for each in statement.value.elts]
+        return [self._constant(element) for element in statement.value.elts]
 
     def source_of(self, program: SyntaxTree, star: ImportedName) -> _Tree | None:
         module = self.of_import(program, star)
@@ -168,7 +168,7 @@ class Exports(Generic[_Tree]):
     def outer_stars(self, program: SyntaxTree) -> list[str]:
         """The modules outside the project whose names reach a file by stars. The later wins."""
         files = reversed(self.starred(program))
-        return [star.name.spelled for each in files for star in each.stars if not self.source_of(each, star)]
+        return [star.name.spelled for file in files for star in file.stars if not self.source_of(file, star)]
 
     def sharing_names_with(self, program: _Tree) -> list[_Tree]:
         """The files in which a new name at the top of this one could hide another, or be hidden."""
@@ -197,7 +197,7 @@ class Exports(Generic[_Tree]):
 
     def set_from_outside(self) -> set[Origin]:
         if self._set_from_outside is None:
-            nodes = ((each, node) for each in self._files for node in each.by_type[ast.Attribute])
+            nodes = ((file, node) for file in self._files for node in file.by_type[ast.Attribute])
             stores = [(each, node) for each, node in nodes if isinstance(node.ctx, ast.Store)]
             self._set_from_outside = {self.origin(each, node) for each, node in stores} - {None}
         return self._set_from_outside
@@ -221,4 +221,4 @@ class Exports(Generic[_Tree]):
 
 
 def _is_in_a_handler(program: SyntaxTree, node: ast.AST) -> bool:
-    return any(isinstance(each, ast.ExceptHandler) for each in program.ancestors(node))
+    return any(isinstance(ancestor, ast.ExceptHandler) for ancestor in program.ancestors(node))

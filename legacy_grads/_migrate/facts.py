@@ -87,7 +87,7 @@ def pins_training(script: Script) -> str | None:
 
 def compiled_models(script: Script) -> set[str]:
     """Each as the dump of its expression."""
-    models = [each.value for each in script.attributes("compile", of={MODEL})]
+    models = [node.value for node in script.attributes("compile", of={MODEL})]
     return set(map(ast.dump, models + [each for call in script.calls("pinned.compile") for each in call.args[:1]]))
 
 

@@ -150,7 +150,7 @@ class Flows:
     def _pass_to(self, callee: Any, call: ast.Call) -> None:
         parameters = callee.args.args[self._own.is_method(callee) :]
         by_name = {each.arg: each for each in parameters + callee.args.kwonlyargs}
-        pairs = [*zip(parameters, call.args), *((by_name.get(each.arg), each.value) for each in call.keywords)]
+        pairs = [*zip(parameters, call.args), *((by_name.get(keyword.arg), keyword.value) for keyword in call.keywords)]
         is_spread = any(isinstance(each, ast.Starred) for each in call.args) or any(not k.arg for k in call.keywords)
         if is_spread:
             for parameter in parameters:

@@ -26,7 +26,7 @@ class Index:
     def of(cls, program: Program) -> Index:
         index = cls(program)
         index.references = program.references()
-        index.names = {each.name for each in program.imports} | {name for _, name in index.references}
+        index.names = {imported.name for imported in program.imports} | {name for _, name in index.references}
         for node, name in index.references:
             index.uses[name.path].append(node)
         for node in program.by_type[ast.Attribute]:

@@ -18,7 +18,7 @@ def names_in(kinds: Kinds, depth: int | None) -> frozenset[str]:
 
 @functools.lru_cache(maxsize=None)
 def untagged(kinds: Kinds) -> Kinds:
-    return frozenset(each for each in kinds if not each[0].startswith(TAG))
+    return frozenset(kind for kind in kinds if not kind[0].startswith(TAG))
 
 
 @functools.lru_cache(maxsize=None)
@@ -30,7 +30,7 @@ def many(kinds: Kinds) -> Kinds:
 def element(kinds: Kinds) -> Kinds:
     # A dimension counts as a shape, and one score as several.
     inner = {(kind, max(depth - 1, 0)) for kind, depth in kinds if depth or kind in (SHAPE, SCORE)}
-    return frozenset(inner) | computed([frozenset(each for each in kinds if not each[1])])
+    return frozenset(inner) | computed([frozenset(kind for kind in kinds if not kind[1])])
 
 
 def union(parts: Iterable[Kinds]) -> Kinds:
@@ -45,11 +45,11 @@ def computed(operands: Iterable[Kinds], *, is_symbolic: bool = False) -> Kinds:
 def _computed_from(operands: frozenset[Kinds], is_symbolic: bool) -> Kinds:
     """The result of an operator or, with `is_symbolic`, of a function of tensors. It only grows as they do."""
     names = [{kind for kind, _ in each} for each in operands]
-    found = {TENSOR, RAW} if any(TENSOR in each for each in names) else set()
-    if all(each - {TENSOR, RAW} for each in names):
+    found = {TENSOR, RAW} if any(TENSOR in name for name in names) else set()
+    if all(name - {TENSOR, RAW} for name in names):
         others = set().union(*names)
         found |= {LAZY} if is_symbolic or others & {LAZY, VARIABLE, WEIGHT} else set()
         found |= {UNKNOWN} & others
-        if not is_symbolic and all(each - {TENSOR, RAW, LAZY, VARIABLE, WEIGHT} for each in names):
+        if not is_symbolic and all(name - {TENSOR, RAW, LAZY, VARIABLE, WEIGHT} for name in names):
             found.add(DATA)
     return frozenset((kind, 0) for kind in found)

@@ -60,8 +60,8 @@ class Inference(Flows):
             return kinds if is_part else element(kinds)
         if isinstance(node, (ast.BinOp, ast.AugAssign, ast.UnaryOp, ast.Compare)):
             operands = [self._of(each) for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
-            lists = frozenset(each for kinds in operands for each in kinds if each[1])
-            return lists | computed([frozenset(each for each in kinds if not each[1]) for kinds in operands])
+            lists = frozenset(kind for kinds in operands for kind in kinds if kind[1])
+            return lists | computed([frozenset(kind for kind in kinds if not kind[1]) for kinds in operands])
         if isinstance(node, (ast.List, ast.Tuple, ast.Set, ast.Dict)):
             return many(union(map(self._of, node.values if isinstance(node, ast.Dict) else node.elts)))
         if isinstance(node, COMPREHENSIONS):
@@ -91,7 +91,7 @@ class Inference(Flows):
     def _of_call(self, call: ast.Call) -> Kinds:
         function = call.func
         name = self._program.name(function)
-        given = [*call.args, *(each.value for each in call.keywords)]
+        given = [*call.args, *(keyword.value for keyword in call.keywords)]
         arguments = [part for each in given for part in getattr(each, "elts", [each])]
         if name is not None:
             made = made_by(name)

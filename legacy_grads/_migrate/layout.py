@@ -105,10 +105,10 @@ def _requests_of(path: Path) -> _ImportRequests:
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Import):
-            found.modules.extend((0, each.name.split("."), []) for each in node.names)
+            found.modules.extend((0, name.name.split("."), []) for name in node.names)
         elif isinstance(node, ast.ImportFrom):
             parts = node.module.split(".") if node.module else []
-            found.modules.append((node.level, parts, [each.name for each in node.names]))
+            found.modules.append((node.level, parts, [name.name for name in node.names]))
         elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             values[node.targets[0].id] = node.value
         elif isinstance(node, (ast.Expr, ast.AugAssign, ast.Assign)):

@@ -91,7 +91,7 @@ def _subject(script: Script, node: ast.AST) -> str:
 
 
 def _run_at(script: Script, node: Any, lines: list[str]) -> tuple[int, bool] | None:
-    """None where Python may run the line and yet pass over the node."""
+    """The line whose run shows that the node ran, and whether in a lambda. None if Python may pass over the node."""
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         return None  # to define it is not to run it
     child = node

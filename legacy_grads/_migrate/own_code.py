@@ -33,7 +33,7 @@ class OwnCode:
         part.stored_attributes = {name for name in stores if any(each.file in files for each in stores[name])}
         methods = {name: [x for x in found if file_of(x) in files] for name, found in self.classes.methods.items()}
         part.methods = {name: found for name, found in methods.items() if found}
-        part.tensor_functions = {each for each in self.tensor_functions if file_of(each) in files}
+        part.tensor_functions = {function for function in self.tensor_functions if file_of(function) in files}
         return part
 
     def base_kind(self, node: ast.ClassDef, depth: int = 0) -> str | None:
@@ -81,9 +81,9 @@ class OwnCode:
         for call in program.by_type[ast.Call]:
             name, given = program.name(call.func), []
             if name and name.path == "keras.layers.Lambda":
-                given = call.args[:1] + [each.value for each in call.keywords if each.arg == "function"]
+                given = call.args[:1] + [keyword.value for keyword in call.keywords if keyword.arg == "function"]
             elif getattr(call.func, "attr", "") == "compile" or (name and name.path == "pinned.loss"):
-                given = call.args + [each.value for each in call.keywords if each.arg == "loss"]
+                given = call.args + [keyword.value for keyword in call.keywords if keyword.arg == "loss"]
             for node in (node for each in given for node in ast.walk(each)):
                 if getattr(program.parents.get(node), "func", None) is not node:
                     found.update([node] if isinstance(node, ast.Lambda) else self.definitions(node, ast.FunctionDef))

@@ -96,7 +96,7 @@ class Project:
                     reported.add(finding.node)
 
     def _safe(self, path: Path, finding: Finding, first_steps: dict[Path, list[Finding]]) -> Finding:
-        """Without its edits, if they would reach into another file, or take a name from under one."""
+        """The finding, less its edits if they would reach into another file, or take a name from under one."""
         script = self.scripts[path]
         nodes = (getattr(each, "node", None) or getattr(each, "statement", None) for each in finding.edits)
         if not all(map(script.holds, filter(None, nodes))):
@@ -134,11 +134,11 @@ def _last_importers(
 def _unbound_by(program: Program, edit: Any) -> Iterator[BoundName]:
     """The names at the top of a file that an edit takes away."""
     if isinstance(edit, Remove):
-        stores = (each for each in ast.walk(edit.statement) if isinstance(getattr(each, "ctx", None), ast.Store))
+        stores = (node for node in ast.walk(edit.statement) if isinstance(getattr(node, "ctx", None), ast.Store))
         names = [each.id for each in stores if isinstance(each, ast.Name)]
-        names += [each.local for each in program.imports if each.statement is edit.statement]
+        names += [imported.local for imported in program.imports if imported.statement is edit.statement]
     elif isinstance(edit, Reimport) and edit.home is None:
-        names = [each.local for each in program.imports if each[:2] == (edit.statement, edit.position)]
+        names = [imported.local for imported in program.imports if imported[:2] == (edit.statement, edit.position)]
     else:
         return
     if program.scope_of(edit.statement) is program.top:

@@ -112,9 +112,9 @@ class _Rewriter(cst.CSTTransformer):
         found: list[Any] = []
         for before, after in zip(original.body, updated.body):
             edits = self._edits.get(self._start(before), [])
-            appended = [code for each in edits if isinstance(each, Append) for code in each.codes]
-            edits = [each for each in edits if not isinstance(each, Append)]
-            if any(isinstance(each, Remove) for each in edits):
+            appended = [code for edit in edits if isinstance(edit, Append) for code in edit.codes]
+            edits = [edit for edit in edits if not isinstance(edit, Append)]
+            if any(isinstance(edit, Remove) for edit in edits):
                 found.append(cst.Expr(cst.Name(_GONE), after.semicolon))
             elif edits and isinstance(edits[0], CallSetter):
                 target: Any = after.target if isinstance(after, cst.AugAssign) else after.targets[0].target
@@ -124,7 +124,7 @@ class _Rewriter(cst.CSTTransformer):
                 first = cst.Arg(self._inputs[_first_argument(before)])
                 found += [cst.Expr(cst.Call(after.value.func.deep_clone(), [first])), after]
             else:
-                found += _reimported(after, {each.position: each.home for each in edits}) if edits else [after]
+                found += _reimported(after, {edit.position: edit.home for edit in edits}) if edits else [after]
             found += [cst.parse_statement(code).body[0] for code in appended]  # type: ignore[index]
         return found
 
@@ -167,7 +167,7 @@ def _split_off(node: cst.CSTNode, template: str) -> tuple[Any, dict[str, Any]]:
     """A call without the keywords that the template names, and their values."""
     if not isinstance(node, cst.Call):
         return node, {}
-    names = [each.keyword.value if each.keyword else "" for each in node.args]
+    names = [argument.keyword.value if argument.keyword else "" for argument in node.args]
     moved = {name: each.value for name, each in zip(names, node.args) if name and f"{{{name}}}" in template}
     return node.with_changes(args=_without_dropped([(x, name in moved) for name, x in zip(names, node.args)])), moved
 
@@ -182,12 +182,12 @@ def _comma_after(items: cst.List) -> cst.Comma:
 
 def _is_gone(statement: cst.CSTNode) -> bool:
     parts = statement.body if isinstance(statement, cst.SimpleStatementLine) else [None]
-    return all(getattr(getattr(each, "value", None), "value", None) == _GONE for each in parts)
+    return all(getattr(getattr(part, "value", None), "value", None) == _GONE for part in parts)
 
 
 def _is_import(statement: cst.CSTNode) -> bool:
     parts = statement.body if isinstance(statement, cst.SimpleStatementLine) else [None]
-    return all(isinstance(each, (cst.Import, cst.ImportFrom)) for each in parts)
+    return all(isinstance(part, (cst.Import, cst.ImportFrom)) for part in parts)
 
 
 def _follows_import(body: list[Any], position: int) -> bool:
@@ -198,8 +198,8 @@ def _imports_framework(statement: Any) -> bool:
     if not _is_import(statement):
         return False
     small = statement.body[0]
-    modules = [small.module] if isinstance(small, cst.ImportFrom) else [each.name for each in small.names]
-    return any(name_of(get_full_name_for_node(each) or "").is_framework for each in modules if each)
+    modules = [small.module] if isinstance(small, cst.ImportFrom) else [name.name for name in small.names]
+    return any(name_of(get_full_name_for_node(module) or "").is_framework for module in modules if module)
 
 
 def _starts_cell(statement: Any) -> bool:

@@ -58,7 +58,7 @@ def _scan_group(group: Sequence[File], era: str | None) -> dict[Path, list[Locat
     listed = {path: [finding] for path, finding in reading.unreadable.items()}
     for path, findings in found.items():
         is_old, source = era is not None or not old.isdisjoint(near[path]), reading.sources[path]
-        listed[path] = placed(source, source.code, [each._replace(edits=()) for each in findings if is_old])
+        listed[path] = placed(source, source.code, [finding._replace(edits=()) for finding in findings if is_old])
     return listed
 
 

@@ -157,10 +157,10 @@ class Script:
 
     def is_run_by_keras(self, node: ast.AST) -> bool:
         """Whether it stands in a layer's call or in a loss, where tensors have values."""
-        return any(each in self.own.tensor_functions for each in self.program.ancestors(node))
+        return any(ancestor in self.own.tensor_functions for ancestor in self.program.ancestors(node))
 
     def is_printed(self, node: ast.AST) -> bool:
-        calls = (each for each in self.program.ancestors(node) if isinstance(each, ast.Call))
+        calls = (ancestor for ancestor in self.program.ancestors(node) if isinstance(ancestor, ast.Call))
         return any(getattr(call.func, "id", "") == "print" for call in calls)
 
     def arguments(self, call: ast.Call, signature: Signature) -> dict[str, Argument]:
@@ -173,9 +173,9 @@ class Script:
         return found
 
     def unknown_arguments(self, call: ast.Call, signature: Signature) -> list[str]:
-        unknown = ["*args"] if any(isinstance(each, ast.Starred) for each in call.args) else []
+        unknown = ["*args"] if any(isinstance(argument, ast.Starred) for argument in call.args) else []
         unknown += [f"argument {at + 1}" for at in range(len(signature.positional), len(call.args))]
-        names = (each.arg or "**kwargs" for each in call.keywords)
+        names = (keyword.arg or "**kwargs" for keyword in call.keywords)
         return unknown + [name for name in names if name not in signature.keywords and name not in signature.renamed]
 
     def constant(self, arguments: dict[str, Argument], name: str, default: object = None) -> Any:
@@ -254,7 +254,7 @@ class Script:
         unknown = self.unknown_arguments(call, signature)
         if unknown:
             self.doubt(call, f"No test shows that {what} takes {', '.join(unknown)} as it did.")
-        given = {each.arg for each in call.keywords}
+        given = {keyword.arg for keyword in call.keywords}
         renamed: dict[Key, str] = {old: new for old, new in signature.renamed.items() if old in given}
         if renamed:
             words = ", ".join(f"{old} is now {new}" for old, new in renamed.items())
@@ -289,9 +289,9 @@ class Script:
                 best = (len(rest or ""), f"{local}{rest}")
         if best is not None:
             return best[1], ()
-        module = next(each for each in _NEW_IMPORTS if rest_of(home, each) is not None)
+        module = next(imported for imported in _NEW_IMPORTS if rest_of(home, imported) is not None)
         names, statement = _NEW_IMPORTS[module]
-        local = next((each for each in names if self._is_free(each, module)), f"{names[0]}_")
+        local = next((name for name in names if self._is_free(name, module)), f"{names[0]}_")
         statement += "" if statement.endswith(f" {local}") else f" as {local}"
         return f"{local}{rest_of(home, module)}", (AddImport(statement),)
 
@@ -323,7 +323,7 @@ def _modules_at_the_top(script: Script) -> dict[str, tuple[tuple[int, int], str]
     for local, bindings in program.top.bindings.items():
         spelled = program.alias(program.top, local)
         statements = [getattr(each, "statement", None) or program.statement_of(each) for each in bindings[:2]]
-        is_plain = all(hasattr(each, "statement") for each in bindings) or len(bindings) == 1
+        is_plain = all(hasattr(binding, "statement") for binding in bindings) or len(bindings) == 1
         if spelled and is_plain and local != "*" and program.parents[statements[0]] is program.tree:
             found[local] = (_start(statements[0]), name_of(spelled).home)
     return found
@@ -333,7 +333,7 @@ def _names_in_use(script: Script) -> set[str]:
     program = script.program
     kinds = (ast.Name, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler)
     scopes = {program.scopes[node] for kind in kinds for node in program.by_type[kind]} | {program.top}
-    return {name for scope in scopes for name in scope.bindings} | {each.local for each in program.imports}
+    return {name for scope in scopes for name in scope.bindings} | {imported.local for imported in program.imports}
 
 
 def _names_from_stars(script: Script) -> dict[str, set[str | None]]:

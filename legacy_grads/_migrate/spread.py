@@ -60,7 +60,7 @@ class Forms:
         head = name or (node.attr, type(node.ctx), self._kinds.of(node.value))
         if not isinstance(parent, ast.Call) or parent.func is not node:
             return head, type(parent)
-        given = [*enumerate(parent.args), *((each.arg, each.value) for each in parent.keywords)]
+        given = [*enumerate(parent.args), *((keyword.arg, keyword.value) for keyword in parent.keywords)]
         forms = frozenset((key, None if key == "name" else self._form_of_value(value)) for key, value in given)
         return head, forms, bool(self._program.loops_around(node))
 
@@ -72,4 +72,4 @@ class Forms:
             return constant
         parts = getattr(value, "elts", None) or getattr(value, "values", ())
         name = self._program.name(getattr(value, "func", value))
-        return type(value), name, self._kinds.of(node), tuple(self._program.name(each) for each in parts)
+        return type(value), name, self._kinds.of(node), tuple(self._program.name(part) for part in parts)

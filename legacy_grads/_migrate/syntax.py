@@ -60,7 +60,7 @@ class SyntaxTree:
         self._opened: dict[ast.AST, Scope] = linked._opened if linked else {}
         self._own_roots, self._opened[tree] = own_roots, self.top
         self._index()
-        self.stars = [each for each in self.imports if each.local == "*"]
+        self.stars = [imported for imported in self.imports if imported.local == "*"]
 
     def _index(self) -> None:
         pending: list[tuple[Any, Scope]] = [(self.tree, self.top)]
@@ -104,7 +104,7 @@ class SyntaxTree:
                 stores.append((scope, imported.local, imported))
 
     def scope_of(self, node: ast.AST) -> Scope:
-        return next((self._opened[each] for each in self.ancestors(node) if each in self._opened), self.top)
+        return next((self._opened[ancestor] for ancestor in self.ancestors(node) if ancestor in self._opened), self.top)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
@@ -117,7 +117,7 @@ class SyntaxTree:
         return node
 
     def function_around(self, node: ast.AST) -> Any:
-        """None at the top of this file. At the top of another it is that module, whose lines run at another time."""
+        """The innermost function. At the top of this file it is None, and at the top of another it is that module."""
         found = next((each for each in self.ancestors(node) if isinstance(each, (*FUNCTIONS, ast.Module))), None)
         return None if found is self.tree else found
 
@@ -128,7 +128,7 @@ class SyntaxTree:
 @functools.lru_cache(maxsize=None)
 def _child_fields(kind: Any) -> list[str]:
     """Last first."""
-    return [] if kind is ast.Constant else [each for each in reversed(kind._fields) if each not in _WITHOUT_NODES]
+    return [] if kind is ast.Constant else [field for field in reversed(kind._fields) if field not in _WITHOUT_NODES]
 
 
 def _imported_by(statement: ast.Import | ast.ImportFrom, own_roots: Container[str]) -> Iterator[ImportedName]:

@@ -75,14 +75,14 @@ def labelled(
 ) -> ArrayBatch:
     """`data` is x, and maybe y and the sample weights. With `multiplies`, both kinds of weights count together."""
     x, y, sample_weight = (*data, None, None)[:3]
-    names = [each.name for each in outputs if each.loss is not None]
+    names = [output.name for output in outputs if output.loss is not None]
     if names and y is None:
         raise RequestError("The model has a loss, but the data has no labels. Give y, or let each batch be (x, y).")
     ys = arrays_for(names, y, "labels") if names else []
     weights = [None] * len(ys) if sample_weight is None or not ys else listed(names, sample_weight, "sample weights")
     by_class = _class_weights(class_weight, names)
     weights = [_weights(*each, multiplies) for each in zip(ys, weights, by_class)]
-    spread = ([None if each.loss is None else next(part) for each in outputs] for part in map(iter, (ys, weights)))
+    spread = ([None if output.loss is None else next(part) for output in outputs] for part in map(iter, (ys, weights)))
     batch = ArrayBatch(inputs_of(model, x), *spread)
     counts = {each.shape[0] for each in nest.leaves(tuple(batch))}
     if len(counts) > 1:
@@ -108,11 +108,11 @@ def _weights(y: Data, by_row: Data, by_class: Data, multiplies: bool) -> Any:
     missing = set(classes.tolist()) - set(by_class)
     if missing:
         raise RequestError(f"class_weight has no entry for the classes {sorted(missing)}.")
-    return np.array([by_class[each] for each in classes]) * (1 if by_row is None else by_row)
+    return np.array([by_class[cls] for cls in classes]) * (1 if by_row is None else by_row)
 
 
 def fed_inputs(model: Model, x: Sequence[Any]) -> Any:
-    """In the types and the structure that the model takes."""
+    """The inputs in the types and the structure that the model takes."""
     graph = private.network(model)
     if graph is None:
         arrays = [_dense(each, keras.config.floatx() if each.dtype.kind == "f" else None) for each in x]
@@ -154,7 +154,7 @@ def is_stream(data: Data) -> bool:
 
 
 class BatchStream:
-    """It takes no batch that is not used, and goes on where the last epoch stopped."""
+    """Cuts a stream into epochs. It takes no batch that is not used, and goes on where the last one stopped."""
 
     def __init__(self, source: Any, steps: int | None, *, shuffle: bool = False, workers: int = 1) -> None:
         self._source = source

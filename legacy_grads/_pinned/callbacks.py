@@ -29,7 +29,7 @@ class _MonitoringCallback(keras.callbacks.Callback):  # type: ignore[misc,name-d
         self.best, self.monitor_op = -self._sign * np.inf, np.greater if self._sign > 0 else np.less
 
     def _improves(self, logs: dict[str, Any], margin: float = 0) -> bool | None:
-        """None if the value is not logged."""
+        """Whether the monitored value is the best so far. None if the value is not logged."""
         if self.monitor not in logs:
             message = f"{type(self).__name__} watches {self.monitor}, but the logs have only {', '.join(logs)}."
             warnings.warn(message, GradientWarning, stacklevel=2)
@@ -197,7 +197,7 @@ class TensorBoard(keras.callbacks.TensorBoard):  # type: ignore[misc,name-define
 
     def _project(self, epoch: int) -> None:
         projector = importlib.import_module("tensorboard.plugins.projector")
-        tables = [each.name for each in self.model.layers if isinstance(each, keras.layers.Embedding)]
+        tables = [layer.name for layer in self.model.layers if isinstance(layer, keras.layers.Embedding)]
         config, points = projector.ProjectorConfig(), {}
         for name in self._names or tables:
             part = keras.Model(self.model.inputs, self.model.get_layer(name).output)

@@ -70,11 +70,11 @@ class _CompileState:
 def _norms_and_flags(model: Model) -> list[tuple[Any, bool]]:
     trained = set(freezing.layers_in(model, trained_only=True))
     norms = (each for each in freezing.layers_in(model) if isinstance(each, keras.layers.BatchNormalization))
-    return [(each, each in trained) for each in norms]
+    return [(norm, norm in trained) for norm in norms]
 
 
 def _pin_layers(model: Model, like: str) -> None:
-    """Also those that the user did not make, as in `keras.applications`."""
+    """Gives the model's layers their old behaviour, also those that `keras.applications` made."""
     power = int(keras3.divides_activity()) - int(like != STANDALONE)
     for layer in freezing.layers_in(model):
         if type(layer) is keras.layers.BatchNormalization and not getattr(layer, "renorm", False):
@@ -124,7 +124,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
     @property
     def non_trainable_weights(self) -> list[Any]:
         trained = set(map(id, self.trainable_weights))
-        return [each for each in self.weights if id(each) not in trained]
+        return [weight for weight in self.weights if id(weight) not in trained]
 
     def compile(
         self,
@@ -143,11 +143,11 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         # Keras 3 is told too, so that a saved model holds all of it.
         outputs = objective.outputs
         for name in ("metrics", "weighted_metrics"):
-            if any(getattr(each, name) for each in outputs):
-                options[name] = _one_or_all([getattr(each, name) for each in outputs])
+            if any(getattr(output, name) for output in outputs):
+                options[name] = _one_or_all([getattr(output, name) for output in outputs])
         if loss_weights is not None:
-            options["loss_weights"] = [float(np.asarray(each.weight)) for each in outputs]
-        losses = _one_or_all([each.loss for each in outputs]) if objective.labelled else None
+            options["loss_weights"] = [float(np.asarray(output.weight)) for output in outputs]
+        losses = _one_or_all([output.loss for output in outputs]) if objective.labelled else None
         super().compile(_optimizer_for(self, optimizer, self._like), losses, **{"jit_compile": False, **options})
         self._as_compiled = _CompileState(self, objective)
 
@@ -179,7 +179,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         if compiled.norms is None:
             compiled.norms = _norms_and_flags(self)
         with freezing.flags_set(compiled.norms), tf.GradientTape() as tape:
-            tape.watch([tf_variable(each) for each in compiled.weights])
+            tape.watch([tf_variable(weight) for weight in compiled.weights])
             y_pred = self(x, training=True)
             total, own = self.get_objective().losses(self, y, y_pred, sample_weight)
             scaled = self.optimizer.scale_loss(tf.reduce_sum(total))

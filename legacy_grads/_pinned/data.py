@@ -27,7 +27,7 @@ def standardize_user_data(model: Model, x: Data, y: Data, sample_weight: Data = 
     inputs, outputs = ([private.producer(each).name for each in tensors] for tensors in (model.inputs, model.outputs))
     xs, ys = ([_with_two_axes(each) for each in _listed(*pair)] for pair in ((x, inputs), (y, outputs)))
     weights = [None] * len(ys) if sample_weight is None else _listed(sample_weight, outputs)
-    return xs, ys, [np.ones(len(xs[0])) if each is None else np.asarray(each) for each in weights]
+    return xs, ys, [np.ones(len(xs[0])) if weight is None else np.asarray(weight) for weight in weights]
 
 
 def _listed(given: Any, names: Sequence[str]) -> list[Any]:

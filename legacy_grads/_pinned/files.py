@@ -70,7 +70,7 @@ def _require_unique_names(model: Model) -> None:
     if release(keras.__version__) >= (3, 3):
         return
     for layer, weights in _groups(model).items():
-        if len({each.name for each in weights}) < len(weights):
+        if len({weight.name for weight in weights}) < len(weights):
             raise StackError(
                 f"Keras {keras.__version__} cannot write {layer!r} to HDF5, since two of its weights have one name. "
                 "Upgrade to Keras 3.3 or later, or save under a name that ends in .keras."
@@ -182,7 +182,7 @@ def _in_order_of(weights: Sequence[Any], saved: Sequence[archive.SavedWeight]) -
     by_kind = collections.defaultdict(list)
     for name, value in saved:
         by_kind[kind(name)].append(value)
-    kinds = [kind(each.name) for each in weights]
+    kinds = [kind(weight.name) for weight in weights]
     if collections.Counter(kinds) != {name: len(values) for name, values in by_kind.items()}:
         return [value for _, value in saved]
     return [by_kind[name].pop(0) for name in kinds]
@@ -259,7 +259,7 @@ def _function(saved: object, custom: Mapping[str, Any]) -> Any:
         return private.module("keras.src", "utils.python_utils").func_load(**saved["config"], globs=names)
     name = saved["config"]
     modules = [sys.modules.get(saved.get("module") or ""), sys.modules["__main__"]]
-    found = [custom.get(name), *(getattr(each, name, None) for each in modules)] if isinstance(name, str) else []
+    found = [custom.get(name), *(getattr(module, name, None) for module in modules)] if isinstance(name, str) else []
     known = next((each for each in found if isinstance(each, types.FunctionType)), None)
     return known or keras.saving.deserialize_keras_object(saved)
 

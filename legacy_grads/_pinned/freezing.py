@@ -59,7 +59,7 @@ def trained_weights(model: Model) -> list[Any]:
     trained = {
         id(each) for layer in layers_in(model, trained_only=True) for each in keras3.own_trainable_weights(layer)
     }
-    return [each for each in model.weights if id(each) in trained]
+    return [weight for weight in model.weights if id(weight) in trained]
 
 
 @contextlib.contextmanager

@@ -24,7 +24,7 @@ def merge_class() -> Any:
 
 
 def function_config(function: Function) -> Any:
-    """Keras would read one of our functions back as its own function of that name, or not at all."""
+    """What a function is saved as. By Keras's own way, ours would be read back as Keras's, or not at all."""
     is_ours = (getattr(function, "__module__", None) or "").startswith(f"{__package__}.")
     return function.__name__ if is_ours else load().saving.serialize_keras_object(function)
 
@@ -60,7 +60,7 @@ def divides_activity() -> bool:
 def share_counter_and_rate(optimizer: Optimizer, source: Optimizer) -> None:
     for name in ("_iterations" if hasattr(source, "_iterations") else "iterations", "_learning_rate"):
         own, shared = getattr(optimizer, name), getattr(source, name)
-        optimizer._variables[:] = [shared if each is own else each for each in optimizer._variables]
+        optimizer._variables[:] = [shared if variable is own else variable for variable in optimizer._variables]
         optimizer.__dict__[name] = shared
 
 

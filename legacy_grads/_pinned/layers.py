@@ -296,6 +296,6 @@ def named_apart(outputs: Tensors) -> list[Any]:
         >>> len(set(twins.output_names))
         2
     """
-    makers = [private.producer(each) for each in outputs]
+    makers = [private.producer(output) for output in outputs]
     identity = keras.layers.Identity
     return [identity()(each) if maker in makers[:at] else each for at, (each, maker) in enumerate(zip(outputs, makers))]

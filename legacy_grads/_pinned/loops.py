@@ -126,7 +126,7 @@ def _progress(feed: EpochBatches, names: Sequence[str], verbose: int | str) -> A
 
 
 def evaluate(model: Model, feed: EpochBatches, verbose: int | str, *, by_steps: bool = False) -> list[Any]:
-    """With `by_steps`, and over any stream, tf.keras took the plain mean of the batches' losses."""
+    """The loss and the metrics. With `by_steps`, and over any stream, tf.keras took the batches' plain mean."""
     means, progress = _EpochLogs(model), _progress(feed, model.metrics_names, verbose)
     is_one_step = not feed.is_standalone and (by_steps or feed.arrays is None)
     for batch in feed.epoch():
@@ -207,7 +207,7 @@ def predict(model: Model, x: Data, batch_size: int | None, steps: int | None, wo
     else:
         data = ArrayBatch(batches.inputs_of(model, x), [], [])
         parts = batches.sliced(data, batch_size or usual_batch_size(model)) if steps is None else [data] * steps
-        inputs = (each.x for each in parts)
+        inputs = (part.x for part in parts)
     outputs = [keras.Model.predict_on_batch(model, batches.fed_inputs(model, each)) for each in inputs]
     if not outputs:
         return np.empty(0)

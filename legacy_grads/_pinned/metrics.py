@@ -90,7 +90,7 @@ class Metric(keras.metrics.Mean):  # type: ignore[misc,name-defined]
 
 
 def stock_name(function: Any) -> Any:
-    """Keras 3's own function stands for the old one of its name."""
+    """The old name of a function of Keras 3, which stands for the old function of that name."""
     is_stock = hasattr(function, "__code__") and function.__module__.startswith("keras.")
     name = function.__name__ if is_stock else None
     renamed = {"log_cosh": "logcosh", "kl_divergence": "kld", "cosine_similarity": "cosine"}

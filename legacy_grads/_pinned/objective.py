@@ -24,7 +24,7 @@ _ADDED = "_legacy_grads_added_losses"
 
 
 class _AddedLosses:
-    """Not a list, which Keras would look into when it saves the model."""
+    """The losses added to a model. Not a list, which Keras would look into when it saves the model."""
 
     def __init__(self) -> None:
         self.losses: list[Any] = []
@@ -44,7 +44,7 @@ def add_loss(model: Model, losses: Any, inputs: Tensors = None) -> None:
         >>> float(model.evaluate(x, y, verbose=0))
         7.0
     """
-    if isinstance(model, keras.Model) and not any(isinstance(each, tf.Tensor) for each in nest.flatten(losses)):
+    if isinstance(model, keras.Model) and not any(isinstance(loss, tf.Tensor) for loss in nest.flatten(losses)):
         model.__dict__.setdefault(_ADDED, _AddedLosses()).losses.extend(nest.flatten(losses))
     else:  # inside a call
         model.add_loss(losses)
@@ -94,14 +94,14 @@ class CompiledObjective:
                 given = _metrics_of(weighted_metrics, names, at)
                 weighted = [metric_for(metric, like, loss_name, width, "weighted_") for metric in given]
             self.outputs.append(CompiledOutput(name, losses[at], weights[at], plain, weighted))
-        self.labelled = [each for each in self.outputs if each.loss is not None]
+        self.labelled = [output for output in self.outputs if output.loss is not None]
         self.metrics = [each for output in self.labelled for each in (*output.metrics, *output.weighted_metrics)]
         self.names = self._log_names()
         self.running = RunningMeans()  # tf.keras kept these from call to call, until something reset them
 
     def take_targets(self, given: object) -> None:
         """The symbolic tensors that stand for the labels. A placeholder is fed like any labels."""
-        self.targets = nest.leaves(_for_each(given, [each.name for each in self.outputs], "target_tensors"))
+        self.targets = nest.leaves(_for_each(given, [output.name for output in self.outputs], "target_tensors"))
         if not all(map(is_placeholder, self.targets)):
             raise RequestError("target_tensors takes only those of pinned.one_shot_iterator. Give fit the labels.")
 
@@ -126,7 +126,7 @@ class CompiledObjective:
 
     def _rows(self, y: Tensors, y_pred: Tensors, sample_weight: Tensors) -> list[tuple[CompiledOutput, Any, Any, Any]]:
         """Each output that has a loss, with its labels, its value and its sample weights."""
-        values, names = nest.flatten(y_pred), [each.name for each in self.outputs]
+        values, names = nest.flatten(y_pred), [output.name for output in self.outputs]
         if len(values) != len(names):
             raise RequestError(f"The model gives {len(values)} outputs. Compile it with a list of as many losses.")
         rows = zip(self.outputs, _for_each(y, names, "y"), values, _for_each(sample_weight, names, "sample_weight"))
@@ -137,12 +137,12 @@ class CompiledObjective:
         own = [output.loss(*tensors) for output, *tensors in self._rows(y, y_pred, sample_weight)]
         terms = [tf.cast(output.weight, each.dtype) * each for output, each in zip(self.labelled, own)]
         trained = set(map(id, model.trainable_weights))
-        frozen = [each for each in model.weights if id(each) not in trained and each.regularizer is not None]
+        frozen = [weight for weight in model.weights if id(weight) not in trained and weight.regularizer is not None]
         terms += [*model.losses, *(each.regularizer(each) for each in frozen)]
         terms += [each() if callable(each) else lifted(tf.identity)(each) for each in self._added]
         if not terms:
             raise RequestError("The model has no loss to train by. Give compile one, or call pinned.add_loss first.")
-        return sum(tf.cast(each, keras.config.floatx()) for each in terms), own
+        return sum(tf.cast(term, keras.config.floatx()) for term in terms), own
 
     def logs(
         self, total: Tensor, own: Sequence[Any], x: Tensors, y: Tensors, y_pred: Tensors, sample_weight: Tensors
@@ -152,8 +152,8 @@ class CompiledObjective:
         pairs = [(tf.reduce_mean(total), rows)]
         pairs += [(each, rows if self.like == STANDALONE else 1) for each in own if len(self.outputs) > 1]
         for output, labels, value, weights in self._rows(y, y_pred, sample_weight):
-            pairs += [_measured(each, labels, value, None) for each in output.metrics]
-            pairs += [_measured(each, labels, value, weights) for each in output.weighted_metrics]
+            pairs += [_measured(metric, labels, value, None) for metric in output.metrics]
+            pairs += [_measured(metric, labels, value, weights) for metric in output.weighted_metrics]
         values, shares = ([tf.cast(each, keras.config.floatx()) for each in part] for part in zip(*pairs))
         return {"values": tf.stack(values), "shares": tf.stack(shares)}
 
@@ -174,9 +174,9 @@ def _outputs_of(model: Model, loss: Any, like: str) -> tuple[list[str], list[int
         width = next((each.units for each in last if hasattr(each, "units")), None)
         return [f"output_{at + 1}" for at in range(count)], [width] * count
     names: list[str] = []
-    for name in (private.producer(each).name for each in graph.outputs):
+    for name in (private.producer(output).name for output in graph.outputs):
         names.append(name if like == STANDALONE else unused(name, names))
-    return names, [each.shape[-1] if each.shape else None for each in graph.outputs]
+    return names, [output.shape[-1] if output.shape else None for output in graph.outputs]
 
 
 def _for_each(given: object, names: Sequence[str], what: str) -> list[Any]:

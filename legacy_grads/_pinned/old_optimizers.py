@@ -63,7 +63,7 @@ class OldOptimizer:
         self._serves_a_model = False
         self._shared_slots: dict[tuple[int, str], Any] | None = {} if like and not is_standalone else None
         if like is not None:
-            kind = next(each.__name__ for each in type(self).__mro__ if each.__name__ in _IN_TF_KERAS)
+            kind = next(cls.__name__ for cls in type(self).__mro__ if cls.__name__ in _IN_TF_KERAS)
             args, options = (), _todays_options(kind, is_standalone, args, options)
         stock(OldOptimizer, self).__init__(*args, **options)
 

@@ -98,7 +98,7 @@ def _is_bare_old_name(saved: object) -> bool:
 
 
 def stock_name_of(loss: Any) -> str:
-    """That of the stock function behind a loss. One of the user's own has none, whatever it is called."""
+    """The name of the stock function behind a loss. One of the user's own has none, whatever it is called."""
     function = getattr(getattr(loss, "given", loss), "fn", None) or getattr(loss, "function", None)
     is_stock = (getattr(function, "__module__", None) or "").startswith(("keras.", "legacy_grads."))
     return getattr(function, "__name__", "") if is_stock else ""

@@ -25,7 +25,7 @@ class OldModules:
         self._tensorflow = TensorFlowNames(era, tf_keras)
 
     def module(self, name: str) -> Any:
-        """None where the ordinary import is right."""
+        """The module for an import path. None where the ordinary import is right."""
         if _is_within(name, "keras.src", "keras.api", "keras.protobuf"):  # TensorFlow 2.15's own Keras
             return None
         if _is_within(name, "keras"):

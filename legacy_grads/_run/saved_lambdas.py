@@ -20,14 +20,7 @@ def with_safe_lambda(
     """The custom objects, with a `Lambda` that takes its function from them if the saved one cannot run here."""
     given = {"tf": importlib.import_module("tensorflow"), **(custom_objects or {})}
     lambdas = Lambdas(model, Version.of(version), CustomObjects(given, keras), keras)
-
-    class SafeLambda:
-        @staticmethod
-        def from_config(config: Config) -> Any:
-            common = {key: config[key] for key in ("name", "trainable", "dtype", "batch_input_shape") if key in config}
-            return keras.layers.Lambda(**lambdas.arguments(config), **common)
-
-    return {"Lambda": SafeLambda, **(custom_objects or {})}
+    return {"Lambda": lambdas.for_keras(), **(custom_objects or {})}
 
 
 def load_model(filepath: FilePath, custom_objects: Mapping[str, Any] | None = None, *args: Any, **kwargs: Any) -> Any:

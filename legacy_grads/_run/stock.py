@@ -40,7 +40,7 @@ def loaded_below(package: str) -> Iterator[Any]:
 
 
 def replace_everywhere(old: object, new: object) -> None:
-    """Also under its second names, and where Keras has imported it."""
+    """Replaces a function in all of Keras: also under its second names, and where Keras has imported it."""
     for module in loaded_below(PACKAGE):
         vars(module).update({name: new for name, value in vars(module).items() if value is old})
 

@@ -58,7 +58,7 @@ def read_data(path: Path) -> dict[str, Any]:
         return found
     columns = getattr(getattr(found.get("x"), "dtype", None), "names", None) or ()
     if labels in columns:
-        rest = [each for each in columns if each != labels]
+        rest = [column for column in columns if column != labels]
         if not rest:
             raise DataError(f"{name!r} has no column but {labels!r}. Name the file that holds the inputs as --data.")
         return {"x": found["x"][rest], "y": tables.as_matrix(found["x"][[labels]])[:, 0]}
@@ -161,6 +161,6 @@ def _images_in(folder: str) -> dict[str, Any]:
     paths = sorted(files)
     is_by_class = all(len(path) > 1 for path in paths)
     entries = sorted(each for each in os.listdir(folder) if not each.startswith((".", "__MACOSX")))
-    classes = [each for each in entries if is_by_class and os.path.isdir(os.path.join(folder, each))]
+    classes = [entry for entry in entries if is_by_class and os.path.isdir(os.path.join(folder, entry))]
     images = Images(folder, {"/".join(path): files[path] for path in paths}, classes if len(classes) > 1 else [])
     return {"x": images, "y": np.array([classes.index(path[0]) for path in paths])} if images.classes else {"x": images}

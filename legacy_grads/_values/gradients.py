@@ -139,7 +139,7 @@ def norm_of(array: ndarray) -> float:
 
 def version_for(results: Iterable[Gradients]) -> int:
     """Version 2 adds the sources' values. A file without them stays open to earlier releases."""
-    return 2 if any(each.source_values for each in results) else 1
+    return 2 if any(result.source_values for result in results) else 1
 
 
 def arrays_of(gradients: Gradients) -> list[ndarray]:

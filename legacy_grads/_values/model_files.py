@@ -50,7 +50,7 @@ def saved_model_file(name: str) -> str | None:
     paths = (
         [name]
         if os.path.basename(name) in _SAVED_MODEL_FILES
-        else [os.path.join(name, each) for each in _SAVED_MODEL_FILES]
+        else [os.path.join(name, file) for file in _SAVED_MODEL_FILES]
     )
     return next(filter(os.path.isfile, paths), None)
 
@@ -64,7 +64,7 @@ def resolved(name: str) -> str:
 
 
 def checkpoint_prefix(name: str) -> str | None:
-    """A checkpoint is several files. It is named by their common prefix, by any one of them, or by their folder."""
+    """The common prefix of a checkpoint's files, from that prefix, from any one of them, or from their folder."""
     if os.path.basename(name) == "checkpoint" and os.path.isfile(name):
         name = os.path.dirname(name) or os.curdir
     if os.path.isdir(name):
@@ -85,9 +85,9 @@ def _is_one_file_checkpoint(name: str) -> bool:
 def _latest_in(folder: str) -> str | None:
     """The file `checkpoint` names it, often by a path of the machine that trained it."""
     files = sorted(os.listdir(folder))
-    found = [each[: -len(".index")] for each in files if each.endswith(".index")]
+    found = [file[: -len(".index")] for file in files if file.endswith(".index")]
     found += [
-        each for each in files if not each.endswith(".index") and _is_one_file_checkpoint(os.path.join(folder, each))
+        file for file in files if not file.endswith(".index") and _is_one_file_checkpoint(os.path.join(folder, file))
     ]
     state = re.match(rb'model_checkpoint_path: "(?:.*[/\\])?(.*)"', start_of(os.path.join(folder, "checkpoint")))
     latest = state and os.fsdecode(state.group(1).decode("unicode_escape").encode("latin-1"))

@@ -34,7 +34,7 @@ def holds_many(path: str) -> bool:
 
 
 def contents_of(folder: str) -> FolderContents:
-    """In the order of their paths, with those of the folders inside."""
+    """The models in a folder and in those inside it, in the order of their paths."""
     found = sorted(_walk(folder, {os.path.realpath(folder)}))
     return FolderContents(
         [path for path, is_model in found if is_model], [path for path, is_model in found if not is_model]
@@ -65,7 +65,7 @@ def _checkpoints_in(folder: str) -> list[str]:
 
 
 def _names_in(folder: str) -> list[str]:
-    """Without hidden files, such as the ._model.h5 that macOS leaves beside a model."""
+    """The folder's entries, without hidden ones such as the ._model.h5 that macOS leaves beside a model."""
     try:
         return [name for name in os.listdir(folder) if not name.startswith(".") and name != "__pycache__"]
     except OSError as error:

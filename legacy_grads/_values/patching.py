@@ -82,7 +82,7 @@ def argument(function: Function, name: str, args: tuple[Any, ...], kwargs: Mappi
 
 
 class Depth(threading.local):
-    """True inside `entered`, on that thread."""
+    """Tells whether this thread is inside `entered`."""
 
     count = 0
 

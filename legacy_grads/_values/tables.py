@@ -15,7 +15,7 @@ _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 
 
 def read_table(name: str) -> ndarray:
-    """With a header, a structured array whose columns hold numbers or text; without one, a matrix."""
+    """Reads a table: with a header as a structured array of numbers and text, and without one as a matrix."""
     separator = "\t" if name.lower().endswith(".tsv") else ","
     rows = _rows(name, separator)
     if not rows:

@@ -25,7 +25,7 @@ def keep_operators_symbolic() -> None:
 def _in_keras_graph(name: str, stock: Callable[..., Any], *operands: Any) -> Any:
     symbols = list(filter(is_symbolic, operands))
     graph = handover.keras_graph() if symbols else None
-    if graph is None or any(each.graph is not graph for each in symbols):
+    if graph is None or any(symbol.graph is not graph for symbol in symbols):
         return stock(*operands)
     with graph.as_default():
         return stock(*operands)

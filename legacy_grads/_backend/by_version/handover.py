@@ -20,7 +20,7 @@ def has_keras_tensors() -> bool:
 
 
 def real_backend() -> Any:
-    """None where ours is needed."""
+    """The installed Keras's own backend. None where ours is needed."""
     if process_mode() == "eager":
         return None if has_keras_tensors() else internal("keras.backend")
     keras: Any = sys.modules.get("keras")

@@ -54,7 +54,7 @@ class NodeAccess:
         raise NotImplementedError
 
     def call_context(self) -> Any:
-        """None outside the call of a layer."""
+        """Keras's record of the layer call in progress. None outside the call of a layer."""
         raise NotImplementedError
 
     def training(self) -> Any:
@@ -189,7 +189,7 @@ def _of_class(cls: type) -> NodeAccess | None:
 
 
 def nodes_of(value: object) -> NodeAccess | None:
-    """None for anything but a KerasTensor."""
+    """Access to the nodes of the Keras that made a KerasTensor. None for anything but a KerasTensor."""
     cls: Any = type(value)
     return _of_class(cls)
 

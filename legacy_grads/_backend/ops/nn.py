@@ -43,7 +43,7 @@ tanh = lifted(lambda x: tf.tanh(x))
 
 @lifted
 def hard_sigmoid(x: Tensor) -> Tensor:
-    """With the slope 1/5. That of Keras 3 is 1/6."""
+    """The piecewise linear sigmoid with the slope 1/5. That of Keras 3 has 1/6."""
     return keras2_hard_sigmoid(x)
 
 

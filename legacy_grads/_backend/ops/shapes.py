@@ -55,7 +55,7 @@ def permute_dimensions(x: Tensor, pattern: Sequence[int]) -> Any:
 
 @lifted
 def concatenate(tensors: Sequence[Any], axis: int = -1) -> Any:
-    return tf.concat([to_dense(each) if is_sparse(each) else each for each in tensors], axis)
+    return tf.concat([to_dense(tensor) if is_sparse(tensor) else tensor for tensor in tensors], axis)
 
 
 @lifted

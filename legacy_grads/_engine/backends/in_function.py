@@ -64,7 +64,7 @@ class TracedProgram(FlatProgram):
                 tensors = call(values)
         else:
             tensors = call(values)
-        return arrays_of(tensors, values) if self._stacks_rows and rows > 1 else [each.numpy() for each in tensors]
+        return arrays_of(tensors, values) if self._stacks_rows and rows > 1 else [tensor.numpy() for tensor in tensors]
 
     def has_loops(self) -> bool:
         ops = self._function.graph.get_operations()
@@ -109,7 +109,7 @@ class TracedProgram(FlatProgram):
             return build
 
         def looped(one_row: Callable[[list[Any]], list[Any]], flat: Sequence[Any]) -> list[Any]:
-            return rows.looped(one_row, flat, [each.dtype for each in self._function.outputs], bool(self.seeds))
+            return rows.looped(one_row, flat, [output.dtype for output in self._function.outputs], bool(self.seeds))
 
         if self._state:  # each row must start from the same state
             return []

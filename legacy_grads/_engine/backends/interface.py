@@ -49,7 +49,7 @@ class Job:
     variables: list[Any]
 
     def outputs_with_compiled_loss(self, forward: ForwardPass) -> list[bool] | None:
-        """None unless the target is the model's compiled loss."""
+        """Which outputs have a loss. None unless the target is the model's compiled loss."""
         raise NotImplementedError
 
     def objective(self, forward: ForwardPass, tensors: Batch, spec: Batch) -> Objective:

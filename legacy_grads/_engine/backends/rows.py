@@ -81,7 +81,7 @@ def _row(batch: Batch, at: int) -> Batch:
 
 
 def can_vectorise(ops: Iterable[Any]) -> bool:
-    """Not with loops, branches or state: vectorised, rows could share one branch or one random draw."""
+    """Whether the ops have no loop, branch or state. Vectorised, rows could share a branch or a random draw."""
     kinds = {kind for op in ops for kind in graph_walk.op_types(op)}
     return not any(
         graph_walk.is_random(kind) or graph_walk.is_control_flow(kind) or "PyFunc" in kind or kind.startswith("Assign")
@@ -102,9 +102,9 @@ def _mapped(one_row: OneRow, tensors: Sequence[Any]) -> tuple[OneRow, list[Any]]
 
     def step(parts: list[Any]) -> list[Any]:
         given = iter(parts)
-        return list(one_row([each if each.shape.ndims == 0 else next(given) for each in tensors]))
+        return list(one_row([tensor if tensor.shape.ndims == 0 else next(given) for tensor in tensors]))
 
-    return step, [tf.expand_dims(each, 1) for each in tensors if each.shape.ndims != 0]
+    return step, [tf.expand_dims(tensor, 1) for tensor in tensors if tensor.shape.ndims != 0]
 
 
 @contextlib.contextmanager

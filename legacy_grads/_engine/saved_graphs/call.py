@@ -114,7 +114,7 @@ class _GraphPass:
         self._target, self._names = first.target, list(first.values)
         self._sources = targets.sources_of(saved, request.sources, first.target, first.values)
         self._ops = graph_walk.ancestors(
-            [first.target, *(each for each in self._sources.values() if isinstance(each, tf.Tensor))]
+            [first.target, *(source for source in self._sources.values() if isinstance(source, tf.Tensor))]
         )
         self._flags = [flag for flag in saved.training_flags if flag.op in self._ops]
         self._accumulator = Accumulator()

@@ -119,7 +119,7 @@ def assigned(
 
 def is_only_compared(saved: SavedGraph, tensor: Tensor) -> bool:
     """Labels meet the network's output, while an input meets a weight first."""
-    weights, seen = {each.op for each in saved.weights.values()}, set()
+    weights, seen = {weight.op for weight in saved.weights.values()}, set()
     pending: list[Tensor] = [getattr(tensor, "values", tensor)]
     while pending:
         for op in (op for op in pending.pop().consumers() if op not in seen and "gradients" not in op.name):
@@ -197,7 +197,7 @@ def _converted(array: Data, tensor: Tensor, name: str) -> Any:
 
 
 def as_dense(value: Any) -> Any:
-    """In the form that a sparse placeholder takes too."""
+    """The value as a dense array, in a form that a sparse placeholder takes too."""
     if not sparse.is_sparse(value):
         return value
     return value.dense(value.values, -1) if value.values.dtype.kind == "i" else value.marked()

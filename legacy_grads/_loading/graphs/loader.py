@@ -164,7 +164,7 @@ def _outputs(
     outputs = {name_of(tensor): tensor for tensor in declared if tensor.dtype.is_floating}
     losses = roles.losses(graph)
     if not outputs:
-        handles = [each.op.outputs[0] for each in variables.values() if each.trainable]
+        handles = [variable.op.outputs[0] for variable in variables.values() if variable.trainable]
         fed = [part for each in inputs.values() for part in parts_of(each)]
         outputs = predictions.outputs(graph, fed, handles, losses.values())
     return {**outputs, **losses}, list(losses), aliases

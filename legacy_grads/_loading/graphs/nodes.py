@@ -63,7 +63,7 @@ class NodeTable(dict):  # type: ignore[type-arg]
                 node.input[:] = list(filter(None, (replacements.get(each, each) for each in node.input)))
 
     def graph_def(self) -> Any:
-        """Without devices, which belong to the machine that saved it."""
+        """The nodes as a GraphDef, without the devices of the machine that saved it."""
         found = tf.compat.v1.GraphDef(versions=self._graph_def.versions, library=self._graph_def.library)
         found.node.extend(self.values())
         for node in found.node:

@@ -27,7 +27,7 @@ def outputs(graph: Graph, inputs: Sequence[Any], weights: Sequence[Any], losses:
     forward = {op for op in forward if any(map(_carries_gradient, op.outputs))}
     ends = _ends(forward, writers)
 
-    holders = {each.op for each in weights}
+    holders = {weight.op for weight in weights}
     weighted = {op for op in forward if any(_origin(each) in holders for each in op.inputs)}
     with_labels = reached(each for each in inputs if not reached([each]) & weighted)
 
@@ -63,7 +63,7 @@ def _origin(tensor: Tensor) -> Any:
 def _ends(forward: set[Any], writers: set[Any]) -> list[Any]:
     found = []
     for op in graph_walk.in_creation_order(forward):
-        readers = [reader for each in op.outputs for reader in each.consumers()]
+        readers = [reader for output in op.outputs for reader in output.consumers()]
         is_last = not any(reader in forward or reader in writers for reader in readers)
         if is_last and _can_be_a_target(op.outputs[0]):
             found.append(op.outputs[0])

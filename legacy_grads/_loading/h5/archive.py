@@ -44,7 +44,7 @@ class Archive(NamedTuple):
 
     @property
     def has_tf1_initializers(self) -> bool:
-        """Only those have a dtype. That tells a file of TF 1.15 from one of TF 2.0 or 2.1, which sign theirs alike."""
+        """Whether an initializer has a dtype. That tells TF 1.15 from TF 2.0 and 2.1, which sign their files alike."""
         objects = (entry["config"] for _, entry in objects_in(self.model))
         return any("dtype" in config and "name" not in config for config in objects)
 
@@ -78,12 +78,12 @@ def read_apart(model: str, version: str, weights_path: str) -> Archive:
 
 
 def texts_in(file: H5Group, *attributes: str) -> list[str]:
-    """Empty for an attribute that the file lacks."""
+    """The file's attributes as text. Empty for an attribute that the file lacks."""
     return [_text(file.attrs.get(name, "")) for name in attributes]
 
 
 def lists_its_layers(file: H5Group) -> bool:
-    """False for a `.weights.h5` of Keras 3, which has another layout."""
+    """Whether the file has the layout of Keras 2. A `.weights.h5` of Keras 3 has another."""
     return any(key.startswith("layer_names") for key in file.get("model_weights", file).attrs)
 
 
@@ -153,7 +153,7 @@ def is_object(value: object) -> bool:
 
 
 def settings(entry: Config) -> Config:
-    """Before Keras 2.2.3, the config of a Sequential is the bare list of its layers."""
+    """An object's config as a dict. Before Keras 2.2.3, that of a Sequential is the bare list of its layers."""
     return {"layers": entry["config"]} if isinstance(entry["config"], list) else entry["config"]
 
 

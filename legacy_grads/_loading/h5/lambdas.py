@@ -56,6 +56,17 @@ class Lambdas:
         found = objects_in(model["config"])
         self._all = [(path + name_of(each), each["config"]) for path, each in found if each["class_name"] == "Lambda"]
 
+    def for_keras(self) -> type:
+        """What Keras's own loader is to take for the class `Lambda`, so that it runs no bytecode of another Python."""
+
+        class SafeLambda:
+            @staticmethod
+            def from_config(config: Config) -> Any:
+                keys = [key for key in ("name", "trainable", "dtype", "batch_input_shape") if key in config]
+                return self._keras.layers.Lambda(**self.arguments(config), **{key: config[key] for key in keys})
+
+        return SafeLambda
+
     def arguments(self, config: Config) -> Config:
         """The function, output shape, mask and arguments for this Keras's Lambda."""
         name = config["name"]

@@ -94,7 +94,7 @@ class LayerBuilder:
         return change.separates(self.writer, self.family.generation)
 
     def name(self, saved: str) -> str:
-        """Keras 3 allows no slash in a name."""
+        """The name that a saved layer gets here. Keras 3 allows no slash in one."""
         if not self.family.is_keras3 or "/" not in saved:
             return saved
         name = saved.replace("/", "_")

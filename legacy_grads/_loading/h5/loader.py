@@ -12,7 +12,7 @@ from ..._keras.families import Family
 from ..._keras.layer_tree import LayerTree
 from ..._tensorflow.core import process_mode, release, tf
 from . import archive, optimizer_state, optimizers, training, training_gaps, weights
-from .archive import Archive, Config
+from .archive import Archive
 from .custom import CustomObjects, Refusal
 from .lambdas import Lambdas
 from .networks import NetworkBuilder
@@ -37,7 +37,7 @@ def load(path: str, version: str, family: Family, custom_objects: Mapping[str, A
 def load_apart(
     config: str, version: str, weights_path: str, family: Family, custom_objects: Mapping[str, Any] | None
 ) -> Any:
-    """From the JSON of `to_json` and the file of `save_weights`."""
+    """Builds a model from the JSON of `to_json` and the file of `save_weights`."""
     saved = archive.read_apart(config, version, weights_path)
     return _rebuilt(saved, family, CustomObjects(custom_objects, family.api))
 
@@ -53,16 +53,8 @@ def _keras_reads_it_rightly(version: str, family: Family) -> bool:
 
 
 def _loaded_by_keras(path: str, saved: Archive, family: Family, custom: CustomObjects) -> Any:
-    lambdas = Lambdas(saved.model, saved.writer, custom, family.api)
-
-    class SafeLambda:
-        @staticmethod
-        def from_config(config: Config) -> Any:
-            common = ("name", "trainable", "dtype", "batch_input_shape")
-            layer = {key: config[key] for key in common if key in config}
-            return family.api.layers.Lambda(**lambdas.arguments(config), **layer)
-
-    return family.api.models.load_model(path, custom_objects={"Lambda": SafeLambda, **custom.for_keras()})
+    safe_lambda = Lambdas(saved.model, saved.writer, custom, family.api).for_keras()
+    return family.api.models.load_model(path, custom_objects={"Lambda": safe_lambda, **custom.for_keras()})
 
 
 def _rebuilt(saved: Archive, family: Family, custom: CustomObjects) -> Any:

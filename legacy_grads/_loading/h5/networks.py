@@ -49,7 +49,7 @@ class NetworkBuilder:
     def _sequential(self, entry: Config, name: str | None, place: Surroundings, masked: set[str]) -> BuiltLayer:
         entries = settings(entry)["layers"]
         layers = [each for each in entries if each["class_name"] != "InputLayer"]
-        parts = tuple(self._layers.build(each, Surroundings(name_of(each) in masked)) for each in layers)
+        parts = tuple(self._layers.build(layer, Surroundings(name_of(layer) in masked)) for layer in layers)
         declared, is_outermost = _declared_input(entry), entry is self._archive.model
         if declared is None and is_outermost and settings(entry).get("build_input_shape"):
             declared = {"batch_input_shape": settings(entry)["build_input_shape"]}

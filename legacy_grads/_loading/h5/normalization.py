@@ -50,8 +50,8 @@ def _may_get_images(config: Config, archive: Archive) -> bool:
         return axis != 2
     layers = [settings(entry) for _, entry in objects_in(archive.model)]
     return any(
-        each.get("data_format") == "channels_first"
-        or len(each.get("batch_input_shape") or ()) > 3
-        or len(each.get("target_shape", ())) > 2
-        for each in layers
+        layer.get("data_format") == "channels_first"
+        or len(layer.get("batch_input_shape") or ()) > 3
+        or len(layer.get("target_shape", ())) > 2
+        for layer in layers
     )

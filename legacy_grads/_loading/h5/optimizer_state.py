@@ -73,7 +73,7 @@ def _saved(
     if optimizer.kind == "Adam" and [each.shape for each in spare] == [(1,)] * len(order):
         values = values[: -len(spare)]  # standalone Keras has stand-ins for the slots of amsgrad
     scalars, values = values[: -len(variables)], values[-len(variables) :]
-    fits = [each.shape for each in values] == [tuple(map(int, each.shape)) for each in variables]
+    fits = [each.shape for each in values] == [tuple(map(int, variable.shape)) for variable in variables]
     if not fits or len(scalars) > (2 if optimizer.kind == "Nadam" else 1) or any(each.ndim for each in scalars):
         raise _SlotsNotKept("the file marks other weights as trainable than those that it was compiled with")
     pairs = list(zip(variables, values))
@@ -91,7 +91,7 @@ def _slots(optimizer: RebuiltOptimizer, model: Model, family: Family) -> list[li
         return [slots[at : at + len(variables)] for at in range(0, len(slots), len(variables))]
     if not family.is_keras3:
         private.create_slots(own, variables)
-        return [[own.get_slot(each, name) for each in variables] for name in own.get_slot_names()]
+        return [[own.get_slot(variable, name) for variable in variables] for name in own.get_slot_names()]
     own.build(variables)
     return own.slots if hasattr(own, "slots") else [getattr(own, name) for name in private.KERAS3_SLOTS[optimizer.kind]]
 

@@ -93,7 +93,7 @@ def _stock_will_do(kind: str, config: Config, model: Model, family: Family) -> b
     if family.is_standalone:
         return True
     layers = LayerTree(model).layers
-    may_have_tables = any(class_name(each) == "Embedding" or not is_stock(each) for each in layers)
+    may_have_tables = any(class_name(layer) == "Embedding" or not is_stock(layer) for layer in layers)
     if _clips_twice(config):
         return False
     if family.is_keras3:

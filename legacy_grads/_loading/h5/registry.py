@@ -37,7 +37,7 @@ def old_optimizer(family: Family, kind: str) -> Any:
 
 
 def stock_optimizer(family: Family, kind: str) -> Any:
-    """Keras 2 still has those of TF 2.10, which it calls legacy."""
+    """The installed optimizer class of this kind. In Keras 2 it is that of TF 2.10, which is now called legacy."""
     optimizers = family.api.optimizers
     return getattr(optimizers if family.is_keras3 else getattr(optimizers, "legacy", optimizers), kind)
 

@@ -94,7 +94,7 @@ class _Outputs:
 def _layer_names(outputs: Tensors) -> Any:
     if isinstance(outputs, dict):
         return {key: _layer_names(value) for key, value in outputs.items()}
-    return outputs[0] if isinstance(outputs[0], str) else [_layer_names(each) for each in outputs]
+    return outputs[0] if isinstance(outputs[0], str) else [_layer_names(output) for output in outputs]
 
 
 def _metrics(saved: Any, family: Family, custom: CustomObjects) -> list[Any]:

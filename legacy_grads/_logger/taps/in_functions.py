@@ -181,7 +181,7 @@ class _TappedFunction:
 
 
 class FunctionTap(_CopyingTap):
-    """It stays until the next `compile`: tracing anew would restart the streams of random ops."""
+    """Taps a traced train function until the next `compile`, since tracing anew restarts its random ops."""
 
     @classmethod
     def on(cls, model: Model) -> Tap:
@@ -196,7 +196,7 @@ class FunctionTap(_CopyingTap):
 
 
 class V1EagerTap(_CopyingTap):
-    """TF 1.15 runs arrays and datasets in a cached function, and generators op by op."""
+    """Taps eager TF 1.15, which runs arrays and datasets in a cached function, and generators op by op."""
 
     _is_resting = False
 

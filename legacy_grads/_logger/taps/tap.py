@@ -42,7 +42,7 @@ def identity_of(variable: Variable) -> int:
 
 
 def dense(parts: Sequence[Any], shape: Sequence[int]) -> ndarray:
-    """From the gradient itself, or from its rows and their indices."""
+    """A dense gradient, from the gradient itself or from its rows and their indices."""
     values = np.array(parts[0], np.float32 if parts[0].dtype.itemsize < 4 else None)
     if len(parts) == 1:
         return values

@@ -44,7 +44,7 @@ def check(script: Script) -> None:
 
 
 def _is_in_a_given_name(script: Script, node: ast.AST) -> bool:
-    return any(getattr(each, "arg", None) == "name" for each in script.program.ancestors(node))
+    return any(getattr(ancestor, "arg", None) == "name" for ancestor in script.program.ancestors(node))
 
 
 def _check_name(script: Script, node: ast.Attribute) -> None:
@@ -74,4 +74,4 @@ def _is_only_looked_up(script: Script, node: ast.Attribute) -> bool:
 
 def _names_every_layer(script: Script) -> bool:
     calls = [call for call in map(script.call_of, script.uses_in("keras.layers")) if call]
-    return all(any(each.arg == "name" for each in call.keywords) for call in calls)
+    return all(any(keyword.arg == "name" for keyword in call.keywords) for call in calls)

@@ -107,9 +107,9 @@ def _check_functions(script: Script) -> None:
 def _may_hold_a_table(script: Script, sources: ast.AST) -> bool:
     parts = getattr(script.program.assigned(sources), "elts", [sources])
     others = [
-        each
-        for each in parts
-        if getattr(script.program.assigned(each), "attr", "") not in ("kernel", "bias", "gamma", "beta")
+        part
+        for part in parts
+        if getattr(script.program.assigned(part), "attr", "") not in ("kernel", "bias", "gamma", "beta")
     ]
     return any(script.kinds.names(each) & {WEIGHT, VARIABLE} for each in others)
 
@@ -132,21 +132,21 @@ def _check_eager_values(script: Script) -> None:
     for call in filter(None, map(script.call_of, script.uses_in("K"))):
         name = script.name(call).last
         is_random = "random" in name or name in ("truncated_normal", "dropout", "variable", "zeros", "ones")
-        has_weights = any(script.kinds.names(each) & {WEIGHT, VARIABLE} for each in call.args)
+        has_weights = any(script.kinds.names(argument) & {WEIGHT, VARIABLE} for argument in call.args)
         reads = name.endswith(("value", "shape")) or name in ("eval", "ndim", "dtype", "count_params")
-        is_taped = any(isinstance(each, ast.With) for each in script.program.ancestors(call))
+        is_taped = any(isinstance(ancestor, ast.With) for ancestor in script.program.ancestors(call))
         if (is_random or (has_weights and not is_taped)) and not reads and not script.is_run_by_keras(call):
             script.doubt(call, f"In eager code, legacy_grads.backend would compute K.{name} later. Use tf here.")
 
 
 def _add_import(script: Script) -> None:
     """Its import gives Keras 3 `Sequential.input`, `get_shape()`, and TensorFlow's functions on symbolic tensors."""
-    if any(each.name.is_in("K") for each in script.program.imports) or not script.uses_framework:
+    if any(imported.name.is_in("K") for imported in script.program.imports) or not script.uses_framework:
         return
     needing: list[ast.AST] = [*script.attributes("input", "output", of={MODEL, LAYER}), *script.attributes("get_shape")]
     if script.uses("keras.layers.Input"):
         calls = filter(None, map(script.call_of, script.uses_in("tf")))
-        needing += [call for call in calls if any(TENSOR in script.kinds.names(each) for each in call.args)]
+        needing += [call for call in calls if any(TENSOR in script.kinds.names(argument) for argument in call.args)]
     needing = list(filter(script.holds, needing))
     if needing and not any(map(script.holds, script.uses_in("K"))) and script.may_have(changes.SYMBOLIC_TENSORS):
         first = min(needing, key=lambda node: getattr(node, "lineno", 0))

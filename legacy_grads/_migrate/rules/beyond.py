@@ -39,7 +39,7 @@ _BY_MODULE = (
 
 def check(script: Script) -> None:
     for rule, modules, message in _BY_MODULE:
-        imports = [each.statement for each in script.program.imports if each.name.is_in(*modules)]
+        imports = [imported.statement for imported in script.program.imports if imported.name.is_in(*modules)]
         for node in (*imports, *script.uses_in(*modules)):
             if node not in script.settled:
                 script.report(rule, node, message, is_common=script.name(node).path in _IN_TF2)
@@ -53,7 +53,7 @@ def check(script: Script) -> None:
         for node in script.uses("tf.Variable"):
             script.report(Rule.RAW_GRAPH, node, "This variable lives in a TF 1 graph. K.variable works without one.")
     for call in script.calls("keras.callbacks.TensorBoard"):
-        given = [each.value for each in call.keywords if each.arg == "write_grads"] + call.args[4:5]
+        given = [keyword.value for keyword in call.keywords if keyword.arg == "write_grads"] + call.args[4:5]
         if any(script.program.constant(each) for each in given):
             message = "write_grads was ignored in TF 2, and fails in Keras 3. lg.GradientLogger writes gradients."
             script.report(Rule.WRITE_GRADS, call, message)

@@ -46,7 +46,7 @@ def check(script: Script) -> None:
             for call in script.calls(f"keras.callbacks.{name}"):
                 script.check_arguments(call, known, name)
     for call in script.calls("keras.callbacks.TensorBoard"):
-        given = {each.arg: script.program.constant(each.value) for each in call.keywords}
+        given = {keyword.arg: script.program.constant(keyword.value) for keyword in call.keywords}
         idle = [name for name in ("write_grads", *_OF_THE_PROJECTOR) if name in given and not given[name]]
         dropped = [*idle, "batch_size"] if "batch_size" in given else idle
         if dropped:

@@ -52,7 +52,7 @@ def _check_optimizer(script: Script, call: ast.Call, node: ast.expr, users: int)
         script.doubt(call, "No test covers this optimizer, or it cannot be seen from here.")
     elif not isinstance(node, ast.Call):
         loops = [
-            [each for each in script.program.ancestors(x) if isinstance(each, (ast.For, ast.While))]
+            [ancestor for ancestor in script.program.ancestors(x) if isinstance(ancestor, (ast.For, ast.While))]
             for x in (node, value)
         ]
         if users > 1 or not isinstance(value, ast.Call) or around(value) is not around(node) or loops[0] != loops[1]:
@@ -69,7 +69,7 @@ def _unwrapped(script: Script, node: ast.AST, wrapper: str) -> ast.AST:
 def _losses_in(script: Script, node: ast.AST) -> list[ast.AST]:
     value = _unwrapped(script, node, "pinned.loss")
     parts = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", [value])
-    return [script.program.assigned(each) for each in parts]
+    return [script.program.assigned(part) for part in parts]
 
 
 def _loss_name(script: Script, node: ast.AST) -> str | None:
@@ -80,7 +80,7 @@ def _loss_name(script: Script, node: ast.AST) -> str | None:
 
 def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
     losses = _losses_in(script, argument.value)
-    names = [_loss_name(script, each) for each in losses]
+    names = [_loss_name(script, loss) for loss in losses]
     if any(text_of(each) and name not in OLD_LOSSES for each, name in zip(losses, names)):
         script.doubt(call, "No test covers this loss.")
     if script.name(script.program.assigned(argument.value)).path == "pinned.loss":
@@ -88,7 +88,7 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
     code, imports = script.reach(f"{PINNED}.loss", call)
     pin = [EditCall(call, values={argument.key: f"{code}({{self}})"}), *imports]
     is_weighted = script.fact(facts.has_sample_weights) or script.fact(facts.mask_sources)
-    objects = [each for each in losses if script.name(each).path in OTHERS]
+    objects = [loss for loss in losses if script.name(loss).path in OTHERS]
     if not objects and (is_weighted or not set(names) <= set(_UNCHANGED)):
         message = "Keras 2.2.4 clipped its cross-entropies, and left weights of zero out of the mean."
         change = changes.ZERO_SAMPLE_WEIGHTS if is_weighted else changes.SATURATED_SOFTMAX
@@ -110,7 +110,7 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
 
 def has_several_outputs(script: Script) -> bool:
     losses = (script.arguments(call, METHODS["compile"]).get("loss") for call in script.method_calls("compile"))
-    return any(len(_losses_in(script, each.value)) > 1 for each in losses if each) or bool(
+    return any(len(_losses_in(script, loss.value)) > 1 for loss in losses if loss) or bool(
         script.fact(_output_counts) - {1}
     )
 
@@ -173,7 +173,7 @@ def _change_in(script: Script, loss: str) -> changes.Change:
 
 def _check_huber(script: Script) -> None:
     for call in script.calls("keras.losses.Huber"):
-        if len(call.args) > 1 or any(each.arg == "reduction" for each in call.keywords):
+        if len(call.args) > 1 or any(keyword.arg == "reduction" for keyword in call.keywords):
             message = "Huber now takes the mean over the last axis, which changes a summed or unreduced loss."
             script.changed(changes.HUBER_MEAN, call, message)
 
@@ -212,7 +212,7 @@ def _check_logits(script: Script) -> None:
     if mentions("sigmoid") and not mentions("softmax", "Softmax"):
         odd += [(changes.SIGMOID_WITH_CATEGORICAL_LOSS, node) for node in categorical]
     of_the_loss = changes.SOFTMAX_WITH_BINARY_LOSS if binary else changes.SIGMOID_WITH_CATEGORICAL_LOSS
-    for layers in (each.args[0] for each in script.calls("keras.models.Sequential") if each.args):
+    for layers in (call.args[0] for call in script.calls("keras.models.Sequential") if call.args):
         ending = getattr(layers, "elts", [])[-1:]
         odd += [
             (of_the_loss, each) for each in ending if (binary or categorical) and "Dropout" in script.name(each).last

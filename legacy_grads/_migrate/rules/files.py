@@ -61,7 +61,7 @@ def _loading(script: Script, call: ast.Call) -> list[Edit]:
     like = script.fact(facts.pins_training if is_compiled else facts.old_keras)
     if like and not script.unknown_arguments(call, _LOAD_MODEL):
         return script.call_to(f"{PINNED}.load_model", call, added={"like": f'"{like}"'})
-    is_plain = len(call.args) == 1 and {each.arg for each in call.keywords} <= {"custom_objects"}
+    is_plain = len(call.args) == 1 and {keyword.arg for keyword in call.keywords} <= {"custom_objects"}
     return script.call_to("legacy_grads.load", call) if is_plain else []
 
 

@@ -60,7 +60,7 @@ def _holds_plain_numbers(script: Script, node: ast.AST) -> bool:
         return any(
             isinstance(each, ast.List) and _holds_plain_numbers(script, each) for each in (value.left, value.right)
         )
-    if isinstance(value, ast.List) and any(isinstance(each, ast.List) for each in value.elts):
+    if isinstance(value, ast.List) and any(isinstance(element, ast.List) for element in value.elts):
         return True
     parts = [value.elt] if isinstance(value, ast.ListComp) else value.elts if isinstance(value, ast.List) else []
     return any(isinstance(script.program.constant(x), (int, float)) or _holds_plain_numbers(script, x) for x in parts)
@@ -124,7 +124,7 @@ def _check_results(script: Script, call: ast.Call, name: str) -> None:
 
 
 def _is_between_batches(script: Script, call: ast.Call) -> bool:
-    owners = (each for each in script.program.ancestors(call) if isinstance(each, ast.ClassDef))
+    owners = (ancestor for ancestor in script.program.ancestors(call) if isinstance(ancestor, ast.ClassDef))
     methods = [getattr(x, "name", "") for each in owners if script.own.base_kind(each) == CALLBACK for x in each.body]
     here = getattr(script.program.function_around(call), "name", "")
     return any("batch" in name for name in methods) and not here.startswith(

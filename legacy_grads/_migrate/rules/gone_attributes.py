@@ -33,7 +33,7 @@ def _read(script: Script, *names: str) -> list[ast.Attribute]:
 
 
 def _check_lost(script: Script, node: ast.Attribute) -> None:
-    """Only where the object is surely of Keras. Elsewhere, `unverified` doubts it."""
+    """Reports an attribute that is gone, if the object is surely of Keras. Elsewhere, `unverified` doubts it."""
     if node.attr in script.own.stored_attributes or node.attr in script.own.methods or is_guarded(script, node):
         return
     kinds = {kind if not depth else "" for kind, depth in script.kinds.of(node.value)} - {OWN, RAW}

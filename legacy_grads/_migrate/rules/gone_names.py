@@ -83,7 +83,7 @@ def _check_use(script: Script, node: ast.expr, name: Name, rewritten: set[ast.AS
         return  # it may come from anywhere
     elif script.program.is_alias_definition(node, name) and isinstance(statement, ast.Assign):
         uses = [each for target in statement.targets for each in script.fact(_uses).get(getattr(target, "id", ""), ())]
-        if not uses and not any(_is_exported(script, getattr(each, "id", "")) for each in statement.targets):
+        if not uses and not any(_is_exported(script, getattr(target, "id", "")) for target in statement.targets):
             _report(script, node, name, Remove(statement))
         elif not uses or not rewritten.issuperset(uses):
             _report(script, node, name)
@@ -94,7 +94,7 @@ def _check_use(script: Script, node: ast.expr, name: Name, rewritten: set[ast.AS
 
 def _check_arguments(script: Script, node: ast.expr, name: Name) -> None:
     call, known = script.call_of(node), fates.LOST_ARGUMENTS.get(name.path, ())
-    lost = [each.arg for each in call.keywords if each.arg in known] if call else []
+    lost = [keyword.arg for keyword in call.keywords if keyword.arg in known] if call else []
     if call and lost:
         message = (
             f"In Keras 3, {name.last} takes no {' or '.join(map(str, lost))}. Leave it out, or pass it by position"
@@ -124,7 +124,7 @@ def _check_import(script: Script, imported: ImportedName, rewritten: set[ast.AST
     is_dead = _has_no_home(name) or is_lost_backend or (name.is_in("tf") and name.home != name.spelled)
     uses = script.fact(_uses).get(imported.local, [])
     if imported.bound != name.spelled:  # `import keras.a.b` also binds keras, which stays
-        uses = [each for each in uses if script.name(each).spelled.startswith(name.spelled)]
+        uses = [use for use in uses if script.name(use).spelled.startswith(name.spelled)]
     is_used = bool(uses) or _is_exported(script, imported.local)
     if not is_dead:
         is_known = not name.is_framework or name.is_in("K", "lg", "pinned", "keras.ops", *_STILL_THERE)

@@ -42,7 +42,7 @@ def rewritten_by_others(script: Script) -> set[ast.AST]:
 
 def crashing(script: Script) -> set[ast.AST]:
     """The names of TensorFlow that a rule has left to a person. A move would not make them run."""
-    nodes = (each.node for each in script.findings if each.severity is Severity.CRASHES and not each.edits)
+    nodes = (finding.node for finding in script.findings if finding.severity is Severity.CRASHES and not finding.edits)
     return {node.func if isinstance(node, ast.Call) else node for node in nodes if script.name(node).is_in("tf")}
 
 

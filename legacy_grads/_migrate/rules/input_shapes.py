@@ -16,7 +16,7 @@ def check(script: Script) -> None:
             if "batch_input_shape" in given:
                 edit = EditCall(call, keywords={"batch_input_shape": "batch_shape"})
                 script.report(Rule.MOVED_NAME, call, "batch_input_shape is now batch_shape.", edit)
-            elif {"shape", "batch_shape"} <= {each.arg for each in call.keywords}:
+            elif {"shape", "batch_shape"} <= {keyword.arg for keyword in call.keywords}:
                 message = "Input takes only one of shape and batch_shape, and batch_shape was the one that counted."
                 is_given = all(
                     script.program.constant(x.value) is not None for x in call.keywords if x.arg == "batch_shape"
@@ -65,7 +65,7 @@ def _is_first(script: Script, layer: ast.Call) -> bool | None:
         if any(ast.dump(each).replace("Store()", "Load()") == model for each in getattr(statement, "targets", ())):
             is_new = isinstance(value, ast.Call) and script.name(value).path == "keras.models.Sequential"
             return not value.args if is_new else None  # type: ignore[union-attr]
-        if any(_adds_to(each, model) for each in ast.walk(statement)):
+        if any(_adds_to(node, model) for node in ast.walk(statement)):
             return None
     return None
 

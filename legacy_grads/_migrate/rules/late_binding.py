@@ -95,7 +95,7 @@ def _changes(script: Script, function: ast.AST, node: ast.Name) -> bool:
         around = program.loops_around(store)
         return (is_later and (len(bindings) > 1 or bool(around))) or any(each in loops for each in around)
 
-    stores = (each for each in reversed(bindings) if isinstance(each, ast.Name))
+    stores = (binding for binding in reversed(bindings) if isinstance(binding, ast.Name))
     return any(map(comes_again, stores)) or script.fact(_last_changes).get(node.id, 0) > start
 
 

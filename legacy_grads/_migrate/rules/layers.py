@@ -45,14 +45,14 @@ def check(script: Script) -> None:
     for call in script.calls(*OTHERS):
         script.check_arguments(call, OTHERS[script.name(call).path], script.name(call).last)
     for call in script.calls("keras.layers.ConvLSTM2D"):
-        if len(call.args) < 8 and {None, "recurrent_activation"}.isdisjoint(each.arg for each in call.keywords):
+        if len(call.args) < 8 and {None, "recurrent_activation"}.isdisjoint(keyword.arg for keyword in call.keywords):
             code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
             message = "The gates of ConvLSTM2D went from hard_sigmoid to sigmoid in Keras 3."
             script.changed(
                 changes.HARD_SIGMOID, call, message, EditCall(call, added={"recurrent_activation": code}), *imports
             )
     for call in filter(None, map(script.call_of, script.uses_in("keras.layers", "pinned.TimeDistributed"))):
-        if script.name(call).last != "Embedding" and any(each.arg == "weights" for each in call.keywords):
+        if script.name(call).last != "Embedding" and any(keyword.arg == "weights" for keyword in call.keywords):
             code, imports = script.reach(f"{PINNED}.with_weights", call)
             edit = Replace(call, f"{code}({{self}}, {{weights}})")
             script.report(Rule.MOVED_NAME, call, "Only an Embedding still takes weights=.", edit, *imports)
@@ -92,7 +92,7 @@ def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str
 
 
 def _takes_dtype(function: Any) -> bool:
-    return bool(function.args.kwarg) or "dtype" in (each.arg for each in function.args.args)
+    return bool(function.args.kwarg) or "dtype" in (argument.arg for argument in function.args.args)
 
 
 def _is_resized_otherwise(script: Script, call: ast.Call) -> bool:
@@ -146,8 +146,8 @@ def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argume
 
 def _check_convolution(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
     sizes = [script.program.assigned(each) for each in call.args[1:3]]
-    if len(sizes) == 2 and not any(isinstance(each, (ast.Tuple, ast.List)) for each in sizes):
-        is_plain = len(call.args) == 3 and all(isinstance(script.program.constant(each), int) for each in sizes)
+    if len(sizes) == 2 and not any(isinstance(size, (ast.Tuple, ast.List)) for size in sizes):
+        is_plain = len(call.args) == 3 and all(isinstance(script.program.constant(size), int) for size in sizes)
         edits = [EditCall(call, values={1: "({at1}, {at2})"}, dropped=[2])] if is_plain else []
         message = "Keras 2.2.4 read the second and third number as the kernel's size. Now the third is the stride."
         script.changed(changes.CONVOLUTION_ARGUMENTS, call, message, *edits, is_common=False)

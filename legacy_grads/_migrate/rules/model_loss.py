@@ -30,7 +30,7 @@ def check(script: Script) -> None:
         script.report(Rule.MODEL_LOSS, call, "_standardize_user_data is gone.", *edits)
     script.vouch(*script.calls("pinned.standardize_user_data"))
     for node in script.attributes("uses_learning_phase", of={MODEL}):
-        tests = (getattr(each, "test", None) for each in script.program.ancestors(node))
+        tests = (getattr(ancestor, "test", None) for ancestor in script.program.ancestors(node))
         is_tested = any(node in ast.walk(each) for each in tests if each)
         message = "uses_learning_phase is gone. Any K.function takes the phase now."
         edits = [Replace(node, "True")] if is_tested else []

@@ -67,7 +67,7 @@ def _check_model(script: Script, call: ast.Call) -> None:
 
 def _may_share_a_name(script: Script, outputs: ast.AST) -> bool:
     parts = map(script.program.assigned, getattr(script.program.assigned(outputs), "elts", ()))
-    shared = [each for each in parts if not isinstance(getattr(each, "func", None), ast.Call)]
+    shared = [part for part in parts if not isinstance(getattr(part, "func", None), ast.Call)]
     is_logged = script.method_calls("train_on_batch", "test_on_batch") and not script.fact(facts.pins_training)
     return len(shared) > 1 and bool(is_logged)
 
@@ -106,7 +106,7 @@ def _check_layer_lists(script: Script) -> None:
     sources += [
         each for call in script.calls("keras.models.Model") for each in (*call.args, *(k.value for k in call.keywords))
     ]
-    if any({TENSOR, RAW} <= script.kinds.names(each) for each in sources):
+    if any({TENSOR, RAW} <= script.kinds.names(source) for source in sources):
         for node in lists:
             script.changed(
                 changes.OPS_AS_LAYERS, node, "tf.keras listed an operation between layers as a layer. Keras 3 does not."

@@ -64,7 +64,7 @@ def _is_standalone(script: Script, call: ast.Call) -> bool:
 
 
 def _reads_counter(script: Script, call: ast.Call) -> bool:
-    given = {each.arg: script.program.constant(each.value) for each in call.keywords}
+    given = {keyword.arg: script.program.constant(keyword.value) for keyword in call.keywords}
     decay = NOT_CONSTANT if None in given or len(call.args) > 2 else given.get("decay", 0)
     is_decaying = not isinstance(decay, (int, float)) or decay > _NEGLIGIBLE_DECAY
     return "counts_first" not in given and (script.name(call).last in _COUNTING.values() or is_decaying)

@@ -39,10 +39,10 @@ def check(script: Script) -> None:
         _check_arguments(script, call)
     for node in script.uses_in(*_GONE):
         script.doubt(node, f"{script.name(node).path} is gone from today's versions.")
-    for each in script.program.imports:
-        if each.name.is_in(*_BUILT_ON_TF1, *_GONE):
+    for imported in script.program.imports:
+        if imported.name.is_in(*_BUILT_ON_TF1, *_GONE):
             script.doubt(
-                each.statement, f"{each.name.path} was written for older versions, and may not run on today's."
+                imported.statement, f"{imported.name.path} was written for older versions, and may not run on today's."
             )
     for node in script.attributes(*_GONE_FROM_ARRAYS, of=ANY_KIND):
         script.doubt(node, f"An array of NumPy 2 has no {node.attr}.")
@@ -52,7 +52,7 @@ def check(script: Script) -> None:
 
 def _check_arguments(script: Script, call: ast.Call) -> None:
     name = script.name(call)
-    for lost in (each.arg for each in call.keywords if each.arg in NUMPY_LOST_ARGUMENTS[name.path]):
+    for lost in (keyword.arg for keyword in call.keywords if keyword.arg in NUMPY_LOST_ARGUMENTS[name.path]):
         if lost in _RENAMED_ARGUMENTS:
             new = _RENAMED_ARGUMENTS[lost]
             script.report(

@@ -120,7 +120,7 @@ def _imported_from_v1(name: Name) -> str | None:
 def _moves(script: Script) -> dict[ImportedName, Reimport]:
     imports = script.program.imports if script.whole.fact(_is_for_tf1) else []
     fixed = {each.local for each in imports if each.bound != each.name.spelled}  # `import tensorflow.nn` binds the root
-    homes = ((each, _imported_from_v1(each.name)) for each in imports if each.local not in fixed)
+    homes = ((imported, _imported_from_v1(imported.name)) for imported in imports if imported.local not in fixed)
     return {each: Reimport(each.statement, each.position, home) for each, home in homes if home}
 
 
@@ -131,7 +131,7 @@ def _move_of(script: Script, local: str) -> Reimport | None:
 def _check_imports(script: Script) -> None:
     if not script.whole.fact(_is_for_tf1):
         return
-    ours = [each for each in script.program.imports if each.name.is_in("tf") and not is_gone(each.name)]
+    ours = [imported for imported in script.program.imports if imported.name.is_in("tf") and not is_gone(imported.name)]
     roots = [each for each in ours if each.name.path == "tf" and each.local != "*"]
     is_off = any(script.holds(node) for node in script.uses(_OFF))
     switches = script.calls(*_SWITCHES)
@@ -140,9 +140,9 @@ def _check_imports(script: Script) -> None:
     at_the_top = [each for each in roots if script.program.function_around(each.statement) is None]
     places = (at_the_top[:1] or roots or ours[:1]) if needs_line else []
     message = "This graph of TF 1 runs on tf.compat.v1, with the behaviour of TF 2 turned off."
-    edits: list[Reimport | Append] = [*script.fact(_moves).values(), *(_turning_off(script, each) for each in places)]
-    for statement in dict.fromkeys(each.statement for each in edits):
-        script.report(Rule.RAW_GRAPH, statement, message, *(each for each in edits if each.statement is statement))
+    edits: list[Reimport | Append] = [*script.fact(_moves).values(), *(_turning_off(script, place) for place in places)]
+    for statement in dict.fromkeys(edit.statement for edit in edits):
+        script.report(Rule.RAW_GRAPH, statement, message, *(edit for edit in edits if edit.statement is statement))
     if script.whole is not script:
         for call in switches:
             script.doubt(
@@ -168,12 +168,12 @@ def reach(script: Script, home: str, at: ast.AST) -> tuple[str, list[Edit]]:
 
 
 def _home_of_use(script: Script, node: ast.expr, name: Name) -> str | None:
-    """None where it stays, or moves with its import."""
+    """The path that a use must get. None where it stays, or moves with its import."""
     root = root_of(node)
     if name.is_in("tf.contrib", "tf.python") and script.name(root).path == "tf":
         return _in_v1(name_of(f"tensorflow{name.path[2:]}"))
     imports = (each for each in script.program.bindings_of(root) if isinstance(each, ImportedName))
-    is_fixed = any(each.bound != each.name.spelled for each in imports)
+    is_fixed = any(imported.bound != imported.name.spelled for imported in imports)
     stays = is_fixed or (script.name(root).is_in("tf") and not _imported_from_v1(script.name(root)))
     return _in_v1(name) if stays and script.whole.fact(_is_for_tf1) else None
 

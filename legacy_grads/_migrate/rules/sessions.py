@@ -67,7 +67,7 @@ def _only_sets_up_devices(script: Script, call: ast.Call) -> bool:
     names = [getattr(each, "id", None) for each in getattr(statement, "targets", ())]
     is_unused = isinstance(statement, ast.Expr) or (names and script.whole.fact(_names_read).isdisjoint(names))
     is_default = script.name(call).last == "InteractiveSession"
-    has_config = not call.args and [each.arg for each in call.keywords] == ["config"]
+    has_config = not call.args and [keyword.arg for keyword in call.keywords] == ["config"]
     return bool(is_unused) and None not in names and has_config and not is_default
 
 
@@ -80,7 +80,7 @@ def _names_read(script: Script) -> set[str]:
 def _is_keras_own(script: Script) -> bool:
     """Whether the script's one session is where all its weights live, from the start."""
     made, shared = _sessions(script), script.calls("K.set_session")
-    has_options = any(call.args or {each.arg for each in call.keywords} - {"config"} for call in made)
+    has_options = any(call.args or {keyword.arg for keyword in call.keywords} - {"config"} for call in made)
     starts = [*made, *shared, *script.calls(*_INITIALIZERS)]
     if not starts or not script.fact(facts.has_layers):
         return not has_options
@@ -108,7 +108,7 @@ def _follows_weights(script: Script, call: ast.Call) -> bool:
     """A new session starts all weights anew."""
     around = script.program.function_around
     uses = [*script.method_calls(*_SETTING_WEIGHTS), *script.calls("keras.models.load_model", "pinned.load_weights")]
-    same_file = (each for each in uses if script.program.file_of(each) is script.program.file_of(call))
+    same_file = (use for use in uses if script.program.file_of(use) is script.program.file_of(call))
     return any(around(each) is around(call) and each.lineno <= call.lineno for each in same_file)
 
 
@@ -145,7 +145,7 @@ def _check_run(script: Script, call: ast.Call, stays: bool) -> None:
     if call in script.settled or not script.fact(facts.is_symbolic):
         return
     arguments = script.check_arguments(call, _RUN, "run")
-    parts = [script.program.assigned(each.value) for each in arguments.values()]
+    parts = [script.program.assigned(argument.value) for argument in arguments.values()]
     feeds = script.program.assigned(arguments["feed_dict"].value) if "feed_dict" in arguments else None
     by_name = any(map(text_of, [*parts[:1], *getattr(parts and parts[0], "elts", ()), *getattr(feeds, "keys", ())]))
     if stays or by_name:

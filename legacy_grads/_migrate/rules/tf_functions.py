@@ -113,4 +113,4 @@ def _may_be_computed_at_once(script: Script, node: ast.expr, call: ast.Call | No
         return not script.name(script.program.parents[parent] if isinstance(parent, ast.keyword) else parent).is_in(
             "keras"
         )
-    return not any(map(script.is_tensor, (*call.args, *(each.value for each in call.keywords))))
+    return not any(map(script.is_tensor, (*call.args, *(keyword.value for keyword in call.keywords))))

@@ -80,7 +80,7 @@ def check(script: Script) -> None:
 
 
 def _check_pinned(script: Script, call: ast.Call) -> None:
-    if any(each.arg == "target_tensors" for each in call.keywords):
+    if any(keyword.arg == "target_tensors" for keyword in call.keywords):
         _check_iterators(script, call)
     arguments = script.check_arguments(call, COMPILE, "compile")
     for name in {"loss", "metrics", "weighted_metrics"} & set(arguments):
@@ -106,7 +106,7 @@ def _check_iterators(script: Script, compiling: ast.Call) -> None:
 def _parts_of(script: Script, node: ast.AST, depth: int = 2) -> list[ast.AST]:
     value = script.program.assigned(node)
     parts = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", None)
-    return [value] if parts is None or not depth else [x for each in parts for x in _parts_of(script, each, depth - 1)]
+    return [value] if parts is None or not depth else [x for part in parts for x in _parts_of(script, part, depth - 1)]
 
 
 def _check_generators(script: Script) -> None:
@@ -114,7 +114,7 @@ def _check_generators(script: Script) -> None:
         for call in script.method_calls(f"{name}_generator", of={MODEL}):
             message = f"{name}_generator is now {name}."
             unknown = [each for each in script.unknown_arguments(call, known) if each != "**kwargs"]
-            counts_rows = any(each.arg == "samples_per_epoch" for each in call.keywords)
+            counts_rows = any(keyword.arg == "samples_per_epoch" for keyword in call.keywords)
             if counts_rows and not (call.args and isinstance(call.args[0], (ast.Name, ast.Attribute))):
                 unknown.append("samples_per_epoch; steps_per_epoch counts batches")
             if unknown:
@@ -134,7 +134,7 @@ def _check_generators(script: Script) -> None:
 def _check_added_losses(script: Script) -> None:
     script.vouch(*script.calls("pinned.add_loss"))
     for call in script.method_calls("add_loss", of={MODEL, LAYER}):
-        has_inputs = len(call.args) > 1 or any(each.arg == "inputs" for each in call.keywords)
+        has_inputs = len(call.args) > 1 or any(keyword.arg == "inputs" for keyword in call.keywords)
         if script.is_run_by_keras(call) and has_inputs:
             script.report(Rule.MOVED_NAME, call, "add_loss takes no inputs now.", EditCall(call, dropped=[1, "inputs"]))
         elif script.is_run_by_keras(call) and script.fact(facts.pins_training):

@@ -87,7 +87,7 @@ def _is_harmless(script: Script, node: ast.expr) -> bool:
         return True
     if program.is_alias_definition(node, name):
         return True
-    outer = next(each for each in program.ancestors(node) if not isinstance(each, ast.Tuple))
+    outer = next(ancestor for ancestor in program.ancestors(node) if not isinstance(ancestor, ast.Tuple))
     is_tested_for = getattr(getattr(outer, "func", None), "id", "") == "isinstance" or isinstance(outer, ast.Compare)
     return (
         is_tested_for

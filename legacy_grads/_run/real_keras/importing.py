@@ -20,7 +20,7 @@ class StandaloneKeras:
         self._keras: Any = None
 
     def module(self, name: str) -> Any:
-        """None where the ordinary import is right, as for every submodule."""
+        """The real `keras`, imported on first use. None for a submodule, where the ordinary import is right."""
         if name != "keras":
             return None
         if self._keras is None:

@@ -23,7 +23,7 @@ _KNOWN = {"scipy.sparse.issparse": lambda value: False, "distutils.version.Stric
 
 @contextlib.contextmanager
 def for_absent_packages() -> Iterator[None]:
-    """Only Keras keeps the stand-ins. The script's own import of such a package still fails."""
+    """Lets Keras import stand-ins for packages that are missing. The script's own import still fails."""
     modules: dict[str, Any] = {}
 
     def find(module: str, distribution: str, name: str) -> Any:

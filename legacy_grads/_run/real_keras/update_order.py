@@ -56,14 +56,14 @@ def _mostly_read_first(optimizer: Optimizer, updates: list[Any], keras: Module) 
     """As counted on TF 1.15: with reference variables, the loop of a recurrent layer turns the order round."""
     if release(keras.__version__) >= (2, 3):
         return False
-    ops = graph_walk.ancestors(each for each in updates if is_symbolic(each))
+    ops = graph_walk.ancestors(update for update in updates if is_symbolic(update))
     is_turned = hasattr(vars(optimizer).get("iterations"), "_snapshot") and any(op.type == "LoopCond" for op in ops)
     return isinstance(optimizer, keras.optimizers.SGD) != is_turned
 
 
 def _assign_pairs_last(updates: list[Any]) -> None:
     """Nadam gives its schedule as a pair of a variable and a value, and its other updates still read the old one."""
-    with stock.tf.control_dependencies([each for each in updates if not isinstance(each, tuple)]):
+    with stock.tf.control_dependencies([update for update in updates if not isinstance(update, tuple)]):
         updates[:] = [(each[0], stock.tf.identity(each[1])) if isinstance(each, tuple) else each for each in updates]
 
 

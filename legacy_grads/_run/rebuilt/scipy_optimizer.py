@@ -16,7 +16,7 @@ tf = stock.v1
 
 
 def _in_one_vector(tensors: Sequence[Any]) -> Any:
-    return tf.concat([tf.reshape(each, [-1]) for each in tensors], 0)
+    return tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], 0)
 
 
 class ScipyOptimizerInterface:
@@ -31,12 +31,12 @@ class ScipyOptimizerInterface:
     ) -> None:
         self.optimizer_kwargs = optimizer_kwargs
         variables = tf.trainable_variables() if var_list is None else list(var_list)
-        shapes = [each.shape.as_list() for each in variables]
+        shapes = [variable.shape.as_list() for variable in variables]
         self._values = _in_one_vector(variables)
         self._given = tf.placeholder(self._values.dtype.base_dtype, [None])
         sizes = [int(np.prod(shape)) for shape in shapes]
         self._variables, self._ends = variables, np.cumsum(sizes)[:-1]
-        if any(hasattr(each, "handle") for each in variables):
+        if any(hasattr(variable, "handle") for variable in variables):
             warn_once(
                 "ScipyOptimizerInterface cannot try out values of resource variables, which tf.keras layers have too. "
                 "As on tf1.15, the loss does not follow them. To optimize them, make them with use_resource=False."
@@ -52,7 +52,7 @@ class ScipyOptimizerInterface:
         self._constraints = [(kind, *with_gradient(each)) for kind, group in kinds for each in group]
         self._bounds = None
         if var_to_bounds is not None:
-            limits = [var_to_bounds.get(each, (-np.inf, np.inf)) for each in variables]
+            limits = [var_to_bounds.get(variable, (-np.inf, np.inf)) for variable in variables]
             sides = ([np.broadcast_to(x[side], shape).ravel() for x, shape in zip(limits, shapes)] for side in (0, 1))
             self._bounds = list(zip(*map(np.concatenate, sides)))
 
