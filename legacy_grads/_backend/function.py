@@ -166,7 +166,7 @@ def _spread(structure: Tensors, given: Any) -> list[Any]:
     ]
 
 
-def _with_values(variables: list[tuple[Any, Any]], run: Callable[..., Any], tensors: list[Any]) -> Any:
+def _with_values(variables: list[tuple[Any, Any]], run: Callable[..., Any], tensors: list[Tensor]) -> Any:
     with variables_preserved([variable for variable, _ in variables]):
         for variable, value in variables:
             variable.assign(value)

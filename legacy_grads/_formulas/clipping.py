@@ -17,7 +17,7 @@ def clipped_alone(gradient: Gradient, clipnorm: float | None, clipvalue: float |
     return gradient
 
 
-def clipped_together(gradients: Sequence[Any], clipnorm: float) -> list[Any]:
+def clipped_together(gradients: Sequence[Gradient], clipnorm: float) -> list[Any]:
     """As standalone Keras does. Unlike tf.clip_by_global_norm, it adds up a table's repeated rows for the norm."""
     norm = tf.sqrt(sum(tf.reduce_sum(tf.square(gradient)) for gradient in gradients))
     return [scaled_down(gradient, clipnorm, norm) for gradient in gradients]
@@ -28,7 +28,7 @@ def scaled_down(gradient: Gradient, clipnorm: float, norm: Tensor) -> Any:
 
 
 def clipped(
-    gradients: Sequence[Any],
+    gradients: Sequence[Gradient],
     global_clipnorm: float | None,
     summed_norm: bool,
     clipnorm: float | None,

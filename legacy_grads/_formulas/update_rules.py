@@ -46,7 +46,7 @@ class UpdateRule:
         self.decay, self.summed_norm, self.used_rows_only = decay, summed_norm, used_rows_only
         self.counts_first = counts_first
 
-    def build(self: Optimizer, variables: Sequence[Any]) -> None:
+    def build(self: Optimizer, variables: Sequence[Variable]) -> None:
         if self.built:
             return
         stock(UpdateRule, self).build(variables)
@@ -65,7 +65,7 @@ class UpdateRule:
     def _steps_counted(self, dtype: DType) -> Any:
         return tf.cast(self.iterations, dtype) + float(self.counts_first)
 
-    def _clip_gradients(self: Optimizer, gradients: Sequence[Any]) -> list[Any]:
+    def _clip_gradients(self: Optimizer, gradients: Sequence[Gradient]) -> list[Any]:
         return clipping.clipped(gradients, self.global_clipnorm, self.summed_norm, self.clipnorm, self.clipvalue)
 
     def update_step(self: Optimizer, gradient: Gradient, variable: Variable, learning_rate: Tensor) -> None:
@@ -259,7 +259,7 @@ class Nadam(_WithMoments):
         super().__init__(*args, **options)
         self.schedule_decay = schedule_decay
 
-    def build(self: Optimizer, variables: Sequence[Any]) -> None:
+    def build(self: Optimizer, variables: Sequence[Variable]) -> None:
         if not self.built:
             super().build(variables)
             has_aggregation = "aggregation" in inspect.signature(self.add_variable).parameters  # not in Keras 3.0

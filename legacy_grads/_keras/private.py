@@ -630,7 +630,7 @@ KERAS3_SLOTS = {
 }
 
 
-def create_slots(optimizer: Optimizer, variables: Sequence[Any]) -> None:
+def create_slots(optimizer: Optimizer, variables: Sequence[Variable]) -> None:
     """Makes the slots of an optimizer of tf.keras up to TF 2.10, in the order in which it lists them."""
     with tf.name_scope(optimizer._name):
         optimizer.iterations  # noqa: B018 (the first use makes it)

@@ -22,11 +22,11 @@ from .._tensorflow.core import (
     without_autocast,
 )
 from .._values import codec
-from .._values.framework_types import Model
+from .._values.framework_types import Model, Variable
 
 
 class Replicas:
-    def __init__(self, strategy: Any, variables: Sequence[Any]) -> None:
+    def __init__(self, strategy: Any, variables: Sequence[Variable]) -> None:
         self._strategy = strategy
         self._variables = variables
         self.count: int = strategy.num_replicas_in_sync
@@ -35,7 +35,7 @@ class Replicas:
         self.worker: int = strategy.extended._id_in_cluster if self.workers > 1 else 0
 
     @classmethod
-    def holding(cls, variables: Sequence[Any]) -> Replicas | None:
+    def holding(cls, variables: Sequence[Variable]) -> Replicas | None:
         """The replicas that hold these variables. None unless the variables are mirrored on several replicas."""
         mirrored = [each for each in map(without_autocast, variables) if is_distributed(each)]
         if not mirrored or mirrored[0].distribute_strategy.num_replicas_in_sync == 1:
@@ -60,7 +60,7 @@ class Replicas:
         (getattr(self._strategy, "run", None) or self._strategy.experimental_run_v2)(replica)
         return results
 
-    def all_copies(self, variables: Sequence[Any]) -> list[Any]:
+    def all_copies(self, variables: Sequence[Variable]) -> list[Any]:
         """For variables of the first replica, those of every local one."""
         by_first = {id(copies[0]): copies for copies in map(copies_of, self._variables)}
         return [copy for variable in variables for copy in by_first.get(id(variable), [variable])]

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._tensorflow import graph_walk
 from .._tensorflow.core import graph_store, internal, release, tf
-from .._values.framework_types import Graph, Session
+from .._values.framework_types import Graph, Session, Tensor, Variable
 from ..errors import GradientWarning, ModelError
 from . import private
 from .families import Family
@@ -74,7 +74,7 @@ def _gone() -> ModelError:
     )
 
 
-def default_or_private(graph: Graph, variables: Sequence[Any]) -> Any:
+def default_or_private(graph: Graph, variables: Sequence[Variable]) -> Any:
     """For variables that no Keras keeps a session for: the default one or, if the user has none at all, ours."""
     default = tf.compat.v1.get_default_session()
     if default is not None and default.graph is graph:
@@ -119,7 +119,7 @@ class SessionFunction:
 
 
 class InDefaultSession(SessionFunction):
-    def __init__(self, feeds: Sequence[Any], fetches: Sequence[Any]) -> None:
+    def __init__(self, feeds: Sequence[Tensor], fetches: Sequence[Any]) -> None:
         self._names = [feed.name for feed in feeds]
         self._fetches = list(fetches)
 
@@ -130,7 +130,7 @@ class InDefaultSession(SessionFunction):
 class Keras2Function(SessionFunction):
     """A `K.function`. While the session is the same, later calls go straight to the callable that it made."""
 
-    def __init__(self, family: Family, feeds: Sequence[Any], fetches: Sequence[Any]) -> None:
+    def __init__(self, family: Family, feeds: Sequence[Tensor], fetches: Sequence[Any]) -> None:
         self._function = family.api.backend.function(list(feeds), list(fetches))
         self._backend = backend_source(family)
         self._default_session = tf.compat.v1.get_default_session

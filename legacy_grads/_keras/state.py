@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from .._tensorflow.core import internal, tf, without_autocast
-from .._values.framework_types import Variable
+from .._values.framework_types import Layer, Variable
 from .._values.patching import patched
 from . import private
 from .layer_tree import weights_of
@@ -21,7 +21,7 @@ _PRIVATE_SEEDS = random.Random(0)
 
 
 @contextlib.contextmanager
-def layers_preserved(layers: Sequence[Any]) -> Iterator[None]:
+def layers_preserved(layers: Sequence[Layer]) -> Iterator[None]:
     """A call leaves losses, updates, nodes and seed counters on each layer, where `fit` would find them."""
     with ONE_AT_A_TIME:
         holders = [[vars(layer), *private.call_state_holders(layer)] for layer in layers]
@@ -89,7 +89,7 @@ def eager_ops_reseeded() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def variables_preserved(variables: Iterable[Any]) -> Iterator[None]:
+def variables_preserved(variables: Iterable[Variable]) -> Iterator[None]:
     saved = [(variable, variable.read_value()) for variable in map(without_autocast, variables)]
     try:
         yield

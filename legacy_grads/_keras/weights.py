@@ -43,7 +43,7 @@ def is_eager(variable: Variable) -> bool:
     return graph_of(variable) is None
 
 
-def read(session: Session, variables: Sequence[Any]) -> list[ndarray]:
+def read(session: Session, variables: Sequence[Variable]) -> list[ndarray]:
     plain = list(map(without_autocast, variables))
     values = [variable.numpy() for variable in plain] if session is None else session.run(plain)
     return [np.array(value) for value in values]
@@ -54,7 +54,7 @@ def initializer_of(variable: Variable) -> Operation:
     return getattr(variable.initializer, "op", variable.initializer)
 
 
-def write(session: Session, variables: Sequence[Any], values: Sequence[ndarray]) -> None:
+def write(session: Session, variables: Sequence[Variable], values: Sequence[ndarray]) -> None:
     plain = list(map(without_autocast, variables))
     if session is None:
         for variable, value in zip(plain, values):

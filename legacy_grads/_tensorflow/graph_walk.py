@@ -32,7 +32,7 @@ def depends_on(tensor: Tensor, inputs: Iterable[Any]) -> bool:
     return is_symbolic(tensor) and not ancestors([tensor]).isdisjoint(each.op for each in inputs)
 
 
-def in_creation_order(ops: Iterable[Any]) -> list[Any]:
+def in_creation_order(ops: Iterable[Operation]) -> list[Any]:
     return sorted(ops, key=lambda op: op._id)
 
 
@@ -47,7 +47,7 @@ def without_identities(tensor: Tensor) -> Any:
     return tensor
 
 
-def learning_phases(ops: Iterable[Any]) -> list[Any]:
+def learning_phases(ops: Iterable[Operation]) -> list[Any]:
     return [
         op.outputs[0]
         for op in in_creation_order(op for op in ops if op.type.startswith("Placeholder"))
@@ -108,7 +108,7 @@ def function_names(node: Any) -> list[str]:
     return [function.name for function in functions if function.name]
 
 
-def written_handles(ops: Iterable[Any]) -> list[Any]:
+def written_handles(ops: Iterable[Operation]) -> list[Any]:
     """The handles and references of the variables that `ops` may change."""
     handles = {}
     for op in ops:

@@ -141,7 +141,7 @@ def _dimensions(spec: Any) -> tuple[int | None, ...]:
     return () if spec.shape.rank is None else tuple(spec.shape.as_list())
 
 
-def _call(self: Any, tensors: Sequence[Any]) -> list[Any]:
+def _call(self: Any, tensors: Sequence[Tensor]) -> list[Any]:
     return list(self._run(tensors))
 
 

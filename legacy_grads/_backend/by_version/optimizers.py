@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
-from ..._values.framework_types import Optimizer
+from ..._values.framework_types import Optimizer, Variable
 
 
-def prepared_for(optimizer: Optimizer, variables: Sequence[Any]) -> Callable[[Sequence[Any]], None]:
+def prepared_for(optimizer: Optimizer, variables: Sequence[Variable]) -> Callable[[Sequence[Any]], None]:
     """A function of the gradients. All the state that it needs exists already, so it can be traced."""
     if hasattr(optimizer, "_create_all_weights"):  # the optimizers up to TF 2.10
         optimizer._create_all_weights(variables)

@@ -54,7 +54,7 @@ def permute_dimensions(x: Tensor, pattern: Sequence[int]) -> Any:
 
 
 @lifted
-def concatenate(tensors: Sequence[Any], axis: int = -1) -> Any:
+def concatenate(tensors: Sequence[Tensor], axis: int = -1) -> Any:
     return tf.concat([to_dense(tensor) if is_sparse(tensor) else tensor for tensor in tensors], axis)
 
 

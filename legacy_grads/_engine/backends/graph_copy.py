@@ -156,7 +156,7 @@ def _only_accumulates(body: Graph, position: int) -> bool:
         kinds.append(readers[0].op)
 
 
-def _in_dependency_order(ops: list[Any]) -> Iterable[Any]:
+def _in_dependency_order(ops: list[Operation]) -> Iterable[Any]:
     """Creation order is not enough: a TF 1 branch makes an op first, and its switches after."""
     remaining = set(ops)
     for first in ops:

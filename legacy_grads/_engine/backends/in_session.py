@@ -89,7 +89,7 @@ def _column_shape(own: Any, target: Tensor) -> tuple[int | None, ...]:
     return shape_of(target if output is None else output)
 
 
-def _copied(fetches: list[Any], feeds: list[Any], substitutes: dict[int, Any] | None = None) -> list[Any]:
+def _copied(fetches: list[Any], feeds: list[Tensor], substitutes: dict[int, Any] | None = None) -> list[Any]:
     copy = GraphCopy(fetches, feeds, substitutes)
     return [copy[tensor] for tensor in fetches]
 

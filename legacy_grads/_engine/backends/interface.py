@@ -13,7 +13,7 @@ from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, tf
 from ..._values import nest
 from ..._values.batch import Batch
-from ..._values.framework_types import Tensor
+from ..._values.framework_types import Tensor, Variable
 
 Watch = Callable[[Any], None]
 
@@ -46,7 +46,7 @@ class Job:
     is_loss: bool
     reads_inputs: bool
     records_layers: bool
-    variables: list[Any]
+    variables: list[Variable]
 
     def outputs_with_compiled_loss(self, forward: ForwardPass) -> list[bool] | None:
         """Which outputs have a loss. None unless the target is the model's compiled loss."""
@@ -78,7 +78,7 @@ Program = Callable[[Batch], "tuple[ChunkResult, Layout]"]
 class ExportedGraph(NamedTuple):
     """A program's ops, with all that is needed to run them somewhere else."""
 
-    feeds: list[Any]
+    feeds: list[Tensor]
     fetches: list[Any]
     fed: Callable[[list[Any]], list[Any]]  # from the program's values to those of `feeds`
     variables: list[tuple[Any, Any]]  # each one's handle or reference, and its value

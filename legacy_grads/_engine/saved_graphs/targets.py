@@ -39,7 +39,7 @@ def _is_computed(op: Operation) -> bool:
     return bool(len(op.inputs) and op.outputs) and op.outputs[0].dtype.is_floating and "legacy_grads" not in op.name
 
 
-def inputs_behind(saved: SavedGraph, tensors: Sequence[Any]) -> dict[str, Any]:
+def inputs_behind(saved: SavedGraph, tensors: Sequence[Tensor]) -> dict[str, Any]:
     """The inputs that `tensors` depend on. Those with a default come too."""
     ops = graph_walk.ancestors(tensors)
     return {name: each for name, each in saved.inputs.items() if any(part.op in ops for part in parts_of(each))}

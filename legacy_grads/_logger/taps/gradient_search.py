@@ -47,7 +47,7 @@ def gradients_in(update: Operation, loss: Tensor, variables: Sequence[Any], *, i
     return found
 
 
-def _writes(ops: Iterable[Any]) -> dict[int, list[Any]]:
+def _writes(ops: Iterable[Operation]) -> dict[int, list[Any]]:
     """For each variable that these ops write to, by its handle's id: the tensors that they write from."""
     found: dict[int, list[Any]] = defaultdict(list)
     for op in ops:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..._keras import private
 from ..._keras.detect import adapted
 from ..._tensorflow.core import graph_store, internal, tf
-from ..._values.framework_types import Graph, Model, Tensor
+from ..._values.framework_types import Graph, Model, Tensor, Variable
 from .gradient_search import gradients_in
 from .tap import Tap, TappedStep, dense, identity_of, misuse
 
@@ -16,7 +16,7 @@ from .tap import Tap, TappedStep, dense, identity_of, misuse
 class _Copies(NamedTuple):
     loss: Any
     parts: list[list[Any]]
-    variables: list[Any]
+    variables: list[Variable]
 
 
 class GraphTap(Tap):

@@ -6,7 +6,7 @@ from typing import Any, Sequence
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import is_symbolic, release
-from ..._values.framework_types import Function, Module, Optimizer, Tensor, Variable
+from ..._values.framework_types import Function, Module, Operation, Optimizer, Tensor, Variable
 from ..._values.patching import intercepting
 from .. import stock
 from ..differences import warn_of_the_step_counter
@@ -74,7 +74,7 @@ def _users_of_counter(optimizer: Optimizer) -> list[Any]:
     return counter.handle.consumers() if hasattr(counter, "handle") else []
 
 
-def _order_counter(ops: Sequence[Any], reads_first: bool) -> bool:
+def _order_counter(ops: Sequence[Operation], reads_first: bool) -> bool:
     """Returns whether there was a race. Ops that the optimizer has put in order itself are left alone."""
     free = [op for op in ops if not op.control_inputs and op._control_flow_context is None]
     writes = [op for op in free if op.type in _WRITES]

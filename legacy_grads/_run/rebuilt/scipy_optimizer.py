@@ -15,7 +15,7 @@ from ..differences import warn_once
 tf = stock.v1
 
 
-def _in_one_vector(tensors: Sequence[Any]) -> Any:
+def _in_one_vector(tensors: Sequence[Tensor]) -> Any:
     return tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], 0)
 
 
