@@ -34,9 +34,16 @@ def inception():
     )
 
 
-def _with_data(model, shape):
+def stock_inception():
+    """Its two sides differ in float32, so it needs the second look."""
+    from tensorflow import keras
+
+    return _with_data(keras.applications.InceptionV3(weights=None), (2, 299, 299, 3), classes=1000)
+
+
+def _with_data(model, shape, classes=3):
     model.compile("sgd", "categorical_crossentropy")
-    return model, np.random.RandomState(0).rand(*shape), np.eye(3)[np.arange(shape[0]) % 3]
+    return model, np.random.RandomState(0).rand(*shape), np.eye(classes)[np.arange(shape[0]) % classes]
 
 
 def cpu_of_children():
@@ -57,7 +64,7 @@ def side_by_side(*commands):
 
 def main(old, new, rounds="3"):
     file = str(Path(__file__).resolve())
-    for name in ("small", "inception"):
+    for name in ("small", "inception", "stock_inception"):
         floor = [[python, "-c", STEP.format(file, name)] for python in (old, new)]
         parity = [sys.executable, "-m", "legacy_grads", "parity", f"{file}:{name}", "--old", old, "--new", new]
         times = []

@@ -135,14 +135,19 @@ def written_variables(function: Any) -> list[Any]:
     return list({id(each): each for each in found if id(each.handle) in handles}.values())
 
 
-def read_and_restore(handle: Tensor) -> tuple[Any, Any, Any]:
-    """For a graph variable: a tensor that copies its value, a placeholder, and an op that assigns from that."""
-    dtype, shape = handle.op.get_attr("dtype"), tf.TensorShape(handle.op.get_attr("shape"))
-    saved = tf.compat.v1.placeholder(dtype, shape)
+def read(handle: Tensor) -> Tensor:
+    """A tensor that copies the value of a graph variable."""
     if handle.dtype != tf.resource:
-        return tf.identity(handle), saved, tf.compat.v1.assign(handle, saved).op
-    raw = internal("ops.gen_resource_variable_ops")
-    return raw.read_variable_op(handle, dtype), saved, raw.assign_variable_op(handle, saved)
+        return tf.identity(handle)
+    return internal("ops.gen_resource_variable_ops").read_variable_op(handle, handle.op.get_attr("dtype"))
+
+
+def restore(handle: Tensor) -> tuple[Tensor, Operation]:
+    """A placeholder, and an op that assigns from it to a graph variable."""
+    saved = tf.compat.v1.placeholder(handle.op.get_attr("dtype"), tf.TensorShape(handle.op.get_attr("shape")))
+    if handle.dtype != tf.resource:
+        return saved, tf.compat.v1.assign(handle, saved).op
+    return saved, internal("ops.gen_resource_variable_ops").assign_variable_op(handle, saved)
 
 
 def stand_in(source: Tensor, graph: Graph) -> Any:

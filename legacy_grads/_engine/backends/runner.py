@@ -45,9 +45,9 @@ class Runner:
         seeds = [op.outputs[0] for op in ops if op.type == "VarHandleOp" and "seed_generator_state" in op.name]
         self._seed_count, self._runs = len(seeds), 0
         handles = {id(handle): handle for handle in (*seeds, *graph_walk.written_handles(ops))}
-        written = list(map(graph_walk.read_and_restore, handles.values()))
-        if written:
-            reads, saved, assignments = zip(*written)
+        if handles:
+            reads = list(map(graph_walk.read, handles.values()))
+            saved, assignments = zip(*map(graph_walk.restore, handles.values()))
             with tf.control_dependencies(assignments):
                 done = tf.constant(0)
             self._save, self._restore = make_function([], reads), make_function(saved, [done])
@@ -70,7 +70,7 @@ class Runner:
     def exported(self) -> ExportedGraph:
         ops = graph_walk.in_creation_order(graph_walk.ancestors(self.fetches, self.feeds))
         handles = [op.outputs[0] for op in ops if op.type in ("VarHandleOp", "VariableV2", "Variable")]
-        reads = [graph_walk.read_and_restore(handle)[0] for handle in handles]
+        reads = list(map(graph_walk.read, handles))
         found = self._make_function([], reads)([]) if reads else []
         variables = list(zip(handles, map(np.array, found)))
         return ExportedGraph(self.feeds + self._phase_feeds, self.fetches, lambda fed: fed + self._phases, variables)

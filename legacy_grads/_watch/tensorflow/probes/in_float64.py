@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from ...._engine import raw
-from ...._engine.backends.interface import ExportedGraph, FlatProgram, Program
+from ...._engine.backends.interface import ExportedGraph, FlatProgram, Layout, Program
 from ...._engine.backends.rows import RowByRow
 from ...._engine.backends.runner import Runner
 from ...._engine.data_pass import DataPass
@@ -19,9 +19,11 @@ from ...._engine.request import DataArguments, Request
 from ...._keras.adapter import Adapter
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import process_mode, tf
+from ...._values import nest
 from ...._values.batch import Batch
 from ...._values.gradients import Gradients
 from ....errors import ModelError
+from .trace import TracedPrograms
 from .widening import Widening
 
 _NO_GRAPH = "It runs op by op, so it has no graph to rewrite."
@@ -43,11 +45,11 @@ class Float64Calls:
     def narrow_ops(self) -> list[str]:
         return sorted({kind for session in self._sessions.values() for kind in session.narrow_ops})
 
-    def of_model(self, model: Any, arguments: Mapping[str, Any]) -> Gradients:
+    def of_model(self, model: Any, arguments: Mapping[str, Any], traced: TracedPrograms | None = None) -> Gradients:
         def wide_pass(adapter: Adapter, request: Request, *others: Any) -> DataPass:
             if adapter.replicas is not None:
                 raise ModelError("It is spread over replicas.")
-            return _WidePass(self, adapter, request, *others)
+            return _WidePass(self, traced, adapter, request, *others)
 
         with pass_over_data(
             wide_pass, model, Request.of_arguments(arguments), DataArguments.of_arguments(arguments)
@@ -61,23 +63,33 @@ class Float64Calls:
             raise ModelError(_NO_GRAPH)
         return raw.in_default_graph(**arguments, run=self.run)
 
-    def run(self, program: FlatProgram | Runner, values: list[Any]) -> list[Any]:
+    def run(self, program: FlatProgram | Runner, values: list[Any], wanted: Sequence[int] | None = None) -> list[Any]:
+        """`wanted` has the places of the results to compute; by default all."""
         if program not in self._sessions:
             exported = program.exported()
+            if wanted is not None:
+                exported = exported._replace(fetches=[exported.fetches[at] for at in wanted])
             self._sessions[program] = _WideSession(exported, self._widening(exported.fetches[0].graph))
         return self._sessions[program].run(values)
 
 
 class _WidePass(DataPass):
-    def __init__(self, calls: Float64Calls, adapter: Adapter, request: Request, *others: Any) -> None:
+    def __init__(
+        self, calls: Float64Calls, traced: TracedPrograms | None, adapter: Adapter, request: Request, *others: Any
+    ) -> None:
         super().__init__(adapter, request, *others)
-        self._programs = _WidePrograms(calls, adapter, request, self._is_loss)
+        self._programs = _WidePrograms(calls, traced, adapter, request, self._is_loss)
 
 
 class _WidePrograms(Programs):
-    def __init__(self, calls: Float64Calls, adapter: Adapter, request: Request, is_loss: bool) -> None:
+    def __init__(
+        self, calls: Float64Calls, traced: TracedPrograms | None, adapter: Adapter, request: Request, is_loss: bool
+    ) -> None:
         super().__init__(adapter, request, is_loss)
         self._calls = calls
+        self._traced = traced
+        if traced is not None:  # to build the gradients again would take longer than all else here
+            self._cache = traced.plans
 
     def program(self, plan: PassPlan, spec: Batch, rows: int, *, fixed: bool, in_chunks: bool) -> Program:
         found = super().program(plan, spec, rows, fixed=fixed, in_chunks=in_chunks)
@@ -86,17 +98,31 @@ class _WidePrograms(Programs):
     def _widened(self, program: Program) -> Program:
         if not isinstance(program, FlatProgram):
             raise ModelError(_NO_GRAPH)
-        return _WideProgram(program, self._calls.run)
+        return _WideProgram(program, self._calls, program.layout.keys if self._traced is None else self._traced.asked)
 
 
 class _WideProgram(FlatProgram):
-    def __init__(self, narrow: FlatProgram, run: Callable[[FlatProgram, list[Any]], list[Any]]) -> None:
-        super().__init__(narrow.structure, narrow.layout)
+    """It leaves out what a trace fetches beside the gradients that were asked for."""
+
+    def __init__(self, narrow: FlatProgram, calls: Float64Calls, asked: Sequence[str]) -> None:
+        def only_asked(by_key: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: value for key, value in by_key.items() if key in keys}
+
+        keys, layout = set(asked), narrow.layout
+        places = narrow.packed(range(len(nest.leaves(narrow.structure))))
+        places = places._replace(
+            gradients=list(map(only_asked, places.gradients)),
+            zeros=only_asked(places.zeros),
+            probes={
+                name: place for name, place in places.probes.items() if " " not in name
+            },  # a trace's have two words
+        )
+        super().__init__(places, Layout(tuple(asked), layout.per_row & keys, only_asked(layout.disconnected)))
         self._narrow = narrow
-        self._run = run
+        self._calls = calls
 
     def run(self, values: list[Any]) -> list[Any]:
-        return self._run(self._narrow, values)
+        return self._calls.run(self._narrow, values, nest.leaves(self.structure))
 
 
 class _WideSession:
@@ -110,7 +136,7 @@ class _WideSession:
         with tf.Graph().as_default() as graph:
             tf.import_graph_def(definition, name="")
             copies = [graph.get_tensor_by_name(handle.name) for handle, _ in exported.variables]
-            self._assignments = [graph_walk.read_and_restore(copy)[1:] for copy in copies]
+            self._assignments = list(map(graph_walk.restore, copies))
             # A session refuses to fetch a tensor that is also fed.
             self._fetches = [tf.identity(graph.get_tensor_by_name(tensor.name)) for tensor in exported.fetches]
         config = tf.compat.v1.ConfigProto(allow_soft_placement=True)

@@ -156,10 +156,13 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         return api.gradients(self._model, **self._in_force(self._data))
 
     def _traced_gradients(self, entries_per_row: int) -> tuple[Gradients, Trace]:
-        return traced_gradients(self._model, lambda: self._in_force(self._data), entries_per_row)
+        gradients, trace, self._programs = traced_gradients(
+            self._model, lambda: self._in_force(self._data), entries_per_row
+        )
+        return gradients, trace
 
     def _in_float64(self, calls: Float64Calls) -> Gradients:
-        return calls.of_model(self._model, self._in_force(self._data))
+        return calls.of_model(self._model, self._in_force(self._data), self._programs)
 
     def _spread(self) -> Spread | None:
         def call(data: SharedData, of: Any) -> Gradients:

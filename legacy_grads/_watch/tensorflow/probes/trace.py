@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 from collections import defaultdict
-from typing import Any, Callable, ContextManager, Mapping
+from typing import Any, Callable, ContextManager, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -37,9 +37,16 @@ _SAMPLE = "sample of "
 _STRIDE = 2_654_435_761  # a prime, so that the sampled entries of a row never repeat
 
 
+class TracedPrograms(NamedTuple):
+    """What a trace has built, if that also gave the gradients."""
+
+    plans: RecentlyUsed
+    asked: Sequence[str]  # the keys of those gradients
+
+
 def traced_gradients(
     model: Any, arguments: Callable[[], Mapping[str, Any]], entries_per_row: int
-) -> tuple[Gradients, Trace]:
+) -> tuple[Gradients, Trace, TracedPrograms | None]:
     """`lg.gradients`, and a trace of it. `arguments` gives them anew for each pass over the data."""
 
     def tracing(request: Request) -> ContextManager[_Tracing]:
@@ -49,14 +56,14 @@ def traced_gradients(
     request = Request.of_arguments(arguments())
     if _one_pass_will_do(model, request):
         with contextlib.suppress(Error), tracing(request) as found:  # the error shows again below
-            return found.gradients(), found.trace()
+            return found.gradients(), found.trace(), found.programs()
     gradients = api.gradients(model, **arguments())
     plain = dataclasses.replace(request, sources=[inputs()], per_example=False, jit_compile=False, with_values=False)
     try:
         with tracing(plain) as found:
-            return gradients, found.trace()
+            return gradients, found.trace(), None
     except Error as error:  # the gradients stand without it
-        return gradients, Trace(failure=str(error))
+        return gradients, Trace(failure=str(error)), None
 
 
 def _one_pass_will_do(model: Any, request: Request) -> bool:
@@ -142,6 +149,9 @@ class _Tracing(DataPass):
     def gradients(self) -> Gradients:
         target, arrays, layout = self._accumulator.result()
         return self._finished((target, {key: arrays[key] for key in self._wiring.asked}, layout))
+
+    def programs(self) -> TracedPrograms:
+        return TracedPrograms(self._programs._cache, self._wiring.asked)
 
     def _note(self, key: str, value: ndarray, probes: dict[str, Any], rows: int) -> None:
         tally, entry, mask = self._tallies[key], self._wiring.entries[key], probes.get(f"mask {key}")
