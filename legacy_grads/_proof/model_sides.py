@@ -45,6 +45,9 @@ class RunningOldModel:
             self.data_origin = "of made-up data" if file is None else f"from {os.fspath(file)}"
         self.entries_per_row = max(entries_per_tensor // max(rows_in(self.data), 1), 1)
         self.outline, self.weights = peer.ask(ParityService.outline), peer.ask(ComparedSubject.weights)
+        self._is_softmax = peer.ask(ComparedSubject.target_is_a_softmax)
+        if self._is_softmax:  # else the first pass shows it, and is taken again
+            self._aim_at(Output(0))
 
     def device_notes(self) -> list[str]:
         return self._peer.ask(ParityService.device_notes)
@@ -55,8 +58,10 @@ class RunningOldModel:
 
     def _settled(self, gradients: Gradients, trace: Trace) -> tuple[Gradients, Trace]:
         if SOFTMAX_NOTE in gradients.notes and not isinstance(self.given.get("of"), Output):
-            what = "which sums to a constant, so the score"
+            self._is_softmax = True
             gradients, trace = self._pass_of(Output(0))
+        if self._is_softmax:
+            what = "which sums to a constant, so the score"
             if any(note.startswith(saturation.NOTE_START) for note in gradients.notes):  # zeros would always agree
                 what = "which is saturated on this data, so the logit"
                 gradients, trace = self._pass_of(Output(0, logits=True))
@@ -66,9 +71,12 @@ class RunningOldModel:
             self.notes.append(f"Random layers were turned off for the comparison: {listed(turned_off)}.")
         return gradients, trace
 
-    def _pass_of(self, target: Output) -> tuple[Gradients, Trace]:
+    def _aim_at(self, target: Output) -> None:
         self.given["of"] = target
         self._peer.ask(ComparedSubject.set_arguments, {"of": target}, defaults={})
+
+    def _pass_of(self, target: Output) -> tuple[Gradients, Trace]:
+        self._aim_at(target)
         return self._peer.ask(ComparedSubject.take_pass, self.entries_per_row)
 
     def start_second_look(self, keys: Sequence[str]) -> Callable[[], SecondLook]:

@@ -15,6 +15,7 @@ from ...._engine.request import DataArguments, Request
 from ...._engine.saved_graphs import call as saved_graphs
 from ...._keras import private
 from ...._keras.detect import adapted
+from ...._keras.families import is_stock
 from ...._keras.layer_tree import weights_of
 from ...._tensorflow.core import tf
 from ...._tensorflow.saved_graph import SavedGraph
@@ -49,6 +50,10 @@ class ComparedSubject(Subject):
 
     def outline(self) -> Outline:
         raise NotImplementedError
+
+    def target_is_a_softmax(self) -> bool:
+        """Whether that shows without a pass."""
+        return False
 
     def gradients(self) -> Gradients:
         """With the data and arguments in force."""
@@ -151,6 +156,18 @@ class _ComparedModel(ModelSubject, ComparedSubject):
                 both_weights=adapter.both_weights,
                 trainable=[keys[id(each)] for each in weights_of(self._model, "trainable_weights") if id(each) in keys],
             )
+
+    def target_is_a_softmax(self) -> bool:
+        request = Request.of_arguments(self._arguments)
+        if request.of is not None or request.is_loss(self._data.batches[0][1] is not None):
+            return False
+        with adapted(self._model) as adapter:
+            outputs = adapter.declared_outputs()
+        if outputs is None or len(nest.flatten(outputs)) != 1 or not self._model.layers:
+            return False
+        last = self._model.layers[-1]
+        is_classifier = type(last).__name__ == "Dense" and is_stock(last) and last.units > 1
+        return is_classifier and is_stock(last.activation) and last.activation.__name__ == "softmax"
 
     def gradients(self) -> Gradients:
         return api.gradients(self._model, **self._in_force(self._data))
