@@ -56,8 +56,8 @@ class Worker(Peer):
                 f"Cannot start {command[0]!r} for the side {side}: {error.strerror}. Check the path."
             ) from None
         _widen_pipes(self._process)
-        patience = _CLEAN_UP_SECONDS if service.has_own_view and hasattr(os, "fork") else _GRACE_SECONDS
-        self.close = weakref.finalize(self, _end, self._process, self._log, os.getpid(), patience)
+        self._patience = _CLEAN_UP_SECONDS if service.has_own_view and hasattr(os, "fork") else _GRACE_SECONDS
+        self.close = weakref.finalize(self, _end, self._process, self._log, os.getpid(), self._patience)
         _RUNNING.add(self)
 
     def __enter__(self) -> Worker:
@@ -120,7 +120,7 @@ class Worker(Peer):
 
     def _how_it_ended(self) -> str:
         try:
-            status = self._process.wait(_GRACE_SECONDS)
+            status = self._process.wait(self._patience)
         except subprocess.TimeoutExpired:
             return "broke off its answer"
         number = -status if status < 0 else status - 128  # a supervisor reports a signal as a shell does

@@ -35,7 +35,7 @@ class Overlay:
         self._layers = os.path.join(folder, "layers")
         self._mounts: dict[str, str] = {}  # the type of each mount point's file system
         self._shared_folders: list[str] = []
-        self._options = "redirect_dir=on"
+        self._options = ["redirect_dir=on"]
 
     def enter(self) -> None:
         """Raises OSError if this system or project does not allow it. The process is then of no further use."""
@@ -45,7 +45,7 @@ class Overlay:
             raise OSError("folders are mounted on demand")
         is_privileged = self._unshare(here)
         _mount("none", "/", None, _RECURSIVE | _PRIVATE)
-        self._require_working_overlay()
+        self._choose_options()
         os.mkdir(self._root)
         self._place("/", here)
         self._share_sockets()
@@ -65,7 +65,7 @@ class Overlay:
             for parent, folders, names in os.walk(upper):
                 for stored in (os.path.join(parent, name) for name in (*names, *folders)):
                     real = real_top + stored[len(upper) :]
-                    with contextlib.suppress(FileNotFoundError):  # the program's threads are still at work
+                    with contextlib.suppress(OSError):  # the program's threads are still at work
                         mode = os.lstat(stored).st_mode
                         if stat.S_ISCHR(mode):  # how an overlay notes a deletion
                             found[real] = None
@@ -89,7 +89,7 @@ class Overlay:
         if any(_is_others(entry) and os.access(entry, os.W_OK) for entry in _search(here, _is_folder)):
             raise OSError("the project has files of another owner or group")
         self._shared_folders = [here, os.path.expanduser("~"), *_others_folders_to_write_in()]
-        self._options = "userxattr"
+        self._options = ["userxattr"]
         if not is_privileged:
             system_call("unshare", _NEW_USER | _NEW_MOUNTS)
             Path("/proc/self/setgroups").write_text("deny")
@@ -97,7 +97,15 @@ class Overlay:
             Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
         return is_privileged
 
-    def _require_working_overlay(self) -> None:
+    def _choose_options(self) -> None:
+        """Older kernels lack some. Without `volatile`, the worker's end waits for the whole disk to be flushed."""
+        for options in ([*self._options, "volatile"], self._options, []):
+            self._options = options
+            with contextlib.suppress(OSError):
+                return self._try_overlay()
+        raise OSError("no overlay can be mounted in the temporary folder")
+
+    def _try_overlay(self) -> None:
         """On some file systems an overlay mounts, and then cannot make a folder in place of a deleted one."""
         probe = tempfile.mkdtemp(dir=self._folder)
         for name in ("lower/inner", "merged"):
@@ -171,14 +179,13 @@ class Overlay:
 
     def _mount_overlay(self, lower: str, target: str, layer: str) -> None:
         with contextlib.ExitStack() as stack:
-            options = [self._options]
+            options = list(self._options)
             for role, folder in (("lower", lower), ("upper", f"{layer}/upper"), ("work", f"{layer}/work")):
                 os.makedirs(folder, exist_ok=True)
                 descriptor = os.open(folder, os.O_PATH)  # a path may hold commas and colons
                 stack.callback(os.close, descriptor)
                 options.append(f"{role}dir=/proc/self/fd/{descriptor}")
-            # Without `volatile`, the worker's end would wait for the whole disk to be flushed.
-            _mount("overlay", target, "overlay", 0, ",".join([*options, "volatile"]))
+            _mount("overlay", target, "overlay", 0, ",".join(options))
 
     def _share_sockets(self) -> None:
         """A server's socket, such as a database's, does not answer through an overlay."""
