@@ -43,7 +43,10 @@ def keep(rewrites: Mapping[Path, bytes]) -> Path:
             "writable, or migrate each project by itself."
         ) from error
     originals = [Original(path, path.read_bytes(), _digest(content)) for path, content in paths.items()]
-    _write(folder / f"{max(map(_number, _archives_in(folder)), default=0) + 1}.zip", originals)
+    try:
+        _write(folder / f"{max(map(_number, _archives_in(folder)), default=0) + 1}.zip", originals)
+    finally:
+        _remove_if_empty(folder)
     return project
 
 
@@ -68,7 +71,8 @@ def undo(given: Sequence[Path]) -> list[Restored]:
             continue
         restored = list(map(_restore, chosen))
         if chosen == originals:
-            _remove(archive)
+            archive.unlink()
+            _remove_if_empty(archive.parent)
         else:
             _write(archive, [each for each in originals if each not in chosen])
             os.utime(archive, ns=(written.st_atime_ns, written.st_mtime_ns))
@@ -143,11 +147,10 @@ def _read(archive: Path) -> list[Original]:
         raise FileError(f"{archive} is damaged ({error}). Restore it from a copy, or delete it.") from error
 
 
-def _remove(archive: Path) -> None:
-    archive.unlink()
-    if os.listdir(archive.parent) == [".gitignore"]:
-        (archive.parent / ".gitignore").unlink()
-        archive.parent.rmdir()
+def _remove_if_empty(folder: Path) -> None:
+    if os.listdir(folder) == [".gitignore"]:
+        (folder / ".gitignore").unlink()
+        folder.rmdir()
 
 
 def _digest(content: bytes) -> str:

@@ -3,25 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import NamedTuple, Sequence
+from typing import Sequence
 
 from ..records.row import Row
 from ..records.steps import DATA, GRADIENT, LOSS, PHASES, RETURNED, UPDATE
-from ..report.contents import Difference
+from ..report.contents import Difference, Figures
 from ..rounding import by_nudges
 
 _DIRECTIONS = {DATA: "data", LOSS: "forward", GRADIENT: "backward", RETURNED: "backward"}
-
-
-class Figures(NamedTuple):
-    """One step. `error` is the largest of its tensors', leaving out what is explained as rounding."""
-
-    step: int
-    line: str
-    old_loss: float | None
-    new_loss: float | None
-    error: float
-    agrees: bool
 
 
 class Ledger:

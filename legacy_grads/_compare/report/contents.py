@@ -50,6 +50,17 @@ class Cause(NamedTuple):
     layers: tuple[str, ...]
 
 
+class Figures(NamedTuple):
+    """One step. `error` is the largest of its tensors', leaving out what is explained as rounding."""
+
+    step: int
+    line: str
+    old_loss: float | None
+    new_loss: float | None
+    error: float
+    agrees: bool
+
+
 class Scope(NamedTuple):
     """What two sides were compared on. All but the model are empty if no gradient could be taken."""
 

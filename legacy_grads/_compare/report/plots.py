@@ -6,7 +6,7 @@ import math
 from html import escape
 from typing import Callable, Sequence
 
-from ..lockstep.ledger import Figures
+from .contents import Figures
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 960, 230, 70, 20, 14, 36
 _LEAST_EXPONENT, _MOST_EXPONENT = -9, 0

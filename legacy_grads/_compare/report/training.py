@@ -6,9 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ..lockstep.ledger import Figures
 from ..records.steps import Remarks
-from .contents import Difference
+from .contents import Difference, Figures
 from .html import page_around
 from .plots import by_step
 from .public import Report, finite
