@@ -182,7 +182,7 @@ def tf1_15(session):
     pytest(session, "keras2.3.1", "tests/engine", "-m", "core", env={"PYTHONPATH": newer})
     if is_thorough(session):
         pytest(session, "keras2.3.1--kinds", "tests/matrix", "-m", "core", env={"PYTHONPATH": newer})
-    pytest(session, "unit", "tests/unit", "tests/run/test_command.py")
+    pytest(session, "unit", "tests/unit", "tests/core/test_pairing.py", "tests/run/test_command.py")
     pytest(session, "old-keras", "tests/run/test_real_keras.py", "-k", "the_logger")
     pytest(session, "commands", "tests/commands", "-m", "core")
 

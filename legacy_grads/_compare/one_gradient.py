@@ -13,7 +13,8 @@ from .checks.tensors import compare_paired
 from .diagnosis import diagnosed, optimizer_notes
 from .options import Options
 from .pairing.models import Matching
-from .records.models import DATA_ARGUMENTS, IN_CODE, Outline, Trace
+from .pairing.proposals import Proposals, confirms
+from .records.models import DATA_ARGUMENTS, IN_CODE, Outline
 from .records.observation import Observation, rows_in
 from .report import scope
 from .report.contents import Difference, Scope
@@ -41,25 +42,46 @@ class Comparison:
         notes = self._share_data()
         outline, weights = new.outline(), new.weights()
         matching = Matching((old.outline, outline), (old.weights, weights), self._options.names)
-        if matching.obstacles:
-            return dataclasses.replace(_obstructed(old.outline, outline, matching), _scope=Scope(str(self._models)))
+        if matching.obstacles and not matching.may_be_rearranged():
+            return self._obstructed(outline, matching)
 
-        def start_new() -> Callable[[], tuple[Gradients, Trace]]:
+        def prepare_new(matching: Matching) -> None:
             given = {key: value for key, value in old.given.items() if key not in own_arguments}
             defaults = old.outline.arguments if inherits else {}
             new.set_arguments(_for_new(given, matching), _for_new(defaults, matching))
             if not self._options.own_weights:
                 new.set_weights(matching.weights_for_new(old.weights))
-            return new.start_pass(old.entries_per_row)
+
+        def start_new(matching: Matching) -> Callable[[], Observation]:
+            prepare_new(matching)
+            wait = new.start_pass(old.entries_per_row)
+
+            def observed() -> Observation:
+                found = wait()
+                return Observation(new.outline(), weights, *found)
+
+            return observed
 
         self._options.progress("Taking the gradients")
         asked = old.given.get("of")
-        wait_for_old, wait_for_new = old.start_pass(), start_new()
-        before, found = Observation(old.outline, old.weights, *wait_for_old()), wait_for_new()
+        wait_for_old, wait_for_new = old.start_pass(), start_new(matching)
+        before, after = Observation(old.outline, old.weights, *wait_for_old()), wait_for_new()
         if old.given.get("of") is not asked:
-            found = start_new()()
-        self.observed = after = Observation(new.outline(), weights, *found)
-        report = self._verdict(before, after, matching)
+            after = start_new(matching)()
+        report = self._obstructed(outline, matching) if matching.obstacles else self._verdict(before, after, matching)
+        if not report.ok and not self._is_confirmed(before.gradients, after.gradients, matching):
+            proposals = matching.proposals((before.trace, after.trace))
+            confirmed = self._search(before.gradients, matching, proposals, prepare_new)
+            best = confirmed or matching.with_pairs(proposals.pairings[0])
+            if proposals.revised(best.pairs) and not best.obstacles:
+                matching, after = best, start_new(best)()
+                report = self._verdict(before, after, matching)
+                notes += proposals.notes(best.pairs)
+            if not (confirmed or report.ok or report.causes) and proposals.leave_doubt():
+                report = report._with_unconfirmed_pairs(proposals.advice())
+        if matching.obstacles:
+            return report
+        self.observed = after
         if report.verdict == "different" and old.outline.layers is None and outline.layers is None:
             report = self._with_operations(report)
         weights_note, whose = scope.of_weights(matching, self._models, self._options.own_weights)
@@ -111,11 +133,49 @@ class Comparison:
         notes = self._new.choose_own_data()
         return [*notes, "A raw graph or function brings its own data, so each side ran on that of its spec."]
 
+    def _search(
+        self, old: Gradients, guess: Matching, proposals: Proposals, prepare_new: Callable[[Matching], None]
+    ) -> Matching | None:
+        """The first of the other pairings that the values confirm."""
+        for pairs in filter(proposals.revised, proposals.pairings):
+            self._options.progress("Trying another pairing of the weights")
+            matching = guess.with_pairs(pairs)
+            if matching.obstacles or (self._options.own_weights and matching.unequal_weights()):
+                continue
+            prepare_new(matching)
+            if self._is_confirmed(old, self._new.gradients(), matching):
+                return matching
+        return None
+
+    def _is_confirmed(self, old: Gradients, new: Gradients, matching: Matching) -> bool:
+        report = self._first_look(old, matching.in_old_shapes(new), matching)
+        compared = [row for row in report.rows if row.status != "missing"]
+        has_all = not matching.obstacles and not matching.may_be_rearranged()
+        return has_all and confirms([] if report.target is None else [report.target], compared)
+
+    def _first_look(self, old: Gradients, new: Gradients, matching: Matching) -> Report:
+        return compare_paired(old, new, matching.partners(list(old), list(new)), self._options.rtol, self._options.atol)
+
+    def _obstructed(self, new: Outline, matching: Matching) -> Report:
+        layers = list(dict.fromkeys(layer for layer, _ in matching.obstacles))
+        note = (
+            f"The weights of {listed(layers)} cannot be carried over, so no gradient was taken. Build the same layers "
+            "on both sides. Layers that were paired wrongly can be paired by hand: names={old: new}, or --map OLD=NEW."
+        )
+        old = self._old.outline
+        return Report(
+            _on_device(old.runtime, old),
+            _on_device(new.runtime, new),
+            tuple(row for _, row in matching.obstacles),
+            notes=(note,),
+            _located=Difference(layers[0], "forward"),
+            _scope=Scope(str(self._models)),
+        )
+
     def _verdict(self, old: Observation, new: Observation, matching: Matching) -> Report:
         options = self._options
-        partners = matching.partners(list(old.gradients), list(new.gradients))
         found = matching.in_old_shapes(new.gradients)
-        first = compare_paired(old.gradients, found, partners, options.rtol, options.atol)
+        first = self._first_look(old.gradients, found, matching)
 
         def with_diagnosis(report: Report) -> Report:
             return diagnosed(report, old, new, matching, options, self._old.data)
@@ -145,14 +205,3 @@ def _for_new(arguments: Mapping[str, Any], matching: Matching) -> dict[str, Any]
         for key, value in arguments.items()
         if key not in (*DATA_ARGUMENTS, "backend") and not (isinstance(value, str) and value == IN_CODE)
     }
-
-
-def _obstructed(old: Outline, new: Outline, matching: Matching) -> Report:
-    layers = list(dict.fromkeys(layer for layer, _ in matching.obstacles))
-    note = (
-        f"The weights of {listed(layers)} cannot be carried over, so no gradient was taken. Build the same layers on "
-        "both sides. Layers that were paired wrongly can be paired by hand: names={old: new}, or --map OLD=NEW."
-    )
-    rows = tuple(row for _, row in matching.obstacles)
-    labels = _on_device(old.runtime, old), _on_device(new.runtime, new)
-    return Report(*labels, rows, notes=(note,), _located=Difference(layers[0], "forward"))

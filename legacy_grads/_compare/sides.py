@@ -14,6 +14,7 @@ from .._values.protocol import Protocol
 from .options import Options
 from .records.models import Outline, SecondLook, SharedData, Trace
 from .records.operations import OperationTrace
+from .records.pairs import Plan
 from .records.steps import Remarks, Step, StepResult
 
 Spreads = Mapping[str, float]  # how far a side differs from itself, by the name of a row
@@ -62,6 +63,9 @@ class NewModel(Protocol):
 
     def start_pass(self, entries_per_row: int) -> Callable[[], tuple[Gradients, Trace]]: ...
 
+    def gradients(self) -> Gradients:
+        """The same without a trace, which is quicker."""
+
     def second_look(self, keys: Sequence[str]) -> SecondLook: ...
 
     def reach_of_kinks(self, keys: Sequence[str]) -> Gradients: ...
@@ -95,6 +99,9 @@ class NewRun(Protocol):
     def follow(self, step: Step | None) -> StepResult | None:
         """None once the program has ended. `step` is None once the old side's has."""
 
+    def take_plan(self, plan: Plan) -> None:
+        """Pairs the weights in another way from the next step on."""
+
     def keep_model(self) -> None: ...
 
     def as_new_model(self) -> NewModel | None: ...
@@ -110,9 +117,9 @@ class Launcher(Protocol):
     data: SharedData | None  # of a model spec, once the old side has chosen it
     is_recorded: bool  # the old side then gives its steps, and cannot be run by itself
 
-    def both_sides(self) -> ContextManager[tuple[OldRun, NewRun]]: ...
+    def both_sides(self, plan: Plan) -> ContextManager[tuple[OldRun, NewRun]]: ...
 
-    def traced_operations(self, step: int) -> tuple[Sequence[OperationTrace], Sequence[OperationTrace]]:
+    def traced_operations(self, step: int, plan: Plan) -> tuple[Sequence[OperationTrace], Sequence[OperationTrace]]:
         """Runs both sides up to that step, for the operations behind the calls for gradients around it."""
 
     def old_side(

@@ -116,6 +116,9 @@ class RunningNewModel:
     def start_pass(self, entries_per_row: int) -> Callable[[], tuple[Gradients, Trace]]:
         return self._peer.start(ComparedSubject.take_pass, entries_per_row)
 
+    def gradients(self) -> Gradients:
+        return self._peer.ask(ComparedSubject.gradients)
+
     def second_look(self, keys: Sequence[str]) -> SecondLook:
         return self._peer.ask(ComparedSubject.second_look, keys)
 

@@ -9,9 +9,11 @@ import os
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._compare.options import Options
+from .._compare.pairing.by_hand import names_in
 from .._compare.pairing.models import Matching
 from .._compare.records.models import SharedData
 from .._compare.records.operations import OperationTrace
+from .._compare.records.pairs import Plan
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
 from .._compare.report import scope
 from .._compare.rounding.by_nudges import NUDGES
@@ -121,6 +123,9 @@ class Run:
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
         return [functools.partial(self.worker.ask, TrainingService.spreads, size) for size in NUDGES if step.can_repeat]
 
+    def take_plan(self, plan: Plan) -> None:
+        self.worker.ask(TrainingService.take_plan, plan)
+
     def keep_model(self) -> None:
         self.worker.ask(TrainingService.keep_model)
 
@@ -147,7 +152,7 @@ class WorkerLauncher:
         self._raised_first: dict[int, bool] = {}  # what later runs of the old side take over from its first
 
     @contextlib.contextmanager
-    def both_sides(self, traced_step: int = 0) -> Iterator[tuple[OldRun, NewRun]]:
+    def both_sides(self, plan: Plan, traced_step: int = 0) -> Iterator[tuple[OldRun, NewRun]]:
         old, new, options = self._old, self._new, self.options
         assert new is not None
         setup = dataclasses.replace(
@@ -155,19 +160,19 @@ class WorkerLauncher:
             rtol=options.rtol,
             atol=options.atol,
             own_weights=options.own_weights,
+            plan=plan,
             watched=list(new.watched),
         )
         if isinstance(old, Recording):
-            old.steps = 0
-            with self._running([(new, setup)]) as (run,):
+            with old.rewound(), self._running([(new, setup)]) as (run,):
                 yield old, run
         else:
             leading = _setup(old, follows=False, raised_first=self._raised_first, traced_step=traced_step)
             with self._running([(old, leading), (new, setup)]) as runs:
                 yield runs[0], runs[1]
 
-    def traced_operations(self, step: int) -> tuple[Sequence[OperationTrace], Sequence[OperationTrace]]:
-        with self.both_sides(traced_step=step) as (old, new):
+    def traced_operations(self, step: int, plan: Plan) -> tuple[Sequence[OperationTrace], Sequence[OperationTrace]]:
+        with self.both_sides(plan, traced_step=step) as (old, new):
             assert isinstance(old, Run) and isinstance(new, Run)
             for _ in range(step):
                 new.follow(old.next_step())
@@ -225,17 +230,21 @@ class WorkerLauncher:
             run.start_spec(self.data, its_names)
 
     def _paired(self, old: Run, new: Run) -> dict[str, str]:
-        """Two finished models pair by their graphs, as they do for one gradient."""
+        """Two finished models have a better first guess than the order of making: that of their graphs."""
         outlines = [run.worker.ask(ParityService.outline) for run in (old, new)]
         weights = [run.worker.ask(ComparedSubject.weights) for run in (old, new)]
         matching = Matching(outlines, weights, self.options.names)
         models = models_named(old.job.spec, new.job.spec)
         self.notes += [] if matching.obstacles else scope.of_weights(matching, models, self.options.own_weights)[0]
-        layers = matching.layers
+        layers, mapped = matching.layers, names_in(self.options.names)[0]
         holders = {key.rpartition("/")[0] for key in weights[0]}
-        pairs = [(one.rpartition("/")[2], other.rpartition("/")[2]) for one, other in layers.items() if one in holders]
+        pairs = [
+            (one.rpartition("/")[2], other.rpartition("/")[2])
+            for one, other in layers.items()
+            if one in holders and one not in mapped
+        ]
         is_plain = len({one for one, _ in pairs}) == len({other for _, other in pairs}) == len(pairs)
-        return {**(dict(pairs) if is_plain else {}), **self.options.names}
+        return {**(dict(pairs) if is_plain and not matching.obstacles else {}), **self.options.names}
 
 
 def _setup(job: Job, **role: Any) -> Setup:

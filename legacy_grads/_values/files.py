@@ -55,8 +55,23 @@ def read_stored(
 
 def read_member(path: Path, key: str) -> ndarray:
     """Of a file that `read_stored` has accepted."""
-    with _archive(path, _REWRITE) as archive:
-        return _members(archive, [key])[key]
+    with opened(path) as read:
+        return read(key)
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Callable[[str], ndarray]]:
+    """The same for many members. To open a file takes as long as its list of members is."""
+    name = _existing(path)
+    with _refusing_damage(name, _REWRITE):
+        archive = zipfile.ZipFile(name)
+
+    def read(key: str) -> ndarray:
+        with _refusing_damage(name, _REWRITE):
+            return _members(archive, [key])[key]
+
+    with archive:
+        yield read
 
 
 def format_of(path: Path) -> str:
@@ -132,12 +147,22 @@ def _require_within_limit(name: str, size: int) -> None:
 
 @contextlib.contextmanager
 def _archive(path: Path, fix: str) -> Iterator[zipfile.ZipFile]:
+    name = _existing(path)
+    with _refusing_damage(name, fix), zipfile.ZipFile(name) as archive:
+        yield archive
+
+
+def _existing(path: Path) -> str:
     name = os.fspath(path)
     if not os.path.isfile(name):
         raise FileError(f"There is no file {name!r}. Check the path.")
+    return name
+
+
+@contextlib.contextmanager
+def _refusing_damage(name: str, fix: str) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(name) as archive:
-            yield archive
+        yield
     except Error:
         raise
     except Exception as error:  # zipfile, zlib and NumPy each raise their own kinds

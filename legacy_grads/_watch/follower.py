@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, Collection, Mapping
+from typing import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 from numpy import ndarray
@@ -11,7 +11,8 @@ from .._compare.checks import batches
 from .._compare.checks.first_values import FirstValues
 from .._compare.checks.steps import Checks
 from .._compare.checks.tolerance import coarsest
-from .._compare.pairing.programs import Pairing, as_gradient, as_weight
+from .._compare.pairing.by_signs import first_guess
+from .._compare.records.pairs import Pair, Plan
 from .._compare.records.row import Row
 from .._compare.records.steps import (
     DATA,
@@ -45,64 +46,94 @@ class Follower(Role):
         self._watcher = watcher
         self._tell = tell
         self._setup = setup
-        self._pairing: Pairing | None = None
+        self._names: Mapping[str, str] | None = None  # None until the training begins
+        self._plan = setup.plan
         self._checks = Checks(setup.rtol, setup.atol)
         self._first_values = FirstValues()
-        self._own: dict[str, Weight] = {}
         self._step: Step | None = None  # the one to follow
+        self._old_weights: dict[str, Weight] = {}
+        self._own_weights: dict[str, Weight] = {}
+        self._pairs: list[Pair] = []
         self._old: dict[str, ndarray] = {}  # the old side's weights before that step's own changes
         # Our weights that have no partner yet, each with what its initializer gave, if one did.
         self._waiting: dict[str, ndarray | None] = {}
         self._settings: set[str] = set()  # single numbers that each side keeps, until one of them gets a gradient
         self._found: list[Row] = []
+        self._first_rows: dict[str, Row] = {}
         self._is_spec = False
+        self._told = 0, 0  # how many of our weights, and of the pairs, the caller knows
 
     def begin(self, names: Mapping[str, str], *, is_spec: bool) -> None:
         """A spec's weights are replaced in silence, as for one gradient. A program's may have been loaded wrongly."""
-        self._pairing, self._is_spec = Pairing(names), is_spec
+        self._names, self._is_spec = names, is_spec
 
-    @property
-    def pairing(self) -> Pairing:
-        assert self._pairing is not None
-        return self._pairing
+    def take_plan(self, plan: Plan) -> None:
+        """Pairs the weights in another way, between two steps."""
+        self._plan, self._pairs, self._waiting = plan, [], dict.fromkeys(self._own_weights)
+        self._pair(is_in_step=False)
+        self._give(self._compared_pairs(), self._old.__getitem__)
 
     @property
     def step(self) -> Step:
         return self._step or _NO_STEP
 
     def prepare(self) -> None:
-        if self._step is None and self._pairing is not None:
+        if self._step is None and self._names is not None:
             self._follow(self._tell(None))
 
     def _follow(self, step: Step | None) -> None:
         self._step = step = step or _NO_STEP
-        self.pairing.old.update((each.key, each) for each in step.weights)
+        self._old_weights.update((weight.key, weight) for weight in step.weights)
         self._old.update(step.initial)
         self._watcher.raised_first.update(step.raised_first)
         self._watcher.draws.offer(step.draws)
         self._pair(is_in_step=False)
 
     def take_in(self, made: list[Weight], is_initial: bool, is_in_step: bool) -> None:
-        self._own.update((weight.key, weight) for weight in made)
+        self._own_weights.update((weight.key, weight) for weight in made)
         keys = [weight.key for weight in made]
         self._waiting.update(self._watcher.weights.read(keys) if is_initial else dict.fromkeys(keys))
         if self._step is not None:
             self._pair(is_in_step)
 
     def _pair(self, is_in_step: bool) -> None:
-        variables, pairing = self._watcher.weights, self.pairing
-        keys = {own: pairing.old_keys.get(own) or pairing.pair(self._own[own]) for own in self._waiting}
-        paired = {own: key for own, key in keys.items() if key is not None}
-        given = {}
-        for own, value in variables.read(paired).items():
-            key, first = paired[own], self._waiting.pop(own)
-            if not pairing.old[key].layer and _is_a_setting(self._old[key]):
-                self._settings.add(key)
-            elif first is not None and not self._setup.own_weights:
-                self._first_values.compare(key, self._old[key], as_weight(first, self._old[key].shape))
-                if np.array_equal(first, value):  # else the program has loaded it meanwhile
-                    given[key] = self._to_start_from(key) if is_in_step else self._old[key]
-        self._give(given)
+        """Gives the old side's first values to each waiting weight that has a partner, or can get one now."""
+        if not self._waiting:
+            return
+        self._pairs += self._further_pairs()
+        ready = [pair for pair in self._pairs if not self._waiting.keys().isdisjoint(pair.new)]
+        values = self._watcher.weights.read([key for pair in ready for key in pair.new])
+        given = []
+        for pair in (pair for pair in ready if values.keys() >= pair.new.keys()):
+            waiting = {key: self._waiting.pop(key, None) for key in pair.new}
+            first = {key: value for key, value in waiting.items() if value is not None}
+            self._checks.allow_for_offsets(pair)
+            if all(not self._old_weights[key].layer and _is_a_setting(self._old[key]) for key in pair.old):
+                self._settings.update(pair.old)
+            elif len(first) == len(pair.new) and not self._setup.own_weights:
+                self._compare_first_values(pair, first)
+                if all(np.array_equal(first[key], values[key]) for key in first):  # else it has been loaded meanwhile
+                    given.append(pair)
+        self._give(given, self._to_start_from if is_in_step else self._old.__getitem__)
+
+    def _further_pairs(self) -> list[Pair]:
+        """Those of the plan whose weights are all there now; without a plan, a first guess."""
+        old, own, plan = self._old_weights, self._own_weights, self._plan.pairs
+        if not plan:
+            return first_guess(old.values(), own.values(), self._names or {}, self._pairs)
+        paired = {key for pair in self._pairs for key in pair.new}
+        unused = [pair for pair in plan if paired.isdisjoint(pair.new)]
+        return [pair for pair in unused if old.keys() >= pair.old.keys() and own.keys() >= pair.new.keys()]
+
+    def _compare_first_values(self, pair: Pair, first: Mapping[str, ndarray]) -> None:
+        """A pair that a search has found could hide a wrong conversion, so values that nobody drew must be equal."""
+        weights = [self._old_weights[key] for key in pair.old] + [self._own_weights[key] for key in pair.new]
+        must_be_equal = not self._is_spec and not all(weight.is_drawn for weight in weights)
+        for key, value in pair.to_old(first).items():
+            if must_be_equal and key in self._plan.revised:
+                self._first_rows[key] = self._checks.update(START, key, np.zeros_like(value), self._old[key], value)
+            else:
+                self._first_values.compare(key, self._old[key], value)
 
     def _at_start(self, key: str) -> ndarray:
         return self.step.before.get(key, self._old[key])
@@ -112,43 +143,45 @@ class Follower(Role):
         value = self._at_start(key)
         return nudging.nudged(value, self._setup.nudge) if self._setup.nudge and not is_statistic else value
 
-    def _give(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
-        """Takes the old side's keys and shapes, and returns ours."""
-        partners = self.pairing.partners
-        own = {partners[key].key: as_weight(value, partners[key].shape) for key, value in values.items()}
+    def _give(self, pairs: Iterable[Pair], old_value: Callable[[str], ndarray]) -> dict[str, ndarray]:
+        """Writes our weights of these pairs, and returns them."""
+        own: dict[str, ndarray] = {}
+        for pair in pairs:
+            own.update(pair.to_new({key: old_value(key) for key in pair.old}))
         self._watcher.weights.write(own)
         return own
 
-    def _as_old(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
-        """Those of our weights that are compared."""
-        return {
-            key: as_weight(values[own.key], self.pairing.old[key].shape)
-            for key, own in self.pairing.partners.items()
-            if own.key in values and key not in self._settings
-        }
+    def _compared_pairs(self) -> list[Pair]:
+        return [pair for pair in self._pairs if self._settings.isdisjoint(pair.old)]
+
+    def _as_old(self, values: Mapping[str, ndarray], *, are_gradients: bool = False) -> dict[str, ndarray]:
+        pairs = [pair for pair in self._compared_pairs() if values.keys() >= pair.new.keys()]
+        return {key: value for pair in pairs for key, value in pair.to_old(values, are_gradients=are_gradients).items()}
+
+    def _pairs_of(self, old_keys: Collection[str]) -> list[Pair]:
+        return [pair for pair in self._pairs if any(key in old_keys for key in pair.old)]
 
     def start(self, values: dict[str, ndarray]) -> dict[str, ndarray]:
-        step, given = self.step, {}
+        step, unequal = self.step, set()
         self._settings -= step.gradients.keys()
         is_silent = self._setup.nudge or (self._is_spec and step.number == 1 and not self._setup.own_weights)
         for key, own in self._as_old(values).items():
             # A rewrite may move a statistic before its tape opens. That is compared at the end of the step.
             is_early = key in step.after and key not in step.gradients and key not in step.before and step.number > 1
             if (self._setup.nudge or not np.array_equal(own, self._at_start(key))) and not is_early:
-                given[key] = self._to_start_from(key)
+                unequal.add(key)
                 if not is_silent:
-                    self._found.append(self._checks.update(START, key, self._old[key], given[key], own))
-        return {**values, **self._give(given)}
+                    self._found.append(self._checks.update(START, key, self._old[key], self._at_start(key), own))
+        return {**values, **self._give(self._pairs_of(unequal), self._to_start_from)}
 
     def feed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
-        given, checks = batches.with_old_data(self.step, data, kind, self._checks)
-        self._found += checks
+        given, rows = batches.with_old_data(self.step, data, kind, self._checks)
+        self._found += rows
         return given
 
     def goes_on_with(self, keys: Collection[str]) -> bool:
-        return any(
-            self.pairing.old_keys.get(key) in self.step.gradients.keys() & self.step.after.keys() for key in keys
-        )
+        updated = self.step.gradients.keys() & self.step.after.keys()
+        return any(key in keys for pair in self._pairs_of(updated) for key in pair.new)
 
     def finish(self, watched: WatchedStep) -> list[ndarray] | None:
         self.last, step = watched, self.step
@@ -157,56 +190,72 @@ class Follower(Role):
         self._checks.precision = coarsest(facts.precision, step.facts.precision)
         after = self._as_old(watched.after)
         returned, compared = self._returned(watched)
-        checks = [
+        # First values that the old program replaces before it uses them do not matter.
+        rows = [row for key, row in self._first_rows.items() if not row.ok and key not in step.before]
+        rows += [
             *self._found,
             *(compared or self._losses_and_gradients(watched)),
             *self._updates(after),
             *self._lone(watched),
         ]
-        if any(each.phase in (LOSS, RETURNED) and not each.ok for each in checks):
-            known = {each.key for each in checks if each.phase == DATA}
-            checks += [each for each in batches.suspects(step, watched.data, self._checks) if each.key not in known]
+        if any(row.phase in (LOSS, RETURNED) and not row.ok for row in rows):
+            known = {row.key for row in rows if row.phase == DATA}
+            rows += [row for row in batches.suspects(step, watched.data, self._checks) if row.key not in known]
         self._old.update(step.before)
-        self._old.update({key: thinning.weight_after(self._old[key], each) for key, each in step.after.items()})
-        self._give({key: self._old[key] for key, own in after.items() if not np.array_equal(own, self._old[key])})
-        self._found = []
-        partners = {each.key: self.pairing.partners[each.key] for each in checks if not each.ok and each.key in after}
-        self._follow(self._tell(StepResult(watched.line, watched.losses, checks, facts, partners, draws)))
+        self._old.update({key: thinning.weight_after(self._old[key], value) for key, value in step.after.items()})
+        unequal = {key for key, own in after.items() if not np.array_equal(own, self._old[key])}
+        self._give(self._pairs_of(unequal), self._old.__getitem__)
+        self._found, self._first_rows = [], {}
+        failing = self._pairs_of({row.key for row in rows if not row.ok and row.key in after})
+        partners = {key: self._own_weights[next(iter(pair.new))] for pair in failing for key in pair.old}
+        weights, pairs = list(self._own_weights.values())[self._told[0] :], self._pairs[self._told[1] :]
+        self._told = len(self._own_weights), len(self._pairs)
+        result = StepResult(
+            watched.line,
+            watched.losses,
+            rows,
+            facts,
+            partners,
+            draws,
+            weights,
+            list(watched.gradients),
+            pairs,
+            watched.operations,
+        )
+        self._follow(self._tell(result))
         return returned
 
     def _returned(self, watched: WatchedStep) -> tuple[list[ndarray] | None, list[Row]]:
         """The program gets the old side's results, so that it goes on from the same place."""
         if watched.returned is None or self.step.returned is None:
             return watched.returned, []
-        returned, free, checks = list(watched.returned), list(range(len(watched.returned))), []
+        returned, free, rows = list(watched.returned), list(range(len(watched.returned))), []
         for at, old in enumerate(self.step.returned):
             partner = next((each for each in free if returned[each].size == old.size), None)
             if partner is None:
                 detail = f"the new side returns nothing of shape {old.shape}"
                 if old.size > 1:
-                    checks.append(Row(f"output {at}", "missing", detail=detail, phase=RETURNED))
+                    rows.append(Row(f"output {at}", "missing", detail=detail, phase=RETURNED))
                 continue
             free.remove(partner)
-            checks.append(self._checks.values(RETURNED, f"output {at}", old, returned[partner]))
+            rows.append(self._checks.values(RETURNED, f"output {at}", old, returned[partner]))
             returned[partner] = old.reshape(returned[partner].shape).astype(returned[partner].dtype)
-        return returned, checks
+        return returned, rows
 
     def _losses_and_gradients(self, watched: WatchedStep) -> list[Row]:
-        step, pairing, checks = self.step, self.pairing, []
+        step, gradients, rows = self.step, watched.gradients, []
         if step.losses and len(step.losses) == len(watched.losses):
-            checks.append(self._checks.values(LOSS, LOSS, np.array(step.losses), np.array(watched.losses)))
-        pairs: dict[str, tuple[Tensor, ndarray]] = {}
-        for own, gradient in watched.gradients.items():
-            key = own if own.startswith(INPUT) else pairing.old_keys.get(own, "")
+            rows.append(self._checks.values(LOSS, LOSS, np.array(step.losses), np.array(watched.losses)))
+        crossed = self._as_old(gradients, are_gradients=True)
+        pairs = {key: (step.gradients[key], gradient) for key, gradient in crossed.items() if key in step.gradients}
+        for key, gradient in gradients.items():
             old = step.gradients.get(key)
-            if key in pairing.old and old is not None:
-                pairs[key] = old, as_gradient(gradient, pairing.old[key].shape)
-            elif old is not None and not isinstance(old, Thinned) and old.size == gradient.size:
+            if key.startswith(INPUT) and isinstance(old, ndarray) and old.size == gradient.size:
                 pairs[key] = old, gradient
         if not step.after:  # else the updates show whether a gradient that one side lacks matters
             lacking = [key for key, each in step.gradients.items() if key not in pairs and _is_not_zero(each)]
-            checks += [Row(key, "missing", detail="only the old side takes it", phase=GRADIENT) for key in lacking]
-        return checks + self._checks.gradients(pairs)
+            rows += [Row(key, "missing", detail="only the old side takes it", phase=GRADIENT) for key in lacking]
+        return rows + self._checks.gradients(pairs)
 
     def _updates(self, after: Mapping[str, ndarray]) -> list[Row]:
         moved = [
@@ -215,17 +264,17 @@ class Follower(Role):
         triples = {
             key: (self._at_start(key), self.step.after.get(key, self._at_start(key)), after[key]) for key in moved
         }
-        layers = {key: self.pairing.old[key].layer or key.rpartition("/")[0] for key in moved}
+        layers = {key: self._old_weights[key].holder for key in moved}
         return self._checks.updates(triples, layers)
 
     def _lone(self, watched: WatchedStep) -> list[Row]:
         """A variable outside any layer that moves without a gradient may be an optimizer's state, kept by hand."""
-        pairing, gradients = self.pairing, watched.gradients
-        olds = [pairing.old[key] for key in self.step.after if key not in pairing.partners]
-        moved = [
-            key for key in self._waiting if key in watched.before and (watched.before[key] != watched.after[key]).any()
-        ]
-        news = [self._own[key] for key in moved]
+        olds, gradients = (
+            [weight for weight in self._lone_old_weights() if weight.key in self.step.after],
+            watched.gradients,
+        )
+        before, after = watched.before, watched.after
+        news = [self._own_weights[key] for key in self._waiting if key in before and (before[key] != after[key]).any()]
         return [
             Row(each.key, "missing", detail=f"the {other} side has no such weight of shape {each.shape}", phase=MOVES)
             for lone, with_gradient, other in ((olds, self.step.gradients, "new"), (news, gradients, "old"))
@@ -233,17 +282,13 @@ class Follower(Role):
             if each.layer or each.key in with_gradient
         ]
 
+    def _lone_old_weights(self) -> list[Weight]:
+        paired = {key for pair in self._pairs for key in pair.old}
+        return [weight for key, weight in self._old_weights.items() if key not in paired]
+
     def notes(self) -> list[str]:
-        pairing, notes = self.pairing, self._first_values.notes()
-        if pairing.by_order:
-            pairs = [f"{key}={pairing.partners[key].key}" for key in pairing.by_order]
-            notes.append(
-                f"These were paired by their order and shape alone: {listed(pairs, 4)}. --map pairs them otherwise."
-            )
-        lone = {
-            "old": [each for key, each in pairing.old.items() if key not in pairing.partners],
-            "new": [self._own[key] for key in self._waiting],
-        }
+        notes = self._first_values.notes()
+        lone = {"old": self._lone_old_weights(), "new": [self._own_weights[key] for key in self._waiting]}
         for side, weights in lone.items():
             keys = [each.key for each in weights if each.layer or (each.is_trainable and each.shape)]
             if keys:

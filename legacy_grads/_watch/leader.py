@@ -57,6 +57,7 @@ class Leader(Role):
             self._watcher.facts_of(watched),
             dict(self._watcher.raised_first),
             can_repeat=self._watcher.can_repeat(watched),
+            operations=watched.operations,
         )
         self._made, self._initial = [], {}
         self._tell(step)

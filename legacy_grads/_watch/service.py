@@ -13,6 +13,7 @@ import numpy as np
 
 from .._compare.records.models import SharedData
 from .._compare.records.operations import OperationTrace
+from .._compare.records.pairs import Plan
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
 from .._keras import process
 from .._keras.detect import adapted
@@ -146,6 +147,10 @@ class TrainingService(ParityService):
     def spreads(self, size: float) -> dict[str, float]:
         assert isinstance(self._role, Leader)
         return self._role.spreads(size)
+
+    def take_plan(self, plan: Plan) -> None:
+        assert isinstance(self._role, Follower)
+        self._role.take_plan(plan)
 
     def keep_model(self) -> None:
         """The last step's, for `examine`."""

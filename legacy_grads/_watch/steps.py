@@ -12,12 +12,12 @@ import os
 import re
 import threading
 from collections import deque
-from typing import Any, Callable, Collection, ContextManager, Iterable, Iterator, Mapping, NamedTuple
+from typing import Any, Callable, Collection, ContextManager, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from numpy import ndarray
 
-from .._compare.records.steps import INPUT, LOOSE, OptimizerFacts, Weight
+from .._compare.records.steps import INPUT, LOOSE, ForwardOp, OptimizerFacts, Weight
 from .._values import nest
 from .._values.framework_types import Data, Model, Tensors
 from .._values.patching import Depth
@@ -48,6 +48,7 @@ class Derivation(NamedTuple):
     loss: float | None
     gradients: dict[str, ndarray]
     sparse: list[str]
+    operations: Sequence[ForwardOp] = ()
 
 
 class Repeat(NamedTuple):
@@ -74,6 +75,18 @@ class WatchedStep:
     model: Model = None
     batch: tuple[Data, Data, Data] | None = None  # the model's x, y and sample weights
     repeat: Repeat | None = None
+
+    @property
+    def operations(self) -> list[ForwardOp]:
+        """Those of all its derivations, one pass after another."""
+        found: list[ForwardOp] = []
+        for derivation in self.derivations:
+            start = len(found)
+            found += [
+                dataclasses.replace(each, reads=tuple(start + at for at in each.reads))
+                for each in derivation.operations
+            ]
+        return found
 
     @property
     def losses(self) -> list[float]:

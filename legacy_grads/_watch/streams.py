@@ -9,6 +9,7 @@ import os
 import random
 import threading
 import zlib
+from collections import Counter
 from typing import Any, Iterator
 
 import numpy as np
@@ -41,6 +42,7 @@ class _Current(threading.local):
 
 _current = _Current()
 _for_libraries = Stream(1)
+_unclaimed: Counter[int] = Counter()  # the sizes of the draws so far
 _entropies: dict[str, random.Random] = {}
 
 
@@ -70,6 +72,18 @@ def drawing_from(stream: Stream) -> Iterator[None]:
         _current.stream = before
 
 
+def note_draw(size: int) -> None:
+    _unclaimed[size] += 1
+
+
+def claim_draw(size: int) -> bool:
+    """Whether so many random numbers have been drawn at once, and not yet for a weight. They now count as used."""
+    if not _unclaimed[size]:
+        return False
+    _unclaimed[size] -= 1
+    return True
+
+
 def row_order(count: int) -> ndarray:
     """How `fit` shuffles. It is the same in each epoch, since versions differ in how many orders they draw ahead."""
     return np.random.RandomState(_SEED).permutation(count)
@@ -87,7 +101,10 @@ def _draw(kind: str, name: str, original: Any, *args: Any, **kwargs: Any) -> Any
         stream = _for_libraries
     if name == "seed" and all(each is None for each in (*args, *kwargs.values())):
         args, kwargs = (_SEED if stream is _for_libraries else _entropy(32),), {}
-    return (original if stream is None else getattr(getattr(stream, kind), name))(*args, **kwargs)
+    drawn = (original if stream is None else getattr(getattr(stream, kind), name))(*args, **kwargs)
+    if isinstance(drawn, ndarray) and drawn.dtype.kind == "f":
+        note_draw(drawn.size)
+    return drawn
 
 
 def _entropy(bits: int) -> int:

@@ -76,8 +76,8 @@ def test_a_session_against_its_rewrite(parity):
         ("net/second", "agrees"),
     ]
     assert not against("wrong").ok
-    unpaired = against("renamed")
-    assert not unpaired.ok and "--map OLD=NEW" in " ".join(unpaired.notes)
+    by_values = against("renamed")
+    assert by_values.ok and "'net/first=a', 'net/second=b'" in " ".join(by_values.notes)
     assert against("renamed", names={"net/first:0": "a", "net/second": "b"}).ok
     assert not against("renamed", names={"net/first": "b", "net/second": "a"}).ok
     assert against("as_keras", names={"net/first": "a/kernel", "net/second": "b/kernel"}).ok

@@ -8,7 +8,6 @@ from legacy_grads._compare.causes.step_evidence import StepEvidence, StepSide
 from legacy_grads._compare.checks import batches
 from legacy_grads._compare.checks.first_values import FirstValues
 from legacy_grads._compare.checks.steps import Checks
-from legacy_grads._compare.pairing.programs import Pairing
 from legacy_grads._compare.records.row import Row
 from legacy_grads._compare.records.steps import BATCH, Facts, OptimizerFacts, Step, Weight
 from legacy_grads._compare.rounding.by_nudges import ByNudges
@@ -83,18 +82,6 @@ def test_rows_may_move_only_together():
         given, checks = batches.with_old_data(step, {"x 0": x[order], "y 0": labels}, BATCH, Checks(None, None))
         assert all(each.ok for each in checks) == agrees
         assert np.array_equal(given["x 0"], x) and np.array_equal(given["y 0"], y)
-
-
-def test_pairs_by_the_map_then_by_name_then_by_place():
-    def dense(name, rank, is_named=False):
-        return Weight(f"{name}/kernel", (3, 3), True, name, "Dense", rank, is_named)
-
-    pairing = Pairing({"dense_3": "head"})
-    pairing.old = {each.key: each for each in (dense("dense_1", 0), dense("top", 1, True), dense("dense_3", 2))}
-    found = list(
-        map(pairing.pair, (dense("head", 1, True), dense("top", 2, True), dense("dense", 0), dense("dense_9", 3)))
-    )
-    assert found == ["dense_3/kernel", "top/kernel", "dense_1/kernel", None]
 
 
 @pytest.mark.parametrize(("scale", "is_noted"), [(1.0, False), (1.5, True)])

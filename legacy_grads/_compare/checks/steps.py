@@ -8,6 +8,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
+from ..records.pairs import Pair
 from ..records.row import Row
 from ..records.steps import GRADIENT, INPUT, MOVES, UPDATE, Tensor, Thinned
 from ..stored import thinning
@@ -27,11 +28,18 @@ class Checks:
         self._atol = atol or 0.0
         self._squared_gaps: dict[str, ndarray] = {}  # of each entry of a gradient, as shares of it, over all steps
         self._squared_gap_in_norm = 0.0
+        self._floors: dict[str, float] = {}
         self._largest_updates: dict[str, float] = {}
 
     @property
     def rtol(self) -> float:
         return max(tolerance.RTOL[self.precision], _FINEST_RTOL) if self._rtol is None else self._rtol
+
+    def allow_for_offsets(self, pair: Pair) -> None:
+        """A weight that the new side holds with an offset is rounded there as coarsely as the offset is."""
+        if pair.offsets:
+            floor = _ROUNDINGS * tolerance.EPSILON["float32"] * max(map(abs, pair.offsets))
+            self._floors.update(dict.fromkeys(pair.old, floor))
 
     def values(self, phase: str, key: str, old: ndarray, new: ndarray) -> Row:
         old, new = _real(old).ravel(), _real(new).ravel()
@@ -90,7 +98,11 @@ class Checks:
         largest = self._largest_updates[key] = max(scale, self._largest_updates.get(key, 0.0))
         if check.gap <= allowed:
             return check
-        beyond = gaps - (allowed + floor) - _ROUNDINGS * epsilon * np.maximum(np.abs(start), np.abs(old))
+        beyond = (
+            gaps
+            - (allowed + floor + self._floors.get(key, 0.0))
+            - _ROUNDINGS * epsilon * np.maximum(np.abs(start), np.abs(old))
+        )
         if beyond.max() <= 0:
             return dataclasses.replace(check, status="within noise", detail="the weights' own rounding")
         has_gradient = phase == UPDATE and key in self._squared_gaps

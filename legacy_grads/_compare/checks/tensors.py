@@ -126,11 +126,11 @@ def row_of(key: str, old: ndarray, new: ndarray, rtol: float, atol: float) -> Ro
     allowed = atol + rtol * scale
     error = float(gaps.max()) / scale
     if gaps.max() <= allowed:
-        return Row(key, "agrees", error, allowed / scale)
+        return Row(key, "agrees", error, allowed / scale, scale=scale)
     at = np.unravel_index(gaps.argmax(), gaps.shape)
     count = int((gaps > allowed).sum())
     detail = f"{count} of {gaps.size} entries; worst at {list(map(int, at))}: {old[at]:.6g} against {new[at]:.6g}"
-    return Row(key, "differs", error, allowed / scale, detail)
+    return Row(key, "differs", error, allowed / scale, detail, scale=scale)
 
 
 def _target_row(old: Gradients, new: Gradients, rtol: float, atol: float) -> Row:

@@ -2,13 +2,37 @@
 
 from __future__ import annotations
 
+import dataclasses
+
+from ..records.pairs import Plan
 from ..report.training import TrainingReport
 from ..sides import Launcher
 from .one_run import Lockstep
+from .search import confirmed_plan
 
 
 def compare_training(launcher: Launcher, steps: int, name: str) -> TrainingReport:
-    """`name` says what is compared, for the report's head."""
-    lockstep = Lockstep(launcher)
+    """Runs both sides under the first guess at a pairing, and again if that is wrong. `name` is for the report."""
+    lockstep = Lockstep(launcher, Plan())
     lockstep.take(steps)
-    return lockstep.report(name)
+    if lockstep.agrees:
+        return lockstep.report(name)
+    proposals = lockstep.survey.proposals(launcher.options.names)
+    doubted = proposals.doubted & lockstep.survey.trained
+    if lockstep.survey.confirms(doubted):
+        return lockstep.report(name)
+    plans = [Plan(pairs, proposals.revised(pairs)) for pairs in proposals.pairings]
+    untried = [plan for plan in plans if plan.revised and len(plans) > 1]
+    plan = confirmed_plan(launcher, untried, doubted) or plans[0]
+    if plan.revised:
+        launcher.options.progress("Starting again, with the weights paired in another way")
+        lockstep = Lockstep(launcher, plan)
+        lockstep.take(steps)
+    report = lockstep.report(name)
+    report = dataclasses.replace(report, notes=(*report.notes, *proposals.notes(plan.pairs)))
+    if report.verdict != "different" or report.causes:
+        return report
+    is_unconfirmed = (untried or proposals.leave_doubt()) and not lockstep.survey.confirms(doubted)
+    if is_unconfirmed or (plan.revised and proposals.are_by_order([row.key for row in report.rows if not row.ok])):
+        return report._with_unconfirmed_pairs(proposals.advice())
+    return report

@@ -10,8 +10,9 @@ from ..causes import causes_in_step, measurements
 from ..causes.step_evidence import StepEvidence, StepSide
 from ..checks import operations
 from ..one_gradient import Comparison
+from ..records.pairs import Plan
 from ..records.row import Row
-from ..records.steps import DATA, GRADIENT, LOSS, MOVES, Remarks, Step, StepResult, Thinned, Weight
+from ..records.steps import DATA, GRADIENT, LOSS, MOVES, Remarks, Step, StepResult, Thinned
 from ..report.contents import Cause, Difference, Scope
 from ..report.public import Report
 from ..report.scope import Models
@@ -21,6 +22,7 @@ from ..rounding.by_nudges import ByNudges
 from ..sides import Launcher, NewRun, OldRun
 from .ledger import Ledger
 from .repeats import Repeats
+from .search import Survey
 
 _NO_REPEAT = (
     "The old side does not repeat itself, so nothing can be compared with it. {} Look for threads, data that depends "
@@ -39,12 +41,13 @@ class _Entry(NamedTuple):
 
 
 class Lockstep:
-    def __init__(self, launcher: Launcher) -> None:
+    def __init__(self, launcher: Launcher, plan: Plan) -> None:
+        self.survey = Survey()
+        self._plan = plan
         self._launcher = launcher
         self._options = launcher.options
         self._ledger = Ledger()
         self._repeats = Repeats()
-        self._weights: dict[str, Weight] = {}
         self._unmeasured: list[_Entry] = []  # from the first step whose rounding takes other runs to measure
         self._causes: dict[str, Cause] = {}
         self._losses: dict[int, Sequence[Sequence[float]]] = {}  # of both sides, by step
@@ -54,8 +57,12 @@ class Lockstep:
         self._remarks: list[Remarks] = []
         self._in_models: Report | None = None
 
+    @property
+    def agrees(self) -> bool:
+        return not (self._ledger.failing or self._unmeasured)
+
     def take(self, steps: int) -> None:
-        with self._launcher.both_sides() as (old, new):
+        with self._launcher.both_sides(self._plan) as (old, new):
             for number in range(1, steps + 1):
                 self._options.progress(f"Step {number} of {steps}")
                 if not self._take_step(old, new, number):
@@ -78,7 +85,7 @@ class Lockstep:
         return False
 
     def _compare(self, old: OldRun, new: NewRun, step: Step, result: StepResult) -> None:
-        self._weights.update((weight.key, weight) for weight in step.weights)
+        self.survey.add(step, result)
         self._is_thinned |= any(isinstance(tensor, Thinned) for tensor in step.after.values())
         rows, measures = result.rows, old.measures(step)
         if all(row.phase == DATA for row in rows):
@@ -93,7 +100,7 @@ class Lockstep:
             self._on_draws = measurements.unequal_draws(step.draws, result.draws, step.number)
             old.keep_model()
             new.keep_model()
-        sides = StepSide(step.facts, self._weights), StepSide(result.facts, result.partners)
+        sides = StepSide(step.facts, self.survey.old), StepSide(result.facts, result.partners)
         entry = _Entry(step.number, result.line, rows, (step.losses, result.losses), sides)
         is_open = any(map(by_nudges.is_open, rows)) and not by_nudges.is_plainly_different(rows)
         if is_open and not measures and self._options.atol is None and not self._ledger.is_decided:
@@ -141,7 +148,7 @@ class Lockstep:
             advice = _NO_REPEAT.format(lapse)
         elif ledger.failing and not ledger.is_decided:
             advice = ByNudges(()).advice(ledger.failing)
-        first = ledger.first_difference({key: weight.layer for key, weight in self._weights.items()})
+        first = ledger.first_difference({key: weight.layer for key, weight in self.survey.old.items()})
         report = TrainingReport(
             old=self._remarks[0].runtime,
             new=self._remarks[1].runtime,
@@ -172,7 +179,7 @@ class Lockstep:
         assert first.step is not None
         self._options.progress("Looking for the first operation that differs")
         try:
-            traces = self._launcher.traced_operations(first.step)
+            traces = self._launcher.traced_operations(first.step, self._plan)
         except Error as error:
             note = f"The operations could not be compared one by one. {str(error).splitlines()[-1]}"
             return dataclasses.replace(report, notes=(*report.notes, note))

@@ -1,96 +1,118 @@
-"""Pairs the variables of a saved graph with the weights of a rewrite, whose names have often changed."""
+"""The first guess at a pairing. It needs no computation, so a program's weights are paired as they are made."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from typing import Callable, Hashable, Mapping
+from typing import Callable, Iterable, Mapping, Sequence
 
-import numpy as np
-from numpy import ndarray
-
-from ..._values.names import listed
+from ..records.pairs import Pair
+from ..records.steps import Weight
+from . import by_hand
 
 _SAME_LEAF = {"weights": "kernel", "weight": "kernel", "w": "kernel", "biases": "bias", "b": "bias"}
+# The scopes that tf.layers, slim and Keras number in the order of their making.
+_AUTOMATIC_SCOPE = re.compile(
+    r"(^|/)(dense|(separable_)?conv(\dd)?(_transpose)?|fully_connected|batch_?norm(alization)?)(_\d+)?/", re.IGNORECASE
+)
+
+_Sign = Callable[[Weight, Weight], bool]
 
 
-def scope_of(key: str) -> str:
-    return key.rpartition("/")[0]
+def first_guess(
+    old: Iterable[Weight],
+    new: Iterable[Weight],
+    names: Mapping[str, str],
+    known: Iterable[Pair] = (),
+    *,
+    only_mapped: bool = False,
+) -> list[Pair]:
+    """Pairs for the weights that `known` leaves free. `names` pairs keys, layers or scopes by hand."""
+    olds, news, known = {each.key: each for each in old}, {each.key: each for each in new}, list(known)
+    found = [pair for pair in by_hand.spelled_out(names, olds, news) if pair not in known]
+    holders = {_holders_of(pair, olds, news) for pair in known + found}
+    old_taken = {key for pair in known + found for key in pair.old}
+    new_taken = {key for pair in known + found for key in pair.new}
+    old_named, new_named = by_hand.names_in(names)
+    free: dict[tuple[int, ...], list[Weight]] = defaultdict(list)
+    for weight in olds.values():
+        if weight.key not in old_taken:
+            free[shape_of(weight)].append(weight)
+
+    def is_allowed(one: Weight, other: Weight) -> bool:
+        if one.key in old_named or other.key in new_named:
+            return names.get(one.key) == other.key
+        if one.holder in old_named or other.holder in new_named:
+            return names.get(one.holder) == other.holder
+        return not only_mapped
+
+    def are_neighbours(one: Weight, other: Weight) -> bool:
+        return (one.holder, other.holder) in holders and bool(one.holder) and _leaf(one) == _leaf(other)
+
+    def pair_by(*signs: _Sign) -> None:
+        for other in sorted(news.values(), key=lambda weight: len(weight.shape) < 2):  # a bias follows its kernel
+            if other.key in new_taken:
+                continue
+            allowed = [one for one in free[shape_of(other)] if _fits(one, other) and is_allowed(one, other)]
+            fitting = next(filter(None, ([one for one in allowed if sign(one, other)] for sign in signs)), None)
+            if fitting:
+                one = next((each for each in fitting if each.leaf == other.leaf), fitting[0])
+                free[shape_of(other)].remove(one)
+                new_taken.add(other.key)
+                holders.add((one.holder, other.holder))
+                found.append(plain_pair(one, other))
+
+    pair_by(lambda one, other: one.holder in old_named and one.leaf == other.leaf)
+    pair_by(lambda one, other: one.key in old_named or one.holder in old_named, _have_one_given_name)
+    pair_by(
+        lambda one, other: bool(other.kind) and (one.kind, one.rank) == (other.kind, other.rank),
+        are_neighbours,
+        _are_namesakes,
+        lambda one, other: _leaf(one) == _leaf(other) and (one.kind == other.kind or not (one.kind and other.kind)),
+        lambda one, other: one.is_trainable == other.is_trainable and (bool(other.shape) or other.is_trainable),
+    )
+    return found
 
 
-def _leaf(key: str) -> str:
-    leaf = re.sub(r"_\d+$", "", key.rpartition("/")[2]).lower()
+def plain_pair(old: Weight, new: Weight) -> Pair:
+    return Pair({old.key: old.shape}, {new.key: new.shape})
+
+
+def is_sure(old: Weight, new: Weight, names: Mapping[str, str]) -> bool:
+    """Whether the user has said that these two belong together, by a map or by one name."""
+    return names.get(old.key) == new.key or names.get(old.holder) == new.holder or _have_one_given_name(old, new)
+
+
+def shape_of(weight: Weight) -> tuple[int, ...]:
+    """Without what differs between versions: axes of length one, and the second row of a GRU's bias."""
+    shape = tuple(length for length in weight.shape if length != 1)
+    return shape[1:] if weight.leaf.startswith("bias") and len(weight.shape) == 2 and weight.shape[0] == 2 else shape
+
+
+def _fits(old: Weight, new: Weight) -> bool:
+    is_same_size = [length for length in old.shape if length != 1] == [length for length in new.shape if length != 1]
+    return is_same_size or (old.leaf.startswith("bias") and new.leaf.startswith("bias"))
+
+
+def _holders_of(pair: Pair, old: Mapping[str, Weight], new: Mapping[str, Weight]) -> Sequence[str]:
+    return old[next(iter(pair.old))].holder, new[next(iter(pair.new))].holder
+
+
+def _leaf(weight: Weight) -> str:
+    leaf = re.sub(r"_\d+$", "", weight.leaf).lower()
     return _SAME_LEAF.get(leaf, leaf)
 
 
-def pair_weights(
-    old: Mapping[str, ndarray], new: Mapping[str, ndarray], given: Mapping[str, str]
-) -> tuple[dict[str, str], list[str]]:
-    """The new key for each old one, and notes. `given` pairs keys, or scopes and layers, by hand.
+def _are_namesakes(old: Weight, new: Weight) -> bool:
+    """Outer scopes may be left out."""
+    if not (old.is_named and new.is_named):
+        return False
+    if old.layer and new.layer:
+        return old.layer == new.layer
+    if old.holder and old.holder.rpartition("/")[2] == new.layer and _leaf(old) == _leaf(new):
+        return True
+    return f"/{old.key}".endswith(f"/{new.key}") or new.key.endswith(f"/{old.key}")
 
-    Surer signs come first: equal values, names, a paired neighbour, a shape that no other has, and last the order.
-    """
-    pairs = {key: other for key, other in given.items() if key in old and other in new}
-    sides = (old, new)
 
-    def unpaired() -> list[list[str]]:
-        taken = (pairs, set(pairs.values()))
-        return [
-            [key for key in side if key not in its and side[key].dtype.kind == "f"] for side, its in zip(sides, taken)
-        ]
-
-    def with_one_name() -> list[str]:
-        ones, others = unpaired()
-        return [key for key in ones if key in others]
-
-    def pair_by(sign: Callable[[int, str], Hashable], *, in_order: bool = False) -> None:
-        groups: dict[tuple[Hashable, Hashable], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-        for side, keys in enumerate(unpaired()):
-            for key in keys:
-                groups[sign(side, key), np.squeeze(sides[side][key]).shape][side].append(key)
-        for (found, _), (ones, others) in groups.items():
-            if found is not None and len(ones) == len(others) and (in_order or len(ones) == 1):
-                pairs.update(zip(ones, others))
-
-    def pair_within(scopes: Mapping[str, str]) -> None:
-        def scope(side: int, key: str) -> str | None:
-            return (scope_of(key) if side else scopes.get(scope_of(key))) or None
-
-        pair_by(lambda side, key: scope(side, key) and (scope(side, key), _leaf(key)))
-        pair_by(scope)
-
-    def pair_neighbours() -> None:
-        pair_within({scope_of(key): scope_of(other) for key, other in pairs.items()})
-
-    pair_within(given)
-    misfits = {scope_of(key) for key in old if key in new and np.squeeze(old[key]).shape != np.squeeze(new[key]).shape}
-    is_same_graph = (set(old) <= set(new) or set(new) <= set(old)) and not misfits
-    if not is_same_graph:  # automatic names may have been dealt out in another order
-        pair_by(
-            lambda side, key: (
-                hash(sides[side][key].astype(np.float32).tobytes()) if np.unique(sides[side][key]).size > 1 else None
-            )
-        )
-        pair_neighbours()
-    pairs.update(
-        (key, key)
-        for key in with_one_name()
-        if is_same_graph or not (re.search(r"_\d+/", key) or scope_of(key) in misfits)
-    )
-    pair_by(
-        lambda side, key: (
-            (scope_of(key).rpartition("/")[2], _leaf(key))
-            if not re.search(r"(_\d+|^dense|^conv2d)$", scope_of(key))
-            else None
-        )
-    )
-    pair_neighbours()
-    pair_by(lambda side, key: "" if sides[side][key].ndim > 1 else None)
-    pair_neighbours()
-    sure = set(pairs)
-    pair_by(lambda side, key: _leaf(key), in_order=True)
-    pair_by(lambda side, key: "", in_order=True)
-    by_order = [f"{key}={other}" for key, other in pairs.items() if key not in sure]
-    pairs.update((key, key) for key in with_one_name())  # the report then gives both shapes
-    note = f"Weights of one shape were paired in order: {listed(by_order)}. If that is wrong, pass --map OLD=NEW."
-    return pairs, [note] if by_order else []
+def _have_one_given_name(old: Weight, new: Weight) -> bool:
+    return _are_namesakes(old, new) and not _AUTOMATIC_SCOPE.search(old.key)

@@ -10,9 +10,10 @@ from typing import Callable, Hashable, Iterable, Mapping, NamedTuple, Sequence
 from numpy import ndarray
 
 from ..records.models import LayerOutline
-from .places import pair_by_place
+from .places import BY_NEIGHBOURS, Node, placings
 
 _NUMBERED = re.compile(r"(.*?)(?:_(\d+))?", re.DOTALL)
+_COMMUTATIVE = ("Add", "Multiply", "Average", "Maximum", "Minimum")
 _MODEL_STEMS = ("model", "functional", "sequential")
 
 
@@ -32,6 +33,12 @@ def owner_of(key: str, paths: Iterable[str]) -> str:
     while key and key.rpartition("/")[0] not in paths:
         key = key.rpartition("/")[0]
     return key.rpartition("/")[0]
+
+
+def is_named(layer: LayerOutline) -> bool:
+    """Whether the user chose its name."""
+    stem = re.sub(r"_\d+$|_", "", layer.name).lower()
+    return stem not in _MODEL_STEMS and re.sub("^(forward|backward)", "", stem) != layer.kind.replace("_", "").lower()
 
 
 def pair_layers(
@@ -66,12 +73,18 @@ def _layers(outline: Sequence[LayerOutline], weights: Mapping[str, ndarray]) -> 
         path, name, kind = layer.path, layer.name, layer.kind
         stem, number = _NUMBERED.fullmatch(name).groups()  # type: ignore[union-attr]
         stem = stem.replace("_", "").lower()
-        is_automatic = stem in _MODEL_STEMS or re.sub("^(forward|backward)", "", stem) == kind.replace("_", "").lower()
         parent = path[: -len(name) - 1] if path.endswith("/" + name) or path == name else owner_of(path, paths)
         stem = "model" if stem == "functional" else stem
         layers.append(
             _Layer(
-                path, parent, kind, stem, int(number or -1), None if is_automatic else name, tuple(shapes[path]), layer
+                path,
+                parent,
+                kind,
+                stem,
+                int(number or -1),
+                name if is_named(layer) else None,
+                tuple(shapes[path]),
+                layer,
             )
         )
     return layers
@@ -86,10 +99,16 @@ def _pair_alike(*sides: list[_Layer], pairs: dict[str, str]) -> None:
     """By the name that the user gave, then by place in the graph, and then by kind, where both sides have as many."""
     _pair_groups(sides, pairs, lambda layer: layer.given_name)
     if all(len({layer.parent for layer in side}) == 1 for side in sides):
-        in_order_made = [sorted(side, key=_age) for side in sides]
-        labels = [{layer.path: (layer.kind, _first_shape(layer)) for layer in side} for side in sides]
-        pair_by_place([[layer.outline for layer in side] for side in in_order_made], labels, pairs)
+        graphs = [
+            [_node(layer) for layer in sorted(side, key=_age) if layer.outline.reads is not None] for side in sides
+        ]
+        pairs.update(next(placings(graphs, pairs, BY_NEIGHBOURS)))
     _pair_groups(sides, pairs, lambda layer: layer.kind)
+
+
+def _node(layer: _Layer) -> Node:
+    label = layer.kind, _first_shape(layer)
+    return Node(layer.path, label, layer.outline.reads or (), layer.outline.outputs, layer.kind in _COMMUTATIVE)
 
 
 def _age(layer: _Layer) -> tuple[str, int]:

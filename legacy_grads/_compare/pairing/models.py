@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import defaultdict
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -13,105 +12,168 @@ from ..._values import names
 from ..._values.gradients import Gradients, with_arrays
 from ..._values.selectors import Output, Selector
 from ...errors import RequestError
-from ..records.models import Outline
+from ..records.models import Outline, Trace
+from ..records.pairs import Pair
 from ..records.row import Row
-from . import by_signs as graph_pairing
+from .by_hand import names_in
+from .by_signs import first_guess
 from .layers import owner_of, pair_layers
+from .outlines import by_content, operations_in, weights_in
+from .proposals import PairedSide, Proposals
+
+_PART = "the part for "
 
 
 class Matching:
-    """`outlines` and `weights` hold the old side's and then the new side's. `given` pairs keys or paths by hand."""
+    """`outlines` and `weights` hold the old side's and then the new side's. `given` pairs keys or paths by hand.
+
+    Without `pairs`, the first guess is taken.
+    """
 
     def __init__(
-        self, outlines: Sequence[Outline], weights: Sequence[Mapping[str, ndarray]], given: Mapping[str, str]
+        self,
+        outlines: Sequence[Outline],
+        weights: Sequence[Mapping[str, ndarray]],
+        given: Mapping[str, str],
+        pairs: Sequence[Pair] | None = None,
     ) -> None:
+        self._outlines = outlines
         self._old, self._new = weights
         self._given = given
-        layers = [outline.layers or [] for outline in outlines]
-        self._records = [{layer.path: layer for layer in side} for side in layers]
+        self._records = [{layer.path: layer for layer in outline.layers or ()} for outline in outlines]
         self._are_models = all(outline.layers is not None for outline in outlines)
-        self.layers = pair_layers(layers, weights, given) if self._are_models else {}
-        self.weights = {key: other for key, other in given.items() if key in self._old and other in self._new}
         self._are_graphs = [outline.is_saved_graph for outline in outlines]
-        self.notes: list[str] = []
-        if any(self._are_graphs):
-            self.weights, self.notes = graph_pairing.pair_weights(self._old, self._new, given)
-        else:
-            self._pair_by_layer() if self._are_models else self._pair_by_name()
-        self.obstacles: list[tuple[str, Row]] = []  # a layer, and why a weight of it cannot cross
         self._check_given()
-        self._check_shapes()
+        self._described = [weights_in(*side) for side in zip(outlines, weights)]
+        self._sure = {**self._certain_in_a_graph(), **given}
+        self.layers = self._paired_layers(pairs or ()) if self._are_models else {}
+        self.pairs = self._first_guess() if pairs is None else list(pairs)
+        # The new key for each old one, where one weight stands for one.
+        self.weights = {
+            next(iter(pair.old)): next(iter(pair.new)) for pair in self.pairs if len(pair.old) == len(pair.new) == 1
+        }
+        for key in (key for pair in self.pairs for key in pair.old if key not in self.weights):
+            self.layers.pop(self._described[0][key].layer, None)
+        self.notes: list[str] = []
+        self.obstacles: list[tuple[str, Row]] = []  # a layer, and why a weight of it cannot cross
+        self._note_gru_biases()
         self._check_unpaired()
 
-    def _pair_by_layer(self) -> None:
-        owned: list[dict[str, dict[str, str]]] = [defaultdict(dict), defaultdict(dict)]
-        for side, keys in enumerate(self._unpaired()):
-            for key in keys:
-                owned[side][owner_of(key, self._records[side])][key.rpartition("/")[2]] = key
-        for path, other in {"": "", **self.layers}.items():
-            ones, others = owned[0][path], owned[1][other]
-            for leaf, partner in names.pair(list(ones), list(others)).items():
-                self.weights[ones.pop(leaf)] = others.pop(partner)
-            if len(ones) == len(others):  # renamed, as Keras 3 did with `depthwise_kernel`
-                self.weights.update(zip(ones.values(), others.values()))
-
-    def _pair_by_name(self) -> None:
-        """Never by order: two variables of one shape could be swapped unseen. Outer scopes may be left out."""
-        self.weights.update(names.pair(*self._unpaired()))
-        ones, others = self._unpaired()
-        fits = [
-            (one, other)
-            for one in ones
-            for other in others
-            if f"/{one}".endswith(f"/{other}") or other.endswith(f"/{one}")
-        ]
-        self.weights.update(
-            pair for pair in fits if sum(pair[0] == one or pair[1] == other for one, other in fits) == 1
+    def proposals(self, traces: Sequence[Trace]) -> Proposals:
+        old, new = (
+            PairedSide(
+                weights,
+                [operations_in(outline, trace, weights)],
+                [key for key in weights if values[key].dtype.kind == "f"],
+            )
+            for outline, trace, weights, values in zip(self._outlines, traces, self._described, (self._old, self._new))
         )
+        return Proposals(old, new, self.pairs, self._sure)
+
+    def with_pairs(self, pairs: Sequence[Pair]) -> Matching:
+        return Matching(self._outlines, (self._old, self._new), self._given, pairs)
+
+    def may_be_rearranged(self) -> bool:
+        """Whether the kernels without a partner hold as many numbers on both sides."""
+        old, new = (
+            sum(values[key].size for key in keys if values[key].ndim > 1)
+            for keys, values in zip(self._unpaired(), (self._old, self._new))
+        )
+        return 0 < old == new
+
+    def _paired_layers(self, pairs: Sequence[Pair]) -> dict[str, str]:
+        old, new = self._described
+        holders = {old[next(iter(pair.old))].layer: new[next(iter(pair.new))].layer for pair in pairs}
+        outlines = [list(records.values()) for records in self._records]
+        return pair_layers(outlines, (self._old, self._new), {**holders, **self._given})
+
+    def _first_guess(self) -> list[Pair]:
+        old, new = (side.values() for side in self._described)
+        if not self._are_models:
+            return first_guess(old, new, self._sure)
+        by_hand = first_guess(old, new, self._given, only_mapped=True)
+        return by_hand + first_guess(old, new, {"": "", **self.layers}, by_hand, only_mapped=True)
+
+    def _certain_in_a_graph(self) -> dict[str, str]:
+        """A saved graph's weights are known by their names in the same graph, and by their values in a conversion."""
+        if not any(self._are_graphs):
+            return {}
+        common = [key for key in self._old if key in self._new and self._old[key].shape == self._new[key].shape]
+        if len(common) == min(len(self._old), len(self._new)):
+            found = dict(zip(common, common))
+        else:
+            old, new = (by_content(side) for side in (self._old, self._new))
+            found = {key: new[content] for content, key in old.items() if content in new}
+        old_named, new_named = names_in(self._given)
+        return {
+            key: other
+            for key, other in found.items()
+            if old_named.isdisjoint((key, self._described[0][key].holder))
+            and new_named.isdisjoint((other, self._described[1][other].holder))
+        }
 
     def _unpaired(self) -> tuple[list[str], list[str]]:
-        taken = set(self.weights.values())
-        return [key for key in self._old if key not in self.weights], [key for key in self._new if key not in taken]
+        """Without seeds and counts."""
+        old, new = {key for pair in self.pairs for key in pair.old}, {key for pair in self.pairs for key in pair.new}
+        return (
+            [key for key, value in self._old.items() if key not in old and value.dtype.kind == "f"],
+            [key for key, value in self._new.items() if key not in new and value.dtype.kind == "f"],
+        )
 
     def _check_given(self) -> None:
         if len(set(self._given.values())) < len(self._given):
             raise RequestError("The name map gives two old names the same new one. Give each its own.")
-        for pair in self._given.items():
-            known = [[*weights, *records] for weights, records in zip((self._old, self._new), self._records)]
-            if any(self._are_graphs) and not (pair[0] in self._old or pair[1] in self._new):
+        known = [[*weights, *records] for weights, records in zip((self._old, self._new), self._records)]
+        for entry in self._given.items():
+            sides = names_in(dict([entry]))
+            if not self._are_models and sides[0].isdisjoint(self._old) and sides[1].isdisjoint(self._new):
                 continue  # a scope, or a tensor
-            found = [name in its_names for name, its_names in zip(pair, known)]
-            if any(found) and not all(found):  # with neither, it may pair two inputs
-                side = found.index(False)
+            lacking = [
+                (side, name) for side, its in enumerate(sides) for name in sorted(its) if name not in known[side]
+            ]
+            if 0 < len(lacking) < sum(map(len, sides)):  # with none known, it may pair two inputs
+                side, name = lacking[0]
                 raise RequestError(
-                    f"The name map has {pair[side]!r}, which the {('old', 'new')[side]} side lacks."
-                    + names.nearest(pair[side], known[side])
+                    f"The name map has {name!r}, which the {('old', 'new')[side]} side lacks."
+                    + names.nearest(name, known[side])
                 )
 
-    def _check_shapes(self) -> None:
+    def _note_gru_biases(self) -> None:
         for key, other in self.weights.items():
             old, new = self._old[key].shape, self._new[other].shape
-            if self._is_gru_bias(key):
+            if self._old[key].size != self._new[other].size:
                 how = "its second row is zero" if len(new) == 2 else "its two rows were added"
                 self.notes.append(f"{key} went from shape {old} to {new}, as reset_after requires: {how}.")
-            elif [size for size in old if size != 1] != [size for size in new if size != 1]:
-                reason = f"it has shape {old} on the old side and {new} on the new{self._differing_settings(key)}"
-                self._obstruct(key, 0, Row(key, "other shape", detail=reason))
 
     def _check_unpaired(self) -> None:
-        for side, keys in enumerate(self._unpaired()):
-            keys = [key for key in keys if (self._old, self._new)[side][key].dtype.kind == "f"]  # not seeds or counts
-            word = ("old", "new")[side]
-            if keys and not self._are_models:
+        olds, news = self._unpaired()
+        for key in list(olds):
+            other = self._namesake(key)
+            if other in news:
+                olds.remove(key)
+                news.remove(other)
+                shapes = f"{self._old[key].shape} on the old side and {self._new[other].shape} on the new"
+                self._obstruct(
+                    key, 0, Row(key, "other shape", detail=f"it has shape {shapes}{self._differing_settings(key)}")
+                )
+        for side, (word, keys) in enumerate((("old", olds), ("new", news))):
+            if self._are_models:
+                for key in keys:
+                    has_partner = self._described[side][key].layer in ("", *(self.layers, self.layers.values())[side])
+                    reason = f"only the {word} side has this {'weight' if has_partner else 'layer'}"
+                    self._obstruct(
+                        key, side, Row(key, "missing", detail=reason + ("" if side else self._differing_settings(key)))
+                    )
+            elif keys:
                 self.notes.append(
                     f"On the {word} side, no partner was found for {names.listed(keys)}. Give the variables the same "
                     "names, or pair them: names={old: new}, or --map OLD=NEW."
                 )
-            for key in keys if self._are_models else ():
-                has_partner = owner_of(key, self._records[side]) in ("", *(self.layers, self.layers.values())[side])
-                what = "weight" if has_partner else "layer"
-                reason = f"only the {word} side has this {what}{self._differing_settings(key) if side == 0 else ''}"
-                self._obstruct(key, side, Row(key, "missing", detail=reason))
+
+    def _namesake(self, key: str) -> str:
+        """The new key that this weight would have, by the map or by its layer's partner."""
+        layer = self._described[0][key].layer
+        return self._given.get(key) or (self.layers[layer] + key[len(layer) :] if layer in self.layers else key)
 
     def _obstruct(self, key: str, side: int, row: Row) -> None:
         self.obstacles.append((owner_of(key, self._records[side]) or key, row))
@@ -139,34 +201,34 @@ class Matching:
             if name in new and not is_same(old[name], new[name])
         )
 
-    def _is_gru_bias(self, key: str) -> bool:
-        shapes = sorted((self._old[key].shape, self._new[self.weights[key]].shape), key=len)
-        layer = self._records[0].get(owner_of(key, self._records[0]))
-        is_gru = layer is not None and bool(layer.reset_after)
-        return is_gru and len(shapes[0]) == 1 and shapes[1] == (2, *shapes[0])
-
     def weights_for_new(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
-        crossed = {}
-        for key, other in self.weights.items():
-            value = values[key]
-            if self._is_gru_bias(key):
-                value = np.stack([value, np.zeros_like(value)]) if value.ndim == 1 else value.sum(0)
-            crossed[other] = value.reshape(self._new[other].shape)
-        return crossed
+        return {key: value for pair in self.pairs for key, value in pair.to_new(values).items()}
+
+    def own_keys(self, keys: Iterable[str]) -> list[str]:
+        """The new side's own keys behind these keys of `in_old_shapes`."""
+        parts = {_key_of_part(key): pair.new for pair in self.pairs for key in pair.old}
+        return list(dict.fromkeys(own for key in keys for own in parts.get(key, [key])))
 
     def new_key(self, key: str) -> str | None:
         """For a weight or a layer's output; None for an input, and for what the new side lacks."""
         path, _, leaf = key.rpartition("/")
         if key in self._old:
-            return self.weights.get(key)
+            return self.weights.get(key, _key_of_part(key))
         return f"{self.layers[path]}/{leaf}" if path in self.layers else None
 
     def partners(self, old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
-        """For the keys of two results."""
+        """For the keys of two results, of which the new one has been through `in_old_shapes`."""
         found = {key: self._given.get(key) if self._given.get(key) in new else self.new_key(key) for key in old}
         pairs = {key: other for key, other in found.items() if other is not None and other in new}
         ones, others = (
-            [key for key in keys if key not in taken and key not in weights and key.rpartition("/")[0] not in records]
+            [
+                key
+                for key in keys
+                if key not in taken
+                and key not in weights
+                and not key.startswith(_PART)
+                and key.rpartition("/")[0] not in records
+            ]
             for keys, taken, weights, records in zip(
                 (old, new), (pairs, set(pairs.values())), (self._old, self._new), self._records
             )
@@ -181,24 +243,23 @@ class Matching:
     def in_old_shapes(self, gradients: Gradients) -> Gradients:
         """The new side's gradients, as gradients with respect to the old side's weights."""
         arrays = dict(gradients)
-        for key, other in self.weights.items():
-            if other not in arrays:
-                continue
-            array = arrays[other]
-            rows = array.shape[: array.ndim - self._new[other].ndim]  # under per_example
-            if self._is_gru_bias(key):
-                array = array[..., 0, :] if self._new[other].ndim == 2 else np.stack([array] * 2, -2)
-            arrays[other] = array.reshape(rows + self._old[key].shape)
+        for pair in self.pairs:
+            if all(key in gradients for key in pair.new):
+                crossed = pair.to_old({key: arrays.pop(key) for key in pair.new}, are_gradients=True)
+                arrays.update((self.weights.get(key, _key_of_part(key)), value) for key, value in crossed.items())
         return with_arrays(gradients, arrays)
 
     def unequal_weights(self) -> list[str]:
         """The old side's keys of the weights whose values are not the same on the new side."""
-        crossed = self.weights_for_new(self._old)
+
+        def is_equal(key: str, crossed: ndarray) -> bool:
+            return crossed.dtype.kind != "f" or np.array_equal(crossed.astype(self._new[key].dtype), self._new[key])
+
         return [
             key
-            for key, other in self.weights.items()
-            if crossed[other].dtype.kind == "f"
-            and not np.array_equal(crossed[other].astype(self._new[other].dtype), self._new[other])
+            for pair in self.pairs
+            if not all(is_equal(*item) for item in pair.to_new(self._old).items())
+            for key in pair.old
         ]
 
     def in_new_names(self, value: Any) -> Any:
@@ -234,6 +295,11 @@ class Matching:
     def _renamed(self, glob: str) -> str:
         path = owner_of(glob + "/", self.layers)
         return self.weights.get(glob) or (self.layers[path] + glob[len(path) :] if path else glob)
+
+
+def _key_of_part(key: str) -> str:
+    """For the part of a fused or split gradient that stands for this old weight."""
+    return _PART + key
 
 
 def is_same(one: Any, other: Any) -> bool:

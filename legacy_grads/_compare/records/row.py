@@ -19,8 +19,7 @@ class Row(Record):
     error: float = math.inf
     allowed: float = 0.0
     detail: str = ""
-    # The rest is known only in a step of training.
-    phase: str = field(default="", repr=False)
+    phase: str = field(default="", repr=False)  # in a step of training, which part of it
     scale: float = field(default=0.0, repr=False)  # the largest entry
     slope: float = field(default=1.0, repr=False)  # the multiple of the old side's that is nearest to the new side's
     is_proportional: bool = field(default=False, repr=False)  # whether that multiple accounts for the whole difference

@@ -8,6 +8,7 @@ from typing import Any, Union
 from numpy import ndarray
 
 from ..._values.record import Record
+from .pairs import Pair, Plan
 from .row import Row
 
 # The parts of a step, in the order in which they are compared.
@@ -42,6 +43,7 @@ class Setup(Record):
     rtol: float | None = None
     atol: float | None = None
     own_weights: bool = False
+    plan: Plan = field(default_factory=Plan)
     raised_first: dict[int, bool] = field(default_factory=dict)  # for a second run: as in the first one's steps
     watched: list[tuple[str, int, bool]] = field(default_factory=list)  # the places of `_watch.lines` to report on
 
@@ -58,10 +60,26 @@ class Weight(Record, tag="Weight"):
     rank: int = -1  # how many layers of that class were made before it
     is_named: bool = False  # whether the user chose the name
     is_tracked: bool = True  # False for a tf.Variable that a layer holds beside those of add_weight
+    is_drawn: bool = True  # whether a random draw made its first value
 
     @property
     def leaf(self) -> str:
         return self.key.rpartition("/")[2]
+
+    @property
+    def holder(self) -> str:
+        """Its layer, or else its scope."""
+        return self.layer or self.key.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class ForwardOp(Record, tag="ForwardOp"):
+    """An op of the forward pass that depends on both weights and data. Together they give each weight its place."""
+
+    kind: str
+    reads: tuple[int, ...] = ()  # the positions of the earlier ones that it reads
+    weights: tuple[str, ...] = ()  # those that it takes, as they are or through ops on weights alone
+    is_transposed: bool = False  # the weight
 
 
 @dataclass(frozen=True)
@@ -130,6 +148,7 @@ class Step(Record, tag="Step"):
     facts: Facts = field(default_factory=Facts)
     raised_first: dict[int, bool] = field(default_factory=dict)  # see `_watch.tensorflow.counters`
     can_repeat: bool = False  # whether the old side can take it again, to measure its rounding
+    operations: list[ForwardOp] = field(default_factory=list)  # of a pass that is the first to use some weight
 
 
 @dataclass(frozen=True)
@@ -142,6 +161,10 @@ class StepResult(Record):
     facts: Facts
     partners: dict[str, Weight]  # by the old side's key, for the rows that differ
     draws: list[Draw]
+    weights: list[Weight]  # those made since the last step
+    trained: list[str]  # the new side's keys of those that have a gradient
+    pairs: list[Pair]  # those made since the last step
+    operations: list[ForwardOp]
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ class Contents:
     _located: Difference | None = None
     _layer_notes: tuple[str, ...] = ()  # those of the notes that say how the layers differ
     _scope: Scope | None = None
+    _has_confirmed_pairs: bool = True  # False if a difference may come from how the weights were paired
     _advice: str = ""  # on how to settle what is unresolved
 
     @property

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from ..records.row import Row
 from .contents import Contents
 from .html import page_of
 from .text import coverage_of, result_of, text_of, verdict_of
+
+_Report = TypeVar("_Report", bound="Report")
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,6 +62,15 @@ class Report(Contents):
     def to_html(self) -> str:
         """The report as one page that needs no other file, with the error plotted by layer."""
         return page_of(self)
+
+    def _with_unconfirmed_pairs(self: _Report, advice: str) -> _Report:
+        """A guess is never reported as a difference."""
+
+        def unresolved(row: Row) -> Row:
+            return row if row.ok else replace(row, status="unresolved")
+
+        rows, target = tuple(map(unresolved, self.rows)), self.target and unresolved(self.target)
+        return replace(self, rows=rows, target=target, _has_confirmed_pairs=False, _advice=advice)
 
     def _result(self) -> str:
         return result_of(self)

@@ -33,7 +33,7 @@ def of_weights(matching: Matching, models: Models, own_weights: bool) -> tuple[l
     if not unequal:
         return ["The two sides' own weights are equal."], "their own weights, which are equal"
     note = f"The two sides' own weights differ: {listed(unequal)}."
-    count = f"{len(unequal)} of {len(matching.weights)}"
+    count = f"{len(unequal)} of {sum(len(pair.old) for pair in matching.pairs)}"
     if own_weights:
         return [note], f"their own weights, of which {count} differ"
     note += " The new side was given the old side's. To compare the files as they are, pass --own-weights."

@@ -12,6 +12,7 @@ from .contents import Cause, Contents
 _MOST_ROWS_SHOWN = 40
 _LAYERS_AROUND = 4
 _WIDTH = 100
+UNCONFIRMED = "UNRESOLVED: no pairing of the weights could be confirmed. Pair them with --map."
 
 
 def text_of(report: Contents, verdict: str) -> str:
@@ -102,6 +103,8 @@ def result_of(report: Contents) -> str:
     first, count = report.first_difference, len(report.rows)
     if first is None:
         return f"OK: all {count} gradients agree. The largest error is {report.max_error:.1e}.{_excuses(report)}"
+    if not report._has_confirmed_pairs:
+        return UNCONFIRMED
     if report.target is None and report._located is not None:
         return f"DIFFERENT: the models' weights do not match, first at {first.layer}."
     failing = [row for row in report.rows if not row.ok]

@@ -11,7 +11,7 @@ from .contents import Difference, Figures
 from .html import page_around
 from .plots import by_step
 from .public import Report, finite
-from .text import text_of
+from .text import UNCONFIRMED, text_of
 
 _WORDS = {"data": "the data", "forward": "the forward pass", "backward": "the gradients", "update": "the update"}
 
@@ -63,6 +63,8 @@ class TrainingReport(Report):
         place = f"step {first.step}" + (f" ({first.line})" if first.line else "")
         if not self._repeats:
             return f"UNRESOLVED: the old side does not repeat itself. The sides part at {place}."
+        if not self._has_confirmed_pairs:
+            return UNCONFIRMED
         if self.verdict == "unresolved":
             return f"UNRESOLVED: at {place}, rounding could not be told from a fault."
         where = first.operations or first.layer

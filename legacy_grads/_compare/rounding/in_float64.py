@@ -79,7 +79,7 @@ class InFloat64:
         self._progress("Taking a second look, to tell rounding from a fault")
         keys = [row.key for row in rows if row.status == "differs" and row is not self._target]
         wait_for_old = self._old_side.start_second_look(keys)
-        look = self._new_side.second_look([self._partners[key] for key in keys])
+        look = self._new_side.second_look(self._matching.own_keys(self._partners[key] for key in keys))
         if look.in_float64 is not None:
             look = dataclasses.replace(look, in_float64=self._matching.in_old_shapes(look.in_float64))
         self._old, self._new = self._old._replace(look=wait_for_old()), self._new._replace(look=look)
@@ -98,7 +98,7 @@ class InFloat64:
         if has_float64[0]:
             self._old = self._old._replace(reach=self._old_side.reach_of_kinks(keys))
         else:
-            reach = self._new_side.reach_of_kinks([self._partners[key] for key in keys])
+            reach = self._new_side.reach_of_kinks(self._matching.own_keys(self._partners[key] for key in keys))
             self._new = self._new._replace(reach=self._matching.in_old_shapes(reach))
         return True
 

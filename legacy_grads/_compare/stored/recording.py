@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 import math
 import os
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
+from numpy import ndarray
 
 from ..._values import codec, files
 from ...errors import FileError, ModelError
@@ -16,7 +19,7 @@ from ..rounding import by_nudges
 from ..sides import Launcher, OldModel, Spreads
 
 FORMAT = "legacy-grads training"
-_VERSION = 1
+_VERSION = 2
 
 
 def write(
@@ -67,8 +70,9 @@ class Recording:
     """It answers as a running old side does."""
 
     def __init__(self, path: files.Path) -> None:
-        self.steps = 0
+        self._steps = 0
         self._path = path
+        self._read_member: Callable[[str], ndarray] = functools.partial(files.read_member, path)
         manifest, _ = files.read_stored(path, FORMAT, _VERSION, limited=True, whole=False)
         try:
             self.spec, self.args, self.stack = str(manifest["spec"]), list(manifest["args"]), manifest["stack"]
@@ -78,11 +82,19 @@ class Recording:
         except (KeyError, TypeError, ValueError) as error:
             raise self._damaged(error) from error
 
+    @contextlib.contextmanager
+    def rewound(self) -> Iterator[Recording]:
+        """For one run through its steps, during which the file stays open."""
+        self._steps = 0
+        with files.opened(self._path) as self._read_member:
+            yield self
+        self._read_member = functools.partial(files.read_member, self._path)
+
     def next_step(self) -> Step | None:
-        if self.steps == self.length:
+        if self._steps == self.length:
             return None
-        self.steps += 1
-        return self._read(f"step_{self.steps}")
+        self._steps += 1
+        return self._read(f"step_{self._steps}")
 
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
         return [spreads.copy for spreads in self._read(f"spreads_{step.number}")] or [dict]
@@ -102,7 +114,7 @@ class Recording:
         return orders.pop() if len(orders) == 1 else None
 
     def _read(self, key: str) -> Any:
-        content = files.read_member(self._path, key).tobytes()
+        content = self._read_member(key).tobytes()
         try:
             return codec.from_bytes(content)
         except Exception as error:  # zipfile, json and NumPy each raise their own kinds

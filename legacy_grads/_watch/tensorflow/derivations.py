@@ -8,17 +8,20 @@ from typing import Any, NamedTuple, Sequence
 import numpy as np
 from numpy import ndarray
 
-from ..._compare.records.steps import INPUT
+from ..._compare.records.steps import INPUT, ForwardOp
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow import graph_walk
-from ..._tensorflow.core import graph_store, internal, tf
+from ..._tensorflow.core import graph_store, internal, is_symbolic, tf
+from ..._values.framework_types import Tensor
 from ..._values.patching import Depth, argument, wrap
 from .. import callers
 from ..steps import Derivation, Steps
-from . import in_graph
+from . import forward_pass, in_graph
+from .forward_pass import EagerOps
 from .variables import Variables, handle_of
 
 _IN_GRAPH = "calls for gradients"
+_STEPS_HEARD = 20  # to hear every eager op of every step would slow a long run
 
 
 class Call(NamedTuple):
@@ -28,6 +31,7 @@ class Call(NamedTuple):
     is_sparse: list[bool]
     tensors: list[Any]  # each source's dense gradient, and then the loss if there is one
     ops: frozenset[Any] = frozenset()  # in a session's graph, those through which the program gets the gradients
+    targets: Sequence[Tensor] = ()
 
 
 def calls_in(graph: Any) -> list[Call]:
@@ -37,6 +41,7 @@ def calls_in(graph: Any) -> list[Call]:
 class _Tapes(threading.local):
     def __init__(self) -> None:
         self.open: list[Any] = []
+        self.ops = EagerOps()
 
 
 class Derivations:
@@ -45,6 +50,7 @@ class Derivations:
         self._variables = variables
         self._tapes = _Tapes()
         self._inner = Depth()
+        self._placed: set[str] = set()  # the weights whose forward pass has been listed
 
     def install(self) -> None:
         tape = internal("eager.backprop").GradientTape
@@ -59,7 +65,15 @@ class Derivations:
         keys = [self.key_of(source) or f"{INPUT}{at}" for at, source in enumerate(call.sources)]
         loss = float(arrays[-1]) if len(arrays) > len(keys) else None
         sparse = [key for key, is_sparse in zip(keys, call.is_sparse) if is_sparse]
-        self._steps.derived(Derivation(loss, {key: np.asarray(each) for key, each in zip(keys, arrays)}, sparse))
+        gradients = {key: np.asarray(array) for key, array in zip(keys, arrays)}
+        operations = [] if self._placed.issuperset(keys) else self._forward_pass(call.targets)
+        self._placed.update(keys)
+        self._steps.derived(Derivation(loss, gradients, sparse, operations))
+
+    def _forward_pass(self, targets: Sequence[Tensor]) -> list[ForwardOp]:
+        if targets and is_symbolic(targets[0]):
+            return forward_pass.in_graph(targets, self._variables.key_by_handle)
+        return self._tapes.ops.behind(targets, self._variables)
 
     def key_of(self, source: Any) -> str | None:
         """A variable that came into being unseen, as one of a SavedModel does, is known from here on."""
@@ -73,11 +87,16 @@ class Derivations:
     def _enter(self, original: Any, tape: Any) -> Any:
         if not (self._tapes.open or self._inner or self._steps.is_off or in_graph.is_session_code()):
             in_graph.called(self._steps.begin)
+            self._tapes.ops.forget()
+            if tf.executing_eagerly() and self._steps.closed < _STEPS_HEARD:
+                self._tapes.ops.listen()
         self._tapes.open.append(tape)
         return original(tape)
 
     def _exit(self, original: Any, tape: Any, *details: Any) -> Any:
         self._tapes.open[:] = [each for each in self._tapes.open if each is not tape]
+        if not self._tapes.open:
+            self._tapes.ops.stop()
         return original(tape, *details)
 
     def _unwatched(self, original: Any, *args: Any, **kwargs: Any) -> Any:
@@ -128,7 +147,9 @@ def _call_of(found: list[tuple[Any, Any]], targets: list[Any]) -> Call:
     tensors = [in_graph.plain(gradient) for _, gradient in found]
     if targets:
         tensors.append(tf.add_n([tf.reduce_sum(tf.cast(each, tf.float64)) for each in targets]))
-    return Call([each for each, _ in found], [isinstance(each, tf.IndexedSlices) for _, each in found], tensors)
+    return Call(
+        [each for each, _ in found], [isinstance(each, tf.IndexedSlices) for _, each in found], tensors, targets=targets
+    )
 
 
 def _gated(graph: Any, call: Call, gradients: list[Any]) -> list[Any]:

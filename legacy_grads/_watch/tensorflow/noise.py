@@ -71,6 +71,8 @@ class Noise:
         parts = [tf.cast(tf.reshape(given(name), [-1]), tf.int64) for name in names if given(name) is not None]
         key = tf.concat(parts, 0) if parts else tf.zeros([0], tf.int64)
         site = self._site(kind)
+        if site.use != "pipeline" and real.shape.is_fully_defined():
+            streams.note_draw(real.shape.num_elements())
 
         def random(shape: ndarray, key: ndarray) -> np.random.RandomState:
             return self._draws.generator(site, tuple(map(int, shape)), key.tobytes())

@@ -21,6 +21,7 @@ from ..._values.framework_types import Function, Gradient, Graph, Operation, Tap
 from ..._values.patching import Depth, argument, wrap
 from .. import callers
 from . import in_graph
+from .forward_pass import heard_by
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp", "ReadVariableOp")
 _ONLY_HAND_ON = (*_VARIABLES, "Identity", "Const", "Placeholder", "PlaceholderWithDefault", "PyFunc", "IteratorGetNext")
@@ -57,13 +58,7 @@ class OperationTracer:
 
     def _enter(self, original: Function, tape: Tape) -> Tape:
         if self._is_installed and tf.executing_eagerly() and not self._listening and self._is_wanted():
-            callbacks, stack = internal("framework.op_callbacks"), contextlib.ExitStack()
-            if hasattr(callbacks, "add_op_callback"):
-                callbacks.add_op_callback(self._hear)
-                stack.callback(callbacks.remove_op_callback, self._hear)
-            else:
-                stack.enter_context(callbacks.op_callback(self._hear))
-            self._listening[id(tape)] = stack
+            self._listening[id(tape)] = heard_by(self._hear)
         return original(tape)
 
     def _exit(self, original: Function, tape: Tape, *details: object) -> object:

@@ -15,9 +15,10 @@ from ..._compare.records.steps import Weight
 from ..._keras import weights
 from ..._keras.layer_tree import tf_variable
 from ..._tensorflow.core import copies_of, entered, graph_of, tf, without_autocast
+from ..._values.framework_types import Tensor
 from ..._values.names import unused
 from ..._values.patching import Depth
-from .. import callers
+from .. import callers, streams
 from .layers import KnownLayer, Layers
 
 # Their variables are state that each side keeps for itself, as an optimizer's are.
@@ -99,6 +100,7 @@ class Variables:
             )
             layer = (owner.layer.name, owner.kind, owner.rank, owner.is_named)
             weight = Weight(key, shape, is_trainable, *layer, is_tracked)
+        weight = dataclasses.replace(weight, is_drawn=streams.claim_draw(int(np.prod(shape))))
         tracked = self.all[weight.key] = Tracked(made, weight, owner)
         self._waiting.append(tracked)
         if isinstance(made, tf.Variable):
@@ -109,11 +111,28 @@ class Variables:
         ready = [each for each in self._waiting if each.has_value]
         self._waiting = [each for each in self._waiting if each not in ready] if ready else self._waiting
         for each in ready:
+            if not isinstance(each.made, tf.Variable) and not each.weight.is_drawn:  # Keras 3 may draw it only now
+                each.weight = dataclasses.replace(
+                    each.weight, is_drawn=streams.claim_draw(int(np.prod(each.weight.shape)))
+                )
             self._live[each.weight.key] = self._by_handle[id(handle_of(each.made))] = each
         return [each.weight for each in ready]
 
     def by_handle(self, handle: Any) -> Tracked | None:
         return self._by_handle.get(id(handle))
+
+    def key_by_handle(self, handle: Tensor) -> str | None:
+        tracked = self.by_handle(handle)
+        return None if tracked is None else tracked.weight.key
+
+    def key_by_value(self, tensor: Tensor) -> str | None:
+        """The weight that an eager tensor was read from. Weights that are equal, as zeros are, differ in memory."""
+        alike = [key for key, each in self._live.items() if each.weight.shape == tensor.shape and each.session is None]
+        with self.working(None):
+            values = {key: self._live[key].variable.read_value()._numpy() for key in alike}
+        shared = [key for key in alike if np.may_share_memory(values[key], tensor._numpy())]
+        found = shared or [key for key in alike if np.array_equal(values[key], tensor._numpy())]
+        return found[0] if len(found) == 1 else None
 
     def read(self, keys: Iterable[str] | None = None) -> dict[str, ndarray]:
         values: dict[str, ndarray] = {}
