@@ -11,12 +11,14 @@ from numpy import ndarray
 
 from .._values.gradients import Gradients
 from .._values.protocol import Protocol
+from .._values.selectors import Selector
 from .options import Options
 from .records.models import Outline, SecondLook, SharedData, Trace
 from .records.operations import OperationTrace
 from .records.pairs import Plan
 from .records.steps import Remarks, Step, StepResult
 
+ENTRIES_PER_TENSOR = 2**17  # of each layer's output, that a running side sends
 Spreads = Mapping[str, float]  # how far a side differs from itself, by the name of a row
 
 
@@ -29,8 +31,12 @@ class OldModel(Protocol):
     outline: Outline
     weights: dict[str, ndarray]
     given: dict[str, Any]  # the arguments that the caller chose, and not the spec
+    has_weights: bool  # False if `weights` has only their shapes, since the new side holds the same already
     entries_per_row: int
     notes: list[str]
+
+    def ask_for(self, wrt: Selector) -> None:
+        """Narrows the gradients that a side takes, if it has not taken them yet."""
 
     def start_pass(self) -> Callable[[], tuple[Gradients, Trace]]: ...
 
@@ -84,10 +90,10 @@ class OldRun(Protocol):
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
         """Of the last step's rounding, one for each of the nudges. There are none if it cannot be taken again."""
 
-    def keep_model(self) -> None:
-        """Keeps the last step's model and batch."""
+    def keep_model(self, number: int) -> None:
+        """Keeps the model and the batch of the last step, which has this number."""
 
-    def as_old_model(self) -> OldModel | None:
+    def as_old_model(self, number: int, entries_per_tensor: int) -> OldModel | None:
         """What was kept, once the training is over; None if that cannot be compared layer by layer."""
 
     def remarks(self) -> Remarks: ...
@@ -102,9 +108,9 @@ class NewRun(Protocol):
     def take_plan(self, plan: Plan) -> None:
         """Pairs the weights in another way from the next step on."""
 
-    def keep_model(self) -> None: ...
+    def keep_model(self, number: int) -> None: ...
 
-    def as_new_model(self) -> NewModel | None: ...
+    def as_new_model(self, number: int) -> NewModel | None: ...
 
     def remarks(self) -> Remarks: ...
 

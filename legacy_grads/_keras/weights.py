@@ -46,7 +46,7 @@ def is_eager(variable: Variable) -> bool:
 def read(session: Session, variables: Sequence[Variable]) -> list[ndarray]:
     plain = list(map(without_autocast, variables))
     values = [variable.numpy() for variable in plain] if session is None else session.run(plain)
-    return [np.array(value) for value in values]
+    return [np.asarray(value) for value in values]
 
 
 def initializer_of(variable: Variable) -> Operation:

@@ -11,13 +11,14 @@ from .._compare.records.models import Outline, SecondLook, SharedData, Trace
 from .._compare.records.observation import rows_in
 from .._compare.records.operations import OperationTrace
 from .._compare.report.scope import Models
+from .._compare.sides import ENTRIES_PER_TENSOR
 from .._engine import saturation
 from .._engine.results import SOFTMAX_NOTE
 from .._values.files import Path
 from .._values.framework_types import Model
 from .._values.gradients import Gradients
 from .._values.names import listed
-from .._values.selectors import Output
+from .._values.selectors import Output, Selector
 from .._watch.tensorflow.probes.service import ParityService
 from .._watch.tensorflow.probes.subjects import ComparedSubject
 from .._worker import specs
@@ -26,13 +27,15 @@ from .._worker.subjects import MADE_UP_NOTE
 
 
 class RunningOldModel:
+    has_weights = True
+
     def __init__(
         self,
         peer: Peer,
         given: Mapping[str, Any],
         file: Path | None,
         named: Mapping[str, ndarray] | None,
-        entries_per_tensor: int = 2**17,
+        entries_per_tensor: int = ENTRIES_PER_TENSOR,
     ) -> None:
         """`named` has the arrays of the data's `file`."""
         self._peer = peer
@@ -51,6 +54,11 @@ class RunningOldModel:
 
     def device_notes(self) -> list[str]:
         return self._peer.ask(ParityService.device_notes)
+
+    def ask_for(self, wrt: Selector) -> None:
+        self.given["wrt"] = wrt
+        self._peer.ask(ComparedSubject.set_arguments, {"wrt": wrt}, defaults={})
+        self.outline = self._peer.ask(ParityService.outline)
 
     def start_pass(self) -> Callable[[], tuple[Gradients, Trace]]:
         wait = self._peer.start(ComparedSubject.take_pass, self.entries_per_row)

@@ -126,14 +126,16 @@ class Run:
     def take_plan(self, plan: Plan) -> None:
         self.worker.ask(TrainingService.take_plan, plan)
 
-    def keep_model(self) -> None:
-        self.worker.ask(TrainingService.keep_model)
+    def keep_model(self, number: int) -> None:
+        self.worker.ask(TrainingService.keep_model, number)
 
-    def as_old_model(self) -> RunningOldModel | None:
-        return RunningOldModel(self.worker, {}, None, None) if self.worker.ask(TrainingService.examine) else None
+    def as_old_model(self, number: int, entries_per_tensor: int) -> RunningOldModel | None:
+        if not self.worker.ask(TrainingService.examine, number):
+            return None
+        return RunningOldModel(self.worker, {}, None, None, entries_per_tensor)
 
-    def as_new_model(self) -> RunningNewModel | None:
-        return RunningNewModel(self.worker) if self.worker.ask(TrainingService.examine) else None
+    def as_new_model(self, number: int) -> RunningNewModel | None:
+        return RunningNewModel(self.worker) if self.worker.ask(TrainingService.examine, number) else None
 
     def remarks(self) -> Remarks:
         return self.worker.ask(TrainingService.remarks)

@@ -51,7 +51,7 @@ def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | N
 
 def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Options, place: WorkerOptions) -> Report:
     require_known(arguments, "verify")
-    old = snapshot.Snapshot(path)
+    old = snapshot.read(path)
     replaced = {key: arguments[key] for key in DATA if key in arguments}
     own = {key: value for key, value in arguments.items() if key not in DATA}
     if replaced:

@@ -126,7 +126,10 @@ def _hash(*parts: object) -> int:
 
 
 def _uniform(random: np.random.RandomState, shape: tuple[int, ...]) -> ndarray:
-    return (random.randint(0, 2**23, shape, np.int32) + np.float32(0.5)) / np.float32(2**23)
+    values = np.asarray(random.randint(0, 2**23, shape, np.int32), np.float32)
+    values += 0.5
+    values /= 2**23
+    return values
 
 
 def _truncated(random: np.random.RandomState, shape: tuple[int, ...]) -> ndarray:

@@ -14,6 +14,7 @@ from .._compare.checks.tolerance import coarsest
 from .._compare.pairing.by_signs import first_guess
 from .._compare.records.pairs import Pair, Plan
 from .._compare.records.row import Row
+from .._compare.records.sparse_rows import dense
 from .._compare.records.steps import (
     DATA,
     GRADIENT,
@@ -22,6 +23,7 @@ from .._compare.records.steps import (
     MOVES,
     RETURNED,
     START,
+    Gradient,
     Setup,
     Step,
     StepResult,
@@ -141,7 +143,11 @@ class Follower(Role):
     def _to_start_from(self, key: str) -> ndarray:
         is_statistic = key in self.step.after and key not in self.step.gradients
         value = self._at_start(key)
-        return nudging.nudged(value, self._setup.nudge) if self._setup.nudge and not is_statistic else value
+        return (
+            value
+            if is_statistic or not self._setup.nudge
+            else nudging.nudged_where_used(value, self._setup.nudge, self.step.gradients.get(key))
+        )
 
     def _give(self, pairs: Iterable[Pair], old_value: Callable[[str], ndarray]) -> dict[str, ndarray]:
         """Writes our weights of these pairs, and returns them."""
@@ -154,9 +160,20 @@ class Follower(Role):
     def _compared_pairs(self) -> list[Pair]:
         return [pair for pair in self._pairs if self._settings.isdisjoint(pair.old)]
 
-    def _as_old(self, values: Mapping[str, ndarray], *, are_gradients: bool = False) -> dict[str, ndarray]:
+    def _as_old(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
         pairs = [pair for pair in self._compared_pairs() if values.keys() >= pair.new.keys()]
-        return {key: value for pair in pairs for key, value in pair.to_old(values, are_gradients=are_gradients).items()}
+        return {key: value for pair in pairs for key, value in pair.to_old(values).items()}
+
+    def _as_old_gradients(self, gradients: Mapping[str, Gradient]) -> dict[str, Gradient]:
+        """A part of a fused weight that has no gradient has one of zero."""
+        crossed: dict[str, Gradient] = {}
+        for pair in (pair for pair in self._compared_pairs() if not gradients.keys().isdisjoint(pair.new)):
+            if pair.is_plain and list(pair.old.values()) == list(pair.new.values()):  # it may stay sparse
+                crossed[next(iter(pair.old))] = gradients[next(iter(pair.new))]
+            else:
+                own = {key: dense(gradients.get(key, np.zeros(shape, np.float32))) for key, shape in pair.new.items()}
+                crossed.update(pair.to_old(own, are_gradients=True))
+        return crossed
 
     def _pairs_of(self, old_keys: Collection[str]) -> list[Pair]:
         return [pair for pair in self._pairs if any(key in old_keys for key in pair.old)]
@@ -246,11 +263,11 @@ class Follower(Role):
         step, gradients, rows = self.step, watched.gradients, []
         if step.losses and len(step.losses) == len(watched.losses):
             rows.append(self._checks.values(LOSS, LOSS, np.array(step.losses), np.array(watched.losses)))
-        crossed = self._as_old(gradients, are_gradients=True)
+        crossed = self._as_old_gradients(gradients)
         pairs = {key: (step.gradients[key], gradient) for key, gradient in crossed.items() if key in step.gradients}
         for key, gradient in gradients.items():
             old = step.gradients.get(key)
-            if key.startswith(INPUT) and isinstance(old, ndarray) and old.size == gradient.size:
+            if key.startswith(INPUT) and old is not None and not isinstance(old, Thinned) and old.size == gradient.size:
                 pairs[key] = old, gradient
         if not step.after:  # else the updates show whether a gradient that one side lacks matters
             lacking = [key for key, each in step.gradients.items() if key not in pairs and _is_not_zero(each)]

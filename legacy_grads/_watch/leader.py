@@ -7,6 +7,7 @@ from typing import Callable
 import numpy as np
 from numpy import ndarray
 
+from .._compare.records import sparse_rows
 from .._compare.records.steps import Draw, Step, Tensor, Weight
 from .._compare.stored import thinning
 from . import nudging
@@ -35,11 +36,17 @@ class Leader(Role):
     def finish(self, watched: WatchedStep) -> list[ndarray] | None:
         self._number += 1
         self.last, self._draws = watched, self._watcher.draws.taken()
-        after: dict[str, Tensor] = dict(_changed(watched.after, watched.before))
+        after: dict[str, Tensor] = {
+            key: sparse_rows.change(watched.before[key], value)
+            for key, value in _changed(watched.after, watched.before).items()
+        }
         gradients: dict[str, Tensor] = dict(watched.gradients)
         before = _changed(watched.before, self._known)
         self._known.update(watched.after)
-        if self._thins and sum(watched.after[key].size for key in after) > thinning.WHOLE_STEP:
+        if (
+            self._thins
+            and sum(value.size for value in after.values() if isinstance(value, ndarray)) > thinning.WHOLE_STEP
+        ):
             self._thin(watched, after, gradients)
         step = Step(
             self._number,
@@ -65,9 +72,9 @@ class Leader(Role):
 
     def _thin(self, watched: WatchedStep, after: dict[str, Tensor], gradients: dict[str, Tensor]) -> None:
         """The program goes on from the weights as they are stored, which is where the other side will be."""
-        large = [key for key in after if watched.after[key].size > thinning.SAMPLE]
+        large = [key for key, value in after.items() if isinstance(value, ndarray) and value.size > thinning.SAMPLE]
         after.update({key: thinning.of_update(watched.before[key], watched.after[key]) for key in large})
-        whole = watched.gradients
+        whole = {key: value for key, value in watched.gradients.items() if isinstance(value, ndarray)}
         gradients.update({key: thinning.of_gradient(whole[key]) for key in large if key in whole})
         stored = {key: thinning.weight_after(watched.before[key], after[key]) for key in large}
         self._watcher.weights.write(stored)
@@ -77,9 +84,13 @@ class Leader(Role):
         """Takes the last step twice more, from weights nudged one way and the other."""
         step, noise, takes = self.last, self._watcher.draws, []
         assert step is not None
-        still = _changed(step.after, step.before).keys() - step.gradients.keys()  # such as moving statistics
+        gradients = step.gradients
+        still = _changed(step.after, step.before).keys() - gradients.keys()  # such as moving statistics
         for signed in (size, -size):
-            weights = {key: each if key in still else nudging.nudged(each, signed) for key, each in step.before.items()}
+            weights = {
+                key: value if key in still else nudging.nudged_where_used(value, signed, gradients.get(key))
+                for key, value in step.before.items()
+            }
             noise.replay(self._draws)
             takes.append(self._watcher.steps.repeated(step, weights))
         noise.replay(None)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Mapping
 
 import numpy as np
 from numpy import ndarray
 
+from .._compare.records import sparse_rows
 from .._compare.records.row import name_of
-from .._compare.records.steps import GRADIENT, LOSS, RETURNED, UPDATE
+from .._compare.records.sparse_rows import SparseRows
+from .._compare.records.steps import GRADIENT, LOSS, RETURNED, UPDATE, Gradient, Tensor
 from .steps import WatchedStep
 
 _MIXER = np.uint32(0x9E3779B1)
@@ -24,17 +27,24 @@ def nudged(value: ndarray, size: float) -> ndarray:
     return np.asarray(value + value * (direction * scale).astype(value.dtype))
 
 
+def nudged_where_used(value: ndarray, size: float, gradient: Tensor | None) -> ndarray:
+    """Of a table with a sparse gradient, a step reads only those rows."""
+    if isinstance(gradient, SparseRows):
+        return dataclasses.replace(gradient, values=nudged(value[gradient.rows], size)).dense(value)
+    return nudged(value, size)
+
+
 def gaps(one: WatchedStep, other: WatchedStep) -> dict[str, float]:
-    """By `Row.name`: how far apart two takes of one step are."""
+    """By the name of a row: how far apart two takes of one step are."""
     ones, others = _by_name(one), _by_name(other)
-    return {name: float(np.abs(ones[name] - others[name]).max(initial=0)) for name in ones if name in others}
+    pairs = {name: sparse_rows.aligned(ones[name], others[name]) for name in ones if name in others}
+    return {name: float(np.abs(first - second).max(initial=0)) for name, (first, second, _) in pairs.items()}
 
 
-def _by_name(step: WatchedStep) -> Mapping[str, ndarray]:
-    gradients = step.gradients
+def _by_name(step: WatchedStep) -> Mapping[str, Gradient]:
     return {
         LOSS: np.array(step.losses),
-        **{name_of(key, GRADIENT): value for key, value in gradients.items()},
+        **{name_of(key, GRADIENT): value for key, value in step.gradients.items()},
         **{name_of(f"output {at}", RETURNED): value for at, value in enumerate(step.returned or ())},
-        **{name_of(key, UPDATE): value for key, value in step.after.items() if key not in gradients},
+        **{name_of(key, UPDATE): value for key, value in step.after.items()},
     }

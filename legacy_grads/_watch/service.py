@@ -28,7 +28,6 @@ from ..errors import ModelError
 from . import lines, program, streams
 from .follower import Follower
 from .leader import Leader
-from .steps import WatchedStep
 from .tensorflow import in_graph
 from .tensorflow.probes.service import ParityService
 from .tensorflow.probes.subjects import compared_subject
@@ -44,13 +43,13 @@ class TrainingService(ParityService):
     _watcher: Watcher
     _role: Leader | Follower
     _is_watching = False
-    _kept: WatchedStep | None = None
     _model: Model
     _program: str | None = None
     _lines: lines.Lines
 
     def set_up(self, setup: Setup) -> None:
         self._setup = setup
+        self._kept: dict[int, tuple[Model, Data]] = {}
         self.choose_old_libraries(setup.era, setup.keras)
         streams.install()
 
@@ -152,23 +151,20 @@ class TrainingService(ParityService):
         assert isinstance(self._role, Follower)
         self._role.take_plan(plan)
 
-    def keep_model(self) -> None:
-        """The last step's, for `examine`."""
+    def keep_model(self, number: int) -> None:
+        """Keeps the model and the batch of the last step, for `examine`."""
         last = self._role.last
-        self._kept = last and WatchedStep({}, model=last.model, batch=last.batch)
+        assert last is not None
+        self._kept[number] = last.model, last.batch
 
-    def examine(self) -> bool:
-        """Makes the kept model and its batch the subject of a comparison of gradients. False if that cannot be."""
-        if (
-            self._kept is None
-            or self._kept.batch is None
-            or family_of(self._kept.model) is None
-            or in_graph.called_back
-        ):
+    def examine(self, number: int) -> bool:
+        """Makes a kept model and its batch the subject of a comparison of gradients. False if that cannot be."""
+        model, batch = self._kept[number]
+        if batch is None or family_of(model) is None or in_graph.called_back:
             return False
         self._watcher.draws.is_fixed = True
-        arguments = dict(zip(("x", "y", "sample_weight"), self._kept.batch))
-        self._subject = compared_subject({"model": self._kept.model, **arguments, "training": True}, {})
+        arguments = dict(zip(("x", "y", "sample_weight"), batch))
+        self._subject = compared_subject({"model": model, **arguments, "training": True}, {})
         return True
 
     def traced_operations(self) -> list[OperationTrace]:

@@ -17,7 +17,8 @@ from typing import Any, Callable, Collection, ContextManager, Iterable, Iterator
 import numpy as np
 from numpy import ndarray
 
-from .._compare.records.steps import INPUT, LOOSE, ForwardOp, OptimizerFacts, Weight
+from .._compare.records import sparse_rows
+from .._compare.records.steps import INPUT, LOOSE, ForwardOp, Gradient, OptimizerFacts, Weight
 from .._values import nest
 from .._values.framework_types import Data, Model, Tensors
 from .._values.patching import Depth
@@ -46,7 +47,7 @@ class Derivation(NamedTuple):
     """One call for gradients."""
 
     loss: float | None
-    gradients: dict[str, ndarray]
+    gradients: dict[str, Gradient]
     sparse: list[str]
     operations: Sequence[ForwardOp] = ()
 
@@ -93,13 +94,13 @@ class WatchedStep:
         return sorted(each.loss for each in self.derivations if each.loss is not None)
 
     @property
-    def gradients(self) -> dict[str, ndarray]:
+    def gradients(self) -> dict[str, Gradient]:
         """Input gradients count only where there are no others: else they are part of a loss, as a penalty is."""
-        summed: dict[str, ndarray] = {}
+        summed: dict[str, Gradient] = {}
         for derivation in self.derivations:
             for key, gradient in derivation.gradients.items():
                 key = key if not key.startswith(INPUT) else f"{INPUT}{sum(each.startswith(INPUT) for each in summed)}"
-                summed[key] = summed[key] + gradient if key in summed else gradient
+                summed[key] = sparse_rows.added(summed[key], gradient) if key in summed else gradient
         return {key: value for key, value in summed.items() if not key.startswith(INPUT)} or summed
 
 
@@ -285,7 +286,7 @@ class Steps:
             self.close()
 
     def repeated(self, step: WatchedStep, weights: Mapping[str, ndarray]) -> WatchedStep:
-        """Takes a step again from these weights, and leaves no trace of it."""
+        """Takes a step again from these weights, and leaves no trace of it. Its `after` lacks those with a gradient."""
         assert step.repeat is not None
         kept = self._weights.read(weights)
         with step.repeat.restored():
@@ -293,16 +294,16 @@ class Steps:
             self._repeated = again = WatchedStep({})
             try:
                 step.repeat.run()
-                again.after = self._weights.read()
+                again.after = self._weights.read(weights.keys() - again.gradients.keys())
             finally:
                 self._repeated = None
         self._weights.write(kept)
         return again
 
 
-def _only(gradients: dict[str, ndarray], keys: set[str]) -> dict[str, ndarray]:
+def _only(gradients: dict[str, Gradient], keys: set[str]) -> dict[str, Gradient]:
     return {key: value for key, value in gradients.items() if key in keys}
 
 
-def _without(gradients: dict[str, ndarray], keys: set[str]) -> dict[str, ndarray]:
+def _without(gradients: dict[str, Gradient], keys: set[str]) -> dict[str, Gradient]:
     return {key: value for key, value in gradients.items() if key not in keys}

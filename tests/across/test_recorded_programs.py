@@ -101,3 +101,18 @@ def test_version_1_of_a_model():
         ROOT / "tests/data/digits_keras224.h5", ROOT / "tests/data/recorded/digits_v1.npz", on=side("tf1.15")
     )
     assert report.ok, report
+
+
+def test_version_2_names_the_cause_in_a_layer_of_a_large_model():
+    """The file is `record reader.py --on tf1.15 --train-steps 2 -- 600000`."""
+    folder = ROOT / "tests/data/recorded"
+    report = lg.verify(folder / "reader.py", folder / "reader_v2.npz", on=side("latest"))
+    assert (*report.first_difference, *cause_ids(report)) == ("memory", "forward", "recurrent_activation"), report
+
+
+def test_a_large_table_is_stored_and_compared_by_its_rows(tmp_path):
+    program, path = ROOT / "tests/data/recorded/reader.py", tmp_path / "run.npz"
+    lg.record(program, path, on=side("tf1.15"), args=[600000, "sigmoid"], train_steps=3)
+    assert path.stat().st_size < 200_000
+    report = lg.verify(program, path, on=side("latest"))
+    assert report.ok and "by a sample" not in str(report), report

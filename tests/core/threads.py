@@ -71,10 +71,10 @@ class ThreadRun:
     def measures(self, step):
         return []
 
-    def keep_model(self):
+    def keep_model(self, number):
         pass
 
-    def as_old_model(self):
+    def as_old_model(self, number, entries_per_tensor=None):
         return None
 
     as_new_model = as_old_model

@@ -36,3 +36,12 @@ def test_a_tag_is_given_only_once():
 
         class Another(Record, tag="Step"):
             pass
+
+
+def test_version_2_holds_sparse_rows_the_forward_pass_and_a_model():
+    recording = Recording(DATA / "recorded/reader_v2.npz")
+    step = recording.next_step()
+    assert step.gradients["embedding_1/embeddings"].shape == step.after["embedding_1/embeddings"].shape == (600000, 2)
+    assert step.operations[0].weights == ("embedding_1/embeddings",)
+    recording.next_step()
+    assert [layer.kind for layer in recording.as_old_model(2, 0).outline.layers][:2] == ["Embedding", "LSTM"]

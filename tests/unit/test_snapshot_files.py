@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._compare.stored.snapshot import Snapshot
+from legacy_grads._compare.stored import snapshot
 from legacy_grads._values import files
 
 from ..conftest import ROOT
@@ -24,7 +24,7 @@ def refusal(path):
 
 
 def test_a_file_of_format_1_opens_whole():
-    found = Snapshot(STORED)
+    found = snapshot.read(STORED)
     gradients, trace = found.start_pass()()
     with np.load(ROOT / "tests/data/digits.npz") as digits:
         assert np.array_equal(found.data.batches[0][0][0], digits["x"])
@@ -33,7 +33,7 @@ def test_a_file_of_format_1_opens_whole():
 
 
 def test_a_file_of_format_2_also_has_its_gradients_in_float64():
-    first, found = Snapshot(STORED), Snapshot(STORED.with_name("snapshot_v2.npz"))
+    first, found = snapshot.read(STORED), snapshot.read(STORED.with_name("snapshot_v2.npz"))
     gradients, trace = found.start_pass()()
     assert (len(found.weights), len(trace.tensors), found.outline.layers[0].reads) == (8, 7, [0])
     assert lg.compare(first.start_pass()()[0], gradients).ok
@@ -97,5 +97,5 @@ def test_the_limit_can_be_set(monkeypatch):
 
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_version_says_where_its_data_came_from(version):
-    found = Snapshot(STORED.with_name(f"snapshot_v{version}.npz"))
+    found = snapshot.read(STORED.with_name(f"snapshot_v{version}.npz"))
     assert found.data_origin == f"of the snapshot's {'made-up data' if version == 3 else 'data'}"

@@ -13,7 +13,7 @@ from ..._values.names import listed
 
 # Two samples of one distribution stay within this many standard errors.
 _CHANCE = 6
-_FEWEST_ENTRIES = 16
+_FEWEST_ENTRIES, _MOST_ENTRIES = 16, 2**22
 
 
 class FirstValues:
@@ -23,7 +23,7 @@ class FirstValues:
         self._alike: list[str] = []
 
     def compare(self, key: str, old: ndarray, new: ndarray) -> None:
-        old, new = old.astype(np.float64), new.astype(np.float64)
+        old, new = (np.ravel(side)[:: side.size // _MOST_ENTRIES + 1].astype(np.float64) for side in (old, new))
         means, spreads = (old.mean(), new.mean()), (old.std(), new.std())
         if max(spreads) == 0:
             has_changed = old.size > 1 and not math.isclose(*means, rel_tol=1e-6)

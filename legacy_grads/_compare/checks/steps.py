@@ -8,9 +8,11 @@ import math
 import numpy as np
 from numpy import ndarray
 
+from ..records import sparse_rows
 from ..records.pairs import Pair
 from ..records.row import Row
-from ..records.steps import GRADIENT, INPUT, MOVES, UPDATE, Tensor, Thinned
+from ..records.sparse_rows import SparseRows
+from ..records.steps import GRADIENT, INPUT, MOVES, UPDATE, Gradient, Tensor, Thinned
 from ..stored import thinning
 from . import tolerance
 
@@ -50,21 +52,21 @@ class Checks:
         check = Row(key, "agrees", gap / (scale or 1), allowed / (scale or 1), scale=scale, phase=phase)
         return check if gap <= allowed else _differing(check, old, new, may_be_rounding=True)
 
-    def gradients(self, pairs: dict[str, tuple[Tensor, ndarray]]) -> list[Row]:
+    def gradients(self, pairs: dict[str, tuple[Tensor, Gradient]]) -> list[Row]:
         checks, norms = [], np.zeros(2)
         for key, (old, new) in pairs.items():
-            at = _places(old, new.size)
-            ones, others = _real(old.sample if isinstance(old, Thinned) else old).ravel(), _real(new).ravel()[at]
+            ones, others, at = _entries_of_gradients(old, new)
             found = [self.values(GRADIENT, key, ones, others)]
             if isinstance(old, Thinned) and old.sums is not None:
-                found.append(self.values(GRADIENT, key, old.sums, thinning.sums(new)))
+                found.append(self.values(GRADIENT, key, old.sums, thinning.sums(sparse_rows.dense(new))))
             checks.append(max(found, key=lambda each: (not each.ok, each.error)))
             if math.isfinite(checks[-1].error) and not key.startswith(INPUT):
                 own_norms = np.array([np.linalg.norm(ones), np.linalg.norm(others)], np.float64)
                 norms += own_norms**2
                 shares = (others - ones) / np.maximum(np.maximum(np.abs(ones), np.abs(others)), np.float32(1e-37))
-                squares = self._squared_gaps.setdefault(key, np.zeros(new.size, np.float32))
-                squares[at] += shares * shares + np.float32(_share_apart(*own_norms) ** 2)
+                if key not in self._squared_gaps:
+                    self._squared_gaps[key] = np.zeros(new.size, np.float32)
+                self._squared_gaps[key][at] += shares * shares + np.float32(_share_apart(*own_norms) ** 2)
         self._squared_gap_in_norm += _share_apart(*np.sqrt(norms)) ** 2  # clipping by norm hands it on to every entry
         return checks
 
@@ -86,9 +88,9 @@ class Checks:
         return [checks[key] for key in triples]
 
     def update(self, phase: str, key: str, start: ndarray, old: Tensor, new: ndarray, floor: float = 0.0) -> Row:
-        at, epsilon = _places(old, new.size), _epsilon(start)
-        start, new = _real(start).ravel()[at], _real(new).ravel()[at]
-        old = _real(old.sample if isinstance(old, Thinned) else old).ravel()
+        epsilon = _epsilon(start)
+        old, at = _entries_of_weight(old, start, new)
+        start, new = _real(start.ravel()[at]), _real(new.ravel()[at])
         ones, others = old - start, new - start
         scale = max(_largest(ones), _largest(others))
         if not math.isfinite(scale):
@@ -118,8 +120,23 @@ class Checks:
         return _differing(check, ones, others, may_be_rounding=phase == UPDATE and not has_gradient)
 
 
-def _places(old: Tensor, size: int) -> ndarray | slice:
-    return thinning.places(size) if isinstance(old, Thinned) else slice(None)
+def _entries_of_gradients(old: Tensor, new: Gradient) -> tuple[ndarray, ndarray, ndarray | slice]:
+    """Those that are compared, and their flat places."""
+    if isinstance(old, Thinned):
+        sampled = thinning.places(new.size)
+        return _real(old.sample), _real(sparse_rows.dense(new).ravel()[sampled]), sampled
+    ones, others, at = sparse_rows.aligned(old, new)
+    return _real(ones), _real(others), at
+
+
+def _entries_of_weight(old: Tensor, start: ndarray, new: ndarray) -> tuple[ndarray, ndarray | slice]:
+    """The old side's entries that are compared, and their flat places. They cover all that either side has moved."""
+    if isinstance(old, Thinned):
+        return _real(old.sample), thinning.places(new.size)
+    if isinstance(old, SparseRows):
+        rows = np.union1d(old.rows, sparse_rows.changed_rows(start, new))
+        return _real(old.at(rows, start)).ravel(), sparse_rows.places_of(rows, start.shape)
+    return _real(old).ravel(), slice(None)
 
 
 def _real(array: ndarray) -> ndarray:

@@ -19,7 +19,7 @@ from ..report.scope import Models
 from ..report.training import TrainingReport
 from ..rounding import by_nudges, settled
 from ..rounding.by_nudges import ByNudges
-from ..sides import Launcher, NewRun, OldRun
+from ..sides import ENTRIES_PER_TENSOR, Launcher, NewRun, OldRun
 from .ledger import Ledger
 from .repeats import Repeats
 from .search import Survey
@@ -53,7 +53,8 @@ class Lockstep:
         self._losses: dict[int, Sequence[Sequence[float]]] = {}  # of both sides, by step
         self._notes: list[str] = []
         self._on_draws: list[str] = []
-        self._is_thinned = self._has_kept_models = False
+        self._is_thinned = False
+        self._kept_at = 0  # the first step whose loss or gradients differ
         self._remarks: list[Remarks] = []
         self._in_models: Report | None = None
 
@@ -68,7 +69,7 @@ class Lockstep:
                 if not self._take_step(old, new, number):
                     break
             self._remarks = [old.remarks(), new.remarks()]
-            if self._has_kept_models:
+            if self._kept_at:
                 self._in_models = self._compare_models(old, new)
 
     def _take_step(self, old: OldRun, new: NewRun, number: int) -> bool:
@@ -95,11 +96,11 @@ class Lockstep:
         if not self._launcher.is_recorded:
             self._repeats.keep(step, rows)
         failing = [row for row in rows if not row.ok and not by_nudges.is_noise_sized(row, rows)]
-        if not self._has_kept_models and any(row.phase in (LOSS, GRADIENT) for row in failing):
-            self._has_kept_models = True
+        if not self._kept_at and any(row.phase in (LOSS, GRADIENT) for row in failing):
+            self._kept_at = step.number
             self._on_draws = measurements.unequal_draws(step.draws, result.draws, step.number)
-            old.keep_model()
-            new.keep_model()
+            old.keep_model(step.number)
+            new.keep_model(step.number)
         sides = StepSide(step.facts, self.survey.old), StepSide(result.facts, result.partners)
         entry = _Entry(step.number, result.line, rows, (step.losses, result.losses), sides)
         is_open = any(map(by_nudges.is_open, rows)) and not by_nudges.is_plainly_different(rows)
@@ -126,11 +127,11 @@ class Lockstep:
         """Layer by layer, on the batch of the step that differed."""
         self._options.progress("Looking for the first layer that differs")
         try:
-            new_model = new.as_new_model()
-            old_model = None if new_model is None else old.as_old_model()
+            new_model = new.as_new_model(self._kept_at)
+            old_model = None if new_model is None else old.as_old_model(self._kept_at, ENTRIES_PER_TENSOR)
             if old_model is None or new_model is None:
                 return None
-            options = self._options._replace(own_weights=False)
+            options = self._options._replace(own_weights=not old_model.has_weights)
             return Comparison(old_model, new_model, options, Models("", "")).report(inherits=True)
         except Error as error:
             self._notes.append(f"The layers could not be compared one by one. {error}")
@@ -161,7 +162,7 @@ class Lockstep:
             _steps=tuple(ledger.figures),
             _rtol=ledger.rtol,
             _repeats=not lapse,
-            _is_recorded=launcher.is_recorded,
+            _lacks_layers=launcher.is_recorded and self._in_models is None,
             _remarks=tuple(self._remarks),
         )
         if first is None or lapse:

@@ -10,6 +10,7 @@ from numpy import ndarray
 
 from ...errors import Error
 from ..records.row import Row
+from ..records.sparse_rows import SparseRows
 from ..records.steps import DATA, GRADIENT, LOSS, MOVES, RETURNED, START, UPDATE, Step
 from ..sides import Launcher
 
@@ -60,8 +61,9 @@ def _sample(step: Step, row: Row) -> ndarray:
         MOVES: step.after,
         UPDATE: step.after,
     }
-    entries = np.asarray(groups[row.phase].get(row.key, ()), np.float64).ravel()  # type: ignore[attr-defined]
-    return entries[:: entries.size // _MOST_ENTRIES + 1]
+    found = groups[row.phase].get(row.key, ())  # type: ignore[attr-defined]
+    entries = np.ravel(found.values if isinstance(found, SparseRows) else found)
+    return entries[:: entries.size // _MOST_ENTRIES + 1].astype(np.float64)
 
 
 def _are_apart(first: ndarray, second: ndarray, row: Row) -> bool:

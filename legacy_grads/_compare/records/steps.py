@@ -10,6 +10,7 @@ from numpy import ndarray
 from ..._values.record import Record
 from .pairs import Pair, Plan
 from .row import Row
+from .sparse_rows import SparseRows
 
 # The parts of a step, in the order in which they are compared.
 DATA, START, LOSS, MOVES, GRADIENT, RETURNED, UPDATE = PHASES = (
@@ -104,7 +105,8 @@ class Thinned(Record, tag="Thinned"):
     unit: float = 0.0
 
 
-Tensor = Union[ndarray, Thinned]
+Gradient = Union[ndarray, SparseRows]
+Tensor = Union[ndarray, SparseRows, Thinned]
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ class TrainingReport(Report):
     _steps: tuple[Figures, ...] = ()
     _rtol: float = 0.0
     _repeats: bool = True  # False if a second run of the old side parted from the first
-    _is_recorded: bool = False  # the old side is then not there to be compared layer by layer
+    _lacks_layers: bool = False  # of a recording that holds no model to compare layer by layer
     _remarks: tuple[Remarks, ...] = ()  # of the old side and the new
 
     @property
@@ -73,8 +73,8 @@ class TrainingReport(Report):
     def _reason(self, first: Difference) -> str:
         if self.causes:
             return f"Cause: {', '.join(dict.fromkeys(cause.id for cause in self.causes))}."
-        if self._is_recorded and first.direction in ("forward", "backward"):
-            return "A recording cannot show what changed in a layer. To find that, run `parity` with the old stack."
+        if self._lacks_layers and first.direction in ("forward", "backward"):
+            return "This recording cannot show what changed in a layer. To find that, run `parity` with the old stack."
         return "No known change between versions explains it."
 
     def _coverage(self) -> str:

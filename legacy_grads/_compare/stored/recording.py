@@ -13,13 +13,17 @@ import numpy as np
 from numpy import ndarray
 
 from ..._values import codec, files
-from ...errors import FileError, ModelError
-from ..records.steps import Remarks, Step, Thinned
+from ..._values.selectors import Selector
+from ...errors import Error, FileError, ModelError
+from ..records.sparse_rows import SparseRows
+from ..records.steps import Remarks, Step, Tensor, Thinned
 from ..rounding import by_nudges
-from ..sides import Launcher, OldModel, Spreads
+from ..sides import Launcher, OldModel, OldRun, Spreads
+from . import snapshot, thinning
 
 FORMAT = "legacy-grads training"
 _VERSION = 2
+_MOST_MODELS = 4
 
 
 def write(
@@ -33,6 +37,7 @@ def write(
             add_array(key, np.frombuffer(codec.to_bytes(value), np.uint8))
 
         count, unmeasured = 0, []
+        models: dict[str, int] = {}  # the step at which each first trained, by the weights that it trains
         with launcher.old_side(thins=True) as (old, _):
             while count < steps:
                 launcher.options.progress(f"Recording step {count + 1} of {steps}")
@@ -42,28 +47,64 @@ def write(
                 count += 1
                 _require_finite(step)
                 add(f"step_{count}", step)
+                if _model_of(step) not in models and len(models) < _MOST_MODELS:
+                    models[_model_of(step)] = count
+                    old.keep_model(count)
                 measures = old.measures(step)
                 if measures:
                     add(f"spreads_{count}", [measure() for measure in measures])
                 else:
                     unmeasured.append(count)
             remarks = old.remarks()
+            for model, number in list(models.items()):
+                content = _snapshot_of(old, number, has_ended=count < steps)
+                if content is None:
+                    del models[model]
+                else:
+                    add(f"model_{number}", content)
         spreads = by_nudges.from_other_runs(launcher, unmeasured[-1], thins=True) if unmeasured else []
         for number in unmeasured:
             add(f"spreads_{number}", spreads[number - 1 : number])
         remarks = dataclasses.replace(remarks, notes=[*launcher.notes, *remarks.notes])
-        add("run", {"remarks": remarks, "data": launcher.data})
+        add("run", {"remarks": remarks, "data": launcher.data, "models": models})
         manifest.update(steps=count, has_ended=count < steps)
     return count, remarks
 
 
+def _model_of(step: Step) -> str:
+    return " ".join(sorted(step.gradients))
+
+
+def _snapshot_of(old: OldRun, number: int, has_ended: bool) -> dict[str, Any] | None:
+    """Of the model of that step, with its weights as they are now; None if it cannot be compared layer by layer.
+
+    A large model's weights are left out. A side that has followed the recording to its last step has them.
+    """
+    with contextlib.suppress(Error):
+        model = old.as_old_model(number, snapshot.ENTRIES_PER_TENSOR)
+        if model is not None and sum(value.size for value in model.weights.values()) <= thinning.WHOLE_STEP:
+            return snapshot.content_of(model)
+        if model is not None and not has_ended:
+            small = tuple(key for key in model.outline.trainable if model.weights[key].size <= thinning.SAMPLE)
+            model.ask_for(Selector("weights", small))
+            shapes = {key: (value.shape, value.dtype.name) for key, value in model.weights.items()}
+            return {**snapshot.content_of(model, with_second_look=False), "weights": None, "shapes": shapes}
+    return None
+
+
 def _require_finite(step: Step) -> None:
-    arrays = [each.sample if isinstance(each, Thinned) else each for each in step.after.values()]
+    arrays = [_numbers_in(value) for value in step.after.values()]
     if not all(map(math.isfinite, step.losses)) or not all(np.isfinite(each).all() for each in arrays):
         raise ModelError(
             f"At step {step.number} the loss or a weight is NaN or infinite, which never agrees with anything. "
             "Record fewer steps, or a run that gives finite numbers."
         )
+
+
+def _numbers_in(tensor: Tensor) -> ndarray:
+    if isinstance(tensor, Thinned):
+        return tensor.sample
+    return tensor.values if isinstance(tensor, SparseRows) else tensor
 
 
 class Recording:
@@ -78,7 +119,7 @@ class Recording:
             self.spec, self.args, self.stack = str(manifest["spec"]), list(manifest["args"]), manifest["stack"]
             self.length, self.is_whole = int(manifest["steps"]), bool(manifest["has_ended"])
             run = self._read("run")
-            self._remarks, self.data = run["remarks"], run["data"]
+            self._remarks, self.data, self._models = run["remarks"], run["data"], run.get("models", {})
         except (KeyError, TypeError, ValueError) as error:
             raise self._damaged(error) from error
 
@@ -99,11 +140,15 @@ class Recording:
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
         return [spreads.copy for spreads in self._read(f"spreads_{step.number}")] or [dict]
 
-    def keep_model(self) -> None:
+    def keep_model(self, number: int) -> None:
         pass
 
-    def as_old_model(self) -> OldModel | None:
-        return None
+    def as_old_model(self, number: int, entries_per_tensor: int) -> OldModel | None:
+        stored_at = self._models.get(_model_of(self._read(f"step_{number}")))
+        if stored_at is None:
+            return None
+        model = snapshot.Snapshot(self._read(f"model_{stored_at}"))
+        return model if model.has_weights or self._steps == self.length else None
 
     def remarks(self) -> Remarks:
         return self._remarks

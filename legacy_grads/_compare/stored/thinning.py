@@ -7,6 +7,7 @@ import functools
 import numpy as np
 from numpy import ndarray
 
+from ..records.sparse_rows import SparseRows
 from ..records.steps import Tensor, Thinned
 
 WHOLE_STEP = 2**20  # a step that moves more entries than this is thinned
@@ -40,6 +41,8 @@ def of_update(before: ndarray, after: ndarray) -> Tensor:
 
 def weight_after(before: ndarray, after: Tensor) -> ndarray:
     """What both sides go on from."""
+    if isinstance(after, SparseRows):
+        return after.dense(before)
     if not isinstance(after, Thinned):
         return after
     assert after.levels is not None

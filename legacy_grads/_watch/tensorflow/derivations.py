@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import threading
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from numpy import ndarray
 
+from ..._compare.records.sparse_rows import LARGE, SparseRows
 from ..._compare.records.steps import INPUT, ForwardOp
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import graph_store, internal, is_symbolic, tf
-from ..._values.framework_types import Tensor
+from ..._values.framework_types import Gradient, Tensor
 from ..._values.patching import Depth, argument, wrap
 from .. import callers
 from ..steps import Derivation, Steps
@@ -29,9 +30,14 @@ class Call(NamedTuple):
 
     sources: list[Any]
     is_sparse: list[bool]
-    tensors: list[Any]  # each source's dense gradient, and then the loss if there is one
+    tensors: list[Any]  # each source's gradient, and then the loss if there is one
     ops: frozenset[Any] = frozenset()  # in a session's graph, those through which the program gets the gradients
     targets: Sequence[Tensor] = ()
+    rows: Mapping[int, Tensor] = {}  # for each large gradient that stays in slices, by its position: their rows
+
+    @property
+    def fetched(self) -> list[Tensor]:
+        return [*self.tensors, *self.rows.values()]
 
 
 def calls_in(graph: Any) -> list[Call]:
@@ -63,9 +69,11 @@ class Derivations:
 
     def report(self, call: Call, arrays: Sequence[ndarray]) -> None:
         keys = [self.key_of(source) or f"{INPUT}{at}" for at, source in enumerate(call.sources)]
-        loss = float(arrays[-1]) if len(arrays) > len(keys) else None
+        loss = float(arrays[len(keys)]) if len(call.tensors) > len(keys) else None
         sparse = [key for key, is_sparse in zip(keys, call.is_sparse) if is_sparse]
-        gradients = {key: np.asarray(array) for key, array in zip(keys, arrays)}
+        gradients: dict[str, ndarray | SparseRows] = {key: np.asarray(array) for key, array in zip(keys, arrays)}
+        for at, rows in zip(call.rows, arrays[len(call.tensors) :]):
+            gradients[keys[at]] = SparseRows.summed(rows, arrays[at], tuple(map(int, call.sources[at].shape)))
         operations = [] if self._placed.issuperset(keys) else self._forward_pass(call.targets)
         self._placed.update(keys)
         self._steps.derived(Derivation(loss, gradients, sparse, operations))
@@ -127,7 +135,7 @@ class Derivations:
         if not in_graph.is_session_code():
             with self._variables.own_work.entered():
                 call = _call_of(found, targets)
-            in_graph.called(lambda *arrays: self.report(call, arrays), call.tensors)
+            in_graph.called(lambda *arrays: self.report(call, arrays), call.fetched)
             return gradients
         graph = found[0][1].graph
         if graph.building_function or graph._get_control_flow_context() is not None:
@@ -143,12 +151,21 @@ def _is_real(value: Any) -> bool:
     return isinstance(value, (tf.Tensor, tf.IndexedSlices)) and value.dtype.is_floating
 
 
+def _stays_sparse(source: Tensor, gradient: Gradient) -> bool:
+    return isinstance(gradient, tf.IndexedSlices) and (tf.TensorShape(source.shape).num_elements() or 0) > LARGE
+
+
 def _call_of(found: list[tuple[Any, Any]], targets: list[Any]) -> Call:
-    tensors = [in_graph.plain(gradient) for _, gradient in found]
+    rows = {at: gradient.indices for at, (source, gradient) in enumerate(found) if _stays_sparse(source, gradient)}
+    tensors = [in_graph.plain(gradient.values if at in rows else gradient) for at, (_, gradient) in enumerate(found)]
     if targets:
         tensors.append(tf.add_n([tf.reduce_sum(tf.cast(each, tf.float64)) for each in targets]))
     return Call(
-        [each for each, _ in found], [isinstance(each, tf.IndexedSlices) for _, each in found], tensors, targets=targets
+        [each for each, _ in found],
+        [isinstance(each, tf.IndexedSlices) for _, each in found],
+        tensors,
+        targets=targets,
+        rows=rows,
     )
 
 

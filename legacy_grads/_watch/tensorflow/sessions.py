@@ -114,14 +114,14 @@ class Sessions:
         feed = {**self._states(plan, step.before), **feed, **{key: data[name] for name, key in keys.items()}}
         counts, uncounted = self.counters.watched(plan, session)
         feed.update({_key_for(tensor): count for tensor, count in counts.items()})
-        watched = [tensor for call in plan.calls for tensor in call.tensors]
+        watched = [tensor for call in plan.calls for tensor in call.fetched]
         numbers = [at for at, each in enumerate(fetches) if each.dtype.is_floating]
 
         def take() -> list[Any]:
             results = run([*fetches, *watched, *uncounted], feed)
             arrays = iter(results[len(fetches) :])
             for call in plan.calls:
-                self._derivations.report(call, [next(arrays) for _ in call.tensors])
+                self._derivations.report(call, [next(arrays) for _ in call.fetched])
             self.counters.learn(uncounted, list(arrays))
             if self._steps.current is not None and not plan.updates:
                 self._steps.current.returned = [np.asarray(results[at]) for at in numbers]

@@ -11,6 +11,7 @@ from typing import Any, Iterable, Iterator, Mapping
 import numpy as np
 from numpy import ndarray
 
+from ..._compare.records.sparse_rows import LARGE
 from ..._compare.records.steps import Weight
 from ..._keras import weights
 from ..._keras.layer_tree import tf_variable
@@ -69,6 +70,7 @@ class Variables:
         self.every: dict[int, Any] = {}  # by its handle's id: each tf.Variable, the optimizers' too
         self._layers = layers
         self._waiting: list[Tracked] = []
+        self._large: dict[str, ndarray] = {}  # as they were last read or written
         self._live: dict[str, Tracked] = {}
         self._by_handle: dict[int, Tracked] = {}
 
@@ -139,11 +141,24 @@ class Variables:
         for session, group in self._by_session(self._live if keys is None else keys).items():
             with self.working(session):
                 values.update(zip(group, weights.read(session, [self.all[key].variable for key in group])))
-        return {key: value.astype(np.float32) if value.dtype.kind != "f" else value for key, value in values.items()}
+        return {
+            key: self._shared(key, value if value.dtype.kind == "f" else value.astype(np.float32))
+            for key, value in values.items()
+        }
 
     def write(self, values: Mapping[str, ndarray]) -> None:
+        self._large.update((key, value) for key, value in values.items() if value.size > LARGE)
         for session, group in self._by_session(values).items():
             self._write(session, [self.all[key].variable for key in group], [values[key] for key in group])
+
+    def _shared(self, key: str, value: ndarray) -> ndarray:
+        """A large weight that has not changed is held once, however often it is read."""
+        if value.size <= LARGE:
+            return value
+        known = self._large.get(key)
+        if known is None or known.dtype != value.dtype or not np.array_equal(known, value):
+            self._large[key] = value
+        return self._large[key]
 
     @contextlib.contextmanager
     def restored(self, session: Any, variables: list[Any]) -> Iterator[None]:
