@@ -10,7 +10,7 @@ import dataclasses
 import threading
 import zlib
 from collections import Counter
-from typing import Callable, Sequence
+from typing import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -30,6 +30,7 @@ class Site:
     serial: int  # among those of its use
     layer: str
     place: int  # as `Draw.site`
+    follows: str
     runs: int = 0
 
 
@@ -37,6 +38,8 @@ class Draws:
     def __init__(self, steps: Steps) -> None:
         self.is_fixed = False  # then each layer gets the same noise at each run
         self.is_initializing = False  # a graph does not show which draws are first values until they are run
+        # The old keys for those of our weights that were made in another order. The layers after them were too.
+        self.reordered: Mapping[str, Collection[str]] = {}
         self._steps = steps
         self._serials: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -48,10 +51,10 @@ class Draws:
         self._seeds_by_key: dict[tuple[str, bytes, tuple[int, ...]], int] = {}
         self._is_replaying = False
 
-    def site(self, kind: str, use: str = "step", layer: str = "", place: int = -1) -> Site:
+    def site(self, kind: str, use: str = "step", layer: str = "", place: int = -1, follows: str = "") -> Site:
         """For a random op that is being made. `kind` is one of `DISTRIBUTIONS`, or "shuffle"."""
         self._serials[use] += 1
-        return Site(kind, use, self._serials[use], layer, place)
+        return Site(kind, use, self._serials[use], layer, place, follows)
 
     def generator(self, site: Site, shape: tuple[int, ...], key: bytes = b"") -> np.random.RandomState:
         """For one run of that op. `key` is the state that a stateless op is given."""
@@ -103,7 +106,7 @@ class Draws:
                 if len(self._seeds_by_key) > _MOST_KEYS:
                     self._seeds_by_key.clear()
                 seed = self._seeds_by_key.setdefault((site.layer, key, shape), seed)
-            draw = Draw(site.kind, shape, site.layer, site.place, seed, self._steps.current is not None)
+            draw = Draw(site.kind, shape, site.layer, site.place, seed, self._steps.current is not None, site.follows)
             self._taken.append(((self._calls, site.serial), draw))
         return seed
 
@@ -111,7 +114,8 @@ class Draws:
         def distance(draw: Draw) -> tuple[bool, ...]:
             is_elsewhere = site.place < 0 or draw.site != site.place
             is_in_step = self._steps.current is not None
-            return draw.layer != site.layer, draw.is_in_step != is_in_step, draw.shape != shape, is_elsewhere
+            is_astray = site.follows in self.reordered and draw.follows not in self.reordered[site.follows]
+            return is_astray, draw.layer != site.layer, draw.is_in_step != is_in_step, draw.shape != shape, is_elsewhere
 
         alike = [draw for draw in self._offered if draw.kind == site.kind and np.prod(draw.shape) == np.prod(shape)]
         if not alike:

@@ -49,7 +49,7 @@ class Follower(Role):
         self._tell = tell
         self._setup = setup
         self._names: Mapping[str, str] | None = None  # None until the training begins
-        self._plan = setup.plan
+        self._adopt(setup.plan)
         self._checks = Checks(setup.rtol, setup.atol)
         self._first_values = FirstValues()
         self._step: Step | None = None  # the one to follow
@@ -71,9 +71,15 @@ class Follower(Role):
 
     def take_plan(self, plan: Plan) -> None:
         """Pairs the weights in another way, between two steps."""
-        self._plan, self._pairs, self._waiting = plan, [], dict.fromkeys(self._own_weights)
+        self._adopt(plan)
+        self._pairs, self._waiting = [], dict.fromkeys(self._own_weights)
         self._pair(is_in_step=False)
         self._give(self._compared_pairs(), self._old.__getitem__)
+
+    def _adopt(self, plan: Plan) -> None:
+        self._plan = plan
+        revised = [pair for pair in plan.pairs if next(iter(pair.old)) in plan.revised]
+        self._watcher.draws.reordered = {key: list(pair.old) for pair in revised for key in pair.new}
 
     @property
     def step(self) -> Step:

@@ -32,7 +32,11 @@ def compare_training(launcher: Launcher, steps: int, name: str) -> TrainingRepor
     report = dataclasses.replace(report, notes=(*report.notes, *proposals.notes(plan.pairs)))
     if report.verdict != "different" or report.causes:
         return report
-    is_unconfirmed = (untried or proposals.leave_doubt()) and not lockstep.survey.confirms(doubted)
+    # Weights that were made in another order may have had their noise drawn in another order too.
+    may_have_other_noise = proposals.doubted and lockstep.survey.has_alike_draws
+    is_unconfirmed = (untried or proposals.leave_doubt() or may_have_other_noise) and not lockstep.survey.confirms(
+        doubted
+    )
     if is_unconfirmed or (plan.revised and proposals.are_by_order([row.key for row in report.rows if not row.ok])):
         return report._with_unconfirmed_pairs(proposals.advice())
     return report

@@ -25,6 +25,7 @@ class Survey:
     def __init__(self) -> None:
         self.old: dict[str, Weight] = {}
         self.trained: set[str] = set()  # the old keys that have had a gradient other than zero
+        self.has_alike_draws = False  # which nothing but their order tells apart
         self._new: dict[str, Weight] = {}
         self._new_trained: set[str] = set()
         self._passes: tuple[list[list[ForwardOp]], list[list[ForwardOp]]] = ([], [])
@@ -41,6 +42,8 @@ class Survey:
             passes.append(operations)
         trained = {key for key, value in step.gradients.items() if isinstance(value, Thinned) or value.any()}
         self.trained |= trained
+        bare = [(draw.kind, draw.shape) for draw in step.draws if draw.is_in_step and not draw.follows]
+        self.has_alike_draws |= len(set(bare)) < len(bare)
         values = [
             row for row in result.rows if row.phase in (LOSS, RETURNED) or (row.phase, row.status) == (MOVES, "missing")
         ]

@@ -58,6 +58,7 @@ BY_ANY_PLACE: Sequence[Sign] = (
     *BY_NEIGHBOURS,
     lambda graph, node: graph.depth[node.name],
     lambda graph, node: graph.rank(node),
+    lambda graph, node: None,
 )
 
 

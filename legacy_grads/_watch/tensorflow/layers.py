@@ -41,6 +41,7 @@ class KnownLayer(NamedTuple):
 class Layers:
     def __init__(self) -> None:
         self._made: dict[int, KnownLayer] = {}
+        self.weights: dict[str, str] = {}  # the key of each layer's first, by the layer's label
         self._counts: Counter[str] = Counter()
 
     def add(self, layer: Any) -> None:
@@ -61,6 +62,11 @@ class Layers:
             for key, made in self._made.items()
             if hasattr(made.layer, "name")
         }
+
+    def weight_before(self, known: KnownLayer) -> str:
+        """A weight of this layer, or else of the last one with weights that was made before it."""
+        labels = [each.label for each in self._made.values()]
+        return next(filter(None, map(self.weights.get, labels[labels.index(known.label) :: -1])), "")
 
     def of(self, value: Any) -> KnownLayer | None:
         return self._made.get(id(value))

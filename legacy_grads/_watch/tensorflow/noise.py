@@ -111,7 +111,7 @@ class Noise:
                 counts = graph_store(tf.compat.v1.get_default_graph()).setdefault("random ops", Counter())
             place = counts[layer]
             counts[layer] += 1
-        return self._draws.site(kind, use, layer, place)
+        return self._draws.site(kind, use, layer, place, self._layers.weight_before(running) if running else "")
 
 
 def _is_keras_shuffling_rows() -> bool:

@@ -102,6 +102,7 @@ class Variables:
             )
             layer = (owner.layer.name, owner.kind, owner.rank, owner.is_named)
             weight = Weight(key, shape, is_trainable, *layer, is_tracked)
+            self._layers.weights.setdefault(owner.label, key)
         weight = dataclasses.replace(weight, is_drawn=streams.claim_draw(int(np.prod(shape))))
         tracked = self.all[weight.key] = Tracked(made, weight, owner)
         self._waiting.append(tracked)

@@ -61,6 +61,17 @@ def twins():
     fit(inputs, layers.Dense(3)(layers.Add()([made[at] for at in range(3)])), [X, X**2, np.sin(3 * X)])
 
 
+def noisy():
+    """Each tower has its own dropout and its own batch normalisation, and the two are concatenated."""
+    inputs = keras.Input((4,))
+
+    def tower():
+        return layers.BatchNormalization()(layers.Dropout(0.3)(layers.Dense(5, "tanh")(inputs)))
+
+    towers = [tower(), tower()][:: 1 if IS_OLD else -1]
+    fit(inputs, layers.Dense(3)(layers.Concatenate()(towers)))
+
+
 def fused():
     """Three layers become one, whose result is split, before a layer of their shape."""
     inputs = keras.Input((4,))
@@ -86,6 +97,19 @@ def bare():
         return (0.9 if MISTAKE else 1) * hidden @ tf.transpose(w3)
 
     train(predict)
+
+
+def two_cells():
+    """A cell for each direction becomes one layer, in a model that `fit` trains."""
+    steps = X.reshape(16, 2, 2)
+    inputs = keras.Input((2, 2))
+    if IS_OLD:
+        cells = [tf.nn.rnn_cell.BasicLSTMCell(3) for _ in range(2)]
+        _, states = tf.nn.bidirectional_dynamic_rnn(*cells, tf.constant(steps), dtype=tf.float32)
+        return train(lambda: tf.layers.dense(tf.concat([state.h for state in states], 1), 3))
+    model = keras.Model(inputs, layers.Dense(3)(layers.Bidirectional(layers.LSTM(3))(inputs)))
+    model.compile(keras.optimizers.SGD(0.1), "mse")
+    model.fit(steps, Y, batch_size=16, epochs=200, shuffle=False, verbose=0)
 
 
 def lstm():
