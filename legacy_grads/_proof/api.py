@@ -11,6 +11,7 @@ from .._compare.stored import recording
 from .._engine.api import require_known
 from .._values.data_files import with_labels
 from .._values.files import Path, format_of
+from .._values.framework_types import Data, Model
 from .._values.side import DEFAULT_TIMEOUT, Side
 from .._worker import specs
 from ..errors import RequestError
@@ -81,9 +82,9 @@ def parity(
 
 
 def record(
-    model: Any,
-    x: Any = None,
-    y: Any = None,
+    model: Model,
+    x: Data = None,
+    y: Data = None,
     path: Path | None = None,
     *,
     on: Path | Sequence[str] | None = None,
@@ -130,7 +131,7 @@ def record(
 
 
 def verify(
-    model: Any,
+    model: Model,
     path: Path,
     *,
     on: Path | Sequence[str] | None = None,
@@ -197,7 +198,7 @@ def run_parity(
 
 
 def run_record(
-    model: Any,
+    model: Model,
     path: Path,
     place: WorkerOptions,
     arguments: dict[str, Any],
@@ -214,7 +215,7 @@ def run_record(
 
 
 def run_verify(
-    model: Any, path: Path, place: WorkerOptions, arguments: dict[str, Any], training: Training, options: Options
+    model: Model, path: Path, place: WorkerOptions, arguments: dict[str, Any], training: Training, options: Options
 ) -> Report:
     if format_of(path) == recording.FORMAT:
         return training_api.verify(_job("new", model, place, "", arguments, None, training), path, training, options)

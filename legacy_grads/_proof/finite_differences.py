@@ -18,6 +18,7 @@ from .._engine.arrays import Shaper, chunk_of, rows_of
 from .._keras import weights
 from .._keras.detect import adapted
 from .._values import nest
+from .._values.framework_types import Data, Model
 from .._values.selectors import as_sources
 from ..errors import GradientWarning, RequestError
 
@@ -34,7 +35,7 @@ class _Slope(NamedTuple):
     uncertainty: float
 
 
-def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None = None, **arguments: Any) -> Report:
+def check_numerically(model: Model, x: Data, y: Data = None, *, rtol: float | None = None, **arguments: Any) -> Report:
     """Checks the result of `lg.gradients` against finite differences.
 
     Each weight or input is moved along its gradient's signs, in random directions, and entry by entry if it is small.
@@ -71,7 +72,7 @@ def check_numerically(model: Any, x: Any, y: Any = None, *, rtol: float | None =
             source.key: source for source in _movable(sources.resolve(adapter, as_sources(arguments.get("wrt")), x))
         }
 
-    def target(inputs: Any) -> float:
+    def target(inputs: Data) -> float:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", GradientWarning)  # the first call has given them
             return api.gradients(model, inputs, y, **arguments).target
@@ -104,7 +105,7 @@ def _movable(found: list[Any]) -> list[Any]:
 
 @contextlib.contextmanager
 def _moving(
-    model: Any, source: Any, x: Any, target: Callable[[Any], float]
+    model: Model, source: Any, x: Data, target: Callable[[Any], float]
 ) -> Iterator[tuple[ndarray, Callable[[ndarray], float]]]:
     """Gives a source's value, and the target as a function of it."""
     if isinstance(source, sources.InputSource):

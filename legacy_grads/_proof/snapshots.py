@@ -14,6 +14,7 @@ from .._compare.stored import snapshot
 from .._engine.api import require_known
 from .._values.data_files import read_data
 from .._values.files import Path, require_writable
+from .._values.framework_types import Model
 from .._values.gradients import Gradients
 from .._values.names import listed
 from .._values.side import DEFAULT_TIMEOUT, Side
@@ -38,7 +39,9 @@ class WorkerOptions(NamedTuple):
     pool: Pool | None = None  # workers that stay for the next model
 
 
-def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | None, place: WorkerOptions) -> Gradients:
+def run_record(
+    model: Model, path: Path, arguments: dict[str, Any], data: Path | None, place: WorkerOptions
+) -> Gradients:
     require_known(arguments, "record")
     require_writable(path, model, data, place.custom_objects, place.weights)
     named = None if data is None else read_data(data)
@@ -49,7 +52,7 @@ def run_record(model: Any, path: Path, arguments: dict[str, Any], data: Path | N
     return gradients
 
 
-def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Options, place: WorkerOptions) -> Report:
+def run_verify(model: Model, path: Path, arguments: dict[str, Any], options: Options, place: WorkerOptions) -> Report:
     require_known(arguments, "verify")
     old = snapshot.read(path)
     replaced = {key: arguments[key] for key in DATA if key in arguments}
@@ -74,7 +77,7 @@ def run_verify(model: Any, path: Path, arguments: dict[str, Any], options: Optio
 
 
 @contextlib.contextmanager
-def _opened(model: Any, arguments: Mapping[str, Any], place: WorkerOptions, *, training: bool) -> Iterator[Peer]:
+def _opened(model: Model, arguments: Mapping[str, Any], place: WorkerOptions, *, training: bool) -> Iterator[Peer]:
     if isinstance(model, (str, os.PathLike)) or place.side is not None:
         side = Side.parse("" if place.side is None else place.side)
         source = ModelSource.checked(model, place.custom_objects, side, place.weights)

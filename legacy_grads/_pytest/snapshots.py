@@ -75,7 +75,10 @@ class GradientSnapshot:
         self._used.append(name)
         count = self._used.count(None)
         classes = [node.name for node in self._item.listchain() if isinstance(node, pytest.Class)]
-        whole = ".".join([*classes, self._item.name, *([name] if name else [str(count)] * (count > 1))])
+        parts = [*classes, self._item.name]
+        if name or count > 1:
+            parts.append(name or str(count))
+        whole = ".".join(parts)
         stem = re.sub(r"[^\w.\[\]-]", "_", whole, flags=re.ASCII)[:_LONGEST_NAME]
         if stem != whole:  # or two tests could share a file
             stem += "-" + hashlib.sha256(whole.encode()).hexdigest()[:8]

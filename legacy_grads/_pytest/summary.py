@@ -33,7 +33,9 @@ class Summary:
             return
         mode = str(dict(report.user_properties).get(MODE, ""))
         snapshots = [json.loads(str(value)) for name, value in report.user_properties if name == _SNAPSHOT]
-        rows = snapshots or [[report.outcome, "", "", ""]] * bool(mode)
+        rows = snapshots
+        if mode and not snapshots:
+            rows = [[report.outcome, "", "", ""]]
         self._rows[report.nodeid] = [[report.nodeid, mode, *row] for row in rows]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

@@ -90,7 +90,7 @@ class _OnFirstImport(importlib.abc.MetaPathFinder):
     def __init__(self, starts: Mapping[str, Callable[[], None]]) -> None:
         self._starts = starts
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
         is_an_import = sys._getframe(2).f_code.co_name == "_find_and_load_unlocked"  # and not a question
         if name not in self._starts or not is_an_import:
             return None

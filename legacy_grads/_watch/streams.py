@@ -15,6 +15,7 @@ from typing import Any, Iterator
 import numpy as np
 from numpy import ndarray
 
+from .._values.framework_types import Function
 from .._values.patching import wrap, wrapped
 from . import callers
 
@@ -89,7 +90,7 @@ def row_order(count: int) -> ndarray:
     return np.random.RandomState(_SEED).permutation(count)
 
 
-def _draw(kind: str, name: str, original: Any, *args: Any, **kwargs: Any) -> Any:
+def _draw(kind: str, name: str, original: Function, *args: Any, **kwargs: Any) -> Any:
     frame = callers.caller()
     module, function = callers.module_of(frame), frame.f_code.co_name
     is_for_the_program = "preprocessing" in module or function == "set_random_seed"
@@ -122,12 +123,12 @@ def _is_row_numbers(value: Any) -> bool:
     )
 
 
-def _seed_python(original: Any, self: Any, a: Any = None, *args: Any, **kwargs: Any) -> None:
+def _seed_python(original: Function, self: Any, a: Any = None, *args: Any, **kwargs: Any) -> None:
     is_unique = any(callers.module_of(frame) == "tempfile" for frame in callers.frames())
     original(self, _entropy(64) if a is None and not is_unique else a, *args, **kwargs)
 
 
-def _system_bytes(original: Any, count: int) -> bytes:
+def _system_bytes(original: Function, count: int) -> bytes:
     if callers.module_of(callers.caller()).partition(".")[0] in _SEEDED_BY_THE_SYSTEM:
         return bytes(_entropy(8) for _ in range(count))
     return original(count)

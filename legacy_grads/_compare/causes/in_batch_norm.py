@@ -25,7 +25,9 @@ def _training_argument_leaks(evidence: ModelEvidence) -> Iterator[Finding]:
     side = leaking[0]
     asked = side.outline.is_training
     given = [layer for layer in side.outline.layers or () if layer.called_with_training is (not asked)]
-    for _, old, new in evidence.differing_tensors() if given else ():
+    if not given:
+        return
+    for _, old, new in evidence.differing_tensors():
         tensor, other = (old, new) if side is evidence.old else (new, old)
         if tensor.statistics is None or other.statistics is None:
             continue
@@ -57,7 +59,9 @@ def _time_distributed_batch_norm(evidence: ModelEvidence) -> Iterator[Finding]:
     norms = [
         each.path for each in evidence.old.outline.layers or () if each.kind == "BatchNormalization" and each.trainable
     ]
-    for path, old, new in evidence.differing_layers() if evidence.old.outline.is_training else ():
+    if not evidence.old.outline.is_training:
+        return
+    for path, old, new in evidence.differing_layers():
         apart = old.runs_steps_apart, new.runs_steps_apart
         if apart[0] != apart[1] and any(norm.startswith(path + "/") for norm in norms):
             yield Finding(path, contrast(words[apart[0]], words[apart[1]]), words[apart[0]])

@@ -42,7 +42,9 @@ def _by_fact(
     """Finds the outputs on whose loss one experiment came out differently."""
 
     def find(evidence: ModelEvidence) -> Iterator[Finding]:
-        for old, new in evidence.losses() if evidence.target_differs else ():
+        if not evidence.target_differs:
+            return
+        for old, new in evidence.losses():
             if {fact(old), fact(new)} == set(words):
                 yield Finding(old.output, contrast(words[fact(old)], words[fact(new)]), words[fact(old)])
 

@@ -18,7 +18,7 @@ def by_step(steps: Sequence[Figures], rtol: float) -> list[str]:
 
 
 def _losses(steps: Sequence[Figures]) -> list[str]:
-    values = [loss for each in steps for loss in (each.old_loss, each.new_loss) if _is_number(loss)]
+    values = [loss for figures in steps for loss in (figures.old_loss, figures.new_loss) if _is_number(loss)]
     if not values:
         return []
     least, most = min(values), max(values)  # type: ignore[type-var]
@@ -29,13 +29,17 @@ def _losses(steps: Sequence[Figures]) -> list[str]:
         return _y((loss - least) / span)
 
     marks = _grid(steps, [(f"{least + span * at / 4:.4g}", _y(at / 4)) for at in range(5)])
-    for line in dict.fromkeys(each.line for each in steps):  # models that take turns each get a curve
-        points = [(each.step, each.old_loss) for each in steps if each.line == line and _is_number(each.old_loss)]
+    for line in dict.fromkeys(figures.line for figures in steps):  # models that take turns each get a curve
+        points = [
+            (figures.step, figures.old_loss)
+            for figures in steps
+            if figures.line == line and _is_number(figures.old_loss)
+        ]
         path = " ".join(f"{_x(step, steps):.1f},{height(loss or 0):.1f}" for step, loss in points)
         marks.append(f'<polyline points="{path}"/>')
-    for each in steps:
-        marks += _point(each, steps, each.old_loss, height, "old", 6)
-        marks += _point(each, steps, each.new_loss, height, "ok" if each.agrees else "bad", 3.5)
+    for figures in steps:
+        marks += _point(figures, steps, figures.old_loss, height, "old", 6)
+        marks += _point(figures, steps, figures.new_loss, height, "ok" if figures.agrees else "bad", 3.5)
     return _figure(
         "Loss by step", "A ring is the old side's loss, and a dot the new side's: orange where the step differs.", marks
     )
@@ -47,12 +51,12 @@ def _errors(steps: Sequence[Figures], rtol: float) -> list[str]:
         return _y((exponent - _LEAST_EXPONENT) / (_MOST_EXPONENT - _LEAST_EXPONENT))
 
     exponents = range(_LEAST_EXPONENT, _MOST_EXPONENT + 1, 3)
-    marks = _grid(steps, [(f"1e{each}" if each else "1", height(10.0**each)) for each in exponents])
+    marks = _grid(steps, [(f"1e{exponent}" if exponent else "1", height(10.0**exponent)) for exponent in exponents])
     marks.append(
         f'<line class="allowed" x1="{_LEFT}" x2="{_WIDTH - _RIGHT}" y1="{height(rtol):.1f}" y2="{height(rtol):.1f}"/>'
     )
-    for each in steps:
-        marks += _point(each, steps, min(each.error, 1e9), height, "ok" if each.agrees else "bad", 4)
+    for figures in steps:
+        marks += _point(figures, steps, min(figures.error, 1e9), height, "ok" if figures.agrees else "bad", 4)
     legend = "Each step's largest, as a share of its tensor's largest entry. The dashes mark what is allowed."
     return _figure("Error by step", legend, marks)
 
@@ -74,9 +78,9 @@ def _grid(steps: Sequence[Figures], levels: Sequence[tuple[str, float]]) -> list
     for label, y in levels:
         marks.append(f'<line x1="{_LEFT}" x2="{_WIDTH - _RIGHT}" y1="{y:.1f}" y2="{y:.1f}"/>')
         marks.append(f'<text class="axis" x="{_LEFT - 8}" y="{y + 4:.1f}" text-anchor="end">{label}</text>')
-    for each in steps[:: math.ceil(len(steps) / _MOST_LABELS)]:
-        place = f'x="{_x(each.step, steps):.1f}" y="{_HEIGHT - 18}"'
-        marks.append(f'<text class="axis" {place} text-anchor="middle">{each.step}</text>')
+    for figures in steps[:: math.ceil(len(steps) / _MOST_LABELS)]:
+        place = f'x="{_x(figures.step, steps):.1f}" y="{_HEIGHT - 18}"'
+        marks.append(f'<text class="axis" {place} text-anchor="middle">{figures.step}</text>')
     return marks
 
 

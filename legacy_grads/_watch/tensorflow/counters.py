@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._keras import weights
+from ..._values.framework_types import Operation, Session, Variable
 from .session_plans import Plan
 from .variables import Variables
 
@@ -19,7 +20,7 @@ class Counters:
         self._variables = variables
         self._numbers: dict[tuple[int, int], int] = {}
 
-    def watched(self, plan: Plan, session: Any) -> tuple[dict[Any, Any], dict[Any, tuple[int, Any]]]:
+    def watched(self, plan: Plan, session: Session) -> tuple[dict[Any, Any], dict[Any, tuple[int, Any]]]:
         """The values to feed, by tensor; and where the order is not known yet, the tensors to fetch for `learn`."""
         feed, fetches = {}, {}
         for optimizer in plan.optimizers:
@@ -63,7 +64,7 @@ class Counters:
         return notes
 
 
-def _fixed_order(counter: Any, reader: Any) -> bool | None:
+def _fixed_order(counter: Variable, reader: Operation) -> bool | None:
     """Whether the graph makes the counter be raised first; None if the two race."""
     for write in counter._variable.consumers():
         if write in reader.control_inputs or reader in write.control_inputs:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._tensorflow.core import eager_tensor_class
+from ..._values.framework_types import Function, Variable
 from ..._values.patching import Depth, wrap
 from ..draws import Draws
 from ..steps import Steps
@@ -28,7 +29,7 @@ class Creation:
             wrap(cls, "__init__", self._tf_variable if is_tensorflows else self._keras_variable)
             wrap(cls, "_deferred_initialize", self._deferred)
 
-    def _tf_variable(self, original: Any, variable: Any, *args: Any, **kwargs: Any) -> None:
+    def _tf_variable(self, original: Function, variable: Variable, *args: Any, **kwargs: Any) -> None:
         original(variable, *args, **kwargs)
         self._variables.every[id(handle_of(variable))] = variable
         if isinstance(kwargs.get("initial_value", args[0] if args else None), eager_tensor_class()):
@@ -36,18 +37,18 @@ class Creation:
         if not self._in_keras_variable:
             self._add(variable)
 
-    def _keras_variable(self, original: Any, variable: Any, *args: Any, **kwargs: Any) -> None:
+    def _keras_variable(self, original: Function, variable: Variable, *args: Any, **kwargs: Any) -> None:
         with self._in_keras_variable.entered():
             original(variable, *args, **kwargs)
         self._add(variable)
 
-    def _deferred(self, original: Any, variable: Any) -> None:
+    def _deferred(self, original: Function, variable: Variable) -> None:
         with self._in_keras_variable.entered():
             original(variable)
         if not self._steps.is_off:
             self._steps.take_in()
 
-    def _add(self, variable: Any) -> None:
+    def _add(self, variable: Variable) -> None:
         if not self._steps.is_off and "float" in str(variable.dtype) and self._variables.is_being_made_a_weight():
             self._steps.settle()
             self._variables.add(variable)

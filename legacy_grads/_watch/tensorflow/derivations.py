@@ -13,7 +13,7 @@ from ..._compare.records.steps import INPUT, ForwardOp
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import graph_store, internal, is_symbolic, tf
-from ..._values.framework_types import Gradient, Tensor
+from ..._values.framework_types import Function, Gradient, Graph, Tape, Tensor, Tensors
 from ..._values.patching import Depth, argument, wrap
 from .. import callers
 from ..steps import Derivation, Steps
@@ -40,7 +40,7 @@ class Call(NamedTuple):
         return [*self.tensors, *self.rows.values()]
 
 
-def calls_in(graph: Any) -> list[Call]:
+def calls_in(graph: Graph) -> list[Call]:
     return graph_store(graph).setdefault(_IN_GRAPH, [])
 
 
@@ -83,7 +83,7 @@ class Derivations:
             return forward_pass.in_graph(targets, self._variables.key_by_handle)
         return self._tapes.ops.behind(targets, self._variables)
 
-    def key_of(self, source: Any) -> str | None:
+    def key_of(self, source: Tensor) -> str | None:
         """A variable that came into being unseen, as one of a SavedModel does, is known from here on."""
         # An optimizer of tf.train asks for the gradient with respect to a reference variable's tensor.
         tracked = self._variables.by_handle(handle_of(source) if is_variable(source) else source)
@@ -92,7 +92,7 @@ class Derivations:
             self._steps.take_in(is_initial=False)
         return tracked.weight.key if tracked else None
 
-    def _enter(self, original: Any, tape: Any) -> Any:
+    def _enter(self, original: Function, tape: Tape) -> Any:
         if not (self._tapes.open or self._inner or self._steps.is_off or in_graph.is_session_code()):
             in_graph.called(self._steps.begin)
             self._tapes.ops.forget()
@@ -101,17 +101,17 @@ class Derivations:
         self._tapes.open.append(tape)
         return original(tape)
 
-    def _exit(self, original: Any, tape: Any, *details: Any) -> Any:
+    def _exit(self, original: Function, tape: Tape, *details: Any) -> Any:
         self._tapes.open[:] = [each for each in self._tapes.open if each is not tape]
         if not self._tapes.open:
             self._tapes.ops.stop()
         return original(tape, *details)
 
-    def _unwatched(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _unwatched(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         with self._inner.entered():
             return original(*args, **kwargs)
 
-    def _by_tape(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _by_tape(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         target, sources, seed = (argument(original, name, args, kwargs) for name in _TAPE_ARGUMENTS)
         gradients = self._unwatched(original, *args, **kwargs)
         is_nested = any(each is not args[0] for each in self._tapes.open)
@@ -119,12 +119,14 @@ class Derivations:
             return gradients
         return self._seen(target, sources, seed, gradients)
 
-    def _by_graph(self, original: Any, ys: Any, xs: Any, grad_ys: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def _by_graph(
+        self, original: Function, ys: Tensors, xs: Tensors, grad_ys: Tensors = None, *args: Any, **kwargs: Any
+    ) -> Any:
         is_the_programs = callers.module_of(callers.caller()).endswith("gradients_impl")
         gradients = self._unwatched(original, ys, xs, grad_ys, *args, **kwargs)
         return self._seen(ys, xs, grad_ys, gradients) if is_the_programs else gradients
 
-    def _seen(self, target: Any, sources: Any, seed: Any, gradients: Any) -> Any:
+    def _seen(self, target: Tensors, sources: Tensors, seed: Tensors, gradients: Tensors) -> Any:
         """Returns the gradients for the program."""
         flat = tf.nest.flatten(gradients)
         found = [(each, slope) for each, slope in zip(tf.nest.flatten(sources), flat) if _is_real(slope)]
@@ -169,7 +171,7 @@ def _call_of(found: list[tuple[Any, Any]], targets: list[Any]) -> Call:
     )
 
 
-def _gated(graph: Any, call: Call, gradients: list[Any]) -> list[Any]:
+def _gated(graph: Graph, call: Call, gradients: list[Any]) -> list[Any]:
     """No update starts until all gradients and the loss are there. TF 1 would else update a reference variable while
     the gradients of the layers before it still read it."""
     count = len(call.sources)

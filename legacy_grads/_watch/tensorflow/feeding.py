@@ -6,6 +6,7 @@ import inspect
 import itertools
 from typing import Any, Iterator
 
+from ..._values.framework_types import Data, Dataset, Function, Model
 from ..._values.patching import Depth, argument, wrap
 from .. import callers, streams
 from .libraries import loaded
@@ -38,11 +39,11 @@ class Feeding:
             lambda generator, *args, **kwargs: original(self._maker(generator), *args, **kwargs)
         )
 
-    def _in_pipeline(self, original: Any, *args: Any, **kwargs: Any) -> None:
+    def _in_pipeline(self, original: Function, *args: Any, **kwargs: Any) -> None:
         with self._noise.in_pipeline.entered():
             original(*args, **kwargs)
 
-    def _maker(self, make: Any) -> Any:
+    def _maker(self, make: Function) -> Any:
         if not callable(make) or callers.is_library(getattr(make, "__module__", None) or ""):
             return make
         stream = streams.Stream(2, next(self._serials))
@@ -54,7 +55,7 @@ class Feeding:
 
         return generator
 
-    def fit(self, original: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+    def fit(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         if self._fitting:
             return original(model, *args, **kwargs)
         name = "generator" if "generator" in kwargs else "x"
@@ -79,7 +80,7 @@ class Feeding:
         with self._fitting.entered():
             return original(model, *args, **kwargs)
 
-    def _own_stream(self, data: Any) -> Any:
+    def _own_stream(self, data: Data) -> Any:
         is_generator = inspect.isgenerator(data) or (hasattr(data, "__next__") and not callers.bases_of(data))
         if not is_generator:
             return data
@@ -97,12 +98,12 @@ def _drawn(batches: Iterator[Any], stream: streams.Stream) -> Iterator[Any]:
         yield batch
 
 
-def _is_sequence(data: Any) -> bool:
+def _is_sequence(data: Data) -> bool:
     """What ImageDataGenerator gives is a Sequence only on some versions."""
     return not callers.bases_of(data).isdisjoint(_SEQUENCES) or all(hasattr(data, name) for name in _OF_A_SEQUENCE)
 
 
-def _ordered(sequence: Any, is_shuffled: bool) -> Any:
+def _ordered(sequence: Data, is_shuffled: bool) -> Any:
     """Versions differ in which batches they read ahead, and in how often they announce the end of an epoch."""
     bases = (cls for cls in type(sequence).__mro__ if cls.__name__ in _SEQUENCES and callers.is_library(cls.__module__))
     base: Any = next(bases, object)
@@ -158,7 +159,7 @@ def _has_trained() -> bool:
     return not any(frame.f_code.co_name == "reset" for frame in callers.frames())
 
 
-def _one_at_a_time(original: Any, *args: Any, **kwargs: Any) -> Any:
+def _one_at_a_time(original: Function, *args: Any, **kwargs: Any) -> Any:
     """Parallel calls would take their noise in any order."""
     if argument(original, "num_parallel_calls", args, kwargs) is None:
         return original(*args, **kwargs)
@@ -168,7 +169,7 @@ def _one_at_a_time(original: Any, *args: Any, **kwargs: Any) -> Any:
     )
 
 
-def _in_one_order(original: Any, dataset: Any, buffer_size: Any, *args: Any, **kwargs: Any) -> Any:
+def _in_one_order(original: Function, dataset: Dataset, buffer_size: Any, *args: Any, **kwargs: Any) -> Any:
     """With fixed seeds the kernel gives one order on all versions. They differ in how they reshuffle."""
     (seeds,) = loaded("data.util.random_seed")
     (constants,) = loaded("framework.constant_op")

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..._backend.function import Function
 from ..._tensorflow.core import internal, tf
-from ..._values import nest
+from ..._values import framework_types, nest
+from ..._values.framework_types import Data, Tensors
 from ..._values.patching import wrap
 from ..draws import Draws
 from ..steps import Steps
@@ -30,7 +31,7 @@ class Functions:
         iterators = internal("data.ops.iterator_ops")
         wrap(getattr(iterators, "OwnedIterator", None) or iterators.IteratorV2, "_next_internal", self._next)
 
-    def _call(self, original: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, original: framework_types.Function, function: Any, *args: Any, **kwargs: Any) -> Any:
         if self._steps.is_off or not tf.executing_eagerly():
             return original(function, *args, **kwargs)
         # One that is given only variables and numbers, such as a soft update, goes on with the open step.
@@ -43,7 +44,7 @@ class Functions:
         self._steps.take_in()
         return result
 
-    def _backend_call(self, original: Any, function: Any, inputs: Any = ()) -> Any:
+    def _backend_call(self, original: framework_types.Function, function: Any, inputs: Tensors = ()) -> Any:
         if self._steps.is_off or not function.inputs + function.outputs:
             return original(function, inputs)
         if function.inputs:
@@ -65,13 +66,13 @@ class Functions:
             leaves[at] = value if value.ndim else value[()]
         return nest.pack(result, leaves)
 
-    def _converted(self, original: Any, value: Any, *args: Any, **kwargs: Any) -> Any:
+    def _converted(self, original: framework_types.Function, value: Any, *args: Any, **kwargs: Any) -> Any:
         tensor = original(value, *args, **kwargs)
         if isinstance(value, np.ndarray) and not self._steps.is_off:
             self._steps.note_arrays(tensor)
         return tensor
 
-    def _next(self, original: Any, iterator: Any) -> Any:
+    def _next(self, original: framework_types.Function, iterator: Data) -> Any:
         batch = original(iterator)
         if tf.executing_eagerly() and not self._steps.is_off:
             self._steps.settle()
@@ -83,6 +84,6 @@ def _is_data(value: Any) -> bool:
     return isinstance(value, (tf.Tensor, np.ndarray)) and len(value.shape) > 0
 
 
-def _without_xla(original: Any, *args: Any, **kwargs: Any) -> None:
+def _without_xla(original: framework_types.Function, *args: Any, **kwargs: Any) -> None:
     """XLA cannot call back into Python."""
     original(*args, **{name: None if name in _ASKS_FOR_XLA else value for name, value in kwargs.items()})

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._tensorflow.core import graph_store, internal, tf
 from ..._tensorflow.graph_walk import is_random
+from ..._values.framework_types import Function, Operation, Tensor
 from ..._values.patching import Depth, wrap
 
 _KEEPS_ORDER = "keeps order"
@@ -42,11 +43,11 @@ def called(function: Callable[..., Any], tensors: Sequence[Any] = (), like: Sequ
     return list(outputs)
 
 
-def _numpy_dtype(tensor: Any) -> Any:
+def _numpy_dtype(tensor: Tensor) -> Any:
     return tensor.dtype.as_numpy_dtype
 
 
-def plain(tensor: Any) -> Any:
+def plain(tensor: Tensor) -> Any:
     """Dense, and of a dtype that NumPy has."""
     tensor = tf.convert_to_tensor(tensor)
     return tf.cast(tensor, tf.float32) if tensor.dtype == tf.bfloat16 else tensor
@@ -56,7 +57,7 @@ def install() -> None:
     wrap(internal("framework.auto_control_deps").AutomaticControlDependencies, "__exit__", _in_program_order)
 
 
-def _in_program_order(original: Any, self: Any, *details: Any) -> Any:
+def _in_program_order(original: Function, self: Any, *details: Any) -> Any:
     """TensorFlow orders a function's ops for each variable apart. Our calls read and write them all."""
     graph = getattr(self, "_graph", None)
     is_sound = details[0] is None and not tf.executing_eagerly()
@@ -70,5 +71,5 @@ def _in_program_order(original: Any, self: Any, *details: Any) -> Any:
     return original(self, *details)
 
 
-def has_state(op: Any) -> bool:
+def has_state(op: Operation) -> bool:
     return op._is_stateful if hasattr(op, "_is_stateful") else op.op_def.is_stateful

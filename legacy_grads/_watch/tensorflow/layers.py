@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from ..._keras.families import class_name, is_stock
+from ..._values.framework_types import Layer
 from .. import callers
 
 _SETTINGS = ("like", "trainable", "momentum", "compute_dtype")
@@ -44,7 +45,7 @@ class Layers:
         self.weights: dict[str, str] = {}  # the key of each layer's first, by the layer's label
         self._counts: Counter[str] = Counter()
 
-    def add(self, layer: Any) -> None:
+    def add(self, layer: Layer) -> None:
         """What a stock layer makes for itself, such as a cell, differs between versions, and counts as part of it."""
         if id(layer) in self._made or not _is_plain_layer(layer):
             return
@@ -81,5 +82,5 @@ def _is_plain_layer(value: Any) -> bool:
     return "Layer" in bases and "Metric" not in bases and not bases & {"Model", "Network"}
 
 
-def _makes_its_own(layer: Any) -> bool:
+def _makes_its_own(layer: Layer) -> bool:
     return is_stock(layer) or not callers.bases_of(layer).isdisjoint(("RNN", "Bidirectional"))

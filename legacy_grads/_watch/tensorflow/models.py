@@ -11,6 +11,7 @@ from ..._compare.records.steps import BATCH
 from ..._keras import private
 from ..._keras.families import is_stock
 from ..._tensorflow.core import graph_of, internal, tf
+from ..._values.framework_types import Data, Function, Layer, Model, Tensor
 from ..._values.patching import Depth, wrap
 from .. import callers
 from ..steps import Repeat, Steps, WatchedStep
@@ -50,7 +51,7 @@ class Models:
                 wrap(cls, "fit", self._feeding.fit)
                 wrap(cls, "fit_generator", self._feeding.fit)
 
-    def stepping(self, model: Any, step: WatchedStep, batch: Any) -> None:
+    def stepping(self, model: Model, step: WatchedStep, batch: Data) -> None:
         self._stepped.add(id(model))
         step.model, step.batch = model, batch
 
@@ -64,25 +65,25 @@ class Models:
             if key not in self._stepped | trained
         ]
 
-    def _init(self, original: Any, layer: Any, *args: Any, **kwargs: Any) -> None:
+    def _init(self, original: Function, layer: Layer, *args: Any, **kwargs: Any) -> None:
         self._layers.add(layer)
         original(layer, *args, **kwargs)
 
-    def _call(self, original: Any, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, original: Function, layer: Layer, *args: Any, **kwargs: Any) -> Any:
         if not self._in_layer and tf.executing_eagerly() and not self._steps.is_off:
             self._steps.settle()
             self._steps.note_arrays(args)
         with self._in_layer.entered():
             return original(layer, *args, **kwargs)
 
-    def _compile(self, original: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+    def _compile(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         for cls in type(model).__mro__:
             self.cover(cls)
         if not self._steps.is_off and not private.hands_work_on(model):
             self._compiled[id(model)] = model, callers.program_line()
         return original(model, *args, **kwargs)
 
-    def _train_step(self, original: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+    def _train_step(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         if not is_stock(original):  # AutoGraph stops at our wrapper, and the user's method may need it
             status = internal("autograph.core.ag_ctx").control_status_ctx()
             original = internal("autograph.impl.api").tf_convert(original, status, convert_by_default=False)
@@ -94,7 +95,7 @@ class Models:
             in_graph.called(self._end_batch)
         return logs
 
-    def _fed(self, train_step: Any, model: Any, data: Any) -> Any:
+    def _fed(self, train_step: Function, model: Model, data: Data) -> Any:
         """Begins the step, and returns the batch to take it on."""
         parts = data if isinstance(data, tuple) and len(data) <= len(_PARTS) else (data,)
         names = [f"{name} {at}" for name, part in zip(_PARTS, parts) for at in range(len(tf.nest.flatten(part)))]
@@ -102,7 +103,7 @@ class Models:
         tensors = {name: leaf for name, leaf in leaves.items() if _holds_numbers(leaf)}
         is_plain = all(leaf is None or name in tensors for name, leaf in leaves.items())
 
-        def packed(values: Any) -> Any:
+        def packed(values: Tensor) -> Any:
             return tf.nest.pack_sequence_as(data, list({**leaves, **dict(zip(tensors, values))}.values()))
 
         def begin(*arrays: ndarray) -> list[ndarray]:
@@ -132,5 +133,5 @@ class Models:
             step.applied = set()
 
 
-def _holds_numbers(leaf: Any) -> bool:
+def _holds_numbers(leaf: Tensor) -> bool:
     return isinstance(leaf, tf.Tensor) and leaf.dtype not in (tf.string, tf.variant, tf.resource, tf.bfloat16)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..._tensorflow.core import graph_store, inside_function, tf
+from ..._values.framework_types import Function
 from ..._values.patching import Depth, argument, wrap
 from .. import callers, streams
 from ..draws import DISTRIBUTIONS, Draws, Site
@@ -57,11 +58,11 @@ class Noise:
             for module, name in itertools.product(loaded(path), names):
                 wrap(module, name, self._unshared_op)
 
-    def _unshared_op(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _unshared_op(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         self.unshared.add(original.__name__)
         return original(*args, **kwargs)
 
-    def _op(self, kind: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _op(self, kind: str, original: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         real = original(*args, **kwargs)
 
         def given(name: str) -> Any:

@@ -13,6 +13,7 @@ from ..._compare.records.steps import OptimizerFacts
 from ..._keras import weights
 from ..._keras.layer_tree import is_variable, tf_variable
 from ..._tensorflow.core import graph_store, tf
+from ..._values.framework_types import Function, Graph, Optimizer, Session
 from ..._values.patching import Depth, wrap
 from .. import callers
 from ..steps import Steps
@@ -49,7 +50,7 @@ class _KnownOptimizer:
     steps: int = 0
 
 
-def optimizers_behind(graph: Any, ops: set[Any]) -> list[Any]:
+def optimizers_behind(graph: Graph, ops: set[Any]) -> list[Any]:
     updates = [op._id for op in ops if any(word in op.type for word in ("Assign", "Apply", "Scatter"))]
     spans = graph_store(graph).get(_OPS_OF_OPTIMIZERS, ())
     return [optimizer for optimizer, first, last in spans if any(first < each <= last for each in updates)]
@@ -85,7 +86,7 @@ class Optimizers:
             if each.line and key not in known and type(each.optimizer) not in copied
         ]
 
-    def _init(self, original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
+    def _init(self, original: Function, optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
         if id(optimizer) not in self._made:
             for cls in type(optimizer).__mro__:
                 self.cover(cls)
@@ -96,7 +97,7 @@ class Optimizers:
             )
         original(optimizer, *args, **kwargs)
 
-    def _apply(self, original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+    def _apply(self, original: Function, optimizer: Optimizer, *args: Any, **kwargs: Any) -> Any:
         if self._inner or self._steps.is_off:
             return original(optimizer, *args, **kwargs)
         graph = tf.compat.v1.get_default_graph() if in_graph.is_session_code() else None
@@ -112,13 +113,13 @@ class Optimizers:
             graph_store(graph).setdefault(_OPS_OF_OPTIMIZERS, []).append((optimizer, first, graph.version))
         return result
 
-    def _applying(self, optimizer: Any, variables: list[Any]) -> None:
+    def _applying(self, optimizer: Optimizer, variables: list[Any]) -> None:
         if not self._steps.paused:
             self.trained.add(id(callers.running_model()))
             keys = list(filter(None, map(self._derivations.key_of, variables)))
             self._steps.applying(keys, self.stepping(optimizer, None))
 
-    def stepping(self, optimizer: Any, session: Any) -> OptimizerFacts:
+    def stepping(self, optimizer: Optimizer, session: Session) -> OptimizerFacts:
         made = self._made.setdefault(id(optimizer), _KnownOptimizer(optimizer, "", {}))
         made.steps += 1
         with self._variables.working(session):
@@ -126,7 +127,7 @@ class Optimizers:
         return OptimizerFacts(type(optimizer).__name__, _family_of(optimizer), settings, made.given, made.steps - 1)
 
 
-def _updated_by(optimizer: Any, arguments: Any) -> list[Any]:
+def _updated_by(optimizer: Optimizer, arguments: Any) -> list[Any]:
     """An iterator among the arguments is replaced by a list."""
     if "grads_and_vars" in arguments:
         arguments["grads_and_vars"] = list(arguments["grads_and_vars"])
@@ -136,7 +137,7 @@ def _updated_by(optimizer: Any, arguments: Any) -> list[Any]:
     return list(arguments.get("trainable_variables") or getattr(optimizer, "_trainable_variables", ()))
 
 
-def _settings_of(optimizer: Any, session: Any) -> dict[str, Any]:
+def _settings_of(optimizer: Optimizer, session: Session) -> dict[str, Any]:
     """Under today's names. One that is computed, as by a schedule, is given as its kind."""
     held = {**vars(optimizer), **getattr(optimizer, "_hyper", {})}
     named = {_OLD_NAMES.get(name.lstrip("_"), name.lstrip("_")): value for name, value in held.items()}
@@ -153,7 +154,7 @@ def _plain(value: Any) -> Any:
     return float(f"{float(value):.6g}") if is_number else f"a {type(value).__name__}"
 
 
-def _family_of(optimizer: Any) -> str:
+def _family_of(optimizer: Optimizer) -> str:
     module = type(optimizer).__module__
     package = module.partition(".")[0]
     if package in ("keras", "tf_keras"):

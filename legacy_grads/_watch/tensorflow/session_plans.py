@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Sequence
 
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import graph_store, tf
+from ..._values.framework_types import Graph, Operation, Tensor
 from .derivations import Call, calls_in
 from .optimizers import optimizers_behind
 
@@ -29,7 +30,7 @@ class Plan(NamedTuple):
     computes: bool  # False if it only reads or assigns variables
 
 
-def plan_of(graph: Any, targets: Sequence[Any], fetches: Sequence[Any], fed: Sequence[Any]) -> Plan:
+def plan_of(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: Sequence[Any]) -> Plan:
     plans = graph_store(graph).setdefault("plans", {})
     key = tuple(tuple(each.name for each in group) for group in (targets, fetches, fed))
     if key not in plans:
@@ -37,7 +38,7 @@ def plan_of(graph: Any, targets: Sequence[Any], fetches: Sequence[Any], fed: Seq
     return plans[key]
 
 
-def _planned(graph: Any, targets: Sequence[Any], fetches: Sequence[Any], fed: Sequence[Any]) -> Plan:
+def _planned(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: Sequence[Any]) -> Plan:
     ops = graph_walk.ancestors(fetches, fed, targets)
     calls = [call for call in calls_in(graph) if not ops.isdisjoint(call.ops)]
     applies = any(_APPLIES.match(op.type) for op in ops)
@@ -62,11 +63,11 @@ def _planned(graph: Any, targets: Sequence[Any], fetches: Sequence[Any], fed: Se
     )
 
 
-def is_source(op: Any) -> bool:
+def is_source(op: Operation) -> bool:
     return op.type.startswith(_SOURCES) or ("PyFunc" in op.type and not op.inputs)
 
 
-def _is_assigned(tensor: Any) -> bool:
+def _is_assigned(tensor: Tensor) -> bool:
     return any(op.type.startswith("Assign") for op in tensor.consumers())
 
 

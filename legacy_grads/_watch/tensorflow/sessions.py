@@ -11,7 +11,7 @@ from numpy import ndarray
 
 from ..._compare.records.steps import BATCH, FEED
 from ..._tensorflow.core import internal, tf
-from ..._values.framework_types import Variable
+from ..._values.framework_types import Function, Graph, Model, Proto, Session, Tensor, Tensors, Variable
 from ..._values.patching import wrap
 from .. import callers
 from ..draws import Draws
@@ -53,7 +53,9 @@ class Sessions:
         wrap(base, "_make_callable_from_options", _callable_from_options)
         wrap(base, "make_callable", _callable)
 
-    def _init(self, original: Any, session: Any, target: str = "", graph: Any = None, config: Any = None) -> None:
+    def _init(
+        self, original: Function, session: Session, target: str = "", graph: Graph = None, config: Proto = None
+    ) -> None:
         """The optimizer of graphs may run an iterator whose outputs are fed, which loses a batch."""
         ops = (graph or tf.compat.v1.get_default_graph()).get_operations()
         if not ops or any(map(is_source, ops)):
@@ -63,15 +65,22 @@ class Sessions:
             self._unoptimized.add(session)
         original(session, target, graph, config)
 
-    def _close(self, original: Any, session: Any) -> None:
+    def _close(self, original: Function, session: Session) -> None:
         if any(each.session is session for each in self._variables.all.values()):
             self._steps.end(has_crashed=False)
         original(session)
 
     def _do_run(
-        self, original: Any, session: Any, handle: Any, targets: Any, fetches: Any, feed: Any, *rest: Any
+        self,
+        original: Function,
+        session: Session,
+        handle: Tensor,
+        targets: Tensors,
+        fetches: Tensors,
+        feed: Any,
+        *rest: Any,
     ) -> Any:
-        def run(targets: Any, fetches: Any, feed: Any) -> Any:
+        def run(targets: Tensors, fetches: Tensors, feed: Any) -> Any:
             details = (None, None) if self._steps.paused else rest  # only one run may fill in the metadata
             return original(session, handle, targets, fetches, feed, *details)
 
@@ -105,7 +114,7 @@ class Sessions:
         self._steps.take_in(is_initial=False)  # as any load is, it is compared and not replaced
         return results
 
-    def _step(self, session: Any, plan: Plan, run: Callable[[Any, Any], Any], fetches: Any, feed: Any) -> Any:
+    def _step(self, session: Session, plan: Plan, run: Callable[[Any, Any], Any], fetches: Tensors, feed: Any) -> Any:
         model = callers.running_model()
         kind, keys = _named(feed, model)
         data = self._steps.fed({name: feed[key] for name, key in keys.items()}, kind)
@@ -162,11 +171,11 @@ def _tensor_of(key: Any) -> Any:
     return key.deref() if hasattr(key, "deref") else key
 
 
-def _key_for(tensor: Any) -> Any:
+def _key_for(tensor: Tensor) -> Any:
     return tensor.ref() if hasattr(tensor, "ref") else tensor
 
 
-def _named(feed: dict[Any, Any], model: Any) -> tuple[str, dict[str, Any]]:
+def _named(feed: dict[Any, Any], model: Model) -> tuple[str, dict[str, Any]]:
     """The kind of data, and its keys in the feed by name."""
     keys = {id(_tensor_of(key)): key for key, value in feed.items() if _is_data(value)}
     inputs = getattr(model, "_feed_inputs", None)
@@ -192,12 +201,14 @@ def _group(data: dict[str, ndarray], name: str) -> Any:
     return arrays[0] if len(arrays) == 1 else arrays or None
 
 
-def _callable(original: Any, session: Any, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Any:
+def _callable(
+    original: Function, session: Session, fetches: Tensors, feed_list: Tensors = None, accept_options: bool = False
+) -> Any:
     """TensorFlow's own callables go round `_do_run`."""
     return lambda *values, **options: session.run(fetches, dict(zip(feed_list or (), values)), **options)
 
 
-def _callable_from_options(original: Any, session: Any, options: Any) -> Any:
+def _callable_from_options(original: Function, session: Session, options: Proto) -> Any:
     find = session.graph.as_graph_element
     fed, fetches = list(map(find, options.feed)), list(map(find, options.fetch))
     if any(isinstance(each, tf.Operation) and not each.outputs for each in fetches):
@@ -207,7 +218,7 @@ def _callable_from_options(original: Any, session: Any, options: Any) -> Any:
     origins = [find(each.from_tensor) for each in options.tensor_connection]
     fed += [find(each.to_tensor) for each in options.tensor_connection]
 
-    def call(*values: Any, run_metadata: Any = None) -> Any:
+    def call(*values: Any, run_metadata: Proto = None) -> Any:
         arrays = [*values, *(session.run(origins) if origins else ())]
         feed = {_key_for(each): np.asarray(value, _dtype_of(each)) for each, value in zip(fed, arrays)}
         return session._do_run(None, targets, fetches, feed, None, run_metadata)
@@ -215,5 +226,5 @@ def _callable_from_options(original: Any, session: Any, options: Any) -> Any:
     return call
 
 
-def _dtype_of(tensor: Any) -> Any:
+def _dtype_of(tensor: Tensor) -> Any:
     return None if tensor.dtype == tf.resource else tensor.dtype.as_numpy_dtype

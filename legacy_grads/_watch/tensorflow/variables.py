@@ -16,7 +16,7 @@ from ..._compare.records.steps import Weight
 from ..._keras import weights
 from ..._keras.layer_tree import tf_variable
 from ..._tensorflow.core import copies_of, entered, graph_of, tf, without_autocast
-from ..._values.framework_types import Tensor
+from ..._values.framework_types import Session, Tensor, Variable
 from ..._values.names import unused
 from ..._values.patching import Depth
 from .. import callers, streams
@@ -32,7 +32,7 @@ _KEEPING_FUNCTIONS = {
 
 
 @dataclasses.dataclass(eq=False)
-class Tracked:
+class TrackedWeight:
     made: Any  # a tf.Variable, or a variable of Keras 3, which may get its value later
     weight: Weight
     owner: KnownLayer | None
@@ -51,13 +51,13 @@ class Tracked:
         return has_value(self.variable)
 
 
-def has_value(variable: Any) -> bool:
+def has_value(variable: Variable) -> bool:
     """For an eager variable. One that a tf.function makes is assigned after the trace."""
     with entered(None):
         return bool(tf.raw_ops.VarIsInitializedOp(resource=copies_of(variable)[0].handle))
 
 
-def handle_of(variable: Any) -> Any:
+def handle_of(variable: Variable) -> Any:
     """What stands for a variable in ops, whichever wrapper it comes in."""
     plain = copies_of(without_autocast(tf_variable(variable)))[0]
     return plain.handle if hasattr(type(plain), "handle") else plain.op.outputs[0]
@@ -65,14 +65,14 @@ def handle_of(variable: Any) -> Any:
 
 class Variables:
     def __init__(self, layers: Layers) -> None:
-        self.all: dict[str, Tracked] = {}
+        self.all: dict[str, TrackedWeight] = {}
         self.own_work = Depth()  # true while we read or write, which is none of the program's doing
         self.every: dict[int, Any] = {}  # by its handle's id: each tf.Variable, the optimizers' too
         self._layers = layers
-        self._waiting: list[Tracked] = []
+        self._waiting: list[TrackedWeight] = []
         self._large: dict[str, ndarray] = {}  # as they were last read or written
-        self._live: dict[str, Tracked] = {}
-        self._by_handle: dict[int, Tracked] = {}
+        self._live: dict[str, TrackedWeight] = {}
+        self._by_handle: dict[int, TrackedWeight] = {}
 
     def is_being_made_a_weight(self) -> bool:
         for frame in callers.frames():
@@ -85,7 +85,7 @@ class Variables:
                 break
         return True
 
-    def add(self, made: Any) -> Tracked | None:
+    def add(self, made: Variable) -> TrackedWeight | None:
         if "float" not in str(made.dtype) or not tf.TensorShape(made.shape).is_fully_defined():
             return None
         owner = self._layers.running()
@@ -104,7 +104,7 @@ class Variables:
             weight = Weight(key, shape, is_trainable, *layer, is_tracked)
             self._layers.weights.setdefault(owner.label, key)
         weight = dataclasses.replace(weight, is_drawn=streams.claim_draw(int(np.prod(shape))))
-        tracked = self.all[weight.key] = Tracked(made, weight, owner)
+        tracked = self.all[weight.key] = TrackedWeight(made, weight, owner)
         self._waiting.append(tracked)
         if isinstance(made, tf.Variable):
             self._by_handle[id(handle_of(made))] = tracked
@@ -121,7 +121,7 @@ class Variables:
             self._live[each.weight.key] = self._by_handle[id(handle_of(each.made))] = each
         return [each.weight for each in ready]
 
-    def by_handle(self, handle: Any) -> Tracked | None:
+    def by_handle(self, handle: Tensor) -> TrackedWeight | None:
         return self._by_handle.get(id(handle))
 
     def key_by_handle(self, handle: Tensor) -> str | None:
@@ -162,7 +162,7 @@ class Variables:
         return self._large[key]
 
     @contextlib.contextmanager
-    def restored(self, session: Any, variables: list[Any]) -> Iterator[None]:
+    def restored(self, session: Session, variables: list[Any]) -> Iterator[None]:
         with self.working(session):
             values = weights.read(session, variables)
         try:
@@ -170,9 +170,10 @@ class Variables:
         finally:
             self._write(session, variables, values)
 
-    def _write(self, session: Any, variables: list[Any], values: list[ndarray]) -> None:
-        for variable in variables if session is not None else ():
-            session.graph._unfeedable_tensors.discard(weights.initializer_of(copies_of(variable)[0]).inputs[1])
+    def _write(self, session: Session, variables: list[Any], values: list[ndarray]) -> None:
+        if session is not None:
+            for variable in variables:
+                session.graph._unfeedable_tensors.discard(weights.initializer_of(copies_of(variable)[0]).inputs[1])
         with self.working(session):
             weights.write(session, variables, values)
 
@@ -184,7 +185,7 @@ class Variables:
                 groups[session].append(key)
         return groups
 
-    def working(self, session: Any) -> contextlib.ExitStack:
+    def working(self, session: Session) -> contextlib.ExitStack:
         stack = contextlib.ExitStack()
         stack.enter_context(self.own_work.entered())
         if session is None:

@@ -10,6 +10,7 @@ from ..._compare.records.operations import OperationTrace
 from ..._compare.records.steps import Facts
 from ..._keras.families import default_family, family_of
 from ..._tensorflow.core import eager_tensor_class, internal, process_mode, tf
+from ..._values.framework_types import Function
 from ..._values.names import listed
 from ..._values.patching import AfterImport, argument
 from .. import callers
@@ -89,7 +90,7 @@ class TensorFlowWatcher:
                     for part in (self._creation, self._optimizers, self._models):
                         part.cover(value)
 
-    def _drop(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _drop(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         rate = argument(original, "rate", args, kwargs)
         if isinstance(rate, float) and not self.steps.is_off:
             running = self._layers.running()

@@ -8,6 +8,7 @@ import types
 from typing import Any
 
 from ...._tensorflow.core import internal, tf
+from ...._values.framework_types import Operation
 
 _FOR_OLD_VERSIONS = ("TF_DETERMINISTIC_OPS", "TF_CUDNN_DETERMINISTIC")
 
@@ -67,7 +68,7 @@ def _keep_fused_cross_entropy() -> None:
     nn_ops = internal("ops.nn_ops")
     nn_ops.config = types.SimpleNamespace(**{**vars(nn_ops.config), "is_op_determinism_enabled": lambda: False})
 
-    def on_cpu(op: Any, *args: Any, **kwargs: Any) -> Any:
+    def on_cpu(op: Operation, *args: Any, **kwargs: Any) -> Any:
         with tf.device("CPU:0"):
             return op(*args, **kwargs)
 

@@ -5,25 +5,26 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from ...._tensorflow.core import tf
+from ...._values.framework_types import Proto, Tensor
 
 
 class _Channels:
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Proto) -> None:
         letters = node.attr["data_format"].s.decode()
         self._others = [axis for axis, letter in enumerate(letters) if letter != "C"]
         self._shape = [-1 if letter == "C" else 1 for letter in letters]
 
-    def sum(self, values: Any) -> Any:
+    def sum(self, values: Tensor) -> Tensor:
         return tf.reduce_sum(values, self._others)
 
-    def mean(self, values: Any) -> Any:
+    def mean(self, values: Tensor) -> Tensor:
         return tf.reduce_mean(values, self._others)
 
-    def spread(self, vector: Any) -> Any:
+    def spread(self, vector: Tensor) -> Tensor:
         return tf.reshape(vector, self._shape)
 
 
-def _forward(node: Any, x: Any, scale: Any, offset: Any, mean: Any, variance: Any) -> list[Any]:
+def _forward(node: Proto, x: Tensor, scale: Tensor, offset: Tensor, mean: Tensor, variance: Tensor) -> list[Tensor]:
     """After the output come the statistics for the moving averages, and then those for the gradient."""
     channels, unbiased = _Channels(node), variance
     if node.attr["is_training"].b:
@@ -36,7 +37,9 @@ def _forward(node: Any, x: Any, scale: Any, offset: Any, mean: Any, variance: An
     return [y, mean, unbiased, mean, variance, mean]
 
 
-def _backward(node: Any, upstream: Any, x: Any, scale: Any, mean: Any, variance: Any, *unused: Any) -> list[Any]:
+def _backward(
+    node: Proto, upstream: Tensor, x: Tensor, scale: Tensor, mean: Tensor, variance: Tensor, *unused: Any
+) -> list[Tensor]:
     """The gradients with respect to x, the scale and the offset, and two outputs that nothing reads."""
     channels = _Channels(node)
     inverse = tf.math.rsqrt(variance + node.attr["epsilon"].f)
@@ -49,7 +52,7 @@ def _backward(node: Any, upstream: Any, x: Any, scale: Any, mean: Any, variance:
     return [by_x, channels.sum(upstream * normalised), channels.sum(upstream), mean, variance]
 
 
-FORMULAS: dict[str, Callable[..., list[Any]]] = {
+FORMULAS: dict[str, Callable[..., list[Tensor]]] = {
     **{f"FusedBatchNorm{version}": _forward for version in ("", "V2", "V3")},
     **{f"FusedBatchNormGrad{version}": _backward for version in ("", "V2", "V3")},
 }

@@ -21,6 +21,7 @@ from ...._tensorflow import graph_walk
 from ...._tensorflow.core import process_mode, tf
 from ...._values import nest
 from ...._values.batch import Batch
+from ...._values.framework_types import Model
 from ...._values.gradients import Gradients
 from ....errors import ModelError
 from .trace import TracedPrograms
@@ -45,7 +46,7 @@ class Float64Calls:
     def narrow_ops(self) -> list[str]:
         return sorted({kind for session in self._sessions.values() for kind in session.narrow_ops})
 
-    def of_model(self, model: Any, arguments: Mapping[str, Any], traced: TracedPrograms | None = None) -> Gradients:
+    def of_model(self, model: Model, arguments: Mapping[str, Any], traced: TracedPrograms | None = None) -> Gradients:
         def wide_pass(adapter: Adapter, request: Request, *others: Any) -> DataPass:
             if adapter.replicas is not None:
                 raise ModelError("It is spread over replicas.")

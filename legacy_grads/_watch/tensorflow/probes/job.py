@@ -19,6 +19,7 @@ from ...._tensorflow import graph_walk
 from ...._tensorflow.core import is_symbolic, tf
 from ...._values import nest
 from ...._values.batch import Batch
+from ...._values.framework_types import Layer
 from ...._values.selectors import inputs, layers
 from ....errors import Error
 from . import loss_probes
@@ -118,7 +119,7 @@ class TracingJob(ResolvedJob):
         wiring.outputs = [last[id(each)] for each in nest.flatten(forward.flat_outputs) if id(each) in last]
 
 
-def _activity_regularizer(layer: Any) -> Any:
+def _activity_regularizer(layer: Layer) -> Any:
     inner = getattr(layer, "forward_layer", None)
     return getattr(layer, "activity_regularizer", None) or getattr(inner, "activity_regularizer", None)
 

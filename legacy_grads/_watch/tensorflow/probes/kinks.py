@@ -6,13 +6,14 @@ from typing import Any
 
 from ...._compare.checks.tolerance import EPSILON
 from ...._tensorflow.core import tf
+from ...._values.framework_types import Proto, Tensor
 
 # By the type of op. Comparisons in the user's own code are not among them: a tie there is meant.
 DECIDING_INPUT = {"Relu": 0, "Relu6": 0, "LeakyReluGrad": 1, "MaxPoolGrad": 0, "MaxPoolGradV2": 0, "MaxPool3DGrad": 0}
 _NOISE = 8 * EPSILON["float32"]  # a little more than a layer's own rounding
 
 
-def shaken(node: Any, *inputs: Any) -> list[Any]:
+def shaken(node: Proto, *inputs: Any) -> list[Tensor]:
     """The node's op, with new noise on its deciding input in each run. An exact zero stays."""
     values = list(inputs)
     x = values[DECIDING_INPUT[node.op]]

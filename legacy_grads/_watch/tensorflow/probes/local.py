@@ -9,6 +9,7 @@ from typing import Any, Iterator, Mapping, Sequence
 from numpy import ndarray
 
 from ...._keras.detect import adapted
+from ...._values.framework_types import Model
 from ...._worker import specs
 from ...._worker.peer import Peer
 from ....errors import GradientWarning
@@ -18,7 +19,7 @@ from .subjects import ComparedSubject, compared_subject
 
 
 @contextlib.contextmanager
-def local_model(model: Any, arguments: Mapping[str, Any], *, training: bool) -> Iterator[Peer]:
+def local_model(model: Model, arguments: Mapping[str, Any], *, training: bool) -> Iterator[Peer]:
     """The model gets its weights and its random layers back afterwards."""
     from_spec = specs.as_arguments(model, "The caller")
     with contextlib.ExitStack() as stack:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import replace
-from typing import Any, Callable, Mapping
+from typing import Callable, Mapping
 
 from ...._compare.records.models import TracedLoss
 from ...._engine.loss_target import ScoredOutput
@@ -12,6 +12,7 @@ from ...._keras.adapter import Adapter
 from ...._keras.logits import without_logits
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import is_symbolic, tf
+from ...._values.framework_types import Tensor
 from . import op_facts
 
 _ALMOST_ZERO = 1e-20
@@ -20,20 +21,20 @@ _CLEARLY = 1e-4
 
 
 def probes_of(
-    adapter: Adapter, part: ScoredOutput, output: Any, y: Any, weights: Any, mask: Any
-) -> tuple[dict[str, Any], str | None]:
+    adapter: Adapter, part: ScoredOutput, output: Tensor, y: Tensor, weights: Tensor, mask: Tensor
+) -> tuple[dict[str, Tensor], str | None]:
     """Scalar tensors by name, and the name of the loss or of the cross-entropy inside it."""
 
-    def loss(y: Any = y, output: Any = output, weights: Any = weights, mask: Any = mask) -> Any:
+    def loss(y: Tensor = y, output: Tensor = output, weights: Tensor = weights, mask: Tensor = mask) -> Tensor:
         return tf.reduce_sum(adapter.output_loss(part.loss, y, output, weights, mask))
 
-    def share(flags: Any) -> Any:
+    def share(flags: Tensor) -> Tensor:
         return tf.reduce_mean(tf.cast(flags, tf.float32))
 
     actual = loss()
     ops = graph_walk.ancestors([actual]) - graph_walk.ancestors([output]) if is_symbolic(actual) else set()
     name = part.facts.name or op_facts.cross_entropy_in(ops)
-    experiments: dict[str, Callable[[], Any]] = {"actual": lambda: actual}
+    experiments: dict[str, Callable[[], Tensor]] = {"actual": lambda: actual}
     if "crossentropy" in (name or ""):
         experiments["on_probabilities"] = lambda: loss(output=without_logits(output))
         experiments["not_softmax"] = lambda: share(tf.abs(tf.reduce_sum(output, -1) - 1) > 1e-2)
@@ -62,16 +63,16 @@ def probes_of(
     return probes, name
 
 
-def _without_zeros(weights: Any) -> Any:
+def _without_zeros(weights: Tensor) -> Tensor:
     weights = tf.cast(weights, tf.float32)
     return weights + _ALMOST_ZERO * tf.cast(tf.equal(weights, 0), tf.float32)
 
 
-def _is_clipped(probabilities: Any) -> Any:
+def _is_clipped(probabilities: Tensor) -> Tensor:
     return tf.cast(probabilities, tf.float32) < _CLIPPED_BELOW
 
 
-def _label_is_clipped(name: str, y: Any, output: Any) -> Any:
+def _label_is_clipped(name: str, y: Tensor, output: Tensor) -> Tensor:
     """Where the label's own probability is clipped, which takes the gradient from the worst mistakes."""
     if name.startswith("sparse"):
         y = tf.one_hot(tf.reshape(tf.cast(y, tf.int32), tf.shape(output)[:-1]), tf.shape(output)[-1])
@@ -80,7 +81,7 @@ def _label_is_clipped(name: str, y: Any, output: Any) -> Any:
     return wrong | ((y < 1) & _is_clipped(1 - output)) if name.startswith("binary") else wrong
 
 
-def _has_odd_labels(y: Any, weights: Any, mask: Any) -> Any:
+def _has_odd_labels(y: Tensor, weights: Tensor, mask: Tensor) -> Tensor:
     """Where labels that count do not sum to one."""
     odd = tf.abs(tf.reduce_sum(tf.cast(y, tf.float32), -1) - 1) > 1e-3
     for counts in (weights, mask):

@@ -9,6 +9,7 @@ import numpy as np
 from ...._keras.adapter import shape_of
 from ...._tensorflow.core import tf
 from ...._tensorflow.graph_walk import is_random
+from ...._values.framework_types import Operation
 
 _RESIZES = {"ResizeBilinear": "bilinear", "ResizeBicubic": "bicubic", "ResizeNearestNeighbor": "nearest"}
 _ADDS = ("Add", "AddV2")
@@ -34,7 +35,7 @@ def _resizes(ops: Iterable[Any]) -> list[tuple[str, str]]:
     return sorted(found)
 
 
-def _is_exact(op: Any) -> bool:
+def _is_exact(op: Operation) -> bool:
     """On either grid, the same size is a copy, and so is the nearest neighbour at a whole factor."""
     sizes = list(zip(shape_of(op.inputs[0])[1:3], shape_of(op.outputs[0])[1:3]))
     is_nearest = _RESIZES[op.type] == "nearest"
@@ -55,7 +56,7 @@ def _hard_sigmoids(ops: Iterable[Any]) -> list[str]:
     return sorted(found)
 
 
-def _takes(op: Any, number: float) -> bool:
+def _takes(op: Operation, number: float) -> bool:
     values = (tf.get_static_value(tensor) for tensor in op.inputs if tensor.shape.ndims == 0)
     return any(value is not None and np.isclose(float(value), number, rtol=1e-3) for value in values)
 

@@ -20,6 +20,7 @@ from ...._keras.layer_facts import fixed_training_arguments, is_bare_op
 from ...._keras.layer_tree import LayerEntry, LayerTree, is_input, is_model
 from ...._tensorflow.core import tf
 from ...._values import nest
+from ...._values.framework_types import Function, Layer
 
 _POINTS = np.array([-1.0, 0.5, 2.0], np.float32)
 _CURVES = {
@@ -109,7 +110,7 @@ def _described(
     )
 
 
-def _kind(layer: Any) -> str:
+def _kind(layer: Layer) -> str:
     """The stock class that the layer is or extends; else the user's own."""
     own = class_name(layer)
     if is_model(layer):
@@ -118,7 +119,7 @@ def _kind(layer: Any) -> str:
     return own if stock == "Layer" else re.sub(r"V[12]$", "", stock)
 
 
-def _curve_of(function: Any) -> str:
+def _curve_of(function: Function) -> str:
     """Names an activation by the values that it gives, since one name has meant several functions."""
     name = function.__name__
     if is_stock(function) and "sigmoid" not in name:
@@ -130,7 +131,7 @@ def _curve_of(function: Any) -> str:
     return name
 
 
-def _settings(layer: Any) -> dict[str, Any]:
+def _settings(layer: Layer) -> dict[str, Any]:
     try:
         config = layer.get_config() if is_stock(layer) and class_name(layer) != "Lambda" else vars(layer)
     except Exception:  # it holds a part of the user's that has no config

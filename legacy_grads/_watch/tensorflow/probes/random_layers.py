@@ -18,6 +18,7 @@ from ...._keras.layer_tree import LayerTree
 from ...._keras.process import has_tf_keras
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import load, release
+from ...._values.framework_types import Function, Layer
 from ...._values.patching import disguised, patched
 from ....errors import ModelError
 
@@ -68,8 +69,8 @@ def _no_dropout(name: str, turned_off: set[str]) -> Any:
     return disguised(dropout, dropout)
 
 
-def _quieting(call: Any, turned_off: set[str]) -> Any:
-    def hook(layer: Any, *args: Any, **kwargs: Any) -> Any:
+def _quieting(call: Function, turned_off: set[str]) -> Any:
+    def hook(layer: Layer, *args: Any, **kwargs: Any) -> Any:
         if id(layer) not in _SEEN:
             for each in LayerTree(layer).layers:
                 _SEEN[id(each)] = each
@@ -87,13 +88,17 @@ def random_layers_turned_off(adapter: Adapter, *, training: bool) -> Iterator[li
     """The same for a while, for a model that is built already. Gives the layers' names."""
     layers = adapter.tree.layers
     is_live = training or any(layer_facts.fixed_training_arguments(adapter.tree).values())
+    if adapter.keeps_own_graph and not is_live:
+        yield []
+        return
     names = []
     with contextlib.ExitStack() as stack:
-        for layer in layers if is_live or not adapter.keeps_own_graph else ():
+        for layer in layers:
             changes = _quiet_attributes(layer)
-            for name, value in {**changes, layer_facts.TURNED_OFF: True}.items() if changes else ():
-                stack.enter_context(patched(layer, name, value))
-            names += [layer.name] * bool(changes)
+            if changes:
+                names.append(layer.name)
+                for name, value in {**changes, layer_facts.TURNED_OFF: True}.items():
+                    stack.enter_context(patched(layer, name, value))
         if names and adapter.keeps_own_graph:
             _require_no_override(adapter)
         yield names
@@ -110,7 +115,7 @@ def _require_no_override(adapter: Adapter) -> None:
             )
 
 
-def _quiet_attributes(layer: Any) -> dict[str, Any]:
+def _quiet_attributes(layer: Layer) -> dict[str, Any]:
     if layer_facts.is_stochastic(layer):
         call = layer.call
         return {"call": disguised(call, lambda inputs, *args, **kwargs: call(inputs, training=False))}

@@ -22,7 +22,7 @@ from ...._tensorflow.saved_graph import SavedGraph
 from ...._values import nest
 from ...._values.align import per_output
 from ...._values.codec import can_encode
-from ...._values.framework_types import Graph
+from ...._values.framework_types import Data, Graph
 from ...._values.gradients import Gradients
 from ...._worker.subjects import DATA, GraphSubject, ModelSubject, RawSubject, Subject, overridden
 from ....errors import Error
@@ -205,7 +205,7 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         return arguments
 
 
-def _for_inputs(x: Any, names: Sequence[str]) -> Any:
+def _for_inputs(x: Data, names: Sequence[str]) -> Any:
     """A graph names its data after its placeholders. Inputs of other names take them in order, without settings."""
     if not isinstance(x, dict) or (not names and all(map(np.ndim, nest.leaves(x)))) or (names and set(names) <= set(x)):
         return x

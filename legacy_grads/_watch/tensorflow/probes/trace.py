@@ -27,6 +27,7 @@ from ...._keras.detect import adapted
 from ...._keras.families import is_stock
 from ...._keras.layer_tree import LayerEntry
 from ...._values.batch import Batch
+from ...._values.framework_types import Model, Tensor
 from ...._values.gradients import Gradients
 from ...._values.selectors import inputs
 from ....errors import Error
@@ -45,7 +46,7 @@ class TracedPrograms(NamedTuple):
 
 
 def traced_gradients(
-    model: Any, arguments: Callable[[], Mapping[str, Any]], entries_per_row: int
+    model: Model, arguments: Callable[[], Mapping[str, Any]], entries_per_row: int
 ) -> tuple[Gradients, Trace, TracedPrograms | None]:
     """`lg.gradients`, and a trace of it. `arguments` gives them anew for each pass over the data."""
 
@@ -66,7 +67,7 @@ def traced_gradients(
         return gradients, Trace(failure=str(error)), None
 
 
-def _one_pass_will_do(model: Any, request: Request) -> bool:
+def _one_pass_will_do(model: Model, request: Request) -> bool:
     """To see inside the user's own layers, a trace may call them in another way than a gradient call does."""
     with adapted(model) as adapter:
         is_plain = all(map(is_stock, adapter.tree.layers)) and adapter.replicas is None
@@ -164,7 +165,7 @@ class _Tracing(DataPass):
             beta = np.ravel(probes[f"beta {key}"])
             tally.statistics = self._statistics(entry, value, beta, mask if is_masked else None)
 
-    def _statistics(self, entry: LayerEntry, value: ndarray, beta: ndarray, mask: Any) -> str:
+    def _statistics(self, entry: LayerEntry, value: ndarray, beta: ndarray, mask: Tensor) -> str:
         """A batch normalisation's output has the mean `beta` over just those entries that it took its mean from."""
         layer = entry.layer
         axis = int(np.ravel(list(layer.axis) if hasattr(layer.axis, "__len__") else layer.axis)[0])

@@ -12,6 +12,7 @@ from typing import Any, Callable, Collection, Iterable, Iterator
 
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import internal, tf
+from ...._values.framework_types import DType, Graph, Proto
 from . import fused_batch_norm, kinks
 
 # These see their inputs rounded as they were. So what was an exact tie stays one, as 255 * (1 / 255) == 1 does,
@@ -23,7 +24,7 @@ _HINTS = ("_class", "_output_shapes", "_input_shapes", "_handle_", "_Xla", "_con
 
 
 class Widening:
-    def __init__(self, graph: Any, narrow: Collection[str], shakes_kinks: bool) -> None:
+    def __init__(self, graph: Graph, narrow: Collection[str], shakes_kinks: bool) -> None:
         """`narrow` names the dtypes to widen. With `shakes_kinks`, each run takes its own branch at a kink."""
         self.narrow_ops: set[str] = set()  # the types of op that have no float64 kernel
         self._graph = graph
@@ -33,7 +34,7 @@ class Widening:
         self._functions: dict[str, Any] = {}
         self._stand_ins: dict[str, str] = {}
 
-    def dtype(self, dtype: Any) -> Any:
+    def dtype(self, dtype: DType) -> Any:
         number = tf.as_dtype(dtype).base_dtype.as_datatype_enum
         return tf.as_dtype(self._wide.get(number, number))
 
@@ -46,7 +47,7 @@ class Widening:
         result.library.function.extend(self._functions.values())
         return result
 
-    def _widen(self, node: Any) -> None:
+    def _widen(self, node: Proto) -> None:
         _drop_hints(node.attr)
         node.ClearField("device")
         _clear(node, "experimental_type")
@@ -73,10 +74,10 @@ class Widening:
         elif self._shakes_kinks and node.op in kinks.DECIDING_INPUT:
             self._call_instead(node, signature, functools.partial(self._in_plain_ops, kinks.shaken))
 
-    def _is_narrow(self, node: Any, signature: Any) -> bool:
+    def _is_narrow(self, node: Proto, signature: Proto) -> bool:
         return any(dtype in self._wide for _, _, dtype in _tensors([*signature.input_arg, *signature.output_arg], node))
 
-    def _widen_attributes(self, node: Any) -> None:
+    def _widen_attributes(self, node: Proto) -> None:
         for value in node.attr.values():
             if value.HasField("type"):
                 value.type = self._wide.get(value.type, value.type)
@@ -102,8 +103,8 @@ class Widening:
                 self._widen(node)
         return True
 
-    def _has_wide_kernel(self, node: Any, signature: Any) -> bool:
-        def allows(rule: Any) -> bool:
+    def _has_wide_kernel(self, node: Proto, signature: Proto) -> bool:
+        def allows(rule: Proto) -> bool:
             allowed, given = rule.allowed_values.list.type, node.attr[rule.name]
             wanted = [given.type] if given.HasField("type") else given.list.type
             return not allowed or all(self._wide.get(each, each) in allowed for each in wanted)
@@ -113,7 +114,7 @@ class Widening:
             not kernels or any(all(map(allows, kernel.constraint)) for kernel in kernels)
         )
 
-    def _call_instead(self, node: Any, signature: Any, define: Callable[[Any, Any], Any]) -> None:
+    def _call_instead(self, node: Proto, signature: Proto, define: Callable[[Any, Any], Any]) -> None:
         """Turns the node into a call of a function, whose outputs are named as the op's were."""
         key = f"{node.op} {sorted((name, str(value)) for name, value in node.attr.items())}"
         if key not in self._stand_ins:
@@ -124,7 +125,7 @@ class Widening:
         node.ClearField("attr")
         node.attr["_disable_call_shape_inference"].b = True  # TF 1.15 reads freed memory in it
 
-    def _in_plain_ops(self, formula: Callable[..., list[Any]], node: Any, signature: Any) -> Any:
+    def _in_plain_ops(self, formula: Callable[..., list[Any]], node: Proto, signature: Proto) -> Any:
         names = [argument.name for argument in signature.output_arg]
         with tf.Graph().as_default() as graph:
             inputs = [tf.compat.v1.placeholder(self.dtype(each)) for _, _, each in _tensors(signature.input_arg, node)]
@@ -132,7 +133,7 @@ class Widening:
         to_function = internal("framework.graph_to_function_def").graph_to_function_def
         return to_function(graph, graph.get_operations(), inputs, outputs, names)
 
-    def _between_casts(self, node: Any, signature: Any) -> Any:
+    def _between_casts(self, node: Proto, signature: Proto) -> Any:
         function = tf.compat.v1.GraphDef().library.function.add()
         function.signature.is_stateful = signature.is_stateful
         inner = function.node_def.add(name="op", op=node.op, attr=node.attr)
@@ -154,11 +155,11 @@ class Widening:
         return function
 
 
-def _signature(graph: Any, op_type: str) -> Any:
+def _signature(graph: Graph, op_type: str) -> Any:
     return graph.op_def_for_type(op_type) if hasattr(graph, "op_def_for_type") else graph._get_op_def(op_type)
 
 
-def _tensors(arguments: Iterable[Any], node: Any) -> Iterator[tuple[str, int, int]]:
+def _tensors(arguments: Iterable[Any], node: Proto) -> Iterator[tuple[str, int, int]]:
     """For each tensor that a node takes or gives: its argument's name, its position in that, and its dtype."""
     for argument in arguments:
         if argument.type_list_attr:
@@ -180,7 +181,7 @@ def _drop_hints(attributes: Any) -> None:
         del attributes[name]
 
 
-def _clear(message: Any, *names: str) -> None:
+def _clear(message: Proto, *names: str) -> None:
     """Older versions lack some fields."""
     for name in names:
         if name in message.DESCRIPTOR.fields_by_name:
