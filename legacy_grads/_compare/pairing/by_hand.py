@@ -36,6 +36,8 @@ def spelled_out(names: Mapping[str, str], old: Mapping[str, Weight], new: Mappin
 
 
 def _parsed(old: str, new: str) -> tuple[list[str], list[str], tuple[int, ...], bool]:
+    if old == new:  # a name may itself hold a plus
+        return [old], [new], (), False
     found = _NEW_SIDE.fullmatch(new)
     assert found is not None
     blocks = tuple(map(int, found["blocks"].split(","))) if found["blocks"] else ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import defaultdict
 from typing import Any, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -91,8 +92,23 @@ class Matching:
         old, new = (side.values() for side in self._described)
         if not self._are_models:
             return first_guess(old, new, self._sure)
-        by_hand = first_guess(old, new, self._given, only_mapped=True)
-        return by_hand + first_guess(old, new, {"": "", **self.layers}, by_hand, only_mapped=True)
+        pairs = first_guess(old, new, self._given, only_mapped=True)
+        pairs += first_guess(old, new, self._namesakes_in_layers(), pairs, only_mapped=True)
+        # The rest go by their order in the layer. Keras 3 has renamed some, such as `depthwise_kernel`.
+        return pairs + first_guess(old, new, {"": "", **self.layers}, pairs, only_mapped=True)
+
+    def _namesakes_in_layers(self) -> dict[str, str]:
+        held: list[dict[str, dict[str, str]]] = [defaultdict(dict), defaultdict(dict)]
+        for by_layer, weights in zip(held, self._described):
+            for key, weight in weights.items():
+                by_layer[weight.layer][weight.leaf] = key
+        found = {}
+        for path, other in {"": "", **self.layers}.items():
+            ones, others = held[0][path], held[1][other]
+            found.update(
+                {ones[leaf]: others[partner] for leaf, partner in names.pair(list(ones), list(others)).items()}
+            )
+        return found
 
     def _certain_in_a_graph(self) -> dict[str, str]:
         """A saved graph's weights are known by their names in the same graph, and by their values in a conversion."""
