@@ -36,6 +36,7 @@ def parity(
     new_model: Path | None = None,
     names: Mapping[str, str] | None = None,
     own_weights: bool = False,
+    accept: Sequence[str] = (),
     custom_objects: Path | None = None,
     weights: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
@@ -59,6 +60,7 @@ def parity(
         new_model: the program or model of the new side, where that is a rewrite.
         names: the new side's name for each variable, weight or layer that cannot be paired automatically.
         own_weights: whether the new side keeps its own weights. By default it is given those of the old side.
+        accept: the differences in a program's start or randomness that are meant, such as "initializer:dense/*".
         custom_objects: the "file.py" or module that defines what a saved model needs.
         weights: the weights of a "model.json", or the checkpoint of a graph that is saved apart from it.
         timeout: the seconds that any one step of a side may take, or None for no limit.
@@ -75,7 +77,7 @@ def parity(
         >>> report.verdict
         'ok'
     """
-    options = Options.checked(rtol, atol, names, own_weights)
+    options = Options.checked(rtol, atol, names, own_weights, accept)
     places = [WorkerOptions(side, custom_objects, timeout, weights=weights) for side in (old, new)]
     data = with_labels(data, labels)
     return run_parity((model, new_model), places, arguments, data, Training.checked(args, train_steps), options)
@@ -141,6 +143,7 @@ def verify(
     atol: float | None = None,
     names: Mapping[str, str] | None = None,
     own_weights: bool = False,
+    accept: Sequence[str] = (),
     custom_objects: Path | None = None,
     weights: Path | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
@@ -153,7 +156,7 @@ def verify(
         path: the file that `lg.record` wrote.
         on: the side that runs a program or a model spec.
         args, train_steps: as for `lg.parity`. They default to those that were recorded.
-        rtol, atol, names, own_weights, custom_objects, weights, timeout: as for `lg.parity`.
+        rtol, atol, names, own_weights, accept, custom_objects, weights, timeout: as for `lg.parity`.
         **arguments: any of `lg.gradients`, to use in place of the recorded one. A function must be passed again.
 
     Returns:
@@ -170,7 +173,7 @@ def verify(
         >>> lg.verify(model, "model.grads.npz").verdict
         'different'
     """
-    options, training = Options.checked(rtol, atol, names, own_weights), Training.checked(args, train_steps)
+    options, training = Options.checked(rtol, atol, names, own_weights, accept), Training.checked(args, train_steps)
     place = WorkerOptions(on, custom_objects, timeout, weights=weights)
     return run_verify(model, path, place, arguments, training, options)
 

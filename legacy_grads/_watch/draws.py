@@ -15,7 +15,7 @@ from typing import Callable, Collection, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from .._compare.records.steps import Draw
+from .._compare.records.steps import NOISE_REUSE, RANDOMNESS, Draw, Mismatch
 from .steps import Steps
 
 _MOST_KEYS = 4096
@@ -32,6 +32,8 @@ class Site:
     place: int  # as `Draw.site`
     follows: str
     runs: int = 0
+    seeds: tuple[int, ...] = ()  # of an op that keeps its own state. Ops with equal seeds give one stream
+    may_repeat: bool = False  # it has seeds, but we cannot tell when its stream starts anew
 
 
 class Draws:
@@ -49,7 +51,9 @@ class Draws:
         self._set_aside: list[Draw] = []
         self._last_claimed: Draw | None = None
         self._seeds_by_key: dict[tuple[str, bytes, tuple[int, ...]], int] = {}
+        self._keys_by_seed: dict[int, bytes] = {}  # of the draws that were taken over from the old side
         self._is_replaying = False
+        self.mismatches: dict[str, Mismatch] = {}
 
     def site(self, kind: str, use: str = "step", layer: str = "", place: int = -1, follows: str = "") -> Site:
         """For a random op that is being made. `kind` is one of `DISTRIBUTIONS`, or "shuffle"."""
@@ -83,17 +87,20 @@ class Draws:
         """For `tf.Variable(tf.random.normal(...))` in eager mode, which shows too late that it is an initializer."""
         if self._taken and np.prod(self._taken[-1][1].shape) == size:
             _, draw = self._taken.pop()
+            self._keys_by_seed.pop(draw.seed, None)
             self._offered[:0] = (
                 [self._last_claimed] if self._last_claimed and self._last_claimed.seed == draw.seed else []
             )
 
     def _seed(self, site: Site, shape: tuple[int, ...], key: bytes) -> int:
         site.runs += site.use != "step" or not self._is_replaying
+        if site.seeds:
+            key = repr((site.kind, site.seeds, site.runs)).encode()
         if site.use != "step":
             # Keras 3 seeds its initializers, and one that is used twice must still give the same weights twice.
             return _hash(key) if key and site.use == "initializer" else _hash(site.use, site.serial, site.runs)
         if self.is_initializing:
-            return _hash("first value", site.serial, site.runs)
+            return _hash(key) if key else _hash("first value", site.serial, site.runs)
         if self.is_fixed:
             return _hash(site.layer, shape)
         if self._is_replaying:
@@ -101,14 +108,33 @@ class Draws:
                 return self._claimed(site, shape) or _hash(site.layer, shape)
         self._steps.settle()
         with self._lock:
-            seed = self._claimed(site, shape) or _hash("step", site.serial, site.runs)
-            if key:  # a stateless op whose key has not changed repeats its noise
-                if len(self._seeds_by_key) > _MOST_KEYS:
-                    self._seeds_by_key.clear()
-                seed = self._seeds_by_key.setdefault((site.layer, key, shape), seed)
+            if max(len(self._seeds_by_key), len(self._keys_by_seed)) > _MOST_KEYS:
+                self._seeds_by_key.clear()
+                self._keys_by_seed.clear()
+            claimed, repeated = self._claimed(site, shape), self._seeds_by_key.get((site.layer, key, shape))
+            if claimed is not None:
+                self._compare_reuse(site, shape, key, claimed, repeated)
+            seed = claimed or repeated or _hash("step", site.serial, site.runs)
+            if key:  # an op whose state is as it was repeats its noise
+                self._seeds_by_key[site.layer, key, shape] = seed
             draw = Draw(site.kind, shape, site.layer, site.place, seed, self._steps.current is not None, site.follows)
             self._taken.append(((self._calls, site.serial), draw))
         return seed
+
+    def _compare_reuse(
+        self, site: Site, shape: tuple[int, ...], key: bytes, claimed: int, repeated: int | None
+    ) -> None:
+        """Noise that repeats on one side must repeat on the other. `repeated` is the seed that this op would repeat."""
+        earlier_key, self._keys_by_seed[claimed] = self._keys_by_seed.get(claimed), key
+        if repeated not in (None, claimed):
+            detail = "the new side repeats earlier noise, where the old side's is fresh"
+        elif earlier_key is not None and not site.may_repeat and (not key or key != earlier_key):
+            detail = "the old side repeats earlier noise, where the new side's is fresh"
+        else:
+            return
+        name = site.layer or f"the {site.kind} noise of shape {shape}"
+        mismatch = Mismatch(RANDOMNESS, NOISE_REUSE, name, f"{detail}. Compare their seeds", self._steps.closed + 1)
+        self.mismatches.setdefault(name, mismatch)
 
     def _claimed(self, site: Site, shape: tuple[int, ...]) -> int | None:
         def distance(draw: Draw) -> tuple[bool, ...]:

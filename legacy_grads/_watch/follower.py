@@ -24,6 +24,7 @@ from .._compare.records.steps import (
     RETURNED,
     START,
     Gradient,
+    Mismatch,
     Setup,
     Step,
     StepResult,
@@ -137,11 +138,17 @@ class Follower(Role):
         """A pair that a search has found could hide a wrong conversion, so values that nobody drew must be equal."""
         weights = [self._old_weights[key] for key in pair.old] + [self._own_weights[key] for key in pair.new]
         must_be_equal = not self._is_spec and not all(weight.is_drawn for weight in weights)
+        # Other variables may be an optimizer's state that is kept by hand, and be paired by their shape alone.
+        is_a_weight = pair.old.keys() == pair.new.keys() or any(each.layer or each.is_trainable for each in weights)
+        is_judged = is_a_weight and not self._is_spec and not self._setup.nudge
         for key, value in pair.to_old(first).items():
             if must_be_equal and key in self._plan.revised:
                 self._first_rows[key] = self._checks.update(START, key, np.zeros_like(value), self._old[key], value)
-            else:
-                self._first_values.compare(key, self._old[key], value)
+            elif is_judged:
+                is_drawn = any(weight.is_drawn for weight in weights)
+                self._first_values.compare(
+                    key, self._old[key], value, self.step.number, is_drawn=is_drawn, rtol=self._checks.rtol
+                )
 
     def _at_start(self, key: str) -> ndarray:
         return self.step.before.get(key, self._old[key])
@@ -229,6 +236,7 @@ class Follower(Role):
         unequal = {key for key, own in after.items() if not np.array_equal(own, self._old[key])}
         self._give(self._pairs_of(unequal), self._old.__getitem__)
         self._found, self._first_rows = [], {}
+        self._first_values.after_step(step.before, step.gradients)
         failing = self._pairs_of({row.key for row in rows if not row.ok and row.key in after})
         partners = {key: self._own_weights[next(iter(pair.new))] for pair in failing for key in pair.old}
         weights, pairs = list(self._own_weights.values())[self._told[0] :], self._pairs[self._told[1] :]
@@ -309,8 +317,11 @@ class Follower(Role):
         paired = {key for pair in self._pairs for key in pair.old}
         return [weight for key, weight in self._old_weights.items() if key not in paired]
 
+    def mismatches(self) -> list[Mismatch]:
+        return [*self._first_values.mismatches, *self._watcher.draws.mismatches.values()]
+
     def notes(self) -> list[str]:
-        notes = self._first_values.notes()
+        notes = []
         lone = {"old": self._lone_old_weights(), "new": [self._own_weights[key] for key in self._waiting]}
         for side, weights in lone.items():
             keys = [each.key for each in weights if each.layer or (each.is_trainable and each.shape)]

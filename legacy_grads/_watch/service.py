@@ -175,8 +175,9 @@ class TrainingService(ParityService):
         notes = role.notes() if isinstance(role, Follower) else []
         notes += watcher.notes(is_old_side=isinstance(role, Leader))
         runtime = watcher.runtime(role.last) + (f", under run as {era}" if era else "")
+        mismatches = role.mismatches() if isinstance(role, Follower) else []
         reached = (lines.loaded_files(self._program), self._lines.executed()) if self._program else ({}, [])
-        return Remarks(runtime, notes, watcher.idle(), view.current.changed_files(), *reached)
+        return Remarks(runtime, notes, watcher.idle(), view.current.changed_files(), *reached, mismatches)
 
 
 def _cut(data: SharedData, size: int | None) -> Iterator[Data]:

@@ -43,7 +43,7 @@ class _Current(threading.local):
 
 _current = _Current()
 _for_libraries = Stream(1)
-_unclaimed: Counter[int] = Counter()  # the sizes of the draws so far
+_unclaimed: Counter[int | None] = Counter()  # the sizes of the draws so far
 _entropies: dict[str, random.Random] = {}
 
 
@@ -73,14 +73,16 @@ def drawing_from(stream: Stream) -> Iterator[None]:
         _current.stream = before
 
 
-def note_draw(size: int) -> None:
+def note_draw(size: int | None) -> None:
+    """`size` is None for a framework's draw, whatever its size, since a weight may be put together from several."""
     _unclaimed[size] += 1
 
 
 def claim_draw(size: int) -> bool:
-    """Whether so many random numbers have been drawn at once, and not yet for a weight. They now count as used."""
+    """Whether random numbers have been drawn that may be this weight's, and are no other's. They now count as used."""
+    has_framework_drawn = bool(_unclaimed.pop(None, 0))
     if not _unclaimed[size]:
-        return False
+        return has_framework_drawn
     _unclaimed[size] -= 1
     return True
 
@@ -105,6 +107,8 @@ def _draw(kind: str, name: str, original: Function, *args: Any, **kwargs: Any) -
     drawn = (original if stream is None else getattr(getattr(stream, kind), name))(*args, **kwargs)
     if isinstance(drawn, ndarray) and drawn.dtype.kind == "f":
         note_draw(drawn.size)
+        if stream is _for_libraries:
+            note_draw(None)
     return drawn
 
 

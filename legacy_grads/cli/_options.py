@@ -149,6 +149,7 @@ def comparison(command: Command) -> Command:
         atol: float | None,
         pairs: Sequence[str],
         own_weights: bool,
+        accept: Sequence[str],
         as_json: bool,
         html: str | None,
         **others: Any,
@@ -161,7 +162,9 @@ def comparison(command: Command) -> Command:
             inputs = map(others.get, ("model", "new_model", "snapshot", "data", "custom_objects", "weights"))
             require_writable(html, *inputs, output=HTML)
         return command(
-            reporting=ReportOptions(Options.checked(rtol, atol, dict(map(_pair, pairs)), own_weights), as_json, html),
+            reporting=ReportOptions(
+                Options.checked(rtol, atol, dict(map(_pair, pairs)), own_weights, accept), as_json, html
+            ),
             **others,
         )
 
@@ -171,6 +174,9 @@ def comparison(command: Command) -> Command:
         click.option("--atol", type=float, help="Allowed absolute error."),
         click.option("--map", "pairs", metavar="OLD=NEW", multiple=True, help="Pair two variables, weights or layers."),
         click.option("--own-weights", is_flag=True, help="Do not copy the old side's weights to the new side."),
+        click.option(
+            "--accept", metavar="CAUSE[:GLOB]", multiple=True, help="Let a difference in the start or the noise pass."
+        ),
         click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object."),
         click.option("--html", metavar="F.html", help="Also write the report as an HTML page."),
     )

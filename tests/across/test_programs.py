@@ -75,12 +75,12 @@ def test_each_change_is_named_and_the_first_is_measured():
     assert set(cause_ids(report)) == {rule.change.id for rule in RULES if rule.in_step} - elsewhere, report
     assert (report.first_difference.step, report.first_difference.direction) == (1, "update")
     assert re.search(r"every update that differs is 0\.001\d* times", str(report))
-    assert any("start equal on the new side" in note for note in report.notes)
+    assert [row.detail.partition(":")[0] for row in report.rows if row.phase == "start"] == ["initializer_reuse"]
 
 
 @pytest.mark.thorough
 def test_the_fixes_restore_every_step():
-    report = compared("changed.py", train_steps=50, args=["--fixed"])
+    report = compared("changed.py", train_steps=50, args=["--fixed"], accept=["initializer_reuse"])
     assert report.ok, report
     assert len(steps_of(report)) == 36
 

@@ -80,7 +80,9 @@ class ThreadRun:
     as_new_model = as_old_model
 
     def remarks(self):
-        return Remarks("NumPy", self._role.notes() if isinstance(self._role, Follower) else [], [], [])
+        if not isinstance(self._role, Follower):
+            return Remarks("NumPy", [], [], [])
+        return Remarks("NumPy", self._role.notes(), [], [], mismatches=self._role.mismatches())
 
     def close(self):
         self._answers.put(Stopped)

@@ -84,11 +84,29 @@ def test_rows_may_move_only_together():
         assert np.array_equal(given["x 0"], x) and np.array_equal(given["y 0"], y)
 
 
-@pytest.mark.parametrize(("scale", "is_noted"), [(1.0, False), (1.5, True)])
-def test_another_spread_of_first_values_is_noted(scale, is_noted):
+@pytest.mark.parametrize(("scale", "differs"), [(1.0, False), (1.5, True)])
+def test_another_spread_of_first_values_is_a_difference(scale, differs):
     random, values = np.random.RandomState(0), FirstValues()
-    values.compare("w", random.randn(30, 30), scale * random.randn(30, 30))
-    assert bool(values.notes()) == is_noted
+    values.compare("w", random.randn(30, 30), scale * random.randn(30, 30), 1, is_drawn=True, rtol=1e-4)
+    assert bool(values.mismatches) == differs
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 16, 17, 64])
+def test_small_tensors_of_one_distribution_raise_no_alarm(size):
+    random, values = np.random.RandomState(0), FirstValues()
+    for at in range(1000):
+        draw = random.standard_normal if at % 2 else random.random_sample
+        values.compare(f"w{at}", draw(size), draw(size), 1, is_drawn=True, rtol=1e-4)
+    assert values.mismatches == []
+
+
+def test_first_values_count_unless_they_are_loaded_over_before_training():
+    values, table = FirstValues(), np.arange(6.0)
+    for key in ("loaded", "trained"):
+        values.compare(key, table, table[::-1], 1, is_drawn=False, rtol=1e-4)
+    values.after_step(loaded=["loaded"], trained=["loaded", "trained"])
+    values.after_step(loaded=["trained"], trained=[])
+    assert [mismatch.key for mismatch in values.mismatches] == ["trained"]
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,8 @@ def suspects(step: Step, data: Mapping[str, ndarray], checks: Checks) -> list[Ro
     """For a step whose loss differs: the old side's arrays of which the new side has a like one, but no equal one."""
     found = []
     for name, old in step.data.items():
+        if _is_unweighted(name, old):
+            continue
         sized = [each for each in data.values() if each.size == old.size and len(each) == len(old)]
         others = [each for each in data.values() if each.shape[1:] == old.shape[1:] and each.ndim > 1]
         if sized:

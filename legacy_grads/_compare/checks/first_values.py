@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import zlib
+from typing import Collection
 
 import numpy as np
 from numpy import ndarray
 
 from ... import _changes as changes
-from ..._values.names import listed
+from ..records.steps import INITIALIZER, START, Mismatch
 
 # Two samples of one distribution stay within this many standard errors.
 _CHANCE = 6
@@ -18,38 +19,63 @@ _FEWEST_ENTRIES, _MOST_ENTRIES = 16, 2**22
 
 class FirstValues:
     def __init__(self) -> None:
-        self._changed: dict[str, str] = {}
-        self._old_by_new: dict[int, tuple[str, int]] = {}
-        self._alike: list[str] = []
+        self._found: dict[str, Mismatch] = {}
+        self._trained: set[str] = set()
+        self._first_by_new: dict[int, tuple[str, int]] = {}  # by a checksum: its key, and the other side's checksum
+        self._first_by_old: dict[int, tuple[str, int]] = {}
 
-    def compare(self, key: str, old: ndarray, new: ndarray) -> None:
-        old, new = (np.ravel(side)[:: side.size // _MOST_ENTRIES + 1].astype(np.float64) for side in (old, new))
-        means, spreads = (old.mean(), new.mean()), (old.std(), new.std())
-        if max(spreads) == 0:
-            has_changed = old.size > 1 and not math.isclose(*means, rel_tol=1e-6)
-        else:
-            error = max(spreads) / math.sqrt(old.size)
-            has_changed = min(spreads) == 0 or (
-                old.size >= _FEWEST_ENTRIES
-                and max(abs(means[0] - means[1]) / math.sqrt(2), abs(spreads[0] - spreads[1])) > _CHANCE * error
-            )
-        if has_changed:
-            self._changed[key] = " against ".join(f"{mean:.2g} ± {each:.2g}" for mean, each in zip(means, spreads))
-        first, checksum = self._old_by_new.setdefault(zlib.crc32(new.tobytes()), (key, zlib.crc32(old.tobytes())))
-        if spreads[1] > 0 and first != key and checksum != zlib.crc32(old.tobytes()):
-            self._alike += [first, key]
+    @property
+    def mismatches(self) -> list[Mismatch]:
+        return list(self._found.values())
 
-    def notes(self) -> list[str]:
-        notes = []
-        if self._changed:
-            key, figures = next(iter(self._changed.items()))
-            notes.append(
-                f"The initial values of {listed(list(self._changed))} have another mean or spread on the new side: for "
-                f"{key!r}, {figures}. The new side was given the old side's, so the verdict does not cover this."
-            )
-        if self._alike:
-            notes.append(
-                f"{listed(list(dict.fromkeys(self._alike)))} start equal on the new side, and not on the old side. "
-                f"{changes.INITIALIZER_REUSE.what} Give each layer an initializer of its own."
-            )
-        return notes
+    def compare(self, key: str, old: ndarray, new: ndarray, step: int, *, is_drawn: bool, rtol: float) -> None:
+        """Without `is_drawn`, chance has no part in the values of either side."""
+        if np.array_equal(old, new):
+            return
+        detail = _other_distribution(old, new) if is_drawn else _other_values(old, new, rtol)
+        reuse = self._other_reuse(key, old, new) if is_drawn else ""
+        if detail or reuse:
+            cause = INITIALIZER if detail else changes.INITIALIZER_REUSE.id
+            self._found.setdefault(key, Mismatch(START, cause, key, detail or reuse, step))
+
+    def after_step(self, loaded: Collection[str], trained: Collection[str]) -> None:
+        """First values that the old program replaces before it trains them do not matter."""
+        for key in set(loaded) - self._trained:
+            self._found.pop(key, None)
+        self._trained.update(trained)
+
+    def _other_reuse(self, key: str, old: ndarray, new: ndarray) -> str:
+        if old.size < 2 or old.min() == old.max() or new.min() == new.max():
+            return ""
+        old_sum, new_sum = (zlib.crc32(np.ascontiguousarray(side).data) for side in (old, new))
+        twin, its_old_sum = self._first_by_new.setdefault(new_sum, (key, old_sum))
+        old_twin, its_new_sum = self._first_by_old.setdefault(old_sum, (key, new_sum))
+        if its_old_sum != old_sum:
+            return f"it starts equal to {twin!r} on the new side alone. Give each layer an initializer of its own"
+        if its_new_sum != new_sum:
+            return f"it starts equal to {old_twin!r} on the old side alone. Give both the same seed"
+        return ""
+
+
+def _other_values(old: ndarray, new: ndarray, rtol: float) -> str:
+    is_close = np.isclose(old, new, rtol=0, atol=rtol * np.abs(old[np.isfinite(old)]).max(initial=0), equal_nan=True)
+    if is_close.all():
+        return ""
+    at = int(is_close.argmin())
+    return f"{(~is_close).sum()} of {old.size} values differ, first {old.flat[at]:.6g} against {new.flat[at]:.6g}"
+
+
+def _other_distribution(old: ndarray, new: ndarray) -> str:
+    old, new = (np.ravel(side)[:: side.size // _MOST_ENTRIES + 1].astype(np.float64) for side in (old, new))
+    means = old.mean(), new.mean()
+    spreads = [0.0 if side.min() == side.max() else side.std() for side in (old, new)]
+    if max(spreads) == 0:
+        has_changed = old.size > 1 and not math.isclose(*means, rel_tol=1e-3)
+    else:
+        error = max(spreads) / math.sqrt(old.size)
+        has_changed = min(spreads) == 0 or (
+            old.size >= _FEWEST_ENTRIES
+            and max(abs(means[0] - means[1]) / math.sqrt(2), abs(spreads[0] - spreads[1])) > _CHANCE * error
+        )
+    figures = " against ".join(f"{mean:.2g} ± {spread:.2g}" for mean, spread in zip(means, spreads))
+    return f"its first values are {figures}" if has_changed else ""

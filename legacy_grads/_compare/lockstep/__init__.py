@@ -7,12 +7,18 @@ import dataclasses
 from ..records.pairs import Plan
 from ..report.training import TrainingReport
 from ..sides import Launcher
+from .mismatches import with_mismatches
 from .one_run import Lockstep
 from .search import confirmed_plan
 
 
 def compare_training(launcher: Launcher, steps: int, name: str) -> TrainingReport:
-    """Runs both sides under the first guess at a pairing, and again if that is wrong. `name` is for the report."""
+    """`name` says what is compared, for the report's head."""
+    return with_mismatches(_compare_steps(launcher, steps, name), launcher.options.accept)
+
+
+def _compare_steps(launcher: Launcher, steps: int, name: str) -> TrainingReport:
+    """Runs both sides under the first guess at a pairing, and again if that is wrong."""
     lockstep = Lockstep(launcher, Plan())
     lockstep.take(steps)
     if lockstep.agrees:

@@ -53,7 +53,7 @@ class Lockstep:
         self._losses: dict[int, Sequence[Sequence[float]]] = {}  # of both sides, by step
         self._notes: list[str] = []
         self._on_draws: list[str] = []
-        self._is_thinned = False
+        self._is_thinned = self._has_weight_gradients = self._has_moved = self._has_ended = False
         self._kept_at = 0  # the first step whose loss or gradients differ
         self._remarks: list[Remarks] = []
         self._in_models: Report | None = None
@@ -62,11 +62,18 @@ class Lockstep:
     def agrees(self) -> bool:
         return not (self._ledger.failing or self._unmeasured)
 
+    @property
+    def _awaits_update(self) -> bool:
+        """As where gradients are accumulated over more steps than were compared."""
+        has_optimizer = any(remarks.idle for remarks in self._remarks)
+        return has_optimizer and self._has_weight_gradients and not (self._has_moved or self._has_ended)
+
     def take(self, steps: int) -> None:
         with self._launcher.both_sides(self._plan) as (old, new):
             for number in range(1, steps + 1):
                 self._options.progress(f"Step {number} of {steps}")
                 if not self._take_step(old, new, number):
+                    self._has_ended = True
                     break
             self._remarks = [old.remarks(), new.remarks()]
             if self._kept_at:
@@ -87,6 +94,8 @@ class Lockstep:
 
     def _compare(self, old: OldRun, new: NewRun, step: Step, result: StepResult) -> None:
         self.survey.add(step, result)
+        self._has_weight_gradients |= any(key in self.survey.old for key in step.gradients)
+        self._has_moved |= any(self.survey.old[key].is_trainable for key in step.after if key in self.survey.old)
         self._is_thinned |= any(isinstance(tensor, Thinned) for tensor in step.after.values())
         rows, measures = result.rows, old.measures(step)
         if all(row.phase == DATA for row in rows):
@@ -165,6 +174,10 @@ class Lockstep:
             _lacks_layers=launcher.is_recorded and self._in_models is None,
             _remarks=tuple(self._remarks),
         )
+        if first is None and self._awaits_update:
+            row = Row("the update", "unresolved", detail="none falls in these steps", phase=MOVES)
+            first = Difference(row.key, "update").in_step(len(ledger.figures), "")
+            return dataclasses.replace(report, rows=(*rows, row), _located=first, _lacks_update=True)
         if first is None or lapse:
             return report
         report = self._with_layers(report, first)

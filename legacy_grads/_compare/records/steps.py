@@ -178,6 +178,21 @@ class Ending(Record):
     shows_log: bool = False  # whether the reason is in what the program printed
 
 
+RANDOMNESS = "randomness"
+INITIALIZER, NOISE_REUSE = "initializer", "noise_reuse"  # causes of a `Mismatch`
+
+
+@dataclass(frozen=True)
+class Mismatch(Record):
+    """A difference in something that the new side was then given by the old side."""
+
+    direction: str  # START or RANDOMNESS
+    cause: str
+    key: str  # a weight, or what draws the noise
+    detail: str
+    step: int
+
+
 @dataclass(frozen=True)
 class Remarks(Record, tag="Remarks"):
     """What a side has to say once its last step is taken."""
@@ -188,3 +203,4 @@ class Remarks(Record, tag="Remarks"):
     saved: list[str]  # the files that it wrote or deleted, in its own view
     files: dict[str, int] = field(default_factory=dict)  # the checksum of each file of the user's that a program loaded
     executed: list[tuple[str, int, bool]] = field(default_factory=list)  # those of `Setup.watched` that ran
+    mismatches: list[Mismatch] = field(default_factory=list)  # of a side that follows

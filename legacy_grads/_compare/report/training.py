@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ..records.steps import Remarks
+from ..records.steps import Mismatch, Remarks
 from .contents import Difference, Figures
 from .html import page_around
 from .plots import by_step
@@ -23,6 +23,9 @@ class TrainingReport(Report):
     _repeats: bool = True  # False if a second run of the old side parted from the first
     _lacks_layers: bool = False  # of a recording that holds no model to compare layer by layer
     _remarks: tuple[Remarks, ...] = ()  # of the old side and the new
+    _first_mismatch: Mismatch | None = None  # if that is why the sides differ
+    _accepted: tuple[str, ...] = ()  # those of the caller's rules that excused a difference
+    _lacks_update: bool = False  # if that is why there is no verdict
 
     @property
     def first_difference(self) -> Difference | None:
@@ -60,6 +63,11 @@ class TrainingReport(Report):
             more = f" Tensors beyond the tolerance by rounding alone: {excused}." if excused else ""
             steps = "the one step agrees" if len(self._steps) == 1 else f"all {len(self._steps)} steps agree"
             return f"OK: {steps}. The largest error is {self.max_error:.1e}.{more}"
+        if self._first_mismatch is not None:
+            found = self._first_mismatch
+            return f"DIFFERENT: in the {found.direction}, at {found.key}: {found.detail}. Cause: {found.cause}."
+        if self._lacks_update:
+            return "UNRESOLVED: the gradients agree, but no weight was updated yet. Raise --train-steps."
         place = f"step {first.step}" + (f" ({first.line})" if first.line else "")
         if not self._repeats:
             return f"UNRESOLVED: the old side does not repeat itself. The sides part at {place}."
@@ -79,4 +87,6 @@ class TrainingReport(Report):
 
     def _coverage(self) -> str:
         limits = "".join(f", {limit}" for limit in self._scope.limits) if self._scope else ""
-        return f"Compared up to step {len(self._steps)}, each from the old side's weights and with its noise{limits}."
+        accepted = f" Accepted: {', '.join(self._accepted)}." if self._accepted else ""
+        how = f"each from the old side's weights and with its noise{limits}"
+        return f"Compared up to step {len(self._steps)}, {how}.{accepted}"

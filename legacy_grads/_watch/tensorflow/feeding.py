@@ -177,8 +177,8 @@ def _in_one_order(original: Function, dataset: Dataset, buffer_size: Any, *args:
     seeds.get_seed = lambda seed: tuple(constants.constant(each, "int64") for each in _SHUFFLE_SEEDS)
     try:
         # The op between keeps TensorFlow from fusing the shuffle with a repeat, which reshuffles.
-        return (
-            original(dataset, buffer_size, 1, False).skip(0).map(lambda *parts: parts if len(parts) > 1 else parts[0])
-        )
+        shuffled = original(dataset, buffer_size, 1, False).skip(0)
+        is_unpacked = type(shuffled.element_spec) is tuple  # `map` hands a plain tuple over as arguments
+        return shuffled.map(lambda *parts: parts if is_unpacked else parts[0])
     finally:
         seeds.get_seed = before

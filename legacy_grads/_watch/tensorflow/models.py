@@ -10,7 +10,7 @@ from numpy import ndarray
 from ..._compare.records.steps import BATCH
 from ..._keras import private
 from ..._keras.families import is_stock
-from ..._tensorflow.core import graph_of, internal, tf
+from ..._tensorflow.core import entered, graph_of, internal, tf
 from ..._values.framework_types import Data, Function, Layer, Model, Tensor
 from ..._values.patching import Depth, wrap
 from .. import callers
@@ -112,7 +112,7 @@ class Models:
             assert step is not None
 
             def again() -> None:
-                with self._in_batch.entered():
+                with self._in_batch.entered(), entered(None):  # the program may be inside a graph by now
                     train_step(model, packed(map(tf.convert_to_tensor, fed)))
 
             batch = itertools.chain(packed(fed) if parts is data else [packed(fed)], itertools.repeat(None))

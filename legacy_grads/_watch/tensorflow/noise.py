@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from ..._tensorflow.core import graph_store, inside_function, tf
+from ..._tensorflow.core import graph_store, inside_function, internal, tf
 from ..._values.framework_types import Function
 from ..._values.patching import Depth, argument, wrap
 from .. import callers, streams
@@ -27,18 +28,12 @@ _KINDS = {
     "choice": ("multinomial", "stateless_multinomial"),
     "shuffle": ("random_shuffle", "stateless_shuffle"),
 }
-_UNSHARED = {
-    "ops.gen_random_ops": ("random_gamma", "random_poisson_v2", "parameterized_truncated_normal"),
-    "ops.gen_stateless_random_ops": (
-        "stateless_random_binomial",
-        "stateless_random_poisson",
-        "stateless_parameterized_truncated_normal",
-    ),
-    "ops.gen_stateless_random_ops_v2": ("stateless_random_gamma_v3",),
-    "ops.gen_stateful_random_ops": ("stateful_standard_normal_v2", "stateful_uniform", "stateful_random_binomial"),
-    "ops.gen_candidate_sampling_ops": ("log_uniform_candidate_sampler", "uniform_candidate_sampler"),
-    "ops.gen_image_ops": ("sample_distorted_bounding_box_v2",),
-}
+_WITH_OTHER_RANDOM_OPS = ("ops.gen_stateful_random_ops", "ops.gen_candidate_sampling_ops", "ops.gen_image_ops")
+# The ops in those modules that draw, but for the gradients of draws and the helpers that make keys.
+_IS_RANDOM = re.compile(
+    r"(?!.*(_grad|_fallback|get_key|get_alg|all_candidate))"
+    r"((stateless_|stateful_)?(random_|parameterized_|sample_distorted)|stateful_|.*_candidate_sampler).*"
+)
 
 
 class Noise:
@@ -47,6 +42,7 @@ class Noise:
         self.unshared: set[str] = set()
         self._layers = layers
         self._draws = draws
+        self._eager_runs: Counter[tuple[str, tuple[int, ...]]] = Counter()
 
     def install(self) -> None:
         for module, (kind, names) in itertools.product(loaded(*_MODULES), _KINDS.items()):
@@ -54,9 +50,14 @@ class Noise:
                 wrap(
                     module, name, lambda original, *args, _kind=kind, **kwargs: self._op(_kind, original, args, kwargs)
                 )
-        for path, names in _UNSHARED.items():
-            for module, name in itertools.product(loaded(path), names):
+        for module in loaded(*_MODULES, *_WITH_OTHER_RANDOM_OPS):
+            for name in set(filter(_IS_RANDOM.fullmatch, vars(module))).difference(*_KINDS.values()):
                 wrap(module, name, self._unshared_op)
+        wrap(internal("eager.context").Context, "_set_global_seed", self._set_seed)
+
+    def _set_seed(self, original: Function, *args: Any) -> None:
+        self._eager_runs.clear()
+        original(*args)
 
     def _unshared_op(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         self.unshared.add(original.__name__)
@@ -72,8 +73,19 @@ class Noise:
         parts = [tf.cast(tf.reshape(given(name), [-1]), tf.int64) for name in names if given(name) is not None]
         key = tf.concat(parts, 0) if parts else tf.zeros([0], tf.int64)
         site = self._site(kind)
+        seeds = () if names else (given("seed") or 0, given("seed2") or 0)
+        if any(seeds) and tf.executing_eagerly():  # the kernel keeps its state until the global seed is set
+            self._eager_runs[kind, seeds] += 1
+            site.seeds = (*seeds, self._eager_runs[kind, seeds])
+        elif any(seeds) and tf.compat.v1.get_default_graph().building_function:
+            site.may_repeat = True
+        elif any(seeds):
+            site.seeds = seeds
         if site.use != "pipeline" and real.shape.is_fully_defined():
             streams.note_draw(real.shape.num_elements())
+        is_loose = site.use == "step" and real.dtype.is_floating and kind != "shuffle" and not site.layer
+        if (site.use == "initializer" or is_loose) and not in_graph.is_session_code():  # a graph shows what is drawn
+            streams.note_draw(None)
 
         def random(shape: ndarray, key: ndarray) -> np.random.RandomState:
             return self._draws.generator(site, tuple(map(int, shape)), key.tobytes())

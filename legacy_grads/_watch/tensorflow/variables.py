@@ -15,11 +15,13 @@ from ..._compare.records.sparse_rows import LARGE
 from ..._compare.records.steps import Weight
 from ..._keras import weights
 from ..._keras.layer_tree import tf_variable
-from ..._tensorflow.core import copies_of, entered, graph_of, tf, without_autocast
+from ..._tensorflow import graph_walk
+from ..._tensorflow.core import copies_of, entered, graph_of, is_symbolic, tf, without_autocast
 from ..._values.framework_types import Session, Tensor, Variable
 from ..._values.names import unused
 from ..._values.patching import Depth
 from .. import callers, streams
+from . import in_graph
 from .layers import KnownLayer, Layers
 
 # Their variables are state that each side keeps for itself, as an optimizer's are.
@@ -63,6 +65,15 @@ def handle_of(variable: Variable) -> Any:
     return plain.handle if hasattr(type(plain), "handle") else plain.op.outputs[0]
 
 
+def _is_derived(variable: Variable) -> bool:
+    """Whether a graph works out its first value from draws, other variables, or what is fed or read."""
+    if not isinstance(variable, tf.Variable) or graph_of(variable) is None:
+        return False
+    value = getattr(copies_of(without_autocast(variable))[0], "_initial_value", None)
+    ops = graph_walk.ancestors([value]) if is_symbolic(value) else ()
+    return any(in_graph.has_state(op) or op.type == "Placeholder" for op in ops)
+
+
 class Variables:
     def __init__(self, layers: Layers) -> None:
         self.all: dict[str, TrackedWeight] = {}
@@ -103,7 +114,7 @@ class Variables:
             layer = (owner.layer.name, owner.kind, owner.rank, owner.is_named)
             weight = Weight(key, shape, is_trainable, *layer, is_tracked)
             self._layers.weights.setdefault(owner.label, key)
-        weight = dataclasses.replace(weight, is_drawn=streams.claim_draw(int(np.prod(shape))))
+        weight = dataclasses.replace(weight, is_drawn=streams.claim_draw(int(np.prod(shape))) or _is_derived(made))
         tracked = self.all[weight.key] = TrackedWeight(made, weight, owner)
         self._waiting.append(tracked)
         if isinstance(made, tf.Variable):
