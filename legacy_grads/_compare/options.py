@@ -7,10 +7,10 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence
 from .._changes import INITIALIZER_REUSE
 from ..errors import RequestError
 from .checks import tolerance
-from .records.steps import INITIALIZER, NOISE_REUSE
+from .records.steps import INITIALIZER, NOISE_REUSE, UPDATE_BIAS
 
 Progress = Callable[[str], None]
-_ACCEPTABLE = (INITIALIZER, INITIALIZER_REUSE.id, NOISE_REUSE)
+_ACCEPTABLE = (INITIALIZER, INITIALIZER_REUSE.id, NOISE_REUSE, UPDATE_BIAS)
 
 
 class Options(NamedTuple):

@@ -318,7 +318,7 @@ class Follower(Role):
         return [weight for key, weight in self._old_weights.items() if key not in paired]
 
     def mismatches(self) -> list[Mismatch]:
-        return [*self._first_values.mismatches, *self._watcher.draws.mismatches.values()]
+        return [*self._first_values.mismatches, *self._watcher.draws.mismatches.values(), *self._checks.mismatches()]
 
     def notes(self) -> list[str]:
         notes = []

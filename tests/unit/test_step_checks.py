@@ -127,3 +127,29 @@ def test_a_cause_needs_both_its_settings_and_its_effect(old, new, slope, expecte
 
     seen = StepEvidence(side(*old), side(*new), [Row("w", "differs", 0.3, phase="update", slope=slope)], 1)
     assert [cause.id for cause in causes_in_step(seen)] == expected
+
+
+def bias_after_steps(seed, precision, noise, new_weight):
+    """`new_weight` takes the weight and the new side's noisy gradient. The old side's rate is 1e-4."""
+    random, checks = np.random.RandomState(seed), Checks(None, None)
+    checks.precision = precision
+    for _ in range(20):
+        start, gradient = random.randn(2, 40).astype("float32")
+        noisy = gradient + noise * random.randn(40).astype("float32")
+        rows = checks.gradients({"w": (gradient, noisy)})
+        rows += checks.updates({"w": (start, start - np.float32(1e-4) * gradient, new_weight(start, noisy))}, {"w": ""})
+        assert all(row.ok for row in rows)
+    return [mismatch.detail for mismatch in checks.mismatches()]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_gap_of_one_sign_is_no_rounding(seed):
+    def rule(rate, decay=0.0):
+        return lambda weight, gradient: weight * np.float32(1 - decay) - np.float32(rate) * gradient
+
+    assert bias_after_steps(seed, "bfloat16", 0.02, rule(1e-4)) == []
+    assert bias_after_steps(seed, "float32", 1e-5, rule(1e-4, decay=5e-8)) == []
+    (detail,) = bias_after_steps(seed, "bfloat16", 0.002, rule(0.95e-4))
+    assert detail.startswith("their updates are steadily 0.95 ")
+    (detail,) = bias_after_steps(seed, "float32", 0.0, rule(1e-4, decay=2e-7))
+    assert "more on the new side" in detail

@@ -12,9 +12,10 @@ from ..records import sparse_rows
 from ..records.pairs import Pair
 from ..records.row import Row
 from ..records.sparse_rows import SparseRows
-from ..records.steps import GRADIENT, INPUT, MOVES, UPDATE, Gradient, Tensor, Thinned
+from ..records.steps import GRADIENT, INPUT, MOVES, UPDATE, Gradient, Mismatch, Tensor, Thinned
 from ..stored import thinning
 from . import tolerance
+from .bias import Bias
 
 # An optimizer keeps its rate in float32 even for float64 weights.
 _FINEST_RTOL = 1e-6
@@ -32,10 +33,16 @@ class Checks:
         self._squared_gap_in_norm = 0.0
         self._floors: dict[str, float] = {}
         self._largest_updates: dict[str, float] = {}
+        self._ratios_of_gradients: dict[str, float] = {}
+        self._bias = Bias()
 
     @property
     def rtol(self) -> float:
         return max(tolerance.RTOL[self.precision], _FINEST_RTOL) if self._rtol is None else self._rtol
+
+    def mismatches(self) -> list[Mismatch]:
+        """Over all steps so far. A tolerance that the user gives accepts them."""
+        return self._bias.mismatches(self.precision) if self._rtol is None and not self._atol else []
 
     def allow_for_offsets(self, pair: Pair) -> None:
         """A weight that the new side holds with an offset is rounded there as coarsely as the offset is."""
@@ -63,6 +70,7 @@ class Checks:
             if math.isfinite(checks[-1].error) and not key.startswith(INPUT):
                 own_norms = np.array([np.linalg.norm(ones), np.linalg.norm(others)], np.float64)
                 norms += own_norms**2
+                self._ratios_of_gradients[key] = float(own_norms[1] / own_norms[0]) if own_norms[0] else 0.0
                 shares = (others - ones) / np.maximum(np.maximum(np.abs(ones), np.abs(others)), np.float32(1e-37))
                 if key not in self._squared_gaps:
                     self._squared_gaps[key] = np.zeros(new.size, np.float32)
@@ -98,6 +106,9 @@ class Checks:
         gaps, allowed = np.abs(new - old), self.rtol * scale + self._atol
         check = Row(key, "agrees", _largest(gaps) / (scale or 1), allowed / (scale or 1), scale=scale, phase=phase)
         largest = self._largest_updates[key] = max(scale, self._largest_updates.get(key, 0.0))
+        has_gradient = phase == UPDATE and key in self._squared_gaps
+        if has_gradient and self.precision in ("bfloat16", "float16"):
+            self._bias.add_size(ones, others, self._ratios_of_gradients[key])
         if check.gap <= allowed:
             return check
         beyond = (
@@ -106,8 +117,9 @@ class Checks:
             - _ROUNDINGS * epsilon * np.maximum(np.abs(start), np.abs(old))
         )
         if beyond.max() <= 0:
+            if has_gradient and key not in self._floors:
+                self._bias.add_gaps(start, new - old)
             return dataclasses.replace(check, status="within noise", detail="the weights' own rounding")
-        has_gradient = phase == UPDATE and key in self._squared_gaps
         if has_gradient:
             gains = _MOST_GAIN * np.sqrt(self._squared_gaps[key][at] + np.float32(self._squared_gap_in_norm))
             if np.all((gains >= 1) | (beyond <= gains * largest)) and ones.any() == others.any():

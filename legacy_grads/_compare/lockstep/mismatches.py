@@ -7,14 +7,14 @@ from typing import Sequence
 
 from ..._values.names import listed, matching
 from ..records.row import Row
-from ..records.steps import Mismatch
+from ..records.steps import UPDATE, Mismatch
 from ..report.contents import Difference
 from ..report.training import TrainingReport
 
 
 def with_mismatches(report: TrainingReport, accept: Sequence[str]) -> TrainingReport:
     """`accept` has causes, each with an optional pattern after a colon. A step that differs is still named first."""
-    found = report._remarks[-1].mismatches
+    found = [mismatch for mismatch in report._remarks[-1].mismatches if report.ok or mismatch.direction != UPDATE]
     if not found or not report._repeats or not report._has_confirmed_pairs:
         return report
     accepted = [rule for rule in accept if any(_is_accepted(mismatch, rule) for mismatch in found)]
@@ -27,8 +27,8 @@ def with_mismatches(report: TrainingReport, accept: Sequence[str]) -> TrainingRe
     causes = " ".join(dict.fromkeys(f"--accept {mismatch.cause}" for mismatch in left))
     note = (
         f"The sides differ in the {' and the '.join(dict.fromkeys(mismatch.direction for mismatch in left))} of "
-        f"{listed([mismatch.key for mismatch in left], 4)}. The steps were compared with the old side's. If that "
-        f"difference is meant, add {causes}."
+        f"{listed([mismatch.key for mismatch in left], 4)}, which no single step shows. If that is "
+        f"meant, add {causes}."
     )
     located = report._located
     if report.verdict != "different":

@@ -179,14 +179,14 @@ class Ending(Record):
 
 
 RANDOMNESS = "randomness"
-INITIALIZER, NOISE_REUSE = "initializer", "noise_reuse"  # causes of a `Mismatch`
+INITIALIZER, NOISE_REUSE, UPDATE_BIAS = "initializer", "noise_reuse", "update_bias"  # causes of a `Mismatch`
 
 
 @dataclass(frozen=True)
 class Mismatch(Record):
-    """A difference in something that the new side was then given by the old side."""
+    """A difference that no single step shows, since the new side is given the old side's weights and noise."""
 
-    direction: str  # START or RANDOMNESS
+    direction: str  # START, RANDOMNESS or UPDATE
     cause: str
     key: str  # a weight, or what draws the noise
     detail: str
