@@ -120,7 +120,7 @@ class Proof:
         unknown = sum(each.severity is Severity.UNKNOWN for each in left)
         if unknown:
             why = " that the run was not seen to reach" if report.ok else ""
-            gaps.append(f"{unknown} unknown use{'s' * (unknown > 1)}{why}")
+            gaps.append(f"{unknown} unknown {'uses' if unknown > 1 else 'use'}{why}")
         unused = [str(path) for name, path in names.items() if name not in new.files and path in migration.relevant]
         if unused:
             gaps.append(f"files that the program did not import ({listed(unused, 3)})")

@@ -2,7 +2,9 @@
 
 import json
 import os
+import select
 import shutil
+import socket
 from xml.etree import ElementTree
 
 import pytest
@@ -14,13 +16,14 @@ from .conftest import SPECS, assert_refused, run
 
 MODEL = """
 import os
+import socket
 import tensorflow as tf
 from tensorflow import keras
 from sibling import UNITS
 
 def build(activation=None):
-    with open({log!r}, "a") as log:
-        print(os.getpid(), UNITS, keras.backend.floatx(), keras.layers.Dense(1).name, file=log)
+    line = " ".join(map(str, (os.getpid(), UNITS, keras.backend.floatx(), keras.layers.Dense(1).name)))
+    socket.socket(type=socket.SOCK_DGRAM).sendto(line.encode(), {log!r})
     model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(UNITS, activation, name="head")])
     model.compile("sgd", "mse")
     return model
@@ -46,11 +49,19 @@ def crashing():
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def log():
+    """Each build reports to this socket, since a file that it wrote would stay in its own view."""
+    with socket.socket(type=socket.SOCK_DGRAM) as found:
+        found.bind(("127.0.0.1", 0))
+        yield found
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, log):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     for name, units in (("a", 2), ("b", 3)):
         (tmp_path / name).mkdir()
-        (tmp_path / name / "model.py").write_text(MODEL.format(log=str(tmp_path / "log")))
+        (tmp_path / name / "model.py").write_text(MODEL.format(log=log.getsockname()))
         (tmp_path / name / "sibling.py").write_text(f"UNITS = {units}\n")
     return tmp_path
 
@@ -60,18 +71,21 @@ def results_in(output):
     return [line.split()[1] for line in table.splitlines()[1:]]
 
 
-def builds_in(project):
-    return [line.split() for line in (project / "log").read_text().splitlines()]
+def builds_in(log):
+    builds = []
+    while select.select([log], [], [], 0)[0]:
+        builds.append(log.recv(1024).decode().split())
+    return builds
 
 
 @pytest.mark.slow
-def test_it_goes_on_in_the_same_workers_and_ends_with_a_table(project):
+def test_it_goes_on_in_the_same_workers_and_ends_with_a_table(project, log):
     specs = ["a/model.py:broken", "a/model.py:build", "a/model.py:by_mode", "b/model.py:build"]
     result = run("parity", *specs, "--junit", "results.xml", cwd=project)
     assert (result.returncode, result.stderr) == (2, "")
     assert results_in(result.stdout) == ["ERROR", "OK", "DIFFERENT", "OK"]
     assert result.stdout.endswith("FAILED: 2 OK, 1 different, 1 could not run.\n")
-    processes, units, _, names = zip(*builds_in(project))
+    processes, units, _, names = zip(*builds_in(log))
     assert len(set(processes)) == 2 and units == ("2", "2", "2", "2", "3", "3") and set(names) == {"dense"}
 
     suite = ElementTree.parse(project / "results.xml").find("testsuite")
@@ -90,10 +104,10 @@ def test_it_goes_on_in_the_same_workers_and_ends_with_a_table(project):
         pytest.param("crashing", "error", marks=pytest.mark.thorough),
     ],
 )
-def test_what_one_model_does_to_its_process_does_not_reach_the_next(project, first, verdict):
+def test_what_one_model_does_to_its_process_does_not_reach_the_next(project, log, first, verdict):
     result = run("parity", f"a/model.py:{first}", "a/model.py:build", "--json", cwd=project)
     assert [each["verdict"] for each in json.loads(result.stdout)["models"]] == [verdict, "ok"]
-    assert [floatx for _, _, floatx, _ in builds_in(project)[-2:]] == ["float32"] * 2
+    assert [floatx for _, _, floatx, _ in builds_in(log)[-2:]] == ["float32"] * 2
 
 
 @pytest.mark.slow

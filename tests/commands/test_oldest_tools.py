@@ -15,10 +15,10 @@ from .conftest import SPECS, assert_refused, run
 pytestmark = pytest.mark.slow
 OLDEST = ("click==7.0", "rich==10.0.0", "commonmark", "colorama", "pytest==6.2.5", "py", "toml", "attrs")
 BAR = """
-from legacy_grads._engine.progress import Bar
+from legacy_grads._engine.progress import ProgressBar
 from legacy_grads.cli import _options, _stack
 for total in (8, None):
-    bar = Bar()
+    bar = ProgressBar()
     bar.show(3, total, "rows")
     bar.close()
 with _options.progress(False) as progress:
