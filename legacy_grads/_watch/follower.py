@@ -214,7 +214,15 @@ class Follower(Role):
         return any(key in keys for pair in self._pairs_of(updated) for key in pair.new)
 
     def finish(self, watched: WatchedStep) -> list[ndarray] | None:
-        self.last, step = watched, self.step
+        returned, result = self._compared(watched)
+        watched.before, watched.after = {}, {}  # so that they are not held while the old side takes its step
+        self.last = watched
+        self._follow(self._tell(result))
+        return returned
+
+    def _compared(self, watched: WatchedStep) -> tuple[list[ndarray] | None, StepResult]:
+        """Also takes on the old side's weights from after the step."""
+        step = self.step
         draws = self._watcher.draws.taken()
         facts = self._watcher.facts_of(watched)
         self._checks.precision = coarsest(facts.precision, step.facts.precision)
@@ -253,8 +261,7 @@ class Follower(Role):
             pairs,
             watched.operations,
         )
-        self._follow(self._tell(result))
-        return returned
+        return returned, result
 
     def _returned(self, watched: WatchedStep) -> tuple[list[ndarray] | None, list[Row]]:
         """The program gets the old side's results, so that it goes on from the same place."""

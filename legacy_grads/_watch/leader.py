@@ -68,6 +68,7 @@ class Leader(Role):
         )
         self._made, self._initial = [], {}
         self._tell(step)
+        self.last = watched.without_weights()
         return watched.returned
 
     def _thin(self, watched: WatchedStep, after: dict[str, Tensor], gradients: dict[str, Tensor]) -> None:
@@ -82,19 +83,21 @@ class Leader(Role):
 
     def spreads(self, size: float) -> dict[str, float]:
         """Takes the last step twice more, from weights nudged one way and the other."""
-        step, noise, takes = self.last, self._watcher.draws, []
+        takes = self._nudged_take(size), self._nudged_take(-size)
+        self._watcher.draws.replay(None)
+        return nudging.gaps(*takes)
+
+    def _nudged_take(self, size: float) -> WatchedStep:
+        step = self.last
         assert step is not None
         gradients = step.gradients
-        still = _changed(step.after, step.before).keys() - gradients.keys()  # such as moving statistics
-        for signed in (size, -size):
-            weights = {
-                key: value if key in still else nudging.nudged_where_used(value, signed, gradients.get(key))
-                for key, value in step.before.items()
-            }
-            noise.replay(self._draws)
-            takes.append(self._watcher.steps.repeated(step, weights))
-        noise.replay(None)
-        return nudging.gaps(*takes)
+        moved = _changed({key: value for key, value in step.after.items() if key not in gradients}, step.before)
+        weights = {  # what moves without a gradient, such as a moving statistic, is not nudged
+            key: value if key in moved else nudging.nudged_where_used(value, size, gradients.get(key))
+            for key, value in step.before.items()
+        }
+        self._watcher.draws.replay(self._draws)
+        return self._watcher.steps.repeated(step, weights)
 
 
 def _changed(values: dict[str, ndarray], earlier: dict[str, ndarray]) -> dict[str, ndarray]:

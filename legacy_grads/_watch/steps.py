@@ -77,6 +77,9 @@ class WatchedStep:
     batch: tuple[Data, Data, Data] | None = None  # the model's x, y and sample weights
     repeat: Repeat | None = None
 
+    def without_weights(self) -> WatchedStep:
+        return dataclasses.replace(self, before={}, after={})
+
     @property
     def operations(self) -> list[ForwardOp]:
         """Those of all its derivations, one pass after another."""

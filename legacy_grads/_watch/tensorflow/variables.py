@@ -186,7 +186,10 @@ class Variables:
             for variable in variables:
                 session.graph._unfeedable_tensors.discard(weights.initializer_of(copies_of(variable)[0]).inputs[1])
         with self.working(session):
-            weights.write(session, variables, values)
+            small = [at for at, value in enumerate(values) if value.size <= LARGE]
+            large = [[at] for at, value in enumerate(values) if value.size > LARGE]
+            for group in filter(None, [small, *large]):  # each value is copied on its way in
+                weights.write(session, [variables[at] for at in group], [values[at] for at in group])
 
     def _by_session(self, keys: Iterable[str]) -> dict[Any, list[str]]:
         groups = defaultdict(list)
