@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from .._changes import INITIALIZER_REUSE
@@ -11,6 +12,9 @@ from .records.steps import INITIALIZER, NOISE_REUSE, UPDATE_BIAS
 
 Progress = Callable[[str], None]
 _ACCEPTABLE = (INITIALIZER, INITIALIZER_REUSE.id, NOISE_REUSE, UPDATE_BIAS)
+
+
+_OUTPUT = re.compile(r":\d+")  # as in "kernel:0"
 
 
 class Options(NamedTuple):
@@ -39,7 +43,7 @@ class Options(NamedTuple):
         return cls(
             rtol,
             atol,
-            {old.partition(":")[0]: new.partition(":")[0] for old, new in names.items()},
+            {_OUTPUT.sub("", old): _OUTPUT.sub("", new) for old, new in names.items()},
             bool(own_weights),
             rules,
         )

@@ -79,6 +79,12 @@ def test_a_map_can_fuse_transpose_and_reorder():
         guessed(old, new, {"q": "qk.T"})
 
 
+@pytest.mark.parametrize("pair", [PAIRS[at] for at in (1, 3, 4, 5, 6)], ids=str)
+def test_a_pair_is_shown_as_a_map_takes_it(pair):
+    old, new = ([Weight(key, shape, True) for key, shape in side.items()] for side in (pair.old, pair.new))
+    assert first_guess(old, new, dict([str(pair).split("=")])) == [pair]
+
+
 def test_an_unconfirmed_pair_is_no_difference_until_the_user_vouches_for_it():
     blocks = [["Tanh"], ["Tanh", "Sigmoid"]]
     old, new = program(blocks), program(blocks, Form(fuses=True), from_step(1, "activation"))
@@ -110,6 +116,28 @@ def towers(count, order=1, names=None, values=None, scale=1.0):
 @pytest.mark.parametrize(("count", "verdict"), [(3, "different"), (5, "unresolved")])
 def test_a_difference_is_certain_only_if_every_pairing_was_tried(count, verdict):
     assert parity(towers(count), towers(count, scale=1.1)).verdict == verdict
+
+
+def with_a_copy(order, share=0.5):
+    """A target network follows two towers. No operation of the loss shows which of its weights is which."""
+
+    def train(framework):
+        op, random = framework.op, np.random.RandomState(0)
+        online, target = ({at: framework.variable(shape=(3, 3)) for at in (0, 1)[::order]} for _ in range(2))
+        for _ in range(100):
+            x, y = framework.batch(*random.randn(2, 8, 3).astype("float32"))
+            total = op("Add", op("Tanh", op("MatMul", x, online[0])), op("Sigmoid", op("MatMul", x, online[1])))
+            framework.descend(framework.gradients(op("MeanSquare", op("Sub", total, y))), 0.1)
+            for at, weight in target.items():
+                weight.value = weight.value + np.float32(share) * (online[at].value - weight.value)
+
+    return train
+
+
+def test_a_copy_that_only_its_order_pairs_is_no_difference():
+    assert parity(with_a_copy(1), with_a_copy(-1)).verdict == "unresolved"
+    assert parity(with_a_copy(1), with_a_copy(-1), names={"Variable_2": "Variable_3", "Variable_3": "Variable_2"}).ok
+    assert parity(with_a_copy(1), with_a_copy(1, share=0.4)).verdict == "different"
 
 
 def test_given_names_are_never_exchanged():

@@ -34,9 +34,9 @@ class Pair(Record):
 
     def __str__(self) -> str:
         """As `--map` takes it."""
-        how = (f"[{','.join(map(str, self.blocks))}]" if self.blocks else "") + (".T" if self.axes else "")
-        offsets = f" plus {list(self.offsets)}" if self.offsets else ""
-        return f"{'+'.join(self.old)}={'+'.join(self.new)}{how}{offsets}"
+        blocks = f"[{','.join(map(str, self.blocks))}]" if self.blocks else ""
+        offsets = f"+[{','.join(f'{offset:g}' for offset in self.offsets)}]" if self.offsets else ""
+        return f"{'+'.join(self.old)}={'+'.join(self.new)}{blocks}{offsets}{'.T' if self.axes else ''}"
 
     def to_new(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
         whole = _joined([values[key] for key in self.old], self.joined_on)
