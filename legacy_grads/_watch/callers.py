@@ -47,7 +47,9 @@ def caller() -> FrameType:
 
 def program_line() -> str:
     """As in "train.py:31". On one of TensorFlow's threads, that where the main thread waits."""
-    main = sys._current_frames().get(threading.main_thread().ident or 0)
+    # On the main thread that frame is this one. To hold it here would keep the whole stack's arrays alive.
+    thread = threading.main_thread()
+    main = None if thread is threading.current_thread() else sys._current_frames().get(thread.ident or 0)
     for frame in itertools.chain(frames(), frames(main)):
         path = frame.f_code.co_filename
         if is_the_programs(path):
