@@ -39,7 +39,9 @@ def _compare_steps(launcher: Launcher, steps: int, name: str) -> TrainingReport:
     if report.verdict != "different" or report.causes:
         return report
     # Weights that were made in another order may have had their noise drawn in another order too.
-    may_have_other_noise = proposals.doubted and lockstep.survey.has_alike_draws
+    may_have_other_noise = (
+        lockstep.survey.has_alike_draws if plan.revised else proposals.doubted and lockstep.survey.has_alike_bare_draws
+    )
     is_unconfirmed = (untried or proposals.leave_doubt() or may_have_other_noise) and not lockstep.survey.confirms(
         doubted
     )

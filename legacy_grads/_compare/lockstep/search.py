@@ -7,12 +7,12 @@ therefore try another pairing at each step.
 from __future__ import annotations
 
 import contextlib
-from typing import Collection, Mapping
+from typing import Collection, Mapping, Sequence
 
 from ...errors import ModelError
 from ..pairing.proposals import PairedSide, Proposals, confirms
 from ..records.pairs import Pair, Plan
-from ..records.steps import GRADIENT, LOSS, MOVES, RETURNED, ForwardOp, Step, StepResult, Thinned, Weight
+from ..records.steps import GRADIENT, LOSS, MOVES, RETURNED, Draw, ForwardOp, Step, StepResult, Thinned, Weight
 from ..sides import Launcher
 
 _MOST_RUNS = 3
@@ -25,7 +25,8 @@ class Survey:
     def __init__(self) -> None:
         self.old: dict[str, Weight] = {}
         self.trained: set[str] = set()  # the old keys that have had a gradient other than zero
-        self.has_alike_draws = False  # which nothing but their order tells apart
+        self.has_alike_draws = False  # of one kind and shape, in one step
+        self.has_alike_bare_draws = False  # such draws that follow no weight, so that only their order pairs them
         self._new: dict[str, Weight] = {}
         self._new_trained: set[str] = set()
         self._passes: tuple[list[list[ForwardOp]], list[list[ForwardOp]]] = ([], [])
@@ -42,8 +43,9 @@ class Survey:
             passes.append(operations)
         trained = {key for key, value in step.gradients.items() if isinstance(value, Thinned) or value.any()}
         self.trained |= trained
-        bare = [(draw.kind, draw.shape) for draw in step.draws if draw.is_in_step and not draw.follows]
-        self.has_alike_draws |= len(set(bare)) < len(bare)
+        draws = [draw for draw in step.draws if draw.is_in_step]
+        self.has_alike_draws |= _have_twins(draws)
+        self.has_alike_bare_draws |= _have_twins([draw for draw in draws if not draw.follows])
         values = [
             row for row in result.rows if row.phase in (LOSS, RETURNED) or (row.phase, row.status) == (MOVES, "missing")
         ]
@@ -59,6 +61,10 @@ class Survey:
     def proposals(self, names: Mapping[str, str]) -> Proposals:
         old = PairedSide(self.old, self._passes[0], self.trained)
         return Proposals(old, PairedSide(self._new, self._passes[1], self._new_trained), self._pairs, names)
+
+
+def _have_twins(draws: Sequence[Draw]) -> bool:
+    return len({(draw.kind, draw.shape) for draw in draws}) < len(draws)
 
 
 def confirmed_plan(launcher: Launcher, plans: list[Plan], doubted: Collection[str]) -> Plan | None:

@@ -93,7 +93,7 @@ class Draw(Record, tag="Draw"):
     site: int  # in a TF 1 graph, how many such ops were made before it; else -1
     seed: int
     is_in_step: bool = False  # and not, say, in an evaluation between two steps
-    follows: str = ""  # a weight of its layer, or else of the last layer with weights that was made before it
+    follows: str = ""  # a weight of its layer, or else of the last layer with weights that was called before it
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from typing import Any, NamedTuple
@@ -43,6 +44,7 @@ class Layers:
     def __init__(self) -> None:
         self._made: dict[int, KnownLayer] = {}
         self.weights: dict[str, str] = {}  # the key of each layer's first, by the layer's label
+        self._called: dict[str, None] = {}  # the labels, in the order of first calls
         self._counts: Counter[str] = Counter()
 
     def add(self, layer: Layer) -> None:
@@ -64,10 +66,15 @@ class Layers:
             if hasattr(made.layer, "name")
         }
 
+    def note_call(self, layer: Layer) -> None:
+        known = self.of(layer)
+        if known is not None:
+            self._called.setdefault(known.label)
+
     def weight_before(self, known: KnownLayer) -> str:
-        """A weight of this layer, or else of the last one with weights that was made before it."""
-        labels = [each.label for each in self._made.values()]
-        return next(filter(None, map(self.weights.get, labels[labels.index(known.label) :: -1])), "")
+        """A weight of this layer, or else of the last one with weights that was first called before it."""
+        earlier = list(itertools.takewhile(known.label.__ne__, self._called))
+        return next(filter(None, map(self.weights.get, [known.label, *reversed(earlier)])), "")
 
     def of(self, value: Any) -> KnownLayer | None:
         return self._made.get(id(value))

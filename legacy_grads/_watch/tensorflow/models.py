@@ -73,6 +73,7 @@ class Models:
         if not self._in_layer and tf.executing_eagerly() and not self._steps.is_off:
             self._steps.settle()
             self._steps.note_arrays(args)
+        self._layers.note_call(layer)
         with self._in_layer.entered():
             return original(layer, *args, **kwargs)
 
