@@ -181,7 +181,7 @@ def test_a_loss_object_of_tf_keras_counts_masked_steps_as_zeros(keras):
 
 def test_a_generator_of_bare_arrays_gives_up_only_the_batches_that_are_used(keras):
     model, rows = small(keras), (X[at : at + 2] for at in range(0, 6, 2))
-    np.testing.assert_allclose(pinned.predict_generator(model, rows, 2), model.predict(X[:4]), 1e-6)
+    np.testing.assert_allclose(pinned.predict_generator(model, rows, 2), model.predict(X[:4], batch_size=2), 1e-6)
     assert len(list(rows)) == 1
 
 
