@@ -102,7 +102,7 @@ def record(
     """Stores the old side of a comparison in a file, for `lg.verify`.
 
     For a model it writes a snapshot of its weights, data and gradients. For a program it writes a recording of the
-    first steps of training.
+    first steps of training. The file holds rows of your data, so only its owner can read it.
 
     Args:
         model: a Keras model, which is left as it was; or a program or a model spec, as for `lg.parity`.

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from .._compare.report.public import Report
+from .._values.protected import HOLDS_DATA
 from .._values.table import table
 
 _SNAPSHOT, MODE = "legacy_grads_snapshot", "legacy_grads_mode"
@@ -43,3 +44,5 @@ class Summary:
         if rows:
             terminalreporter.section("gradient parity")
             terminalreporter.line(table(("test", "mode", "result", "error", "first difference", "causes"), rows))
+        if any(row[2] == "recorded" for row in rows):
+            terminalreporter.line(HOLDS_DATA)

@@ -7,6 +7,7 @@ import zipfile
 from typing import NamedTuple
 
 MANIFEST = "__manifest__"
+HOLDS_DATA = "A recording holds rows of your training data, and your weights. So only you may read the file."
 _START_BYTES = 4096
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Sequence
 import click
 
 from .._values.names import listed
+from .._values.protected import HOLDS_DATA
 from .._values.side import DEFAULT_TIMEOUT
 from .._values.stacks import STACK_NAMES
 from ..errors import Error, RequestError
@@ -245,7 +246,7 @@ def _migrate_and_verify(
 def _where_it_is(proof: Proof, program: str, is_new: bool) -> str:
     again = " ".join(map(shlex.quote, ["legacy-grads", "verify", program, str(proof.path), "--on", proof.new_side]))
     if is_new:
-        return f"Recorded the old code in {proof.path}. Keep it, to check later edits: {again}\n{_options.HOLDS_DATA}"
+        return f"Recorded the old code in {proof.path}. Keep it, to check later edits: {again}\n{HOLDS_DATA}"
     return f"Compared with the earlier recording {proof.path}. To record anew, restore the old code and delete it."
 
 

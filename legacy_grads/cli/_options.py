@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from .._values.selectors import Output, Selector
 
 Command = Callable[..., Any]
-HOLDS_DATA = "A recording holds rows of your training data, and your weights. So only you may read the file."
 SIDE_HELP = (
     "Where to run, as in tf1.15 or eager,keras3. Join any of these with commas: a name from `stack list`, a Python, "
     "or a command that starts one; eager or graph; keras2, keras3 or a version such as keras2.1.6; run."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Sequence
 import click
 
 from .._values.names import listed
+from .._values.protected import HOLDS_DATA
 from .._values.side import Side
 from ..errors import Error, FileError, RequestError
 from . import _many, _options
@@ -63,7 +64,7 @@ def record(
         else:
             raise result
     if not all(isinstance(result, Error) for _, result, _ in results):
-        click.echo(_options.HOLDS_DATA)
+        click.echo(HOLDS_DATA)
     for note in selection.notes:
         click.echo(note)
     return 2 if any(isinstance(result, Error) for _, result, _ in results) else 0
