@@ -45,4 +45,5 @@ class Summary:
             terminalreporter.section("gradient parity")
             terminalreporter.line(table(("test", "mode", "result", "error", "first difference", "causes"), rows))
         if any(row[2] == "recorded" for row in rows):
+            terminalreporter.section("recorded snapshots")
             terminalreporter.line(HOLDS_DATA)

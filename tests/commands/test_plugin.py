@@ -95,6 +95,7 @@ def project(tmp_path):
 def test_a_recorded_snapshot_catches_a_changed_layer(project):
     result, rows = run_pytest(project, "-k", "TestModel", "--update-gradients")
     assert result.returncode == 0 and [row[-1] for row in rows] == ["recorded"] * 2, result.stdout
+    assert "holds rows of your training data" in result.stdout
     result, rows = run_pytest(project, "-k", "TestModel", activation="softsign")
     assert result.returncode == 1 and [row[1:2] + row[3:] for row in rows] == [["DIFFERS", "hidden", "(forward)"]]
 
