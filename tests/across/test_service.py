@@ -136,7 +136,7 @@ def test_a_command_that_passes_through_a_shell_on_another_disk(tmp_path, monkeyp
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with lg.connect("tests/across/specs/served.py:two_columns", command=[remote, python_of("tf1.15")]) as old:
         found = old.gradients(pd.DataFrame({"height": [3.0], "width": [2.0]}), wrt="inputs")
-        assert len(list(tmp_path.glob("legacy-grads-*/*/served.py"))) == 1
+        assert len(list(tmp_path.glob("legacy-grads-*/*/*/served.py"))) == 1
     assert found == {"width": [[3]], "height": [[2]]}
     assert not list(tmp_path.glob("legacy-grads-*"))
 
