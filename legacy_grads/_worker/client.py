@@ -71,6 +71,8 @@ class Worker(Peer):
             raise errors.WorkerError(f"The worker for the side {self.side} is closed or has ended. Connect again.")
         packet = protocol.pack((name, args, kwargs))
         process, service, self._unstarted = self._process, self._unstarted, None
+        if service is not None:
+            launch.first_line(service.has_own_view)  # made once here, and not by each worker's thread at the same time
         bar = self.bar
         self._exchange = _Exchange(lambda: _round_trip(process, packet, service, bar))
 

@@ -52,7 +52,8 @@ def first_line(has_own_view: bool) -> bytes:
     sources = {}
     for path in _PACKAGE.rglob("*.py"):
         parts = path.relative_to(_PACKAGE.parent).with_suffix("").parts
-        sources[".".join(part for part in parts if part != "__init__")] = (str(path), path.read_text("utf-8"))
+        if parts[1] != "_migrate":  # a fifth of the source, which no worker needs
+            sources[".".join(part for part in parts if part != "__init__")] = (str(path), path.read_text("utf-8"))
     tables = {str(path): path.read_text("utf-8") for path in _PACKAGE.glob("_run/names/*.json")}
     program = f"{sources['legacy_grads._worker.boot'][1]}\nmain({sources!a}, {tables!a}, {has_own_view})"
     return _FIRST_LINE.format(base64.b64encode(zlib.compress(program.encode(), 1)).decode()).encode()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import NamedTuple, Sequence
 
 from ...errors import Error
@@ -12,7 +13,7 @@ from ..checks import operations
 from ..one_gradient import Comparison
 from ..records.pairs import Plan
 from ..records.row import Row
-from ..records.steps import DATA, GRADIENT, LOSS, MOVES, Remarks, Step, StepResult, Thinned
+from ..records.steps import DATA, GRADIENT, LOSS, MOVES, RETURNED, Remarks, Step, StepResult, Thinned
 from ..report.contents import Cause, Difference, Scope
 from ..report.public import Report
 from ..report.scope import Models
@@ -181,16 +182,23 @@ class Lockstep:
         if first is None or lapse:
             return report
         report = self._with_layers(report, first)
-        is_in_a_pass = report.verdict == "different" and first.direction in ("forward", "backward")
         has_layers = self._in_models is not None and self._in_models.verdict == "different"
-        return (
-            self._with_operations(report, first)
-            if is_in_a_pass and not (has_layers or launcher.is_recorded)
-            else report
-        )
+        if report.verdict != "different" or has_layers or launcher.is_recorded:
+            return report
+        return self._with_operations(report, first)
+
+    def _pass_to_trace(self, first: Difference) -> str | None:
+        """What a call returns may have been worked out from the gradients, where no trace reaches. Its loss was not."""
+        phase = self._ledger.failing[0].phase
+        if phase == RETURNED:
+            old, new = map(sum, self._losses[first.step or 0])
+            return None if math.isclose(old, new, rel_tol=self._ledger.rtol) else "forward"
+        return first.direction if phase in (LOSS, GRADIENT) else None
 
     def _with_operations(self, report: TrainingReport, first: Difference) -> TrainingReport:
-        assert first.step is not None
+        direction = self._pass_to_trace(first)
+        if direction is None or first.step is None:
+            return report
         self._options.progress("Looking for the first operation that differs")
         try:
             traces = self._launcher.traced_operations(first.step, self._plan)
@@ -199,7 +207,7 @@ class Lockstep:
             return dataclasses.replace(report, notes=(*report.notes, note))
         rtol = self._ledger.rtol
         old, new = (operations.with_targets(*pair, rtol) for pair in zip(traces, self._losses[first.step]))
-        parting = operations.first_to_differ(old, new, first.direction, rtol)
+        parting = operations.first_to_differ(old, new, direction, rtol)
         return report if parting is None else dataclasses.replace(report, _located=first.at(parting))
 
     def _measure_in_other_runs(self) -> None:
