@@ -35,7 +35,7 @@ def inception():
 
 
 def stock_inception():
-    """Its two sides differ in float32, so it needs the second look."""
+    """It is compared in training mode, where its two sides differ in float32 and need the second look."""
     from tensorflow import keras
 
     return _with_data(keras.applications.InceptionV3(weights=None), (2, 299, 299, 3), classes=1000)
@@ -67,6 +67,7 @@ def main(old, new, rounds="3"):
     for name in ("small", "inception", "stock_inception"):
         floor = [[python, "-c", STEP.format(file, name)] for python in (old, new)]
         parity = [sys.executable, "-m", "legacy_grads", "parity", f"{file}:{name}", "--old", old, "--new", new]
+        parity += ["--training"] if name == "stock_inception" else []
         times = []
         for _ in range(int(rounds)):
             (least, least_cpu, _), (ours, cpu, report) = side_by_side(*floor), side_by_side(parity)
