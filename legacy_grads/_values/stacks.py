@@ -13,11 +13,11 @@ class Stack(NamedTuple):
     tensorflow: str | None  # major.minor; None follows the newest release
     arm_systems: tuple[str, ...] = ("linux", "darwin")  # where this TensorFlow was built for an ARM processor
 
-    def has(self, tensorflow: str) -> bool:
-        """Whether that version is this stack's. One that follows the newest release has at least Keras 3."""
+    def has(self, tensorflow: tuple[int, ...]) -> bool:
+        """Whether that major and minor version is this stack's. One that follows the newest has Keras 3."""
         if self.tensorflow is not None:
-            return tensorflow.startswith(f"{self.tensorflow}.")
-        return tuple(map(int, tensorflow.split(".")[:2])) >= (2, 16)
+            return tensorflow == tuple(map(int, self.tensorflow.split(".")))
+        return tensorflow >= (2, 16)
 
     def packages_for(self, system: str, machine: str) -> tuple[str, ...] | None:
         """By `sys.platform` and `platform.machine()`. None if this TensorFlow was never built for them."""

@@ -95,7 +95,7 @@ def _build(stack: Stack, folder: str, base: str | None, steps: _Steps) -> str:
     code = "import sys; sys.dont_write_bytecode = False; import tensorflow as tf; tf.keras.Model; "
     lines = steps.run("Importing TensorFlow", python, "-I", "-c", code + "print('\\nversion', tf.__version__)")
     version = next(line.split()[1] for line in reversed(lines) if line.startswith("version "))
-    if not stack.has(version):
+    if not stack.has(release(version)):
         raise StackError(
             f"{stack.name} needs TensorFlow {stack.tensorflow or '2.16 or later'}, but {version} was installed, so "
             "nothing was kept. Look for an override or a constraint in your own settings of uv or pip."

@@ -46,7 +46,7 @@ def built_tensorflow(name: str) -> str | None:
             version: Any = json.load(file)["tensorflow"]
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return version if os.path.exists(python_in(folder_of(name))) and stack_named(name).has(version) else None
+    return version if os.path.exists(python_in(folder_of(name))) and stack_named(name).has(release(version)) else None
 
 
 def python_of(name: str) -> str:
@@ -63,12 +63,12 @@ def python_of(name: str) -> str:
 
 def is_this_python(name: str) -> bool:
     """Goes by the installed packages' names, since importing TensorFlow takes seconds."""
-    stack, tensorflow = stack_named(name), _installed("tensorflow")
-    if stack.tensorflow is not None:
-        return tensorflow == release(stack.tensorflow) and (
-            "keras==2.2.4" not in stack.packages or bool(_installed("keras"))
-        )
-    return tensorflow >= (2, 16) and ("tf-keras" not in stack.packages or bool(_installed("tf_keras")))
+    stack = stack_named(name)
+    return (
+        stack.has(_installed("tensorflow"))
+        and ("keras==2.2.4" not in stack.packages or bool(_installed("keras")))
+        and ("tf-keras" not in stack.packages or bool(_installed("tf_keras")))
+    )
 
 
 def _installed(package: str) -> tuple[int, ...]:
