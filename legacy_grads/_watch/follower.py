@@ -145,9 +145,9 @@ class Follower(Role):
             if must_be_equal and key in self._plan.revised:
                 self._first_rows[key] = self._checks.update(START, key, np.zeros_like(value), self._old[key], value)
             elif is_judged:
-                is_drawn = any(weight.is_drawn for weight in weights)
+                partners = [self._own_weights[each] for each in pair.new]
                 self._first_values.compare(
-                    key, self._old[key], value, self.step.number, is_drawn=is_drawn, rtol=self._checks.rtol
+                    self._old_weights[key], partners, self._old[key], value, self.step.number, self._checks.rtol
                 )
 
     def _at_start(self, key: str) -> ndarray:

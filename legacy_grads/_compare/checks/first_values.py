@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import zlib
-from typing import Collection
+from typing import Collection, Sequence
 
 import numpy as np
 from numpy import ndarray
 
 from ... import _changes as changes
-from ..records.steps import INITIALIZER, START, Mismatch
+from ..records.steps import INITIALIZER, START, Mismatch, Weight
 
 # Two samples of one distribution stay within this many standard errors.
 _CHANCE = 6
@@ -28,8 +28,11 @@ class FirstValues:
     def mismatches(self) -> list[Mismatch]:
         return list(self._found.values())
 
-    def compare(self, key: str, old: ndarray, new: ndarray, step: int, *, is_drawn: bool, rtol: float) -> None:
-        """Without `is_drawn`, chance has no part in the values of either side."""
+    def compare(
+        self, weight: Weight, partners: Sequence[Weight], old: ndarray, new: ndarray, step: int, rtol: float
+    ) -> None:
+        """`new` holds the values of the new side's `partners`, in the layout of the old side's `weight`."""
+        key, is_drawn = weight.key, any(each.is_drawn for each in (weight, *partners))
         if np.array_equal(old, new):
             return
         detail = _other_distribution(old, new) if is_drawn else _other_values(old, new, rtol)

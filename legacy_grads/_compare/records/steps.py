@@ -8,6 +8,7 @@ from typing import Any, Union
 from numpy import ndarray
 
 from ..._values.record import Record
+from .laws import Law
 from .pairs import Pair, Plan
 from .row import Row
 from .sparse_rows import SparseRows
@@ -62,6 +63,7 @@ class Weight(Record, tag="Weight"):
     is_named: bool = False  # whether the user chose the name
     is_tracked: bool = True  # False for a tf.Variable that a layer holds beside those of add_weight
     is_drawn: bool = True  # whether a random draw made its first value
+    law: Law | None = None  # of that draw, where it is known
 
     @property
     def leaf(self) -> str:
