@@ -9,14 +9,14 @@ from typing import Any, Callable, Generic, NamedTuple, TypeVar, Union
 
 from .known.stars import is_known_in, name_from_stars
 from .layout import File
-from .syntax import ImportedName, Scope, SyntaxTree
+from .syntax import ImportedName, NameScope, SyntaxTree
 
 _Tree = TypeVar("_Tree", bound=SyntaxTree)
 _Other = TypeVar("_Other", bound=SyntaxTree)
 
 
 class BoundName(NamedTuple):
-    scope: Scope
+    scope: NameScope
     name: str
 
     @property
@@ -31,7 +31,7 @@ Origin = Union[BoundName, Path, str, None]
 class Exports(Generic[_Tree]):
     """One for all the files that imports link. It is given `Program.alias` and `Program.constant`."""
 
-    def __init__(self, alias: Callable[[Scope, str], str | None], constant: Callable[[ast.AST], object]) -> None:
+    def __init__(self, alias: Callable[[NameScope, str], str | None], constant: Callable[[ast.AST], object]) -> None:
         self._alias, self._constant = alias, constant
         self._files: dict[SyntaxTree, File] = {}
         self._linked: list[_Tree] = []

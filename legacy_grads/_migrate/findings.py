@@ -58,7 +58,7 @@ def usual_severity(rule: Rule) -> Severity:
     return Severity.UNKNOWN if rule in _UNKNOWN else Severity.CHANGES if rule in _CHANGING else Severity.CRASHES
 
 
-class Finding(NamedTuple):
+class NodeFinding(NamedTuple):
     rule: Rule
     severity: Severity
     node: ast.AST

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
 from .edits import Edit
-from .findings import Finding, Rule, Severity
+from .findings import NodeFinding, Rule, Severity
 from .script import Script
 from .syntax import COMPREHENSIONS
 
@@ -53,7 +53,7 @@ class LocatedFinding(NamedTuple):
         }
 
 
-def located(path: Path, script: Script, finding: Finding, lines: list[str]) -> LocatedFinding:
+def located(path: Path, script: Script, finding: NodeFinding, lines: list[str]) -> LocatedFinding:
     node: Any = finding.node
     line = min(node.lineno, len(lines))
     column = len(lines[line - 1].encode()[: max(node.col_offset, 0)].decode(errors="ignore")) + 1

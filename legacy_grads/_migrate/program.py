@@ -10,7 +10,7 @@ from typing import Any, Container, Sequence
 from .exports import BoundName, Exports
 from .known.names import MODULES, Name, name_of
 from .known.stars import name_from_stars
-from .syntax import ImportedName, Scope, SyntaxTree
+from .syntax import ImportedName, NameScope, SyntaxTree
 
 NOT_CONSTANT = object()
 
@@ -21,10 +21,10 @@ class Program(SyntaxTree):
         self.exports: Exports[Program] = linked.exports if linked else Exports(self.alias, self.constant)
         self._files: dict[ast.AST, Program] = linked._files if linked else {}
         self._names: dict[ast.AST, Name | None] = linked._names if linked else {}
-        self._aliases: dict[tuple[Scope, str], str | None] = linked._aliases if linked else {}
+        self._aliases: dict[tuple[NameScope, str], str | None] = linked._aliases if linked else {}
         self._stored: set[str] = linked._stored if linked else set()
         self._stored.update(node.attr for node in self.by_type[ast.Attribute] if isinstance(node.ctx, ast.Store))
-        self._rebound: dict[tuple[Scope, str], ast.Name | None] = {}
+        self._rebound: dict[tuple[NameScope, str], ast.Name | None] = {}
         self._files[tree] = self
 
     @staticmethod
@@ -119,7 +119,7 @@ class Program(SyntaxTree):
         later = self._rebound[scope, node.id]
         return later is not None and self.statement_of(later).lineno < self.statement_of(node).lineno
 
-    def alias(self, scope: Scope, local: str) -> str | None:
+    def alias(self, scope: NameScope, local: str) -> str | None:
         """What a name stands for, if it is an import or a plain second name of one."""
         if (scope, local) not in self._aliases:
             self._aliases[scope, local] = None

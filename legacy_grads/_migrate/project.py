@@ -9,7 +9,7 @@ from typing import Any, Container, Iterator, Mapping, Sequence
 
 from .edits import Reimport, Remove
 from .exports import BoundName, Exports
-from .findings import Finding
+from .findings import NodeFinding
 from .index import Index
 from .kinds import Inference
 from .layout import File, companions, reached_from
@@ -71,7 +71,7 @@ class Project:
             self.scripts[path] = Script(indexes[program], kinds, forms, its_own, era, whole, counter_orders.get(path))
         self._paths = {program: path for path, program in programs.items()}
 
-    def findings(self, turns: Container[Path]) -> dict[Path, list[Finding]]:
+    def findings(self, turns: Container[Path]) -> dict[Path, list[NodeFinding]]:
         """The rules run on the files in `turns`."""
         for script in (script for path, script in self.scripts.items() if path in turns):
             for rule in rules_for(script):
@@ -79,11 +79,11 @@ class Project:
         found = {path: [x for x in script.findings if script.holds(x.node)] for path, script in self.scripts.items()}
         if len(self.scripts) > 1:
             self._add_what_only_an_importer_sees(found)
-        first_steps: dict[Path, list[Finding]] = {path: [] for path in found}
+        first_steps: dict[Path, list[NodeFinding]] = {path: [] for path in found}
         found = {path: [self._safe(path, each, first_steps) for each in found[path]] for path in found}
         return {path: found[path] + first_steps[path] for path in found}
 
-    def _add_what_only_an_importer_sees(self, found: dict[Path, list[Finding]]) -> None:
+    def _add_what_only_an_importer_sees(self, found: dict[Path, list[NodeFinding]]) -> None:
         """A shared file is judged beside all its programs at once, and one of them may hide the fault of another."""
         reported = {each.node for findings in found.values() for each in findings}
         for path, script in self.scripts.items():
@@ -95,7 +95,7 @@ class Project:
                     found[owner].append(finding._replace(message=f"With {path}: {finding.message}", edits=()))
                     reported.add(finding.node)
 
-    def _safe(self, path: Path, finding: Finding, first_steps: dict[Path, list[Finding]]) -> Finding:
+    def _safe(self, path: Path, finding: NodeFinding, first_steps: dict[Path, list[NodeFinding]]) -> NodeFinding:
         """The finding, less its edits if they would reach into another file, or take a name from under one."""
         script = self.scripts[path]
         nodes = (getattr(each, "node", None) or getattr(each, "statement", None) for each in finding.edits)

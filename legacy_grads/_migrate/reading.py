@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import Any, Container, Iterator, Mapping, Sequence
 
-from .findings import Finding, Rule, Severity
+from .findings import NodeFinding, Rule, Severity
 from .layout import File
 from .located import LocatedFinding, located
 from .notebook import parsed, place_of
@@ -101,7 +101,7 @@ def unreadable(path: Path, error: Exception) -> LocatedFinding:
     return LocatedFinding(path, line, column, Rule.UNREADABLE, f"The file is left alone: {reason}.")
 
 
-def _in_file(source: SourceFile, code: str, script: Script | None, findings: list[Finding]) -> list[LocatedFinding]:
+def _in_file(source: SourceFile, code: str, script: Script | None, findings: list[NodeFinding]) -> list[LocatedFinding]:
     lines = re.split(r"\r\n|\r|\n", code)
     found, has_ignores = _in_magics(source, lines), "legacy-grads:" in code
     for finding in findings:
@@ -117,7 +117,7 @@ def _covers(comment: re.Match[str], rule: Rule) -> bool:
     return comment[2] is None or rule.id in re.split(r"[\s,]+", comment[2])
 
 
-def _is_ignored(script: Script, finding: Finding, lines: list[str]) -> bool:
+def _is_ignored(script: Script, finding: NodeFinding, lines: list[str]) -> bool:
     node: Any = finding.node
     numbers = {node.lineno, getattr(node, "end_lineno", node.lineno), script.program.statement_of(node).lineno}
     comments = (_IGNORE.search(lines[number - 1]) for number in numbers if number <= len(lines))

@@ -10,14 +10,14 @@ from typing import Any, Callable, Container, NamedTuple, Sequence, TypeVar, cast
 from .._changes import Change
 from .._changes.versions import KERAS_2_2_4, KERAS_3, OF_STACK, SUPPORTED, TF_1_15, Version
 from .edits import AddImport, Edit, EditCall, Key, Remove
-from .findings import Finding, Rule, Severity, usual_severity
+from .findings import NodeFinding, Rule, Severity, usual_severity
 from .index import Index
 from .kind_tables import KERAS_KINDS, RAW, TENSOR, UNKNOWN
 from .kinds import Inference
 from .known.names import BACKEND, PINNED, Name, name_of, rest_of
 from .known.signatures import Signature
 from .own_code import OwnCode
-from .spread import Forms, Spread
+from .spread import Forms, UsesByFile
 
 _Value = TypeVar("_Value")
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -76,7 +76,7 @@ class Script:
         # The order that Keras 2.2.4's optimizers took in a recording of this code; None without one, or if they differ.
         self.counter_is_raised_first = counter_is_raised_first
         self.references = index.references
-        self.findings: list[Finding] = []
+        self.findings: list[NodeFinding] = []
         self.settled: set[ast.AST] = set(index.own_members)  # the nodes that a rule has vouched for or reported
         self._forms = forms
         self._facts: dict[Any, Any] = {}
@@ -101,7 +101,7 @@ class Script:
         """This file's nodes first. The list is one that `whole` remembers."""
         known = self.whole._facts
         if id(nodes) not in known:
-            known[id(nodes)] = Spread(nodes, self.program, self._forms)
+            known[id(nodes)] = UsesByFile(nodes, self.program, self._forms)
         return known[id(nodes)].seen_from(self.program)
 
     # Finding uses
@@ -221,7 +221,7 @@ class Script:
         severity: Severity | None = None,
     ) -> None:
         self.vouch(node)
-        self.findings.append(Finding(rule, severity or usual_severity(rule), node, message, edits, is_common))
+        self.findings.append(NodeFinding(rule, severity or usual_severity(rule), node, message, edits, is_common))
 
     def doubt(self, node: ast.AST, message: str) -> None:
         self.report(Rule.UNVERIFIED, node, message)

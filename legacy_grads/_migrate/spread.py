@@ -16,7 +16,7 @@ _FEW = 30  # so many are all kept
 _FILES_FOR_EACH_FORM = 3  # a rule may ask whether there is more than one, and one of the files may be its own
 
 
-class Spread:
+class UsesByFile:
     def __init__(self, nodes: Sequence[Any], program: Program, forms: Forms) -> None:
         self._forms = forms
         self._by_file: dict[Program, list[Any]] = collections.defaultdict(list)

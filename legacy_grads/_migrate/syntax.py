@@ -31,14 +31,14 @@ class ImportedName(NamedTuple):
         return self.name.spelled.startswith(".")
 
 
-class Scope:
-    def __init__(self, node: ast.AST, parent: Scope | None, program: SyntaxTree) -> None:
+class NameScope:
+    def __init__(self, node: ast.AST, parent: NameScope | None, program: SyntaxTree) -> None:
         self.node, self.parent, self.program = node, parent, program
         self.bindings: dict[str, list[Any]] = collections.defaultdict(list)
         self.shared: set[str] = set()  # global and nonlocal
 
-    def holder_of(self, name: str) -> Scope | None:
-        scope: Scope | None = self
+    def holder_of(self, name: str) -> NameScope | None:
+        scope: NameScope | None = self
         while scope is not None:
             if name in scope.bindings and (scope is self or not isinstance(scope.node, ast.ClassDef)):
                 return scope
@@ -51,20 +51,20 @@ class SyntaxTree:
 
     def __init__(self, tree: ast.Module, own_roots: Container[str] = (), linked: SyntaxTree | None = None) -> None:
         self.tree = tree
-        self.top = Scope(tree, None, self)
+        self.top = NameScope(tree, None, self)
         self.by_type: dict[type, list[Any]] = collections.defaultdict(list)
         self.imports: list[ImportedName] = []
         self.parents: dict[ast.AST, ast.AST] = linked.parents if linked else {}
         # Where each name, parameter and definition is looked up or bound.
-        self.scopes: dict[ast.AST, Scope] = linked.scopes if linked else {}
-        self._opened: dict[ast.AST, Scope] = linked._opened if linked else {}
+        self.scopes: dict[ast.AST, NameScope] = linked.scopes if linked else {}
+        self._opened: dict[ast.AST, NameScope] = linked._opened if linked else {}
         self._own_roots, self._opened[tree] = own_roots, self.top
         self._index()
         self.stars = [imported for imported in self.imports if imported.local == "*"]
 
     def _index(self) -> None:
-        pending: list[tuple[Any, Scope]] = [(self.tree, self.top)]
-        stores: list[tuple[Scope, str, Any]] = []
+        pending: list[tuple[Any, NameScope]] = [(self.tree, self.top)]
+        stores: list[tuple[NameScope, str, Any]] = []
         by_type, parents = self.by_type, self.parents
         # Most of a scan's time is spent here, so this does without ast.iter_child_nodes.
         while pending:
@@ -74,7 +74,7 @@ class SyntaxTree:
             if kind in _NOTED:
                 self._note(node, scope, stores)
             if kind in _SCOPES:
-                scope = self._opened[node] = Scope(node, scope, self)
+                scope = self._opened[node] = NameScope(node, scope, self)
             for field in _child_fields(kind):
                 value = getattr(node, field, None)
                 for child in reversed(value) if type(value) is list else (value,):
@@ -85,7 +85,7 @@ class SyntaxTree:
             holder = (scope.parent and scope.parent.holder_of(name)) or self.top if name in scope.shared else scope
             holder.bindings[name].append(binding)
 
-    def _note(self, node: ast.AST, scope: Scope, stores: list[tuple[Scope, str, Any]]) -> None:
+    def _note(self, node: ast.AST, scope: NameScope, stores: list[tuple[NameScope, str, Any]]) -> None:
         if isinstance(node, ast.Name):
             self.scopes[node] = scope
             if isinstance(node.ctx, ast.Store):
@@ -103,7 +103,7 @@ class SyntaxTree:
                 self.imports.append(imported)
                 stores.append((scope, imported.local, imported))
 
-    def scope_of(self, node: ast.AST) -> Scope:
+    def scope_of(self, node: ast.AST) -> NameScope:
         return next((self._opened[ancestor] for ancestor in self.ancestors(node) if ancestor in self._opened), self.top)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..errors import Error, FileError
-from .protected import ARCHIVE, MANIFEST, Output, may_replace
+from .protected import ARCHIVE, MANIFEST, FileKind, may_replace
 from .writing import writable_status, written_whole
 
 Path = Union[str, "os.PathLike[str]"]
@@ -111,7 +111,7 @@ def stored_in_parts(path: Path, manifest: Mapping[str, Any]) -> Iterator[Callabl
         add(MANIFEST, np.frombuffer(json.dumps(manifest).encode(), np.uint8))
 
 
-def require_writable(path: Path, *inputs: object, output: Output = ARCHIVE) -> None:
+def require_writable(path: Path, *inputs: object, output: FileKind = ARCHIVE) -> None:
     """Refuses a wrong path for a result. `inputs` are what the work reads: those that are paths or specs count."""
     name = os.fspath(path)
     old = writable_status(name)

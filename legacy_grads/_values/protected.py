@@ -11,19 +11,19 @@ HOLDS_DATA = "A recording holds rows of your training data, and your weights. So
 _START_BYTES = 4096
 
 
-class Output(NamedTuple):
+class FileKind(NamedTuple):
     """A kind of file that we write."""
 
     words: str
     start: bytes  # a pattern
 
 
-ARCHIVE = Output(".npz", rb"PK\x03\x04.{26}__manifest__\.npy")  # also where it is cut short
-HTML = Output("HTML report", rb'<!doctype html>\s*<html lang="en"><head>.*?<title>\w+ parity: [A-Z]+</title>')
-JUNIT = Output("JUnit report", rb'<\?xml [^>]*>\s*<testsuites [^>]*><testsuite [^>]*name="legacy-grads ')
+ARCHIVE = FileKind(".npz", rb"PK\x03\x04.{26}__manifest__\.npy")  # also where it is cut short
+HTML = FileKind("HTML report", rb'<!doctype html>\s*<html lang="en"><head>.*?<title>\w+ parity: [A-Z]+</title>')
+JUNIT = FileKind("JUnit report", rb'<\?xml [^>]*>\s*<testsuites [^>]*><testsuite [^>]*name="legacy-grads ')
 
 
-def may_replace(name: str, output: Output) -> bool:
+def may_replace(name: str, output: FileKind) -> bool:
     """Whether the file is an earlier output of that kind, or is empty, as `mktemp` leaves one."""
     with open(name, "rb") as file:
         start = file.read(_START_BYTES)

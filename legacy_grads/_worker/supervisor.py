@@ -67,7 +67,7 @@ class _Supervisor:
         self._files = files
         self._caches = Caches(folder)
         self._reason_to_stop = Path(folder, "stopped")
-        self._listener: seccomp.Listener | None = None
+        self._listener: seccomp.FilterListener | None = None
         self._before_download: Changes = {}
 
     def fork(self) -> str | None:
@@ -101,7 +101,10 @@ class _Supervisor:
         for descriptor in descriptors:
             os.close(descriptor)
         if sys.platform == "linux":
-            system_call("prctl", _SIGNAL_AT_PARENTS_DEATH, int(signal.SIGKILL))
+            with contextlib.suppress(
+                OSError
+            ):  # a sandbox may forbid it, and the worker still ends when its pipe closes
+                system_call("prctl", _SIGNAL_AT_PARENTS_DEATH, int(signal.SIGKILL))
         if supervisor.recv(len(_READY)) != _READY:
             os._exit(1)
         if self._files is not None:
@@ -132,7 +135,7 @@ class _Supervisor:
         if rights:
             assert isinstance(self._files, Mirror)
             system_call("prctl", _ADOPT_ORPHANS, 1)  # only an ancestor may read a process's memory
-            self._listener = seccomp.Listener(array.array("i", rights[0][2])[0], self._files, self._worker)
+            self._listener = seccomp.FilterListener(array.array("i", rights[0][2])[0], self._files, self._worker)
         worker.sendall(_READY)
 
     def _supervise(self, worker: socket.socket) -> NoReturn:

@@ -8,7 +8,7 @@ from ... import _changes as changes
 from ..._backend.namespace import OURS
 from .. import facts
 from ..edits import Reimport, Replace
-from ..findings import Finding, Rule, Severity
+from ..findings import NodeFinding, Rule, Severity
 from ..kind_tables import LAYER, MODEL, TENSOR, VARIABLE, WEIGHT
 from ..known.names import BACKEND
 from ..known.signatures import signature
@@ -152,5 +152,5 @@ def _add_import(script: Script) -> None:
         first = min(needing, key=lambda node: getattr(node, "lineno", 0))
         message = "Symbolic tensors of Keras 3 work as they did once legacy_grads.backend is imported."
         script.findings.append(
-            Finding(Rule.UNVERIFIED, Severity.CRASHES, first, message, script.reach(BACKEND, first)[1])
+            NodeFinding(Rule.UNVERIFIED, Severity.CRASHES, first, message, script.reach(BACKEND, first)[1])
         )

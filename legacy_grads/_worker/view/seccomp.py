@@ -95,7 +95,7 @@ _LONGEST_PATH = 4096
 
 
 def install() -> int:
-    """Filters this process and all that it will start. Returns the descriptor that a `Listener` needs."""
+    """Filters this process and all that it will start. Returns the descriptor that a `FilterListener` needs."""
     machine = _machine()
     steps = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, machine.architecture), (_RETURN, 0, 0, _FAIL)]
     steps += [(_LOAD, 0, 0, 0), (_IF_ABOVE, 0, 1, _NEWEST_CALL), (_RETURN, 0, 0, _FAIL)]
@@ -123,7 +123,7 @@ def _names(machine: _Machine) -> dict[int, str]:
     return {number: name for name, number in numbers.items() if number is not None}
 
 
-class Listener:
+class FilterListener:
     """The supervisor's end of the filter."""
 
     def __init__(self, descriptor: int, mirror: Mirror, worker: int) -> None:
