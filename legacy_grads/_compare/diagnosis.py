@@ -25,7 +25,7 @@ def diagnosed(
     failures = [side.trace.failure for side in (old, new) if side.trace.failure]
     notes = [f"The layers could not be compared one by one: {failure}" for failure in failures[:1]]
     by_layer = LayerByLayer(old, new, matching, report, options.rtol, options.atol)
-    located, causes, on_layers = None, [], []
+    located, causes, on_layers, other_settings = None, [], [], {}
     if not report.ok:
         located = by_layer.first_difference()
         has_sample_weights = any(batch[2] is not None for batch in batches_in(data))
@@ -33,9 +33,12 @@ def diagnosed(
         if located is not None and located.direction == "backward" and any(map(is_in_gradient_of_loss, causes)):
             located = Difference("loss", "backward")
         on_layers = [f"Only the {side} side has the layers {listed(paths)}." for side, paths in matching.lone_layers()]
-        settings = "" if located is None else matching.differing_settings(located.layer)
-        if located is not None and settings and not any(located.layer in cause.layers for cause in causes):
-            on_layers.append(f"The settings of {located.layer!r} differ: {settings}.")
+        suspects = [path for path in matching.layers if by_layer.differs(path)]
+        for path in dict.fromkeys([located.layer, *suspects] if located else ()):
+            settings = matching.differing_settings(path)
+            if settings and not any(path in cause.layers for cause in causes):
+                other_settings[path] = settings
+        on_layers += [f"The settings of {path!r} differ: {settings}." for path, settings in other_settings.items()][:3]
         if located is not None and by_layer.draws_random_numbers(located.layer):
             notes.append(
                 f"{located.layer!r} draws random numbers, which two sides never share. "
@@ -48,6 +51,7 @@ def diagnosed(
         causes=tuple(causes),
         notes=(*report.notes, *on_layers, *notes),
         _layer_notes=tuple(on_layers),
+        _other_settings=other_settings,
         _located=located,
     )
 

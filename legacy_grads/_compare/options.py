@@ -5,15 +5,19 @@ from __future__ import annotations
 import re
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
-from .._changes import INITIALIZER_REUSE
+from .. import _changes as changes
+from .._values.names import nearest
 from ..errors import RequestError
 from .checks import tolerance
-from .records.steps import INITIALIZER, NOISE_REUSE, UPDATE_BIAS
+from .records.steps import CALLBACK_SETTINGS, INITIALIZER, NOISE_REUSE, SCHEDULE, SHUFFLING, UPDATE_BIAS
 
 Progress = Callable[[str], None]
-_ACCEPTABLE = (INITIALIZER, INITIALIZER_REUSE.id, NOISE_REUSE, UPDATE_BIAS)
-
-
+_CAUSES = (INITIALIZER, NOISE_REUSE, UPDATE_BIAS, SHUFFLING, SCHEDULE, CALLBACK_SETTINGS)
+# The id of a difference without a cause: its direction and place, or an optimizer's setting.
+_OTHER_ID = re.compile(
+    r"(data|forward|backward|update|evaluation):.+"
+    r"|\w*_(rate|momentum|nesterov|rho|beta_\d|epsilon|decay|amsgrad|centered|value|clipnorm|clipvalue)(:.+)?"
+)
 _OUTPUT = re.compile(r":\d+")  # as in "kernel:0"
 
 
@@ -35,10 +39,12 @@ class Options(NamedTuple):
         if not isinstance(names, Mapping) or not all(isinstance(name, str) for pair in names.items() for name in pair):
             raise RequestError("`names` must be a dict from the old side's names to the new side's.")
         rules = [accept] if isinstance(accept, str) else list(accept or ())
+        known = [*_CAUSES, *(change.id for change in changes.all_changes())]
         for rule in rules:
-            if str(rule).partition(":")[0] not in _ACCEPTABLE:
+            name = str(rule).partition(":")[0]
+            if name not in known and not _OTHER_ID.fullmatch(str(rule)):
                 raise RequestError(
-                    f"{rule!r} cannot be accepted. Name one of {', '.join(_ACCEPTABLE)}, as the report does."
+                    f"{rule!r} cannot be accepted. Give the id that the report lists.{nearest(name, known)}"
                 )
         return cls(
             rtol,

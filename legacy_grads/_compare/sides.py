@@ -84,8 +84,10 @@ class NewModel(Protocol):
 class OldRun(Protocol):
     """The old side's training."""
 
+    has_ended: bool  # by itself, once there is no next step
+
     def next_step(self) -> Step | None:
-        """None once the program has ended."""
+        """None once the program has ended, or its time is up."""
 
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
         """Of the last step's rounding, one for each of the nudges. There are none if it cannot be taken again."""

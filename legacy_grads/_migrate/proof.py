@@ -78,8 +78,8 @@ class Proof:
         asked = self._steps
         if asked.args not in (None, recording.args):
             held = f"with the arguments `{' '.join(recording.args)}`" if recording.args else "with no arguments"
-        elif (asked.steps or 0) > recording.length and not recording.is_whole:
-            held = f"for {recording.length} steps"
+        elif not recording.holds(asked.steps or 0):
+            held = f"for {recording.exact_steps} steps in a row"
         else:
             return False
         raise RequestError(
@@ -109,13 +109,10 @@ class Proof:
         left = [each for each in left if self._place_of(each) not in reached]
         on_keras2 = [each for each in left if each.rule is Rule.NEEDS_KERAS2 and "keras 3" not in new.runtime]
         left = [each for each in left if each not in on_keras2]
-        recording, steps = Recording(self.path), len(report._steps)
-        has_ended = recording.is_whole and (self._steps.steps or steps + 1) > recording.length
-        gaps = [] if has_ended else [f"what the program does after step {steps}"]
-        gaps.append("results outside the steps of training, such as predictions and saved files")
+        gaps = [*report._reach.unreached, "what the program prints and saves"]
         if on_keras2:
             gaps.append("Keras 3, beside which this graph fails; it needs tf-keras and TF_USE_LEGACY_KERAS=1")
-        if old.idle or new.idle:
+        if (old.idle or new.idle) and report._reach.has_ended:
             gaps.append("the models and optimizers that took no step")
         unknown = sum(each.severity is Severity.UNKNOWN for each in left)
         if unknown:

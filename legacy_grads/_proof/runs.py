@@ -14,7 +14,7 @@ from .._compare.pairing.models import Matching
 from .._compare.records.models import SharedData
 from .._compare.records.operations import OperationTrace
 from .._compare.records.pairs import Plan
-from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
+from .._compare.records.steps import MOST_SECONDS, Ending, Remarks, Setup, Step, StepResult
 from .._compare.report import scope
 from .._compare.rounding.by_nudges import NUDGES
 from .._compare.sides import NewRun, OldRun, Spreads
@@ -76,15 +76,23 @@ class Job(NamedTuple):
         return self._replace(spec=os.fspath(self.spec))
 
 
+class _Choices(NamedTuple):
+    """What later runs of the old side take over from its first, so that they take the same steps."""
+
+    raised_first: dict[int, bool]
+    unskippable: set[int]  # the steps after which the new side could not have skipped a training call
+
+
 class Run:
     """A side that trains in a worker, as the old side or as one that follows it."""
 
-    def __init__(self, job: Job, worker: Worker, raised_first: dict[int, bool]) -> None:
-        """`raised_first` is kept up to date with the steps that this side tells."""
+    def __init__(self, job: Job, worker: Worker, choices: _Choices) -> None:
+        """`choices` is kept up to date with what this side tells."""
         self.job = job
         self.worker = worker
         self.steps = 0
-        self._raised_first = raised_first
+        self.has_ended = False
+        self._choices = choices
         self._first: Callable[[], Any] | None = None
 
     def start_program(self, names: Mapping[str, str]) -> None:
@@ -95,14 +103,18 @@ class Run:
 
     def next_step(self) -> Step | None:
         first, self._first = self._first, None
-        step = self._unless_ended(first() if first else self.worker.ask(TrainingService.resume, None))
+        may_skip = self.steps not in self._choices.unskippable
+        step = self._unless_ended(first() if first else self.worker.ask(TrainingService.resume, may_skip))
         if step is not None:
-            self._raised_first.update(step.raised_first)
+            self._choices.raised_first.update(step.raised_first)
         return step
 
     def follow(self, step: Step | None) -> StepResult | None:
         first, self._first = self._first, None
-        return self._unless_ended((first and first()) or self.worker.ask(TrainingService.resume, step))
+        result = self._unless_ended((first and first()) or self.worker.ask(TrainingService.resume, step))
+        if result is not None and not result.can_skip and self.job.name == "new":
+            self._choices.unskippable.add(self.steps)
+        return result
 
     def _unless_ended(self, answer: object) -> Any:
         if not isinstance(answer, Ending):
@@ -118,6 +130,7 @@ class Run:
                 "arguments that make it train, after `--`; --verbose shows what it prints. Is it a model? Name the "
                 f"function that builds it, as in {self.job.spec}:build."
             )
+        self.has_ended = not answer.is_out_of_time
         return None
 
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
@@ -144,21 +157,22 @@ class Run:
 class WorkerLauncher:
     """Starts the runs of one comparison, each in a new worker."""
 
-    def __init__(self, old: Job | Recording, new: Job | None, options: Options) -> None:
+    def __init__(self, old: Job | Recording, new: Job | None, options: Options, shortens: bool) -> None:
         self.options = options
         self.notes: list[str] = []
         self.data: SharedData | None = old.data if isinstance(old, Recording) else None
         self.is_recorded = isinstance(old, Recording)
         self._old = old
         self._new = new
-        self._raised_first: dict[int, bool] = {}  # what later runs of the old side take over from its first
+        self._shortens = shortens
+        self._choices = _Choices({}, set())
 
     @contextlib.contextmanager
     def both_sides(self, plan: Plan, traced_step: int = 0) -> Iterator[tuple[OldRun, NewRun]]:
         old, new, options = self._old, self._new, self.options
         assert new is not None
         setup = dataclasses.replace(
-            _setup(new, follows=True, traced_step=traced_step),
+            self._setup(new, follows=True, traced_step=traced_step),
             rtol=options.rtol,
             atol=options.atol,
             own_weights=options.own_weights,
@@ -169,7 +183,7 @@ class WorkerLauncher:
             with old.rewound(), self._running([(new, setup)]) as (run,):
                 yield old, run
         else:
-            leading = _setup(old, follows=False, raised_first=self._raised_first, traced_step=traced_step)
+            leading = self._setup(old, follows=False, traced_step=traced_step, seconds=self._seconds(not traced_step))
             with self._running([(old, leading), (new, setup)]) as runs:
                 yield runs[0], runs[1]
 
@@ -184,16 +198,25 @@ class WorkerLauncher:
     def old_side(self, nudges: Sequence[float] = (), thins: bool = False) -> Iterator[tuple[OldRun, Sequence[NewRun]]]:
         old = self._old
         assert isinstance(old, Job)
-        setups = [_setup(old, follows=False, thins=thins, raised_first=self._raised_first)]
-        setups += [_setup(old, follows=True, nudge=nudge, raised_first=self._raised_first) for nudge in nudges]
+        setups = [self._setup(old, follows=False, thins=thins, seconds=self._seconds(thins and not nudges))]
+        setups += [self._setup(old, follows=True, nudge=nudge) for nudge in nudges]
         with self._running([(old, setup) for setup in setups]) as runs:
             yield runs[0], runs[1:]
+
+    def _setup(self, job: Job, **role: Any) -> Setup:
+        side, raised_first = job.side, self._choices.raised_first if job is self._old else {}
+        era = job.era if side.is_under_run else None
+        return Setup(side.mode, side.keras, side.stack, era, shortens=self._shortens, raised_first=raised_first, **role)
+
+    def _seconds(self, is_first_run: bool) -> float:
+        """A later run goes as far as the first did, however long that takes."""
+        return MOST_SECONDS if self._shortens and is_first_run else 0.0
 
     @contextlib.contextmanager
     def _running(self, sides: Sequence[tuple[Job, Setup]]) -> Iterator[list[Run]]:
         """All start at once."""
         with contextlib.ExitStack() as stack:
-            runs = [Run(job, stack.enter_context(_worker_for(job)), self._raised_first) for job, _ in sides]
+            runs = [Run(job, stack.enter_context(_worker_for(job)), self._choices) for job, _ in sides]
             for wait in [run.worker.start(TrainingService.set_up, setup) for run, (_, setup) in zip(runs, sides)]:
                 wait()
             if runs[0].job.is_program:
@@ -247,11 +270,6 @@ class WorkerLauncher:
         ]
         is_plain = len({one for one, _ in pairs}) == len({other for _, other in pairs}) == len(pairs)
         return {**(dict(pairs) if is_plain and not matching.obstacles else {}), **self.options.names}
-
-
-def _setup(job: Job, **role: Any) -> Setup:
-    side = job.side
-    return Setup(side.mode, side.keras, side.stack, job.era if side.is_under_run else None, **role)
 
 
 def _worker_for(job: Job) -> Worker:

@@ -19,8 +19,6 @@ from .._worker import specs, view
 from ..errors import RequestError
 from .runs import Job, WorkerLauncher
 
-DEFAULT_STEPS = 20
-
 
 class Training(NamedTuple):
     """What the caller said about training. None is for what was left out."""
@@ -46,6 +44,8 @@ class Recorded(NamedTuple):
 
     def __str__(self) -> str:
         lines = [f"{self.steps} steps on {self.remarks.runtime}.", *self.remarks.notes]
+        if self.remarks.unreached:
+            lines.append(f"Not reached: {'; '.join(self.remarks.unreached)}.")
         if self.remarks.idle:
             lines.append(f"No step was taken by {'; '.join(self.remarks.idle)}.")
         return "\n".join([*lines, *view.notes_on(self.remarks.saved)])
@@ -56,14 +56,14 @@ def parity(old: Job, new: Job, steps: int | None, options: Options) -> Report:
         raise RequestError(f"One of {old.spec} and {new.spec} is a program, and the other a model. Name two of a kind.")
     old, new = old.checked(), _in_era(new, old.side.stack).checked()
     options.progress("Starting both sides")
-    return _compared(WorkerLauncher(old, new, options), steps or DEFAULT_STEPS, old.spec, new)
+    return _compared(WorkerLauncher(old, new, options, steps is None), steps, old.spec, new)
 
 
 def record(job: Job, path: Path, steps: int | None, options: Options) -> Recorded:
     job = job.checked()
     require_writable(path, job.spec, job.data, job.custom_objects)
-    launcher = WorkerLauncher(job, None, options)
-    return Recorded(*recording.write(launcher, steps or DEFAULT_STEPS, path, job.spec, job.args, job.side.stack))
+    launcher = WorkerLauncher(job, None, options, steps is None)
+    return Recorded(*recording.write(launcher, steps, path, job.spec, job.args, job.side.stack))
 
 
 def verify(job: Job, path: Path, training: Training, options: Options) -> TrainingReport:
@@ -73,11 +73,14 @@ def verify(job: Job, path: Path, training: Training, options: Options) -> Traini
         raise RequestError(
             f"{name!r} is a recording of {old.spec}. Name a {'model' if job.is_program else 'program'} to verify."
         )
-    if (training.steps or 0) > old.length and not old.is_whole:
-        raise RequestError(f"{name!r} holds {old.length} steps. Ask for no more, or record it again with more.")
+    if not old.holds(training.steps or 0):
+        raise RequestError(
+            f"{name!r} holds {old.exact_steps} steps in a row. Ask for no more, or record it again with more."
+        )
     job = _in_era(job._replace(args=old.args if training.args is None else training.args), old.stack).checked()
     options.progress("Starting the new side")
-    return _compared(WorkerLauncher(old, job, options), training.steps or old.length + old.is_whole, name, job)
+    steps = training.steps or (None if old.shortens else old.length + 1)
+    return _compared(WorkerLauncher(old, job, options, old.shortens), steps, name, job)
 
 
 def _in_era(job: Job, old_stack: str | None) -> Job:
@@ -85,7 +88,7 @@ def _in_era(job: Job, old_stack: str | None) -> Job:
     return job._replace(era=era_for(old_stack))
 
 
-def _compared(launcher: WorkerLauncher, steps: int, old_name: str, new: Job) -> TrainingReport:
+def _compared(launcher: WorkerLauncher, steps: int | None, old_name: str, new: Job) -> TrainingReport:
     report = compare_training(launcher, steps, " ".join([str(Models(old_name, new.spec)), *new.args]))
     on_files = view.notes_on(path for remarks in report._remarks for path in remarks.saved)
     return dataclasses.replace(report, notes=(*report.notes, *on_files))

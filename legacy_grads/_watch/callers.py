@@ -16,7 +16,7 @@ from .._values import patching
 _LIBRARIES = ("keras", "tf_keras", "keras_applications", "tensorflow", "tensorflow_core", "tensorboard", "legacy_grads")
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__))
 _NOT_THE_PROGRAM = (_OWN_FOLDER + os.sep, os.path.dirname(os.__file__) + os.sep, "<")
-_IN_BETWEEN = (__package__, patching.__name__, "tensorflow.python.autograph")
+IN_BETWEEN = (__package__, patching.__name__, "tensorflow.python.autograph")
 _OPTIMIZERS = {"Optimizer", "OptimizerV2", "_BaseOptimizer", "BaseOptimizer"}
 
 
@@ -42,7 +42,7 @@ def self_of(frame: FrameType) -> Any:
 
 def caller() -> FrameType:
     """The innermost frame that is neither ours nor AutoGraph's."""
-    return next(each for each in frames() if not module_of(each).startswith(_IN_BETWEEN))
+    return next(each for each in frames() if not module_of(each).startswith(IN_BETWEEN))
 
 
 def program_line() -> str:
@@ -86,6 +86,16 @@ def bases_of(value: Any) -> frozenset[str]:
 def running_model() -> Any:
     """The innermost Keras model on the call stack."""
     return next((each for each in map(self_of, frames()) if "Model" in bases_of(each)), None)
+
+
+def is_called_by_a_model() -> bool:
+    """Whether a method of a stock Keras model is at work, and not code of the program's that it has called."""
+    for frame in frames():
+        if is_the_programs(frame.f_code.co_filename):
+            return False
+        if not module_of(frame).startswith(IN_BETWEEN) and "Model" in bases_of(self_of(frame)):
+            return True
+    return False
 
 
 def is_optimizer(value: Any) -> bool:

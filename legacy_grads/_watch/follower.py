@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Callable, Collection, Iterable, Mapping
+import dataclasses
+from typing import Callable, Collection, Hashable, Iterable, Mapping
 
 import numpy as np
 from numpy import ndarray
 
-from .._compare.checks import batches
 from .._compare.checks.first_values import FirstValues
+from .._compare.checks.shrinking import Shrinking
 from .._compare.checks.steps import Checks
 from .._compare.checks.tolerance import coarsest
 from .._compare.pairing.by_signs import first_guess
+from .._compare.records.evaluations import Evaluation
 from .._compare.records.pairs import Pair, Plan
 from .._compare.records.row import Row
 from .._compare.records.sparse_rows import dense
 from .._compare.records.steps import (
-    DATA,
+    EVALUATION,
     GRADIENT,
     INPUT,
     LOSS,
     MOVES,
     RETURNED,
     START,
+    Facts,
     Gradient,
-    Mismatch,
+    Remarks,
     Setup,
     Step,
     StepResult,
@@ -35,7 +38,9 @@ from .._compare.records.steps import (
 from .._compare.stored import thinning
 from .._values.names import listed
 from . import nudging
-from .steps import Role, WatchedStep
+from .intake import Intake
+from .interludes import Interludes
+from .steps import Again, Role, WatchedStep
 from .watcher import Watcher
 
 _NO_STEP = Step(0)
@@ -53,6 +58,11 @@ class Follower(Role):
         self._adopt(setup.plan)
         self._checks = Checks(setup.rtol, setup.atol)
         self._first_values = FirstValues()
+        self._intake = Intake(self._checks)
+        self._interludes = Interludes(watcher, self._checks)
+        self._shrinking = Shrinking()
+        self._has_seen_all = False
+        self._unreached: list[str] = []
         self._step: Step | None = None  # the one to follow
         self._old_weights: dict[str, Weight] = {}
         self._own_weights: dict[str, Weight] = {}
@@ -96,6 +106,7 @@ class Follower(Role):
         self._old.update(step.initial)
         self._watcher.raised_first.update(step.raised_first)
         self._watcher.draws.offer(step.draws)
+        self._interludes.begin(step)
         self._pair(is_in_step=False)
 
     def take_in(self, made: list[Weight], is_initial: bool, is_in_step: bool) -> None:
@@ -193,6 +204,7 @@ class Follower(Role):
 
     def start(self, values: dict[str, ndarray]) -> dict[str, ndarray]:
         step, unequal = self.step, set()
+        self._intake.has_old_data = False
         self._settings -= step.gradients.keys()
         is_silent = self._setup.nudge or (self._is_spec and step.number == 1 and not self._setup.own_weights)
         for key, own in self._as_old(values).items():
@@ -205,9 +217,39 @@ class Follower(Role):
         return {**values, **self._give(self._pairs_of(unequal), self._to_start_from)}
 
     def feed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
-        given, rows = batches.with_old_data(self.step, data, kind, self._checks)
-        self._found += rows
-        return given
+        return self._intake.feed(self.step, data, kind, self._watcher.order())
+
+    def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
+        return self._interludes.evaluated(evaluation, None if self._setup.nudge else again, self._has_other_data)
+
+    @property
+    def _has_other_data(self) -> bool:
+        order = self.step.facts.order
+        return self._intake.is_unordered or bool(order and order.is_racy)
+
+    def skips(self, call: Hashable, is_possible: bool) -> bool:
+        return self._interludes.skips(is_possible)
+
+    def count_skipped(self) -> None:
+        self._interludes.to_skip -= 1
+
+    def conclude(self, values: dict[str, ndarray]) -> None:
+        step = self.step
+        if not step.is_ending or self._interludes.to_skip:
+            return
+        self._has_seen_all = not self._watcher.steps.skipped
+        rows = [row for key, row in self._first_rows.items() if not row.ok and key not in step.before]
+        for key, own in self._as_old(values).items():
+            if not np.array_equal(own, self._at_start(key)):
+                row = self._checks.update(START, key, self._old[key], self._at_start(key), own)
+                rows.append(dataclasses.replace(row, detail=f"at the end: {row.detail}"))
+        averages = self._as_old(self._watcher.averages(values))
+        for key in step.averages.keys() & averages.keys():
+            rows.append(self._checks.values(EVALUATION, f"average/{key}", step.averages[key], averages[key]))
+        if step.averages.keys() != averages.keys():
+            self._unreached.append("averaged weights that only one side keeps")
+        rows += self._shrinking.judged(self._interludes.rows(self._has_other_data))
+        self._tell(StepResult("", [], rows, Facts(), {}, [], [], [], [], [], is_ending=True))
 
     def goes_on_with(self, keys: Collection[str]) -> bool:
         updated = self.step.gradients.keys() & self.step.after.keys()
@@ -230,15 +272,15 @@ class Follower(Role):
         returned, compared = self._returned(watched)
         # First values that the old program replaces before it uses them do not matter.
         rows = [row for key, row in self._first_rows.items() if not row.ok and key not in step.before]
+        results = self._shrinking.judged(compared or self._losses_and_gradients(watched))
         rows += [
             *self._found,
-            *(compared or self._losses_and_gradients(watched)),
+            *self._intake.rows(step, watched.data, results),
+            *results,
             *self._updates(after),
             *self._lone(watched),
+            *self._shrinking.judged(self._interludes.rows(self._has_other_data)),
         ]
-        if any(row.phase in (LOSS, RETURNED) and not row.ok for row in rows):
-            known = {row.key for row in rows if row.phase == DATA}
-            rows += [row for row in batches.suspects(step, watched.data, self._checks) if row.key not in known]
         self._old.update(step.before)
         self._old.update({key: thinning.weight_after(self._old[key], value) for key, value in step.after.items()})
         unequal = {key for key, own in after.items() if not np.array_equal(own, self._old[key])}
@@ -260,6 +302,9 @@ class Follower(Role):
             list(watched.gradients),
             pairs,
             watched.operations,
+            can_skip=self._interludes.can_skip,
+            is_lost=self._interludes.to_skip > 0,
+            has_old_data=self._intake.has_old_data,
         )
         return returned, result
 
@@ -324,11 +369,25 @@ class Follower(Role):
         paired = {key for pair in self._pairs for key in pair.old}
         return [weight for key, weight in self._old_weights.items() if key not in paired]
 
-    def mismatches(self) -> list[Mismatch]:
-        return [*self._first_values.mismatches, *self._watcher.draws.mismatches.values(), *self._checks.mismatches()]
+    def remarks(self, of_watcher: Remarks) -> Remarks:
+        mismatches = [
+            *self._first_values.mismatches,
+            *self._watcher.draws.mismatches.values(),
+            *self._intake.mismatches(self._has_seen_all),
+            *self._checks.mismatches(),
+            *self._interludes.mismatches(self._has_seen_all),
+        ]
+        return dataclasses.replace(
+            of_watcher,
+            notes=[*self._notes(), *of_watcher.notes],
+            mismatches=mismatches,
+            unreached=[*of_watcher.unreached, *self._intake.unreached(), *self._unreached],
+            limits=self._intake.limits(),
+            evaluations=self._interludes.evaluations.compared,
+        )
 
-    def notes(self) -> list[str]:
-        notes = []
+    def _notes(self) -> list[str]:
+        notes = self._interludes.notes()
         lone = {"old": self._lone_old_weights(), "new": [self._own_weights[key] for key in self._waiting]}
         for side, weights in lone.items():
             keys = [each.key for each in weights if each.layer or (each.is_trainable and each.shape)]

@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Callable
+import threading
+import time
+from typing import Any, Callable, Hashable
 
 import numpy as np
 from numpy import ndarray
 
 from .._compare.records import sparse_rows
-from .._compare.records.steps import Draw, Step, Tensor, Weight
+from .._compare.records.evaluations import Evaluation
+from .._compare.records.steps import EXACT_STEPS, Draw, Ending, Setup, Step, Tensor, Weight
 from .._compare.stored import thinning
 from . import nudging
-from .steps import Role, WatchedStep
+from .steps import Again, Role, WatchedStep
 from .watcher import Watcher
+
+_ENTRIES_PER_VALUE, _FEWEST_ENTRIES = 2**16, 2**6  # of an evaluation. The second holds once a step has `_MOST_ENTRIES`
+_MOST_ENTRIES, _MOST_EVALUATIONS = 2**20, 2**12
+_GRACE = 10  # seconds, for a program that has run out of time to come to its next step
 
 
 class Leader(Role):
-    def __init__(self, watcher: Watcher, tell: Callable[[Step], object], thins: bool) -> None:
+    """`tell` hands a step to the caller, and returns whether the other side can skip training calls."""
+
+    def __init__(self, watcher: Watcher, tell: Callable[[Step | Ending], object], setup: Setup) -> None:
+        self.is_interrupted = False  # in the middle of whatever it did, so that its models cannot be examined
         self.last: WatchedStep | None = None
         self._watcher = watcher
         self._tell = tell
-        self._thins = thins
+        self._setup = setup
+        self._may_skip = False
+        self._deadline = float("inf")
+        self._evaluations: list[Evaluation] = []
+        self._entries = self._skipped = 0
         self._number = 0
         self._draws: list[Draw] = []
         self._known: dict[str, ndarray] = {}  # each weight as the other side last heard of it
@@ -34,8 +48,7 @@ class Leader(Role):
         self._known.update(values)
 
     def finish(self, watched: WatchedStep) -> list[ndarray] | None:
-        self._number += 1
-        self.last, self._draws = watched, self._watcher.draws.taken()
+        self.last = watched
         after: dict[str, Tensor] = {
             key: sparse_rows.change(watched.before[key], value)
             for key, value in _changed(watched.after, watched.before).items()
@@ -44,32 +57,90 @@ class Leader(Role):
         before = _changed(watched.before, self._known)
         self._known.update(watched.after)
         if (
-            self._thins
+            self._setup.thins
             and sum(value.size for value in after.values() if isinstance(value, ndarray)) > thinning.WHOLE_STEP
         ):
             self._thin(watched, after, gradients)
-        step = Step(
-            self._number,
-            watched.line,
-            self._made,
-            self._initial,
-            before,
-            after,
-            gradients,
-            watched.losses,
-            watched.data,
-            watched.data_kind,
-            watched.returned,
-            self._draws,
-            self._watcher.facts_of(watched),
-            dict(self._watcher.raised_first),
+        step = self._step(
+            line=watched.line,
+            before=before,
+            after=after,
+            gradients=gradients,
+            losses=watched.losses,
+            data=watched.data,
+            data_kind=watched.data_kind,
+            returned=watched.returned,
+            facts=self._watcher.facts_of(watched),
             can_repeat=self._watcher.can_repeat(watched),
             operations=watched.operations,
         )
-        self._made, self._initial = [], {}
-        self._tell(step)
+        self._may_skip = bool(self._tell(step)) and self._setup.shortens
         self.last = watched.without_weights()
+        if self._number == EXACT_STEPS and self._setup.seconds:
+            self._start_clock()
+        self._stop_if_late()
         return watched.returned
+
+    def conclude(self, values: dict[str, ndarray]) -> None:
+        self._deadline = float("inf")
+        self._tell(
+            self._step(before=_changed(values, self._known), is_ending=True, averages=self._watcher.averages(values))
+        )
+
+    def _step(self, **parts: Any) -> Step:
+        """With all that has happened since the last."""
+        self._number += 1
+        self._draws = self._watcher.draws.taken()
+        step = Step(
+            self._number,
+            weights=self._made,
+            initial=self._initial,
+            draws=self._draws,
+            raised_first=dict(self._watcher.raised_first),
+            evaluations=self._evaluations,
+            skipped=self._skipped,
+            skipped_data=self._watcher.steps.skipped_data(),
+            **parts,
+        )
+        self._made, self._initial, self._evaluations = [], {}, []
+        self._entries = self._skipped = 0
+        return step
+
+    def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
+        if self._watcher.steps.current is None:
+            self._stop_if_late()
+        if len(self._evaluations) < _MOST_EVALUATIONS:
+            kept = evaluation.thinned(_ENTRIES_PER_VALUE if self._entries < _MOST_ENTRIES else _FEWEST_ENTRIES)
+            self._evaluations.append(kept)
+            self._entries += sum(value.size for value in kept.values.values())
+        return {}
+
+    def skips(self, call: Hashable, is_possible: bool) -> bool:
+        self._stop_if_late()
+        has_room = len(self._evaluations) < _MOST_EVALUATIONS // 2
+        return self._may_skip and is_possible and has_room and not self._watcher.steps.pace.is_due(call)
+
+    def count_skipped(self) -> None:
+        self._skipped += 1
+
+    def _start_clock(self) -> None:
+        self._deadline = time.monotonic() + self._setup.seconds
+        timer = threading.Timer(self._setup.seconds + _GRACE, self._interrupt)
+        timer.daemon = True
+        timer.start()
+
+    def _interrupt(self) -> None:
+        """For a program that has gone on to something that never ends, such as serving."""
+        while not self._watcher.steps.lock.acquire(blocking=False):  # the caller may be working on the last step
+            time.sleep(_GRACE)
+        self.is_interrupted = self._deadline < time.monotonic()
+        self._stop_if_late()
+        self._watcher.steps.lock.release()
+
+    def _stop_if_late(self) -> None:
+        while time.monotonic() > self._deadline:
+            with self._watcher.steps.lock:
+                self._tell(Ending(is_out_of_time=True))
 
     def _thin(self, watched: WatchedStep, after: dict[str, Tensor], gradients: dict[str, Tensor]) -> None:
         """The program goes on from the weights as they are stored, which is where the other side will be."""

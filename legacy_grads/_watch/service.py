@@ -25,7 +25,7 @@ from .._values.framework_types import Data, Model
 from .._worker import view
 from .._worker.subjects import overridden
 from ..errors import ModelError
-from . import lines, program, streams
+from . import background, lines, program, streams
 from .follower import Follower
 from .leader import Leader
 from .tensorflow import in_graph
@@ -52,12 +52,13 @@ class TrainingService(ParityService):
         self._kept: dict[int, tuple[Model, Data]] = {}
         self.choose_old_libraries(setup.era, setup.keras)
         streams.install()
+        background.install()
 
     def _watch(self, framework: str, spec: str | None = None) -> None:
         setup = self._setup
         self._watcher = watcher = WATCHERS[framework]()
-        self._role = Follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup.thins)
-        watcher.steps.role = self._role
+        self._role = Follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup)
+        watcher.steps.role, watcher.steps.shortens = self._role, setup.shortens
         watcher.raised_first.update(setup.raised_first)
         self._traces = watcher.trace_operations(setup.traced_step) if setup.traced_step else ()
         self._is_watching = True
@@ -65,7 +66,7 @@ class TrainingService(ParityService):
         with streams.drawing_from(streams.Stream(5)):
             watcher.install(lambda: self.enter(setup.mode, setup.keras, setup.stack, spec))
 
-    def _told(self, result: Step | StepResult | None) -> Any:
+    def _told(self, result: Step | StepResult | Ending | None) -> Any:
         with self._watcher.steps.paused.entered():
             return self.hand_back(result)
 
@@ -91,8 +92,13 @@ class TrainingService(ParityService):
 
     def _ended(self, ending: Ending) -> Ending:
         if self._is_watching:
-            self._watcher.steps.end(has_crashed=bool(ending.problem))
-            self._watcher.steps.paused.count += 1
+            steps = self._watcher.steps
+            steps.lock.acquire()  # for good: nothing else may tell the caller anything
+            if ending.problem:
+                steps.end(has_crashed=True)
+            else:
+                steps.conclude()
+            steps.paused.count += 1
         return dataclasses.replace(ending, problem=view.current.with_real_paths(ending.problem))
 
     def _stop(self, ending: Ending) -> NoReturn:
@@ -100,8 +106,11 @@ class TrainingService(ParityService):
         while True:
             self.hand_back(ending)
 
-    def resume(self, step: Step | None) -> Step | StepResult | Ending:
-        """The server answers this itself, for as long as the training waits in `hand_back`."""
+    def resume(self, step: Step | bool | None) -> Step | StepResult | Ending:
+        """The server answers this itself, for as long as the training waits in `hand_back`.
+
+        A follower is given the next step, and the old side whether it may skip training calls.
+        """
         return Ending()
 
     def open_spec(
@@ -160,7 +169,8 @@ class TrainingService(ParityService):
     def examine(self, number: int) -> bool:
         """Makes a kept model and its batch the subject of a comparison of gradients. False if that cannot be."""
         model, batch = self._kept[number]
-        if batch is None or family_of(model) is None or in_graph.called_back:
+        is_busy = in_graph.called_back or (isinstance(self._role, Leader) and self._role.is_interrupted)
+        if batch is None or family_of(model) is None or is_busy:
             return False
         self._watcher.draws.is_fixed = True
         arguments = dict(zip(("x", "y", "sample_weight"), batch))
@@ -172,12 +182,14 @@ class TrainingService(ParityService):
 
     def remarks(self) -> Remarks:
         watcher, role, era = self._watcher, self._role, self._setup.era
-        notes = role.notes() if isinstance(role, Follower) else []
-        notes += watcher.notes(is_old_side=isinstance(role, Leader))
+        notes = watcher.notes(is_old_side=isinstance(role, Leader))
         runtime = watcher.runtime(role.last) + (f", under run as {era}" if era else "")
-        mismatches = role.mismatches() if isinstance(role, Follower) else []
         reached = (lines.loaded_files(self._program), self._lines.executed()) if self._program else ({}, [])
-        return Remarks(runtime, notes, watcher.idle(), view.current.changed_files(), *reached, mismatches)
+        remarks = Remarks(runtime, notes, watcher.idle(), view.current.changed_files(), *reached)
+        with watcher.steps.paused.entered():
+            return role.remarks(
+                dataclasses.replace(remarks, unreached=watcher.unreached(), schedules=watcher.schedules())
+            )
 
 
 def _cut(data: SharedData, size: int | None) -> Iterator[Data]:

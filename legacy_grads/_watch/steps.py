@@ -12,20 +12,34 @@ import os
 import re
 import threading
 from collections import deque
-from typing import Any, Callable, Collection, ContextManager, Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import (
+    Any,
+    Callable,
+    Collection,
+    ContextManager,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    NamedTuple,
+    Sequence,
+)
 
 import numpy as np
 from numpy import ndarray
 
 from .._compare.records import sparse_rows
-from .._compare.records.steps import INPUT, LOOSE, ForwardOp, Gradient, OptimizerFacts, Weight
+from .._compare.records.evaluations import Evaluation, sum_of_squares
+from .._compare.records.steps import INPUT, LOOSE, ForwardOp, Gradient, OptimizerFacts, Remarks, Weight
 from .._values import nest
 from .._values.framework_types import Data, Model, Tensors
 from .._values.patching import Depth
 from .._values.protocol import Protocol
 from . import callers
+from .pace import Pace
 
 _MOST_LOOSE_ARRAYS = 16
+Again = Callable[[], Mapping[str, ndarray]]  # makes an evaluation once more, and leaves no trace
 _NUMBERS = re.compile("^(float|u?int|bool)")
 
 
@@ -132,6 +146,24 @@ class Role:
         """Returns what the program is given in place of `watched.returned`."""
         return watched.returned
 
+    def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
+        """Returns the values that the program is given in place of these."""
+        return {}
+
+    def skips(self, call: Hashable, is_possible: bool) -> bool:
+        """Whether the next training call is left out."""
+        return False
+
+    def count_skipped(self) -> None:
+        """One has been."""
+
+    def conclude(self, values: dict[str, ndarray]) -> None:
+        """The program has ended, with these weights."""
+
+    def remarks(self, of_watcher: Remarks) -> Remarks:
+        """Adds its own."""
+        return of_watcher
+
 
 class Steps:
     def __init__(self, weights: Weights, tensor_class: Callable[[], type] = lambda: ndarray) -> None:
@@ -140,6 +172,11 @@ class Steps:
         self.lock = threading.RLock()
         self.paused = Depth()  # true while a request of the caller is answered
         self.closed = 0  # how many steps have ended
+        self.skipped = 0  # how many training calls have been left out
+        self.pace = Pace()
+        self.shortens = False  # whether evaluations may be cut
+        self._skipped_data: dict[str, ndarray] = {}
+        self._last_values: dict[str, ndarray] = {}  # of the weights whose session has closed
         self._loose: deque[Any] = deque(maxlen=_MOST_LOOSE_ARRAYS)
         self._weights = weights
         self._tensor_class = tensor_class
@@ -268,6 +305,44 @@ class Steps:
             return returned
         return self.close() or returned
 
+    def evaluated(
+        self,
+        kind: str,
+        values: Mapping[str, ndarray],
+        inputs: Iterable[ndarray] = (),
+        again: Again | None = None,
+        cut: str = "",
+    ) -> dict[str, ndarray]:
+        """For results that are no gradients. Returns those that the program is given in their place."""
+        numbers = {name: value for name, value in values.items() if value.size and _NUMBERS.search(value.dtype.name)}
+        if not numbers or self.is_off or self._repeated is not None:
+            return {}
+        sums = [sum_of_squares(each) for each in inputs if each.ndim and _NUMBERS.search(each.dtype.name)]
+        with self.lock:
+            self.role.prepare()
+            return self.role.evaluated(Evaluation(kind, callers.program_line(), numbers, sums, cut), again)
+
+    def skips(self, call: Hashable, is_possible: bool) -> bool:
+        """Comes before a training call that the watcher could leave out. `call` is equal for those that repeat."""
+        self.settle()
+        is_skipped = self._open is None and self.role.skips(call, is_possible)
+        if not is_skipped:
+            self.pace.count(call, is_taken=True)
+        return is_skipped
+
+    def leave_out(self, call: Hashable, data: Iterable[tuple[str, ndarray]]) -> None:
+        """The watcher has taken this call's data, under the names of its parts, and has advanced the counters."""
+        for name, value in data:
+            self._skipped_data[name] = self._skipped_data.get(name, 0) + np.array([value.size, sum_of_squares(value)])
+        self.skipped += 1
+        self.pace.count(call, is_taken=False)
+        self.role.count_skipped()
+
+    def skipped_data(self) -> dict[str, ndarray]:
+        """Since the last call."""
+        found, self._skipped_data = self._skipped_data, {}
+        return found
+
     def close(self) -> list[ndarray] | None:
         """Returns what the program is given in place of the step's `returned`."""
         with self.lock:
@@ -280,6 +355,7 @@ class Steps:
             if step.data_kind == LOOSE:
                 step.data = {f"array {at}": np.asarray(each) for at, each in enumerate(self._loose)}
             self._loose.clear()
+            self.pace.stepped(sum(each.size for each in (*step.data.values(), *step.gradients.values())))
             return self.role.finish(step)
 
     def end(self, has_crashed: bool) -> None:
@@ -287,6 +363,15 @@ class Steps:
         self.settle()
         if not self.is_off and self._open is not None and self._open.derivations and not has_crashed:
             self.close()
+        if not self.is_off:
+            self._last_values.update(self._weights.read())
+
+    def conclude(self) -> None:
+        """The program has ended by itself."""
+        with self.lock:
+            self.end(has_crashed=False)
+            if self.closed:
+                self.role.conclude(self._last_values)
 
     def repeated(self, step: WatchedStep, weights: Mapping[str, ndarray]) -> WatchedStep:
         """Takes a step again from these weights, and leaves no trace of it. Its `after` lacks those with a gradient."""

@@ -17,7 +17,7 @@ from numpy import ndarray
 
 from .._values.framework_types import Function
 from .._values.patching import wrap, wrapped
-from . import callers
+from . import callers, origins
 
 _SEED = 0
 _NUMPYS_SEEDERS = ("numpy.random.bit_generator", "numpy.random._bit_generator")
@@ -107,6 +107,7 @@ def _draw(kind: str, name: str, original: Function, *args: Any, **kwargs: Any) -
     drawn = (original if stream is None else getattr(getattr(stream, kind), name))(*args, **kwargs)
     if isinstance(drawn, ndarray) and drawn.dtype.kind == "f":
         note_draw(drawn.size)
+        origins.note_numpy(name, args, kwargs, drawn)
         if stream is _for_libraries:
             note_draw(None)
     return drawn

@@ -2,14 +2,18 @@
 
 A watcher patches its framework, and reports to its `steps` what the program does: `take_in` when weights are made,
 `begin` or `fed` before a forward pass, `derived` with the gradients, `applying` before an update, and `settle` before
-anything that is no part of the step. It takes the seed of each random op from its `draws`.
+anything that is no part of the step. It reports results to `evaluated`, and may leave out a training call
+that `skips` allows. It takes the seed of each random op from its `draws`.
 """
 
 from __future__ import annotations
 
-from typing import Callable, Sequence
+from typing import Callable, Mapping, Sequence
+
+from numpy import ndarray
 
 from .._compare.records.operations import OperationTrace
+from .._compare.records.orders import Order
 from .._compare.records.steps import Facts
 from .._values.protocol import Protocol
 from .draws import Draws
@@ -40,6 +44,18 @@ class Watcher(Protocol):
         """What took this step, for the report's head."""
 
     def notes(self, is_old_side: bool) -> list[str]: ...
+
+    def order(self) -> Order | None:
+        """How the rows of the step that is beginning were put in order; None if this watcher cannot tell."""
+
+    def averages(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
+        """The averaged copies, by the key of the weight that each follows. `values` are the weights at the end."""
+
+    def schedules(self) -> dict[str, ndarray]:
+        """As in `Remarks`."""
+
+    def unreached(self) -> list[str]:
+        """What the steps so far say nothing about, such as later epochs."""
 
     def idle(self) -> list[str]:
         """The models and optimizers that took no step."""

@@ -50,14 +50,14 @@ def test_a_tuple_of_one_a_sampler_and_a_later_graph_can_be_recorded(tmp_path):
         "import numpy as np, tensorflow as tf\n"
         "model = tf.keras.Sequential([tf.keras.Input((2,)), tf.keras.layers.Dense(2)])\n"
         "model.compile('sgd', 'mse')\n"
-        "tf.random.fixed_unigram_candidate_sampler([[0]], 1, 2, True, 3, unigrams=[1] * 3)\n"
+        "tf.random.learned_unigram_candidate_sampler([[0]], 1, 2, True, 3)\n"
         "for (x,) in tf.data.Dataset.from_tensor_slices((np.ones((8, 2), 'float32'),)).shuffle(8).batch(4):\n"
         "    model.train_on_batch(x, x)\n"
         "with tf.Graph().as_default():\n"
         "    tf.compat.v1.get_variable('v', initializer=[1.0])\n"
     )
     recorded = str(lg.record(tmp_path / "train.py", tmp_path / "run.npz", on=side("latest")))
-    assert recorded.startswith("2 steps") and "'fixed_unigram_candidate_sampler' cannot be shared" in recorded
+    assert recorded.startswith("2 steps") and "'learned_unigram_candidate_sampler' cannot be shared" in recorded
 
 
 def test_gradients_that_are_still_being_accumulated_are_no_verdict(tmp_path):

@@ -69,6 +69,12 @@ class NumpyWatcher:
     def notes(self, is_old_side):
         return []
 
+    def order(self):
+        return None
+
+    def averages(self, values):
+        return {}
+
     def idle(self):
         return []
 

@@ -22,10 +22,12 @@ class Stopped(BaseException):
 
 
 class ThreadRun:
+    has_ended = True  # once there is no next step
+
     def __init__(self, program, setup, names):
         self._watcher = watcher = NumpyWatcher()
         self._told, self._answers = queue.Queue(), queue.Queue()
-        self._role = Follower(watcher, self._tell, setup) if setup.follows else Leader(watcher, self._tell, setup.thins)
+        self._role = (Follower if setup.follows else Leader)(watcher, self._tell, setup)
         watcher.steps.role = self._role
         if setup.follows:
             self._role.begin(names, is_spec=False)
@@ -36,7 +38,7 @@ class ThreadRun:
     def _run(self, program):
         try:
             program(self._watcher)
-            self._watcher.steps.end(has_crashed=False)
+            self._watcher.steps.conclude()
             self._told.put(None)
         except BaseException as error:
             self._told.put(error)
@@ -80,9 +82,7 @@ class ThreadRun:
     as_new_model = as_old_model
 
     def remarks(self):
-        if not isinstance(self._role, Follower):
-            return Remarks("NumPy", [], [], [])
-        return Remarks("NumPy", self._role.notes(), [], [], mismatches=self._role.mismatches())
+        return self._role.remarks(Remarks("NumPy", [], [], []))
 
     def close(self):
         self._answers.put(Stopped)

@@ -12,37 +12,64 @@ from ..records.row import Row
 from ..records.steps import BATCH, DATA, FEED, Step
 from .steps import Checks
 
+REORDERED = "the same rows in another order"
+Arrays = Mapping[str, ndarray]
 
-def with_old_data(
-    step: Step, data: Mapping[str, ndarray], kind: str, checks: Checks
-) -> tuple[dict[str, ndarray], list[Row]]:
-    """Where both sides are fed in the same way: the old side's data for each array that has a partner."""
+
+def partners_of(step: Step, data: Arrays, kind: str, checks: Checks) -> dict[str, Row]:
+    """Where both sides are fed in the same way: for each new array, how it compares with its partner."""
     if not (kind == step.data_kind == BATCH or (kind == step.data_kind == FEED and data.keys() == step.data.keys())):
-        return dict(data), []
-    olds, news = (
-        {name: each for name, each in side.items() if not _is_unweighted(name, each)} for side in (step.data, data)
-    )
-    found, given = {}, dict(data)
+        return {}
+    olds, news = _weighted(step.data), _weighted(data)
+    found: dict[str, Row] = {}
     for needs_equal in (True, False):
         for name, new in list(news.items()):
             alike = [each for each, old in olds.items() if _are_alike(each, old, name, new, kind)]
-            tried = ((each, _compared(each, olds[each], new, checks)) for each in sorted(alike, key=name.__ne__))
-            partner, check = next((pair for pair in tried if pair[1].ok or not needs_equal), ("", None))
+            tried = (_compared(each, olds[each], new, checks) for each in sorted(alike, key=name.__ne__))
+            check = next((each for each in tried if each.ok or not needs_equal), None)
             if check is not None:
-                found[partner], given[name] = check, olds.pop(partner).reshape(new.shape).astype(new.dtype)
-                del news[name]
-    fed = [name for name in data if given[name] is not data[name]]
-    if not all(each.ok for each in found.values()) and _rows_of(given, fed) == _rows_of(data, fed):
-        return given, [Row(name, "agrees", 0.0, detail="the same rows in another order", phase=DATA) for name in found]
-    return given, list(found.values())
+                found[name] = check
+                del olds[check.key], news[name]
+    return found
 
 
-def suspects(step: Step, data: Mapping[str, ndarray], checks: Checks) -> list[Row]:
+def by_shape(step: Step, data: Arrays) -> dict[str, str]:
+    """For batches of other rows: the old side's name for each new array. Empty unless each has one."""
+    olds = _weighted(step.data)
+    found: dict[str, str] = {}
+    if step.data_kind == FEED and olds.keys() == data.keys() and all(len(olds[at]) == len(data[at]) for at in olds):
+        return {name: name for name in data}  # their rows may be padded to other lengths
+    for name, new in _weighted(data).items():
+        distances = {
+            each: (
+                each != name,
+                each.split()[0] != name.split()[0],
+                abs(old.mean() - new.mean()) + abs(old.std() - new.std()),
+            )
+            for each, old in olds.items()
+            if (old.size, len(old)) == (new.size, len(new)) and each not in found.values()
+        }
+        if not distances:
+            return {}
+        found[name] = min(distances, key=distances.__getitem__)
+    return found
+
+
+def replaced(olds: Arrays, data: Arrays, names: Mapping[str, str]) -> dict[str, ndarray]:
+    def given(own: ndarray, old: ndarray) -> ndarray:
+        return (old.reshape(own.shape) if old.size == own.size else old).astype(own.dtype)
+
+    return {name: given(own, olds[names[name]]) if name in names else own for name, own in data.items()}
+
+
+def are_same_rows(olds: Arrays, data: Arrays, names: Mapping[str, str]) -> bool:
+    return bool(names) and _rows_of(replaced(olds, data, names), list(names)) == _rows_of(data, list(names))
+
+
+def suspects(step: Step, data: Arrays, checks: Checks) -> list[Row]:
     """For a step whose loss differs: the old side's arrays of which the new side has a like one, but no equal one."""
     found = []
-    for name, old in step.data.items():
-        if _is_unweighted(name, old):
-            continue
+    for name, old in _weighted(step.data).items():
         sized = [each for each in data.values() if each.size == old.size and len(each) == len(old)]
         others = [each for each in data.values() if each.shape[1:] == old.shape[1:] and each.ndim > 1]
         if sized:
@@ -54,8 +81,9 @@ def suspects(step: Step, data: Mapping[str, ndarray], checks: Checks) -> list[Ro
     return [each for each in found if not each.ok and is_shown]
 
 
-def _is_unweighted(name: str, value: ndarray) -> bool:
-    return name.startswith("sample_weight") and bool((value == 1).all())
+def _weighted(data: Arrays) -> dict[str, ndarray]:
+    """Without the sample weights of 1 that some versions add."""
+    return {name: each for name, each in data.items() if not (name.startswith("sample_weight") and (each == 1).all())}
 
 
 def _are_alike(old_name: str, old: ndarray, new_name: str, new: ndarray, kind: str) -> bool:
@@ -74,7 +102,7 @@ def _compared(name: str, old: ndarray, new: ndarray, checks: Checks) -> Row:
     return dataclasses.replace(check, may_be_rounding=False)
 
 
-def _rows_of(data: Mapping[str, ndarray], names: list[str]) -> object:
+def _rows_of(data: Arrays, names: list[str]) -> object:
     """Whole rows, in any order: an input that has lost its label makes another row."""
     arrays = [np.atleast_1d(data[name]) for name in names]
     if len(set(map(len, arrays))) > 1:

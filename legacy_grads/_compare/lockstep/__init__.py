@@ -7,20 +7,17 @@ import dataclasses
 from ..records.pairs import Plan
 from ..report.training import TrainingReport
 from ..sides import Launcher
-from .mismatches import with_mismatches
 from .one_run import Lockstep
 from .search import confirmed_plan
 
 
-def compare_training(launcher: Launcher, steps: int, name: str) -> TrainingReport:
-    """`name` says what is compared, for the report's head."""
-    return with_mismatches(_compare_steps(launcher, steps, name), launcher.options.accept)
+def compare_training(launcher: Launcher, steps: int | None, name: str) -> TrainingReport:
+    """Runs both sides under the first guess at a pairing, and again if that is wrong.
 
-
-def _compare_steps(launcher: Launcher, steps: int, name: str) -> TrainingReport:
-    """Runs both sides under the first guess at a pairing, and again if that is wrong."""
-    lockstep = Lockstep(launcher, Plan())
-    lockstep.take(steps)
+    Without `steps` it goes as far as it can. `name` says what is compared, for the report's head.
+    """
+    lockstep = Lockstep(launcher, Plan(), steps)
+    lockstep.take()
     if lockstep.agrees:
         return lockstep.report(name)
     proposals = lockstep.survey.proposals(launcher.options.names)
@@ -32,8 +29,8 @@ def _compare_steps(launcher: Launcher, steps: int, name: str) -> TrainingReport:
     plan = confirmed_plan(launcher, untried, doubted) or plans[0]
     if plan.revised:
         launcher.options.progress("Starting again, with the weights paired in another way")
-        lockstep = Lockstep(launcher, plan)
-        lockstep.take(steps)
+        lockstep = Lockstep(launcher, plan, steps)
+        lockstep.take()
     report = lockstep.report(name)
     report = dataclasses.replace(report, notes=(*report.notes, *proposals.notes(plan.pairs)))
     if report.verdict != "different" or report.causes:
@@ -46,5 +43,5 @@ def _compare_steps(launcher: Launcher, steps: int, name: str) -> TrainingReport:
         doubted
     )
     if is_unconfirmed or (plan.revised and proposals.are_by_order([row.key for row in report.rows if not row.ok])):
-        return report._with_unconfirmed_pairs(proposals.advice())
+        return dataclasses.replace(report, differences=())._with_unconfirmed_pairs(proposals.advice())
     return report

@@ -1,65 +1,91 @@
-"""Keeps what a report needs of each step: a line of figures, and the worst row of each tensor."""
+"""Keeps what a report needs of each step: a line of figures, the worst row of each tensor, and the faults."""
 
 from __future__ import annotations
 
 import dataclasses
 from typing import Sequence
 
+from ..causes import causes_in_step, measurements
+from ..causes.step_evidence import StepEvidence
 from ..records.row import Row
-from ..records.steps import DATA, GRADIENT, LOSS, PHASES, RETURNED, UPDATE
-from ..report.contents import Difference, Figures
+from ..records.steps import EVALUATION, EXACT_STEPS, GRADIENT, LOSS, MOVES, PHASES, RETURNED, UPDATE
+from ..report.contents import Figures
 from ..rounding import by_nudges
+from .faults import Entry, Fault, Faults, in_step
 
-_DIRECTIONS = {DATA: "data", LOSS: "forward", GRADIENT: "backward", RETURNED: "backward"}
+_MOST_DOUBTFUL = 0.1  # of the steps. A fault would show in more of them than a kink does
 
 
 class Ledger:
-    """Steps are added in order. Those after the first that differs add only their figures."""
+    """Steps are added in order."""
 
     def __init__(self) -> None:
         self.figures: list[Figures] = []
-        self.failing: list[Row] = []  # of the first step that differs, in the order of comparison
-        self.is_decided = False
+        self.faults = Faults()
+        self.notes: list[str] = []  # what was measured at the first step that differs
         self.rtol = 0.0
-        self._failing_at: Figures | None = None
-        self._rows: dict[str, Row] = {}
+        self.doubts: list[Fault] = []  # one for each step where rounding could not be told from a fault
+        self.rows: dict[str, Row] = {}  # of those that agree, up to the first step that differs
 
-    def add(self, number: int, line: str, losses: Sequence[Sequence[float]], rows: Sequence[Row]) -> None:
-        rows = _with_consequences(rows)
-        counted = [row for row in rows if row.status not in ("zero", "within noise")]
-        if self.is_decided:  # no rounding is measured any more
-            counted = [row for row in counted if not by_nudges.is_noise_sized(row, rows)]
-        old, new = (sum(side) if side else None for side in losses)
+    @property
+    def is_decided(self) -> bool:
+        return bool(self.faults.all())
+
+    @property
+    def doubt(self) -> Fault | None:
+        """The first, unless they are a few among the later steps."""
+        is_rare = len(self.doubts) <= _MOST_DOUBTFUL * len(self.figures)
+        return next((each for each in self.doubts if each.first.index <= EXACT_STEPS or not is_rare), None)
+
+    def add(self, entry: Entry) -> None:
+        rows, was_decided = _with_consequences(entry.rows), self.is_decided
+        if was_decided:  # rounding is no longer measured in what a known fault reaches
+            rows = [row for row in rows if row.ok or not by_nudges.is_noise_sized(row, rows)]
+        if entry.sides is not None:
+            self._add_figures(entry, rows)
+        for row in [] if was_decided else [in_step(row, entry) for row in rows if row.ok]:
+            self.rows[row.name] = max(self.rows.get(row.name, row), row, key=_badness)
+        unresolved = sorted(
+            (row for row in rows if row.status == "unresolved"), key=lambda row: PHASES.index(row.phase)
+        )
+        certain = [row for row in rows if not row.ok and row.status != "unresolved"]
+        if unresolved and not certain:
+            self.doubts.append(Fault(entry, unresolved, rows={row.name: in_step(row, entry) for row in unresolved}))
+        shown = self.faults.add(entry, certain)
+        if shown and entry.sides is not None:
+            seen = StepEvidence(*entry.sides, [row for row in rows if row.status == "differs"], entry.number)
+            self.notes += [] if was_decided else measurements.measured(seen)
+            self._explain(seen, shown)
+
+    def _add_figures(self, entry: Entry, rows: Sequence[Row]) -> None:
+        counted = [row for row in rows if row.status not in ("zero", "within noise") and row.phase != EVALUATION]
+        old, new = (sum(side) if side else None for side in entry.losses)
         error = max((row.error for row in counted), default=0.0)
-        self.figures.append(Figures(number, line, old, new, error, all(row.ok for row in counted)))
+        self.figures.append(Figures(entry.number, entry.line, old, new, error, all(row.ok for row in counted)))
         self.rtol = max([self.rtol, *(row.allowed for row in rows if row.phase in (LOSS, GRADIENT, RETURNED))])
-        if self.is_decided:
-            return
-        failing = sorted((row for row in rows if not row.ok), key=lambda row: PHASES.index(row.phase))
-        certain = [row for row in failing if row.status != "unresolved"]
-        if certain or (failing and not self.failing):
-            self.failing, self._failing_at, self.is_decided = certain or failing, self.figures[-1], bool(certain)
-        for row in rows:
-            row = dataclasses.replace(row, detail=f"step {number}" + (row.detail and f": {row.detail}"))
-            self._rows[row.name] = max(self._rows.get(row.name, row), row, key=_badness)
 
-    def rows(self) -> tuple[Row, ...]:
-        return tuple(self._rows.values())
+    @staticmethod
+    def _explain(seen: StepEvidence, shown: list[tuple[Fault, list[Row]]]) -> None:
+        """A cause goes to the fault in whose rows it was found."""
 
-    def first_difference(self, layers: dict[str, str]) -> Difference | None:
-        """`layers` has each weight's. Gradients flow from the last layer, so the last that differs is the first."""
-        if self._failing_at is None:
-            return None
-        phase = self.failing[0].phase
-        alike = [row.key for row in self.failing if row.phase == phase]
-        if phase == GRADIENT:
-            alike = [key for key in reversed(list(layers)) if key in alike] or alike
-        place = Difference(layers.get(alike[0]) or alike[0], _DIRECTIONS.get(phase, "update"))
-        return place.in_step(self._failing_at.step, self._failing_at.line)
+        def places(rows: list[Row]) -> set[str]:
+            keys = [row.key for row in rows if row.phase in (GRADIENT, MOVES, UPDATE) and row.key in seen.old.weights]
+            return {seen.old.weights[key].layer or key for key in keys}
+
+        for cause in causes_in_step(seen):
+            holders = [(fault, rows) for fault, rows in shown if places(rows).intersection(cause.layers)]
+            holders = holders or [pair for pair in shown if pair[0].phase == LOSS] or shown[:1]
+            if len(holders) > 1:  # as a batch norm's statistics and its trained weights
+                alone = [causes_in_step(seen._replace(failing=rows)) for _, rows in holders]
+                holders = [
+                    pair for pair, its in zip(holders, alone) if any(each.id == cause.id for each in its)
+                ] or holders
+            for fault, _ in holders:
+                fault.causes.setdefault(cause.id, cause)
 
 
-def _badness(row: Row) -> tuple[bool, bool, bool, float]:
-    return not row.ok, row.status != "unresolved" and not row.ok, row.status != "zero", row.error
+def _badness(row: Row) -> tuple[bool, float]:
+    return row.status != "zero", row.error
 
 
 def _with_consequences(rows: Sequence[Row]) -> list[Row]:

@@ -11,7 +11,7 @@ from numpy import ndarray
 from ...errors import Error
 from ..records.row import Row
 from ..records.sparse_rows import SparseRows
-from ..records.steps import DATA, GRADIENT, LOSS, MOVES, RETURNED, START, UPDATE, Step
+from ..records.steps import DATA, EVALUATION, GRADIENT, LOSS, MOVES, RETURNED, START, UPDATE, Step
 from ..sides import Launcher
 
 _MOST_STEPS = 5
@@ -38,7 +38,7 @@ class Repeats:
             with launcher.old_side() as (old, _):
                 for taken in range(max(self._kept)):
                     step = old.next_step()
-                    if step is None:
+                    if step is None or (step.is_ending and step.number < max(self._kept)):
                         return f"A second run ended after {taken} steps."
                     for row, first in self._kept.get(step.number, ()):
                         if _are_apart(first, _sample(step, row), row):
@@ -51,6 +51,12 @@ class Repeats:
 
 
 def _sample(step: Step, row: Row) -> ndarray:
+    evaluated = [
+        np.ravel(value)
+        for each in step.evaluations or ()
+        for name, value in each.values.items()
+        if each.key_of(name) == row.key
+    ]
     returned = {f"output {at}": each for at, each in enumerate(step.returned or ())}
     groups = {
         DATA: step.data,
@@ -60,6 +66,7 @@ def _sample(step: Step, row: Row) -> ndarray:
         RETURNED: returned,
         MOVES: step.after,
         UPDATE: step.after,
+        EVALUATION: {row.key: np.concatenate([[], *evaluated])},
     }
     found = groups[row.phase].get(row.key, ())  # type: ignore[attr-defined]
     entries = np.ravel(found.values if isinstance(found, SparseRows) else found)

@@ -77,7 +77,7 @@ def confirmed_plan(launcher: Launcher, plans: list[Plan], doubted: Collection[st
             survey = Survey()
             for _ in range(_MOST_STEPS):
                 step = old.next_step()
-                result = None if step is None else new.follow(step)
+                result = None if step is None or step.is_ending else new.follow(step)
                 if step is None or result is None:
                     break
                 agrees = survey.add(step, result)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ..._values.record import Record
 
-_AGREEING = ("agrees", "zero", "within noise", "no effect")
+_AGREEING = ("agrees", "zero", "within noise", "no effect", "accepted")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Row(Record):
     slope: float = field(default=1.0, repr=False)  # the multiple of the old side's that is nearest to the new side's
     is_proportional: bool = field(default=False, repr=False)  # whether that multiple accounts for the whole difference
     may_be_rounding: bool = field(default=False, repr=False)  # then a measurement decides
+    line: str = field(default="", repr=False)  # of the program, where that is not the step's
 
     @property
     def name(self) -> str:

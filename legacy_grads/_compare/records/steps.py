@@ -8,13 +8,15 @@ from typing import Any, Union
 from numpy import ndarray
 
 from ..._values.record import Record
+from .evaluations import Evaluation
 from .laws import Law
+from .orders import Order
 from .pairs import Pair, Plan
 from .row import Row
 from .sparse_rows import SparseRows
 
 # The parts of a step, in the order in which they are compared.
-DATA, START, LOSS, MOVES, GRADIENT, RETURNED, UPDATE = PHASES = (
+DATA, START, LOSS, MOVES, GRADIENT, RETURNED, UPDATE, EVALUATION = PHASES = (
     "data",
     "start",
     "loss",
@@ -22,8 +24,10 @@ DATA, START, LOSS, MOVES, GRADIENT, RETURNED, UPDATE = PHASES = (
     "gradient",
     "returned",
     "update",
+    "evaluation",
 )
-
+EXACT_STEPS = 20  # by default none of these is skipped
+MOST_STEPS, MOST_SECONDS = 200, 60.0  # where a comparison stops by default. The seconds count from the last exact step
 
 # Where a step's data was seen: as a Keras model's batch, fed to a session, or anywhere on its way to a tape.
 BATCH, FEED, LOOSE = "batch", "feed", "loose"
@@ -40,6 +44,8 @@ class Setup(Record):
     era: str | None  # for a side under `run`
     follows: bool
     thins: bool = False  # for a recording
+    shortens: bool = False  # whether what only repeats may be left out
+    seconds: float = 0.0  # for how long the old side goes on after the exact steps; 0 for no limit
     traced_step: int = 0  # for a run that looks for the operation at which the sides part
     nudge: float = 0.0  # for a follower that measures rounding
     rtol: float | None = None
@@ -63,7 +69,7 @@ class Weight(Record, tag="Weight"):
     is_named: bool = False  # whether the user chose the name
     is_tracked: bool = True  # False for a tf.Variable that a layer holds beside those of add_weight
     is_drawn: bool = True  # whether a random draw made its first value
-    law: Law | None = None  # of that draw, where it is known
+    law: Law | None = field(default=None, compare=False)  # of that draw, where it is known
 
     @property
     def leaf(self) -> str:
@@ -132,11 +138,12 @@ class Facts(Record, tag="Facts"):
     dropout: list[tuple[str, float]] = field(default_factory=list)  # each tf.nn.dropout's layer or line, and its rate
     layers: dict[str, dict[str, Any]] = field(default_factory=dict)  # a few settings of the layers that hold weights
     precision: str = "float32"
+    order: Order | None = None
 
 
 @dataclass(frozen=True)
 class Step(Record, tag="Step"):
-    """What the old side did from the end of one step to the end of the next."""
+    """What the old side did from the end of one step to the end of the next, or to the end of the program."""
 
     number: int
     line: str = ""
@@ -154,6 +161,11 @@ class Step(Record, tag="Step"):
     raised_first: dict[int, bool] = field(default_factory=dict)  # see `_watch.tensorflow.counters`
     can_repeat: bool = False  # whether the old side can take it again, to measure its rounding
     operations: list[ForwardOp] = field(default_factory=list)  # of a pass that is the first to use some weight
+    evaluations: list[Evaluation] | None = None  # None in a recording from before they were kept
+    skipped: int = 0  # the training calls that were left out before it
+    skipped_data: dict[str, ndarray] = field(default_factory=dict)  # for each part: its count and sum of squares
+    is_ending: bool = False  # then no step was taken, and `before` has the weights at the end
+    averages: dict[str, ndarray] = field(default_factory=dict)  # at the end, by the key of the weight that each follows
 
 
 @dataclass(frozen=True)
@@ -170,6 +182,10 @@ class StepResult(Record):
     trained: list[str]  # the new side's keys of those that have a gradient
     pairs: list[Pair]  # those made since the last step
     operations: list[ForwardOp]
+    can_skip: bool = False  # whether this side's training calls can be left out
+    is_lost: bool = False  # it could not leave out those that the old side did
+    has_old_data: bool = True  # False if it took the step on its own batch
+    is_ending: bool = False  # then this side has ended where the old one did, and took no step
 
 
 @dataclass(frozen=True)
@@ -178,18 +194,21 @@ class Ending(Record):
 
     problem: str = ""
     shows_log: bool = False  # whether the reason is in what the program printed
+    is_out_of_time: bool = False  # then it has not ended, but goes no further
 
 
 RANDOMNESS = "randomness"
-INITIALIZER, NOISE_REUSE, UPDATE_BIAS = "initializer", "noise_reuse", "update_bias"  # causes of a `Mismatch`
+# The causes of a `Mismatch`.
+INITIALIZER, NOISE_REUSE, UPDATE_BIAS = "initializer", "noise_reuse", "update_bias"
+SHUFFLING, SCHEDULE, CALLBACK_SETTINGS = "shuffling", "schedule", "callback_settings"
 
 
 @dataclass(frozen=True)
 class Mismatch(Record):
     """A difference that no single step shows, since the new side is given the old side's weights and noise."""
 
-    direction: str  # START, RANDOMNESS or UPDATE
-    cause: str
+    direction: str  # a phase, or RANDOMNESS
+    cause: str  # empty if none is known
     key: str  # a weight, or what draws the noise
     detail: str
     step: int
@@ -206,3 +225,8 @@ class Remarks(Record, tag="Remarks"):
     files: dict[str, int] = field(default_factory=dict)  # the checksum of each file of the user's that a program loaded
     executed: list[tuple[str, int, bool]] = field(default_factory=list)  # those of `Setup.watched` that ran
     mismatches: list[Mismatch] = field(default_factory=list)  # of a side that follows
+    unreached: list[str] = field(default_factory=list)  # what the comparison says nothing about
+    limits: list[str] = field(default_factory=list)  # of what it did compare, as sentences
+    evaluations: int = 0  # how many a side that follows has compared
+    # Each rate that is a function of the step or the epoch: its values, at `RATE_STEPS` or at each epoch.
+    schedules: dict[str, ndarray] = field(default_factory=dict)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Mapping, NamedTuple
 
 from ..checks.operations import Parting
 from ..records.row import Row
@@ -13,7 +13,7 @@ from ..records.row import Row
 
 class _Place(NamedTuple):
     layer: str
-    direction: str  # "forward" or "backward"; in training also "data" or "update"
+    direction: str  # "forward" or "backward"; in training also "data", "update", "start", "randomness" or "evaluation"
 
 
 class Difference(_Place):
@@ -48,6 +48,39 @@ class Cause(NamedTuple):
     explanation: str
     fix: str  # the edit to the new side that restores the old numbers
     layers: tuple[str, ...]
+
+
+class ListedDifference(NamedTuple):
+    """One of the independent differences in a training. `--accept` takes its id."""
+
+    id: str
+    direction: str
+    layer: str  # or the weight, the array or the result
+    step: int
+    line: str | None
+    causes: tuple[str, ...]
+    detail: str
+    keys: tuple[str, ...]  # all that a pattern must match to accept it
+    accepted_by: str | None = None
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.accepted_by is not None
+
+    def as_json(self) -> dict[str, object]:
+        shown = {name: value for name, value in self._asdict().items() if name not in ("keys", "accepted_by")}
+        return {**shown, "accepted": self.is_accepted}
+
+
+class Reach(NamedTuple):
+    """How far a comparison of training got."""
+
+    step: int = 0  # the last that was compared
+    has_ended: bool = False
+    skipped: int = 0
+    evaluations: int = 0
+    unreached: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()  # sentences
 
 
 class Figures(NamedTuple):
@@ -88,6 +121,7 @@ class Contents:
     backward: tuple[Row, ...] = ()  # the gradients with respect to those and to the inputs, from last to first
     _located: Difference | None = None
     _layer_notes: tuple[str, ...] = ()  # those of the notes that say how the layers differ
+    _other_settings: Mapping[str, str] = field(default_factory=dict)  # of layers that differ by no known cause
     _scope: Scope | None = None
     _has_confirmed_pairs: bool = True  # False if a difference may come from how the weights were paired
     _advice: str = ""  # on how to settle what is unresolved

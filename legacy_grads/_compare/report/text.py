@@ -15,7 +15,7 @@ _WIDTH = 100
 UNCONFIRMED = "UNRESOLVED: no pairing of the weights could be confirmed. Pair them with --map."
 
 
-def text_of(report: Contents, verdict: str) -> str:
+def text_of(report: Contents, verdict: str, before_verdict: Sequence[str] = ()) -> str:
     rows = report._all_rows
     worst = sorted(rows, key=lambda row: (row.ok, -row.error))[:_MOST_ROWS_SHOWN]
     lines = [*(f"{name}: {value}" for name, value in heading_of(report).items()), ""]
@@ -37,7 +37,7 @@ def text_of(report: Contents, verdict: str) -> str:
         if lines[-1]:
             lines.append("")
         lines += [*_paragraphs(cause), ""]
-    return "\n".join([*lines, verdict])
+    return "\n".join([*lines, *before_verdict, verdict])
 
 
 def _table(title: str, rows: Sequence[Row]) -> str:

@@ -3,34 +3,42 @@
 from __future__ import annotations
 
 import math
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from ..records.steps import Mismatch, Remarks
-from .contents import Difference, Figures
+from ..._values.table import table
+from ..records.steps import Remarks
+from .contents import Difference, Figures, ListedDifference, Reach
 from .html import page_around
 from .plots import by_step
 from .public import Report, finite
 from .text import UNCONFIRMED, text_of
 
-_WORDS = {"data": "the data", "forward": "the forward pass", "backward": "the gradients", "update": "the update"}
+_WORDS = {"forward": "the forward pass", "backward": "the gradients", "evaluation": "an evaluation"}
+_MOST_LISTED, _MOST_UNREACHED = 12, 3
 
 
 @dataclass(frozen=True, repr=False)
 class TrainingReport(Report):
+    differences: tuple[ListedDifference, ...] = ()
+    _reach: Reach = Reach()  # noqa: RUF009
     _steps: tuple[Figures, ...] = ()
     _rtol: float = 0.0
     _repeats: bool = True  # False if a second run of the old side parted from the first
     _lacks_layers: bool = False  # of a recording that holds no model to compare layer by layer
     _remarks: tuple[Remarks, ...] = ()  # of the old side and the new
-    _first_mismatch: Mismatch | None = None  # if that is why the sides differ
-    _accepted: tuple[str, ...] = ()  # those of the caller's rules that excused a difference
     _lacks_update: bool = False  # if that is why there is no verdict
 
     @property
     def first_difference(self) -> Difference | None:
         """The first step that differs, and where in it the sides part."""
         return self._located
+
+    @property
+    def complete(self) -> bool:
+        """Whether the comparison reached the program's end, and left nothing out but what only repeats."""
+        return self._reach.has_ended and not self._reach.unreached
 
     @property
     def max_error(self) -> float:
@@ -42,7 +50,23 @@ class TrainingReport(Report):
         return page_around(self, "Training", self._result(), self._coverage(), by_step(self._steps, self._rtol))
 
     def __repr__(self) -> str:
-        return text_of(self, f"{self._result()} {self._coverage()}")
+        return text_of(self, f"{self._result()} {self._coverage()}", self._listing())
+
+    def _listing(self) -> list[str]:
+        if not self.differences:
+            return []
+        cells = [
+            (each.id, str(each.step), each.direction, each.line or "", "accepted" if each.is_accepted else each.detail)
+            for each in self.differences[:_MOST_LISTED]
+        ]
+        lines = ["", table(("difference", "step", "direction", "line", ""), cells)]
+        if len(self.differences) > len(cells):
+            lines.append(f"These are the first {len(cells)} of {len(self.differences)}. The JSON has all.")
+        left = [each.id for each in self.differences if not each.is_accepted]
+        return [
+            *lines,
+            f"To let one pass that is meant, add its id, as in --accept {shlex.quote(left[0])}" if left else "",
+        ]
 
     def _as_json(self) -> dict[str, Any]:
         first = self.first_difference
@@ -50,6 +74,11 @@ class TrainingReport(Report):
             **super()._as_json(),
             "summary": f"{self._result()} {self._coverage()}",
             "first_difference": first and {**first.as_json(), "step": first.step, "line": first.line},
+            "differences": [each.as_json() for each in self.differences],
+            "complete": self.complete,
+            "not_reached": self._reach.unreached,
+            "skipped_steps": self._reach.skipped,
+            "evaluations": self._reach.evaluations,
             "steps": [
                 {name: finite(value) if isinstance(value, float) else value for name, value in each._asdict().items()}
                 for each in self._steps
@@ -59,13 +88,12 @@ class TrainingReport(Report):
     def _result(self) -> str:
         first = self.first_difference
         if first is None:
-            excused = sum(row.status in ("within noise", "zero") for row in self.rows)
-            more = f" Tensors beyond the tolerance by rounding alone: {excused}." if excused else ""
             steps = "the one step agrees" if len(self._steps) == 1 else f"all {len(self._steps)} steps agree"
-            return f"OK: {steps}. The largest error is {self.max_error:.1e}.{more}"
-        if self._first_mismatch is not None:
-            found = self._first_mismatch
-            return f"DIFFERENT: in the {found.direction}, at {found.key}: {found.detail}. Cause: {found.cause}."
+            count = self._reach.evaluations
+            more = f", and {count} {'evaluations' if count > 1 else 'evaluation'}" if count else ""
+            if self.differences:
+                return f"OK: apart from what is accepted, {steps}{more}."
+            return f"OK: {steps}{more}. The largest error is {self.max_error:.1e}."
         if self._lacks_update:
             return "UNRESOLVED: the gradients agree, but no weight was updated yet. Raise --train-steps."
         place = f"step {first.step}" + (f" ({first.line})" if first.line else "")
@@ -73,20 +101,31 @@ class TrainingReport(Report):
             return f"UNRESOLVED: the old side does not repeat itself. The sides part at {place}."
         if not self._has_confirmed_pairs:
             return UNCONFIRMED
-        if self.verdict == "unresolved":
+        left = [each for each in self.differences if not each.is_accepted]
+        if not left:
             return f"UNRESOLVED: at {place}, rounding could not be told from a fault."
+        words = _WORDS.get(first.direction, f"the {first.direction}")
+        several = f" Differences: {len(left)}." if len(left) > 1 else ""
         where = first.operations or first.layer
-        return f"DIFFERENT: first at {place}, in {_WORDS[first.direction]}, at {where}. {self._reason(first)}"
+        return f"{self.verdict.upper()}: first at {place}, in {words}, at {where}. {self._reason(left)}{several}"
 
-    def _reason(self, first: Difference) -> str:
-        if self.causes:
-            return f"Cause: {', '.join(dict.fromkeys(cause.id for cause in self.causes))}."
-        if self._lacks_layers and first.direction in ("forward", "backward"):
+    def _reason(self, left: list[ListedDifference]) -> str:
+        causes = dict.fromkeys(cause for each in left for cause in each.causes)
+        if causes:
+            return f"Cause: {', '.join(causes)}."
+        if self._lacks_layers and left[0].direction in ("forward", "backward"):
             return "This recording cannot show what changed in a layer. To find that, run `parity` with the old stack."
         return "No known change between versions explains it."
 
     def _coverage(self) -> str:
-        limits = "".join(f", {limit}" for limit in self._scope.limits) if self._scope else ""
-        accepted = f" Accepted: {', '.join(self._accepted)}." if self._accepted else ""
-        how = f"each from the old side's weights and with its noise{limits}"
-        return f"Compared up to step {len(self._steps)}, {how}.{accepted}"
+        reach = self._reach
+        limits = [f"{reach.skipped:,} repeated steps were skipped"] if reach.skipped else []
+        limits += self._scope.limits if self._scope else ()
+        extent = "to the program's end" if reach.has_ended else f"up to step {reach.step}"
+        sentences = ["; ".join([f"Compared {extent}", *limits]) + ".", *reach.limits]
+        unreached = [each for each in reach.unreached if each != f"what follows step {reach.step}"]
+        if self.ok and reach.unreached:
+            more = "; and more, which the JSON lists" if len(unreached) > _MOST_UNREACHED else ""
+            sentences.append(f"Not reached: {'; '.join(unreached[:_MOST_UNREACHED]) or 'the later steps'}{more}.")
+        accepted = dict.fromkeys(each.accepted_by for each in self.differences if each.accepted_by)
+        return " ".join([*sentences, f"Accepted: {', '.join(accepted)}."] if accepted else sentences)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import math
 import os
 from typing import Any, Callable, Iterator, Sequence
 
@@ -15,19 +14,19 @@ from numpy import ndarray
 from ..._values import codec, files
 from ..._values.selectors import Selector
 from ...errors import Error, FileError, ModelError
-from ..records.sparse_rows import SparseRows
-from ..records.steps import Remarks, Step, Tensor, Thinned
+from ..course import Course, is_finite
+from ..records.steps import Remarks, Step
 from ..rounding import by_nudges
 from ..sides import Launcher, OldModel, OldRun, Spreads
 from . import snapshot, thinning
 
 FORMAT = "legacy-grads training"
-_VERSION = 2
+_VERSION = 3
 _MOST_MODELS = 4
 
 
 def write(
-    launcher: Launcher, steps: int, path: files.Path, spec: str, args: Sequence[str], stack: str | None
+    launcher: Launcher, steps: int | None, path: files.Path, spec: str, args: Sequence[str], stack: str | None
 ) -> tuple[int, Remarks]:
     """Returns how many steps the old side took, and its remarks. The last three arguments say what is recorded."""
     manifest: dict[str, Any] = {"format": FORMAT, "version": _VERSION, "spec": spec, "args": list(args), "stack": stack}
@@ -38,14 +37,19 @@ def write(
 
         count, unmeasured = 0, []
         models: dict[str, int] = {}  # the step at which each first trained, by the weights that it trains
+        course, exact = Course(steps, launcher.options.progress), 0
         with launcher.old_side(thins=True) as (old, _):
-            while count < steps:
-                launcher.options.progress(f"Recording step {count + 1} of {steps}")
-                step = old.next_step()
-                if step is None:
+            for step in course.along(old):
+                if step.is_ending:
+                    add("ending", step)
                     break
                 count += 1
-                _require_finite(step)
+                exact += exact == count - 1 and not step.skipped
+                if not is_finite(step):
+                    raise ModelError(
+                        f"At step {step.number} the loss or a weight is NaN or infinite, which never agrees with "
+                        "anything. Record fewer steps, or a run that gives finite numbers."
+                    )
                 add(f"step_{count}", step)
                 if _model_of(step) not in models and len(models) < _MOST_MODELS:
                     models[_model_of(step)] = count
@@ -57,7 +61,7 @@ def write(
                     unmeasured.append(count)
             remarks = old.remarks()
             for model, number in list(models.items()):
-                content = _snapshot_of(old, number, has_ended=count < steps)
+                content = _snapshot_of(old, number, has_ended=course.has_ended)
                 if content is None:
                     del models[model]
                 else:
@@ -66,8 +70,10 @@ def write(
         for number in unmeasured:
             add(f"spreads_{number}", spreads[number - 1 : number])
         remarks = dataclasses.replace(remarks, notes=[*launcher.notes, *remarks.notes])
+        if course.stop:
+            remarks.unreached.insert(0, f"the rest of the program, since {course.stop}")
         add("run", {"remarks": remarks, "data": launcher.data, "models": models})
-        manifest.update(steps=count, has_ended=count < steps)
+        manifest.update(steps=count, has_ended=course.has_ended, shortens=steps is None, exact_steps=exact)
     return count, remarks
 
 
@@ -92,21 +98,6 @@ def _snapshot_of(old: OldRun, number: int, has_ended: bool) -> dict[str, Any] | 
     return None
 
 
-def _require_finite(step: Step) -> None:
-    arrays = [_numbers_in(value) for value in step.after.values()]
-    if not all(map(math.isfinite, step.losses)) or not all(np.isfinite(each).all() for each in arrays):
-        raise ModelError(
-            f"At step {step.number} the loss or a weight is NaN or infinite, which never agrees with anything. "
-            "Record fewer steps, or a run that gives finite numbers."
-        )
-
-
-def _numbers_in(tensor: Tensor) -> ndarray:
-    if isinstance(tensor, Thinned):
-        return tensor.sample
-    return tensor.values if isinstance(tensor, SparseRows) else tensor
-
-
 class Recording:
     """It answers as a running old side does."""
 
@@ -117,7 +108,10 @@ class Recording:
         manifest, _ = files.read_stored(path, FORMAT, _VERSION, limited=True, whole=False)
         try:
             self.spec, self.args, self.stack = str(manifest["spec"]), list(manifest["args"]), manifest["stack"]
-            self.length, self.is_whole = int(manifest["steps"]), bool(manifest["has_ended"])
+            self.length, self.has_ended = int(manifest["steps"]), bool(manifest["has_ended"])
+            self.shortens = bool(manifest.get("shortens"))  # whether it was made without a number of steps
+            self.exact_steps = int(manifest.get("exact_steps", self.length))  # before the first that was skipped
+            self._has_ending = self.has_ended and manifest["version"] >= 3
             run = self._read("run")
             self._remarks, self.data, self._models = run["remarks"], run["data"], run.get("models", {})
         except (KeyError, TypeError, ValueError) as error:
@@ -132,10 +126,10 @@ class Recording:
         self._read_member = functools.partial(files.read_member, self._path)
 
     def next_step(self) -> Step | None:
-        if self._steps == self.length:
-            return None
         self._steps += 1
-        return self._read(f"step_{self._steps}")
+        if self._steps <= self.length:
+            return self._read(f"step_{self._steps}")
+        return self._read("ending") if self._has_ending and self._steps == self.length + 1 else None
 
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
         return [spreads.copy for spreads in self._read(f"spreads_{step.number}")] or [dict]
@@ -148,7 +142,16 @@ class Recording:
         if stored_at is None:
             return None
         model = snapshot.Snapshot(self._read(f"model_{stored_at}"))
-        return model if model.has_weights or self._steps == self.length else None
+        return model if model.has_weights or self._steps >= self.length else None
+
+    def holds(self, steps: int) -> bool:
+        """Whether it has the program's first so many steps, or all that there are."""
+        return steps <= self.exact_steps or (
+            self.has_ended and self.exact_steps == self.length and not self._skips_last()
+        )
+
+    def _skips_last(self) -> bool:
+        return self._has_ending and bool(self._read("ending").skipped)
 
     def remarks(self) -> Remarks:
         return self._remarks

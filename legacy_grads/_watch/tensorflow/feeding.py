@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import inspect
 import itertools
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
-from ..._values.framework_types import Data, Dataset, Function, Model
-from ..._values.patching import Depth, argument, wrap
+from ..._values.framework_types import Data, Function
+from ..._values.patching import argument, wrap
 from .. import callers, streams
 from .libraries import loaded
 from .noise import Noise
@@ -15,13 +15,11 @@ from .noise import Noise
 _SEQUENCES = ("Sequence", "PyDataset")
 _OF_A_SEQUENCE = ("__getitem__", "__len__", "on_epoch_end")
 _PEEKED = 2  # Keras reads the first batches twice, to learn their shapes
-_SHUFFLE_SEEDS = (1, 2)
 
 
 class Feeding:
     def __init__(self, noise: Noise) -> None:
         self._noise = noise
-        self._fitting = Depth()
         self._streams: dict[int, tuple[Any, streams.Stream]] = {}
         self._serials = itertools.count()
 
@@ -33,7 +31,6 @@ class Feeding:
         for cls in (datasets.DatasetV2, datasets.DatasetV1):
             wrap(cls, "map", _one_at_a_time)
             wrap(cls, "interleave", _one_at_a_time)
-        wrap(datasets.DatasetV2, "shuffle", _in_one_order)
         original = datasets.DatasetV2.from_generator
         datasets.DatasetV2.from_generator = staticmethod(
             lambda generator, *args, **kwargs: original(self._maker(generator), *args, **kwargs)
@@ -55,38 +52,29 @@ class Feeding:
 
         return generator
 
-    def fit(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
-        if self._fitting:
-            return original(model, *args, **kwargs)
-        name = "generator" if "generator" in kwargs else "x"
-        data = args[0] if args else kwargs.get(name)
-        if _is_sequence(data):
-            data = _ordered(data, bool(kwargs.get("shuffle", True)))
-            kwargs["shuffle"] = False
-        data = self._own_stream(data)
-        if args:
-            args = (data, *args[1:])
-        elif name in kwargs:
-            kwargs[name] = data
-        if kwargs.get("validation_data") is not None:
-            held_out = kwargs["validation_data"]
-            kwargs["validation_data"] = (
-                _ordered(held_out, False) if _is_sequence(held_out) else self._own_stream(held_out)
-            )
-        if kwargs.get("workers", 0) > 1:
-            kwargs["workers"] = 1
-        if kwargs.get("use_multiprocessing"):
-            kwargs["use_multiprocessing"] = False
-        with self._fitting.entered():
-            return original(model, *args, **kwargs)
+    def for_fit(self, arguments: Mapping[str, Any], name: str) -> dict[str, Any]:
+        """`name` is that of the argument with the data."""
+        given = dict(arguments)
+        if is_sequence(given.get(name)):
+            given.update({name: ordered(given[name], bool(given.get("shuffle", True))), "shuffle": False})
+        if name in given:
+            given[name] = self.own_stream(given[name])
+        if given.get("workers", 0) > 1:
+            given["workers"] = 1
+        if given.get("use_multiprocessing"):
+            given["use_multiprocessing"] = False
+        return given
 
-    def _own_stream(self, data: Data) -> Any:
-        is_generator = inspect.isgenerator(data) or (hasattr(data, "__next__") and not callers.bases_of(data))
-        if not is_generator:
+    def own_stream(self, data: Data) -> Any:
+        if not is_generator(data):
             return data
         if id(data) not in self._streams:
             self._streams[id(data)] = data, streams.Stream(2, next(self._serials))
         return _drawn(data, self._streams[id(data)][1])
+
+
+def is_generator(data: Data) -> bool:
+    return inspect.isgenerator(data) or (hasattr(data, "__next__") and not callers.bases_of(data))
 
 
 def _drawn(batches: Iterator[Any], stream: streams.Stream) -> Iterator[Any]:
@@ -98,12 +86,12 @@ def _drawn(batches: Iterator[Any], stream: streams.Stream) -> Iterator[Any]:
         yield batch
 
 
-def _is_sequence(data: Data) -> bool:
+def is_sequence(data: Data) -> bool:
     """What ImageDataGenerator gives is a Sequence only on some versions."""
     return not callers.bases_of(data).isdisjoint(_SEQUENCES) or all(hasattr(data, name) for name in _OF_A_SEQUENCE)
 
 
-def _ordered(sequence: Data, is_shuffled: bool) -> Any:
+def ordered(sequence: Data, is_shuffled: bool, length: int | None = None) -> Any:
     """Versions differ in which batches they read ahead, and in how often they announce the end of an epoch."""
     bases = (cls for cls in type(sequence).__mro__ if cls.__name__ in _SEQUENCES and callers.is_library(cls.__module__))
     base: Any = next(bases, object)
@@ -117,7 +105,7 @@ def _ordered(sequence: Data, is_shuffled: bool) -> Any:
             self.peeked: dict[int, Any] = {}
 
         def __len__(self) -> int:
-            return len(sequence)
+            return length or len(sequence)
 
         def __getitem__(self, index: int) -> Any:
             self.is_through = self.is_through or index == len(self) - 1
@@ -167,18 +155,3 @@ def _one_at_a_time(original: Function, *args: Any, **kwargs: Any) -> Any:
     return original(
         **{name: value for name, value in given.items() if name not in ("num_parallel_calls", "deterministic")}
     )
-
-
-def _in_one_order(original: Function, dataset: Dataset, buffer_size: Any, *args: Any, **kwargs: Any) -> Any:
-    """With fixed seeds the kernel gives one order on all versions. They differ in how they reshuffle."""
-    (seeds,) = loaded("data.util.random_seed")
-    (constants,) = loaded("framework.constant_op")
-    before = seeds.get_seed
-    seeds.get_seed = lambda seed: tuple(constants.constant(each, "int64") for each in _SHUFFLE_SEEDS)
-    try:
-        # The op between keeps TensorFlow from fusing the shuffle with a repeat, which reshuffles.
-        shuffled = original(dataset, buffer_size, 1, False).skip(0)
-        is_unpacked = type(shuffled.element_spec) is tuple  # `map` hands a plain tuple over as arguments
-        return shuffled.map(lambda *parts: parts if is_unpacked else parts[0])
-    finally:
-        seeds.get_seed = before

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..._backend.function import Function
-from ..._tensorflow.core import internal, tf
+from ..._compare.records.evaluations import FUNCTION, RUN
+from ..._tensorflow.core import eager_tensor_class, internal, tf
 from ..._values import framework_types, nest
 from ..._values.framework_types import Data, Tensors
 from ..._values.patching import wrap
+from .. import callers
 from ..draws import Draws
 from ..steps import Steps
 
@@ -39,9 +41,12 @@ class Functions:
             self._steps.settle()
             self._steps.note_arrays((args, kwargs))
         self._draws.next_call()
+        closed = self._steps.closed
         with self._steps.call():
             result = original(function, *args, **kwargs)
         self._steps.take_in()
+        if self._steps.closed == closed and callers.is_the_programs(callers.caller().f_code.co_filename):
+            report_call(self._steps, FUNCTION, (args, kwargs), result)
         return result
 
     def _backend_call(self, original: framework_types.Function, function: Any, inputs: Tensors = ()) -> Any:
@@ -55,6 +60,8 @@ class Functions:
         with self._steps.call():
             result = original(function, inputs)
         step = self._steps.current
+        if step is None and function.inputs and not callers.is_called_by_a_model():
+            return self._evaluated(inputs, result)
         if step is None or not step.derivations or (step is earlier and len(step.derivations) == count):
             return result
         if function.updates:
@@ -65,6 +72,12 @@ class Functions:
         for at, value in zip(numbers, self._steps.returning([np.asarray(leaves[at]) for at in numbers])):
             leaves[at] = value if value.ndim else value[()]
         return nest.pack(result, leaves)
+
+    def _evaluated(self, inputs: Tensors, result: Any) -> Any:
+        leaves = {f"output {at}": each for at, each in enumerate(nest.flatten(result))}
+        arrays = [each for each in nest.flatten(inputs) if isinstance(each, np.ndarray)]
+        old = self._steps.evaluated(RUN, {name: np.asarray(each) for name, each in leaves.items()}, arrays)
+        return nest.pack(result, [old[name][()] if name in old else each for name, each in leaves.items()])
 
     def _converted(self, original: framework_types.Function, value: Any, *args: Any, **kwargs: Any) -> Any:
         tensor = original(value, *args, **kwargs)
@@ -78,6 +91,19 @@ class Functions:
             self._steps.settle()
             self._steps.note_arrays(batch)
         return batch
+
+
+def report_call(steps: Steps, kind: str, arguments: Tensors, result: Tensors) -> None:
+    """For eager code that has called a model or a function. Outside any step, that is an evaluation."""
+
+    def arrays(values: Tensors) -> list[np.ndarray]:
+        leaves: list[Any] = [
+            each for each in nest.flatten(values) if isinstance(each, (np.ndarray, eager_tensor_class()))
+        ]
+        return [np.asarray(each) for each in leaves if each.dtype.name not in ("variant", "resource")]
+
+    if steps.current is None and not callers.is_called_by_a_model():
+        steps.evaluated(kind, {f"output {at}": each for at, each in enumerate(arrays(result))}, arrays(arguments))
 
 
 def _is_data(value: Any) -> bool:

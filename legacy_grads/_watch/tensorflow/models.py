@@ -7,6 +7,7 @@ from typing import Any, ContextManager
 
 from numpy import ndarray
 
+from ..._compare.records.evaluations import CALL
 from ..._compare.records.steps import BATCH
 from ..._keras import private
 from ..._keras.families import is_stock
@@ -16,20 +17,22 @@ from ..._values.patching import Depth, wrap
 from .. import callers
 from ..steps import Repeat, Steps, WatchedStep
 from . import in_graph
-from .feeding import Feeding
+from .fits import EVALUATING, Fits
+from .functions import report_call
 from .layers import Layers
+from .skipping import PARTS, BatchSkips
 from .variables import Variables, has_value
 
 _PARTS_OF_A_MODEL = ("Trainer",)  # of Keras 3
-_PARTS = ("x", "y", "sample_weight")
 
 
 class Models:
-    def __init__(self, steps: Steps, variables: Variables, layers: Layers, feeding: Feeding) -> None:
+    def __init__(self, steps: Steps, variables: Variables, layers: Layers, fits: Fits) -> None:
         self._steps = steps
         self._variables = variables
         self._layers = layers
-        self._feeding = feeding
+        self._fits = fits
+        self._skips = BatchSkips(steps)
         self._compiled: dict[int, tuple[Any, str]] = {}
         self._stepped: set[int] = set()
         self._covered: set[type] = set()
@@ -48,8 +51,11 @@ class Models:
             wrap(cls, "train_step", self._train_step)
             if callers.is_library(cls.__module__):
                 wrap(cls, "compile", self._compile)
-                wrap(cls, "fit", self._feeding.fit)
-                wrap(cls, "fit_generator", self._feeding.fit)
+                wrap(cls, "fit", self._fits.fit)
+                wrap(cls, "fit_generator", self._fits.fit)
+                wrap(cls, "make_train_function", self._skips.make_train_function)
+                for name in EVALUATING:
+                    wrap(cls, name, self._fits.evaluate)
 
     def stepping(self, model: Model, step: WatchedStep, batch: Data) -> None:
         self._stepped.add(id(model))
@@ -70,12 +76,16 @@ class Models:
         original(layer, *args, **kwargs)
 
     def _call(self, original: Function, layer: Layer, *args: Any, **kwargs: Any) -> Any:
-        if not self._in_layer and tf.executing_eagerly() and not self._steps.is_off:
+        is_outermost = not self._in_layer and tf.executing_eagerly() and not self._steps.is_off
+        if is_outermost:
             self._steps.settle()
             self._steps.note_arrays(args)
         self._layers.note_call(layer)
         with self._in_layer.entered():
-            return original(layer, *args, **kwargs)
+            result = original(layer, *args, **kwargs)
+        if is_outermost and "Model" in callers.bases_of(layer):
+            report_call(self._steps, CALL, args, result)
+        return result
 
     def _compile(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         for cls in type(model).__mro__:
@@ -98,8 +108,8 @@ class Models:
 
     def _fed(self, train_step: Function, model: Model, data: Data) -> Any:
         """Begins the step, and returns the batch to take it on."""
-        parts = data if isinstance(data, tuple) and len(data) <= len(_PARTS) else (data,)
-        names = [f"{name} {at}" for name, part in zip(_PARTS, parts) for at in range(len(tf.nest.flatten(part)))]
+        parts = data if isinstance(data, tuple) and len(data) <= len(PARTS) else (data,)
+        names = [f"{name} {at}" for name, part in zip(PARTS, parts) for at in range(len(tf.nest.flatten(part)))]
         leaves = dict(zip(names, tf.nest.flatten(data)))
         tensors = {name: leaf for name, leaf in leaves.items() if _holds_numbers(leaf)}
         is_plain = all(leaf is None or name in tensors for name, leaf in leaves.items())
@@ -117,7 +127,7 @@ class Models:
                     train_step(model, packed(map(tf.convert_to_tensor, fed)))
 
             batch = itertools.chain(packed(fed) if parts is data else [packed(fed)], itertools.repeat(None))
-            self.stepping(model, step, tuple(itertools.islice(batch, len(_PARTS))) if is_plain else None)
+            self.stepping(model, step, tuple(itertools.islice(batch, len(PARTS))) if is_plain else None)
             step.repeat = Repeat(again, self._restored) if is_plain else None
             return fed
 

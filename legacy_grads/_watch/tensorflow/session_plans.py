@@ -11,8 +11,8 @@ from ..._values.framework_types import Graph, Operation, Tensor
 from .derivations import Call, calls_in
 from .optimizers import optimizers_behind
 
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
-_READS = (*_VARIABLES, "ReadVariableOp", "Identity", "Const", "NoOp", "IsVariableInitialized", "VarIsInitializedOp")
+VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
+_READS = (*VARIABLES, "ReadVariableOp", "Identity", "Const", "NoOp", "IsVariableInitialized", "VarIsInitializedOp")
 _APPLIES = re.compile("(Resource)?(Sparse)?Apply")
 _SOURCES = ("IteratorGetNext", "QueueDequeue")
 
@@ -28,6 +28,8 @@ class Plan(NamedTuple):
     updates: bool  # whether it is a step that changes variables
     is_step: bool
     computes: bool  # False if it only reads or assigns variables
+    results: list[int]  # the positions of the fetches that are compared as an evaluation
+    racing: list[tuple[Any, list[Any]]]  # each counter's handle, with the reads that race with its increment
 
 
 def plan_of(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: Sequence[Any]) -> Plan:
@@ -54,13 +56,57 @@ def _planned(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: 
         calls,
         optimizers_behind(graph, ops),
         written,
-        [op.outputs[0] for op in ops if op.type in _VARIABLES],
+        [op.outputs[0] for op in ops if op.type in VARIABLES],
         takes_batches,
         _sources(ops, targets, fetches, fed),
         updates,
         is_step=updates or any(not behind.isdisjoint(call.ops) for call in calls),
         computes=has_data or calls_python or (not written and any(op.type not in _READS for op in ops)),
+        results=[at for at, each in enumerate(fetches) if _is_result(each, fed, calls if updates else None)],
+        racing=_racing(ops, written, fetches) if updates else [],
     )
+
+
+def _is_result(fetch: Tensor, fed: Sequence[Any], calls: list[Call] | None) -> bool:
+    """Whether it is computed from weights. With the `calls` of a step, it must also be there before the update."""
+    ops = graph_walk.ancestors([fetch], fed)
+    has_weights = any(op.type in VARIABLES and op.get_attr("dtype").is_floating for op in ops)
+    if not has_weights or all(op.type in _READS for op in ops) or any("Initialized" in op.type for op in ops):
+        return False
+    if calls is None:
+        return True
+    if any(fetch is target for call in calls for target in call.targets) or not all(
+        ops.isdisjoint(call.ops) for call in calls
+    ):
+        return False
+    later = ops - graph_walk.ancestors([each for call in calls for each in call.tensors], fed)
+    return not any(graph_walk.without_identities(each).op.type in VARIABLES for op in later for each in op.inputs)
+
+
+def reads_of(handle: Tensor, ops: set[Any]) -> list[Any]:
+    return [op.outputs[0] for op in handle.consumers() if op in ops and op.type in ("Identity", "ReadVariableOp")]
+
+
+def _racing(ops: set[Any], written: Sequence[Any], fetches: Sequence[Any]) -> list[tuple[Any, list[Any]]]:
+    found = []
+    for handle in (each for each in written if each.op.type in VARIABLES and each.op.get_attr("dtype").is_integer):
+        writes = [op for op in handle.consumers() if op in ops and graph_walk.is_write(op.type)]
+        before, racing = graph_walk.ancestors([], (), writes), []
+        for read in reads_of(handle, ops):
+            # What reads a reference variable shares its memory, so it is the users that must be in order.
+            users = [read.op] if handle.dtype == tf.resource else [op for op in read.consumers() if op in ops]
+            is_open = (
+                not before.issuperset(users)
+                and read.graph.is_feedable(read)
+                and all(read is not each for each in fetches)
+            )
+            if is_open and graph_walk.ancestors([], (), [each for each in users if each not in writes]).isdisjoint(
+                writes
+            ):
+                racing.append(read)
+        if racing:
+            found.append((handle, racing))
+    return found
 
 
 def is_source(op: Operation) -> bool:

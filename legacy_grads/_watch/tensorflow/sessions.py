@@ -9,6 +9,8 @@ from typing import Any, Callable
 import numpy as np
 from numpy import ndarray
 
+from ..._compare.records.evaluations import METRICS, RUN
+from ..._compare.records.orders import QUEUE, Order
 from ..._compare.records.steps import BATCH, FEED
 from ..._tensorflow.core import internal, tf
 from ..._values.framework_types import Function, Graph, Model, Proto, Session, Tensor, Tensors, Variable
@@ -20,7 +22,9 @@ from .counters import Counters
 from .derivations import Derivations
 from .models import Models
 from .optimizers import Optimizers
+from .rates import Rates
 from .session_plans import Plan, is_source, plan_of
+from .skipping import SessionSkips
 from .variables import Variables
 
 _FEEDS_OF_A_MODEL = {"x": "_feed_inputs", "y": "_feed_targets", "sample_weight": "_feed_sample_weights"}
@@ -35,6 +39,7 @@ class Sessions:
         derivations: Derivations,
         optimizers: Optimizers,
         models: Models,
+        rates: Rates,
     ) -> None:
         self._steps = steps
         self._variables = variables
@@ -42,6 +47,10 @@ class Sessions:
         self._derivations = derivations
         self._optimizers = optimizers
         self._models = models
+        self._rates = rates
+        self._skips = SessionSkips(variables)
+        self.last: Session = None  # that took a step
+        self.queue_order: Order | None = None  # once the program has taken something from a queue
         self.counters = Counters(variables)
         self._unoptimized: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -66,6 +75,7 @@ class Sessions:
         original(session, target, graph, config)
 
     def _close(self, original: Function, session: Session) -> None:
+        self._skips.flush()
         if any(each.session is session for each in self._variables.all.values()):
             self._steps.end(has_crashed=False)
         original(session)
@@ -81,6 +91,7 @@ class Sessions:
         *rest: Any,
     ) -> Any:
         def run(targets: Tensors, fetches: Tensors, feed: Any) -> Any:
+            self._skips.flush()
             details = (None, None) if self._steps.paused else rest  # only one run may fill in the metadata
             return original(session, handle, targets, fetches, feed, *details)
 
@@ -90,13 +101,18 @@ class Sessions:
         if plan.computes or plan.is_step:
             self._steps.settle()
         self._draws.next_call()
+        if self.queue_order is None and plan.takes_batches and any("Dequeue" in op.type for op in plan.ops):
+            shuffles = any("RandomShuffle" in op.type for op in session.graph.get_operations())
+            self.queue_order = Order(QUEUE, reshuffles=shuffles)
         if plan.is_step:
             if plan.sources and session in self._unoptimized:
                 batch = original(session, None, [], plan.sources, feed, None, None)
                 feed = {**feed, **dict(zip(map(_key_for, plan.sources), batch))}
                 plan = plan._replace(takes_batches=False)
             with self._steps.lock:
-                return self._step(session, plan, functools.partial(run, targets), fetches, feed)
+                return self._step_or_skip(session, plan, functools.partial(run, targets), fetches, feed)
+        if plan.written and not plan.computes:
+            self._steps.pace.notice(id(plan))
         written = list(filter(None, map(self._variables.by_handle, plan.written)))
         restored = [each for each in written if _is_warm_started(each.variable)]
         written = [each for each in written if each not in restored]
@@ -112,6 +128,44 @@ class Sessions:
         for each in restored:
             each.session = session
         self._steps.take_in(is_initial=False)  # as any load is, it is compared and not replaced
+        if not plan.computes or not plan.results or callers.is_called_by_a_model():
+            return results
+        again = None if plan.written or plan.takes_batches else functools.partial(run, targets, fetches, feed)
+        return self._evaluated(RUN, plan, fetches, feed, results, again)
+
+    def _evaluated(
+        self, kind: str, plan: Plan, fetches: Tensors, feed: Any, results: Any, again: Callable[[], Any] | None = None
+    ) -> Any:
+        """Returns the results for the program."""
+
+        def named(results: Any) -> dict[str, ndarray]:
+            return {fetches[at].name: np.asarray(results[at]) for at in plan.results}
+
+        if plan.takes_batches and self.queue_order is not None:  # chance has chosen its rows
+            return results
+        inputs = [each for each in feed.values() if _is_data(each)] if kind == RUN else []
+        old = self._steps.evaluated(kind, named(results), inputs, again and (lambda: named(again())))
+        return [old[each.name][()] if each.name in old else own for each, own in zip(fetches, results)] + list(
+            results[len(fetches) :]
+        )
+
+    def _step_or_skip(
+        self, session: Session, plan: Plan, run: Callable[[Any, Any], Any], fetches: Tensors, feed: Any
+    ) -> Any:
+        self.last = session
+        if not self._steps.shortens or not plan.updates:
+            return self._step(session, plan, run, fetches, feed)
+        # Results of another shape would not fit the batch.
+        axes = slice(1 if all(each.shape.rank == 0 for each in fetches) else None)
+        call = id(plan.ops), *(np.shape(each)[axes] for each in feed.values())
+        if self._steps.skips(call, is_possible=self._skips.knows(call) and not plan.takes_batches):
+            _, keys = _named(feed, callers.running_model(), has_settings=True)
+            self._steps.leave_out(call, [(name.split()[0], np.asarray(feed[key])) for name, key in keys.items()])
+            return self._skips.skipped(call, session)
+        self._rates.note(plan, session)
+        counts = self._skips.counts(session, plan)
+        results = self._step(session, plan, run, fetches, feed)
+        self._skips.learn(call, session, counts, results)
         return results
 
     def _step(self, session: Session, plan: Plan, run: Callable[[Any, Any], Any], fetches: Tensors, feed: Any) -> Any:
@@ -122,7 +176,7 @@ class Sessions:
         assert step is not None
         feed = {**self._states(plan, step.before), **feed, **{key: data[name] for name, key in keys.items()}}
         counts, uncounted = self.counters.watched(plan, session)
-        feed.update({_key_for(tensor): count for tensor, count in counts.items()})
+        feed.update({_key_for(session.graph.get_tensor_by_name(name)): count for name, count in counts.items()})
         watched = [tensor for call in plan.calls for tensor in call.fetched]
         numbers = [at for at, each in enumerate(fetches) if each.dtype.is_floating]
 
@@ -146,7 +200,7 @@ class Sessions:
             self._models.stepping(model, step, batch if kind == BATCH else None)
         if plan.updates:
             step.applied = set(step.gradients)
-            return results
+            return results if model is not None else self._evaluated(METRICS, plan, fetches, feed, results)
         for at, value in zip(numbers, self._steps.returning([np.asarray(results[at]) for at in numbers])):
             results[at] = value if value.ndim else value[()]
         return results
@@ -175,9 +229,13 @@ def _key_for(tensor: Tensor) -> Any:
     return tensor.ref() if hasattr(tensor, "ref") else tensor
 
 
-def _named(feed: dict[Any, Any], model: Model) -> tuple[str, dict[str, Any]]:
+def _named(feed: dict[Any, Any], model: Model, has_settings: bool = False) -> tuple[str, dict[str, Any]]:
     """The kind of data, and its keys in the feed by name."""
-    keys = {id(_tensor_of(key)): key for key, value in feed.items() if _is_data(value)}
+    keys = {
+        id(_tensor_of(key)): key
+        for key, value in feed.items()
+        if _is_data(np.atleast_1d(value) if has_settings else value)
+    }
     inputs = getattr(model, "_feed_inputs", None)
     if not inputs or any(id(each) not in keys for each in inputs):
         return FEED, {_tensor_of(key).name: key for key in keys.values()}

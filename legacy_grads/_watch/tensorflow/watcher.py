@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
+
+from numpy import ndarray
 
 from ..._compare.checks.tolerance import coarsest
 from ..._compare.records.operations import OperationTrace
+from ..._compare.records.orders import PYTHON, THREADS, Order
 from ..._compare.records.steps import Facts
+from ..._keras import weights
 from ..._keras.families import default_family, family_of
+from ..._keras.layer_tree import is_variable
 from ..._tensorflow.core import eager_tensor_class, internal, process_mode, tf
-from ..._values.framework_types import Function
+from ..._values.framework_types import Function, Model, Optimizer, Variable
 from ..._values.names import listed
-from ..._values.patching import AfterImport, argument
-from .. import callers
+from ..._values.patching import AfterImport, argument, wrap
+from .. import background, callers
 from ..draws import Draws
 from ..steps import Steps, WatchedStep
 from . import in_graph
 from .creation import Creation
 from .derivations import Derivations
 from .feeding import Feeding
+from .fits import Fits
 from .functions import Functions
 from .layers import Layers
 from .libraries import library_modules, wrap_everywhere
@@ -27,8 +33,10 @@ from .models import Models
 from .noise import Noise
 from .operations import OperationTracer
 from .optimizers import Optimizers
+from .rates import Rates
 from .sessions import Sessions
-from .variables import Variables
+from .shuffles import Shuffles
+from .variables import Variables, handle_of
 
 # Keras 2 imports its engine for graph mode only when it makes its first layer or model there.
 _IMPORTED_LATER = (
@@ -51,13 +59,16 @@ class TensorFlowWatcher:
         self._feeding = Feeding(self._noise)
         self._derivations = Derivations(self.steps, self.weights)
         self._optimizers = Optimizers(self.steps, self.weights, self._derivations)
-        self._models = Models(self.steps, self.weights, self._layers, self._feeding)
+        self._shuffles, self._rates = Shuffles(), Rates(self.weights)
+        self._fits = Fits(self.steps, self._feeding, self._shuffles, self._rate_of)
+        self._models = Models(self.steps, self.weights, self._layers, self._fits)
         self._creation = Creation(self.steps, self.weights, self.draws)
         self._sessions = Sessions(
-            self.steps, self.weights, self.draws, self._derivations, self._optimizers, self._models
+            self.steps, self.weights, self.draws, self._derivations, self._optimizers, self._models, self._rates
         )
         self.raised_first = self._sessions.counters.raised_first
         self._dropout: dict[tuple[str, float], None] = {}
+        self._moving_averages: list[Any] = []
         self._tracer: OperationTracer | None = None
 
     def trace_operations(self, step: int) -> Sequence[OperationTrace]:
@@ -73,9 +84,17 @@ class TensorFlowWatcher:
         in_graph.install()
         if self._tracer is not None:
             self._tracer.install()  # first, so that the other parts see only the program's own gradients
-        for part in (self._noise, self._feeding, self._derivations, self._sessions, Functions(self.steps, self.draws)):
+        for part in (
+            self._noise,
+            self._feeding,
+            self._shuffles,
+            self._derivations,
+            self._sessions,
+            Functions(self.steps, self.draws),
+        ):
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
+        wrap(internal("training.moving_averages").ExponentialMovingAverage, "__init__", self._make_average)
         self._cover_classes()
         for module in _IMPORTED_LATER:
             if module not in sys.modules:
@@ -97,6 +116,46 @@ class TensorFlowWatcher:
             self._dropout[running.layer.name if running else callers.program_line(), rate] = None
         return original(*args, **kwargs)
 
+    def _make_average(self, original: Function, average: Any, *args: Any, **kwargs: Any) -> None:
+        original(average, *args, **kwargs)
+        self._moving_averages.append(average)
+
+    def _rate_of(self, model: Model) -> float | None:
+        return self._rates.value(model.optimizer, self._sessions.last) if self.steps.shortens else None
+
+    def _used_optimizers(self) -> list[Optimizer]:
+        return [each.optimizer for each in self._optimizers._made.values() if each.steps]
+
+    def order(self) -> Order:
+        if self._sessions.queue_order is not None:
+            return self._sessions.queue_order
+        order = self._fits.current.order if self._fits.current else self._shuffles.order()
+        return Order(THREADS) if background.started and order.means == PYTHON else order
+
+    def averages(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
+        def key_of(variable: Variable) -> str:
+            variable = variable.deref() if hasattr(variable, "deref") else variable
+            return (is_variable(variable) and self.weights.key_by_handle(handle_of(variable))) or ""
+
+        found = {}
+        for average in self._moving_averages:
+            keys = {key_of(variable): key_of(copy) for variable, copy in average._averages.items()}
+            found.update({key: values[copy] for key, copy in keys.items() if key and copy in values})
+        for optimizer in (each for each in self._used_optimizers() if getattr(each, "use_ema", False)):
+            copies = getattr(optimizer, "_model_variables_moving_average", ())
+            with self.weights.working(None):
+                found.update(
+                    zip(map(key_of, getattr(optimizer, "_trainable_variables", ())), weights.read(None, copies))
+                )
+        return found
+
+    def schedules(self) -> dict[str, ndarray]:
+        return {**self._rates.tables(self._used_optimizers()), **self._fits.schedules()} if self.steps.shortens else {}
+
+    def unreached(self) -> list[str]:
+        unshared = [f"the noise of {listed(sorted(self._noise.unshared))}, which cannot be shared"]
+        return [*self._fits.unreached(), *(unshared if self._noise.unshared else ())]
+
     def idle(self) -> list[str]:
         return [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]
 
@@ -112,6 +171,7 @@ class TensorFlowWatcher:
             list(self._dropout),
             layers,
             coarsest(*dtypes or ["float32"], *(each.get("compute_dtype") for each in layers.values())),
+            self.order(),
         )
 
     def can_repeat(self, step: WatchedStep) -> bool:

@@ -1,0 +1,117 @@
+"""Lists the differences of a run under ids, and lets those pass that the caller accepts."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from typing import Iterator, Mapping, NamedTuple, Sequence
+
+from ... import _changes as changes
+from ..._values.names import matching
+from ..records.row import Row
+from ..records.steps import GRADIENT, LOSS, MOVES, START, UPDATE, Mismatch
+from ..report.contents import Difference, ListedDifference
+from ..report.public import Report
+from .faults import Fault
+
+# Other causes are named after the setting that they explain.
+_OF_THE_RATE = (changes.LR_ARGUMENT.id, changes.ADADELTA_RATE.id, changes.ADAGRAD_DEFAULTS.id)
+
+
+class Listed(NamedTuple):
+    """One fault or mismatch. It has an entry for each of its causes, and for each part that none explains."""
+
+    place: Difference
+    rows: Sequence[Row]
+    entries: list[ListedDifference]
+    fault: Fault | None = None
+
+    @property
+    def is_accepted(self) -> bool:
+        return all(entry.is_accepted for entry in self.entries)
+
+    def judged_rows(self) -> list[Row]:
+        return [dataclasses.replace(row, status="accepted") for row in self.rows] if self.is_accepted else [*self.rows]
+
+
+def place_of(fault: Fault, layers: Mapping[str, str]) -> Difference:
+    """`layers` has each weight's. Gradients flow from the last layer, so the last that differs is the first."""
+    alike = [row.key for row in fault.roots if row.phase == fault.phase]
+    if fault.phase == GRADIENT:
+        alike = [key for key in reversed(list(layers)) if key in alike] or alike
+    place = Difference(layers.get(alike[0]) or alike[0], fault.direction)
+    return place.in_step(fault.first.number, fault.roots[0].line or fault.first.line)
+
+
+def of_fault(fault: Fault, place: Difference, in_model: Report | None) -> Listed:
+    """`in_model` compares the model of the fault's first step layer by layer."""
+    entry = ListedDifference("", place.direction, place.layer, place.step or 0, place.line, (), "", tuple(fault.keys))
+    causes = {**{cause.id: cause for cause in (in_model.causes if in_model else ())}, **fault.causes}
+    entries = [
+        entry._replace(id=cause.id, layer=cause.layers[0], causes=(cause.id,), keys=cause.layers)
+        for cause in causes.values()
+    ]
+    explained = {layer for cause in causes.values() for layer in cause.layers}
+    settings = dict(in_model._other_settings if in_model else {})
+    unexplained = {name: detail for name, detail in fault.settings.items() if not _explains(list(causes), name)}
+    is_in_optimizer = fault.phase in (UPDATE, MOVES) and any(key in fault.first.trained for key in fault.keys)
+    if not (causes or (is_in_optimizer and unexplained)):
+        settings.setdefault(place.layer, fault.roots[0].detail)
+    entries += [
+        entry._replace(
+            id=f"{place.direction}:{layer}", layer=layer, detail=detail, keys=(layer,) if in_model else entry.keys
+        )
+        for layer, detail in settings.items()
+        if layer not in explained
+    ]
+    if is_in_optimizer or fault.phase in (LOSS, GRADIENT):
+        entries += [entry._replace(id=name, direction="update", detail=detail) for name, detail in unexplained.items()]
+    return Listed(place, list(fault.rows.values()), entries, fault)
+
+
+def _explains(causes: Sequence[str], setting: str) -> bool:
+    name = setting.partition("_")[2]
+    is_a_default = changes.ADAGRAD_DEFAULTS.id in causes and name == "initial_accumulator_value"
+    return is_a_default or any(name in cause or (name == "learning_rate" and cause in _OF_THE_RATE) for cause in causes)
+
+
+def of_mismatches(mismatches: Sequence[Mismatch], numbers: Sequence[int]) -> Iterator[Listed]:
+    """`numbers` has the program's number for each step that was compared."""
+    for each in mismatches:
+        step = numbers[min(each.step, len(numbers)) - 1]
+        detail = f"{each.cause}: {each.detail}" if each.cause else each.detail
+        yield of_row(Row(each.key, "differs", detail=detail, phase=each.direction), step, each.cause, each.detail)
+
+
+def of_row(row: Row, step: int, cause: str, detail: str) -> Listed:
+    """For what no single step shows."""
+    name = f"{cause or row.phase}:{row.key}" if row.phase == START or not cause else cause
+    entry = ListedDifference(name, row.phase, row.key, step, None, (cause,) if cause else (), detail, (row.key,))
+    return Listed(Difference(row.key, row.phase).in_step(step, ""), [row], [entry])
+
+
+def accepting(found: Sequence[Listed], rules: Sequence[str]) -> list[Listed]:
+    """In order. Within a step the start comes first, and else what the step itself shows."""
+
+    def judged(listed: Listed, entry: ListedDifference) -> ListedDifference:
+        # A common factor of all updates is no work of an epsilon.
+        roots = listed.fault.roots if listed.fault and listed.fault.phase == UPDATE else ()
+        is_more = (
+            "epsilon" in entry.id and roots and all(row.is_proportional and abs(row.slope - 1) > 0.01 for row in roots)
+        )
+        return entry._replace(
+            accepted_by=None if is_more else next((rule for rule in rules if _covers(rule, entry)), None)
+        )
+
+    ordered = sorted(found, key=lambda each: (each.place.step, each.place.direction != START, each.fault is None))
+    return [each._replace(entries=[judged(each, entry) for entry in each.entries]) for each in ordered]
+
+
+def _covers(rule: str, entry: ListedDifference) -> bool:
+    name, _, pattern = rule.partition(":")
+    if rule == entry.id:
+        return True
+    if name != (entry.causes[0] if entry.causes else entry.id.partition(":")[0]):
+        return False
+    patterns = [pattern, re.sub(r"/\*$", "", pattern)]  # a cause may know only the layer
+    return not pattern or all(any(matching(each, [key], children=True) for each in patterns) for key in entry.keys)

@@ -1,0 +1,26 @@
+"""Knows whether the program has started threads or processes of its own, such as samplers of batches."""
+
+from __future__ import annotations
+
+import multiprocessing.process
+import threading
+from typing import Any
+
+from .._values import patching
+from .._values.framework_types import Function
+from . import callers
+
+_IN_BETWEEN = ("threading", "multiprocessing", "concurrent", __name__, patching.__name__)
+started: set[str] = set()  # the lines that did
+
+
+def install() -> None:
+    patching.wrap(threading.Thread, "start", _start)
+    patching.wrap(multiprocessing.process.BaseProcess, "start", _start)
+
+
+def _start(original: Function, worker: Any) -> None:
+    starter = next((each for each in callers.frames() if not callers.module_of(each).startswith(_IN_BETWEEN)), None)
+    if starter is not None and callers.is_the_programs(starter.f_code.co_filename):
+        started.add(callers.program_line())
+    original(worker)

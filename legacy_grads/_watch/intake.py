@@ -1,0 +1,77 @@
+"""Compares each batch that the new side brings with the old side's, and chooses the one that it trains on."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Hashable, Mapping
+
+from numpy import ndarray
+
+from .._compare.checks import batches
+from .._compare.checks.orders import Stream, may_differ_by_chance
+from .._compare.checks.steps import Checks
+from .._compare.records.orders import Order
+from .._compare.records.row import Row
+from .._compare.records.steps import DATA, LOSS, RETURNED, Mismatch, Step
+
+
+class Intake:
+    def __init__(self, checks: Checks) -> None:
+        self.has_old_data = False  # whether this step is taken on the old side's batch
+        self._checks = checks
+        self._rows: list[Row] = []
+        self._is_reordered = False
+        self._streams: dict[Hashable, Stream] = {}
+
+    @property
+    def is_unordered(self) -> bool:
+        return any(stream.unordered_at for stream in self._streams.values())
+
+    def feed(self, step: Step, data: Mapping[str, ndarray], kind: str, order: Order | None) -> dict[str, ndarray]:
+        partners = batches.partners_of(step, data, kind, self._checks)
+        is_equal = bool(partners) and all(row.ok for row in partners.values())
+        names = {name: row.key for name, row in partners.items()}
+        if not is_equal and batches.are_same_rows(step.data, data, names) and not (order and order.is_racy):
+            self._rows += [Row(name, "agrees", 0.0, detail=batches.REORDERED, phase=DATA) for name in names.values()]
+            self.has_old_data = True
+            # On its own order the step shows whether that matters. But each row's noise goes by its place.
+            self._is_reordered = not any(draw.is_in_step for draw in step.draws)
+            return dict(data) if self._is_reordered else batches.replaced(step.data, data, names)
+        by_shape = {} if is_equal or not may_differ_by_chance(step.facts.order, order) else batches.by_shape(step, data)
+        names = by_shape or names
+        if by_shape or (names and order != step.facts.order):
+            stream = self._streams.setdefault((*sorted(step.gradients), *names.values()), Stream(step.number))
+            stream.orders = step.facts.order, order
+            stream.add({old: (step.data[old], data[own]) for own, old in names.items()})
+            stream.unordered_at = stream.unordered_at or (step.number if by_shape else 0)
+        if not by_shape:
+            self._rows += partners.values()
+        self.has_old_data = bool(names)
+        return batches.replaced(step.data, data, names)
+
+    def rows(self, step: Step, data: Mapping[str, ndarray], results: list[Row]) -> list[Row]:
+        """For the step that has ended. `results` are the rows of its loss and gradients."""
+        rows, self._rows = self._rows, []
+        is_reordered, self._is_reordered = self._is_reordered, False
+        if all(row.ok for row in results if row.phase in (LOSS, RETURNED)):
+            return rows
+        if is_reordered:
+            self.has_old_data = False
+            detail = f"{batches.REORDERED}, and the loss differs"
+            return [dataclasses.replace(row, status="differs", detail=detail) for row in rows]
+        known = {row.key for row in rows}
+        suspects = [row for row in batches.suspects(step, data, self._checks) if row.key not in known]
+        self.has_old_data &= not suspects
+        return rows + suspects
+
+    def mismatches(self, has_seen_all: bool) -> list[Mismatch]:
+        return [mismatch for stream in self._streams.values() for mismatch in stream.mismatches(has_seen_all)]
+
+    def unreached(self) -> list[str]:
+        is_sampled = any(stream.unordered_at and not stream.is_covered for stream in self._streams.values())
+        return ["rows that only one side drew"] if is_sampled else []
+
+    def limits(self) -> list[str]:
+        if not self.is_unordered:
+            return []
+        return ["Both sides trained on the old side's batches; their rows were compared in any order."]

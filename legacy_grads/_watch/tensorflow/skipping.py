@@ -1,0 +1,161 @@
+"""Leaves out a training call. Its data is still taken, its counters advance, and it returns what it last returned."""
+
+from __future__ import annotations
+
+import copy
+import re
+from typing import Any, Hashable, Iterator, NamedTuple, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from ..._keras import weights
+from ..._keras.layer_tree import is_variable, tf_variable
+from ..._tensorflow.core import tf
+from ..._values.framework_types import Data, Function, Model, Session, Variable
+from ..._values.patching import Depth, wrapped
+from .. import callers
+from ..steps import Steps
+from .session_plans import Plan
+from .variables import Variables
+
+PARTS = ("x", "y", "sample_weight")
+_IS_POWER = re.compile(r"beta\d_power")  # `tf.train`'s Adam counts its steps by these
+
+
+class _Tick(NamedTuple):
+    """How one call changes a counter."""
+
+    variable: Variable
+    factor: float
+    increment: float
+
+
+class _Repetition(NamedTuple):
+    results: list[Any]
+    ticks: list[_Tick]
+    counted: dict[int, tuple[Variable, float]]  # the results that show a counter, each with how far it is off
+
+
+class SessionSkips:
+    def __init__(self, variables: Variables) -> None:
+        self._variables = variables
+        self._known: dict[Hashable, _Repetition] = {}
+        self._session: Session = None
+        self._pending: dict[int, tuple[Variable, ndarray]] = {}  # counters are written only when the session next runs
+
+    def knows(self, call: Hashable) -> bool:
+        return call in self._known
+
+    def counts(self, session: Session, plan: Plan) -> list[tuple[Variable, ndarray]]:
+        """What may be a counter among the variables that a call writes, each with its value now."""
+        found = []
+        for handle in plan.written:
+            variable, tracked = self._variables.every.get(id(handle)), self._variables.by_handle(handle)
+            if variable is not None and variable.shape.rank == 0:
+                is_the_programs = tracked is not None and not tracked.weight.layer
+                if variable.dtype.is_integer or is_the_programs or _IS_POWER.search(variable.name):
+                    found.append(variable)
+        return list(zip(found, self._read(session, found)))
+
+    def learn(
+        self, call: Hashable, session: Session, counts: list[tuple[Variable, ndarray]], results: list[Any]
+    ) -> None:
+        """`counts` are from before the call that gave these results."""
+        ticks, counted = [], {}
+        for (variable, before), after in zip(counts, self._read(session, [each for each, _ in counts])):
+            if _IS_POWER.search(variable.name):
+                ticks.append(_Tick(variable, float(after / before) if before > 1e-30 else 0.0, 0))
+            elif variable.dtype.is_integer or after == before + 1:
+                ticks.append(_Tick(variable, 1, (after - before).item()))
+                for at, value in enumerate(results):
+                    if (
+                        np.ndim(value) == 0
+                        and np.asarray(value).dtype.kind == after.dtype.kind
+                        and value in (before, after)
+                    ):
+                        counted[at] = variable, (value - after).item()
+        self._known[call] = _Repetition(copy.deepcopy(results), ticks, counted)
+
+    def skipped(self, call: Hashable, session: Session) -> list[Any]:
+        if session is not self._session:
+            self.flush()
+        known = self._known[call]
+        unread = [tick.variable for tick in known.ticks if id(tick.variable) not in self._pending]
+        pending, self._pending = self._pending, {}  # so that to read does not write them
+        pending.update((id(each), (each, value)) for each, value in zip(unread, self._read(session, unread)))
+        for variable, factor, increment in known.ticks:
+            value = pending[id(variable)][1]
+            pending[id(variable)] = variable, np.asarray(value * factor + increment, value.dtype)
+        self._session, self._pending = session, pending
+        results = [each.copy() if isinstance(each, ndarray) else each for each in known.results]
+        for at, (variable, offset) in known.counted.items():
+            results[at] = np.asarray(pending[id(variable)][1] + offset, np.asarray(results[at]).dtype)[()]
+        return results
+
+    def flush(self) -> None:
+        pending, self._pending = list(self._pending.values()), {}
+        if pending:
+            self._variables._write(self._session, [each for each, _ in pending], [value for _, value in pending])
+
+    def _read(self, session: Session, variables: Sequence[Variable]) -> list[ndarray]:
+        with self._variables.working(session):
+            return weights.read(session, variables) if variables else []
+
+
+class BatchSkips:
+    """For a Keras model in eager mode."""
+
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
+        self._inner = Depth()
+
+    def make_train_function(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
+        made = original(model, *args, **kwargs)
+        function = getattr(model, "train_function", None)
+        if self._steps.shortens and callable(function) and not hasattr(function, "may_be_skipped"):
+            model.train_function = self._skippable(model, function)
+            vars(model.train_function)["may_be_skipped"] = True
+        return made and model.train_function
+
+    def _skippable(self, model: Model, function: Function) -> Any:
+        last: list[Any] = []
+        counters: list[Variable] = []
+
+        def train(original: Function, batches: Any, *args: Any, **kwargs: Any) -> Any:
+            if self._inner or self._steps.is_off or not tf.executing_eagerly():
+                return function(batches, *args, **kwargs)
+            if self._steps.skips(id(last), is_possible=bool(last)):
+                with self._inner.entered(), self._steps.paused.entered():
+                    batch = next(batches)
+                    for counter in counters:
+                        counter.assign_add(1, read_value=False)
+                self._steps.leave_out(id(last), _arrays_of(batch))
+                return copy.copy(last[0])
+            with self._inner.entered():
+                logs = function(batches, *args, **kwargs)
+            if _takes_one_batch(model) and hasattr(batches, "__next__"):
+                last[:], counters[:] = [copy.copy(logs)], _counters_of(model)
+            return logs
+
+        return wrapped(lambda batches: None, train)
+
+
+def _takes_one_batch(model: Model) -> bool:
+    count = getattr(model, "steps_per_execution", None) or getattr(model, "_steps_per_execution", None)
+    return count is None or int(count) == 1
+
+
+def _counters_of(model: Model) -> list[Variable]:
+    optimizers = [each for each in (model.optimizer, *vars(model).values()) if callers.is_optimizer(each)]
+    inner = [getattr(each, "inner_optimizer", each) for each in optimizers]
+    counters = [vars(each).get("_iterations") for each in inner]
+    return list({id(tf_variable(each)): tf_variable(each) for each in counters if is_variable(each)}.values())
+
+
+def _arrays_of(batch: Data) -> Iterator[tuple[str, ndarray]]:
+    for name, part in zip(PARTS, batch if isinstance(batch, tuple) else (batch,)):
+        for leaf in tf.nest.flatten(part):
+            array = leaf._numpy() if hasattr(leaf, "_numpy") else leaf
+            if isinstance(array, ndarray) and array.dtype.kind in "fiub":
+                yield name, array
