@@ -29,7 +29,7 @@ class Stream:
 
     def __init__(self, step: int) -> None:
         self.step = step
-        self.orders: tuple[Order | None, Order | None] = None, None
+        self.orders: tuple[Order | None, Order | None] = (None, None)
         self.unordered_at = 0  # the first step whose batches differ
         self._marks: dict[str, list[ndarray]] = {}  # by the array's name, for each batch: [side, row, number]
         self._rows = self._largest_batch = 0
