@@ -255,6 +255,9 @@ class Follower(Role):
         updated = self.step.gradients.keys() & self.step.after.keys()
         return any(key in keys for pair in self._pairs_of(updated) for key in pair.new)
 
+    def ends_with_update(self) -> bool:
+        return bool(self.step.facts.optimizers)
+
     def finish(self, watched: WatchedStep) -> list[ndarray] | None:
         returned, result = self._compared(watched)
         watched.before, watched.after = {}, {}  # so that they are not held while the old side takes its step

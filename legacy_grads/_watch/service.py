@@ -188,7 +188,12 @@ class TrainingService(ParityService):
         remarks = Remarks(runtime, notes, watcher.idle(), view.current.changed_files(), *reached)
         with watcher.steps.paused.entered():
             return role.remarks(
-                dataclasses.replace(remarks, unreached=watcher.unreached(), schedules=watcher.schedules())
+                dataclasses.replace(
+                    remarks,
+                    steps=watcher.steps.closed + watcher.steps.skipped,
+                    unreached=watcher.unreached(),
+                    schedules=watcher.schedules(),
+                )
             )
 
 

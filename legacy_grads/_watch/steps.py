@@ -142,6 +142,10 @@ class Role:
         """Whether an update of these weights belongs to the step that has just updated others."""
         return False
 
+    def ends_with_update(self) -> bool:
+        """Whether a call that only applies gradients belongs to the step that took the last of them."""
+        return True
+
     def finish(self, watched: WatchedStep) -> list[ndarray] | None:
         """Returns what the program is given in place of `watched.returned`."""
         return watched.returned
@@ -281,6 +285,11 @@ class Steps:
             step.optimizers.append(optimizer)
             step.line = callers.program_line()
 
+    def awaits_update(self) -> WatchedStep | None:
+        """The open step, if an optimizer is yet to apply its gradients."""
+        step = self._open
+        return step if step and step.derivations and not step.optimizers and self.role.ends_with_update() else None
+
     def _split(self, step: WatchedStep, applied: set[str]) -> WatchedStep:
         """The gradients that the first optimizer was not given go on to the next step."""
         own = [each for each in step.derivations if not applied.isdisjoint(each.gradients)]
@@ -320,7 +329,8 @@ class Steps:
         sums = [sum_of_squares(each) for each in inputs if each.ndim and _NUMBERS.search(each.dtype.name)]
         with self.lock:
             self.role.prepare()
-            return self.role.evaluated(Evaluation(kind, callers.program_line(), numbers, sums, cut), again)
+            step = self.closed + self.skipped + (self._open is not None)
+            return self.role.evaluated(Evaluation(kind, callers.program_line(), step, numbers, sums, cut), again)
 
     def skips(self, call: Hashable, is_possible: bool) -> bool:
         """Comes before a training call that the watcher could leave out. `call` is equal for those that repeat."""

@@ -96,7 +96,7 @@ class Evaluations:
         elif old.kind != MEANS:
             self.compared += 1
             self._failed.update(row.key for row in rows if row.status == "differs")
-            self._rows += [dataclasses.replace(row, line=new.line) for row in rows]
+            self._rows += [dataclasses.replace(row, line=new.line, step=new.step) for row in rows]
 
     def _compared(self, old: Evaluation, new: Evaluation) -> tuple[dict[str, str], list[Row]]:
         """The new side's name for each of the old side's values that has a partner, and their rows."""

@@ -93,7 +93,10 @@ class Faults:
         # The new side is given the old side's batch and weights, so those spoil nothing.
         upstream: Hashable = None  # the fault that reaches all that this step computes
         loaded: Hashable = None
-        for row in sorted(rows, key=lambda row: PHASES.index(row.phase)):
+        with_gradient = {row.key for row in entry.rows if row.phase == GRADIENT}
+        for row in sorted(
+            rows, key=lambda row: PHASES.index(UPDATE if row.phase == MOVES and row.key in with_gradient else row.phase)
+        ):
             own: Hashable
             if row.phase == DATA:
                 own, follows = (DATA, entry.trained), None
@@ -113,17 +116,20 @@ class Faults:
                 is_forward = upstream is not None and any(each.phase == LOSS for each in rows)
                 follows = next(filter(None, [is_forward and upstream, loaded, *in_passes]), None)
             else:
-                own = self._of_update(entry, row)
+                # A step may become too small to move a weight.
+                is_stalled = row.key in with_gradient and row.status != "missing"
+                phase = UPDATE if is_stalled else row.phase
+                own = self._of_update(entry, row, phase)
                 is_reached = any(each.key == row.key and each.phase == GRADIENT for each in rows) or (
                     row.key not in entry.trained and any(each.phase == LOSS for each in rows)
                 )
-                follows = None if row.phase == MOVES else (is_reached and upstream) or self._spoilt.get(row.key)
+                follows = None if phase == MOVES else (is_reached and upstream) or self._spoilt.get(row.key)
             found.append((follows or own, row, follows in (None, own)))
         return found
 
-    def _of_update(self, entry: Entry, row: Row) -> Hashable:
+    def _of_update(self, entry: Entry, row: Row, phase: str) -> Hashable:
         """Momentum carries a fault on into steps whose settings agree again."""
-        kind = row.phase, entry.trained, "moving_" in row.key, row.status == "missing"
+        kind = phase, entry.trained, "moving_" in row.key, row.status == "missing"
         settings = set(entry.other_settings())
         known = (
             key

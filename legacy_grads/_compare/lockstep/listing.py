@@ -9,7 +9,7 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 from ... import _changes as changes
 from ..._values.names import matching
 from ..records.row import Row
-from ..records.steps import GRADIENT, LOSS, MOVES, START, UPDATE, Mismatch
+from ..records.steps import EVALUATION, GRADIENT, LOSS, MOVES, START, UPDATE, Mismatch
 from ..report.contents import Difference, ListedDifference
 from ..report.public import Report
 from .faults import Fault
@@ -40,7 +40,10 @@ def place_of(fault: Fault, layers: Mapping[str, str]) -> Difference:
     if fault.phase == GRADIENT:
         alike = [key for key in reversed(list(layers)) if key in alike] or alike
     place = Difference(layers.get(alike[0]) or alike[0], fault.direction)
-    return place.in_step(fault.first.number, fault.roots[0].line or fault.first.line)
+    return place.in_step(
+        max(fault.roots[0].step, 1) if fault.roots[0].line else fault.first.number,
+        fault.roots[0].line or fault.first.line,
+    )
 
 
 def of_fault(fault: Fault, place: Difference, in_model: Report | None) -> Listed:
@@ -103,7 +106,15 @@ def accepting(found: Sequence[Listed], rules: Sequence[str]) -> list[Listed]:
             accepted_by=None if is_more else next((rule for rule in rules if _covers(rule, entry)), None)
         )
 
-    ordered = sorted(found, key=lambda each: (each.place.step, each.place.direction != START, each.fault is None))
+    ordered = sorted(
+        found,
+        key=lambda each: (
+            each.place.step,
+            each.place.direction != START,
+            each.place.direction == EVALUATION,
+            each.fault is None,
+        ),
+    )
     return [each._replace(entries=[judged(each, entry) for entry in each.entries]) for each in ordered]
 
 

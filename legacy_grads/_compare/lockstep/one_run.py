@@ -81,7 +81,7 @@ class Lockstep:
                 is_unseen = self._course.has_ended and self._lacks_evaluations  # such a recording holds no ending
                 result = new.follow(None) if is_unseen else None
                 if result is not None:
-                    self._enter_lone("old", result.line)
+                    self._enter_lone(old, "old", result.line)
             self._remarks = [old.remarks(), new.remarks()]
             if self._kept_at:
                 self._in_models = self._compare_models(old, new)
@@ -94,14 +94,14 @@ class Lockstep:
             if self.agrees or len(self._numbers) < EXACT_STEPS:
                 raise
             self._notes.append(str(error))
-            self._enter_lone("new", "", "fails")
+            self._enter_lone(new, "new", "", "fails")
             return False
         if result is not None and result.is_lost:
             self._course.has_ended = False
             self._course.stop = "the old side's repeated steps were skipped, and the new side's cannot be"
             return False
         if result is None or result.is_ending != step.is_ending:
-            self._enter_lone("old" if result else "new", result.line if result else step.line)
+            self._enter_lone(*((old, "old", result.line) if result else (new, "new", step.line)))
             return False
         self._skipped += step.skipped
         self.survey.add(step, result)
@@ -112,8 +112,8 @@ class Lockstep:
             self._compare(old, new, step, result)
         return True
 
-    def _enter_lone(self, side: str, line: str, verb: str = "ends") -> None:
-        number = self._numbers[-1] if self._numbers else 0
+    def _enter_lone(self, run: OldRun | NewRun, side: str, line: str, verb: str = "ends") -> None:
+        number = run.remarks().steps or len(self._numbers)
         detail = f"the {side} side {verb} after {number} steps, and the other goes on"
         row = Row("the program", "missing", detail=detail, phase=MOVES)
         self._course.has_ended = False

@@ -20,6 +20,7 @@ CALLBACKS = "callbacks"  # the settings of those that steer the training
 class Evaluation(Record, tag="Evaluation"):
     kind: str
     line: str
+    step: int  # how many the program has taken
     values: dict[str, ndarray]
     inputs: list[float] = field(default_factory=list)  # the sum of squares of each array that it was given
     cut: str = ""  # as in "8 batches of 32", if only those were evaluated

@@ -24,7 +24,8 @@ class Row(Record):
     slope: float = field(default=1.0, repr=False)  # the multiple of the old side's that is nearest to the new side's
     is_proportional: bool = field(default=False, repr=False)  # whether that multiple accounts for the whole difference
     may_be_rounding: bool = field(default=False, repr=False)  # then a measurement decides
-    line: str = field(default="", repr=False)  # of the program, where that is not the step's
+    line: str = field(default="", repr=False)  # of an evaluation
+    step: int = field(default=0, repr=False)  # the last before an evaluation
 
     @property
     def name(self) -> str:

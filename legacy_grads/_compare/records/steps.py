@@ -227,6 +227,7 @@ class Remarks(Record, tag="Remarks"):
     mismatches: list[Mismatch] = field(default_factory=list)  # of a side that follows
     unreached: list[str] = field(default_factory=list)  # what the comparison says nothing about
     limits: list[str] = field(default_factory=list)  # of what it did compare, as sentences
+    steps: int = 0  # how many it has taken or skipped
     evaluations: int = 0  # how many a side that follows has compared
     # Each rate that is a function of the step or the epoch: its values, at `RATE_STEPS` or at each epoch.
     schedules: dict[str, ndarray] = field(default_factory=dict)

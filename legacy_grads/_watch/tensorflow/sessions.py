@@ -98,6 +98,11 @@ class Sessions:
         if handle is not None or self._steps.is_off:
             return run(targets, fetches, feed)
         plan = plan_of(session.graph, targets, fetches, list(map(_tensor_of, feed)))
+        step = self._steps.awaits_update() if plan.updates and plan.optimizers and not plan.calls else None
+        if step is not None:
+            step.optimizers = [self._optimizers.stepping(each, session) for each in plan.optimizers]
+            step.applied = set(step.gradients)
+            return run(targets, fetches, feed)
         if plan.computes or plan.is_step:
             self._steps.settle()
         self._draws.next_call()
