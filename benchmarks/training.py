@@ -3,7 +3,8 @@
     python benchmarks/training.py OLD_PYTHON NEW_PYTHON [ROUNDS]
 
 The floor is both Pythons, side by side: each starts and trains a CIFAR-sized CNN for 20 steps. The two measurements
-take turns, so that a busy machine slows both. Then comes the peak memory at 20 and 100 steps.
+take turns, so that a busy machine slows both. With them runs the default verdict of the same CNN with 10 epochs of
+50,000 rows and validation, as a ratio to that of the 20 steps. Then comes the peak memory of shorter and longer runs.
 """
 
 import resource
@@ -17,7 +18,7 @@ from verdict import side_by_side
 STEPS = 20
 
 
-def train(steps):
+def train(batches, epochs, held_out=0):
     from keras import Sequential, layers, optimizers
 
     def block(filters, **more):
@@ -27,37 +28,48 @@ def train(steps):
     head = [layers.Flatten(), layers.Dense(512, activation="relu"), layers.Dropout(0.5)]
     model = Sequential([*block(32, input_shape=(32, 32, 3)), *block(64), *head, layers.Dense(10, activation="softmax")])
     model.compile(optimizers.SGD(0.01, 0.9), "categorical_crossentropy")
-    x, y = np.random.rand(32 * STEPS, 32, 32, 3).astype("float32"), np.eye(10)[np.arange(32 * STEPS) % 10]
-    model.fit(x, y, batch_size=32, epochs=steps // STEPS, verbose=0)
+    validation = rows(held_out) if held_out else None
+    model.fit(*rows(32 * batches), batch_size=32, epochs=epochs, validation_data=validation, verbose=0)
 
 
-def parity(old, new, steps):
-    sides = ["--old", old, "--new", new, "--train-steps", str(steps)]
-    return [sys.executable, "-m", "legacy_grads", "parity", __file__, *sides, "--", "train", str(steps)]
+def rows(count):
+    images = np.random.RandomState(count).randint(0, 256, (count, 32, 32, 3), np.uint8).astype("float32")
+    images /= 255
+    return images, np.eye(10)[np.arange(count) % 10]
+
+
+def parity(old, new, steps=None, epochs=10):
+    """Of so many steps, or else of the whole program."""
+    options = ["--old", old, "--new", new, *(["--train-steps", steps] if steps else [])]
+    sizes = [STEPS, steps // STEPS] if steps else [1563, epochs, 10000]
+    return [sys.executable, "-m", "legacy_grads", "parity", __file__, *map(str, [*options, "--", "train", *sizes])]
 
 
 def main(old, new, rounds="3"):
-    floor = [[python, __file__, "train", str(STEPS)] for python in (old, new)]
+    floor = [[python, __file__, "train", str(STEPS), "1"] for python in (old, new)]
     times = []
     for _ in range(int(rounds)):
         (least, least_cpu, _), (ours, cpu, report) = side_by_side(*floor), side_by_side(parity(old, new, STEPS))
-        times.append((least, ours, ours / least, cpu / least_cpu))
-    least, ours, ratio, cpu_ratio = map(statistics.median, zip(*times))
+        whole, whole_cpu, whole_report = side_by_side(parity(old, new))
+        times.append((least, ours, ours / least, cpu / least_cpu, whole, whole / ours, whole_cpu / cpu))
+    least, ours, ratio, cpu_ratio, whole, whole_ratio, whole_cpu_ratio = map(statistics.median, zip(*times))
     print(f"{ours:.1f} s against {least:.1f} s, ratio {ratio:.2f}; in CPU time {cpu_ratio:.2f}")
     print(f"  {report.splitlines()[-1]}")
-    for steps in (STEPS, 5 * STEPS):
-        subprocess.run([sys.executable, __file__, "memory", old, new, str(steps)], check=True)
+    print(f"The whole program: {whole:.1f} s, {whole_ratio:.2f} times as long; in CPU time {whole_cpu_ratio:.2f}")
+    print(f"  {whole_report.splitlines()[-1]}")
+    for steps, epochs in ((STEPS, 1), (5 * STEPS, 5), (0, 2), (0, 10)):
+        subprocess.run([sys.executable, __file__, "memory", old, new, str(steps), str(epochs)], check=True)
 
 
-def memory(old, new, steps):
-    report = subprocess.run(parity(old, new, steps), stdout=subprocess.PIPE, text=True).stdout
+def memory(old, new, steps, epochs):
+    report = subprocess.run(parity(old, new, int(steps), epochs), stdout=subprocess.PIPE, text=True).stdout
     largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    print(f"{steps} steps: the largest process took {largest / 1024:.0f} MiB\n  {report.splitlines()[-1]}")
+    print(f"The largest process took {largest / 1024:.0f} MiB\n  {report.splitlines()[-1]}")
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "train":
-        train(int(sys.argv[2]))
+        train(*map(int, sys.argv[2:]))
     elif sys.argv[1] == "memory":
         memory(*sys.argv[2:])
     else:

@@ -204,7 +204,6 @@ class Follower(Role):
 
     def start(self, values: dict[str, ndarray]) -> dict[str, ndarray]:
         step, unequal = self.step, set()
-        self._intake.has_old_data = False
         self._settings -= step.gradients.keys()
         is_silent = self._setup.nudge or (self._is_spec and step.number == 1 and not self._setup.own_weights)
         for key, own in self._as_old(values).items():
@@ -219,6 +218,9 @@ class Follower(Role):
     def feed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
         return self._intake.feed(self.step, data, kind, self._watcher.order())
 
+    def preview(self, data: dict[str, ndarray]) -> dict[str, ndarray]:
+        return self._intake.preview(self.step, data, self._watcher.order())
+
     def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
         return self._interludes.evaluated(evaluation, None if self._setup.nudge else again, self._has_other_data)
 
@@ -230,8 +232,11 @@ class Follower(Role):
     def skips(self, call: Hashable, is_possible: bool) -> bool:
         return self._interludes.skips(is_possible)
 
-    def count_skipped(self) -> None:
-        self._interludes.to_skip -= 1
+    def may_skip(self, count: int) -> bool:
+        return count <= self._interludes.to_skip
+
+    def count_skipped(self, count: int) -> None:
+        self._interludes.to_skip -= count
 
     def conclude(self, values: dict[str, ndarray]) -> None:
         step = self.step
@@ -276,9 +281,10 @@ class Follower(Role):
         # First values that the old program replaces before it uses them do not matter.
         rows = [row for key, row in self._first_rows.items() if not row.ok and key not in step.before]
         results = self._shrinking.judged(compared or self._losses_and_gradients(watched))
+        in_data, has_old_data = self._intake.rows(step, watched.data, results, facts.order)
         rows += [
             *self._found,
-            *self._intake.rows(step, watched.data, results),
+            *in_data,
             *results,
             *self._updates(after),
             *self._lone(watched),
@@ -307,7 +313,7 @@ class Follower(Role):
             watched.operations,
             can_skip=self._interludes.can_skip,
             is_lost=self._interludes.to_skip > 0,
-            has_old_data=self._intake.has_old_data,
+            has_old_data=has_old_data,
         )
         return returned, result
 
@@ -390,7 +396,7 @@ class Follower(Role):
         )
 
     def _notes(self) -> list[str]:
-        notes = self._interludes.notes()
+        notes = [*self._intake.notes(), *self._interludes.notes()]
         lone = {"old": self._lone_old_weights(), "new": [self._own_weights[key] for key in self._waiting]}
         for side, weights in lone.items():
             keys = [each.key for each in weights if each.layer or (each.is_trainable and each.shape)]

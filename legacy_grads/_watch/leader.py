@@ -120,8 +120,8 @@ class Leader(Role):
         has_room = len(self._evaluations) < _MOST_EVALUATIONS // 2
         return self._may_skip and is_possible and has_room and not self._watcher.steps.pace.is_due(call)
 
-    def count_skipped(self) -> None:
-        self._skipped += 1
+    def count_skipped(self, count: int) -> None:
+        self._skipped += count
 
     def _start_clock(self) -> None:
         self._deadline = time.monotonic() + self._setup.seconds

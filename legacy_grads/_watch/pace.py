@@ -43,11 +43,13 @@ class Pace:
         is_free = max(self.steps + 1, self._planned) <= unskipped or self.steps < EXACT_STEPS or self._is_endless
         return is_free or self._is_noticed or self._seen[call] + 1 >= self._due[call]
 
-    def count(self, call: Hashable, *, is_taken: bool) -> None:
+    def count_taken(self, call: Hashable) -> None:
         self._seen[call] += 1
-        if is_taken:
-            self._is_noticed = False
-            self._put_off(call)
+        self._is_noticed = False
+        self._put_off(call)
+
+    def count_skipped(self, call: Hashable, count: int) -> None:
+        self._seen[call] += count
 
     def stepped(self, numbers: int) -> None:
         self.steps += 1

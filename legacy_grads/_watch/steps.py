@@ -138,6 +138,10 @@ class Role:
         """Returns the data to take the step on."""
         return data
 
+    def preview(self, data: dict[str, ndarray]) -> dict[str, ndarray]:
+        """For a shuffled batch that a loop has drawn, and will take a step on. Returns the one that it gets."""
+        return data
+
     def goes_on_with(self, keys: Collection[str]) -> bool:
         """Whether an update of these weights belongs to the step that has just updated others."""
         return False
@@ -158,8 +162,12 @@ class Role:
         """Whether the next training call is left out."""
         return False
 
-    def count_skipped(self) -> None:
-        """One has been."""
+    def may_skip(self, count: int) -> bool:
+        """Comes after a call that was left out: whether so many more may be at once."""
+        return True
+
+    def count_skipped(self, count: int) -> None:
+        """So many have been."""
 
     def conclude(self, values: dict[str, ndarray]) -> None:
         """The program has ended, with these weights."""
@@ -180,6 +188,7 @@ class Steps:
         self.pace = Pace()
         self.shortens = False  # whether evaluations may be cut
         self._skipped_data: dict[str, ndarray] = {}
+        self._last_skipped: tuple[Hashable, Callable[[int], object]]
         self._last_values: dict[str, ndarray] = {}  # of the weights whose session has closed
         self._loose: deque[Any] = deque(maxlen=_MOST_LOOSE_ARRAYS)
         self._weights = weights
@@ -337,16 +346,23 @@ class Steps:
         self.settle()
         is_skipped = self._open is None and self.role.skips(call, is_possible)
         if not is_skipped:
-            self.pace.count(call, is_taken=True)
+            self.pace.count_taken(call)
         return is_skipped
 
-    def leave_out(self, call: Hashable, data: Iterable[tuple[str, ndarray]]) -> None:
-        """The watcher has taken this call's data, under the names of its parts, and has advanced the counters."""
+    def leave_out(self, call: Hashable, data: Iterable[tuple[str, ndarray]], advance: Callable[[int], object]) -> None:
+        """The watcher has taken this call's data, named by its parts. `advance` counts on for so many calls."""
         for name, value in data:
             self._skipped_data[name] = self._skipped_data.get(name, 0) + np.array([value.size, sum_of_squares(value)])
-        self.skipped += 1
-        self.pace.count(call, is_taken=False)
-        self.role.count_skipped()
+        self._last_skipped = call, advance
+        self.leave_out_more(1)
+
+    def leave_out_more(self, count: int) -> None:
+        """For calls like the last that was left out, which the program has not even made."""
+        call, advance = self._last_skipped
+        advance(count)
+        self.skipped += count
+        self.pace.count_skipped(call, count)
+        self.role.count_skipped(count)
 
     def skipped_data(self) -> dict[str, ndarray]:
         """Since the last call."""

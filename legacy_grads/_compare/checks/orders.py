@@ -45,6 +45,9 @@ class Stream:
             self._rows += count
             self._largest_batch = max(self._largest_batch, count)
 
+    def note_unordered(self, step: int) -> None:
+        self.unordered_at = self.unordered_at or step
+
     def mismatches(self, has_seen_all: bool) -> list[Mismatch]:
         """`has_seen_all` if every step of the program was compared."""
         step = self.unordered_at or self.step

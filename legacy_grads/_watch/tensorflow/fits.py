@@ -45,6 +45,7 @@ class Fit:
     first_epoch: int = 0
     epoch: int = -1
     rates: list[float | None] = dataclasses.field(default_factory=list)  # in each epoch that has ended
+    has_arrays: bool = False  # then each epoch begins anew, wherever the last has stopped
     is_shortened: bool = False
     has_ended: bool = False
 
@@ -79,6 +80,9 @@ class Fits:
         callbacks = list(getattr(own, "callbacks", own))
         order = self._order_of(given.get(name), given.get("shuffle", True))
         fit = Fit(model, callers.program_line(), order, callbacks, validation, self._steps.skipped)
+        fit.has_arrays = not given.get("steps_per_epoch") and all(
+            isinstance(each, ndarray) for each in nest.flatten(given.get(name))
+        )
         given["callbacks"] = [self._callback(fit), *callbacks]
         if hasattr(own, "callbacks"):
             given["callbacks"][0].set_params(getattr(own, "params", {}))
@@ -110,25 +114,40 @@ class Fits:
         steps, fits = self._steps, self
         family: Any = family_of(fit.model) or default_family()
 
+        may_cut = fit.has_arrays and not any(map(steering.sees_batches, fit.callbacks))
+
         class Watch(family.api.callbacks.Callback):  # type: ignore[misc]
+            skipped, omitted = steps.skipped, 0
+            logs: Mapping[str, Any] = {}
+
             def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
                 if fit.epoch < 0:
                     fit.first_epoch, fit.epochs = epoch, int(self.params.get("epochs") or 1)
                     steps.pace.plan(fit.epochs - epoch, _batches_in_an_epoch(self.params))
                 if len(fit.rates) == 1:  # by now each callback knows what it monitors
                     steps.evaluated(CALLBACKS, steering.settings(fit.callbacks, self.logs))
-                fit.epoch = epoch
+                fit.epoch, self.omitted = epoch, 0
                 steps.pace.notice("an epoch" if epoch + 1 < fit.epochs else ("a last epoch", fit.line))
 
             def on_batch_end(self, batch: int, logs: Any = None) -> None:
-                if batch + 2 == self.params.get("steps") and not fit.rates:
+                left = _batches_in_an_epoch(self.params) - batch - 1
+                if left == 1 and not fit.rates:
                     steps.pace.notice(("a last batch", fit.line))
+                was_skipped, self.skipped = steps.skipped > self.skipped and steps.current is None, steps.skipped
+                self.omitted = max(left, 0) if self.omitted else 0
+                # The first epoch has shown all the rows. The next need not go through them, unless a callback counts.
+                if was_skipped and fit.rates and may_cut and left > 0 and steps.role.may_skip(left):
+                    self.omitted = left
+                    _end_epoch(batch)
                 if batch == 0 and steps.current is not None:  # later ones are running means, on some versions
                     steps.evaluated(
                         METRICS, {name: value for name, value in _numbers_in(logs).items() if "loss" not in name}
                     )
 
             def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+                if self.omitted:
+                    steps.leave_out_more(self.omitted)
+                    self.skipped = steps.skipped
                 steps.settle()
                 fit.rates.append(fits._rate_of(fit.model))
                 fits._report_epoch(fit, logs or {})
@@ -239,6 +258,21 @@ def _by_name(
 def _batches_in_an_epoch(params: Mapping[str, Any]) -> int:
     rows, size = params.get("samples"), params.get("batch_size")
     return int(params.get("steps") or (-(-rows // size) if rows and size else 0))
+
+
+def _end_epoch(batch: int) -> None:
+    """Tells Keras's loop that this batch is the last. A loop that is not known here goes on."""
+    for frame in callers.frames():
+        name, held = frame.f_code.co_name, frame.f_locals
+        if name in ("fit_loop", "model_iteration") and isinstance(held.get("batches"), list):
+            del held["batches"][batch + 1 :]
+        elif name == "fit" and hasattr(held.get("data_handler"), "_current_step"):
+            held["data_handler"]._current_step = held["data_handler"]._inferred_steps
+        elif name == "fit" and hasattr(held.get("epoch_iterator"), "_steps_seen"):
+            held["epoch_iterator"]._steps_seen = held["epoch_iterator"].num_batches
+        else:
+            continue
+        return
 
 
 def _usual(name: str) -> str:

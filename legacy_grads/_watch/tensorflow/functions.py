@@ -15,12 +15,14 @@ from ..._values.patching import wrap
 from .. import callers
 from ..draws import Draws
 from ..steps import Steps
+from .shuffles import Shuffles
 
 _ASKS_FOR_XLA = ("jit_compile", "experimental_compile")
 
 
 class Functions:
-    def __init__(self, steps: Steps, draws: Draws) -> None:
+    def __init__(self, steps: Steps, draws: Draws, shuffles: Shuffles) -> None:
+        self._shuffles = shuffles
         self._steps = steps
         self._draws = draws
 
@@ -89,8 +91,21 @@ class Functions:
         batch = original(iterator)
         if tf.executing_eagerly() and not self._steps.is_off:
             self._steps.settle()
+            batch = self._previewed(batch) if iterator in self._shuffles.iterators else batch
             self._steps.note_arrays(batch)
         return batch
+
+    def _previewed(self, batch: Data) -> Data:
+        leaves = {f"array {at}": each for at, each in enumerate(tf.nest.flatten(batch))}
+        if callers.is_called_by_a_model() or not all(
+            _is_data(each) and each.dtype != tf.string for each in leaves.values()
+        ):
+            return batch
+        arrays = {name: np.asarray(each) for name, each in leaves.items()}
+        given = self._steps.role.preview(arrays)
+        with self._steps.paused.entered():
+            tensors = [leaves[name] if given[name] is arrays[name] else tf.constant(given[name]) for name in leaves]
+        return tf.nest.pack_sequence_as(batch, tensors)
 
 
 def report_call(steps: Steps, kind: str, arguments: Tensors, result: Tensors) -> None:

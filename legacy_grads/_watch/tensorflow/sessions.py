@@ -165,8 +165,9 @@ class Sessions:
         call = id(plan.ops), *(np.shape(each)[axes] for each in feed.values())
         if self._steps.skips(call, is_possible=self._skips.knows(call) and not plan.takes_batches):
             _, keys = _named(feed, callers.running_model(), has_settings=True)
-            self._steps.leave_out(call, [(name.split()[0], np.asarray(feed[key])) for name, key in keys.items()])
-            return self._skips.skipped(call, session)
+            data = [(name.split()[0], np.asarray(feed[key])) for name, key in keys.items()]
+            self._steps.leave_out(call, data, functools.partial(self._skips.advance, call, session))
+            return self._skips.results(call)
         self._rates.note(plan, session)
         counts = self._skips.counts(session, plan)
         results = self._step(session, plan, run, fetches, feed)

@@ -27,12 +27,14 @@ class Shuffles:
     def __init__(self) -> None:
         self._by_dataset: weakref.WeakKeyDictionary[Any, _Shuffle] = weakref.WeakKeyDictionary()
         self._by_place: dict[tuple[int, ...], _Shuffle] = {}  # the last that each call of the program made
+        self.iterators: weakref.WeakSet[Any] = weakref.WeakSet()  # over shuffled datasets
         self._has_batches = self._has_generator = False
 
     def install(self) -> None:
         (datasets,) = loaded("data.ops.dataset_ops")
         wrap(datasets.DatasetV2, "shuffle", self._shuffle)
         wrap(datasets.DatasetV2, "cache", self._cache)
+        wrap(datasets.DatasetV2, "__iter__", self._iterate)
         for name in ("batch", "padded_batch"):
             wrap(datasets.DatasetV2, name, self._batch)
 
@@ -45,6 +47,12 @@ class Shuffles:
 
     def _upstream(self, dataset: Dataset) -> list[_Shuffle]:
         return [self._by_dataset[each] for each in _sources_of(dataset) if each in self._by_dataset]
+
+    def _iterate(self, original: Function, dataset: Dataset) -> Any:
+        iterator = original(dataset)
+        if self._upstream(dataset):
+            self.iterators.add(iterator)
+        return iterator
 
     def _batch(self, original: Function, dataset: Dataset, *args: Any, **kwargs: Any) -> Any:
         if _place():

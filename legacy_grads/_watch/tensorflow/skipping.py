@@ -77,7 +77,7 @@ class SessionSkips:
                         counted[at] = variable, (value - after).item()
         self._known[call] = _Repetition(copy.deepcopy(results), ticks, counted)
 
-    def skipped(self, call: Hashable, session: Session) -> list[Any]:
+    def advance(self, call: Hashable, session: Session, count: int) -> None:
         if session is not self._session:
             self.flush()
         known = self._known[call]
@@ -86,11 +86,15 @@ class SessionSkips:
         pending.update((id(each), (each, value)) for each, value in zip(unread, self._read(session, unread)))
         for variable, factor, increment in known.ticks:
             value = pending[id(variable)][1]
-            pending[id(variable)] = variable, np.asarray(value * factor + increment, value.dtype)
+            pending[id(variable)] = variable, np.asarray(value * factor**count + increment * count, value.dtype)
         self._session, self._pending = session, pending
+
+    def results(self, call: Hashable) -> list[Any]:
+        """For a call whose counters have been advanced."""
+        known = self._known[call]
         results = [each.copy() if isinstance(each, ndarray) else each for each in known.results]
         for at, (variable, offset) in known.counted.items():
-            results[at] = np.asarray(pending[id(variable)][1] + offset, np.asarray(results[at]).dtype)[()]
+            results[at] = np.asarray(self._pending[id(variable)][1] + offset, np.asarray(results[at]).dtype)[()]
         return results
 
     def flush(self) -> None:
@@ -122,15 +126,17 @@ class BatchSkips:
         last: list[Any] = []
         counters: list[Variable] = []
 
+        def advance(count: int) -> None:
+            for counter in counters:
+                counter.assign_add(count, read_value=False)
+
         def train(original: Function, batches: Any, *args: Any, **kwargs: Any) -> Any:
             if self._inner or self._steps.is_off or not tf.executing_eagerly():
                 return function(batches, *args, **kwargs)
             if self._steps.skips(id(last), is_possible=bool(last)):
                 with self._inner.entered(), self._steps.paused.entered():
                     batch = next(batches)
-                    for counter in counters:
-                        counter.assign_add(1, read_value=False)
-                self._steps.leave_out(id(last), _arrays_of(batch))
+                self._steps.leave_out(id(last), _arrays_of(batch), advance)
                 return copy.copy(last[0])
             with self._inner.entered():
                 logs = function(batches, *args, **kwargs)

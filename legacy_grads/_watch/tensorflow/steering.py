@@ -64,5 +64,14 @@ def schedule_of(callbacks: Sequence[Callback]) -> Callable[[int, float], float] 
     return rate_in
 
 
+def sees_batches(callback: Callback) -> bool:
+    hooks = (
+        getattr(callback, f"on_{kind}_{when}", None) for kind in ("batch", "train_batch") for when in ("begin", "end")
+    )
+    return isinstance(getattr(callback, "save_freq", None), int) or any(
+        not callers.is_library(getattr(hook, "__module__", None) or "") for hook in hooks if hook is not None
+    )
+
+
 def _is_stock(callback: Callback) -> bool:
     return callers.is_library(type(callback).__module__) and type(callback).__name__ != "LambdaCallback"

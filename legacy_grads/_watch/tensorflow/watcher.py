@@ -90,7 +90,7 @@ class TensorFlowWatcher:
             self._shuffles,
             self._derivations,
             self._sessions,
-            Functions(self.steps, self.draws),
+            Functions(self.steps, self.draws, self._shuffles),
         ):
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
