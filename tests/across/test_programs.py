@@ -50,7 +50,7 @@ def steps_of(report):
     ids=lambda row: f"{row['new']}-{row['new_side']}",
 )
 def test_known_verdicts(row):
-    report = compared(row["old"], new=row["new_side"], new_model=PROGRAMS / row["new"])
+    report = compared(row["old"], new=row["new_side"], new_model=PROGRAMS / row["new"], train_steps=20)
     assert report.verdict == ("ok" if row["agrees"] else "different"), report
     assert len(steps_of(report)) == 20
     if row["agrees"]:
@@ -65,7 +65,9 @@ def test_an_evaluation_that_draws_noise_does_not_lend_it_to_the_rewrite(tmp_path
     training = "        session.run([train, loss], {x: rows, y: rows[:, :1]})\n"
     assert training in source
     (tmp_path / "old.py").write_text(source.replace(training, training.replace("train, ", "") + training))
-    report = lg.parity(tmp_path / "old.py", side("tf1.15"), side("tf2.2"), new_model=PROGRAMS / "session/new.py")
+    report = lg.parity(
+        tmp_path / "old.py", side("tf1.15"), side("tf2.2"), new_model=PROGRAMS / "session/new.py", train_steps=20
+    )
     assert report.ok, report
 
 

@@ -69,7 +69,7 @@ def test_a_failed_recording_leaves_the_earlier_one(tmp_path):
 def test_refusals(tmp_path):
     cut, newer, hollow = (tmp_path / f"{name}.npz" for name in ("cut", "newer", "hollow"))
     cut.write_bytes(STORED.read_bytes()[:5000])
-    files.write_stored(newer, {"format": "legacy-grads training", "version": 3}, {})
+    files.write_stored(newer, {"format": "legacy-grads training", "version": 4}, {})
     with zipfile.ZipFile(STORED) as archive, archive.open("__manifest__.npy") as manifest:
         files.write_stored(hollow, json.loads(np.lib.format.read_array(manifest).tobytes()), {"run": np.zeros(3)})
     for call, message in (

@@ -38,8 +38,7 @@ def _frozen_later(seen: StepEvidence) -> list[Finding]:
         for side, flag in (("old", False), ("new", True))
         for row, new in seen.lone_moves(side)
         if seen.new.facts.layers.get(new.layer, {}).get("trainable") is flag
-        and seen.old.facts.layers.get(seen.old.weights[row.key].layer, {}).get("trainable", flag) is flag
-        and not (flag and row.key in seen.trained)  # its step may have become too small to move it
+        and seen.new.facts.layers[new.layer].get("was_trainable") is not flag
         and new.is_trainable
         and not _is_wrapped(seen, new)
     ]

@@ -43,7 +43,6 @@ class StepEvidence(NamedTuple):
     new: StepSide
     failing: Sequence[Row]
     number: int  # of the step
-    trained: frozenset[str] = frozenset()  # the weights that have a gradient on the old side
 
     def updates(self) -> list[Row]:
         """Those that an optimizer made of gradients that agree."""

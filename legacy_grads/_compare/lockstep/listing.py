@@ -49,20 +49,23 @@ def place_of(fault: Fault, layers: Mapping[str, str]) -> Difference:
 def of_fault(fault: Fault, place: Difference, in_model: Report | None) -> Listed:
     """`in_model` compares the model of the fault's first step layer by layer."""
     entry = ListedDifference("", place.direction, place.layer, place.step or 0, place.line, (), "", tuple(fault.keys))
-    causes = {**{cause.id: cause for cause in (in_model.causes if in_model else ())}, **fault.causes}
+    causes = {**{cause.id: cause for cause in (in_model.causes if in_model is not None else ())}, **fault.causes}
     entries = [
         entry._replace(id=cause.id, layer=cause.layers[0], causes=(cause.id,), keys=cause.layers)
         for cause in causes.values()
     ]
     explained = {layer for cause in causes.values() for layer in cause.layers}
-    settings = dict(in_model._other_settings if in_model else {})
+    settings = dict(in_model._other_settings if in_model is not None else {})
     unexplained = {name: detail for name, detail in fault.settings.items() if not _explains(list(causes), name)}
     is_in_optimizer = fault.phase in (UPDATE, MOVES) and any(key in fault.first.trained for key in fault.keys)
     if not (causes or (is_in_optimizer and unexplained)):
         settings.setdefault(place.layer, fault.roots[0].detail)
     entries += [
         entry._replace(
-            id=f"{place.direction}:{layer}", layer=layer, detail=detail, keys=(layer,) if in_model else entry.keys
+            id=f"{place.direction}:{layer}",
+            layer=layer,
+            detail=detail,
+            keys=(layer,) if in_model is not None else entry.keys,
         )
         for layer, detail in settings.items()
         if layer not in explained

@@ -133,6 +133,7 @@ class Lockstep:
         is_news = not self._ledger.faults.knows(entry, [row for row in rows if not row.ok])
         if is_news:
             rows = settled(rows, ByNudges(measures), self._options)
+        if is_news and not self._launcher.is_recorded:
             self._repeats.keep(step, rows)
         failing = [row for row in rows if not row.ok and not by_nudges.is_noise_sized(row, rows)]
         if not self._kept_at and any(row.phase in (LOSS, GRADIENT) and row.status != "unresolved" for row in failing):
@@ -193,14 +194,14 @@ class Lockstep:
         in_models = self._in_models if self._layered(ledger.faults.all()) and not lapse else None
         has_other_layers = in_models is None or any(row.status == "other shape" for row in in_models.forward)
         causes = [
-            *(in_models.causes if in_models else ()),
+            *(in_models.causes if in_models is not None else ()),
             *(each for fault in ledger.faults.all() for each in fault.causes.values()),
         ]
         report = TrainingReport(
             old=self._remarks[0].runtime,
             new=self._remarks[1].runtime,
             rows=tuple(rows.values()),
-            notes=(*launcher.notes, *self._all_notes(), *(in_models._layer_notes if in_models else ())),
+            notes=(*launcher.notes, *self._all_notes(), *(in_models._layer_notes if in_models is not None else ())),
             causes=tuple({cause.id: cause for cause in causes[::-1]}.values())[::-1],
             forward=() if in_models is None or has_other_layers else in_models.forward,
             backward=() if in_models is None or has_other_layers else in_models.backward,
@@ -235,8 +236,8 @@ class Lockstep:
         found, faults = [], self._ledger.faults.all()
         for fault in faults:
             place, in_model = self._place_of(fault), self._in_models if self._layered([fault]) else None
-            in_layer = in_model.first_difference if in_model else None
-            is_comparable = in_model and not any(row.status == "other shape" for row in in_model.forward)
+            in_layer = in_model.first_difference if in_model is not None else None
+            is_comparable = in_model is not None and not any(row.status == "other shape" for row in in_model.forward)
             if in_layer is not None and is_comparable and place.direction in ("forward", "backward"):
                 place = in_layer.in_step(fault.first.number, fault.first.line)
             found.append(listing.of_fault(fault, place, in_model))

@@ -34,6 +34,7 @@ class Models:
         self._fits = fits
         self._skips = BatchSkips(steps)
         self._compiled: dict[int, tuple[Any, str]] = {}
+        self._flags: dict[int, dict[str, bool | None]] = {}
         self._stepped: set[int] = set()
         self._covered: set[type] = set()
         self._in_layer, self._in_batch = Depth(), Depth()
@@ -60,6 +61,10 @@ class Models:
     def stepping(self, model: Model, step: WatchedStep, batch: Data) -> None:
         self._stepped.add(id(model))
         step.model, step.batch = model, batch
+
+    def flags_at_compile(self, model: Model) -> dict[str, bool | None]:
+        """Each layer's `trainable`, by its name."""
+        return self._flags.get(id(model), {})
 
     def optimizers(self) -> list[Any]:
         return [getattr(model, "optimizer", None) for model, _ in self._compiled.values()]
@@ -92,6 +97,7 @@ class Models:
             self.cover(cls)
         if not self._steps.is_off and not private.hands_work_on(model):
             self._compiled[id(model)] = model, callers.program_line()
+            self._flags[id(model)] = {name: each.get("trainable") for name, each in self._layers.settings().items()}
         return original(model, *args, **kwargs)
 
     def _train_step(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:

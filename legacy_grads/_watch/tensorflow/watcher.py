@@ -161,7 +161,8 @@ class TensorFlowWatcher:
 
     def facts_of(self, step: WatchedStep) -> Facts:
         family = family_of(step.model) or default_family()
-        layers = self._layers.settings()
+        flags = self._models.flags_at_compile(step.model)
+        layers = {name: {**each, "was_trainable": flags.get(name)} for name, each in self._layers.settings().items()}
         dtypes = [value.dtype.name for value in step.gradients.values()]
         return Facts(
             step.optimizers,
