@@ -56,7 +56,7 @@ class Draws:
         self.mismatches: dict[str, Mismatch] = {}
 
     def site(self, kind: str, use: str = "step", layer: str = "", place: int = -1, follows: str = "") -> Site:
-        """For a random op that is being made. `kind` is one of `DISTRIBUTIONS`, or "shuffle"."""
+        """For a random op that is being made. `kind` is one of `DISTRIBUTIONS`, or a name of the watcher's."""
         self._serials[use] += 1
         return Site(kind, use, self._serials[use], layer, place, follows)
 
@@ -180,10 +180,48 @@ def _choice(random: np.random.RandomState, shape: tuple[int, ...], logits: ndarr
     return np.array([np.searchsorted(*pair, side="right") for pair in zip(bounds, points)]).reshape(shape)
 
 
+def _bounded(
+    random: np.random.RandomState, shape: tuple[int, ...], mean: ndarray, spread: ndarray, least: ndarray, most: ndarray
+) -> ndarray:
+    """A normal between any two bounds. Uniform proposals, over where it has any weight, also reach a far tail."""
+    low, high = (np.broadcast_to((bound - mean) / spread, shape).astype(np.float64).ravel() for bound in (least, most))
+    peak = np.clip(0, low, high)
+    reach = np.sqrt(peak**2 + 40)
+    low, high = np.maximum(low, -reach), np.minimum(high, reach)
+    values, left = np.zeros(low.size), np.arange(low.size)
+    while left.size:
+        values[left] = low[left] + (high - low)[left] * random.random_sample(left.size)
+        left = left[random.random_sample(left.size) > np.exp((peak[left] ** 2 - values[left] ** 2) / 2)]
+    return mean + spread * values.reshape(shape)
+
+
+def _where_valid(draw: Callable[..., ndarray], is_valid: ndarray, *parameters: ndarray) -> ndarray:
+    """NumPy refuses parameters for which a framework draws NaN."""
+    return np.where(is_valid, draw(*(np.where(is_valid, parameter, 1) for parameter in parameters)), np.nan)
+
+
+def _gamma(random: np.random.RandomState, shape: tuple[int, ...], alpha: ndarray) -> ndarray:
+    return _where_valid(lambda valid: random.standard_gamma(valid, shape), alpha >= 0, alpha)
+
+
+def _poisson(random: np.random.RandomState, shape: tuple[int, ...], rate: ndarray) -> ndarray:
+    return _where_valid(lambda valid: random.poisson(valid, shape), (rate >= 0) & (rate < 2.0**62), rate)
+
+
+def _binomial(random: np.random.RandomState, shape: tuple[int, ...], count: ndarray, chance: ndarray) -> ndarray:
+    is_valid = (count >= 0) & (chance >= 0) & (chance <= 1)
+    return _where_valid(lambda n, p: random.binomial(n.astype(np.int64), p, shape), is_valid, count, chance)
+
+
 DISTRIBUTIONS: dict[str, Callable[..., ndarray]] = {
     "uniform": _uniform,
     "normal": lambda random, shape: random.standard_normal(shape),
     "truncated": _truncated,
     "integer": _integer,
     "choice": _choice,
+    "bits": lambda random, shape: random.randint(-(2**63), 2**63, shape, np.int64),
+    "bounded": _bounded,
+    "gamma": _gamma,
+    "poisson": _poisson,
+    "binomial": _binomial,
 }
