@@ -15,6 +15,7 @@ from ..records.steps import INITIALIZER, START, Mismatch, Weight
 # Two samples of one distribution stay within this many standard errors.
 _CHANCE = 6
 _FEWEST_ENTRIES, _MOST_ENTRIES = 16, 2**22
+_MOST_NORMALISED = 2**18  # entries. The norm of more hardly depends on chance
 
 
 class FirstValues:
@@ -35,7 +36,7 @@ class FirstValues:
         key, is_drawn = weight.key, any(each.is_drawn for each in (weight, *partners))
         if np.array_equal(old, new):
             return
-        detail = _other_distribution(old, new) if is_drawn else _other_values(old, new, rtol)
+        detail = _other_law(weight, partners, old, new) if is_drawn else _other_values(old, new, rtol)
         reuse = self._other_reuse(key, old, new) if is_drawn else ""
         if detail or reuse:
             cause = INITIALIZER if detail else changes.INITIALIZER_REUSE.id
@@ -68,12 +69,51 @@ def _other_values(old: ndarray, new: ndarray, rtol: float) -> str:
     return f"{(~is_close).sum()} of {old.size} values differ, first {old.flat[at]:.6g} against {new.flat[at]:.6g}"
 
 
+def _other_law(weight: Weight, partners: Sequence[Weight], old: ndarray, new: ndarray) -> str:
+    """Where a law is not known, as in an early recording, the values are taken as samples."""
+    laws = [partner.law for partner in partners if partner.law is not None]
+    if weight.law is not None and len(laws) == len(partners):
+        others = [law for law in laws if not law.is_like(weight.law)]
+        has_all = old.size >= sum(np.prod(partner.shape) for partner in partners)  # else we cannot tell whose it is
+        is_other = others and (has_all or len(others) == len(laws)) and not _are_normalised_alike(old, new)
+        return f"its first values are {weight.law} against {others[0]}" if is_other else ""
+    if weight.law is not None and not weight.law.can_give(new) and not _are_normalised_alike(old, new):
+        return f"its first values are {weight.law} against some from {new.min():.3g} to {new.max():.3g}"
+    is_beyond = len(laws) == len(partners) == 1 and laws[0].can_give(new) and not laws[0].can_give(old)
+    if is_beyond and not _are_normalised_alike(old, new):
+        return f"its first values are from {old.min():.3g} to {old.max():.3g} against {laws[0]}"
+    return _other_distribution(old, new)
+
+
+def _are_normalised_alike(old: ndarray, new: ndarray) -> bool:
+    """A draw that is divided by its own norm, say, has a scale that comes by chance. But that norm is then the same."""
+
+    def measures(values: ndarray) -> ndarray:
+        matrix = values.astype(np.float64).reshape(-1, values.shape[-1] if values.ndim else 1)
+        found = [matrix.mean(), matrix.std(), np.abs(matrix).max(), np.abs(matrix).mean(), np.linalg.norm(matrix)]
+        radius = [np.abs(np.linalg.eigvals(matrix)).max()] if len(matrix) == matrix.shape[1] else []
+        return np.array([*found, np.linalg.norm(matrix, 2), *radius])
+
+    if not 1 < old.size <= _MOST_NORMALISED or not np.isfinite([old, new]).all():
+        return False
+    ours, theirs = measures(old), measures(new)
+    return bool(np.isclose(ours, theirs, rtol=1e-6, atol=1e-7 * ours[2]).any())
+
+
+def _is_typed(value: ndarray) -> bool:
+    """Whether a single number is too round to have been drawn."""
+    return bool(value.dtype.itemsize >= 4 and value.dtype.type(f"{value.item():.2g}") == value.item())
+
+
 def _other_distribution(old: ndarray, new: ndarray) -> str:
+    if old.size == 1:
+        is_other = (_is_typed(old) or _is_typed(new)) and not math.isclose(old.item(), new.item(), rel_tol=1e-3)
+        return f"its first value is {old.item():.3g} against {new.item():.3g}" if is_other else ""
     old, new = (np.ravel(side)[:: side.size // _MOST_ENTRIES + 1].astype(np.float64) for side in (old, new))
     means = old.mean(), new.mean()
     spreads = [0.0 if side.min() == side.max() else side.std() for side in (old, new)]
     if max(spreads) == 0:
-        has_changed = old.size > 1 and not math.isclose(*means, rel_tol=1e-3)
+        has_changed = not math.isclose(*means, rel_tol=1e-3)
     else:
         error = max(spreads) / math.sqrt(old.size)
         has_changed = min(spreads) == 0 or (

@@ -20,8 +20,8 @@ _MOST_SHARE_APART = 0.01
 class Law(Record, tag="Law"):
     """Each entry is `shift + scale * draw`, for a draw of this kind.
 
-    A uniform draw is between -1 and 1, and a truncated one is a normal between -2 and 2. An orthogonal matrix's scale is
-    its gain.
+    A uniform draw is between -1 and 1, and a truncated one is a normal between -2 and 2. An orthogonal matrix's scale
+    is its gain.
     """
 
     kind: str

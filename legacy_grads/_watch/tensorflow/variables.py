@@ -20,7 +20,7 @@ from ..._tensorflow.core import copies_of, entered, graph_of, is_symbolic, tf, w
 from ..._values.framework_types import Session, Tensor, Variable
 from ..._values.names import unused
 from ..._values.patching import Depth
-from .. import callers, streams
+from .. import callers, origins, streams
 from . import in_graph
 from .layers import KnownLayer, Layers
 
@@ -130,6 +130,8 @@ class Variables:
                     each.weight, is_drawn=streams.claim_draw(int(np.prod(each.weight.shape)))
                 )
             self._live[each.weight.key] = self._by_handle[id(handle_of(each.made))] = each
+        for key, value in self.read([each.weight.key for each in ready if each.weight.is_drawn]).items():
+            self.all[key].weight = dataclasses.replace(self.all[key].weight, law=origins.law_of(value))
         return [each.weight for each in ready]
 
     def by_handle(self, handle: Tensor) -> TrackedWeight | None:
