@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from typing import Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -12,7 +13,7 @@ from ..records import sparse_rows
 from ..records.pairs import Pair
 from ..records.row import Row
 from ..records.sparse_rows import SparseRows
-from ..records.steps import GRADIENT, INPUT, MOVES, UPDATE, Gradient, Mismatch, Tensor, Thinned
+from ..records.steps import GRADIENT, INPUT, LOSS, MOVES, UPDATE, Gradient, Mismatch, Tensor, Thinned
 from ..stored import thinning
 from . import tolerance
 from .bias import Bias
@@ -22,6 +23,8 @@ _FINEST_RTOL = 1e-6
 _ROUNDINGS = 4
 # An optimizer such as Adam turns a gradient's relative gap into one of its update, and keeps it in its state.
 _MOST_GAIN = 4
+_HALF = ("bfloat16", "float16")
+_CANCELLED = 0.1  # a sum below this share of its terms is too coarse to show a bias
 
 
 class Checks:
@@ -34,6 +37,8 @@ class Checks:
         self._floors: dict[str, float] = {}
         self._largest_updates: dict[str, float] = {}
         self._ratios_of_gradients: dict[str, float] = {}
+        self._terms: dict[str, float] = {}  # in half precision: how large the terms of the loss and each gradient are
+        self._steps = 0
         self._bias = Bias()
 
     @property
@@ -57,10 +62,23 @@ class Checks:
             return _not_finite(phase, key, old)
         gap, allowed = _largest(new - old), self.rtol * scale + self._atol
         check = Row(key, "agrees", gap / (scale or 1), allowed / (scale or 1), scale=scale, phase=phase)
-        return check if gap <= allowed else _differing(check, old, new, may_be_rounding=True)
+        if phase == LOSS and self.precision in _HALF:
+            terms = self._terms[key] = max(scale, self._terms.get(key, 0.0))
+            if scale > _CANCELLED * terms:
+                self._bias.add_size(LOSS, self._steps + 1, old, new)
+        if gap <= allowed:
+            return check
+        terms = self._terms.get(key, 0.0) if phase in (LOSS, GRADIENT) and self._rtol is None else 0.0
+        if gap <= allowed + tolerance.EPSILON[self.precision] * terms:
+            return dataclasses.replace(check, status="within noise", detail=f"one rounding of terms of {terms:.2g}")
+        return _differing(check, old, new, may_be_rounding=True)
 
     def gradients(self, pairs: dict[str, tuple[Tensor, Gradient]]) -> list[Row]:
         checks, norms = [], np.zeros(2)
+        self._steps += bool(pairs)
+        is_half = self.precision in _HALF
+        if is_half:
+            self._note_terms(pairs)
         for key, (old, new) in pairs.items():
             ones, others, at = _entries_of_gradients(old, new)
             found = [self.values(GRADIENT, key, ones, others)]
@@ -71,12 +89,32 @@ class Checks:
                 own_norms = np.array([np.linalg.norm(ones), np.linalg.norm(others)], np.float64)
                 norms += own_norms**2
                 self._ratios_of_gradients[key] = float(own_norms[1] / own_norms[0]) if own_norms[0] else 0.0
+                if is_half and ones.size > 1 and checks[-1].scale > _CANCELLED * self._terms[key]:
+                    self._bias.add_size(GRADIENT, self._steps, ones, others)
                 shares = (others - ones) / np.maximum(np.maximum(np.abs(ones), np.abs(others)), np.float32(1e-37))
                 if key not in self._squared_gaps:
                     self._squared_gaps[key] = np.zeros(new.size, np.float32)
                 self._squared_gaps[key][at] += shares * shares + np.float32(_share_apart(*own_norms) ** 2)
         self._squared_gap_in_norm += _share_apart(*np.sqrt(norms)) ** 2  # clipping by norm hands it on to every entry
+        if (
+            is_half
+            and pairs
+            and all(map(_has_overflowed, zip(*(_entries_of_gradients(*pair)[:2] for pair in pairs.values()))))
+        ):
+            # A loss scale then skips the step. If it does not, the updates are not finite either.
+            overflowed = Row("", "within noise", 0.0, self.rtol, "the step overflows on both sides", GRADIENT)
+            return [
+                dataclasses.replace(overflowed, key=row.key) if row.status == "not finite" else row for row in checks
+            ]
         return checks
+
+    def _note_terms(self, pairs: dict[str, tuple[Tensor, Gradient]]) -> None:
+        """A sum is rounded as its terms are, however far they cancel. In half precision no nudge is coarse enough to
+        measure that. But the terms show in the other gradients of its layer, and in its own at earlier steps."""
+        scales = {key: tolerance.largest(_entries_of_gradients(*pair)[0]) for key, pair in pairs.items()}
+        for key, scale in scales.items():
+            beside = tolerance.layer_scale(key, scales) if "/" in key else 0.0
+            self._terms[key] = max(scale, beside, self._terms.get(key, 0.0))
 
     def updates(self, triples: dict[str, tuple[ndarray, Tensor, ndarray]], layers: dict[str, str]) -> list[Row]:
         """Each triple has a weight at the start, and after the old and the new side's step."""
@@ -107,8 +145,8 @@ class Checks:
         check = Row(key, "agrees", _largest(gaps) / (scale or 1), allowed / (scale or 1), scale=scale, phase=phase)
         largest = self._largest_updates[key] = max(scale, self._largest_updates.get(key, 0.0))
         has_gradient = phase == UPDATE and key in self._squared_gaps
-        if has_gradient and self.precision in ("bfloat16", "float16"):
-            self._bias.add_size(ones, others, self._ratios_of_gradients[key])
+        if has_gradient and self.precision in _HALF and ones.size > 1:
+            self._bias.add_size(UPDATE, self._steps, ones, others, self._ratios_of_gradients[key])
         if check.gap <= allowed:
             return check
         beyond = (
@@ -164,6 +202,10 @@ def _largest(array: ndarray) -> float:
     """Infinite if any entry is not finite."""
     largest = float(np.abs(array).max(initial=0))
     return math.inf if math.isnan(largest) else largest
+
+
+def _has_overflowed(gradients: Sequence[ndarray]) -> bool:
+    return not all(np.isfinite(gradient).all() for gradient in gradients)
 
 
 def _share_apart(one: float, other: float) -> float:

@@ -6,14 +6,19 @@ A nudge of a few roundings flips the same kinks that another order of summing fl
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import Callable, Sequence
 
+from ..checks.tolerance import RTOL
 from ..records.row import Row
 from ..records.steps import GRADIENT
 from ..sides import Launcher, Spreads
 
 # As shares of a weight. A gap that only the last covers is too near to call.
 NUDGES = (2.0**-21, 2.0**-18, 2.0**-15)
+# For gradients in half precision: one rounding, and eight. A recording does not hold these.
+COARSE_NUDGES = (2.0**-11, 2.0**-8, 2.0**-5)
+_IN_HALF = {"float16": COARSE_NUDGES[:2], "bfloat16": COARSE_NUDGES[1:]}
 _IN_OTHER_RUNS = 2.0**-19
 _WITHIN_SAMPLES = 4
 # A side that moves a tensor by more than this share says nothing about it, unless the tensor is all noise.
@@ -38,18 +43,20 @@ def is_plainly_different(rows: Sequence[Row]) -> bool:
 
 class ByNudges:
     def __init__(self, measures: Sequence[Callable[[], Spreads]]) -> None:
-        """`measures` come in the order of `NUDGES`. One is taken only if those before it leave a row open."""
+        """`measures` are those of `NUDGES`, and then of `COARSE_NUDGES`. One is taken only while a row is open."""
         self._measures = measures
 
     def judged(self, rows: Sequence[Row], is_limited: bool) -> list[Row]:
         rows = list(rows)
-        for size, measure in zip(NUDGES, self._measures):
+        measures = dict(zip((*NUDGES, *COARSE_NUDGES), self._measures))
+        sizes = NUDGES if is_limited or len(measures) <= len(NUDGES) else _nudges_for(rows)
+        for size in (size for size in sizes if size in measures):
             places = [
                 at for at, row in enumerate(rows) if is_open(row) and (not is_limited or is_noise_sized(row, rows))
             ]
-            spreads = measure() if places else {}
+            spreads = measures[size]() if places else {}
             for at in places:
-                rows[at] = _judged(rows[at], spreads.get(rows[at].name, 0.0), size, rows)
+                rows[at] = _judged(rows[at], spreads.get(rows[at].name, 0.0), size, sizes, rows)
         return rows
 
     def advice(self, rows: Sequence[Row]) -> str:
@@ -63,16 +70,25 @@ def is_noise_sized(row: Row, rows: Sequence[Row]) -> bool:
     return row.phase == GRADIENT and row.scale <= _NOISE * max(row.scale for row in rows if row.phase == GRADIENT)
 
 
-def _judged(row: Row, spread: float, size: float, rows: Sequence[Row]) -> Row:
+def _nudges_for(rows: Sequence[Row]) -> Sequence[float]:
+    """A step's precision shows in its tolerance. A kink that flips moves the gradients, and hardly anything else."""
+    unsettled = list(filter(is_open, rows))
+    for precision, sizes in _IN_HALF.items():
+        if all(row.phase == GRADIENT and math.isclose(row.allowed, RTOL[precision]) for row in unsettled):
+            return sizes
+    return NUDGES
+
+
+def _judged(row: Row, spread: float, size: float, sizes: Sequence[float], rows: Sequence[Row]) -> Row:
     if not row.gap <= row.allowed * row.scale + _WITHIN_SAMPLES * spread:
         return row
     share = spread / row.scale
-    if is_noise_sized(row, rows) and share > _MOST_SPREAD[GRADIENT] and size != NUDGES[-1]:
+    if is_noise_sized(row, rows) and share > _MOST_SPREAD[GRADIENT] and size != sizes[-1]:
         return dataclasses.replace(row, status="zero", detail=f"rounding noise of {row.scale:.1e}")
-    if row.is_proportional and size != NUDGES[0]:
+    if row.is_proportional and size != sizes[0]:
         return row
     evidence = f"the old side differs from itself by {share:.1e}"
-    if row.is_proportional or size == NUDGES[-1] or share > _MOST_SPREAD.get(row.phase, _MOST_OTHER_SPREAD):
+    if row.is_proportional or size == sizes[-1] or share > _MOST_SPREAD.get(row.phase, _MOST_OTHER_SPREAD):
         return dataclasses.replace(row, status="unresolved", detail=f"it may be rounding: {evidence}")
     return dataclasses.replace(row, status="within noise", detail=evidence)
 

@@ -19,6 +19,7 @@ from .. import callers
 from ..steps import Derivation, Steps
 from . import forward_pass, in_graph
 from .forward_pass import EagerOps
+from .loss_scales import LossScales
 from .variables import Variables, handle_of
 
 _IN_GRAPH = "calls for gradients"
@@ -52,6 +53,7 @@ class _Tapes(threading.local):
 
 class Derivations:
     def __init__(self, steps: Steps, variables: Variables) -> None:
+        self.loss_scales = LossScales()
         self._steps = steps
         self._variables = variables
         self._tapes = _Tapes()
@@ -134,16 +136,17 @@ class Derivations:
             return gradients
         is_seeded = any(each is not None for each in tf.nest.flatten(seed))
         targets = [] if is_seeded else [each for each in tf.nest.flatten(target) if _is_real(each)]
+        scale = self.loss_scales.of_loss(targets)
         if not in_graph.is_session_code():
             with self._variables.own_work.entered():
-                call = _call_of(found, targets)
+                call = _call_of(found, targets, scale)
             in_graph.called(lambda *arrays: self.report(call, arrays), call.fetched)
             return gradients
         graph = found[0][1].graph
         if graph.building_function or graph._get_control_flow_context() is not None:
             return gradients
         with graph.as_default(), graph.name_scope("watched"):
-            return tf.nest.pack_sequence_as(gradients, _gated(graph, _call_of(found, targets), flat))
+            return tf.nest.pack_sequence_as(gradients, _gated(graph, _call_of(found, targets, scale), flat))
 
 
 _TAPE_ARGUMENTS = ("target", "sources", "output_gradients")
@@ -157,11 +160,13 @@ def _stays_sparse(source: Tensor, gradient: Gradient) -> bool:
     return isinstance(gradient, tf.IndexedSlices) and (tf.TensorShape(source.shape).num_elements() or 0) > LARGE
 
 
-def _call_of(found: list[tuple[Any, Any]], targets: list[Any]) -> Call:
+def _call_of(found: list[tuple[Any, Any]], targets: list[Any], loss_scale: Tensor | None) -> Call:
     rows = {at: gradient.indices for at, (source, gradient) in enumerate(found) if _stays_sparse(source, gradient)}
     tensors = [in_graph.plain(gradient.values if at in rows else gradient) for at, (_, gradient) in enumerate(found)]
     if targets:
         tensors.append(tf.add_n([tf.reduce_sum(tf.cast(each, tf.float64)) for each in targets]))
+    if loss_scale is not None:
+        tensors = [tf.cast(each, tf.float32) / loss_scale for each in tensors]
     return Call(
         [each for each, _ in found],
         [isinstance(each, tf.IndexedSlices) for _, each in found],

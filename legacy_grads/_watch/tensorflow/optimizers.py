@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import math
 import sys
 from typing import Any
 
 import numpy as np
 
+from ..._compare.records.sparse_rows import dense
 from ..._compare.records.steps import OptimizerFacts
 from ..._keras import weights
 from ..._keras.layer_tree import is_variable, tf_variable
@@ -16,9 +18,10 @@ from ..._tensorflow.core import graph_store, tf
 from ..._values.framework_types import Function, Graph, Optimizer, Session
 from ..._values.patching import Depth, wrap
 from .. import callers
-from ..steps import Steps
+from ..steps import Steps, WatchedStep
 from . import in_graph
 from .derivations import Derivations
+from .loss_scales import unscales_as_it_applies
 from .variables import Variables
 
 _OPS_OF_OPTIMIZERS = "ops of optimizers"
@@ -69,6 +72,7 @@ class Optimizers:
     def cover(self, cls: type) -> None:
         if cls not in self._covered and callers.is_optimizer_class(cls):
             self._covered.add(cls)
+            self._derivations.loss_scales.cover(cls)
             wrap(cls, "__init__", self._init)
             for name in ("apply_gradients", "apply", "get_updates"):
                 wrap(cls, name, self._apply)
@@ -106,18 +110,32 @@ class Optimizers:
             given = inspect.signature(original).bind(optimizer, *args, **kwargs)
             variables = _updated_by(optimizer, given.arguments)
             args, kwargs = given.args[1:], given.kwargs
-            in_graph.called(lambda: self._applying(optimizer, variables))
+            scaled = self._scale_and_norm(optimizer, given.arguments)
+            in_graph.called(lambda *numbers: self._applying(optimizer, variables, *numbers), scaled)
         with self._inner.entered():
             result = original(optimizer, *args, **kwargs)
         if graph is not None:
             graph_store(graph).setdefault(_OPS_OF_OPTIMIZERS, []).append((optimizer, first, graph.version))
         return result
 
-    def _applying(self, optimizer: Optimizer, variables: list[Any]) -> None:
+    def _applying(self, optimizer: Optimizer, variables: list[Any], scale: float = 1.0, norm: float = 0.0) -> None:
         if not self._steps.paused:
             self.trained.add(id(callers.running_model()))
             keys = list(filter(None, map(self._derivations.key_of, variables)))
             self._steps.applying(keys, self.stepping(optimizer, None))
+        if scale != 1 and self._steps.current is not None:
+            _show_lost_scaling(self._steps.current, set(map(self._derivations.key_of, variables)), scale, norm)
+
+    def _scale_and_norm(self, optimizer: Optimizer, arguments: Any) -> list[Any]:
+        """Of an optimizer with a loss scale: that, and the norm of the gradients as it will use them."""
+        with self._variables.own_work.entered():
+            scale = self._derivations.loss_scales.of_optimizer(optimizer)
+            if scale is None:
+                return []
+            handed = arguments.get("grads") or [gradient for gradient, _ in arguments.get("grads_and_vars", ())]
+            wide = [tf.cast(tf.convert_to_tensor(each), tf.float64) for each in handed if each is not None]
+            norm = tf.cast(tf.linalg.global_norm(wide), tf.float32)
+            return [scale, norm / scale if unscales_as_it_applies(optimizer) else norm]
 
     def stepping(self, optimizer: Optimizer, session: Session) -> OptimizerFacts:
         made = self._made.setdefault(id(optimizer), _KnownOptimizer(optimizer, "", {}))
@@ -125,6 +143,16 @@ class Optimizers:
         with self._variables.working(session):
             settings = _settings_of(optimizer, session)
         return OptimizerFacts(type(optimizer).__name__, _family_of(optimizer), settings, made.given, made.steps - 1)
+
+
+def _show_lost_scaling(step: WatchedStep, keys: set[Any], scale: float, norm: float) -> None:
+    """If the program only scales, or only unscales, so are the gradients that are compared. Adam would hide it."""
+    known = [dense(gradient) for key, gradient in step.gradients.items() if key in keys]
+    known_norm = math.sqrt(sum(float(np.square(gradient, dtype=np.float64).sum()) for gradient in known))
+    for factor in (float(scale), 1 / float(scale)):
+        if 0 < norm < math.inf and math.isclose(norm, factor * known_norm, rel_tol=0.01):
+            for gradients in (derivation.gradients for derivation in step.derivations):
+                gradients.update({key: factor * dense(gradients[key]) for key in keys.intersection(gradients)})
 
 
 def _updated_by(optimizer: Optimizer, arguments: Any) -> list[Any]:
