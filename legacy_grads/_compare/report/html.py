@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from html import escape
 from typing import Sequence
@@ -21,6 +22,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(
 h1 { font-size: 1.3rem; border-left: 6px solid; padding-left: .7rem; } h2 { font-size: 1.1rem; margin-top: 2rem; }
 h1.ok { border-color: var(--ok); } h1.bad { border-color: var(--bad); } h3 { font-size: 1rem; margin: 0; }
 section { background: var(--well); border-radius: 6px; padding: .8rem 1rem .1rem; margin: .8rem 0; }
+code { font: .92em ui-monospace, monospace; }
 pre, .scroll { overflow-x: auto; } small, th { color: var(--faint); } summary { cursor: pointer; margin: .5rem 0; }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; padding: .2rem .8rem .2rem 0; border-bottom: 1px solid var(--line); }
@@ -49,7 +51,7 @@ def by_layer(report: Contents) -> list[str]:
 
 
 def page_around(report: Contents, subject: str, result: str, coverage: str, plots: Sequence[str]) -> str:
-    notes = "".join(f"<li>{escape(note)}</li>" for note in notes_of(report))
+    notes = "".join(f"<li>{_prose(note)}</li>" for note in notes_of(report))
     heading = "<br>".join(f"<small>{name}</small> {escape(value)}" for name, value in heading_of(report).items())
     parts = [
         f'<h1 class="{_mark(report.ok)}">{escape(result)}</h1>',
@@ -75,12 +77,17 @@ def _mark(is_ok: bool) -> str:
     return "ok" if is_ok else "bad"
 
 
+def _prose(text: str) -> str:
+    """What stands between backticks is code."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
 def _cause(cause: Cause) -> str:
     sentence, _, code = cause.fix.partition("\n\n")
     listing = code and f"<pre><code>{escape(code)}</code></pre>"
     return (
-        f"<section><h3>{escape(cause.id)}</h3><p>{escape(cause.explanation)}</p>"
-        f"<p><b>Fix:</b> {escape(sentence)}</p>{listing}</section>"
+        f"<section><h3>{escape(cause.id)}</h3><p>{_prose(cause.explanation)}</p>"
+        f"<p><b>Fix:</b> {_prose(sentence)}</p>{listing}</section>"
     )
 
 

@@ -11,6 +11,11 @@ from .contents import Figures
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 960, 230, 70, 20, 14, 36
 _LEAST_EXPONENT, _MOST_EXPONENT = -9, 0
 _MOST_LABELS = 20
+_ON_LOSSES = (
+    "A ring is the old side's loss, and a dot the new side's: orange where the step differs. The new side starts each "
+    "step from the old side's weights. So the two losses stay equal even where the gradients, the updates or the first "
+    "values differ, and this is not the curve that the new side would follow on its own."
+)
 
 
 def by_step(steps: Sequence[Figures], rtol: float) -> list[str]:
@@ -40,9 +45,7 @@ def _losses(steps: Sequence[Figures]) -> list[str]:
     for figures in steps:
         marks += _point(figures, steps, figures.old_loss, height, "old", 6)
         marks += _point(figures, steps, figures.new_loss, height, "ok" if figures.agrees else "bad", 3.5)
-    return _figure(
-        "Loss by step", "A ring is the old side's loss, and a dot the new side's: orange where the step differs.", marks
-    )
+    return _figure("Loss by step", _ON_LOSSES, marks)
 
 
 def _errors(steps: Sequence[Figures], rtol: float) -> list[str]:
