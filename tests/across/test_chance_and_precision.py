@@ -10,7 +10,7 @@ from .conftest import side
 pytestmark = pytest.mark.slow
 
 PROGRAMS = ROOT / "tests/across/programs"
-NOISES = "nce softmax uniform unigram gamma poisson binomial generator raw bounded box pooled"
+NOISES = "nce softmax uniform unigram gamma poisson binomial generator raw bounded box loop pooled"
 
 
 def gradients(report, ok):

@@ -21,7 +21,7 @@ from .. import callers, origins, streams
 from ..draws import DISTRIBUTIONS, Draws, Site
 from . import in_graph, random_ops
 from .layers import Layers
-from .libraries import wrap_everywhere
+from .libraries import loaded, wrap_everywhere
 from .random_ops import OF_CHANCE, RandomOp
 
 _KINDS = {
@@ -56,6 +56,9 @@ class Noise:
         self._with_kernel = {op.family: op for op in ops if op.keeps_its_stream and op.family not in _LEARNING}
         wrap_everywhere({function: functools.partial(self._op, op) for op in ops for function in op.functions})
         wrap(internal("eager.context").Context, "_set_global_seed", self._set_seed)
+        wrap(internal("ops.control_flow_ops").WhileContext, "__init__", _in_turn)
+        for module in loaded("ops.while_v2"):
+            wrap(module, "while_loop", _in_turn)
 
     def _set_seed(self, original: Function, *args: Any) -> None:
         self._eager_runs.clear()
@@ -166,6 +169,13 @@ def _is_keras_shuffling_rows() -> bool:
         frame.f_code.co_name == "permutation" and "data_adapter" in callers.module_of(frame)
         for frame in callers.frames()
     )
+
+
+def _in_turn(original: Function, *args: Any, **kwargs: Any) -> Any:
+    """A loop's iterations would else overlap, and take their noise in any order."""
+    given = inspect.signature(original).bind(*args, **kwargs)
+    given.arguments["parallel_iterations"] = 1
+    return original(*given.args, **given.kwargs)
 
 
 def _keys(op: RandomOp, given: Mapping[str, Any], real: Tensor) -> list[Tensor]:

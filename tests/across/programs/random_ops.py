@@ -58,6 +58,11 @@ def pooled(weight):
     return tf.nn.fractional_max_pool(tf.sin(9 * image * weight), [1, 1.4 + more / 4, 1.7, 1], overlapping=True)[0]
 
 
+def in_a_loop(weight):
+    """The iterations do not wait for each other."""
+    return weight + tf.map_fn(lambda factor: factor * tf.random.normal([7, 4], mean=more), tf.range(40.0) / 40)
+
+
 NOISES = {
     "nce": sampled(tf.nn.nce_loss, count=5 + more),
     "softmax": sampled(tf.nn.sampled_softmax_loss, count=4, range_max=20 - more),
@@ -70,6 +75,7 @@ NOISES = {
     "raw": lambda weight: weight * (tf.raw_ops.RandomUniform(shape=[6, 4], dtype=tf.float32) + more),
     "bounded": bounded,
     "box": box,
+    "loop": in_a_loop,
     "pooled": pooled,
 }
 weights = {name: tf.Variable([0.3, 0.5, 0.7, 0.9], name=name) for name in NOISES}
