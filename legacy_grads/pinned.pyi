@@ -18,11 +18,13 @@ from ._pinned.freezing import set_trainable as set_trainable
 from ._pinned.graph_code import apply_gradients as apply_gradients, summary_writer as summary_writer
 from ._pinned.images import ImageDataGenerator as ImageDataGenerator
 from ._pinned.iterators import one_shot_iterator as one_shot_iterator
+from ._pinned.labels import column_labels as column_labels
 from ._pinned.loops import predict_generator as predict_generator
 from ._pinned.objective import add_loss as add_loss
 from ._pinned.data import standardize_user_data as standardize_user_data
 from ._pinned.layers import (
     BatchNormalization as BatchNormalization,
+    Constant as Constant,
     Merge as Merge,
     TimeDistributed as TimeDistributed,
     add_weights as add_weights,
@@ -50,6 +52,11 @@ from ._pinned.losses import (
     poisson as poisson,
     sparse_categorical_crossentropy as sparse_categorical_crossentropy,
     squared_hinge as squared_hinge,
+)
+from ._pinned.recurrent import (
+    bidirectional as bidirectional,
+    dropout_per_gate as dropout_per_gate,
+    dropout_per_step as dropout_per_step,
 )
 from ._pinned.training import (
     SGD as SGD,

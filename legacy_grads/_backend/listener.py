@@ -23,13 +23,17 @@ from .lifting import Deferred, is_running, lifted, operate, operator_step, postp
 from .steps import SymbolicStep, has_overrides, is_plain_eager, is_symbol, origin_of, set_origin, shared, spec_of, stamp
 from .variables import is_backend_variable
 
+_ACTIVATIONS = ("elu", "relu", "sigmoid", "softmax", "softplus", "softsign", "tanh")
+
 
 class _Listener(patches.Listener):
     def __init__(self, entries: Mapping[str, Callable[..., Any]]) -> None:
         self._entries = entries
 
     def saved_functions(self) -> dict[str, Callable[..., Any]]:
-        return {keras2_hard_sigmoid.__name__: self._entries["hard_sigmoid"]}
+        """A Bidirectional copies its layer through a config, as saving does."""
+        activations = {name: self._entries[name] for name in _ACTIVATIONS}
+        return {**activations, keras2_hard_sigmoid.__name__: self._entries["hard_sigmoid"]}
 
     def becoming_an_input(self, tensor: Tensor) -> None:
         set_origin(tensor, *origin_of(tensor), spec=spec_of(tensor))

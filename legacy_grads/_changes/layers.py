@@ -17,9 +17,11 @@ from .versions import (
     FIRST_TF_KERAS,
     KERAS_2,
     KERAS_2_2_4,
+    LAST_TF_KERAS,
     STANDALONE,
     TF_1,
     TF_1_15,
+    TF_2_0,
     TF_2_2,
     TF_2_15,
     between,
@@ -51,8 +53,35 @@ GATE_DROPOUT = Change(
     "By default each gate of an LSTM or a GRU had a dropout mask of its own. Now they share one, unless the layer has "
     "a recurrent_dropout.",
     Source(KERAS_2_2_4, "layers/recurrent.py", "LSTMCell"),
-    Skips(parity=NO_CAUSE, run=IN_TF1_MODE, load=NEW_TRAINING),
-    pin="implementation=1",
+    Skips(run=IN_TF1_MODE),
+    pin="pinned.dropout_per_gate(layer)",
+)
+
+CUDNN_OPTIONS = {
+    "activation": "tanh",
+    "recurrent_activation": "sigmoid",
+    "recurrent_dropout": 0,
+    "reset_after": True,
+    "unroll": False,
+    "use_bias": True,
+}
+STEP_DROPOUT = Change(
+    "step_dropout",
+    between(TF_2_0, LAST_TF_KERAS),
+    "In eager mode, an LSTM or a GRU whose options cuDNN can run drew a mask of its inputs for each time step. Keras 3 "
+    "draws one for all steps.",
+    Source(TF_2_15, "layers/rnn/lstm.py", "LSTM"),
+    Skips(run=ON_KERAS_2),
+    pin="pinned.dropout_per_step(layer)",
+)
+
+BACKWARD_INNER_LAYER = Change(
+    "backward_inner_layer",
+    KERAS_2,
+    "Around a layer that goes backwards, a Bidirectional made one that goes forwards. That of Keras 3 fails.",
+    Source(TF_2_15, "layers/rnn/bidirectional.py", "Bidirectional"),
+    Skips(parity=NO_GRADIENT, run=ON_KERAS_2),
+    pin="pinned.bidirectional(layer)",
 )
 
 HARD_SIGMOID = Change(
@@ -179,6 +208,15 @@ INITIALIZER_REUSE = Change(
     Source(TF_2_2, "ops/init_ops_v2.py", "_RandomGenerator"),
     Skips(load=NOT_IN_FILES),
     pin="kernel_initializer=type(shared).from_config(shared.get_config())",
+)
+
+CONSTANT_SHAPE = Change(
+    "constant_shape",
+    KERAS_2,
+    "The Constant initializer reshaped an array to the weight's shape. Keras 3 broadcasts it.",
+    Source(TF_2_15, "initializers/initializers.py", "Constant"),
+    Skips(parity=NO_GRADIENT, run=ON_KERAS_2, load="the file holds the weights"),
+    pin="pinned.Constant",
 )
 
 L1_L2_DEFAULTS = Change(

@@ -175,11 +175,11 @@ HUBER_MEAN = Change(
 LABELS_AS_A_COLUMN = Change(
     "labels_as_a_column",
     KERAS_2,
-    "A loss of one's own got labels of one axis as a column. Keras 3 leaves them as they are, unless the output is a "
-    "column too.",
+    "A loss of one's own got labels of one axis as a column. Keras 3 leaves them as they are, unless the loss is a "
+    "function and the output is a column too.",
     Source(TF_2_15, "engine/compile_utils.py", "match_dtype_and_rank"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NEW_TRAINING),
-    pin="pinned.loss(loss)",
+    Skips(run=ON_KERAS_2, load=NEW_TRAINING),
+    pin="pinned.column_labels(loss)",
 )
 
 VECTORS_AS_COLUMNS = Change(

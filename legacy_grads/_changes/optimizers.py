@@ -4,6 +4,7 @@ from .change import Change, Skips, Source
 from .reasons import (
     IN_TF1_MODE,
     IN_THE_FILE,
+    NO_CAUSE,
     NO_GRADIENT,
     NOT_IN_FILES,
     ON_KERAS_2,
@@ -127,6 +128,15 @@ RATE_TYPES = Change(
     Source(TF_2_15, "optimizers/optimizer.py", "_build_learning_rate"),
     ONLY_MIGRATE,
     pin="float(rate)",
+)
+
+ZERO_EPSILON = Change(
+    "zero_epsilon",
+    between(FIRST_TF_KERAS, TF_2_10),
+    "An optimizer took epsilon=0 for K.epsilon(). Now it divides by zero.",
+    Source(TF_2_10, "optimizers/optimizer_v2/adam.py", "Adam"),
+    Skips(parity=NO_CAUSE, run="it runs the optimizers of that time", load=IN_THE_FILE),
+    pin="epsilon=K.epsilon()",
 )
 
 SPARSE_UPDATES = Change(

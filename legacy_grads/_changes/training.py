@@ -216,7 +216,8 @@ GRAPH_SEEDS = Change(
 IMAGE_AUGMENTATION = Change(
     "image_augmentation",
     up_to(TF_2_2),
-    "ImageDataGenerator turned and shifted images with the package keras-preprocessing, which did it otherwise.",
+    "ImageDataGenerator came from the package keras-preprocessing, which turned, shifted and whitened images "
+    "otherwise. It also stretched an image to the range of 0 to 255 before it changed its brightness.",
     Source(TF_2_2, "keras/preprocessing/image.py", "ImageDataGenerator"),
     Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
     pin="pinned.ImageDataGenerator",

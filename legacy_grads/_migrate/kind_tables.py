@@ -78,10 +78,11 @@ _MADE_BY = _table(
     (one(OPTIMIZER), "pinned.SGD pinned.RMSprop pinned.Adagrad pinned.Adadelta pinned.Adam pinned.Adamax pinned.Nadam"),
     (one(OPTIMIZER), "pinned.Ftrl"),
     (one(MODEL), "pinned.load_model"),
-    (one(LAYER), "pinned.TimeDistributed pinned.with_weights"),
+    (one(LAYER), "pinned.TimeDistributed pinned.with_weights pinned.bidirectional"),
+    (one(LAYER), "pinned.dropout_per_gate pinned.dropout_per_step"),
     (one(CALLBACK), "pinned.EarlyStopping pinned.ModelCheckpoint pinned.ReduceLROnPlateau pinned.TensorBoard"),
     (one(DATA), "pinned.predict_generator pinned.ImageDataGenerator"),
-    (one(UNKNOWN), "pinned.drawing_anew pinned.one_shot_iterator"),
+    (one(UNKNOWN), "pinned.Constant pinned.column_labels pinned.drawing_anew pinned.one_shot_iterator"),
     (one(WEIGHT), "tf.Variable tf.get_variable"),
     (one(VARIABLE), "K.variable K.zeros K.ones K.eye K.random_normal_variable K.random_uniform_variable"),
     (one(ARRAYS), "K.batch_get_value"),
@@ -100,6 +101,10 @@ _PLAIN = frozenset(
 
 
 @functools.lru_cache(maxsize=None)
+def _is_pinned_config(name: Name) -> bool:
+    return name.last == "from_config" and _MADE_BY.get(name.path.rpartition(".")[0]) == one(OPTIMIZER)
+
+
 def made_by(name: Name) -> Kinds | None:
     """What a call gives; None for a function of tensors."""
     if name.path in _MADE_BY:
@@ -110,7 +115,7 @@ def made_by(name: Name) -> Kinds | None:
         return one(UNKNOWN if name.last == "preprocess_input" else DATA)  # that one takes tensors too
     if name.is_in("keras.layers", "tf.layers"):
         return one(TENSOR if name.last.islower() else LAYER)
-    if name.is_in("keras.optimizers") or name.last.endswith("Optimizer"):
+    if name.is_in("keras.optimizers") or name.last.endswith("Optimizer") or _is_pinned_config(name):
         return one(OPTIMIZER)
     if name.is_in("keras.callbacks"):
         return one(CALLBACK)

@@ -245,14 +245,24 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         feed = loops.EpochBatches(
             self, (x, y, sample_weight), batch_size, steps_per_epoch, class_weight, shuffle, workers
         )
+        # After arrays, tf.keras shuffled the rows that it validated on, even with shuffle=False.
+        batches = functools.partial(loops.EpochBatches, self, shuffle=bool(feed.arrays) and not feed.is_standalone)
         held_out = None
         if validation_data is not None and not (isinstance(validation_data, (list, tuple)) and not validation_data):
             are_arrays = isinstance(validation_data, (list, tuple))
-            steps = None if are_arrays and (feed.arrays is None or steps_per_epoch is None) else validation_steps
-            held_out = loops.EpochBatches(self, validation_data if are_arrays else [validation_data], batch_size, steps)
+            steps = (
+                None
+                if are_arrays and (feed.arrays is None or (feed.is_standalone and not steps_per_epoch))
+                else validation_steps
+            )
+            held_out = (
+                batches(validation_data, batch_size, steps)
+                if are_arrays
+                else loops.EpochBatches(self, [validation_data], batch_size, steps)
+            )
         elif feed.arrays and 0 < validation_split < 1:
             cut = int(feed.arrays.size * (1 - validation_split))
-            held_out = loops.EpochBatches(self, feed.arrays.rows(slice(cut, None)), batch_size, validation_steps)
+            held_out = batches(feed.arrays.rows(slice(cut, None)), batch_size, validation_steps)
             feed.arrays = feed.arrays.rows(slice(cut))
         is_period = isinstance(validation_freq, int)
         validated = range(validation_freq, epochs + 1, validation_freq) if is_period else validation_freq

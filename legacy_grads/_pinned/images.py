@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .._formulas import images
 from .._values.framework_types import Data
-from ..errors import StackError
 from . import keras3
 
 keras3.load()
@@ -17,15 +17,16 @@ _UNCHANGED = {"theta": 0, "tx": 0, "ty": 0, "shear": 0, "zx": 1, "zy": 1}
 
 
 class ImageDataGenerator(_stock.ImageDataGenerator):  # type: ignore[misc,name-defined]
-    """The `ImageDataGenerator` that turns, shifts and zooms as keras-preprocessing 1.1 did.
+    """The `ImageDataGenerator` that changes and whitens images as keras-preprocessing 1.1 did.
 
-    That of Keras 3 swaps the two axes, and turns about another centre.
+    That of Keras 3 swaps the two axes, and turns about another centre. It turns an image in the range of 0 to 1
+    black when it changes the brightness, and its ZCA has another epsilon.
 
     Args:
         *args, **options: as in Keras 2.2.4.
 
     Raises:
-        lg.Error: when it transforms an image, if SciPy is not installed.
+        lg.Error: when it turns or whitens an image, if SciPy is not installed.
 
     Examples:
         >>> image = np.arange(4.0).reshape(2, 2, 1)
@@ -37,13 +38,15 @@ class ImageDataGenerator(_stock.ImageDataGenerator):  # type: ignore[misc,name-d
         given = {name: transform_parameters.get(name, value) for name, value in _UNCHANGED.items()}
         if given != _UNCHANGED:
             x = self._warped(x, **given)
-        return super().apply_transform(x, {**transform_parameters, **_UNCHANGED})
+        x = super().apply_transform(x, {**transform_parameters, **_UNCHANGED, "brightness": None})
+        brightness = transform_parameters.get("brightness")
+        return x if brightness is None else _stock.apply_brightness_shift(x, brightness, scale=True)
+
+    def fit(self, x: Data, augment: bool = False, rounds: int = 1, seed: int | None = None) -> None:
+        images.fit(_stock.ImageDataGenerator.fit, self, x, augment, rounds, seed)
 
     def _warped(self, x: Data, theta: float, tx: float, ty: float, shear: float, zx: float, zy: float) -> Any:
-        try:
-            ndimage = importlib.import_module("scipy.ndimage")
-        except ImportError as error:
-            raise StackError("Turning and shifting images needs SciPy. Install it with: pip install scipy") from error
+        ndimage = images.scipy_module("ndimage")
         turn, slant = np.radians([theta, shear])
         rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
         matrix = rotation @ np.array([[1, -np.sin(slant)], [0, np.cos(slant)]]) @ np.diag([zx, zy])

@@ -5,12 +5,15 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
+
 from .._formulas import activations, batch_norm, masks, predictions
 from .._formulas.mixins import stock
 from .._keras import private
 from .._tensorflow.core import tf
 from .._values import nest
 from .._values.framework_types import DType, Initializer, Layer, Model, Shape, Tensor, Tensors
+from ..errors import RequestError
 from . import freezing, keras3
 from .versions import STANDALONE
 
@@ -78,6 +81,26 @@ class ScaledActivity(keras.regularizers.Regularizer):  # type: ignore[misc,name-
 
     def get_config(self) -> dict[str, Any]:
         return {"regularizer": keras.regularizers.serialize(self.regularizer), "like": self.like}
+
+
+@keras.utils.register_keras_serializable("legacy_grads")
+class Constant(keras.initializers.Constant):  # type: ignore[misc,name-defined]
+    """The `Constant` initializer that reshapes an array. As in TF 1, the last value fills what a short one leaves.
+
+    Args:
+        value: a number, or an array of any shape.
+
+    Examples:
+        >>> pinned.Constant([1, 2, 3, 4])((2, 2)).numpy().tolist()
+        [[1.0, 2.0], [3.0, 4.0]]
+    """
+
+    def __call__(self, shape: Shape, dtype: DType = None) -> Any:
+        values = np.ravel(self.value)
+        lacking = int(np.prod(shape)) - values.size
+        if lacking < 0:
+            raise RequestError(f"Constant has {values.size} values, for a weight of shape {tuple(shape)}. Give fewer.")
+        return tf.cast(np.pad(values, (0, lacking), "edge").reshape(shape), dtype or keras.config.floatx())
 
 
 @keras.utils.register_keras_serializable("legacy_grads")
@@ -200,7 +223,7 @@ class _CarryingOutputs(masks.TakesMasks):
         self.forward_layer.zero_output_for_mask = self.backward_layer.zero_output_for_mask = False
 
 
-def _variant(prefix: str, mixin: type, base: type) -> Any:
+def variant(prefix: str, mixin: type, base: type) -> Any:
     """A class of its own, since a saved model does not record the attribute."""
     made = type(base)(prefix + base.__name__, (mixin, base), {"__module__": __name__})
     globals()[made.__name__] = made  # where Keras looks for it
@@ -208,8 +231,8 @@ def _variant(prefix: str, mixin: type, base: type) -> Any:
 
 
 _RECURRENT = (keras.layers.LSTM, keras.layers.GRU, keras.layers.SimpleRNN, keras.layers.Bidirectional)
-_KEEPING_MASKS = {base: _variant("KeepingMasks", masks.TakesMasks, base) for base in _RECURRENT}
-_CARRYING_OUTPUTS = _variant("CarryingOutputs", _CarryingOutputs, keras.layers.Bidirectional)
+_KEEPING_MASKS = {base: variant("KeepingMasks", masks.TakesMasks, base) for base in _RECURRENT}
+_CARRYING_OUTPUTS = variant("CarryingOutputs", _CarryingOutputs, keras.layers.Bidirectional)
 
 
 def keeping_masks(layer: Layer) -> Any:

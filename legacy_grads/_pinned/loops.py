@@ -47,8 +47,6 @@ class EpochBatches:
         self.arrays = data if isinstance(data, ArrayBatch) else labelled(model, data, class_weight)
         if steps is None:
             self.batch_size = batch_size or usual_batch_size(model)
-        elif not self.is_standalone:
-            raise RequestError("With arrays, a number of steps is not pinned for tf.keras. Give batch_size alone.")
 
     @property
     def length(self) -> int | None:
@@ -167,8 +165,8 @@ def fit(
         means, last_size = _train_epoch(model, feed, callbacks, progress)
         logs = dict(means.logs)
         if held_out and epoch + 1 in validated and not model.stop_training:
-            if not feed.is_standalone and feed.arrays is None and held_out.arrays:
-                held_out.batch_size = last_size  # as tf.keras did after a stream
+            if feed.arrays is None and held_out.arrays:
+                held_out.batch_size = last_size  # the stream's
             logs.update(zip(all_names[len(names) :], evaluate(model, held_out, 0, by_steps=feed.arrays is None)))
         progress.update(means.count, list(logs.items()), finalize=True)
         callbacks.call("on_epoch_end", epoch, logs)

@@ -85,6 +85,8 @@ class CompiledObjective:
         names, widths = _outputs_of(model, loss, like)
         losses = [_loss_for(each, like) for each in _for_each(loss or None, names, "loss")]
         weights = [1.0 if each is None else each for each in _for_each(loss_weights, names, "loss_weights")]
+        if like == STANDALONE:  # it did not look at the keys
+            metrics, weighted_metrics = (_only_for(names, each) for each in (metrics, weighted_metrics))
         self.outputs = []
         for at, name in enumerate(names):
             plain, weighted = [], []
@@ -189,6 +191,10 @@ def _for_each(given: object, names: Sequence[str], what: str) -> list[Any]:
     if len(given) != len(names):
         raise RequestError(f"{what} has {len(given)} entries, but the model has {len(names)} outputs.")
     return list(given)
+
+
+def _only_for(names: Sequence[str], metrics: Any) -> Any:
+    return {name: metrics.get(name) for name in names} if isinstance(metrics, Mapping) else metrics
 
 
 def _metrics_of(given: Any, names: Sequence[str], at: int) -> list[Any]:

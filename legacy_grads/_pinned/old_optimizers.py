@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._backend.settings import epsilon
 from .._formulas.mixins import stock
 from .._keras.layer_tree import is_variable
-from .._values.framework_types import Initializer, Optimizer, Variable
+from .._values.framework_types import Config, Initializer, Optimizer, Variable
 from ..errors import RequestError
 from . import keras3
 from .versions import version_like
@@ -31,6 +32,7 @@ _IN_TF_KERAS = {
     "Nadam": "beta_1 beta_2 epsilon",
     "Ftrl": "learning_rate_power initial_accumulator_value l1_regularization_strength l2_regularization_strength",
 }
+_OFF_UNLESS_POSITIVE = ("clipnorm", "clipvalue", "decay")
 _STANDALONE_DEFAULTS: dict[str, dict[str, Any]] = {
     "Adagrad": {"learning_rate": 0.01, "initial_accumulator_value": 0.0},
     "Adadelta": {"learning_rate": 1.0},
@@ -67,6 +69,11 @@ class OldOptimizer:
             args, options = (), _todays_options(kind, is_standalone, args, options)
         stock(OldOptimizer, self).__init__(*args, **options)
 
+    @classmethod
+    def from_config(cls, config: Config, custom_objects: Any = None, *, like: str | None = None) -> Any:
+        """With `like`, it also takes the config of that old optimizer."""
+        return stock(OldOptimizer, cls).from_config({**config, "like": like}, custom_objects)
+
     @property
     def lr(self: Optimizer) -> Any:
         return self.learning_rate
@@ -98,9 +105,17 @@ def _todays_options(kind: str, is_standalone: bool, args: tuple[Any, ...], given
     options = {**dict(zip(names, args)), **given}
     if "lr" in options:
         options["learning_rate"] = options.pop("lr")
+    given_epsilon = options.get("epsilon", True)
     options = {name: _number(name, value) for name, value in options.items() if value is not None}
     if not is_standalone:
+        if not given_epsilon:
+            options["epsilon"] = epsilon()
+        if kind == "Nadam":
+            options.pop("decay", None)  # schedule_decay took its place
         return {"used_rows_only": True, **options}
+    if kind != "SGD":
+        options.setdefault("epsilon", epsilon())
+    options = {name: value for name, value in options.items() if name not in _OFF_UNLESS_POSITIVE or value > 0}
     if "clipnorm" in options:
         options.update(global_clipnorm=options.pop("clipnorm"), summed_norm=True)
     return {"counts_first": True, **_STANDALONE_DEFAULTS.get(kind, {}), **options}

@@ -41,12 +41,14 @@ IN_THE_MODEL = {
     "unnormalised_labels": ("latest", ("loss", "backward")),
     "cosine_sign": ("latest", IN_LOSS),
     "hinge_labels": ("latest", IN_LOSS),
+    "labels_as_a_column": ("latest", IN_LOSS),
 }
 IDS = {"gru": ["recurrent_activation", "reset_after"], "saturated_sparse": ["saturated_softmax"]}
 PINNED = [
     *("gru", "hard_sigmoid", "image_resize", "mask_dropped", "masked_outputs", "zero_sample_weights", "hinge_labels"),
     *("saturated_softmax", "saturated_sparse", "saturated_sigmoid", "unnormalised_labels"),
     *("sigmoid_with_categorical_loss", "softmax_with_binary_loss", "frozen_batch_norm", "time_distributed_batch_norm"),
+    "labels_as_a_column",
 ]
 MASK = np.array([[1, 1, 0, 0, 0, 0], [1] * 6] * 8, "float32")
 IN_THE_WEIGHTS = [
@@ -122,3 +124,11 @@ def test_several_changes_at_once(parity):
     report = parity("faults:several_known")
     assert report.first_difference == ("inner/gate", "forward")
     assert cause_ids(report) == ["hard_sigmoid", "frozen_batch_norm", "zero_sample_weights", "activity_regularizer"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("old", "kind"), [("tf1.15", "gate"), ("tf2.15", "step")])
+def test_recurrent_dropout_is_named_where_it_has_no_pin(old, kind):
+    program = SPECS.parent / "programs/recurrent_dropout.py"
+    report = lg.parity(program, side(old), side("latest"), args=[f"dropout_per_{kind}"], train_steps=1)
+    assert [(cause.id, cause.layers) for cause in report.causes] == [(f"{kind}_dropout", ("LSTM 0",))], report

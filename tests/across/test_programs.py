@@ -74,6 +74,7 @@ def test_an_evaluation_that_draws_noise_does_not_lend_it_to_the_rewrite(tmp_path
 def test_each_change_is_named_and_the_first_is_measured():
     report = compared("changed.py", train_steps=50)
     elsewhere = {"adagrad_epsilon", "lr_argument", "step_counter_race", "momentum_rate", "sparse_clipvalue"}
+    elsewhere |= {"gate_dropout", "step_dropout"}
     assert set(cause_ids(report)) == {rule.change.id for rule in RULES if rule.in_step} - elsewhere, report
     assert (report.first_difference.step, report.first_difference.direction) == (1, "update")
     assert re.search(r"every update that differs is 0\.001\d* times", str(report))

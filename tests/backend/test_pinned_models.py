@@ -205,3 +205,46 @@ def test_a_nested_model_is_saved_as_hdf5_or_the_version_is_named(keras, tmp_path
     else:
         pinned.save(model, path)
         np.testing.assert_array_equal(pinned.load_model(path)(X), model(X))
+
+
+def dropped_inputs(layer):
+    """Where a training pass gives the inputs no gradient."""
+    tf = importlib.import_module("tensorflow")
+    x = tf.ones((200, 3, 5))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = layer(x, training=True)
+    return tape.gradient(y, x).numpy() == 0
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_each_step_drops_other_inputs_also_in_a_wrapper(keras, kind):
+    def wrapped(**options):
+        inner = getattr(keras.layers, kind)(4, dropout=0.5, return_sequences=True, **options)
+        return keras.layers.Bidirectional(pinned.dropout_per_step(inner))
+
+    dropped, unrolled = dropped_inputs(wrapped()), dropped_inputs(wrapped(unroll=True))
+    assert dropped.mean() == pytest.approx(1 / 4, abs=0.04)  # by both directions
+    assert (dropped[:, 0] & dropped[:, 1]).mean() == pytest.approx(1 / 16, abs=0.04)
+    assert np.array_equal(unrolled[:, 0], unrolled[:, 1])
+
+
+def test_each_gate_drops_other_inputs_also_after_a_config(keras):
+    if release(keras.__version__) < (3, 10):
+        pytest.skip("early Keras 3 has one mask for all gates")
+    layer = pinned.dropout_per_gate(keras.layers.GRU(4, dropout=0.5))
+    for each in (layer, type(layer).from_config(layer.get_config())):
+        assert dropped_inputs(each)[:, 1].mean() == pytest.approx(1 / 8, abs=0.04)
+    with pytest.raises(RequestError, match="got a Bidirectional"):
+        pinned.dropout_per_gate(keras.layers.Bidirectional(layer))
+
+
+def test_a_loss_of_ones_own_gets_a_column_of_integers(keras):
+    class Squared(keras.losses.Loss):
+        def call(self, y_true, y_pred):
+            assert y_true.dtype.is_integer
+            return (keras.ops.cast(y_true, "float32") - y_pred) ** 2
+
+    scores, weights = X[:4, :2].astype("float32"), np.array([1, 2, 3, 4], "float32")
+    loss = pinned.column_labels(Squared(reduction="sum"))(LABELS, scores, weights)
+    assert float(loss) == pytest.approx(np.sum(weights[:, None] * (LABELS[:, None] - scores) ** 2), rel=1e-5)

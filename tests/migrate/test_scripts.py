@@ -58,9 +58,12 @@ FLAGGED = {
     "class_scores": ["adam"],
     "adam_first_steps": ["pinned.Adam"],
     "frozen_discriminator": ["set_weights"],
+    "old_arguments": ["set_epsilon", "get_config"],
+    "tf_keras_arguments": ["np.random.seed"],
 }
 # Only a run can show that these keep their numbers, and it does.
 AGREE_ANYWAY = ("adam_first_steps", "frozen_discriminator", "frozen_critic", "class_scores", "clipped_descent")
+AGREE_ANYWAY += ("old_arguments", "tf_keras_arguments")
 ON_KERAS_2 = ("recurrent_cells",)
 # A bare `pytest` runs these clean scripts, and all that are flagged, which need no TensorFlow.
 QUICK = ("word_saliency", "gradient_penalty", "callback_loss_gradients")

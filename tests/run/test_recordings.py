@@ -11,6 +11,7 @@ NEEDS = {
     "scipy_optimizer": needs("scipy"),
     "scipy_optimizer_on_resource_variables": needs("scipy"),
     "images": needs("keras_preprocessing", "scipy"),
+    "whitened_images": needs("scipy", "PIL"),
     "slim_attack": needs("tf_slim"),
     "keras_vis_optimizer": needs("vis", "skimage"),
     "innvestigate_analyzers": needs("innvestigate"),

@@ -7,7 +7,7 @@ from typing import Iterable, Iterator
 
 from ..._values.names import listed
 from ..report.contents import Cause
-from . import in_batch_norm, in_layers, in_masks, in_the_loss, in_training, in_updates
+from . import in_batch_norm, in_dropout, in_layers, in_masks, in_the_loss, in_training, in_updates
 from .rule import CauseRule, Finding, ModelEvidence
 from .step_evidence import StepEvidence
 
@@ -18,6 +18,7 @@ RULES = (
     *in_the_loss.RULES,
     *in_updates.RULES,
     *in_training.RULES,
+    *in_dropout.RULES,
 )
 
 

@@ -299,4 +299,20 @@ RULES = (
         _by_fact(lambda loss: loss.maps_zero_labels, {False: "takes the labels as they are", True: "reads 0 as -1"}),
         pinned=("takes the labels as they are",),
     ),
+    CauseRule(
+        changes.LABELS_AS_A_COLUMN,
+        "labels of one axis, and the model's own loss taken again on a column of them",
+        {
+            "gives the loss a column": fix(
+                "Compile with with_a_column(loss).",
+                """
+                def with_a_column(loss):
+                    return lambda y_true, y_pred: loss(tf.reshape(y_true, (-1, 1)), y_pred)
+                """,
+            ),
+            "gives it a vector": fix("Flatten the labels inside the loss."),
+        },
+        _by_fact(lambda loss: loss.takes_a_column, {True: "gives the loss a column", False: "gives it a vector"}),
+        pinned=("gives the loss a column",),
+    ),
 )

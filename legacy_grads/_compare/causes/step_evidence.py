@@ -7,7 +7,7 @@ from typing import Mapping, NamedTuple, Sequence
 from ..._changes import Change
 from ..._changes.versions import TF_1_15, Version
 from ..records.row import Row
-from ..records.steps import GRADIENT, LOSS, MOVES, UPDATE, Facts, OptimizerFacts, Weight
+from ..records.steps import GRADIENT, LOSS, MOVES, UPDATE, Draw, Facts, OptimizerFacts, Weight
 
 _NO_OPTIMIZER = OptimizerFacts("", "", {}, {}, 0)
 
@@ -15,6 +15,7 @@ _NO_OPTIMIZER = OptimizerFacts("", "", {}, {}, 0)
 class StepSide(NamedTuple):
     facts: Facts
     weights: Mapping[str, Weight]  # by the old side's keys
+    draws: Sequence[Draw] = ()
 
     @property
     def optimizer(self) -> OptimizerFacts:

@@ -127,7 +127,7 @@ class Lockstep:
         rows, measures = result.rows, old.measures(step)
         if all(row.phase in (DATA, EVALUATION) for row in rows):
             rows = [*rows, Row("the step", "missing", detail="the sides have no result in common", phase=MOVES)]
-        sides = StepSide(step.facts, self.survey.old), StepSide(result.facts, result.partners)
+        sides = StepSide(step.facts, self.survey.old, step.draws), StepSide(result.facts, result.partners, result.draws)
         losses, trained = (step.losses, result.losses), frozenset(step.gradients)
         entry = Entry(step.number, self._numbers[-1], result.line, rows, losses, sides, trained, result.has_old_data)
         is_news = not self._ledger.faults.knows(entry, [row for row in rows if not row.ok])

@@ -114,6 +114,7 @@ class TracedLoss(Record):
     counts_masked_steps: bool | None = None
     cosine_sign: int | None = None
     maps_zero_labels: bool | None = None
+    takes_a_column: bool | None = None  # for labels of one axis
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import re
 from typing import Any, Callable, Iterator, NamedTuple
 
 from ... import _changes as changes
+from ..._changes.layers import CUDNN_OPTIONS
 from ..._keras import old_code
 from ..._keras.families import Family
 from ...errors import Error
@@ -222,8 +223,7 @@ class LayerBuilder:
             if is_object(config.get(key)):
                 parts.append(self.build(config[key], inner))
                 config[key] = parts[-1].layer
-        if kind == "Bidirectional" and self.family.is_keras3 and "backward_layer" not in config:
-            # Keras 3's own copy would run backwards even if the given layer does.
+        if kind == "Bidirectional" and self._is_lost(changes.BACKWARD_INNER_LAYER) and "backward_layer" not in config:
             entry = parts[0].entry
             turned = {"name": f"backward_{name_of(entry)}", "go_backwards": not entry["config"]["go_backwards"]}
             config["backward_layer"] = self.build({**entry, "config": {**entry["config"], **turned}}, inner).layer
@@ -244,8 +244,19 @@ class LayerBuilder:
             )
             if place.masked or not is_plain:
                 yield "Folded"
+        if kind in ("LSTM", "GRU") and config.get("dropout") and not config.get("recurrent_dropout"):
+            yield from self._dropout_behaviours(config)
         if place.masked:
             yield from self._mask_behaviours(kind, config, place)
+
+    def _dropout_behaviours(self, config: Config) -> Iterator[str]:
+        if not self.family.is_keras3:
+            return
+        is_from_tf2 = changes.STEP_DROPOUT.applies_to(self.writer) or self._archive.is_early_tf2
+        if is_from_tf2 and all(config.get(key, value) == value for key, value in CUDNN_OPTIONS.items()):
+            yield "DropoutPerStep"
+        elif config.get("implementation", 1 if changes.GATE_DROPOUT.applies_to(self.writer) else 2) < 2:
+            yield "DropoutPerGate"
 
     def _mask_behaviours(self, kind: str, config: Config, place: Surroundings) -> Iterator[str]:
         if kind in MERGES and self._is_lost(changes.MERGED_MASKS):

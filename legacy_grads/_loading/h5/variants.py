@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._formulas import batch_norm, clipping, masks, update_rules
+from ..._formulas import batch_norm, clipping, masks, recurrent_dropout, update_rules
 from ..._formulas.mixins import keras_of, stock
 from ..._formulas.resizing import bilinear_from_corners
 from ..._keras import private
@@ -87,6 +87,8 @@ _MIXINS = {
     "Repeating": masks.Repeating,
     "StateFirst": masks.StateFirstInKeras2,
     "CornerAligned": _CornerAligned,
+    "DropoutPerGate": recurrent_dropout.DropoutPerGate,
+    "DropoutPerStep": recurrent_dropout.DropoutPerStep,
     "Traced": _Traced,
     "Wide": _Wide,
     "OldStatistics": batch_norm.OldStatistics,

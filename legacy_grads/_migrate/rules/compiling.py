@@ -9,7 +9,7 @@ from ... import _changes as changes
 from ..._changes.versions import KERAS_2_2_4
 from ..._values.old_losses import OLD_LOSSES
 from .. import facts
-from ..edits import EditCall, Replace
+from ..edits import Edit, EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import DATA, MODEL, OPTIMIZER
 from ..known.names import PINNED
@@ -21,6 +21,7 @@ from .optimizers import check_formula
 _UNCHANGED = ("mse", "mae", "mean_squared_error", "mean_absolute_error")
 _CROSSENTROPIES = ("categorical_crossentropy", "sparse_categorical_crossentropy", "binary_crossentropy")
 _OPTIMIZERS = {path.rpartition(".")[2].lower(): path.rpartition(".")[2] for path in OPTIMIZERS}
+_PINS = ("pinned.loss", "pinned.column_labels")
 _OLD_METRIC_NAMES = {"accuracy": "acc", "mae": "mean_absolute_error", "mse": "mean_squared_error"}
 
 
@@ -60,14 +61,14 @@ def _check_optimizer(script: Script, call: ast.Call, node: ast.expr, users: int)
             script.changed(changes.SHARED_OPTIMIZER, call, message)
 
 
-def _unwrapped(script: Script, node: ast.AST, wrapper: str) -> ast.AST:
+def _unwrapped(script: Script, node: ast.AST, *wrappers: str) -> ast.AST:
     value = script.program.assigned(node)
-    is_wrapped = isinstance(value, ast.Call) and script.name(value).path == wrapper and value.args
+    is_wrapped = isinstance(value, ast.Call) and script.name(value).path in wrappers and value.args
     return script.program.assigned(value.args[0]) if is_wrapped else value  # type: ignore[attr-defined]
 
 
 def _losses_in(script: Script, node: ast.AST) -> list[ast.AST]:
-    value = _unwrapped(script, node, "pinned.loss")
+    value = _unwrapped(script, node, *_PINS)
     parts = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", [value])
     return [script.program.assigned(part) for part in parts]
 
@@ -83,10 +84,9 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
     names = [_loss_name(script, loss) for loss in losses]
     if any(text_of(each) and name not in OLD_LOSSES for each, name in zip(losses, names)):
         script.doubt(call, "No test covers this loss.")
-    if script.name(script.program.assigned(argument.value)).path == "pinned.loss":
+    if script.name(script.program.assigned(argument.value)).path in _PINS:
         return
-    code, imports = script.reach(f"{PINNED}.loss", call)
-    pin = [EditCall(call, values={argument.key: f"{code}({{self}})"}), *imports]
+    pin = _wrapped_in(script, "loss", call, argument)
     is_weighted = script.fact(facts.has_sample_weights) or script.fact(facts.mask_sources)
     objects = [loss for loss in losses if script.name(loss).path in OTHERS]
     if not objects and (is_weighted or not set(names) <= set(_UNCHANGED)):
@@ -103,9 +103,16 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
             script.doubt(call, "This loss cannot be seen from here.")
         else:
             message = "A loss of one's own got labels of one axis as a column. Keras 3 leaves them as they are."
-            # The pin makes a column of any vector, as only the early versions did.
-            can_pin = not is_weighted and script.may_have(changes.VECTORS_AS_COLUMNS)
-            script.changed(changes.LABELS_AS_A_COLUMN, call, message, *(pin if can_pin else []))
+            if not script.may_have(changes.VECTORS_AS_COLUMNS):
+                pin = _wrapped_in(script, "column_labels", call, argument)
+            elif is_weighted:  # pinned.loss makes a column of any vector, but has the weights of Keras 2.2.4
+                pin = []
+            script.changed(changes.LABELS_AS_A_COLUMN, call, message, *pin)
+
+
+def _wrapped_in(script: Script, pin: str, call: ast.Call, argument: Argument) -> list[Edit]:
+    code, imports = script.reach(f"{PINNED}.{pin}", call)
+    return [EditCall(call, values={argument.key: f"{code}({{self}})"}), *imports]
 
 
 def has_several_outputs(script: Script) -> bool:
@@ -127,14 +134,22 @@ def _output_counts(script: Script) -> set[int]:
 
 
 def _check_outputs(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
-    loss = _unwrapped(script, arguments["loss"].value, "pinned.loss")
+    loss = _unwrapped(script, arguments["loss"].value, *_PINS)
     count = len(_losses_in(script, loss))
     if isinstance(loss, ast.Dict) and count not in script.fact(_output_counts):
         script.doubt(call, "Keras 3 wants a loss for every output.")
+    elif count > 1 and not {0, count} & script.fact(_output_counts):
+        script.doubt(call, "Keras 3 takes no more and no fewer losses than the model has outputs.")
     if "loss_weights" in arguments:
         weights = script.program.assigned(arguments["loss_weights"].value)
+        numbers, outputs = script.program.constant(weights), script.fact(_output_counts) or {1}
         is_whole = type(weights) is type(loss) and len(_losses_in(script, weights)) == count
-        if not is_whole or script.kinds.names(weights) != {DATA}:
+        if isinstance(numbers, (list, tuple)) and outputs == {count} and len(numbers) > count:
+            edit = EditCall(call, values={arguments["loss_weights"].key: repr(list(numbers[:count]))})
+            script.report(Rule.MOVED_NAME, call, "Keras 3 takes no more loss_weights than outputs.", edit)
+        elif outputs == {count} == {1} and isinstance(numbers, list) and len(numbers) == 1:
+            return
+        elif not is_whole or script.kinds.names(weights) != {DATA}:
             script.doubt(call, "Keras 3 wants a plain number for each loss, in the same kind of list or dict.")
 
 
@@ -179,7 +194,7 @@ def _check_huber(script: Script) -> None:
 
 
 def _check_loss_functions(script: Script) -> None:
-    script.vouch(*script.uses("pinned.loss", *(f"pinned.{name}" for name in OLD_LOSSES.values())))
+    script.vouch(*script.uses(*_PINS, *(f"pinned.{name}" for name in OLD_LOSSES.values())))
     for node in script.uses(*(f"keras.{module}.{name}" for module in ("losses", "metrics") for name in OLD_LOSSES)):
         name = script.name(node).last
         code, imports = script.reach(f"{PINNED}.{OLD_LOSSES[name]}", node)

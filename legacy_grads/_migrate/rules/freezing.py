@@ -24,7 +24,7 @@ def check(script: Script) -> None:
     like = script.fact(facts.pins_training)
     if like:
         _pin_assignments(script, like)
-    for call in script.calls("keras.layers.Bidirectional", "keras.layers.TimeDistributed"):
+    for call in script.calls("keras.layers.Bidirectional", "pinned.bidirectional", "keras.layers.TimeDistributed"):
         inner = script.program.assigned(call.args[0]) if call.args else None
         if _is_frozen(script, call) and not like:
             message = "In Keras 3 this leaves the inner layer trainable. Set the wrapper's trainable after making it."

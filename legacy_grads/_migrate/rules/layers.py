@@ -34,9 +34,7 @@ def check(script: Script) -> None:
             known = known._replace(keywords=known.keywords | {"stateful"})
         arguments = script.check_arguments(call, known, kind)
         _check_values(script, call, kind, arguments)
-        if kind in RECURRENT:
-            _check_recurrent(script, call, kind, arguments)
-        elif kind.startswith("AveragePooling") and "pool_size" not in arguments:
+        if kind.startswith("AveragePooling") and "pool_size" not in arguments:
             script.report(
                 Rule.MOVED_NAME, call, "pool_size has lost its default.", EditCall(call, added={"pool_size": "2"})
             )
@@ -44,15 +42,9 @@ def check(script: Script) -> None:
             _BY_KIND[kind](script, call, arguments)
     for call in script.calls(*OTHERS):
         script.check_arguments(call, OTHERS[script.name(call).path], script.name(call).last)
-    for call in script.calls("keras.layers.ConvLSTM2D"):
-        if len(call.args) < 8 and {None, "recurrent_activation"}.isdisjoint(keyword.arg for keyword in call.keywords):
-            code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
-            message = "The gates of ConvLSTM2D went from hard_sigmoid to sigmoid in Keras 3."
-            script.changed(
-                changes.HARD_SIGMOID, call, message, EditCall(call, added={"recurrent_activation": code}), *imports
-            )
     for call in filter(None, map(script.call_of, script.uses_in("keras.layers", "pinned.TimeDistributed"))):
-        if script.name(call).last != "Embedding" and any(keyword.arg == "weights" for keyword in call.keywords):
+        has_weights = any(keyword.arg == "weights" for keyword in call.keywords)
+        if has_weights and script.name(call).last not in ("Embedding", "Bidirectional"):  # which always ignored them
             code, imports = script.reach(f"{PINNED}.with_weights", call)
             edit = Replace(call, f"{code}({{self}}, {{weights}})")
             script.report(Rule.MOVED_NAME, call, "Only an Embedding still takes weights=.", edit, *imports)
@@ -98,33 +90,6 @@ def _takes_dtype(function: Any) -> bool:
 def _is_resized_otherwise(script: Script, call: ast.Call) -> bool:
     message = "Bilinear upsampling now samples at half-pixel centres."
     return script.changed(changes.BILINEAR_UPSAMPLING, call, message, is_common=False)
-
-
-def _check_recurrent(script: Script, call: ast.Call, kind: str, arguments: dict[str, Argument]) -> None:
-    has_dropout = kind != "SimpleRNN" and any(script.constant(arguments, x) for x in ("dropout", "recurrent_dropout"))
-    if "implementation" in arguments and not has_dropout:
-        script.report(Rule.MOVED_NAME, call, "implementation is gone.", EditCall(call, dropped=["implementation"]))
-    elif has_dropout and "implementation" not in arguments:
-        message = f"Each gate of {kind} had a dropout mask of its own. Now they share one."
-        script.changed(changes.GATE_DROPOUT, call, message, EditCall(call, added={"implementation": "1"}))
-    if script.unknown_arguments(call, LAYERS[script.name(call).path])[-1:] == ["**kwargs"]:
-        return
-    if kind != "SimpleRNN" and "recurrent_activation" not in arguments:
-        code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
-        message = f"The gates of {kind} went from hard_sigmoid to sigmoid in TF 2."
-        script.changed(
-            changes.RECURRENT_ACTIVATION,
-            call,
-            message,
-            EditCall(call, added={"recurrent_activation": code}),
-            *imports,
-            is_common=False,
-        )
-    if kind == "GRU" and "reset_after" not in arguments:
-        message = "From TF 2 on, a GRU has reset_after=True, and a second bias."
-        script.changed(
-            changes.RESET_AFTER, call, message, EditCall(call, added={"reset_after": "False"}), is_common=False
-        )
 
 
 def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
@@ -248,7 +213,15 @@ def _check_parts(script: Script) -> None:
             message = "In Keras 3, one initializer gives the same values each time. Make one for each layer."
             code, imports = script.reach(f"{PINNED}.drawing_anew", call)
             script.changed(changes.INITIALIZER_REUSE, call, message, Replace(call, f"{code}({{self}})"), *imports)
-    script.vouch(*script.calls("tf.constant_initializer", "tf.zeros_initializer", "tf.ones_initializer"))
+    for call in script.calls("keras.initializers.Constant"):
+        known = OTHERS["keras.initializers.Constant"]
+        is_number = isinstance(script.constant(script.arguments(call, known), "value", 0), (int, float))
+        if not is_number and not script.unknown_arguments(call, known):
+            message = "Constant reshaped an array to the weight's shape. Keras 3 broadcasts it."
+            script.changed(changes.CONSTANT_SHAPE, call, message, *script.call_to(f"{PINNED}.Constant", call))
+    script.vouch(
+        *script.calls("pinned.Constant", "tf.constant_initializer", "tf.zeros_initializer", "tf.ones_initializer")
+    )
     for call in script.calls("keras.regularizers.l1_l2"):
         missing = {
             name: "0.01" for name in ("l1", "l2") if name not in script.arguments(call, OTHERS[script.name(call).path])

@@ -10,6 +10,7 @@ from ..edits import Replace
 from ..known.names import PINNED
 from ..known.signatures import LAYERS, RECURRENT
 from ..script import Script
+from .recurrent import WRAPPERS, with_its_pins
 
 _RECURRENT = tuple(f"keras.layers.{name}" for name in RECURRENT)
 _PLAIN = (
@@ -51,18 +52,14 @@ def check(script: Script) -> None:
                 changes.MASK_DROPPED, call, f"This makes a mask, which Keras 3 may treat otherwise in {others[0]}."
             )
     for call in sequences:
-        parent = program.parents[call]
+        parent = program.parents[with_its_pins(script, call)[0]]
         outer = program.parents[parent] if isinstance(parent, ast.keyword) else parent
-        layer = (
-            outer if script.name(outer).path == "keras.layers.Bidirectional" and isinstance(outer, ast.Call) else call
-        )
-        if script.name(program.parents[layer]).path in _PINS:
+        layer = outer if script.name(outer).path in WRAPPERS and isinstance(outer, ast.Call) else call
+        if not with_its_pins(script, layer)[1].isdisjoint(_PINS):
             continue
         carries = layer is not call and script.surely_has(changes.MASKED_OUTPUTS, call)
         code, imports = script.reach(f"{PINNED}.{'carrying_outputs' if carries else 'keeping_masks'}", layer)
-        may_be_wrapped_later = (
-            layer is call and isinstance(parent, ast.Assign) and script.uses("keras.layers.Bidirectional")
-        )
+        may_be_wrapped_later = layer is call and isinstance(parent, ast.Assign) and script.uses(*WRAPPERS)
         edits = [] if may_be_wrapped_later else [Replace(layer, f"{code}({{self}})"), *imports]
         script.changed(changes.MASK_DROPPED, layer, "In Keras 3 this layer does not pass its mask on.", *edits)
 

@@ -28,7 +28,8 @@ def check(script: Script) -> None:
     like = script.fact(facts.pins_training) or (script.fact(facts.trains) and script.fact(facts.old_keras))
     if like:
         _pin_optimizers(script, like)
-    for call in script.calls(*(f"pinned.{kind}" for kind in _KINDS)):
+        _pin_configs(script, like)
+    for call in script.calls(*(f"pinned.{kind}{method}" for kind in _KINDS for method in ("", ".from_config"))):
         script.vouch(call)
         if _is_standalone(script, call) and _reads_counter(script, call):
             _report_race(script, call, None)
@@ -59,6 +60,14 @@ def _pin_optimizers(script: Script, like: str) -> None:
         script.changed(changes.SHARED_OPTIMIZER, call, message, *edits)
 
 
+def _pin_configs(script: Script, like: str) -> None:
+    """The config of a pinned optimizer has options that Keras's own lacks."""
+    for call in script.calls(*(f"keras.optimizers.{kind}.from_config" for kind in _KINDS)):
+        home = script.name(call).path.replace("keras.optimizers", PINNED)
+        edits = script.call_to(home, call, added={"like": f'"{like}"'})
+        script.changed(changes.SHARED_OPTIMIZER, call, "An optimizer of Keras 3 takes no old config.", *edits)
+
+
 def _is_standalone(script: Script, call: ast.Call) -> bool:
     return any(each.arg == "like" and script.program.constant(each.value) == facts.STANDALONE for each in call.keywords)
 
@@ -67,6 +76,8 @@ def _reads_counter(script: Script, call: ast.Call) -> bool:
     given = {keyword.arg: script.program.constant(keyword.value) for keyword in call.keywords}
     decay = NOT_CONSTANT if None in given or len(call.args) > 2 else given.get("decay", 0)
     is_decaying = not isinstance(decay, (int, float)) or decay > _NEGLIGIBLE_DECAY
+    if script.name(call).last == "from_config":
+        return False  # its config has the order
     return "counts_first" not in given and (script.name(call).last in _COUNTING.values() or is_decaying)
 
 

@@ -92,11 +92,23 @@ def _check_number(script: Script, call: ast.Call, name: str, argument: Argument)
         script.doubt(call, f"Keras 3 takes no tensor or variable as {name}.")
 
 
+def _check_epsilon(script: Script, call: ast.Call, epsilon: object) -> None:
+    edits: list[Edit] = [EditCall(call, dropped=["epsilon"])]
+    if script.uses("K.set_epsilon"):
+        code, imports = script.reach(f"{BACKEND}.epsilon", call)
+        edits = [EditCall(call, values={"epsilon": f"{code}()"}), *imports]
+    if epsilon is None:
+        script.report(Rule.MOVED_NAME, call, "epsilon cannot be None.", *edits)
+    elif epsilon == 0:
+        is_changed = script.changed(changes.ZERO_EPSILON, call, "epsilon=0 stood for K.epsilon().", *edits)
+        if not is_changed and script.name(call).last == "RMSprop":
+            script.report(Rule.MOVED_NAME, call, "RMSprop takes only a positive epsilon. Give a tiny one.")
+
+
 def _check_options(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
     for name in {"learning_rate", "momentum"} & set(arguments):
         _check_number(script, call, name, arguments[name])
-    if script.constant(arguments, "epsilon", 0) is None:
-        script.report(Rule.MOVED_NAME, call, "epsilon cannot be None.", EditCall(call, dropped=["epsilon"]))
+    _check_epsilon(script, call, script.constant(arguments, "epsilon", NOT_CONSTANT))
     if "clipnorm" in arguments and "clipvalue" in arguments:
         script.report(
             Rule.CLIPPING, call, "Keras 3 takes only one of clipnorm and clipvalue. A pinned optimizer takes both."
@@ -158,8 +170,9 @@ def _check_tf1_optimizers(script: Script) -> None:
             home = f"tensorflow.keras.optimizers.{kind}"
             edits = script.call_to(home, call, keywords=known.renamed, added=added) if is_constant else []
             edits = [] if KERAS_2_2_4 in script.versions() else edits  # a second Keras in the file would blur its age
-            if is_constant and script.fact(facts.old_keras):
-                added.update({"rate_after_momentum": "True"} if name == "MomentumOptimizer" else {})
+            if is_constant and (script.fact(facts.old_keras) or (edits and name == "MomentumOptimizer")):
+                if name == "MomentumOptimizer":
+                    added.update(rate_after_momentum="True", used_rows_only="True")
                 edits = script.call_to(f"{PINNED}.{kind}", call, keywords=known.renamed, added=added)
         script.report(Rule.OPTIMIZER_UPDATES, node, "Keras 3 takes no optimizer of TF 1, nor they its weights.", *edits)
     for call in script.method_calls("minimize", "compute_gradients", of={OPTIMIZER}):

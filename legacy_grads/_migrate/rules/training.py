@@ -151,8 +151,8 @@ def _check_images(script: Script) -> None:
     script.vouch(*script.uses("pinned.ImageDataGenerator"))
     for node in script.uses("keras.preprocessing.image.ImageDataGenerator"):
         code, imports = script.reach(f"{PINNED}.ImageDataGenerator", node)
-        message = "ImageDataGenerator has moved, and now turns, shifts and zooms images otherwise."
-        if script.fact(facts.old_keras):
+        message = "ImageDataGenerator has moved, and now turns, brightens and whitens images otherwise."
+        if script.surely_has(changes.IMAGE_AUGMENTATION, node) and not script.fact(facts.needs_graph):
             script.changed(
                 changes.IMAGE_AUGMENTATION, node, message, Replace(node, code), *imports, severity=Severity.CRASHES
             )

@@ -1,19 +1,27 @@
-"""Images were turned and shifted by the package keras-preprocessing, which did it otherwise."""
+"""Images were turned, shifted, brightened and whitened by the package keras-preprocessing, which did it otherwise."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._formulas import images
 from ..._values.framework_types import Data, Function
-from ..._values.patching import intercepting
+from ..._values.patching import intercept, intercepting
 from .. import stock
 from ..differences import warn_once
 from ..eras import name_of
 
 
 def restore(era: Version) -> None:
-    @intercepting(stock.source("preprocessing.image"), "apply_affine_transform")
+    module = stock.source("preprocessing.image")
+    intercept(module.ImageDataGenerator, "fit", images.fit)
+
+    @intercepting(module, "apply_brightness_shift")
+    def apply_brightness_shift(original: Function, x: Data, brightness: float, scale: bool = True) -> Any:
+        return original(x, brightness, scale=True)
+
+    @intercepting(module, "apply_affine_transform")
     def apply_affine_transform(original: Function, x: Data, *args: Any, **kwargs: Any) -> Any:
         old = stock.optional("keras_preprocessing.image")
         if old is not None:

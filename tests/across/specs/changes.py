@@ -147,5 +147,13 @@ def cosine_sign(fix=None):
     return case(normal(4), layers, "cosine_similarity", api=tf.keras, loss_weights=[-1.0] if fix else None)
 
 
+def labels_as_a_column(fix=None):
+    def squared(y_true, y_pred):
+        return tf.reduce_mean(tf.square(y_true - y_pred))
+
+    y = np.linspace(-1, 1, ROWS)
+    return case(normal(4), [L.Dense(ROWS)], fix["with_a_column"](squared) if fix else squared, y)
+
+
 def hinge_labels(fix=None):
     return case(normal(4), [L.Dense(2)], fix["old_hinge"] if fix else "hinge", bits(2))

@@ -27,6 +27,14 @@ def logits():
     yield K.eval(keras.losses.categorical_crossentropy(K.constant(y), keras.activations.softmax(K.constant(x[:, :2]))))
 
 
+def whitened_images():
+    x = np.random.rand(6, 3, 3, 1).astype("float32")
+    white = keras.preprocessing.image.ImageDataGenerator(zca_whitening=True, zca_epsilon=1e-2)
+    white.fit(x)
+    yield white.standardize(x[0] + 0.1)
+    yield white.apply_transform(x[0], {"brightness": 0.8})
+
+
 def masks():
     x, y = np.array([[0, 0, 2], [3, 1, 0]]), randn(2, 3, 2)
     for last in (L.Dense(2), L.BatchNormalization(), L.ReLU()):

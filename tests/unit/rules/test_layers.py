@@ -2,13 +2,14 @@ def test_recurrent_defaults_are_pinned(check):
     check(
         """
         import keras
-        keras.layers.GRU(3, dropout=0.1)
+        keras.layers.GRU(3, dropout=p)
         keras.layers.LSTM(3, implementation=2)
         """,
         """
         import keras
         from legacy_grads import backend as K
-        keras.layers.GRU(3, dropout=0.1, implementation=1, recurrent_activation=K.hard_sigmoid, reset_after=False)
+        from legacy_grads import pinned
+        pinned.dropout_per_gate(keras.layers.GRU(3, dropout=p, recurrent_activation=K.hard_sigmoid, reset_after=False))
         keras.layers.LSTM(3, recurrent_activation=K.hard_sigmoid)
         """,
         found=["2 changed-default changes", "3 changed-default changes", "3 moved-name crashes"],

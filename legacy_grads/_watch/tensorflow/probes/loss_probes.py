@@ -56,11 +56,18 @@ def probes_of(
     if name in ("hinge", "squared_hinge"):
         experiments["zero_labels"] = lambda: share(tf.equal(tf.cast(y, tf.float32), 0))
         experiments["on_signs"] = lambda: loss(y=2 * y - 1)
+    if part.facts.name is None and output.shape.rank == 2 and _has_one_label_a_row(y):
+        experiments["on_a_column"] = lambda: loss(y=tf.reshape(y, (-1, 1)))
     probes = {}
     for key, experiment in experiments.items():
         with contextlib.suppress(Exception):  # the user's loss need not accept what Keras's own do
             probes[key] = tf.cast(experiment(), tf.float64)
     return probes, name
+
+
+def _has_one_label_a_row(y: Tensor) -> bool:
+    shape = getattr(y, "shape", None)
+    return shape is not None and (shape.rank == 1 or (shape.rank == 2 and shape.is_compatible_with((None, 1))))
 
 
 def _without_zeros(weights: Tensor) -> Tensor:
@@ -117,4 +124,6 @@ def traced_loss(output: str, name: str | None, found: Mapping[str, float]) -> Tr
         loss = replace(loss, cosine_sign=1 if found["of_itself"] > 0 else -1)
     if found.get("zero_labels") and "on_signs" in found:
         loss = replace(loss, maps_zero_labels=not differs(found["on_signs"], actual))
+    if "on_a_column" in found:
+        loss = replace(loss, takes_a_column=not differs(found["on_a_column"], actual))
     return loss

@@ -1,0 +1,57 @@
+"""Changes in how recurrent layers draw their dropout masks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Iterator
+
+from ... import _changes as changes
+from .rule import CauseRule, Finding, contrast
+from .step_evidence import StepEvidence, StepSide
+
+_GATES = {"LSTM": (4,), "GRU": (3,), "Bidirectional": (3, 4)}
+
+
+def _masks(side: StepSide, axes: int) -> Counter[str]:
+    """How many of so many axes each recurrent layer draws."""
+    draws = (draw for draw in side.draws if draw.is_in_step and len(draw.shape) == axes)
+    return Counter(draw.layer for draw in draws if _kind(draw.layer) in _GATES)
+
+
+def _kind(layer: str) -> str:
+    return layer.rpartition(" ")[0]
+
+
+def _gate_dropout(seen: StepEvidence) -> Iterator[Finding]:
+    if seen.agrees_forward() or not seen.separates(changes.GATE_DROPOUT):
+        return
+    new = _masks(seen.new, 2)
+    for layer, count in _masks(seen.old, 2).items():
+        if any(count == gates * new[layer] for gates in _GATES[_kind(layer)]):
+            yield Finding(layer, contrast(f"draws {count} masks in its {_kind(layer)}", str(new[layer])))
+
+
+def _step_dropout(seen: StepEvidence) -> Iterator[Finding]:
+    if seen.agrees_forward() or not seen.separates(changes.STEP_DROPOUT):
+        return
+    for layer in _masks(seen.old, 3):
+        if _masks(seen.new, 2)[layer] and not _masks(seen.new, 3)[layer]:
+            yield Finding(layer, contrast(f"draws a mask for each time step in its {_kind(layer)}", "one for all"))
+
+
+RULES = (
+    CauseRule(
+        changes.GATE_DROPOUT,
+        "a loss that differs, and a recurrent layer that draws a mask for each gate on the old side alone",
+        {"": "Pin the LSTM or the GRU, inside its wrapper if it has one."},
+        in_step=_gate_dropout,
+        pinned=("",),
+    ),
+    CauseRule(
+        changes.STEP_DROPOUT,
+        "a loss that differs, and a recurrent layer whose masks have a time axis on the old side alone",
+        {"": "Pin the LSTM or the GRU, inside its wrapper if it has one."},
+        in_step=_step_dropout,
+        pinned=("",),
+    ),
+)
