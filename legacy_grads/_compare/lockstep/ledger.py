@@ -53,9 +53,7 @@ class Ledger:
             self.doubts.append(Fault(entry, unresolved, rows={row.name: in_step(row, entry) for row in unresolved}))
         shown = self.faults.add(entry, certain)
         if shown and entry.sides is not None:
-            seen = StepEvidence(
-                *entry.sides, [row for row in rows if row.status == "differs"], entry.number, entry.trained
-            )
+            seen = StepEvidence(*entry.sides, [row for row in rows if row.status == "differs"], entry.number)
             self.notes += [] if was_decided else measurements.measured(seen)
             self._explain(seen, shown)
 
