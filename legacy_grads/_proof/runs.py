@@ -16,7 +16,7 @@ from .._compare.records.operations import OperationTrace
 from .._compare.records.pairs import Plan
 from .._compare.records.steps import MOST_SECONDS, Ending, Remarks, Setup, Step, StepResult
 from .._compare.report import scope
-from .._compare.rounding.by_nudges import NUDGES
+from .._compare.rounding.by_nudges import COARSE_NUDGES, NUDGES
 from .._compare.sides import NewRun, OldRun, Spreads
 from .._compare.stored.recording import Recording
 from .._run.eras import ERA_NAMES
@@ -134,7 +134,8 @@ class Run:
         return None
 
     def measures(self, step: Step) -> Sequence[Callable[[], Spreads]]:
-        return [functools.partial(self.worker.ask, TrainingService.spreads, size) for size in NUDGES if step.can_repeat]
+        sizes = (*NUDGES, *COARSE_NUDGES) if step.can_repeat else ()
+        return [functools.partial(self.worker.ask, TrainingService.spreads, size) for size in sizes]
 
     def take_plan(self, plan: Plan) -> None:
         self.worker.ask(TrainingService.take_plan, plan)

@@ -129,8 +129,8 @@ def test_a_session_against_a_tape(verified, old, new, expected):
     assert ids(report) == expected and report.ok == (not expected) and report.complete, report
 
 
-def test_a_rate_is_compared_at_steps_that_are_not_reached(verified):
-    report = verified("endings.py", "schedule", "schedule 0.1")
+def test_a_rate_is_compared_at_steps_that_are_not_reached():
+    report = lg.parity(PROGRAMS / "endings.py", side("tf1.15"), side("tf2.2"), args=["schedule", 0.1])
     assert (report.verdict, ids(report)) == ("different", ["schedule"]), report
     assert 5000 < report.first_difference.step < 5100
 

@@ -64,6 +64,7 @@ class Lockstep:
         self._unmeasured: list[Entry] = []  # from the first step whose rounding takes other runs to measure
         self._numbers: list[int] = []  # the program's own, for each step that was compared
         self._skipped = 0
+        self._last_step = math.inf  # of the old program, where that is known
         self._notes: list[str] = []
         self._on_draws: list[str] = []
         self._is_thinned = self._lacks_evaluations = self._is_racy = False
@@ -83,6 +84,7 @@ class Lockstep:
                 if result is not None:
                     self._enter_lone(old, "old", result.line)
             self._remarks = [old.remarks(), new.remarks()]
+            self._last_step = self._remarks[0].steps if old.has_ended or self._course.has_ended else math.inf
             if self._kept_at:
                 self._in_models = self._compare_models(old, new)
 
@@ -246,9 +248,8 @@ class Lockstep:
         mismatches = [each for each in new.mismatches if each.direction != UPDATE or not has_other_updates]
         found += listing.of_mismatches(mismatches, self._numbers)
         if self._is_whole and not has_other_updates:
-            last = len(self._numbers) + self._skipped if self._course.has_ended else math.inf
             for step, row in schedules.other_rates(
-                old.schedules, new.schedules, min(EXACT_STEPS, len(self._numbers)), last
+                old.schedules, new.schedules, min(EXACT_STEPS, len(self._numbers)), self._last_step
             ):
                 found.append(listing.of_row(row, step, SCHEDULE, row.detail))
         return found

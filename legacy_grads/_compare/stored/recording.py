@@ -54,7 +54,7 @@ def write(
                 if _model_of(step) not in models and len(models) < _MOST_MODELS:
                     models[_model_of(step)] = count
                     old.keep_model(count)
-                measures = old.measures(step)
+                measures = old.measures(step)[: len(by_nudges.NUDGES)]
                 if measures:
                     add(f"spreads_{count}", [measure() for measure in measures])
                 else:

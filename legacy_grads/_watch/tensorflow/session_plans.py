@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from typing import Any, NamedTuple, Sequence
 
 from ..._tensorflow import graph_walk
@@ -30,6 +31,7 @@ class Plan(NamedTuple):
     computes: bool  # False if it only reads or assigns variables
     results: list[int]  # the positions of the fetches that are compared as an evaluation
     racing: list[tuple[Any, list[Any]]]  # each counter's handle, with the reads that race with its increment
+    contested: list[tuple[Any, list[Any]]]  # the same for weights, where one update races with another's gradients
 
 
 def plan_of(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: Sequence[Any]) -> Plan:
@@ -64,6 +66,7 @@ def _planned(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: 
         computes=has_data or calls_python or (not written and any(op.type not in _READS for op in ops)),
         results=[at for at, each in enumerate(fetches) if _is_result(each, fed, calls if updates else None)],
         racing=_racing(ops, written, fetches) if updates else [],
+        contested=_contested(ops, written, fetches) if updates and len(calls) > 1 else [],
     )
 
 
@@ -91,21 +94,45 @@ def _racing(ops: set[Any], written: Sequence[Any], fetches: Sequence[Any]) -> li
     found = []
     for handle in (each for each in written if each.op.type in VARIABLES and each.op.get_attr("dtype").is_integer):
         writes = [op for op in handle.consumers() if op in ops and graph_walk.is_write(op.type)]
-        before, racing = graph_walk.ancestors([], (), writes), []
-        for read in reads_of(handle, ops):
-            # What reads a reference variable shares its memory, so it is the users that must be in order.
-            users = [read.op] if handle.dtype == tf.resource else [op for op in read.consumers() if op in ops]
-            is_open = (
-                not before.issuperset(users)
-                and read.graph.is_feedable(read)
-                and all(read is not each for each in fetches)
-            )
-            if is_open and graph_walk.ancestors([], (), [each for each in users if each not in writes]).isdisjoint(
-                writes
-            ):
-                racing.append(read)
-        if racing:
-            found.append((handle, racing))
+        before = graph_walk.ancestors([], (), writes)
+        reads = _early_reads(handle, ops, _following(writes, ops), fetches)
+        found.append((handle, [read for read in reads if not before.issuperset(_users(read, ops))]))
+    return [each for each in found if each[1]]
+
+
+def _contested(ops: set[Any], written: Sequence[Any], fetches: Sequence[Any]) -> list[tuple[Any, list[Any]]]:
+    later = _following([op for op in ops if _APPLIES.match(op.type)], ops)
+    return [(handle, _early_reads(handle, ops, later, fetches)) for handle in written]
+
+
+def _early_reads(handle: Tensor, ops: set[Any], later: set[Any], fetches: Sequence[Any]) -> list[Any]:
+    """Those that can be fed the value from before the run."""
+    return [
+        read
+        for read in reads_of(handle, ops)
+        if later.isdisjoint(_users(read, ops))
+        and read.graph.is_feedable(read)
+        and all(read is not each for each in fetches)
+    ]
+
+
+def _users(read: Tensor, ops: set[Any]) -> list[Any]:
+    """What reads a reference variable shares its memory, so it is the consumers that must come in time."""
+    return [read.op] if read.op.type == "ReadVariableOp" else [op for op in read.consumers() if op in ops]
+
+
+def _following(firsts: Sequence[Any], ops: set[Any]) -> set[Any]:
+    """The ops that wait for any of the first."""
+    waiting = defaultdict(list)
+    for op in ops:
+        for earlier in (*(each.op for each in op.inputs), *op.control_inputs):
+            waiting[earlier].append(op)
+    found: set[Any] = set()
+    pending = list(firsts)
+    while pending:
+        fresh = [op for op in waiting[pending.pop()] if op not in found]
+        found.update(fresh)
+        pending += fresh
     return found
 
 

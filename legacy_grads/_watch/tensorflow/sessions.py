@@ -187,7 +187,7 @@ class Sessions:
         numbers = [at for at, each in enumerate(fetches) if each.dtype.is_floating]
 
         def take() -> list[Any]:
-            results = run([*fetches, *watched, *uncounted], feed)
+            results = run([*fetches, *watched, *uncounted], {**self._uncontested(plan), **feed})
             arrays = iter(results[len(fetches) :])
             for call in plan.calls:
                 self._derivations.report(call, [next(arrays) for _ in call.fetched])
@@ -210,6 +210,16 @@ class Sessions:
         for at, value in zip(numbers, self._steps.returning([np.asarray(results[at]) for at in numbers])):
             results[at] = value if value.ndim else value[()]
         return results
+
+    def _uncontested(self, plan: Plan) -> dict[Any, ndarray]:
+        """A feed of the weights as they are now, so that no gradient reads what another update of this run writes."""
+        reads = {self._variables.key_by_handle(handle): its_reads for handle, its_reads in plan.contested}
+        values = self._variables.read(filter(None, reads))
+        return {
+            _key_for(read): value.astype(read.dtype.as_numpy_dtype, copy=False)
+            for key, value in values.items()
+            for read in reads[key]
+        }
 
     def _states(self, plan: Plan, values: dict[str, ndarray]) -> dict[Any, ndarray]:
         """A feed for the layers' states that are reference variables. The gradients would race with their update."""

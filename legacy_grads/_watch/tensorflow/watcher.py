@@ -101,6 +101,8 @@ class TensorFlowWatcher:
                 sys.meta_path.insert(0, AfterImport(module, self._cover_classes))
         if not tf.executing_eagerly() and not tf.compat.v1.get_default_graph().version:
             tf.compat.v1.reset_default_graph()  # a program can turn to eager mode only while there is no graph
+            if tf.__version__.startswith("1."):  # there it would also keep a context that was made in graph mode
+                internal("eager.context")._context = None
 
     def _cover_classes(self) -> None:
         for name, module in library_modules():

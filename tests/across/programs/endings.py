@@ -23,13 +23,13 @@ if IS_SESSION:
     )
     outputs = tf.matmul(inputs, slope)
     (gradient,) = tf.gradients(tf.reduce_mean((outputs - y) ** 2), slope)
-    rate = v1.train.exponential_decay(0.5, counter, 5000, NUMBER or 0.5, staircase=True)
+    rate = v1.train.exponential_decay(0.5, counter, 5000, 0.5, staircase=True)
     update = v1.train.GradientDescentOptimizer(rate).apply_gradients(
         [(total if GATHERED > 1 else gradient, slope)], counter
     )
     session = v1.Session()
     session.run(v1.global_variables_initializer())
-    for _ in range(STEPS // GATHERED if WHAT != "schedule" else 300):
+    for _ in range(STEPS // GATHERED):
         gathered = [session.run(gradient, {inputs: x}) for _ in range(GATHERED if GATHERED > 1 else 0)]
         session.run(update, {total: np.mean(gathered, 0)} if gathered else {inputs: x})
     session.run(outputs, {inputs: x[:5]})
