@@ -628,6 +628,16 @@ KERAS3_SLOTS = {
     "Adam": ("_momentums", "_velocities"),
     "Adadelta": ("_accumulated_grads", "_accumulated_delta_vars"),
 }
+# Keras 3's names for the slots of the optimizers of TF 2.11 to 2.15, in the groups in which those made them.
+RECENT_SLOTS = {
+    **dict.fromkeys(("Adam", "AdamW"), ("_momentums _velocities", "_velocity_hats")),
+    "SGD": ("momentums",),
+    "RMSprop": ("_velocities", "_momentums", "_average_gradients"),
+    "Adagrad": ("_accumulators",),
+    "Adadelta": ("_accumulated_grads _accumulated_delta_vars",),
+    "Adamax": ("_m _u",),
+    "Ftrl": ("_accumulators _linears",),
+}
 
 
 def create_slots(optimizer: Optimizer, variables: Sequence[Variable]) -> None:

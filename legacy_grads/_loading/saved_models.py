@@ -117,33 +117,27 @@ def load_model(
     _require_weights_if_lacking(name, is_architecture, weights)
     family = family or _reader(saved, custom_objects)
     h5.register_those_in(saved.config, family)
-    is_keras2_h5 = is_hdf5(weights or name) and release(saved.keras)[:1] == (2,)
+    is_rebuilt = release(saved.keras)[:1] == (2,) and (is_hdf5(weights or name) or family.is_keras3)
     is_foreign = family.is_keras3 != (release(saved.keras) >= (3,))
     advice = "Open it with Keras 2: pip install tf-keras." if family.is_keras3 else "Open it with Keras 3."
     if family.is_keras3 and os.path.isdir(name):
         raise FileError(f"{name!r} is a SavedModel of Keras 2, which Keras 3 does not open. {advice}")
-    if is_foreign and family.is_keras3 and "hard_sigmoid" in saved.config and not is_keras2_h5:
+    if is_foreign and family.is_keras3 and "hard_sigmoid" in saved.config and not is_rebuilt:
         raise FileError(
             f"{name!r} was saved by Keras {saved.keras} and uses hard_sigmoid, "
             f"which Keras 3 computes differently. {advice}"
         )
     try:
-        if is_keras2_h5 and weights is not None:
-            return h5.load_apart(saved.config, saved.keras, weights, family, custom_objects)
-        if is_keras2_h5:
-            return h5.load(name, saved.keras, family, custom_objects)
-        objects = CustomObjects(custom_objects, family.api).for_keras()
-        if weights is None:
-            return family.api.models.load_model(name, custom_objects=objects)
-        model = family.api.models.model_from_json(saved.config, custom_objects=objects)
-        status = model.load_weights(model_files.checkpoint_prefix(weights) or weights)
-        if status is not None:  # a checkpoint that lacks a weight leaves it as it was
-            status.assert_existing_objects_matched()
-        return model
+        with h5.stand_ins.loading.entered():
+            if not is_rebuilt:
+                return _loaded_by_keras(name, saved, weights, family, custom_objects)
+            if weights is not None:
+                return h5.load_apart(saved.config, saved.keras, weights, family, custom_objects)
+            return (h5.load if is_hdf5(name) else h5.load_zipped)(name, saved.keras, family, custom_objects)
     except Refusal as refusal:
         raise FileError(f"Cannot open {name!r}, saved by Keras {saved.keras}: {refusal}") from refusal.__cause__
     except Exception as error:  # whatever the file's own code or a damaged config raises
-        if is_keras2_h5 or not is_foreign:
+        if is_rebuilt or not is_foreign:
             advice = (
                 "If it has custom objects, pass them as custom_objects (--custom-objects FILE.py on the command "
                 "line). If it is damaged, save the model again."
@@ -152,6 +146,19 @@ def load_model(
             advice = _FROM_KERAS1
         cause, advice = " ".join(str(error).split())[:300], old_code.fix_for(error) or advice
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
+
+
+def _loaded_by_keras(
+    name: str, saved: SavedFile, weights: str | None, family: Family, custom_objects: Mapping[str, Any] | None
+) -> Any:
+    objects = CustomObjects(custom_objects, family.api).for_keras()
+    if weights is None:
+        return family.api.models.load_model(name, custom_objects=objects)
+    model = family.api.models.model_from_json(saved.config, custom_objects=objects)
+    status = model.load_weights(model_files.checkpoint_prefix(weights) or weights)
+    if status is not None:  # a checkpoint that lacks a weight leaves it as it was
+        status.assert_existing_objects_matched()
+    return model
 
 
 def _require_weights_if_lacking(name: str, is_architecture: bool, weights: str | None) -> None:

@@ -17,7 +17,8 @@ from .._backend import namespace
 from .._keras import private
 from .._keras.families import family_of_class
 from .._loading import saved_models
-from .._loading.h5 import archive
+from .._loading.h5 import archive, stand_ins, trees
+from .._loading.h5.custom import Refusal
 from .._tensorflow.core import load as load_tensorflow
 from .._tensorflow.core import release
 from .._values.framework_types import FilePath, Model
@@ -113,7 +114,7 @@ def save_weights(model: Model, filepath: FilePath, *args: Any, **options: Any) -
 
 
 def load_weights(model: Model, filepath: FilePath, *args: Any, **options: Any) -> Any:
-    """`model.load_weights` for HDF5 from any Keras, whether it holds weights or a whole model.
+    """`model.load_weights` for HDF5 from any Keras, of weights or of a whole model, and for a checkpoint of tf.keras.
 
     Args:
         model: a model of Keras 3. For any other object, its own `load_weights` is called.
@@ -124,7 +125,7 @@ def load_weights(model: Model, filepath: FilePath, *args: Any, **options: Any) -
         None, for a Keras model.
 
     Raises:
-        lg.Error: if the file is a TensorFlow checkpoint.
+        lg.Error: if the weights do not fit the model.
 
     Examples:
         >>> pinned.save_weights(model, "weights.hdf5")
@@ -140,7 +141,8 @@ def load_weights(model: Model, filepath: FilePath, *args: Any, **options: Any) -
 
 def _load_weights(model: Model, path: str, by_name: bool = False, skip_mismatch: bool = False) -> None:
     if os.path.exists(f"{path}.index") and not os.path.exists(path):
-        raise FileError(f"{path!r} is a TensorFlow checkpoint. On the old stack, save the weights under a name in .h5.")
+        _load_checkpoint(model, path)
+        return
     saved = None if path.endswith(".keras") and not h5py.is_hdf5(path) else _read_groups(path)
     if saved is None:
         model.load_weights(path, skip_mismatch=skip_mismatch)
@@ -165,10 +167,19 @@ def _load_weights(model: Model, path: str, by_name: bool = False, skip_mismatch:
         weight.assign(value)
 
 
+def _load_checkpoint(model: Model, prefix: str) -> None:
+    try:
+        pairs = trees.paired(model, trees.in_file(prefix) or {})
+    except Refusal as refusal:
+        raise FileError(f"Cannot load the checkpoint {prefix!r}: {refusal}") from None
+    for weight, value in pairs:
+        weight.assign(value)
+
+
 def _read_groups(path: str) -> dict[str, list[archive.SavedWeight]] | None:
     """The layers that have weights. None for a `.weights.h5` of Keras 3."""
     with h5py.File(path, "r") as file:
-        if not archive.lists_its_layers(file):
+        if not trees.lists_its_layers(file):
             return None
         return {name: weights for name, weights in archive.weights_in(file).items() if weights}
 
@@ -214,7 +225,8 @@ def load_model(
     if release(saved_models.inspect_file(path).keras) < (3,):
         model = saved_models.load_model(path, custom_objects, family_of_class(keras.Model))
     else:
-        model = _load_keras3_file(path, dict(custom_objects or {}), compile)
+        with stand_ins.loading.entered():
+            model = _load_keras3_file(path, dict(custom_objects or {}), compile)
     if compile and model.compiled:
         given = keras3.compile_arguments(model)
         options = {name: given[name] for name in ("loss", "metrics", "loss_weights", "weighted_metrics")}

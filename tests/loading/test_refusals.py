@@ -7,6 +7,7 @@ import shutil
 import sys
 
 import h5py
+import numpy as np
 import pytest
 
 import legacy_grads as lg
@@ -84,12 +85,27 @@ def test_the_layers_name_comes_first_and_extra_names_do_no_harm(f):
     assert_same_predictions(f, lg.load(CUSTOM, objects), Recording(CUSTOM))
 
 
-def test_an_unknown_metric_or_optimizer_is_dropped_with_a_warning(f, tmp_path):
+def test_an_unknown_metric_is_dropped_with_a_warning(f):
     with pytest.warns(lg.GradientWarning, match="metric 'largest_error'"):
         lg.load(CUSTOM, without(f, "largest_error"))
-    path = edited(FOLDER / "keras224_undeclared.h5", tmp_path, "RMSprop", "Lookahead", "training_config")
+
+
+@pytest.mark.core
+def test_an_unknown_optimizer_or_initializer_raises_only_when_it_is_used(f, tmp_path):
+    source, x = FOLDER / "keras224_undeclared.h5", np.ones((2, 5))
+    half = shutil.move(edited(source, tmp_path, "RMSprop", "Lookahead", "training_config"), str(tmp_path / "half.h5"))
     with pytest.warns(lg.GradientWarning, match="optimizer 'Lookahead'"):
-        assert type(lg.load(path).optimizer).__name__ == "SGD"
+        model = lg.load(edited(half, tmp_path, "VarianceScaling", "Fancy"))
+    path = str(tmp_path / ("again.keras" if f.name == "keras3" else "again.h5"))
+    model.save(path)
+    for each in (model, lg.load(path)):
+        assert_same_predictions(f, each, Recording(source))
+        y = np.ones((2, each.output_shape[-1]))
+        assert any(gradient.any() for gradient in lg.gradients(each, x, y).values())
+        with pytest.raises(Exception, match=r"optimizer 'Lookahead'.*cannot train"):
+            each.train_on_batch(x, y)
+        with pytest.raises(Exception, match="initializer 'Fancy'"):
+            f.keras.models.clone_model(each).build(x.shape)
 
 
 def test_weights_that_do_not_fit_are_refused(f, tmp_path):

@@ -1,4 +1,4 @@
-"""Reads an .h5 model file into plain values. It needs h5py, but no Keras."""
+"""Reads an .h5 model file into plain values."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from numpy import ndarray
 from ..._changes.versions import TF_1_15, Version
 from ..._values.framework_types import Config as Config
 from ..._values.framework_types import H5Group
+from . import trees
 
 MODELS = ("Sequential", "Model", "Functional")
 MODEL_WEIGHTS = "top_level_model_weights"
@@ -36,10 +37,12 @@ class Archive(NamedTuple):
     weights: dict[str, list[SavedWeight]]  # by the name of a layer of the outermost model
     optimizer_state: list[ndarray]
     is_by_order: bool = False  # whether the weights came apart, perhaps from layers of other names
+    by_path: dict[str, ndarray] | None = None  # in place of `weights`, in the formats that `trees` reads
 
     @property
     def float_dtype(self) -> str:
         found = {weight.value.dtype.name for group in self.weights.values() for weight in group}
+        found.update(value.dtype.name for path, value in (self.by_path or {}).items() if not path.startswith("metrics"))
         return next((name for name in ("float32", "float64", "float16") if name in found), "float32")
 
     @property
@@ -63,28 +66,25 @@ def read(path: str) -> Archive:
             file, "keras_version", "backend", "model_config", "training_config"
         )
     config = decode(model)
-    _name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
+    name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
     return Archive(Version.of(version), backend, config, decode(training) if training else None, weights, state)
 
 
 def read_apart(model: str, version: str, weights_path: str) -> Archive:
     import h5py
 
-    with h5py.File(weights_path, "r") as file:
-        weights, (backend,) = weights_in(file), texts_in(file, "backend")
+    weights, backend, by_path = {}, "tensorflow", trees.in_file(weights_path)
+    if by_path is None:
+        with h5py.File(weights_path, "r") as file:
+            weights, (backend,) = weights_in(file), texts_in(file, "backend")
     config = decode(model)
-    _name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
-    return Archive(Version.of(version), backend, config, None, weights, [], is_by_order=True)
+    name_all_layers(config, [group for group in weights if group != MODEL_WEIGHTS])
+    return Archive(Version.of(version), backend, config, None, weights, [], is_by_order=True, by_path=by_path)
 
 
 def texts_in(file: H5Group, *attributes: str) -> list[str]:
     """The file's attributes as text. Empty for an attribute that the file lacks."""
     return [_text(file.attrs.get(name, "")) for name in attributes]
-
-
-def lists_its_layers(file: H5Group) -> bool:
-    """Whether the file has the layout of Keras 2. A `.weights.h5` of Keras 3 has another."""
-    return any(key.startswith("layer_names") for key in file.get("model_weights", file).attrs)
 
 
 def weights_in(file: H5Group) -> dict[str, list[SavedWeight]]:
@@ -104,20 +104,20 @@ def _arrays_in(group: H5Group) -> list[SavedWeight]:
     return [SavedWeight(name, np.asarray(group[name])) for name in _names(group, "weight_names")]
 
 
-def _name_all_layers(model: Config, groups: list[str]) -> None:
+def name_all_layers(model: Config, groups: list[str]) -> None:
     """A custom layer's config may lack its name, and a Sequential notes it nowhere else."""
     for _, entry in objects_in(model):
         layers = settings(entry)["layers"] if entry["class_name"] == "Sequential" else []
         for back, layer in enumerate(reversed(layers), 1):
             if "name" not in settings(layer):
-                layer["name"] = groups[-back] if entry is model else f"{layer['class_name']}_{back}"
+                layer["name"] = groups[-back] if entry is model and groups else f"{layer['class_name']}_{back}"
 
 
 def decode(text: str) -> Config:
-    return json.loads(text, object_hook=_decode_object)
+    return json.loads(text, object_hook=decoded)
 
 
-def _decode_object(value: Config) -> Any:
+def decoded(value: Config) -> Any:
     kind = value.get("class_name")
     if kind in ("__tuple__", "TensorShape") and "items" in value:
         return None if value["items"] is None else tuple(value["items"])

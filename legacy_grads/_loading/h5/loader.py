@@ -11,7 +11,8 @@ from ..._keras import private
 from ..._keras.families import Family
 from ..._keras.layer_tree import LayerTree
 from ..._tensorflow.core import process_mode, release, tf
-from . import archive, optimizer_state, optimizers, training, training_gaps, weights
+from ...errors import ModelError
+from . import archive, optimizer_state, optimizers, training, training_gaps, weights, zipped
 from .archive import Archive
 from .custom import CustomObjects, Refusal
 from .lambdas import Lambdas
@@ -39,6 +40,12 @@ def load_apart(
 ) -> Any:
     """Builds a model from the JSON of `to_json` and the file of `save_weights`."""
     saved = archive.read_apart(config, version, weights_path)
+    return _rebuilt(saved, family, CustomObjects(custom_objects, family.api))
+
+
+def load_zipped(path: str, version: str, family: Family, custom_objects: Mapping[str, Any] | None) -> Any:
+    """Opens a `.keras` file of Keras 2."""
+    saved = zipped.read(path, version)
     return _rebuilt(saved, family, CustomObjects(custom_objects, family.api))
 
 
@@ -75,7 +82,7 @@ def _rebuilt(saved: Archive, family: Family, custom: CustomObjects) -> Any:
         and any(hasattr(e, "cell") for e in layers)
     ):
         # Once the session has seen a TF 2 loop, fit could no longer differentiate it.
-        with contextlib.suppress(ValueError, RuntimeError, AttributeError):  # not compiled, or not trainable
+        with contextlib.suppress(ValueError, RuntimeError, AttributeError, ModelError):  # it cannot train
             private.make_train_function(model)
     if optimizer is not None and not (is_graph and family.is_keras3):  # which cannot train
         pairs += optimizer_state.restore(optimizer, model, [variable for variable, _ in pairs], saved, family)

@@ -18,6 +18,7 @@ from .registry import removed_layer
 
 _CONSTANT = "_CONSTANT_VALUE"
 _OPTIONAL = ("mask", "training", "initial_state", "constants")
+_FIRST_MEANS = ("layers/normalization/vars/0", "layer_with_weights-0/mean")
 _OP_CALLS = ("TFOpLambda", "SlicingOpLambda")
 
 
@@ -53,7 +54,13 @@ class NetworkBuilder:
         declared, is_outermost = _declared_input(entry), entry is self._archive.model
         if declared is None and is_outermost and settings(entry).get("build_input_shape"):
             declared = {"batch_input_shape": settings(entry)["build_input_shape"]}
-        if declared is not None or not is_outermost or not any(self._archive.weights.values()):
+        if declared is not None and is_outermost and layers and layers[0]["class_name"] == "Normalization":
+            declared = _with_adapted_width(declared, layers[0], self._archive)
+        if (
+            declared is not None
+            or not is_outermost
+            or not (any(self._archive.weights.values()) or self._archive.by_path)
+        ):
             return BuiltLayer(self._stacked(entry, parts, declared, name, place), entry, parts)
         try:
             shape = _shape_from_kernel(entries[0], self._archive.weights[name_of(entries[0])])
@@ -256,6 +263,16 @@ def _declared_input(entry: Config) -> Config | None:
     if entry["class_name"] not in MODELS:
         return config if config.get("batch_input_shape") is not None else None
     return _declared_input(config["layers"][0]) if config["layers"] else None
+
+
+def _with_adapted_width(declared: Config, normalization: Config, archive: Archive) -> Config:
+    """`adapt` declares an input of any shape, on which a new layer cannot be built."""
+    means = [weight.value for weight in archive.weights.get(name_of(normalization), ())]
+    means += [value for path, value in (archive.by_path or {}).items() if path in _FIRST_MEANS]
+    *others, width = declared["batch_input_shape"]
+    if width is None and means and list(nest.flatten(normalization["config"]["axis"])) == [-1]:
+        return {**declared, "batch_input_shape": [*others, len(means[0])]}
+    return declared
 
 
 def _shape_from_kernel(entry: Config, weights: Any) -> list[int | None]:

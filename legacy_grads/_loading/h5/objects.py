@@ -11,7 +11,7 @@ from ..._keras.families import Family
 from ..._values.framework_types import Module
 from .archive import Archive, Config, is_object
 from .custom import CustomObjects, missing
-from .registry import registered
+from .registry import registered, unknown_initializer
 from .stock_names import had
 
 KINDS = ("activation", "initializer", "regularizer", "constraint")
@@ -59,7 +59,7 @@ class ObjectBuilder:
             name, config = config, None
         found = self._custom.override(name) or self._stock(kind, name, config) or self._custom.any(name)
         if found is None and kind == "initializer":
-            return self._family.api.initializers.get("zeros")  # the file's weights replace its values
+            return self._unknown_initializer(name)
         if found is None:
             placeholder = "function" if config is None else name.rpartition(">")[2]
             raise missing(f"the layer {layer!r} has the unknown {kind} {name!r}", name, placeholder)
@@ -70,7 +70,10 @@ class ObjectBuilder:
         try:
             return instance(found, {key: value for key, value in config.items() if key != "dtype"})
         except (TypeError, ValueError):
-            return self._family.api.initializers.get("zeros")
+            return self._unknown_initializer(name)
+
+    def _unknown_initializer(self, name: str) -> Any:
+        return registered(self._family, unknown_initializer(self._family))(name)
 
     def _stock(self, kind: str, name: str, config: Config | None) -> Any:
         module = getattr(self._family.api, kind + "s")

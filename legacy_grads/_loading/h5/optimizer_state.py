@@ -16,6 +16,7 @@ from ..._values.framework_types import Model
 from . import weights
 from .archive import Archive, Config
 from .optimizers import RebuiltOptimizer
+from .stand_ins import UnknownOptimizer
 from .training_gaps import warn
 
 _NOTICEABLE = 1e-3  # a share of a step's size
@@ -29,7 +30,7 @@ def restore(
     optimizer: RebuiltOptimizer, model: Model, in_file_order: Sequence[Any], archive: Archive, family: Family
 ) -> list[tuple[Any, ndarray]]:
     """Pairs the optimizer's variables with their values."""
-    if isinstance(optimizer.instance, str):  # a stand-in, with a warning of its own
+    if isinstance(optimizer.instance, UnknownOptimizer):  # it has a warning of its own
         return []
     count = 0
     pairs: list[tuple[Any, ndarray]] = []
@@ -41,9 +42,7 @@ def restore(
                 f"The step count and the slots of the saved {optimizer.kind} are not kept: {reason}. "
                 "Training starts with a fresh optimizer."
             )
-    if optimizer.config is None:
-        return []
-    if changes.STEP_COUNTER_RACE.separates(archive.writer, family.generation):
+    if optimizer.config is not None and changes.STEP_COUNTER_RACE.separates(archive.writer, family.generation):
         count = _count_in_race(optimizer.kind, optimizer.config, count)
     return [*pairs, (optimizer.instance.iterations, np.array(count))] if count else pairs
 
@@ -52,10 +51,11 @@ def _saved(
     optimizer: RebuiltOptimizer, model: Model, in_file_order: Sequence[Any], archive: Archive, family: Family
 ) -> tuple[int, list[tuple[Any, ndarray]]]:
     """A file has the step count, then Nadam's product, then each slot for all weights. Keras 2.2.4 left some out."""
-    if optimizer.config is None:
-        raise _SlotsNotKept("only those of the built-in optimizers up to TF 2.10 are")
+    is_recent = optimizer.is_recent and family.is_keras3 and optimizer.kind in private.RECENT_SLOTS
+    if optimizer.config is None and not is_recent:
+        raise _SlotsNotKept("the order of its state is not known")
     values = archive.optimizer_state
-    if optimizer.kind == "SGD" and not optimizer.config.get("momentum"):
+    if optimizer.kind == "SGD" and not (optimizer.config or vars(optimizer.instance)).get("momentum"):
         return int(values[0]), []
     if weights.are_converted(archive):
         raise _SlotsNotKept("they are for the weights of cuDNN or Theano, which are converted")
@@ -64,11 +64,12 @@ def _saved(
     order = list(dict.fromkeys(places[id(each)] for each in in_file_order if id(each) in places))
     if not order or len(order) < len(trained):
         raise _SlotsNotKept("the model now trains other weights than it did")
-    slots = _slots(optimizer, model, family)
-    if optimizer.kind == "Ftrl":  # it goes weight by weight
-        variables = [slot[at] for at in order for slot in slots]
+    if is_recent:
+        groups = _recent_slots(optimizer, trained)
     else:
-        variables = [slot[at] for slot in slots for at in order]
+        slots = _slots(optimizer, model, family)
+        groups = [slots] if optimizer.kind == "Ftrl" else [[slot] for slot in slots]
+    variables = [slot[at] for group in groups for at in order for slot in group]  # a group goes weight by weight
     spare = values[1 + len(variables) :]
     if optimizer.kind == "Adam" and [each.shape for each in spare] == [(1,)] * len(order):
         values = values[: -len(spare)]  # standalone Keras has stand-ins for the slots of amsgrad
@@ -80,6 +81,15 @@ def _saved(
     if len(scalars) == 2:
         pairs.append((private.momentum_product(optimizer.instance), scalars[1]))
     return int(scalars[0]) if scalars else 0, pairs
+
+
+def _recent_slots(optimizer: RebuiltOptimizer, trained: Sequence[Any]) -> list[list[Any]]:
+    own = optimizer.instance
+    own.build(trained)
+    if hasattr(own, "slots"):  # our Adam
+        return [own.slots[:2], own.slots[2:]]
+    groups = ([getattr(own, name, ()) for name in names.split()] for names in private.RECENT_SLOTS[optimizer.kind])
+    return [[slot for slot in group if any(each is not None for each in slot)] for group in groups]
 
 
 def _slots(optimizer: RebuiltOptimizer, model: Model, family: Family) -> list[list[Any]]:

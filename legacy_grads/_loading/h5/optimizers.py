@@ -14,7 +14,7 @@ from ..._values.framework_types import Model
 from .archive import Archive, Config, is_object
 from .custom import CustomObjects
 from .objects import instance, parameters
-from .registry import old_optimizer, stock_optimizer
+from .registry import old_optimizer, stock_optimizer, unknown_optimizer
 from .training_gaps import warn
 
 _CLIPPING = ("global_clipnorm", "clipnorm", "clipvalue")
@@ -24,6 +24,7 @@ class RebuiltOptimizer(NamedTuple):
     instance: Any
     kind: str
     config: Config | None = None  # None unless it has the rule of a stock optimizer up to TF 2.10
+    is_recent: bool = False  # a stock optimizer of TF 2.11 or later
 
 
 def build(archive: Archive, model: Model, family: Family, custom: CustomObjects) -> RebuiltOptimizer:
@@ -42,16 +43,16 @@ def build(archive: Archive, model: Model, family: Family, custom: CustomObjects)
             return RebuiltOptimizer(instance(custom.override(saved["class_name"]), saved["config"]), kind)
         config = _settings(kind, saved["config"], archive, family)
         if kind not in RULES or not config.get("is_legacy_optimizer", True):
-            return RebuiltOptimizer(_stock(kind, config, family), kind)
+            squares_rows = kind == "Adam" and family.is_keras3 and _may_have_tables(model)  # before it sums them
+            return RebuiltOptimizer((_old if squares_rows else _stock)(kind, config, family), kind, is_recent=True)
         make = _stock if _stock_will_do(kind, config, model, family) else _old
         rebuilt = make(kind, config, family)
     except Exception as error:  # whatever a custom optimizer or schedule raises
         warn(
-            f"The saved optimizer {saved['class_name']!r} cannot be rebuilt ({error}), so the model has SGD in its "
-            "place. Predictions and gradients do not depend on it. Before training, pass its class in custom_objects "
-            "or compile the model again."
+            f"The saved optimizer {saved['class_name']!r} cannot be rebuilt ({error}). The model predicts and gives "
+            "gradients. To train it, pass that class in custom_objects, or compile the model again."
         )
-        return RebuiltOptimizer("sgd", kind)
+        return RebuiltOptimizer(unknown_optimizer(family)(saved["class_name"]), kind)
     if not is_ours:
         _warn_of_clipping(config, archive)
     return RebuiltOptimizer(rebuilt, kind, config)
@@ -92,8 +93,7 @@ def _stock_will_do(kind: str, config: Config, model: Model, family: Family) -> b
     """Whether this Keras's own class takes the same steps. A model with that can be saved for Keras alone."""
     if family.is_standalone:
         return True
-    layers = LayerTree(model).layers
-    may_have_tables = any(class_name(layer) == "Embedding" or not is_stock(layer) for layer in layers)
+    may_have_tables = _may_have_tables(model)
     if _clips_twice(config):
         return False
     if family.is_keras3:
@@ -101,6 +101,10 @@ def _stock_will_do(kind: str, config: Config, model: Model, family: Family) -> b
     if "global_clipnorm" in config and not hasattr(stock_optimizer(family, kind), "global_clipnorm"):
         return False
     return config["used_rows_only"] or not may_have_tables
+
+
+def _may_have_tables(model: Model) -> bool:
+    return any(class_name(layer) == "Embedding" or not is_stock(layer) for layer in LayerTree(model).layers)
 
 
 def _stock(kind: str, config: Config, family: Family) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from ..._formulas import saved_names, update_rules
 from ..._keras import private, saved_functions
 from ..._keras.families import Family
-from . import removed_layers, variants
+from . import removed_layers, stand_ins, variants
 from .archive import KERAS2_VARIANT
 
 _PACKAGE = "legacy_grads"
@@ -34,6 +34,19 @@ def old_loss(family: Family) -> Any:
 def old_optimizer(family: Family, kind: str) -> Any:
     base = family.api.optimizers.Optimizer if family.is_keras3 else stock_optimizer(family, kind)
     return _mixed_class(family, f"Old{kind}", variants.optimizer_mixin(kind, family.is_keras3), base)
+
+
+@functools.lru_cache(maxsize=None)
+def unknown_optimizer(family: Family) -> Any:
+    return _mixed_class(family, "UnknownOptimizer", stand_ins.UnknownOptimizer, stock_optimizer(family, "SGD"))
+
+
+@functools.lru_cache(maxsize=None)
+def unknown_initializer(family: Family) -> Any:
+    return _mixed_class(family, "UnknownInitializer", stand_ins.UnknownInitializer, family.api.initializers.Initializer)
+
+
+_OTHER_CLASSES = {"OldLoss": old_loss, "UnknownOptimizer": unknown_optimizer, "UnknownInitializer": unknown_initializer}
 
 
 def stock_optimizer(family: Family, kind: str) -> Any:
@@ -80,8 +93,9 @@ def register_those_in(config: str, family: Family) -> None:
         if re.search(rf"\bOld{kind}\b", config):
             found = registered(family, old_optimizer(family, kind))
             family.api.utils.get_custom_objects()[found.__name__] = found
-    if "OldLoss" in config:
-        family.api.utils.get_custom_objects()["OldLoss"] = old_loss(family)
+    for name, make in _OTHER_CLASSES.items():
+        if name in config:
+            family.api.utils.get_custom_objects()[name] = registered(family, make(family))
 
 
 def _class_called(name: str, family: Family) -> Any:

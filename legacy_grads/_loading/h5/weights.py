@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import re
 import warnings
-from typing import Any, Container, Iterator, NamedTuple, Sequence
+from typing import Any, Container, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from numpy import ndarray
@@ -18,6 +18,7 @@ from ..._tensorflow.core import graph_store, process_mode, tf
 from ..._values import nest
 from ..._values.framework_types import Model, Variable
 from ...errors import GradientWarning, ModelError
+from . import trees
 from .archive import MODEL_WEIGHTS, MODELS, Archive, SavedWeight, name_of, objects_in, settings
 from .custom import Refusal
 from .layers import BuiltLayer
@@ -34,6 +35,23 @@ class _Slot(NamedTuple):
 
 def restore(built: BuiltLayer, archive: Archive, family: Family) -> list[tuple[Any, ndarray]]:
     """Pairs each variable with its value, and then freezes the models that the file says are frozen."""
+    pairs = _by_layer(built, archive) if archive.by_path is None else _by_path(built, archive.by_path)
+    for each in _containers(built):
+        if not settings(each.entry).get("trainable", True):
+            each.layer.trainable = False
+    return pairs
+
+
+def _by_path(built: BuiltLayer, arrays: Mapping[str, ndarray]) -> list[tuple[Any, ndarray]]:
+    """In the order of the file's layers."""
+    if built.is_custom and not built.layer.built and built.entry.get("build_config"):
+        built.layer.build_from_config(built.entry["build_config"])
+    layers_of = {id(each.layer): [part.layer for part in each.parts] for each in _containers(built)}
+    values = {id(variable): value for variable, value in trees.paired(built.layer, arrays, layers_of)}
+    return [(slot.variable, values[id(slot.variable)]) for slot in _layer_by_layer(built)]
+
+
+def _by_layer(built: BuiltLayer, archive: Archive) -> list[tuple[Any, ndarray]]:
     parts = built.parts
     if built.is_custom:  # a subclassed model makes its own layers, and may name them anew
         layers = [layer for layer in built.layer.layers if layer.weights]
@@ -56,9 +74,6 @@ def restore(built: BuiltLayer, archive: Archive, family: Family) -> list[tuple[A
         )
     if built.is_custom and len(pairs) < len(built.layer.weights):
         raise Refusal("it holds fewer weights than the supplied model class makes. Supply the class that saved it.")
-    for each in _containers(built):
-        if not settings(each.entry).get("trainable", True):
-            each.layer.trainable = False
     _warn_of_copies(archive)
     return pairs
 
