@@ -51,8 +51,8 @@ def parity(
         old, new: each side, as words with commas: a stack, the path of a Python or a command; "eager" or "graph";
             "keras2" or "keras3"; and "run". They default to "graph" and "eager".
         args: the program's arguments.
-        train_steps: how many steps of training to compare; for a program 20 by default. With it, a model is trained
-            too.
+        train_steps: compare just the first so many steps. By default a program is followed to its end. With it, a
+            model is trained too.
         data: an `.npz`, `.npy`, `.csv` or `.tsv` file, or a folder of images. If there is no `data`, no `x` and no data
             from the model's function, seeded inputs are made up.
         labels: a second such file, or the name of a column or an array in `data`.
@@ -60,7 +60,7 @@ def parity(
         new_model: the program or model of the new side, where that is a rewrite.
         names: the new side's name for each variable, weight or layer that cannot be paired automatically.
         own_weights: whether the new side keeps its own weights. By default it is given those of the old side.
-        accept: the differences in a program's start or randomness that are meant, such as "initializer:dense/*".
+        accept: the differences in training that are meant, by the report's ids, such as "initializer:dense/*".
         custom_objects: the "file.py" or module that defines what a saved model needs.
         weights: the weights of a "model.json", or the checkpoint of a graph that is saved apart from it.
         timeout: the seconds that any one step of a side may take, or None for no limit.

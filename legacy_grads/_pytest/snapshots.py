@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import pathlib
 import re
-from typing import Any
+from typing import Any, Sequence
 
 import pytest
 
@@ -36,6 +36,7 @@ class GradientSnapshot:
         name: str | None = None,
         rtol: float | None = None,
         atol: float | None = None,
+        accept: Sequence[str] = (),
         **arguments: Any,
     ) -> Report | None:
         """Fails the test unless the gradients, or a program's steps, are those of the snapshot.
@@ -60,7 +61,7 @@ class GradientSnapshot:
         else:
             # The data comes from the snapshot, as the weights do.
             kept = {key: value for key, value in arguments.items() if key not in ("sample_weight", "data")}
-            report = verify(model, path, rtol=rtol, atol=atol, **kept)
+            report = verify(model, path, rtol=rtol, atol=atol, accept=accept, **kept)
         summary.note(self._item, _RESULTS[report.verdict], report)
         if not report.ok:
             raise AssertionError(

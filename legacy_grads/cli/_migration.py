@@ -107,7 +107,8 @@ class _WithProgram(click.Command):
 @click.option("--verify", "program", metavar="PROGRAM", help="Record this program first, and compare it afterwards.")
 @click.option("--old", metavar="SIDE", help="The side to record on.  [default: the era]")
 @click.option("--new", metavar="SIDE", help="The side to verify on.  [default: latest; for tf.layers, latest-keras2]")
-@click.option("--train-steps", type=click.IntRange(min=1), metavar="N", help="Steps to compare.  [default: 20]")
+@click.option("--train-steps", type=click.IntRange(min=1), metavar="N", help="Steps to compare.  [default: to the end]")
+@_options.accept
 @_options.timeout
 @_options.verbose
 @_all
@@ -140,7 +141,7 @@ def migrate(
             raise RequestError("--verify compares the old code with the rewritten files. Add --from ERA and --write.")
         return _migrate_and_verify(paths, files, era, program, lists_all, as_json, **run)
     for name, value in run.items():
-        if value != {"timeout": DEFAULT_TIMEOUT, "verbose": False}.get(name):
+        if value != {"timeout": DEFAULT_TIMEOUT, "verbose": False, "accept": ()}.get(name):
             raise RequestError(f"--{name.replace('_', '-')} is for --verify. Add --verify PROGRAM, or leave it out.")
     migration = migrate_files(files.paths, era, write=write)
     if as_json:
@@ -198,6 +199,7 @@ def _migrate_and_verify(
     old: str | None,
     new: str | None,
     train_steps: int | None,
+    accept: Sequence[str],
     **worker: Any,
 ) -> int:
     from .._compare.options import Options
@@ -208,6 +210,7 @@ def _migrate_and_verify(
     from .._proof.training import Training
 
     steps = Training.checked(click.get_current_context().meta["program_args"] or None, train_steps)
+    options = Options.checked(None, None, None, accept=accept)
     proof = Proof(program, era, (old, new), steps, survey(files.paths, Path(program), era), **worker)
     try:
         with _options.progress(worker["verbose"]) as progress:
@@ -221,7 +224,7 @@ def _migrate_and_verify(
     way_back = [how_to(paths)] if can_undo(list(map(Path, paths))) else []
     try:
         with _options.progress(worker["verbose"]) as progress:
-            outcome = proof.verify(migration, Options(progress=progress))
+            outcome = proof.verify(migration, options._replace(progress=progress))
     except Error as error:
         if not as_json:
             _show_migration(files, migration, migration.left, True, lists_all)

@@ -25,6 +25,7 @@ SIDE_HELP = (
 )
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
+accept = click.option("--accept", metavar="CAUSE[:GLOB]", multiple=True, help="Let a difference in training pass.")
 timeout = click.option(
     "--timeout",
     type=click.FloatRange(min=0),
@@ -70,7 +71,7 @@ def steps(command: Command) -> Command:
             "--train-steps",
             type=click.IntRange(min=1),
             metavar="N",
-            help="Steps of training to compare. A model then trains too.  [default for a program: 20]",
+            help="Compare just the first N steps. A model then trains too.  [default for a program: to its end]",
         ),
     )
 
@@ -173,9 +174,7 @@ def comparison(command: Command) -> Command:
         click.option("--atol", type=float, help="Allowed absolute error."),
         click.option("--map", "pairs", metavar="OLD=NEW", multiple=True, help="Pair two variables, weights or layers."),
         click.option("--own-weights", is_flag=True, help="Do not copy the old side's weights to the new side."),
-        click.option(
-            "--accept", metavar="CAUSE[:GLOB]", multiple=True, help="Let a difference in the start or the noise pass."
-        ),
+        accept,
         click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object."),
         click.option("--html", metavar="F.html", help="Also write the report as an HTML page."),
     )
