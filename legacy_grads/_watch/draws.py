@@ -42,6 +42,7 @@ class Draws:
         self.is_initializing = False  # a graph does not show which draws are first values until they are run
         # The old keys for those of our weights that were made in another order. The layers after them were too.
         self.reordered: Mapping[str, Collection[str]] = {}
+        self.old_rows: ndarray | None = None  # for a batch in another order: each row's place on the old side
         self._steps = steps
         self._serials: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -63,6 +64,11 @@ class Draws:
     def generator(self, site: Site, shape: tuple[int, ...], key: bytes = b"") -> np.random.RandomState:
         """For one run of that op. `key` is the state that a stateless op is given."""
         return np.random.RandomState(self._seed(site, shape, key))
+
+    def by_rows(self, site: Site, noise: ndarray) -> ndarray:
+        """Gives each row the noise that it had on the old side."""
+        rows = self.old_rows
+        return noise[rows] if rows is not None and site.use == "step" and noise.shape[:1] == rows.shape else noise
 
     def next_call(self) -> None:
         """The ops of one call may run in any order, and are listed in that of their making."""

@@ -61,6 +61,7 @@ class Follower(Role):
         self._intake = Intake(self._checks)
         self._interludes = Interludes(watcher, self._checks)
         self._shrinking = Shrinking()
+        self._excused: dict[str, float] = {}  # the largest gap in each weight's updates that has passed
         self._has_seen_all = False
         self._unreached: list[str] = []
         self._step: Step | None = None  # the one to follow
@@ -212,11 +213,18 @@ class Follower(Role):
             if (self._setup.nudge or not np.array_equal(own, self._at_start(key))) and not is_early:
                 unequal.add(key)
                 if not is_silent:
-                    self._found.append(self._checks.update(START, key, self._old[key], self._at_start(key), own))
+                    self._found.append(self._start_row(key, own))
         return {**values, **self._give(self._pairs_of(unequal), self._to_start_from)}
 
+    def _start_row(self, key: str, own: ndarray) -> Row:
+        """The program may have saved this weight before we replaced it, and loaded that."""
+        floor = self._excused.get(key, 0.0)
+        return self._checks.update(START, key, self._old[key], self._at_start(key), own, floor)
+
     def feed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
-        return self._intake.feed(self.step, data, kind, self._watcher.order())
+        given = self._intake.feed(self.step, data, kind, self._watcher.order())
+        self._watcher.draws.old_rows = self._intake.old_rows
+        return given
 
     def preview(self, data: dict[str, ndarray]) -> dict[str, ndarray]:
         return self._intake.preview(self.step, data, self._watcher.order())
@@ -242,11 +250,12 @@ class Follower(Role):
         step = self.step
         if not step.is_ending or self._interludes.to_skip:
             return
+        self._first_values.after_step(step.before, ())
         self._has_seen_all = not self._watcher.steps.skipped
         rows = [row for key, row in self._first_rows.items() if not row.ok and key not in step.before]
         for key, own in self._as_old(values).items():
             if not np.array_equal(own, self._at_start(key)):
-                row = self._checks.update(START, key, self._old[key], self._at_start(key), own)
+                row = self._start_row(key, own)
                 rows.append(dataclasses.replace(row, detail=f"at the end: {row.detail}"))
         averages = self._as_old(self._watcher.averages(values))
         for key in step.averages.keys() & averages.keys():
@@ -273,7 +282,7 @@ class Follower(Role):
     def _compared(self, watched: WatchedStep) -> tuple[list[ndarray] | None, StepResult]:
         """Also takes on the old side's weights from after the step."""
         step = self.step
-        draws = self._watcher.draws.taken()
+        draws, self._watcher.draws.old_rows = self._watcher.draws.taken(), None
         facts = self._watcher.facts_of(watched)
         self._checks.precision = coarsest(facts.precision, step.facts.precision)
         after = self._as_old(watched.after)
@@ -357,7 +366,9 @@ class Follower(Role):
             key: (self._at_start(key), self.step.after.get(key, self._at_start(key)), after[key]) for key in moved
         }
         layers = {key: self._old_weights[key].holder for key in moved}
-        return self._checks.updates(triples, layers)
+        rows = self._checks.updates(triples, layers)
+        self._excused.update({row.key: max(row.gap, self._excused.get(row.key, 0.0)) for row in rows if row.ok})
+        return rows
 
     def _lone(self, watched: WatchedStep) -> list[Row]:
         """A variable outside any layer that moves without a gradient may be an optimizer's state, kept by hand."""

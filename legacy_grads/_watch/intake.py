@@ -20,9 +20,10 @@ class Intake:
     def __init__(self, checks: Checks) -> None:
         self._given: set[str] = set()  # those of the old side's arrays that this step is taken on
         self._has_other_means = False
+        self.old_rows: ndarray | None = None  # if this step keeps its own order of the same rows: their old places
         self._checks = checks
         self._rows: list[Row] = []
-        self._is_reordered = False
+        self._unreached: dict[str, None] = {}
         self._streams: dict[Hashable, Stream] = {}
 
     @property
@@ -36,9 +37,13 @@ class Intake:
         if not is_equal and batches.are_same_rows(step.data, data, names) and not (order and order.is_racy):
             self._rows += [Row(name, "agrees", 0.0, detail=batches.REORDERED, phase=DATA) for name in names.values()]
             self._given.update(names.values())
-            # On its own order the step shows whether that matters. But each row's noise goes by its place.
-            self._is_reordered = not any(draw.is_in_step for draw in step.draws)
-            return dict(data) if self._is_reordered else batches.replaced(step.data, data, names)
+            # On its own order the step shows whether that matters, if its noise can be put in that order too.
+            count = len(data[next(iter(names))])
+            if all(draw.shape[:1] in ((), (1,), (count,)) for draw in step.draws if draw.is_in_step):
+                self.old_rows = batches.old_places(step.data, data, names)
+                return dict(data)
+            self._unreached["whether the order of a batch's rows matters"] = None
+            return batches.replaced(step.data, data, names)
         by_shape = {} if is_equal or not may_differ_by_chance(step.facts.order, order) else batches.by_shape(step, data)
         names = by_shape or names
         if by_shape or (names and order != step.facts.order):
@@ -75,8 +80,8 @@ class Intake:
 
         `results` are the rows of its loss and gradients.
         """
-        rows, given, is_reordered = self._rows, self._given, self._is_reordered
-        self._rows, self._given, self._is_reordered = [], set(), False
+        rows, given, is_reordered = self._rows, self._given, self.old_rows is not None
+        self._rows, self._given, self.old_rows = [], set(), None
         if all(row.ok for row in results if row.phase in (LOSS, RETURNED)):
             return rows, bool(given)
         if is_reordered:
@@ -98,7 +103,7 @@ class Intake:
 
     def unreached(self) -> list[str]:
         is_sampled = any(stream.unordered_at and not stream.is_covered for stream in self._streams.values())
-        return ["rows that only one side drew"] if is_sampled else []
+        return [*self._unreached, *(["rows that only one side drew"] if is_sampled else ())]
 
     def limits(self) -> list[str]:
         if not self.is_unordered:

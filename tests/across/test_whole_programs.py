@@ -140,3 +140,9 @@ def test_a_program_that_does_not_end_well_keeps_its_verdict(what, reason, monkey
     monkeypatch.setattr(runs, "MOST_SECONDS", 3)
     report = lg.parity(PROGRAMS / "endings.py", side("tf1.15"), side("tf1.15"), args=[what])
     assert report.ok and not report.complete and reason in last_line(report), report
+
+
+@pytest.mark.parametrize("on", ["latest", "tf2.2", pytest.param("tf2.15", marks=pytest.mark.thorough)])
+def test_data_that_is_used_again_raises_no_alarm(verified, on):
+    report = verified("reuse.py", on=on)
+    assert report.ok and report.complete and "and 30 evaluations" in last_line(report), report

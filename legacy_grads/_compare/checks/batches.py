@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Mapping
+from typing import Iterable, Mapping
 
 import numpy as np
 from numpy import ndarray
@@ -63,7 +63,17 @@ def replaced(olds: Arrays, data: Arrays, names: Mapping[str, str]) -> dict[str, 
 
 
 def are_same_rows(olds: Arrays, data: Arrays, names: Mapping[str, str]) -> bool:
-    return bool(names) and _rows_of(replaced(olds, data, names), list(names)) == _rows_of(data, list(names))
+    """Whole rows, in any order: an input that has lost its label makes another row."""
+    if len({len(data[name]) for name in names}) != 1:
+        return False
+    return sorted(_rows_of(replaced(olds, data, names), names)) == sorted(_rows_of(data, names))
+
+
+def old_places(olds: Arrays, data: Arrays, names: Mapping[str, str]) -> ndarray:
+    """For the same rows: where the old side has each."""
+    sides = _rows_of(replaced(olds, data, names), names), _rows_of(data, names)
+    old, new = (np.array(sorted(range(len(rows)), key=rows.__getitem__)) for rows in sides)
+    return np.asarray(old[np.argsort(new)])
 
 
 def suspects(step: Step, data: Arrays, checks: Checks) -> list[Row]:
@@ -102,9 +112,5 @@ def _compared(name: str, old: ndarray, new: ndarray, checks: Checks) -> Row:
     return dataclasses.replace(check, may_be_rounding=False)
 
 
-def _rows_of(data: Arrays, names: list[str]) -> object:
-    """Whole rows, in any order: an input that has lost its label makes another row."""
-    arrays = [np.atleast_1d(data[name]) for name in names]
-    if len(set(map(len, arrays))) > 1:
-        return object()
-    return sorted(b"".join(each.tobytes() for each in row) for row in zip(*arrays))
+def _rows_of(data: Arrays, names: Iterable[str]) -> list[bytes]:
+    return [b"".join(each.tobytes() for each in row) for row in zip(*(data[name] for name in names))]

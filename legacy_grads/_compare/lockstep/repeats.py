@@ -43,6 +43,8 @@ class Repeats:
                     for row, first in self._kept.get(step.number, ()):
                         if _are_apart(first, _sample(step, row), row):
                             return f"In a second run, {row.name} is another at step {step.number}."
+                    if any(row.phase == DATA for row, _ in self._kept.get(step.number, ())):
+                        break  # the batch that differs is the same again, whatever races after it
         except Error as error:
             launcher.notes.append(
                 f"The old side could not be run a second time, to see whether it repeats itself. {error}"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import threading
+from collections import deque
 from typing import Any, Iterator, Mapping
 
 from ..._values.framework_types import Data, Function
@@ -15,12 +17,73 @@ from .noise import Noise
 _SEQUENCES = ("Sequence", "PyDataset")
 _OF_A_SEQUENCE = ("__getitem__", "__len__", "on_epoch_end")
 _PEEKED = 2  # Keras reads the first batches twice, to learn their shapes
+_MOST_READ_AHEAD = 16  # batches
+
+
+class Source:
+    """A generator. Versions differ in how many batches they read ahead and drop, so the next reader gets those."""
+
+    def __init__(self, generator: Data, stream: streams.Stream) -> None:
+        self._batches = _drawn(generator, stream)
+        self._generator = generator  # so that its id stays its own
+        self._lock = threading.Lock()
+        self._last: deque[Data] = deque(maxlen=_MOST_READ_AHEAD)
+        self._count = self._used = self._readers = 0
+
+    def reader(self) -> Iterator[Data]:
+        self._readers += 1
+        reader, at = self._readers, self._used
+        while reader == self._readers:  # an earlier one may still be reading ahead, on a thread
+            with self._lock:
+                at = max(at, self._count - len(self._last))
+                if at == self._count:
+                    batch = next(self._batches, StopIteration)
+                    if batch is StopIteration:
+                        return
+                    self._last.append(batch)
+                    self._count += 1
+                batch = self._last[at - self._count]
+            at += 1
+            yield batch
+
+    def use_up(self, count: int | None) -> None:
+        """None for all that have been read."""
+        self._used = self._count if count is None else min(self._used + count, self._count)
+
+
+class Passes:
+    """A `Sequence`. A version that reads ahead may have ended more of its epochs than it has trained on."""
+
+    def __init__(self, sequence: Data) -> None:
+        self.sequence = sequence
+        self.epoch = 0
+        self._used = 0
+
+    def use_up(self, count: int) -> None:
+        self._used += count
+
+    def end_epoch(self) -> None:
+        with streams.drawing_from(streams.Stream(4, self.epoch)):
+            self.sequence.on_epoch_end()
+        self.epoch += 1
+
+    def resume(self) -> None:
+        """For a later `fit`: goes on from an epoch that no version has reached."""
+        if self._used:
+            length = len(self.sequence)
+            epoch = -(-(self._used + _MOST_READ_AHEAD) // length) + 1
+            while self.epoch < epoch:
+                self.end_epoch()
+            self._used = epoch * length
+            if hasattr(self.sequence, "total_batches_seen"):  # it seeds the augmentation
+                self.sequence.total_batches_seen = self._used
 
 
 class Feeding:
     def __init__(self, noise: Noise) -> None:
         self._noise = noise
-        self._streams: dict[int, tuple[Any, streams.Stream]] = {}
+        self._sources: dict[int, Source] = {}
+        self._passes: dict[int, Passes] = {}
         self._serials = itertools.count()
 
     def install(self) -> None:
@@ -52,25 +115,26 @@ class Feeding:
 
         return generator
 
-    def for_fit(self, arguments: Mapping[str, Any], name: str) -> dict[str, Any]:
-        """`name` is that of the argument with the data."""
-        given = dict(arguments)
-        if is_sequence(given.get(name)):
-            given.update({name: ordered(given[name], bool(given.get("shuffle", True))), "shuffle": False})
-        if name in given:
-            given[name] = self.own_stream(given[name])
+    def for_fit(self, arguments: Mapping[str, Any], name: str) -> tuple[dict[str, Any], Source | Passes | None]:
+        """Also returns what must be told of each batch that is trained on. `name` is the argument with the data."""
+        given, data = dict(arguments), arguments.get(name)
+        source: Source | Passes | None = None
+        if is_sequence(data):
+            source = self._passes.setdefault(id(data), Passes(data))
+            given.update({name: _ordered(source, bool(given.get("shuffle", True))), "shuffle": False})
+        if is_generator(given.get(name)):
+            own = self.source_of(given[name])
+            given[name], source = own.reader(), source or own
         if given.get("workers", 0) > 1:
             given["workers"] = 1
         if given.get("use_multiprocessing"):
             given["use_multiprocessing"] = False
-        return given
+        return given, source
 
-    def own_stream(self, data: Data) -> Any:
-        if not is_generator(data):
-            return data
-        if id(data) not in self._streams:
-            self._streams[id(data)] = data, streams.Stream(2, next(self._serials))
-        return _drawn(data, self._streams[id(data)][1])
+    def source_of(self, generator: Data) -> Source:
+        if id(generator) not in self._sources:
+            self._sources[id(generator)] = Source(generator, streams.Stream(2, next(self._serials)))
+        return self._sources[id(generator)]
 
 
 def is_generator(data: Data) -> bool:
@@ -91,13 +155,14 @@ def is_sequence(data: Data) -> bool:
     return not callers.bases_of(data).isdisjoint(_SEQUENCES) or all(hasattr(data, name) for name in _OF_A_SEQUENCE)
 
 
-def ordered(sequence: Data, is_shuffled: bool, length: int | None = None) -> Any:
+def _ordered(passes: Passes, is_shuffled: bool) -> Any:
     """Versions differ in which batches they read ahead, and in how often they announce the end of an epoch."""
+    passes.resume()
+    sequence = passes.sequence
     bases = (cls for cls in type(sequence).__mro__ if cls.__name__ in _SEQUENCES and callers.is_library(cls.__module__))
     base: Any = next(bases, object)
 
     class Ordered(base):  # type: ignore[misc]
-        epoch = 0
         is_through = False
 
         def __init__(self) -> None:
@@ -105,13 +170,13 @@ def ordered(sequence: Data, is_shuffled: bool, length: int | None = None) -> Any
             self.peeked: dict[int, Any] = {}
 
         def __len__(self) -> int:
-            return length or len(sequence)
+            return len(sequence)
 
         def __getitem__(self, index: int) -> Any:
             self.is_through = self.is_through or index == len(self) - 1
             if index in self.peeked:
                 return self.peeked[index]
-            with streams.drawing_from(streams.Stream(3, self.epoch, index)):
+            with streams.drawing_from(streams.Stream(3, passes.epoch, index)):
                 batch = sequence[int(streams.row_order(len(self))[index]) if is_shuffled else index]
             return self.peeked.setdefault(index, batch) if index < _PEEKED else batch
 
@@ -120,9 +185,8 @@ def ordered(sequence: Data, is_shuffled: bool, length: int | None = None) -> Any
 
         def on_epoch_end(self) -> None:
             if self.is_through and (len(self) > _PEEKED or _has_trained()):
-                with streams.drawing_from(streams.Stream(4, self.epoch)):
-                    sequence.on_epoch_end()
-                self.epoch, self.is_through, self.peeked = self.epoch + 1, False, {}
+                passes.end_epoch()
+                self.is_through, self.peeked = False, {}
 
     class OrderedIterator(Ordered):
         """For a Keras that takes it for a generator."""

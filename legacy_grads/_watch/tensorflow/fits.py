@@ -1,35 +1,28 @@
-"""Follows Keras's `fit` through its epochs, and sees what it and the other methods of a model report."""
+"""Follows Keras's `fit` through its epochs."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
-import inspect
-import itertools
-import re
 from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 from numpy import ndarray
 
 from ..._compare.checks.schedules import BY_EPOCH
-from ..._compare.records.evaluations import CALLBACKS, EVALUATE, MEANS, METRICS, PREDICT, VALIDATION
+from ..._compare.records.evaluations import CALLBACKS
 from ..._compare.records.orders import FIT, PYTHON, Order
 from ..._keras.families import default_family, family_of
-from ..._tensorflow.core import eager_tensor_class
 from ..._values import nest
 from ..._values.framework_types import Callback, Data, Function, Model
-from ..._values.patching import Depth
 from .. import callers
 from ..steps import Steps
 from . import held_out, steering
-from .feeding import Feeding, is_generator, is_sequence
+from .feeding import Feeding, Passes, Source, is_generator, is_sequence
 from .held_out import HeldOut
+from .results import Results, by_name
 from .shuffles import Shuffles
 
-EVALUATING = ("evaluate", "evaluate_generator", "test_on_batch", "predict", "predict_generator", "predict_on_batch")
-_NO_RESULTS = ("batch", "size", "num_steps", "lr", "learning_rate")
-_SHORT_NAMES = {"acc": "accuracy", "mae": "mean_absolute_error", "mse": "mean_squared_error"}
 _MOST_EPOCHS_AHEAD = 2000
 
 
@@ -52,54 +45,63 @@ class Fit:
 
 class Fits:
     def __init__(
-        self, steps: Steps, feeding: Feeding, shuffles: Shuffles, rate_of: Callable[[Model], float | None]
+        self,
+        steps: Steps,
+        feeding: Feeding,
+        shuffles: Shuffles,
+        results: Results,
+        rate_of: Callable[[Model], float | None],
     ) -> None:
         self.current: Fit | None = None
         self._steps = steps
         self._feeding = feeding
         self._shuffles = shuffles
+        self._results = results
         self._rate_of = rate_of
         self._all: list[Fit] = []
-        self._evaluating = Depth()
 
     def fit(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         if self._steps.is_off or (self.current is not None and callers.is_called_by_a_model()):
             return original(model, *args, **kwargs)
         self._steps.settle()
-        args, given = _by_name(original, args, kwargs)
+        args, given, name = by_name(original, args, kwargs)
         given = held_out.split(given) if self._steps.shortens else given
-        name = "generator" if "generator" in given else "x"
+        order = self._order_of(given.get(name), given.get("shuffle", True))
+        given, source = self._feeding.for_fit(given, name)
         validation = None
         if given.get("validation_data") is not None:
             size = given.get("validation_batch_size") or given.get("batch_size")
-            validation = self._held_out(model, given["validation_data"], size, given.get("validation_steps"))
+            validation = held_out.prepared(
+                model,
+                given["validation_data"],
+                size,
+                given.get("validation_steps"),
+                self._feeding,
+                self._steps.shortens,
+            )
             given["validation_data"] = validation.data
             if given.get("validation_steps") != validation.steps:
                 given["validation_steps"] = validation.steps
         own = given.get("callbacks") or []
         callbacks = list(getattr(own, "callbacks", own))
-        order = self._order_of(given.get(name), given.get("shuffle", True))
         fit = Fit(model, callers.program_line(), order, callbacks, validation, self._steps.skipped)
         fit.has_arrays = not given.get("steps_per_epoch") and all(
             isinstance(each, ndarray) for each in nest.flatten(given.get(name))
         )
-        given["callbacks"] = [self._callback(fit), *callbacks]
+        given["callbacks"] = [self._callback(fit, source), *callbacks]
         if hasattr(own, "callbacks"):
             given["callbacks"][0].set_params(getattr(own, "params", {}))
             own.callbacks, given["callbacks"] = given["callbacks"], own
         outer, self.current = self.current, fit
         self._all.append(fit)
         try:
-            return original(model, *args, **self._feeding.for_fit(given, name))
+            return original(model, *args, **given)
         finally:
             self.current, fit.has_ended = outer, True
             fit.is_shortened = self._steps.skipped > fit.skipped_before
             self._steps.pace.plan(0, 0)
             if hasattr(own, "callbacks"):
                 own.callbacks = callbacks
-
-    def _held_out(self, model: Model, data: Data, batch_size: int | None, steps: int | None) -> HeldOut:
-        return held_out.prepared(model, data, batch_size, steps, self._feeding, self._steps.shortens)
 
     def _order_of(self, data: Data, shuffle: object) -> Order:
         if "DatasetV2" in callers.bases_of(data):
@@ -110,7 +112,7 @@ class Fits:
             return Order(PYTHON if is_sequence(data) else "")
         return Order(FIT, reshuffles=True, is_partial=shuffle == "batch")
 
-    def _callback(self, fit: Fit) -> Callback:
+    def _callback(self, fit: Fit, source: Source | Passes | None) -> Callback:
         steps, fits = self._steps, self
         family: Any = family_of(fit.model) or default_family()
 
@@ -130,6 +132,8 @@ class Fits:
                 steps.pace.notice("an epoch" if epoch + 1 < fit.epochs else ("a last epoch", fit.line))
 
             def on_batch_end(self, batch: int, logs: Any = None) -> None:
+                if source is not None:
+                    source.use_up(1)
                 left = _batches_in_an_epoch(self.params) - batch - 1
                 if left == 1 and not fit.rates:
                     steps.pace.notice(("a last batch", fit.line))
@@ -139,10 +143,8 @@ class Fits:
                 if was_skipped and fit.rates and may_cut and left > 0 and steps.role.may_skip(left):
                     self.omitted = left
                     _end_epoch(batch)
-                if batch == 0 and steps.current is not None:  # later ones are running means, on some versions
-                    steps.evaluated(
-                        METRICS, {name: value for name, value in _numbers_in(logs).items() if "loss" not in name}
-                    )
+                if batch == 0:  # later ones are running means, on some versions
+                    fits._results.of_batch(logs)
 
             def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
                 if self.omitted:
@@ -150,68 +152,10 @@ class Fits:
                     self.skipped = steps.skipped
                 steps.settle()
                 fit.rates.append(fits._rate_of(fit.model))
-                fits._report_epoch(fit, logs or {})
+                fits._results.of_epoch(logs or {}, fit.held_out)
                 self.logs = dict(logs or {})
 
         return Watch()
-
-    def _report_epoch(self, fit: Fit, logs: dict[str, Any]) -> None:
-        numbers = _numbers_in(logs)
-        validation = {name: value for name, value in numbers.items() if name.startswith("val_")}
-        given = self._steps.evaluated(MEANS, {name: numbers[name] for name in numbers if name not in validation})
-        cut, totals = (fit.held_out.cut, fit.held_out.totals) if fit.held_out and validation else ("", {})
-        totals = {f"val_{name}": value for name, value in totals.items()}
-        given.update(self._steps.evaluated(VALIDATION, {**validation, **totals}, cut=cut))
-        logs.update({name: _as(logs[name], given[_usual(name)]) for name in logs if _usual(name) in given})
-
-    def evaluate(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
-        """Also for `predict`."""
-        is_validation = not original.__name__.startswith("predict") and callers.is_called_by_a_model()
-        if self._evaluating or self._steps.is_off or is_validation:
-            return original(model, *args, **kwargs)
-        self._steps.settle()
-        args, given = _by_name(original, args, kwargs)
-        name, method = "generator" if "generator" in given else "x", original.__name__
-        inputs = [each for each in map(_array_of, nest.leaves(given.get(name))) if each is not None]
-        data = HeldOut(given.get(name), given.get("steps"))
-        if method.startswith("evaluate"):
-            data = self._evaluated_on(model, given, name)
-        elif is_generator(data.data) and not is_sequence(data.data):
-            given[name] = self._feeding.own_stream(data.data)
-
-        def results() -> tuple[Any, dict[str, Any]]:
-            with self._evaluating.entered():
-                result = original(model, *args, **given)
-            if method.startswith("predict"):
-                return result, {f"output {at}": each for at, each in enumerate(nest.flatten(result))}
-            return result, dict(zip(_names_of(model, result), nest.flatten(result)))
-
-        def arrays(named: Mapping[str, Any]) -> dict[str, ndarray]:
-            return {key: array for key, array in zip(named, map(_array_of, named.values())) if array is not None}
-
-        result, named = results()
-        can_repeat = not (is_generator(given.get(name)) or getattr(model, "stateful", False))
-        old = self._steps.evaluated(
-            PREDICT if method.startswith("predict") else EVALUATE,
-            {**arrays(named), **data.totals},
-            inputs,
-            (lambda: {**arrays(results()[1]), **data.totals}) if can_repeat else None,
-            data.cut,
-        )
-        return nest.pack(result, [_as(own, old[key]) if key in old else own for key, own in named.items()])
-
-    def _evaluated_on(self, model: Model, given: dict[str, Any], name: str) -> HeldOut:
-        """Puts the prepared data into the arguments."""
-        parts = [name] if given.get("y") is None else [each for each in ("x", "y", "sample_weight") if each in given]
-        are_arrays = len(parts) > 1
-        data = tuple(given[each] for each in parts) if are_arrays else given.get(name)
-        if not are_arrays and nest.is_nested(data):
-            return HeldOut(data, given.get("steps"))
-        found = self._held_out(model, data, given.get("batch_size"), given.get("steps"))
-        given.update(zip(parts, found.data if are_arrays else [found.data]))
-        if found.steps != given.get("steps"):
-            given["steps"] = found.steps
-        return found
 
     def schedules(self) -> dict[str, ndarray]:
         found = {}
@@ -244,17 +188,6 @@ class Fits:
         return list(dict.fromkeys(found))
 
 
-def _by_name(
-    method: Function, args: tuple[Any, ...], kwargs: Mapping[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The arguments that have no name, and the others."""
-    parameters = list(inspect.signature(method).parameters.values())[1:]
-    names = [
-        each.name for each in itertools.takewhile(lambda each: each.kind == each.POSITIONAL_OR_KEYWORD, parameters)
-    ]
-    return (args, dict(kwargs)) if len(args) > len(names) else ((), {**dict(zip(names, args)), **kwargs})
-
-
 def _batches_in_an_epoch(params: Mapping[str, Any]) -> int:
     rows, size = params.get("samples"), params.get("batch_size")
     return int(params.get("steps") or (-(-rows // size) if rows and size else 0))
@@ -273,34 +206,3 @@ def _end_epoch(batch: int) -> None:
         else:
             continue
         return
-
-
-def _usual(name: str) -> str:
-    return re.sub(r"(?<![a-z])(acc|mae|mse)$", lambda found: _SHORT_NAMES[found[0]], name)
-
-
-def _numbers_in(logs: Mapping[str, Any] | None) -> dict[str, ndarray]:
-    arrays = {_usual(name): _array_of(value) for name, value in (logs or {}).items() if name not in _NO_RESULTS}
-    return {name: value for name, value in arrays.items() if value is not None}
-
-
-def _names_of(model: Model, result: Any) -> list[str]:
-    count = len(nest.flatten(result))
-    names = sorted(result) if isinstance(result, dict) else list(getattr(model, "metrics_names", ()))
-    if "compile_metrics" in names:  # Keras 3's name for them all
-        at = names.index("compile_metrics")
-        names[at : at + 1] = model._compile_metrics.result()
-    usual = list(map(_usual, names))
-    return usual if len(set(usual)) == len(usual) == count else ["loss", *(f"metric {at}" for at in range(1, count))]
-
-
-def _array_of(value: Any) -> ndarray | None:
-    is_numeric = isinstance(value, (ndarray, np.number, float, int, eager_tensor_class()))
-    return np.asarray(value) if is_numeric else None
-
-
-def _as(own: Any, old: ndarray) -> Any:
-    """The old side's value, in the type of this side's."""
-    if isinstance(own, eager_tensor_class()):
-        return own
-    return old if isinstance(own, ndarray) else type(own)(old)

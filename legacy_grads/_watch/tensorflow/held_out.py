@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -13,11 +13,11 @@ from ..._keras.families import default_family, family_of
 from ..._tensorflow.core import tf
 from ..._values import nest
 from ..._values.framework_types import Data, Model
-from .. import callers
-from .feeding import Feeding, is_generator, is_sequence, ordered
+from .. import callers, streams
+from .feeding import Feeding, is_generator, is_sequence
 
 _MOST_BATCHES, _CUT_BATCHES = 64, 8
-USUAL_BATCH_SIZE = 32
+_USUAL_BATCH_SIZE = 32
 
 
 class HeldOut(NamedTuple):
@@ -32,28 +32,22 @@ def prepared(
 ) -> HeldOut:
     """`data` is a tuple of arrays, or what gives batches."""
     if is_sequence(data):
-        is_cut = may_cut and min(len(data), steps or len(data)) > _MOST_BATCHES
-        sequence = ordered(data, False, _CUT_BATCHES if is_cut else None)
-        return HeldOut(sequence, steps and _CUT_BATCHES, _cut_of(sequence[0])) if is_cut else HeldOut(sequence, steps)
+        count = min(len(data), steps or len(data))
+        if count > _MOST_BATCHES and not may_cut:
+            return HeldOut(in_order(model, data, count), steps and count)
+        return _of_batches(model, map(in_order(model, data, count).__getitem__, range(count)), count, may_cut)
     if is_generator(data) and steps:
-        is_cut = may_cut and steps > _MOST_BATCHES
-        # Versions differ in how many batches they read ahead and drop. So each pass gets the first ones again.
-        batches = list(
-            itertools.islice(feeding.own_stream(data), _CUT_BATCHES if is_cut else min(steps, _MOST_BATCHES))
-        )
-        count = len(batches) if is_cut or len(batches) < min(steps, _MOST_BATCHES) else steps
-        return HeldOut(
-            _sequence_of(model, batches, count),
-            count,
-            _cut_of(batches[0]) if count != steps or steps > _MOST_BATCHES else "",
-        )
+        source = feeding.source_of(data)
+        found = _of_batches(model, source.reader(), steps, may_cut)
+        source.use_up(min(len(found.data), _MOST_BATCHES))
+        return found
     if "DatasetV2" in callers.bases_of(data):
-        return _of_dataset(data, steps) if may_cut else HeldOut(data, steps)
+        return _of_dataset(data, steps, may_cut)
     leaves = nest.leaves(data) if isinstance(data, (tuple, list)) else []
-    size = batch_size or USUAL_BATCH_SIZE
+    size = batch_size or _USUAL_BATCH_SIZE
     are_arrays = bool(leaves) and all(isinstance(each, ndarray) and each.ndim for each in leaves)
     if not (may_cut and are_arrays and steps is None and len(leaves[0]) > _MOST_BATCHES * size):
-        return HeldOut(feeding.own_stream(data), steps)
+        return HeldOut(feeding.source_of(data).reader() if is_generator(data) else data, steps)
     numbers = [each for each in nest.leaves(data[0]) if each.dtype.kind in "fiub"]
     totals = {"rows": np.array(len(leaves[0])), "squares of the inputs": np.array(sum(map(sum_of_squares, numbers)))}
     first = nest.map_leaves(lambda each: each[: _CUT_BATCHES * size], data)
@@ -71,22 +65,31 @@ def split(arguments: dict[str, Any]) -> dict[str, Any]:
     ):
         return arguments
     first = int(len(leaves[0]) * (1 - share))
-    if len(leaves[0]) - first <= _MOST_BATCHES * (arguments.get("batch_size") or USUAL_BATCH_SIZE):
+    if len(leaves[0]) - first <= _MOST_BATCHES * (arguments.get("batch_size") or _USUAL_BATCH_SIZE):
         return arguments
     x, y, weights = nest.map_leaves(lambda each: each[:first], parts)
     held_out = tuple(nest.map_leaves(lambda each: each[first:], parts[: 2 if weights is None else 3]))
     return {**arguments, "x": x, "y": y, "sample_weight": weights, "validation_split": 0.0, "validation_data": held_out}
 
 
-def _of_dataset(dataset: Data, steps: int | None) -> HeldOut:
+def _of_batches(model: Model, batches: Iterator[Data], count: int, may_cut: bool) -> HeldOut:
+    """Each pass gets the first ones again, where one version would go on and another begin anew."""
+    is_long = count > _MOST_BATCHES
+    kept = list(itertools.islice(batches, _CUT_BATCHES if is_long and may_cut else min(count, _MOST_BATCHES)))
+    count = count if len(kept) == _MOST_BATCHES else len(kept)
+    cut = f"{len(kept)} batches of {np.shape(nest.leaves(kept[0])[0])[0]}" if is_long and kept else ""
+    return HeldOut(_sequence_of(model, lambda index: kept[index % len(kept)], count), count, cut)
+
+
+def _of_dataset(dataset: Data, steps: int | None, may_cut: bool) -> HeldOut:
     count = steps or (int(tf.data.experimental.cardinality(dataset)) if tf.executing_eagerly() else 0)
-    if count <= _MOST_BATCHES:
-        return HeldOut(dataset, steps)
-    sizes = [each._batch_size for each in _chain(dataset) if hasattr(each, "_batch_size")]
-    size = tf.get_static_value(sizes[0]) if sizes else "some"
-    return HeldOut(
-        dataset if steps else dataset.take(_CUT_BATCHES), steps and _CUT_BATCHES, f"{_CUT_BATCHES} batches of {size}"
-    )
+    cut = ""
+    if may_cut and count > _MOST_BATCHES:
+        sizes = [each._batch_size for each in _chain(dataset) if hasattr(each, "_batch_size")]
+        count, cut = _CUT_BATCHES, f"{_CUT_BATCHES} batches of {tf.get_static_value(sizes[0]) if sizes else 'some'}"
+    if steps:
+        return HeldOut(dataset.take(count).repeat(), count, cut)
+    return HeldOut(dataset.take(count) if cut else dataset, None, cut)
 
 
 def _chain(dataset: Data) -> list[Data]:
@@ -94,18 +97,24 @@ def _chain(dataset: Data) -> list[Data]:
     return [dataset] if inner is None else [dataset, *_chain(inner)]
 
 
-def _cut_of(batch: Data) -> str:
-    return f"{_CUT_BATCHES} batches of {np.shape(nest.leaves(batch)[0])[0]}"
+def in_order(model: Model, sequence: Data, count: int) -> Data:
+    """The first batches of a `Sequence`, each from random numbers of its own."""
+
+    def batch_at(index: int) -> Data:
+        with streams.drawing_from(streams.Stream(3, 0, index)):
+            return sequence[index]
+
+    return _sequence_of(model, batch_at, count)
 
 
-def _sequence_of(model: Model, batches: list[Data], count: int) -> Data:
+def _sequence_of(model: Model, batch_at: Callable[[int], Data], count: int) -> Data:
     family: Any = family_of(model) or default_family()
 
-    class Repeated(family.api.utils.Sequence):  # type: ignore[misc]
+    class Batches(family.api.utils.Sequence):  # type: ignore[misc]
         def __len__(self) -> int:
             return count
 
         def __getitem__(self, index: int) -> Data:
-            return batches[index % len(batches)]
+            return batch_at(index)
 
-    return Repeated()
+    return Batches()

@@ -17,9 +17,10 @@ from ..._values.patching import Depth, wrap
 from .. import callers
 from ..steps import Repeat, Steps, WatchedStep
 from . import in_graph
-from .fits import EVALUATING, Fits
+from .fits import Fits
 from .functions import report_call
 from .layers import Layers
+from .results import EVALUATING, Results
 from .skipping import PARTS, BatchSkips
 from .variables import Variables, has_value
 
@@ -27,11 +28,12 @@ _PARTS_OF_A_MODEL = ("Trainer",)  # of Keras 3
 
 
 class Models:
-    def __init__(self, steps: Steps, variables: Variables, layers: Layers, fits: Fits) -> None:
+    def __init__(self, steps: Steps, variables: Variables, layers: Layers, fits: Fits, results: Results) -> None:
         self._steps = steps
         self._variables = variables
         self._layers = layers
         self._fits = fits
+        self._results = results
         self._skips = BatchSkips(steps)
         self._compiled: dict[int, tuple[Any, str]] = {}
         self._flags: dict[int, dict[str, bool | None]] = {}
@@ -56,7 +58,8 @@ class Models:
                 wrap(cls, "fit_generator", self._fits.fit)
                 wrap(cls, "make_train_function", self._skips.make_train_function)
                 for name in EVALUATING:
-                    wrap(cls, name, self._fits.evaluate)
+                    wrap(cls, name, self._results.evaluate)
+                wrap(cls, "train_on_batch", self._results.train_on_batch)
 
     def stepping(self, model: Model, step: WatchedStep, batch: Data) -> None:
         self._stepped.add(id(model))

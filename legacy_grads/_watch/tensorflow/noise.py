@@ -126,7 +126,7 @@ class Noise:
             drawn = DISTRIBUTIONS[site.kind](self._generator(site, shape, key), tuple(shape), *values)
             if site.use != "pipeline":
                 origins.note(site.kind, drawn, stated)
-            return [drawn]
+            return [self._draws.by_rows(site, drawn)]
 
         if site.use == "initializer" and inside_function() and real.shape.is_fully_defined() and not parameters:
             # TensorFlow lifts an initializer out of the function, and would take every earlier call of ours with it.

@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     updates: bool  # whether it is a step that changes variables
     is_step: bool
     computes: bool  # False if it only reads or assigns variables
+    dequeues: bool
     results: list[int]  # the positions of the fetches that are compared as an evaluation
     racing: list[tuple[Any, list[Any]]]  # each counter's handle, with the reads that race with its increment
     contested: list[tuple[Any, list[Any]]]  # the same for weights, where one update races with another's gradients
@@ -50,6 +51,7 @@ def _planned(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: 
     updates = applies or bool(calls and written)
     numbers = [each for each in fetches if each.dtype.is_floating]
     behind = graph_walk.ancestors(numbers, fed) if calls and not updates else set()
+    is_step = updates or any(not behind.isdisjoint(call.ops) for call in calls)
     takes_batches = any(map(is_source, ops))
     has_data = takes_batches or any(each.shape.rank != 0 and not _is_assigned(each) for each in fed)
     calls_python = any("PyFunc" in op.type for op in ops)
@@ -62,9 +64,14 @@ def _planned(graph: Graph, targets: Sequence[Any], fetches: Sequence[Any], fed: 
         takes_batches,
         _sources(ops, targets, fetches, fed),
         updates,
-        is_step=updates or any(not behind.isdisjoint(call.ops) for call in calls),
+        is_step=is_step,
         computes=has_data or calls_python or (not written and any(op.type not in _READS for op in ops)),
-        results=[at for at, each in enumerate(fetches) if _is_result(each, fed, calls if updates else None)],
+        dequeues=any("Dequeue" in op.type for op in ops),
+        results=[
+            at
+            for at, each in enumerate(fetches)
+            if (updates or not is_step) and _is_result(each, fed, calls if updates else None)
+        ],
         racing=_racing(ops, written, fetches) if updates else [],
         contested=_contested(ops, written, fetches) if updates and len(calls) > 1 else [],
     )

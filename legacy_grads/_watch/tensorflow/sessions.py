@@ -12,10 +12,10 @@ from numpy import ndarray
 from ..._compare.records.evaluations import METRICS, RUN
 from ..._compare.records.orders import QUEUE, Order
 from ..._compare.records.steps import BATCH, FEED
-from ..._tensorflow.core import internal, tf
+from ..._tensorflow.core import graph_store, internal, tf
 from ..._values.framework_types import Function, Graph, Model, Proto, Session, Tensor, Tensors, Variable
 from ..._values.patching import wrap
-from .. import callers
+from .. import background, callers
 from ..draws import Draws
 from ..steps import Repeat, Steps
 from .counters import Counters
@@ -27,6 +27,7 @@ from .session_plans import Plan, is_source, plan_of
 from .skipping import SessionSkips
 from .variables import Variables
 
+_QUEUE_ORDER = "order of queues"
 _FEEDS_OF_A_MODEL = {"x": "_feed_inputs", "y": "_feed_targets", "sample_weight": "_feed_sample_weights"}
 
 
@@ -50,7 +51,7 @@ class Sessions:
         self._rates = rates
         self._skips = SessionSkips(variables)
         self.last: Session = None  # that took a step
-        self.queue_order: Order | None = None  # once the program has taken something from a queue
+        self.has_racy_evaluations = False  # on rows from a queue, which chance has chosen
         self.counters = Counters(variables)
         self._unoptimized: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -61,6 +62,10 @@ class Sessions:
         wrap(base, "close", self._close)
         wrap(base, "_make_callable_from_options", _callable_from_options)
         wrap(base, "make_callable", _callable)
+
+    def queue_order(self) -> Order | None:
+        """If the last step's graph takes its rows from queues in an order that chance decides."""
+        return self.last and graph_store(self.last.graph).get(_QUEUE_ORDER)
 
     def _init(
         self, original: Function, session: Session, target: str = "", graph: Graph = None, config: Proto = None
@@ -106,9 +111,8 @@ class Sessions:
         if plan.computes or plan.is_step:
             self._steps.settle()
         self._draws.next_call()
-        if self.queue_order is None and plan.takes_batches and any("Dequeue" in op.type for op in plan.ops):
-            shuffles = any("RandomShuffle" in op.type for op in session.graph.get_operations())
-            self.queue_order = Order(QUEUE, reshuffles=shuffles)
+        if plan.dequeues and _QUEUE_ORDER not in graph_store(session.graph):
+            graph_store(session.graph)[_QUEUE_ORDER] = _order_of_queues(session.graph)
         if plan.is_step:
             if plan.sources and session in self._unoptimized:
                 batch = original(session, None, [], plan.sources, feed, None, None)
@@ -146,8 +150,10 @@ class Sessions:
         def named(results: Any) -> dict[str, ndarray]:
             return {fetches[at].name: np.asarray(results[at]) for at in plan.results}
 
-        if plan.takes_batches and self.queue_order is not None:  # chance has chosen its rows
-            return results
+        if kind == RUN and not any(map(_is_data, feed.values())) and graph_store(fetches[0].graph).get(_QUEUE_ORDER):
+            self.has_racy_evaluations |= plan.takes_batches
+            if self.has_racy_evaluations:  # it may read the totals of earlier ones
+                return results
         inputs = [each for each in feed.values() if _is_data(each)] if kind == RUN else []
         old = self._steps.evaluated(kind, named(results), inputs, again and (lambda: named(again())))
         return [old[each.name][()] if each.name in old else own for each, own in zip(fetches, results)] + list(
@@ -230,6 +236,13 @@ class Sessions:
             for each in states
             if hasattr(each.variable, "_snapshot") and not each.weight.is_tracked
         }
+
+
+def _order_of_queues(graph: Graph) -> Order | None:
+    shuffles = any("RandomShuffle" in op.type for op in graph.get_operations())
+    runners = graph.get_collection(tf.compat.v1.GraphKeys.QUEUE_RUNNERS)
+    has_threads = any(len(runner.enqueue_ops) > 1 for runner in runners) or bool(background.started)
+    return Order(QUEUE, reshuffles=shuffles) if shuffles or has_threads else None
 
 
 def _is_warm_started(variable: Variable) -> bool:

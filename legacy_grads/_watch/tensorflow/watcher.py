@@ -34,6 +34,7 @@ from .noise import Noise
 from .operations import OperationTracer
 from .optimizers import Optimizers
 from .rates import Rates
+from .results import Results
 from .sessions import Sessions
 from .shuffles import Shuffles
 from .variables import Variables, handle_of
@@ -60,8 +61,9 @@ class TensorFlowWatcher:
         self._derivations = Derivations(self.steps, self.weights)
         self._optimizers = Optimizers(self.steps, self.weights, self._derivations)
         self._shuffles, self._rates = Shuffles(), Rates(self.weights)
-        self._fits = Fits(self.steps, self._feeding, self._shuffles, self._rate_of)
-        self._models = Models(self.steps, self.weights, self._layers, self._fits)
+        results = Results(self.steps, self._feeding)
+        self._fits = Fits(self.steps, self._feeding, self._shuffles, results, self._rate_of)
+        self._models = Models(self.steps, self.weights, self._layers, self._fits, results)
         self._creation = Creation(self.steps, self.weights, self.draws)
         self._sessions = Sessions(
             self.steps, self.weights, self.draws, self._derivations, self._optimizers, self._models, self._rates
@@ -129,9 +131,8 @@ class TensorFlowWatcher:
         return [each.optimizer for each in self._optimizers._made.values() if each.steps]
 
     def order(self) -> Order:
-        if self._sessions.queue_order is not None:
-            return self._sessions.queue_order
-        order = self._fits.current.order if self._fits.current else self._shuffles.order()
+        fit = self._fits.current
+        order = self._sessions.queue_order() or (fit.order if fit else self._shuffles.order())
         return Order(THREADS) if background.started and order.means == PYTHON else order
 
     def averages(self, values: Mapping[str, ndarray]) -> dict[str, ndarray]:
@@ -156,7 +157,8 @@ class TensorFlowWatcher:
 
     def unreached(self) -> list[str]:
         unshared = [f"the noise of {listed(sorted(self._noise.unshared))}, which cannot be shared"]
-        return [*self._fits.unreached(), *(unshared if self._noise.unshared else ())]
+        racy = ["evaluations on rows from a queue"] if self._sessions.has_racy_evaluations else []
+        return [*self._fits.unreached(), *racy, *(unshared if self._noise.unshared else ())]
 
     def idle(self) -> list[str]:
         return [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]

@@ -56,7 +56,7 @@ def dataset():
 
 def fit(*data, **options):
     layer = tf.keras.layers.Dense(1, use_bias=False, input_shape=(3,), name="layer")
-    model = tf.keras.Sequential([layer])
+    model = tf.keras.Sequential([layer, tf.keras.layers.Dropout(0.25)])
     layer.set_weights([START])
     model.compile(tf.keras.optimizers.SGD(0.05), ranked if "ranked" in MISTAKES else "mse")
     model.fit(*data, epochs=6, verbose=0, **options)
