@@ -401,7 +401,12 @@ class Follower(Role):
             of_watcher,
             notes=[*self._notes(), *of_watcher.notes],
             mismatches=mismatches,
-            unreached=[*of_watcher.unreached, *self._intake.unreached(), *self._unreached],
+            unreached=[
+                *of_watcher.unreached,
+                *self._intake.unreached(),
+                *self._interludes.unreached(),
+                *self._unreached,
+            ],
             limits=self._intake.limits(),
             evaluations=self._interludes.evaluations.compared,
         )

@@ -94,6 +94,10 @@ class Interludes:
         """If every step was compared, so was all that the callbacks did."""
         return [] if has_seen_all or not self._watcher.steps.shortens else list(self._of_callbacks.values())
 
+    def unreached(self) -> list[str]:
+        is_lone = any(side == "old" and kind not in (MEANS, METRICS) for side, kind, _ in self.evaluations.lone)
+        return ["evaluations that the new side does not make"] if is_lone else []
+
     def notes(self) -> list[str]:
         notes = []
         for side in ("old", "new"):

@@ -327,7 +327,7 @@ class Steps:
         self,
         kind: str,
         values: Mapping[str, ndarray],
-        inputs: Iterable[ndarray] = (),
+        inputs: Sequence[float] = (),
         again: Again | None = None,
         cut: str = "",
     ) -> dict[str, ndarray]:
@@ -335,11 +335,12 @@ class Steps:
         numbers = {name: value for name, value in values.items() if value.size and _NUMBERS.search(value.dtype.name)}
         if not numbers or self.is_off or self._repeated is not None:
             return {}
-        sums = [sum_of_squares(each) for each in inputs if each.ndim and _NUMBERS.search(each.dtype.name)]
         with self.lock:
             self.role.prepare()
             step = self.closed + self.skipped + (self._open is not None)
-            return self.role.evaluated(Evaluation(kind, callers.program_line(), step, numbers, sums, cut), again)
+            return self.role.evaluated(
+                Evaluation(kind, callers.program_line(), step, numbers, list(inputs), cut), again
+            )
 
     def skips(self, call: Hashable, is_possible: bool) -> bool:
         """Comes before a training call that the watcher could leave out. `call` is equal for those that repeat."""

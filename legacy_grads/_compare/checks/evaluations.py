@@ -16,7 +16,7 @@ from typing import Callable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from ..records.evaluations import CALL, FUNCTION, MEANS, PREDICT, RUN, Evaluation, sample
+from ..records.evaluations import CALL, FUNCTION, MEANS, PREDICT, RUN, VALIDATION, Evaluation, sample
 from ..records.row import Row
 from ..records.steps import EVALUATION
 from .steps import Checks
@@ -56,7 +56,11 @@ class Evaluations:
         first = None
         for serial, old, names, rows in tried:
             if names and (sure or all(row.ok for row in rows)):
-                self._take(serial, old, new, self._settled(old, new, names, rows, takes))
+                on_data = [] if has_other_data or sure else self._on_data(old, new)
+                if not all(row.ok for row in on_data) and len(candidates) > 1:
+                    first = first or (serial, old, names, rows)  # another may fit better
+                    continue
+                self._take(serial, old, new, [*self._settled(old, new, names, rows, takes), *on_data])
                 return _handed_on(old, new, names)
             if first is None and serial not in self._suspects and _is_comparable(old, new, names, has_other_data):
                 first = serial, old, names, rows
@@ -64,7 +68,10 @@ class Evaluations:
             self.lone["new", new.kind, new.line] += 1
             return {}
         serial, old, names, rows = first
-        self._suspects[serial] = new, self._settled(old, new, names, rows, takes)
+        self._suspects[serial] = (
+            new,
+            [*self._settled(old, new, names, rows, takes), *([] if has_other_data else self._on_data(old, new))],
+        )
         return _handed_on(old, new, names) if len(candidates) == 1 or old.kind == new.kind else {}
 
     def taken(self) -> list[Row]:
@@ -121,10 +128,26 @@ class Evaluations:
         if len(old.values) == len(new.values):
             pair(lambda name, free: free)
         pair(named_alike)
-        if not names and old.kind == new.kind and old.line == new.line and old.values.keys() == new.values.keys():
+        if not names and _are_one_call(old, new):
             detail = " against ".join(f"{sum(map(each.size_of, each.values))} numbers" for each in (old, new))
             return {}, [Row(old.key_of(next(iter(old.values))), "other shape", detail=detail, phase=EVALUATION)]
         return names, [rows[name] for name in names]
+
+    def _on_data(self, old: Evaluation, new: Evaluation) -> list[Row]:
+        """A result may hardly move with its data."""
+        is_alike = old.kind == new.kind and (old.kind != RUN or old.values.keys() == new.values.keys())
+        if not (is_alike and old.inputs and len(old.inputs) == len(new.inputs)):
+            return []
+        key = old.key_of("val_data" if old.kind == VALIDATION else "data")
+        rows = [
+            self._checks.values(EVALUATION, key, np.array(one), np.array(other))
+            for one, other in zip(old.inputs, new.inputs)
+        ]
+        return [
+            dataclasses.replace(row, detail=f"the squares add up to {row.detail}", may_be_rounding=False)
+            for row in rows
+            if not row.ok
+        ][:1]
 
     def _row(self, key: str, old: ndarray, new: ndarray) -> Row:
         old, new = old.ravel(), new.ravel()
@@ -198,6 +221,12 @@ def _may_be_partners(old: Evaluation, new: Evaluation) -> bool:
     return old.kind in _OF_OUTPUTS and new.kind in _OF_OUTPUTS and _shared_inputs(old, new) > 0
 
 
+def _are_one_call(old: Evaluation, new: Evaluation) -> bool:
+    """The two programs may lie in different files."""
+    numbers = [each.line.rpartition(":")[2] for each in (old, new)]
+    return old.kind == new.kind and numbers[0] == numbers[1] and old.values.keys() == new.values.keys()
+
+
 def _shared_inputs(old: Evaluation, new: Evaluation) -> int:
     return sum(any(math.isclose(one, other, rel_tol=1e-5) for other in new.inputs) for one in old.inputs)
 
@@ -214,7 +243,7 @@ def _is_comparable(old: Evaluation, new: Evaluation, names: dict[str, str], has_
     if has_other_data and _shared_inputs(old, new) < len(old.inputs):
         return False
     if old.kind == new.kind:
-        return bool(names) or (old.line == new.line and old.values.keys() == new.values.keys())
+        return bool(names) or _are_one_call(old, new)
     if {old.kind, new.kind} == {PREDICT, CALL}:
         return bool(names)
     # One side may give logits and the other probabilities, which keep their order.

@@ -143,7 +143,11 @@ class Faults:
         kind, _, name = row.key.rpartition("/")
         place = EVALUATION, kind, row.line
         beside = [each.key for each in rows if (each.phase, each.key.rpartition("/")[0], each.line) == place]
-        if place in self._found or any("loss" in key for key in beside) or re.search(r"\d", name):
+        if (
+            place in self._found
+            or any("loss" in key or key.endswith("data") for key in beside)
+            or re.search(r"\d", name)
+        ):
             return place
         return EVALUATION, re.sub("^val_", "", name)
 

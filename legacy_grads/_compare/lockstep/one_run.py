@@ -258,9 +258,14 @@ class Lockstep:
         old, new = self._remarks
         course, last = self._course, self._numbers[-1] if self._numbers else 0
         unreached = (
-            [] if course.has_ended else [f"what follows step {last}" + (course.stop and f", where {course.stop}")]
+            []
+            if course.has_ended
+            else [f"what the program does after step {last}" + (course.stop and f", where {course.stop}")]
         )
-        unreached += [*old.unreached, *(each for each in new.unreached if each not in old.unreached)]
+        unreached += [
+            *old.unreached,
+            *(each for each in new.unreached if _without_place(each) not in map(_without_place, old.unreached)),
+        ]
         if not course.has_ended and (old.idle or new.idle):
             unreached.append("the models and optimizers that took no step")
         if self._lacks_evaluations:
@@ -317,6 +322,10 @@ class Lockstep:
             {"either side": old.idle} if old.idle == new.idle else {"the old side": old.idle, "the new side": new.idle}
         )
         return notes + [f"On {side}, no step was taken by {'; '.join(names)}." for side, names in idle.items() if names]
+
+
+def _without_place(text: str) -> str:
+    return text.partition(" at ")[0]
 
 
 def _is_in_passes(fault: Fault) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import Iterable
 
 import numpy as np
 from numpy import ndarray
@@ -48,5 +49,11 @@ def sample(value: ndarray, size: int) -> ndarray:
 
 
 def sum_of_squares(array: ndarray) -> float:
-    flat = np.asarray(array, np.float32).ravel() if array.dtype.itemsize <= 4 else array.astype(np.float64).ravel()
-    return float(np.einsum("i,i", flat, flat) if flat.size <= 2**17 else np.einsum("i,i", flat, flat, dtype=np.float64))
+    flat = array.ravel()
+    return float(np.einsum("i,i", flat, flat, dtype=np.float64))
+
+
+def sums_of_squares(values: Iterable[object]) -> list[float]:
+    """Of the arrays of numbers among them."""
+    arrays = (each for each in values if isinstance(each, ndarray) and each.ndim and each.dtype.kind in "fiub")
+    return sorted(map(sum_of_squares, arrays))

@@ -123,7 +123,7 @@ class TrainingReport(Report):
         limits += self._scope.limits if self._scope else ()
         extent = "to the program's end" if reach.has_ended else f"up to step {reach.step}"
         sentences = ["; ".join([f"Compared {extent}", *limits]) + ".", *reach.limits]
-        unreached = [each for each in reach.unreached if each != f"what follows step {reach.step}"]
+        unreached = [each for each in reach.unreached if each != f"what the program does after step {reach.step}"]
         if self.ok and reach.unreached:
             more = "; and more, which the JSON lists" if len(unreached) > _MOST_UNREACHED else ""
             sentences.append(f"Not reached: {'; '.join(unreached[:_MOST_UNREACHED]) or 'the later steps'}{more}.")

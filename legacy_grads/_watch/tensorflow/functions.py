@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._backend.function import Function
-from ..._compare.records.evaluations import FUNCTION, RUN
+from ..._compare.records.evaluations import FUNCTION, RUN, sums_of_squares
 from ..._tensorflow.core import eager_tensor_class, internal, tf
 from ..._values import framework_types, nest
 from ..._values.framework_types import Data, Tensors
@@ -77,8 +77,8 @@ class Functions:
 
     def _evaluated(self, inputs: Tensors, result: Any) -> Any:
         leaves = {f"output {at}": each for at, each in enumerate(nest.flatten(result))}
-        arrays = [each for each in nest.flatten(inputs) if isinstance(each, np.ndarray)]
-        old = self._steps.evaluated(RUN, {name: np.asarray(each) for name, each in leaves.items()}, arrays)
+        sums = sums_of_squares(nest.flatten(inputs))
+        old = self._steps.evaluated(RUN, {name: np.asarray(each) for name, each in leaves.items()}, sums)
         return nest.pack(result, [old[name][()] if name in old else each for name, each in leaves.items()])
 
     def _converted(self, original: framework_types.Function, value: Any, *args: Any, **kwargs: Any) -> Any:
@@ -118,7 +118,9 @@ def report_call(steps: Steps, kind: str, arguments: Tensors, result: Tensors) ->
         return [np.asarray(each) for each in leaves if each.dtype.name not in ("variant", "resource")]
 
     if steps.current is None and not callers.is_called_by_a_model():
-        steps.evaluated(kind, {f"output {at}": each for at, each in enumerate(arrays(result))}, arrays(arguments))
+        steps.evaluated(
+            kind, {f"output {at}": each for at, each in enumerate(arrays(result))}, sums_of_squares(arrays(arguments))
+        )
 
 
 def _is_data(value: Any) -> bool:

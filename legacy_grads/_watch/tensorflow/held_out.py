@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, Callable, Iterator, Mapping, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 from numpy import ndarray
 
-from ..._compare.records.evaluations import sum_of_squares
+from ..._compare.records.evaluations import sums_of_squares
 from ..._keras.families import default_family, family_of
 from ..._tensorflow.core import tf
 from ..._values import nest
@@ -24,7 +24,7 @@ class HeldOut(NamedTuple):
     data: Data
     steps: int | None
     cut: str = ""  # as in `Evaluation`
-    totals: Mapping[str, ndarray] = {}  # of all the arrays, where only some rows are evaluated
+    inputs: Sequence[float] = ()  # as in `Evaluation`: of all the rows, also where only some are evaluated
 
 
 def prepared(
@@ -46,12 +46,13 @@ def prepared(
     leaves = nest.leaves(data) if isinstance(data, (tuple, list)) else []
     size = batch_size or _USUAL_BATCH_SIZE
     are_arrays = bool(leaves) and all(isinstance(each, ndarray) and each.ndim for each in leaves)
-    if not (may_cut and are_arrays and steps is None and len(leaves[0]) > _MOST_BATCHES * size):
+    if not are_arrays:
         return HeldOut(feeding.source_of(data).reader() if is_generator(data) else data, steps)
-    numbers = [each for each in nest.leaves(data[0]) if each.dtype.kind in "fiub"]
-    totals = {"rows": np.array(len(leaves[0])), "squares of the inputs": np.array(sum(map(sum_of_squares, numbers)))}
+    inputs = sums_of_squares(nest.leaves(data[0]))
+    if not may_cut or steps is not None or len(leaves[0]) <= _MOST_BATCHES * size:
+        return HeldOut(data, steps, "", inputs)
     first = nest.map_leaves(lambda each: each[: _CUT_BATCHES * size], data)
-    return HeldOut(first, None, f"{_CUT_BATCHES} batches of {size}", totals)
+    return HeldOut(first, None, f"{_CUT_BATCHES} batches of {size}", inputs)
 
 
 def split(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, Mapping
 import numpy as np
 from numpy import ndarray
 
-from ..._compare.records.evaluations import EVALUATE, MEANS, METRICS, PREDICT, VALIDATION
+from ..._compare.records.evaluations import EVALUATE, MEANS, METRICS, PREDICT, VALIDATION, sums_of_squares
 from ..._tensorflow.core import eager_tensor_class
 from ..._values import nest
 from ..._values.framework_types import Function, Model
@@ -51,8 +51,7 @@ class Results:
         validation = {name: value for name, value in numbers.items() if name.startswith("val_")}
         given = self._steps.evaluated(MEANS, {name: numbers[name] for name in numbers if name not in validation})
         if data is not None and validation:
-            totals = {f"val_{name}": value for name, value in data.totals.items()}
-            given.update(self._steps.evaluated(VALIDATION, {**validation, **totals}, cut=data.cut))
+            given.update(self._steps.evaluated(VALIDATION, validation, data.inputs, cut=data.cut))
         logs.update({name: _as(logs[name], given[_usual(name)]) for name in logs if _usual(name) in given})
 
     def evaluate(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
@@ -62,7 +61,7 @@ class Results:
             return original(model, *args, **kwargs)
         self._steps.settle()
         args, given, name = by_name(original, args, kwargs)
-        inputs = [each for each in map(_array_of, nest.leaves(given.get(name))) if each is not None]
+        inputs = sums_of_squares(map(_array_of, nest.leaves(given.get(name))))
         data = HeldOut(given.get(name), given.get("steps"))
         if original.__name__.startswith("evaluate"):
             data = self._evaluated_on(model, given, name)
@@ -80,7 +79,7 @@ class Results:
 
         def arrays(named: Mapping[str, Any]) -> dict[str, ndarray]:
             found = {key: _array_of(value) for key, value in named.items()}
-            return {**{key: value for key, value in found.items() if value is not None}, **data.totals}
+            return {key: value for key, value in found.items() if value is not None}
 
         result, named = results()
         is_spent = is_generator(given.get(name))

@@ -9,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 from numpy import ndarray
 
-from ..._compare.records.evaluations import METRICS, RUN
+from ..._compare.records.evaluations import METRICS, RUN, sums_of_squares
 from ..._compare.records.orders import QUEUE, Order
 from ..._compare.records.steps import BATCH, FEED
 from ..._tensorflow.core import graph_store, internal, tf
@@ -154,7 +154,7 @@ class Sessions:
             self.has_racy_evaluations |= plan.takes_batches
             if self.has_racy_evaluations:  # it may read the totals of earlier ones
                 return results
-        inputs = [each for each in feed.values() if _is_data(each)] if kind == RUN else []
+        inputs = sums_of_squares(feed.values()) if kind == RUN else []
         old = self._steps.evaluated(kind, named(results), inputs, again and (lambda: named(again())))
         return [old[each.name][()] if each.name in old else own for each, own in zip(fetches, results)] + list(
             results[len(fetches) :]
