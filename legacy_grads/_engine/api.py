@@ -14,7 +14,7 @@ from .._values.names import nearest
 from .._values.runtime import Runtime
 from ..errors import RequestError
 from . import gradient_call
-from .request import DataArguments, Request
+from .request import DataArguments, Owner, Request
 from .saved_graphs import call as saved_graphs
 
 
@@ -113,7 +113,7 @@ class GradientFunction:
 
     def __init__(self, model: Model, request: Request, defaults: DataArguments) -> None:
         self._model = model
-        self._request = dataclasses.replace(request, owner=object())
+        self._request = dataclasses.replace(request, owner=Owner())
         self._defaults = defaults[3:]
 
     def __call__(self, x: Data, y: Data = None, sample_weight: Data = None) -> Gradients:
@@ -137,7 +137,8 @@ def gradient_function(
 ) -> GradientFunction:
     """Makes a function from data to gradients, as `K.function` did.
 
-    It is traced once, at its first call. So it does not see a later change of a global that your layers read.
+    It notices changes as `lg.gradients` does. But where your code reads state that cannot be inspected, such as a
+    clock, it is traced only once.
 
     Args:
         model, of, wrt, loss, class_weight, training: as for `lg.gradients`.

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._keras import state
 from .._keras.adapter import Adapter
-from .._keras.layer_facts import coarsest_precision, may_take_batch_statistics
+from .._keras.layer_facts import coarsest_precision, may_depend_on_training, may_take_batch_statistics
 from .._tensorflow.core import is_out_of_memory
 from .._values import nest
 from .._values.batch import Batch
@@ -53,6 +53,7 @@ class DataPass:
         self._programs = Programs(adapter, request, self._is_loss)
         self._runtime = adapter.runtime(self._programs.backend)
         self._precision = coarsest_precision(adapter.tree)
+        self._training = request.training if may_depend_on_training(adapter.tree) else None
         self._fixed = None if request.per_example else self._shaper.fixed_rows()
         self._is_stream = streams.is_stream(data.x)
         self._batch_count = streams.length(data.x, data.steps) if self._is_stream else None
@@ -85,10 +86,16 @@ class DataPass:
         if self._request.per_example and not self._rows:
             self._accumulator = per_example.RowAccumulator(plan.is_summed)
         replicas = self.adapter.replicas
+        self._require_alike(rows, self._is_loss, self._request.training, self._request.per_example, *self._data[4:])
         with replicas.statistics_pooled() if replicas and self.adapter.graph is None else contextlib.nullcontext():
             self._work_through(batch, spec, plan)
         self._rows += rows
         self._batches += 1
+
+    def _require_alike(self, *call: object) -> None:
+        """Workers exchange their results in eager mode, and would wait for one that takes other rounds."""
+        if self.adapter.replicas is not None and self.adapter.graph is None:
+            self.adapter.replicas.require_alike(*call)
 
     def _work_through(self, batch: Batch, spec: Batch, plan: PassPlan) -> None:
         """In rounds, with a chunk for each replica."""
@@ -204,7 +211,7 @@ class DataPass:
         if isinstance(program, FlatProgram):
             is_exact = self._fixed is not None or plan.needs_fixed_rows
             allowed = range(rows, rows + 1) if is_exact else range(1, min(most_rows, sys.maxsize - 1) + 1)
-            self.one_chunk_call = OneChunkCall(program, spec, allowed, self._is_loss, self._runtime)
+            self.one_chunk_call = OneChunkCall(program, spec, allowed, self._is_loss, self._runtime, self._training)
 
     def _index(self, rows: int) -> Any:
         index = self._request.index
@@ -223,6 +230,8 @@ class DataPass:
         )
 
     def result(self) -> Gradients:
+        if self._is_stream:
+            self._require_alike("no more batches")
         return self._finished(self._accumulator.result())
 
     def _finished(self, result: tuple[float, dict[str, np.ndarray], Layout]) -> Gradients:
@@ -244,7 +253,9 @@ class DataPass:
         else:
             notes += saturation.notes(np.concatenate(self._saturated), *result[1:])
         of = "loss" if self._is_loss else "output"
-        return finished(result, self._runtime, of, notes, self._precision, self._accumulator.source_values())
+        return finished(
+            result, self._runtime, of, notes, self._precision, self._accumulator.source_values(), self._training
+        )
 
 
 def _is_finite(outcome: ChunkResult) -> bool:

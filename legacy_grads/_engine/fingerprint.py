@@ -96,13 +96,18 @@ class AttributeSurvey:
 
     def state(self, model: Model, request: Request, is_loss: bool) -> Hashable | None:
         """All else that a trace could read. None if some of it cannot be seen."""
+        if request.owner is not None and request.owner.has_hidden_state:
+            return None
         values = self._near_values(model, request, is_loss) + _values(self._user_parts)
         values += [reach.UserLayer(layer()) for layer in self._user_layers]
         values += [tuple(private.constants_in_nodes(layer())) for layer in self._networks]
-        return reach.state_of(values, self._known)
+        found = reach.state_of(values, self._known)
+        if request.owner is not None:
+            request.owner.has_hidden_state = found is None
+        return found
 
     def captures(self, model: Model, request: Request, is_loss: bool) -> Hashable:
-        """The part of `state` that even a function that is built once follows."""
+        """The part of `state` that a `gradient_function` follows where the rest cannot be seen."""
         return reach.captures_of(self._near_values(model, request, is_loss), self._known)
 
     def _near_values(self, model: Model, request: Request, is_loss: bool) -> list[Any]:

@@ -38,8 +38,8 @@ class PassPlan:
 class PlanFinder:
     """A plan is kept under up to three keys, which are tried in this order.
 
-    - Its `gradient_function`, with the little that such a function follows.
     - All the Python state that a trace could read.
+    - Where some of that cannot be seen, its `gradient_function`, with the little that such a function then follows.
     - In graph mode, the ops that a rehearsal builds.
     """
 
@@ -56,11 +56,10 @@ class PlanFinder:
 
     def _found(self) -> PassPlan:
         survey = fingerprint.AttributeSurvey(self._adapter)
-        own_key = self._own_key(survey)
+        state_key, own_key = self._keys(survey)
         plan = self._kept.get(own_key)
         if plan is not None:
             return plan
-        state_key = self._state_key(survey)
         plan = self._unmixed(state_key) or self._rehearsed()
         if plan is None:
             job = self._job()
@@ -73,7 +72,7 @@ class PlanFinder:
     def building(self) -> Iterator[None]:
         """Around the building of a program. What the traced code itself changes, such as a count, is no change."""
         plan, survey = self.plan, fingerprint.AttributeSurvey(self._adapter)
-        own_key, state_key = self._own_key(survey), self._state_key(survey)
+        state_key, own_key = self._keys(survey)
         is_as_found = self._is_checked if state_key is None else self._kept.get(state_key) is plan
         plan.is_mixed = plan.is_mixed or not is_as_found
         yield
@@ -85,8 +84,8 @@ class PlanFinder:
         self._kept.drop(own_key)
         if is_as_found:
             self._kept.drop(state_key)
-        survey = fingerprint.AttributeSurvey(self._adapter)
-        self._keep(plan, self._own_key(survey), self._state_key(survey) if is_as_found else None)
+        state_key, own_key = self._keys(fingerprint.AttributeSurvey(self._adapter))
+        self._keep(plan, own_key, state_key if is_as_found else None)
 
     def _keep(self, plan: PassPlan, *keys: Hashable) -> None:
         for key in keys:
@@ -109,15 +108,13 @@ class PlanFinder:
     def _has_own_graph(self) -> bool:
         return self._adapter.keeps_own_graph and self._request.backend == "graph"
 
-    def _own_key(self, survey: fingerprint.AttributeSurvey) -> Hashable:
-        if self._request.owner is None:
-            return None
-        captures = survey.captures(self._adapter.model, self._request, self._is_loss)
-        return self._request.owner, self._base, survey.settings, captures
-
-    def _state_key(self, survey: fingerprint.AttributeSurvey) -> Hashable:
-        state = survey.state(self._adapter.model, self._request, self._is_loss)
-        return None if state is None else ("state", self._base, survey.settings, state)
+    def _keys(self, survey: fingerprint.AttributeSurvey) -> tuple[Hashable, Hashable]:
+        """That of the state and that of the owner, of which at least one is None."""
+        asked, owner = (self._adapter.model, self._request, self._is_loss), self._request.owner
+        state = survey.state(*asked)
+        if state is not None:
+            return ("state", self._base, survey.settings, state), None
+        return None, owner and (owner, self._base, survey.settings, survey.captures(*asked))
 
     def _ops_key(self, *, calls_model: bool) -> Hashable:
         ops = rehearsal.of_job(self._adapter, self._job(), self._spec, calls_model=calls_model)

@@ -15,6 +15,12 @@ BACKENDS = ("auto", "tape", "graph")
 _FLAGS = ("training", "per_example", "jit_compile", "with_values")
 
 
+class Owner:
+    """Stands for a `gradient_function`, which keeps its programs where the state that they read cannot be seen."""
+
+    has_hidden_state = False  # looking again would take long, and show nothing
+
+
 @dataclass(frozen=True)
 class Request:
     of: Any  # None, "loss", an Output or a callable
@@ -25,7 +31,7 @@ class Request:
     per_example: bool = False
     jit_compile: bool = False
     with_values: bool = False
-    owner: object = None  # stands for the `gradient_function` that asks, which keeps its programs
+    owner: Owner | None = None
 
     @classmethod
     def checked(

@@ -34,6 +34,7 @@ def finished(
     notes: Sequence[str] = (),
     precision: str | None = None,
     source_values: Mapping[str, ndarray] | None = None,
+    training: bool | None = None,
 ) -> Gradients:
     target, arrays, layout = result
     if layout.disconnected:
@@ -52,6 +53,7 @@ def finished(
         disconnected=layout.disconnected,
         notes=notes,
         source_values=source_values and {key: source_values[key] for key in arrays},
+        training=training,
         _of=of,
         _precision=precision,
     )

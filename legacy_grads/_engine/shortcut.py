@@ -39,6 +39,7 @@ class OneChunkCall(NamedTuple):
     rows: range  # the numbers of rows that would have gone the same way
     is_loss: bool
     runtime: Runtime
+    training: bool | None
 
 
 class _ArraySlot(NamedTuple):
@@ -52,7 +53,7 @@ class _Shortcut:
     def __init__(self, adapter: Adapter, one_chunk_call: OneChunkCall, feeds: list[_ArraySlot]) -> None:
         self._program = one_chunk_call.program
         self._rows = one_chunk_call.rows
-        self._runtime = one_chunk_call.runtime
+        self._runtime, self._training = one_chunk_call.runtime, one_chunk_call.training
         self._of = "loss" if one_chunk_call.is_loss else "output"
         self._feeds = feeds
         self._missing_class_weighs_one = adapter.missing_class_weighs_one
@@ -99,7 +100,8 @@ class _Shortcut:
         if "saturated" in self._probes and not notes:
             notes += saturation.notes(np.ravel(fetched[self._probes["saturated"]]), found, program.layout)
         read = {key: plain_value(fetched[at]) for key, at in self._values.items()}
-        return finished((fetched[self._value], found, program.layout), self._runtime, self._of, notes, None, read)
+        result = fetched[self._value], found, program.layout
+        return finished(result, self._runtime, self._of, notes, None, read, self._training)
 
 
 def replay(model: Model, request: Request, data: DataArguments) -> Gradients | None:
@@ -147,11 +149,13 @@ def _key(
         kinds = _kind(data.x, arrays), _kind(data.y, arrays), _kind(data.sample_weight, arrays)
     except TypeError:
         return None
-    look = survey.state if request.owner is None else survey.captures
-    found = look(model, request, request.is_loss(data.y is not None))
+    is_loss = request.is_loss(data.y is not None)
+    found = survey.state(model, request, is_loss)
+    if found is None and request.owner is not None:
+        found = request.owner, survey.captures(model, request, is_loss)
     if found is None:
         return None
-    asked = fingerprint.of_request(request), request.index is None, request.owner
+    asked = fingerprint.of_request(request), request.index is None
     return kinds, has_classes, data.batch_size, asked, found
 
 

@@ -22,6 +22,7 @@ _ROW_WISE = re.compile(
 )
 _BARE_OP = re.compile(r"TensorFlowOpLayer|.*OpLambda|Instance(Property|Method)|ClassMethod|Add(Loss|Metric)")
 _STOCHASTIC = re.compile(r".*Dropout.*|GaussianNoise|Random.*")
+_BY_MODE = ("BatchNormalization", "SyncBatchNormalization", "SpectralNormalization", "Lambda")
 TURNED_OFF = "_legacy_grads_turned_off"
 
 
@@ -68,6 +69,17 @@ def what_ties_rows(tree: LayerTree, *, training: bool) -> tuple[str, str] | None
                 fix = "Call the layer without training=True" if given else "Use training=False, or LayerNormalization"
                 return f"batch normalisation in {layer.name!r} takes its statistics from all rows", fix
     return None
+
+
+def may_depend_on_training(tree: LayerTree) -> bool:
+    """Whether a layer may compute otherwise in training: a stock one that is known to, or any of the user's own."""
+
+    def may(layer: Layer) -> bool:
+        kind = class_name(layer)
+        has_dropout = any(getattr(layer, name, 0) for name in ("dropout", "recurrent_dropout", "_dropout"))
+        return has_dropout or not is_stock(layer) or bool(_STOCHASTIC.fullmatch(kind)) or kind.startswith(_BY_MODE)
+
+    return any(map(may, tree.layers))
 
 
 def may_take_batch_statistics(tree: LayerTree) -> bool:

@@ -23,6 +23,9 @@ from .._tensorflow.core import (
 )
 from .._values import codec
 from .._values.framework_types import Model, Variable
+from ..errors import DataError, ModelError
+
+PATIENCE = 600  # the seconds that a worker waits for the others
 
 
 class Replicas:
@@ -91,6 +94,14 @@ class Replicas:
             for copy, own, _ in saved:
                 copy.assign(own)
 
+    def require_alike(self, *call: object) -> None:
+        """Raises on every worker unless all are at a call that these plain values describe."""
+        if self.workers > 1 and len(set(self.exchanged(repr(call).encode()))) > 1:
+            raise DataError(
+                "The workers' calls differ in their arguments, or in their numbers of rows or batches. Make the same "
+                "call on each, with the same rows: it shares them out."
+            )
+
     def exchanged(self, message: bytes) -> list[bytes]:
         """Every worker's message. All workers must call it together."""
         sizes = np.zeros(self.workers, np.int64)
@@ -106,7 +117,17 @@ class Replicas:
         run = getattr(self._strategy, "run", None) or self._strategy.experimental_run_v2
         with scope_of(self._strategy):
             parts = run(lambda: tf.identity(np.zeros_like(array) if next(numbers) else array))
-            return self._strategy.reduce(tf.distribute.ReduceOp.SUM, parts, axis=None).numpy()
+            if release(tf.__version__) < (2, 4):  # which cannot stop waiting
+                return self._strategy.reduce(tf.distribute.ReduceOp.SUM, parts, axis=None).numpy()
+            options = tf.distribute.experimental.CommunicationOptions(timeout_seconds=PATIENCE)
+            try:
+                total = self._strategy.extended.reduce_to(tf.distribute.ReduceOp.SUM, parts, "/device:CPU:0", options)
+                return self._strategy.experimental_local_results(total)[0].numpy()
+            except tf.errors.DeadlineExceededError as error:
+                raise ModelError(
+                    f"Another worker has not joined this call in {PATIENCE} seconds. Make the call, or add the "
+                    "GradientLogger, on every worker, and look for an error in the other workers' logs."
+                ) from error
 
 
 def strategy_of(model: Model) -> Any:

@@ -57,11 +57,12 @@ def read_data(path: Path) -> dict[str, Any]:
     if labels is None:
         return found
     columns = getattr(getattr(found.get("x"), "dtype", None), "names", None) or ()
-    if labels in columns:
-        rest = [column for column in columns if column != labels]
+    of_labels = tables.column_called(labels, columns)
+    if of_labels is not None:
+        rest = [column for column in columns if column != of_labels]
         if not rest:
             raise DataError(f"{name!r} has no column but {labels!r}. Name the file that holds the inputs as --data.")
-        return {"x": found["x"][rest], "y": tables.as_matrix(found["x"][[labels]])[:, 0]}
+        return {"x": found["x"][rest], "y": tables.as_matrix(found["x"][[of_labels]])[:, 0]}
     if labels in found and not os.path.isfile(labels):
         return {**_going_with(labels, found), "y": found[labels]}
     if not os.path.isfile(labels):

@@ -37,6 +37,7 @@ class Gradients(Mapping[str, ndarray]):
         runtime: where it was computed, as a `Runtime`.
         disconnected: the sources that the target does not depend on, each with the reason. Their gradients are zeros.
         notes: whatever else qualifies the result, such as being a mean over batches.
+        training: whether this was the training pass. None if the model is the same in both modes, or that is unknown.
         source_values: each source's value in the same pass, by the same keys. It needs `with_values=True`.
 
     Examples:
@@ -57,6 +58,7 @@ class Gradients(Mapping[str, ndarray]):
         disconnected: Mapping[str, str] | None = None,
         notes: Sequence[str] = (),
         source_values: Mapping[str, ndarray] | None = None,
+        training: bool | None = None,
         _of: str = "target",
         _precision: str | None = None,
     ) -> None:
@@ -66,6 +68,7 @@ class Gradients(Mapping[str, ndarray]):
         self.disconnected = dict(disconnected or {})
         self.notes = tuple(notes)
         self.source_values: dict[str, ndarray] = _SourceValues(source_values or {})
+        self.training = training
         self._of = _of
         # The coarsest dtype that the model computes in: mixed precision still returns float32.
         self._precision = _precision
@@ -115,9 +118,10 @@ class Gradients(Mapping[str, ndarray]):
             (key, str(self[key].shape), f"{norm:.4g}", f"{np.abs(self[key]).max(initial=0):.4g}")
             for key, norm in self.norms().items()
         ]
+        mode = {None: "", True: " in training mode", False: " in inference mode"}[self.training]
         return "\n".join(
             [
-                f"Gradients of the {self._of} ({self.target:.7g}) on {self.runtime}",
+                f"Gradients of the {self._of} ({self.target:.7g}){mode} on {self.runtime}",
                 table(("name", "shape", "norm", "largest"), rows),
                 *(f"{key} is disconnected: {reason}." for key, reason in self.disconnected.items()),
                 *self.notes,
@@ -161,6 +165,7 @@ def manifest_of(gradients: Gradients) -> dict[str, Any]:
         "precision": gradients._precision,
         "disconnected": gradients.disconnected,
         "notes": list(gradients.notes),
+        "training": gradients.training,
         **({"values": list(gradients.source_values)} if gradients.source_values else {}),
     }
 
@@ -173,6 +178,7 @@ def from_manifest(manifest: Mapping[str, Any], arrays: Sequence[ndarray]) -> Gra
         disconnected=manifest["disconnected"],
         notes=manifest["notes"],
         source_values=dict(zip(manifest.get("values", ()), arrays[len(manifest["names"]) :])),
+        training=manifest.get("training"),
         _of=manifest["of"],
         _precision=manifest["precision"],
     )

@@ -48,12 +48,9 @@ def as_inputs(x: Any, shapes: Mapping[str, Sequence[int | None]], notes: list[st
     columns = getattr(getattr(x, "dtype", None), "names", None)
     if columns is None:
         return x
-    if (
-        shapes
-        and set(shapes) <= set(columns)
-        and all(len(shape) < 2 or shape[1] in (1, None) for shape in shapes.values())
-    ):
-        return {name: x[name] for name in shapes}
+    named = columns_for(shapes, x)
+    if shapes and len(named) == len(shapes) and all(len(each) < 2 or each[1] in (1, None) for each in shapes.values()):
+        return named
     widths = [shape[1] for shape in shapes.values() if len(shape) == 2]
     if len(shapes) == 1 and widths and widths[0] not in (None, len(columns)):
         raise DataError(
@@ -63,6 +60,13 @@ def as_inputs(x: Any, shapes: Mapping[str, Sequence[int | None]], notes: list[st
     if len(columns) > 1:
         notes.append(f"The table's columns were taken in the file's order: {listed(columns)}.")
     return tables.as_matrix(x)
+
+
+def columns_for(inputs: Collection[str], x: Any) -> dict[str, ndarray]:
+    """The columns of a table that inputs are named after."""
+    columns = getattr(getattr(x, "dtype", None), "names", None) or ()
+    found = {name: tables.column_called(name, columns) for name in inputs}
+    return {name: x[column] for name, column in found.items() if column is not None}
 
 
 def _decoded(images: Images, shape: Sequence[int | None], notes: list[str]) -> ndarray:

@@ -22,9 +22,9 @@ def from_named_arrays(saved: SavedGraph, arrays: Mapping[str, Any], notes: list[
     x, y = named.pop("x", None), named.pop("y", None)
     if x is not None:
         shapes = {name: feeds.shape_of(each) or (None,) for name, each in saved.inputs.items() if name not in named}
-        columns = set(getattr(getattr(x, "dtype", None), "names", None) or ())
-        if len(columns & set(shapes)) > 1 or (columns and columns <= set(shapes)):  # the features of an Estimator
-            named.update((name, x[name]) for name in shapes if name in columns)
+        features = file_data.columns_for(shapes, x)  # of an Estimator
+        if len(features) > 1 or (features and len(x.dtype.names) == 1):
+            named.update(features)
         else:
             read = [name for name in shapes if not feeds.is_only_compared(saved, saved.inputs[name])]
             named["x"] = file_data.as_inputs(x, {name: shapes[name] for name in read if len(shapes[name]) > 1}, notes)

@@ -210,7 +210,7 @@ def test_a_nested_model_is_saved_as_hdf5_or_the_version_is_named(keras, tmp_path
 def dropped_inputs(layer):
     """Where a training pass gives the inputs no gradient."""
     tf = importlib.import_module("tensorflow")
-    x = tf.ones((200, 3, 5))
+    x = tf.ones((2000, 3, 5))
     with tf.GradientTape() as tape:
         tape.watch(x)
         y = layer(x, training=True)

@@ -1,9 +1,12 @@
 """One of two workers of a MultiWorkerMirroredStrategy. TF_CONFIG says which."""
 
+import time
+
 import numpy as np
 import pytest
 
 import legacy_grads as lg
+from legacy_grads._keras import replicas
 
 from ..engine.models import X, Y, assert_close, by_hand, classifier
 from ..flavours import Flavour, installed
@@ -22,6 +25,13 @@ rows = lg.gradients(model, X[:5], Y[:5], wrt=lg.weights("head/bias"), per_exampl
 assert_close(rows, [(by_hand(f, plain)["scores"] - Y)[:5]])
 with pytest.raises(lg.Error, match="different data"):
     lg.gradients(model, X + number, Y)
+for unlike in (
+    {"x": X[: 1 + 3 * number], "y": Y[: 1 + 3 * number]},
+    {"x": iter([(X, Y)] * (1 + number))},
+    {"x": X, "y": Y, "wrt": ["weights", "inputs"][number]},
+):
+    with pytest.raises(lg.Error, match="calls differ"):
+        lg.gradients(model, **unlike)
 
 if f.name != "keras3":  # whose own fit fails on several workers
     fixed, tapped = lg.GradientLogger(X, Y), lg.GradientLogger()
@@ -37,3 +47,10 @@ with strategy.scope():
 kernel = linear.weights[0].value if f.name == "keras3" else linear.weights[0]
 kernel.values[0].assign(np.full((5, 1), number + 1, "float32"))
 print(lg.gradients(linear, X[:5], wrt="inputs")["input"][:, 0].tolist())
+
+replicas.PATIENCE = 1
+if number == 0:
+    with pytest.raises(lg.Error, match="has not joined"):
+        lg.gradients(linear, X[:5], wrt="inputs")
+else:
+    time.sleep(3)

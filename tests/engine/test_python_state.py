@@ -195,8 +195,21 @@ def test_user_code_is_reused_through_training_until_its_state_changes(eager, bui
     check(3)
 
 
+@pytest.mark.core
+def test_a_gradient_function_follows_the_state_that_can_be_seen(f, builds):
+    class Config:
+        factor = 1.0
+
+    model = functional(f, (5,), [f.layers.Activation("linear")])
+    function = lg.gradient_function(model, of=lambda out: out * Config.factor, wrt="inputs")
+    for factor in (1.0, 1.0, 3.0, 3.0):
+        Config.factor = factor
+        assert (function(X)["input"] == factor).all()
+    assert len(builds) == 2
+
+
 @pytest.mark.slow
-def test_a_gradient_function_is_built_once_from_the_state_at_its_first_call(f, builds):
+def test_a_gradient_function_is_built_once_where_some_state_is_hidden(f, builds):
     class Config:
         factor = 1.0
 

@@ -197,3 +197,14 @@ def test_a_saturated_output_points_to_the_logits(f, activation):
             assert not lg.gradients(model, np.array(rows), of=lg.output(0), wrt="inputs")["input"][1].any()
     found = lg.gradients(model, np.array([saturated]), of=lg.output(0, logits=True), wrt="inputs")
     assert found["input"].tolist() == [[1, 0]] and not found.notes
+
+
+@pytest.mark.core
+def test_a_result_says_its_mode_where_that_matters(f, tmp_path):
+    x = np.arange(10.0).reshape(2, 5)
+    model = functional(f, (5,), [f.layers.BatchNormalization()])
+    for training, word in ((False, "inference"), (False, "inference"), (True, "training")):
+        lg.gradients(model, x, x, loss="mse", training=training).save(tmp_path / "g.npz")
+        found = lg.load(tmp_path / "g.npz")
+        assert found.training is training and f" in {word} mode on " in str(found)
+    assert lg.gradients(functional(f, (5,), [f.layers.Dense(1)]), x).training is None

@@ -25,6 +25,7 @@ def run(program: FlatProgram, replicas: Replicas, chunks: Sequence[Batch]) -> li
         padded = ours + ours[-1:] * (replicas.local_count - len(ours))
         return program.run(nest.leaves(padded))[: width * len(ours)] if ours else []
 
+    replicas.require_alike(program.layout.keys, width)
     arrays = locally() if replicas.workers == 1 else _with_other_workers(locally, replicas, chunks)
     return [(program.packed(arrays[at : at + width]), program.layout) for at in range(0, len(arrays), width)]
 
