@@ -234,7 +234,7 @@ def _shared_inputs(old: Evaluation, new: Evaluation) -> int:
 def _have_one_input(old: Evaluation, new: Evaluation) -> bool:
     """And results of the same form, so that they are one evaluation."""
     sizes = [sorted(map(each.size_of, each.values)) for each in (old, new)]
-    is_alike = old.kind != RUN or old.values.keys() == new.values.keys()
+    is_alike = old.values.keys() == new.values.keys() or (old.kind != RUN and bool(old.inputs))
     return is_alike and sizes[0] == sizes[1] and _shared_inputs(old, new) == len(old.inputs) == len(new.inputs)
 
 

@@ -12,6 +12,7 @@ from ..._values.record import Record
 
 # The kinds. The first three give a model's outputs.
 PREDICT, CALL, RUN, FUNCTION, EVALUATE, VALIDATION = "predict", "call", "run", "function", "evaluate", "validation"
+METRIC = "metric"  # the result of a metric object
 METRICS = "metrics"  # of a batch that was trained on
 MEANS = "means"  # of an epoch's training. Versions average otherwise, and each step has been compared
 CALLBACKS = "callbacks"  # the settings of those that steer the training

@@ -44,12 +44,14 @@ class Models:
     def cover(self, cls: type) -> None:
         bases = callers.library_bases(cls)
         is_model = "Model" in bases or any(name.endswith(_PARTS_OF_A_MODEL) for name in bases)
-        if cls in self._covered or not (is_model or "Layer" in bases):
+        if cls in self._covered or not (is_model or bases & {"Layer", "Metric"}):
             return
         self._covered.add(cls)
         if cls.__name__ == "Layer" and is_stock(cls):
             wrap(cls, "__init__", self._init)
             wrap(cls, "__call__", self._call)
+        if "Metric" in bases:
+            wrap(cls, "result", self._results.metric_result)
         if is_model:
             wrap(cls, "train_step", self._train_step)
             if callers.is_library(cls.__module__):

@@ -10,7 +10,7 @@ from typing import Any, Mapping
 import numpy as np
 from numpy import ndarray
 
-from ..._compare.records.evaluations import EVALUATE, MEANS, METRICS, PREDICT, VALIDATION, sums_of_squares
+from ..._compare.records.evaluations import EVALUATE, MEANS, METRIC, METRICS, PREDICT, VALIDATION, sums_of_squares
 from ..._tensorflow.core import eager_tensor_class
 from ..._values import nest
 from ..._values.framework_types import Function, Model
@@ -43,6 +43,16 @@ class Results:
         result = original(model, *args, **kwargs)
         if nest.is_nested(result) and self._steps.current is not None and not callers.is_called_by_a_model():
             self.of_batch(dict(zip(_names_of(model, result), nest.flatten(result))))
+        return result
+
+    def metric_result(self, original: Function, metric: Any, *args: Any, **kwargs: Any) -> Any:
+        """As a loop of the program's own reads it."""
+        is_outermost = not self._inner
+        with self._inner.entered():
+            result = original(metric, *args, **kwargs)
+        value = _array_of(result)
+        if is_outermost and value is not None and not self._steps.is_off and not callers.is_called_by_a_model():
+            self._steps.evaluated(METRIC, {_usual(metric.name): value})
         return result
 
     def of_epoch(self, logs: dict[str, Any], data: HeldOut | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
+import threading
 from typing import Any, Hashable, Iterator, NamedTuple, Sequence
 
 import numpy as np
@@ -42,6 +43,7 @@ class SessionSkips:
         self._variables = variables
         self._known: dict[Hashable, _Repetition] = {}
         self._session: Session = None
+        self._thread = 0  # that skips. Those of queue runners use the session too
         self._pending: dict[int, tuple[Variable, ndarray]] = {}  # counters are written only when the session next runs
 
     def knows(self, call: Hashable) -> bool:
@@ -87,7 +89,7 @@ class SessionSkips:
         for variable, factor, increment in known.ticks:
             value = pending[id(variable)][1]
             pending[id(variable)] = variable, np.asarray(value * factor**count + increment * count, value.dtype)
-        self._session, self._pending = session, pending
+        self._session, self._thread, self._pending = session, threading.get_ident(), pending
 
     def results(self, call: Hashable) -> list[Any]:
         """For a call whose counters have been advanced."""
@@ -98,8 +100,8 @@ class SessionSkips:
         return results
 
     def flush(self) -> None:
-        pending, self._pending = list(self._pending.values()), {}
-        if pending:
+        if self._pending and self._thread == threading.get_ident():
+            pending, self._pending = list(self._pending.values()), {}
             self._variables._write(self._session, [each for each, _ in pending], [value for _, value in pending])
 
     def _read(self, session: Session, variables: Sequence[Variable]) -> list[ndarray]:

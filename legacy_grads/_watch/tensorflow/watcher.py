@@ -161,7 +161,8 @@ class TensorFlowWatcher:
         return [*self._fits.unreached(), *racy, *(unshared if self._noise.unshared else ())]
 
     def idle(self) -> list[str]:
-        return [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]
+        found = [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]
+        return list(dict.fromkeys(found))
 
     def facts_of(self, step: WatchedStep) -> Facts:
         family = family_of(step.model) or default_family()
