@@ -106,6 +106,14 @@ class Lockstep:
             self._enter_lone(*((old, "old", result.line) if result else (new, "new", step.line)))
             return False
         self._skipped += step.skipped
+        has_parted = step.gradients and result.trained and not any(row.phase == GRADIENT for row in result.rows)
+        if has_parted and step.number > EXACT_STEPS:  # as where only one side has stopped early
+            row = Row(
+                "the program", "missing", detail=f"the old side trains another model, at {step.line}", phase=MOVES
+            )
+            rows = [row, *(each for each in result.rows if each.phase == EVALUATION)]
+            self._enter(Entry(step.number, step.number + self._skipped, result.line, rows))
+            return False
         self.survey.add(step, result)
         if step.is_ending:
             self._repeats.keep(step, result.rows)

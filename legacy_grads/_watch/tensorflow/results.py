@@ -139,9 +139,8 @@ def _numbers_in(logs: Mapping[str, Any] | None) -> dict[str, ndarray]:
 def _names_of(model: Model, result: Any) -> list[str]:
     count = len(nest.flatten(result))
     names = sorted(result) if isinstance(result, dict) else list(getattr(model, "metrics_names", ()))
-    if "compile_metrics" in names:  # Keras 3's name for them all
-        at = names.index("compile_metrics")
-        names[at : at + 1] = model._compile_metrics.result()
+    if "compile_metrics" in names:  # Keras 3's name for them all. It returns them in an order of its own
+        names = model._flatten_metrics_in_order({name: name for name in model.get_metrics_result()})
     usual = list(map(_usual, names))
     return usual if len(set(usual)) == len(usual) == count else ["loss", *(f"metric {at}" for at in range(1, count))]
 
