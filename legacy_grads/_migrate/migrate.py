@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import functools
+import gc
 from pathlib import Path
 from typing import Mapping, NamedTuple, Sequence
 
@@ -15,9 +17,10 @@ from .known.names import BACKEND
 from .layout import File, groups_of
 from .located import LocatedFinding
 from .notebook import parsed
+from .processes import mapper_for
 from .reading import Reading, placed, unreadable
 from .rules.raw_graph import needs_keras_2
-from .sources import UNREADABLE
+from .sources import UNREADABLE, SourceFile
 
 _MOST_PASSES = 10
 
@@ -56,17 +59,12 @@ def migrate(
 ) -> Migration:
     """`counter_orders` has `Script.counter_is_raised_first` for the files that a recording shows."""
     _require_libcst()
-    diffs: dict[Path, str] = {}
-    left: dict[Path, list[LocatedFinding]] = {}
-    changed = []
-    for group in groups_of(paths):
-        rewrite = _Rewrite(Reading(group, era, counter_orders or {}, {file.path for file in group}))
-        for file in group:
-            left[file.path] = rewrite.left_in(file, is_written=write)
-            source = rewrite.reading.sources.get(file.path)
-            if source is not None and rewrite.codes[file.path] != source.code:
-                diffs[file.path] = diff_of(source, rewrite.codes[file.path])
-                changed.append((source, source.encoded(rewrite.codes[file.path])))
+    work = functools.partial(_migrate_group, era=era, orders=counter_orders or {}, is_written=write)
+    with mapper_for(paths) as mapper:
+        files = [file for group in mapper(work, groups_of(paths, mapper)) for file in group]
+    left = {file.path: file.left for file in files}
+    diffs = {file.path: file.diff for file in files if file.change}
+    changed = [file.change for file in files if file.change]
     if write and changed:  # files that depend on each other change together, or not at all
         for source, _ in changed:
             source.require_writable()
@@ -82,6 +80,27 @@ def migrate(
         [finding for path in order for finding in left[path]],
         {path for path in paths if path in diffs or left[path]},
     )
+
+
+class _MigratedFile(NamedTuple):
+    path: Path
+    left: list[LocatedFinding]
+    diff: str = ""
+    change: tuple[SourceFile, bytes] | None = None  # with its new content
+
+
+def _migrate_group(
+    group: Sequence[File], era: str | None, orders: Mapping[Path, bool], is_written: bool
+) -> list[_MigratedFile]:
+    gc.collect(0)  # the trees of the group before
+    rewrite, files = _Rewrite(Reading(group, era, orders, {file.path for file in group})), []
+    for file in group:
+        found = _MigratedFile(file.path, rewrite.left_in(file, is_written=is_written))
+        source, code = rewrite.reading.sources.get(file.path), rewrite.codes.get(file.path, "")
+        if source is not None and code != source.code:
+            found = found._replace(diff=diff_of(source, code), change=(source, source.encoded(code)))
+        files.append(found)
+    return files
 
 
 def _require_libcst() -> None:

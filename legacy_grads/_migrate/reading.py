@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import os
 import re
 from pathlib import Path
@@ -13,6 +11,7 @@ from .findings import NodeFinding, Rule, Severity
 from .layout import File
 from .located import LocatedFinding, located
 from .notebook import parsed, place_of
+from .processes import collector_paused
 from .project import WORTH_A_LOOK, Project
 from .script import Script
 from .sources import UNREADABLE, SourceFile
@@ -71,18 +70,6 @@ class Reading:
                 path: _in_file(self.sources[path], code, project.scripts.get(path), found.get(path, []))
                 for path, code in codes.items()
             }
-
-
-@contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
-    """A tree has no garbage while it is in use, and looking for some takes a third of the time."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def unreadable(path: Path, error: Exception) -> LocatedFinding:

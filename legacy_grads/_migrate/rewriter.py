@@ -8,17 +8,17 @@ import re
 from typing import Any, Callable, Hashable, Iterable, Sequence
 
 import libcst as cst
-from libcst import matchers
 from libcst.helpers import get_full_name_for_node, parse_template_expression
-from libcst.matchers import findall
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from .edits import AddImport, Append, CallSetter, Edit, EditCall, InputBefore, Reimport, Remove, Replace
+from .excerpt import Excerpt
 from .known.names import V1, name_of
 from .notebook import CELL_MARK
 
 _GONE = "__legacy_grads_removed__"
 _GONE_LINE = re.compile(rf"^([ \t\f]*){_GONE}[ \t]*(?:(#[^\r\n]*)|\r?\n|\r|\Z)", re.MULTILINE)
+_EMPTY = cst.Module([])
 _TIGHT_EQUAL = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 
 
@@ -27,6 +27,13 @@ class RoundTripError(Exception):
 
 
 def rewritten(text: str, edits: Iterable[Edit]) -> str:
+    edits = list(dict.fromkeys(edits))
+    places = (getattr(each, "node", None) or getattr(each, "statement", None) for each in edits)
+    excerpt = Excerpt(text, (node.lineno for node in places if node))
+    return excerpt.filled(_rewritten(excerpt.text, _Rewriter(text, edits, excerpt.line_of)))
+
+
+def _rewritten(text: str, rewriter: _Rewriter) -> str:
     try:
         module = cst.parse_module(text)
     except cst.ParserSyntaxError as error:
@@ -34,7 +41,6 @@ def rewritten(text: str, edits: Iterable[Edit]) -> str:
     tail = "\r" if text.endswith("\r") and not module.code.endswith("\r") else ""  # libcst drops a last lone CR
     if module.code + tail != text:
         raise RoundTripError("its layout would change")
-    rewriter = _Rewriter(text, list(dict.fromkeys(edits)))
     code = MetadataWrapper(module, unsafe_skip_copy=True).visit(rewriter).code + tail
     return _GONE_LINE.sub(lambda found: found[1] + found[2] if found[2] else "", code).replace(_GONE, "pass")
 
@@ -57,8 +63,9 @@ class _Rewriter(cst.CSTTransformer):
 
     METADATA_DEPENDENCIES = (PositionProvider,)
 
-    def __init__(self, text: str, edits: Sequence[Edit]) -> None:
+    def __init__(self, text: str, edits: Sequence[Edit], line_of: Callable[[int], int]) -> None:
         super().__init__()
+        self._line_of = line_of
         self._lines = re.split(r"\r\n|\r|\n", text)
         self._imports = sorted(each.code for each in edits if isinstance(each, AddImport))
         self._edits: dict[Hashable, list[Any]] = collections.defaultdict(list)
@@ -73,7 +80,7 @@ class _Rewriter(cst.CSTTransformer):
     def _start(self, node: Any) -> tuple[int, int]:
         if isinstance(node, ast.AST):
             line = self._lines[min(node.lineno, len(self._lines)) - 1]  # type: ignore[attr-defined]
-            return node.lineno, len(line.encode()[: node.col_offset].decode(errors="ignore"))  # type: ignore[attr-defined]
+            return self._line_of(node.lineno), len(line.encode()[: node.col_offset].decode(errors="ignore"))  # type: ignore[attr-defined]
         start = self.get_metadata(PositionProvider, node).start
         return start.line, start.column
 
@@ -91,7 +98,7 @@ class _Rewriter(cst.CSTTransformer):
                 elif isinstance(edit, Replace) and type(updated_node) is type(original_node):
                     rest, moved = _split_off(updated_node, edit.template)
                     updated_node = _filled(edit.template, rest, **moved)
-                if _count_comments(updated_node) < _count_comments(before):
+                if "#" in _EMPTY.code_for_node(before) and _count_comments(updated_node) < _count_comments(before):
                     updated_node = before  # so it is listed, for a person to do
                     self._inputs.pop(original_node if isinstance(edit, InputBefore) else None, None)
             return updated_node
@@ -143,7 +150,7 @@ class _Rewriter(cst.CSTTransformer):
         body, new = list(module.body), [cst.parse_statement(code, module.config_for_parsing) for code in self._imports]
         first = next((at for at, each in enumerate(body) if _imports_framework(each)), None)
         if first is None or any(
-            findall(each, matchers.Import() | matchers.ImportFrom()) and not _is_import(each) for each in body[:first]
+            _count(each, (cst.Import, cst.ImportFrom)) and not _is_import(each) for each in body[:first]
         ):
             first = int(module.get_docstring() is not None)
         while (
@@ -245,7 +252,12 @@ def _edited_call(call: cst.Call, edit: EditCall) -> cst.Call:
 
 
 def _count_comments(node: cst.CSTNode) -> int:
-    return len(findall(node, matchers.Comment()))
+    return _count(node, (cst.Comment,))
+
+
+def _count(node: cst.CSTNode, kinds: tuple[type, ...]) -> int:
+    """libcst.matchers could do it, but takes half a second to import."""
+    return isinstance(node, kinds) + sum(_count(child, kinds) for child in node.children)
 
 
 def _has_comment(node: cst.CSTNode) -> bool:
@@ -311,7 +323,7 @@ def _reimported(statement: Any, homes: dict[int, str | None]) -> list[Any]:
     if isinstance(statement, cst.ImportFrom) and len(homes) == len(statement.names) and len(moved) == 1:
         ((module, names),) = moved.items()
         if module and names == [
-            cst.Module([]).code_for_node(x.with_changes(comma=cst.MaybeSentinel.DEFAULT)) for x in statement.names
+            _EMPTY.code_for_node(x.with_changes(comma=cst.MaybeSentinel.DEFAULT)) for x in statement.names
         ]:
             return [statement.with_changes(module=cst.parse_expression(module))]
     kept = _without_dropped([(alias, position in homes) for position, alias in enumerate(statement.names)])

@@ -197,3 +197,32 @@ def test_a_notebook_changes_only_in_its_code(rewritten, layout):
     )
     pinned = "%%time\nkeras.layers.LSTM(1, recurrent_activation=K.hard_sigmoid), tf.math.log(x)"
     assert rewritten(old, "a.ipynb") == notebook(f"%load_ext a\n{TF}{KERAS}{K[:-1]}", *same, "", pinned)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_code_around_an_edit_stays_as_it_is(tmp_path, ending):
+    old = '''import keras
+a = """
+keras.Input(3)"""; b = 1
+@staticmethod
+def untouched():  # é
+    return (1,
+            2)
+if a:
+    pass
+elif b:
+    b = "é"  # kept
+    keras.Input(3)
+    del a, \\
+        b
+else: b = 2
+try:
+    pass
+except ValueError:
+    "é"; keras.Input(3)
+b = 3'''.replace("\n", ending)
+    path = tmp_path / "a.py"
+    path.write_bytes(old.encode())
+    with pytest.raises(SystemExit):
+        main(["migrate", str(path), "--from", "tf1.15", "--write"])
+    assert path.read_bytes().decode() == old.replace(" keras.Input(3)", " keras.Input((3,))")
