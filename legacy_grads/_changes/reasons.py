@@ -12,7 +12,6 @@ FLAGGED_MASK = "it flags a mask that may reach this layer"
 PINNED_LOSS = "the loss that it writes for Keras 2.2.4 covers it"
 GRAPH_CODE = "it flags or rewrites the graph code that relies on it"
 RENAMED = "it writes the new name"
-NOT_FLAGGED = "it has no rule for it"
 
 # run
 ON_KERAS_2 = "it runs on the last Keras 2, which has the old behaviour"

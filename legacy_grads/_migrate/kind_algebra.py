@@ -13,7 +13,7 @@ _DEEPEST = 3
 
 @functools.lru_cache(maxsize=None)
 def names_in(kinds: Kinds, depth: int | None) -> frozenset[str]:
-    return frozenset(kind for kind, level in kinds if depth in (None, level))
+    return frozenset(kind for kind, level in kinds if depth in (None, level) and not kind.startswith(TAG))
 
 
 @functools.lru_cache(maxsize=None)

@@ -42,7 +42,7 @@ class Inference(Flows):
 
     def names(self, node: ast.AST, depth: int | None = None) -> frozenset[str]:
         """The kinds of the value itself at depth 0, of its elements at 1, and of either with None."""
-        return names_in(self.of(node), depth)
+        return names_in(self._of(node), depth)
 
     def _evaluate(self, node: ast.AST) -> Kinds:
         if isinstance(node, (ast.Name, ast.Attribute)):

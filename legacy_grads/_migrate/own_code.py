@@ -21,6 +21,7 @@ class OwnCode:
         self._program = program
         self._callees: dict[ast.Call, list[Any]] = {}
         self._by_class: dict[ast.Call, list[ast.FunctionDef]] = {}
+        self._called_within: dict[ast.AST, set[Any]] = {}
         self.classes = Classes(program, companions)
         self.stored_attributes = set(self.classes.stores)
         self.methods: Mapping[str, list[ast.FunctionDef]] = dict(self.classes.methods)
@@ -92,6 +93,13 @@ class OwnCode:
     def callees(self, call: ast.Call) -> list[Any]:
         """The functions that it may call. Once the kinds are known, also the methods of its object's class."""
         return self.named_callees(call) + self._by_class.get(call, [])
+
+    def called_within(self, function: ast.AST) -> set[Any]:
+        """Ask only once the kinds are known."""
+        if function not in self._called_within:
+            calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+            self._called_within[function] = {callee for call in calls for callee in self.callees(call)}
+        return self._called_within[function]
 
     def named_callees(self, call: ast.Call) -> list[Any]:
         if call not in self._callees:

@@ -21,6 +21,7 @@ class Program(SyntaxTree):
         self.exports: Exports[Program] = linked.exports if linked else Exports(self.alias, self.constant)
         self._files: dict[ast.AST, Program] = linked._files if linked else {}
         self._names: dict[ast.AST, Name | None] = linked._names if linked else {}
+        self._places: dict[ast.AST, BoundName | None] = linked._places if linked else {}
         self._aliases: dict[tuple[NameScope, str], str | None] = linked._aliases if linked else {}
         self._stored: set[str] = linked._stored if linked else set()
         self._stored.update(node.attr for node in self.by_type[ast.Attribute] if isinstance(node.ctx, ast.Store))
@@ -49,11 +50,13 @@ class Program(SyntaxTree):
 
     def place_of(self, node: ast.AST) -> BoundName | None:
         """The scope that holds a name, and what it is called there. An import of the project's own is followed."""
-        origin = self.exports.origin(self, node)
-        if isinstance(origin, BoundName):
-            return origin
-        holder = self.scopes[node].holder_of(node.id) if isinstance(node, ast.Name) else None
-        return None if holder is None else BoundName(holder, node.id)  # type: ignore[attr-defined]
+        if node not in self._places:
+            place = self.exports.origin(self, node)
+            if not isinstance(place, BoundName):
+                holder = self.scopes[node].holder_of(node.id) if isinstance(node, ast.Name) else None
+                place = None if holder is None else BoundName(holder, node.id)  # type: ignore[attr-defined]
+            self._places[node] = place
+        return self._places[node]
 
     def bindings_of(self, node: ast.AST) -> list[Any]:
         place = self.place_of(node)

@@ -157,7 +157,7 @@ class Script:
 
     def is_run_by_keras(self, node: ast.AST) -> bool:
         """Whether it stands in a layer's call or in a loss, where tensors have values."""
-        return any(ancestor in self.own.tensor_functions for ancestor in self.program.ancestors(node))
+        return not self.own.tensor_functions.isdisjoint(self.program.ancestors(node))
 
     def is_printed(self, node: ast.AST) -> bool:
         calls = (ancestor for ancestor in self.program.ancestors(node) if isinstance(ancestor, ast.Call))

@@ -17,30 +17,31 @@ def _squeezed(text: str) -> str:
     return text.lower().replace("_", "")
 
 
+_AUTOMATIC = re.compile(r"(?:val_)?([a-z_\d]+?)(_\d+|_%d|_\{\}|_|_input)?(?:_loss|_acc)?")
 _STEMS = {_squeezed(path.rpartition(".")[2]) for path in LAYERS} | {"input", "model", "sequential"}
 
 
 def check(script: Script) -> None:
     if not script.fact(facts.has_layers):
         return
-    given = {
-        script.program.constant(each.value)
-        for each in script.fact(facts.keywords).get("name", ())
-        if text_of(script.program.assigned(each.value))
-    }
-    for text, nodes in script.strings.items():
-        found = re.fullmatch(r"(?:val_)?([a-z_\d]+?)(_\d+|_%d|_\{\}|_|_input)?(?:_loss|_acc)?", text)
-        if found and found[2] and text not in given and _squeezed(found[1]) in _STEMS:
-            for node in nodes:
-                if not script.is_printed(node) and not _is_in_a_given_name(script, node):
-                    is_counted_alike = _squeezed(found[1]) not in ("input", "model") and found[2] != "_input"
-                    change = changes.LAYER_NUMBERS if is_counted_alike else changes.INPUT_NAMES
-                    script.changed(
-                        change, node, f"{text!r} looks like an automatic name, and those have changed. Name the layer."
-                    )
+    for node, text, change in script.whole.fact(_made_up_names):
+        script.changed(change, node, f"{text!r} looks like an automatic name, and those have changed. Name the layer.")
     for node in script.attributes("name"):
         if isinstance(node.ctx, ast.Load):
             _check_name(script, node)
+
+
+def _made_up_names(script: Script) -> list[tuple[ast.AST, str, changes.Change]]:
+    given = {text_of(script.program.assigned(each.value)) for each in script.fact(facts.keywords).get("name", ())}
+    names: list[tuple[ast.AST, str, changes.Change]] = []
+    for text, nodes in script.strings.items():
+        found = _AUTOMATIC.fullmatch(text)
+        if found and found[2] and text not in given and _squeezed(found[1]) in _STEMS:
+            is_counted_alike = _squeezed(found[1]) not in ("input", "model") and found[2] != "_input"
+            change = changes.LAYER_NUMBERS if is_counted_alike else changes.INPUT_NAMES
+            used = (node for node in nodes if not script.is_printed(node) and not _is_in_a_given_name(script, node))
+            names += [(node, text, change) for node in used]
+    return names
 
 
 def _is_in_a_given_name(script: Script, node: ast.AST) -> bool:
@@ -58,7 +59,7 @@ def _check_name(script: Script, node: ast.Attribute) -> None:
             node,
             "In Keras 3 a weight is called kernel, where it was dense/kernel:0. Use its path.",
         )
-    elif not _is_only_looked_up(script, node) and not script.fact(_names_every_layer):
+    elif not _is_only_looked_up(script, node) and not script.whole.fact(_names_every_layer):
         change = changes.INPUT_NAMES if script.uses("keras.layers.Input") else changes.LAYER_NUMBERS
         script.changed(change, node, "Automatic names have changed. Name the layers.")
 

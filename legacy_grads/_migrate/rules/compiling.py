@@ -208,15 +208,18 @@ def _check_loss_functions(script: Script) -> None:
             script.vouch(node)
 
 
-def _paths_used(script: Script) -> list[str]:
-    return sorted({name.path for _, name in script.references if name.is_framework})
+def _paths_by_last_word(script: Script) -> dict[str, list[str]]:
+    found = collections.defaultdict(list)
+    for path in sorted({name.path for _, name in script.references if name.is_framework}):
+        found[path.rpartition(".")[2]].append(path)
+    return dict(found)
 
 
 def _check_logits(script: Script) -> None:
     """Newer Keras takes a cross-entropy from the logits, whichever activation followed them."""
 
     def mentions(*words: str) -> list[ast.expr]:
-        uses = script.uses(*(path for path in script.whole.fact(_paths_used) if path.rpartition(".")[2] in words))
+        uses = script.uses(*(path for word in words for path in script.whole.fact(_paths_by_last_word).get(word, ())))
         return uses + [node for word in words for node in script.strings.get(word, ())]
 
     binary = mentions("binary_crossentropy", "BinaryCrossentropy")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import collections
 from typing import Counter, Iterator
 
 from ... import _changes as changes
 from .. import facts
 from ..kind_tables import DATA, OWN
+from ..program import Program
 from ..script import Script
 from ..syntax import FUNCTIONS, STRING
 
@@ -20,7 +22,7 @@ def check(script: Script) -> None:
     has_functions = script.program.by_type[ast.FunctionDef] or script.program.by_type[ast.Lambda]
     if not has_functions or script.fact(facts.is_eager) or not script.uses_framework:
         return
-    for function in filter(script.holds, script.whole.fact(_run_later)):
+    for function in script.whole.fact(_run_later).get(script.program, ()):
         for node in ast.walk(function):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and _changes(script, function, node):
                 message = f"{node.id} changes after this is built. A graph kept its value; Keras 3 takes the latest."
@@ -39,8 +41,8 @@ def check(script: Script) -> None:
                 )
 
 
-def _run_later(script: Script) -> list[ast.AST]:
-    """The functions that Keras or TensorFlow is given, and those that they call."""
+def _run_later(script: Script) -> dict[Program, list[ast.AST]]:
+    """By their files, the functions that Keras or TensorFlow is given, and those that they call."""
     program, found = script.program, dict.fromkeys(script.own.tensor_functions)
     given = []
     for call in program.by_type[ast.Call]:
@@ -55,9 +57,12 @@ def _run_later(script: Script) -> list[ast.AST]:
         function = pending.pop()
         if function not in seen:
             seen.add(function)
-            calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
-            pending += [callee for call in calls for callee in script.own.callees(call)]
-    return [each for each in seen if not any(outer in seen for outer in program.ancestors(each))]
+            pending += script.own.called_within(function)
+    by_file = collections.defaultdict(list)
+    for function in seen:
+        if seen.isdisjoint(program.ancestors(function)):
+            by_file[program.file_of(function)].append(function)
+    return by_file
 
 
 def _functions_in(script: Script, node: ast.AST) -> Iterator[ast.AST]:

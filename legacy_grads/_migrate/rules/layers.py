@@ -187,10 +187,14 @@ def _is_activation(script: Script, node: ast.AST) -> bool:
     return script.name(call).is_in("keras.layers") if is_keyword else script.name(call).path in LAYERS
 
 
+def _texts_with_hard_sigmoid(script: Script) -> list[ast.expr]:
+    texts = (nodes[0] for text, nodes in script.strings.items() if "hard_sigmoid" in text and text != "hard_sigmoid")
+    return [node for node in texts if not script.is_printed(node)]
+
+
 def _check_activations(script: Script) -> None:
-    for text, nodes in script.strings.items():
-        if "hard_sigmoid" in text and text != "hard_sigmoid" and not script.is_printed(nodes[0]):
-            script.changed(changes.HARD_SIGMOID, nodes[0], _HARD_SIGMOID)
+    for mention in script.whole.fact(_texts_with_hard_sigmoid):
+        script.changed(changes.HARD_SIGMOID, mention, _HARD_SIGMOID)
     for node in (*script.strings.get("hard_sigmoid", ()), *script.uses("keras.activations.hard_sigmoid")):
         code, imports = script.reach(f"{BACKEND}.hard_sigmoid", node)
         edits = [Replace(node, code), *imports] if _is_activation(script, node) or script.name(node).path else []

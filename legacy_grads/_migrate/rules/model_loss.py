@@ -38,7 +38,7 @@ def check(script: Script) -> None:
     for node in script.attributes("_feed_inputs", of=ANY_KIND):
         script.report(Rule.MODEL_LOSS, node, "An eager model has no _feed_inputs.", Replace(node, "{value}.inputs"))
     for node in script.attributes("_feed_sample_weights", of=ANY_KIND):
-        if script.surely_has(changes.FED_SAMPLE_WEIGHTS) or script.fact(_feeds_only_ones):
+        if script.surely_has(changes.FED_SAMPLE_WEIGHTS) or script.whole.fact(_feeds_only_ones):
             message = (
                 "An eager model has no _feed_sample_weights. Those of K.model_loss count, which tf.keras's did not."
             )
@@ -58,7 +58,7 @@ def _from_model_loss(script: Script, node: ast.Attribute, part: str) -> list[Edi
 
 def _feeds_only_ones(script: Script) -> bool:
     """Whether each call of a K.function gives inputs, labels and at most a row of ones."""
-    program = script.whole.program
+    program = script.program
     calls = [call for call in program.by_type[ast.Call] if FUNCTION in script.kinds.names(call.func, 0)]
     lists = [getattr(program.assigned(call.args[0]), "elts", None) if call.args else None for call in calls]
 

@@ -100,13 +100,7 @@ def _check_layer_lists(script: Script) -> None:
         is_stored = isinstance(getattr(parent, "ctx", None), (ast.Store, ast.Del))
         if getattr(parent, "attr", "") in _LIST_METHODS or (is_stored and isinstance(parent, ast.Subscript)):
             script.report(Rule.CHANGED_DEFAULT, node, "model.layers is a copy now, so changing it does nothing.")
-    sources = [
-        call.args[0] for call in script.fact(facts.layer_calls) if call.args and not script.is_run_by_keras(call)
-    ]
-    sources += [
-        each for call in script.calls("keras.models.Model") for each in (*call.args, *(k.value for k in call.keywords))
-    ]
-    if any({TENSOR, RAW} <= script.kinds.names(source) for source in sources):
+    if script.whole.fact(_has_ops_between_layers):
         for node in lists:
             script.changed(
                 changes.OPS_AS_LAYERS, node, "tf.keras listed an operation between layers as a layer. Keras 3 does not."
@@ -114,14 +108,23 @@ def _check_layer_lists(script: Script) -> None:
     if script.uses("keras.models.Sequential") and script.uses("keras.layers.InputLayer"):
         for node in lists:
             script.changed(changes.LISTED_INPUT_LAYER, node, "A Sequential no longer lists its InputLayer.")
-    nested = {
-        ast.dump(call.func) for call in script.fact(facts.layer_calls) if MODEL in script.kinds.names(call.func, 0)
-    }
     if script.uses("keras.models.Sequential"):
         for node in script.attributes("input", "output", of={MODEL}):
-            if ast.dump(node.value) in nested:
+            if ast.dump(node.value) in script.whole.fact(_called_models):
                 script.changed(
                     changes.CALLED_SEQUENTIAL,
                     node,
                     f"Once a Sequential has been called, its {node.attr} is that of the call.",
                 )
+
+
+def _has_ops_between_layers(script: Script) -> bool:
+    calls = (call for call in script.fact(facts.layer_calls) if call.args and not script.is_run_by_keras(call))
+    sources = [call.args[0] for call in calls]
+    for call in script.calls("keras.models.Model"):
+        sources += [*call.args, *(keyword.value for keyword in call.keywords)]
+    return any({TENSOR, RAW} <= script.kinds.names(source) for source in sources)
+
+
+def _called_models(script: Script) -> set[str]:
+    return {ast.dump(call.func) for call in script.fact(facts.layer_calls) if MODEL in script.kinds.names(call.func, 0)}

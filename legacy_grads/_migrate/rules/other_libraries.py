@@ -46,7 +46,8 @@ def check(script: Script) -> None:
             )
     for node in script.attributes(*_GONE_FROM_ARRAYS, of=ANY_KIND):
         script.doubt(node, f"An array of NumPy 2 has no {node.attr}.")
-    _check_ragged_lists(script)
+    for call in script.whole.fact(_arrays_of_ragged_lists):
+        script.doubt(call, "NumPy no longer makes one array of a list with unequal shapes.")
     _check_bytes(script)
 
 
@@ -62,7 +63,8 @@ def _check_arguments(script: Script, call: ast.Call) -> None:
             script.doubt(call, f"In today's NumPy, {name.last} takes no {lost}.")
 
 
-def _check_ragged_lists(script: Script) -> None:
+def _arrays_of_ragged_lists(script: Script) -> list[ast.Call]:
+    found = []
     by_weights = [
         call
         for call in script.calls("K.gradients", "K.get_gradients")
@@ -77,7 +79,8 @@ def _check_ragged_lists(script: Script) -> None:
             if not isinstance(each, ast.Starred) and (
                 ARRAYS in script.kinds.names(each) or (by_weights and is_run and _gives(script, value, by_weights))
             ):
-                script.doubt(call, "NumPy no longer makes one array of a list with unequal shapes.")
+                found.append(call)
+    return found
 
 
 def _gives(script: Script, run: ast.AST, gradients: list[ast.Call]) -> bool:

@@ -10,11 +10,7 @@ _MESSAGE = "This seed now gives other initial weights, dropout or shuffling. To 
 
 
 def check(script: Script) -> None:
-    draws = [
-        node
-        for node in script.uses_in("K", "tf")
-        if "random_" in script.name(node).path or ".random." in script.name(node).path
-    ]
+    draws = script.whole.fact(_draws)
     if not script.fact(facts.has_layers) and not draws:
         return
     for call in script.calls(
@@ -41,3 +37,8 @@ def check(script: Script) -> None:
             script.changed(
                 changes.SEEDS, seeded, "A seeded op now starts its stream anew in each function that holds it."
             )
+
+
+def _draws(script: Script) -> bool:
+    names = (name for _, name in script.references if name.is_in("K", "tf"))
+    return any("random_" in name.path or ".random." in name.path for name in names)

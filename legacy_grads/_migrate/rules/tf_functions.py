@@ -17,6 +17,7 @@ from ..script import Script
 
 _EAGER = ("tf.GradientTape", "tf.Variable", "tf.function")
 _DROPOUT = signature("x keep_prob noise_shape seed name | rate")
+_REPLACED_IN_TF_2 = sorted(name.replace("tensorflow", "tf", 1) for name in fates.TF_OTHER_FUNCTIONS)
 
 
 def check(script: Script) -> None:
@@ -40,9 +41,9 @@ def check(script: Script) -> None:
         )
     for call in script.calls("tf.nn.dropout"):
         _check_dropout(script, call)
-    for node in script.uses_in("tf"):
+    for node in script.uses(*_REPLACED_IN_TF_2):
         name = script.name(node)
-        if f"tensorflow{name.path[2:]}" in fates.TF_OTHER_FUNCTIONS and not name.is_v1 and node not in script.settled:
+        if not name.is_v1 and node not in script.settled:
             message = f"TF 2 has another function as {name.path}. That of TF 1 is in tf.compat.v1."
             edits = _moved(script, node, f"compat.v1{name.path[2:]}")
             script.changed(
