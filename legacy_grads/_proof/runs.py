@@ -124,7 +124,7 @@ class Run:
         if answer.problem:
             when = f"after step {self.steps} " if self.steps else ""
             raise ModelError(f"{program} {when}{answer.problem}{self.worker.end_of_log() if answer.shows_log else ''}")
-        if not self.steps:
+        if not self.steps and not (self.job.name == "new" and answer.has_weights):  # that is a difference
             raise ModelError(
                 f"{program} ended without a step: it updated no weight and took no gradient in this process. Pass the "
                 "arguments that make it train, after `--`; --verbose shows what it prints. Is it a model? Name the "

@@ -19,6 +19,11 @@ def install() -> None:
     patching.wrap(multiprocessing.process.BaseProcess, "start", _start)
 
 
+def is_reading_ahead() -> bool:
+    """Whether this is a thread of a library's, which prepares batches at a pace of its own."""
+    return not started and threading.current_thread() is not threading.main_thread()
+
+
 def _start(original: Function, worker: Any) -> None:
     starter = next((each for each in callers.frames() if not callers.module_of(each).startswith(_IN_BETWEEN)), None)
     if starter is not None and callers.is_the_programs(starter.f_code.co_filename):

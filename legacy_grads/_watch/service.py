@@ -99,6 +99,7 @@ class TrainingService(ParityService):
             else:
                 steps.conclude()
             steps.paused.count += 1
+            ending = dataclasses.replace(ending, has_weights=steps.has_weights)
         return dataclasses.replace(ending, problem=view.current.with_real_paths(ending.problem))
 
     def _stop(self, ending: Ending) -> NoReturn:

@@ -35,7 +35,7 @@ from .._values import nest
 from .._values.framework_types import Data, Model, Tensors
 from .._values.patching import Depth
 from .._values.protocol import Protocol
-from . import callers
+from . import background, callers
 from .pace import Pace
 
 _MOST_LOOSE_ARRAYS = 16
@@ -184,6 +184,7 @@ class Steps:
         self.lock = threading.RLock()
         self.paused = Depth()  # true while a request of the caller is answered
         self.closed = 0  # how many steps have ended
+        self.has_weights = False
         self.skipped = 0  # how many training calls have been left out
         self.pace = Pace()
         self.shortens = False  # whether evaluations may be cut
@@ -239,6 +240,7 @@ class Steps:
         """Tells the role of weights that have got a value. Those in `again` have been initialised once more."""
         made = list(dict.fromkeys([*self._weights.newly_live(), *again]))
         if made:
+            self.has_weights = True
             with self.lock:
                 self.role.prepare()
                 self.role.take_in(made, is_initial, self._open is not None)
@@ -333,7 +335,7 @@ class Steps:
     ) -> dict[str, ndarray]:
         """For results that are no gradients. Returns those that the program is given in their place."""
         numbers = {name: value for name, value in values.items() if value.size and _NUMBERS.search(value.dtype.name)}
-        if not numbers or self.is_off or self._repeated is not None:
+        if not numbers or self.is_off or self._repeated is not None or background.is_reading_ahead():
             return {}
         with self.lock:
             self.role.prepare()

@@ -73,12 +73,21 @@ def test_a_session_is_followed_by_its_counter(verified):
     report = verified("long_session.py", new="schedule data dropout short")
     found = [(each.direction, each.layer) for each in report.differences]
     assert found == [
-        ("evaluation", "run/loss:0"),
+        ("evaluation", "run/total:0"),
         ("data", "x:0 of skipped steps"),
         ("update", "hidden"),
         ("update", "the program"),
     ]
     assert report.differences[0].step == 500 and "ends after 2900 steps" in report.differences[-1].detail
+
+
+def test_a_setting_that_changes_after_the_last_compared_step_shows(verified):
+    assert "data:smoothing of skipped steps" in ids(verified("long_session.py", new="setting"))
+
+
+def test_a_tape_follows_a_recording_up_to_its_first_skipped_step(verified):
+    report = verified("endings.py", "long", "long")
+    assert report.ok and not report.complete and "up to step 120" in last_line(report), report
 
 
 def test_a_number_of_steps_leaves_none_out(verified):
@@ -104,6 +113,7 @@ def test_a_number_of_steps_leaves_none_out(verified):
         ("arrays", "dataset buffer", ["shuffling"]),
         ("arrays", "dataset scaled", ["data"]),
         ("arrays", "arrays ordered", ["shuffling"]),
+        ("arrays", "arrays idle", ["update"]),
         ("dataset zipped", "dataset zipped unseeded", ["shuffling"]),
         ("arrays whole ordered", "arrays whole", []),
         ("arrays whole ordered ranked", "arrays whole ranked", ["data"]),

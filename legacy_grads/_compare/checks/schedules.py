@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..records.row import Row
-from ..records.steps import UPDATE
+from ..records.steps import RATE, UPDATE
 
 # Counted from an optimizer's first step, to a million, each 2% beyond the last.
 RATE_STEPS = np.unique(np.concatenate([[0], np.geomspace(1, 1e6, 700)]).astype(np.int64))
@@ -35,13 +35,13 @@ def other_rates(
                 detail += ", unless the program sets it"
             yield (
                 int(apart[0]) + 1,
-                Row("the rate", "unresolved" if is_settable else "differs", detail=detail, phase=UPDATE),
+                Row(RATE, "unresolved" if is_settable else "differs", detail=detail, phase=UPDATE),
             )
     for name in (each for each in olds if each.startswith(BY_EPOCH) and each in news):
         old, new = (side[name][: min(len(olds[name]), len(news[name]))] for side in (olds, news))
         for at in np.flatnonzero(_are_apart(old, new))[:1]:
-            detail = f"in {at + 1} more epochs it will be {old[at]:.6g} against {new[at]:.6g}"
-            yield first + 1, Row("the rate", "differs", detail=detail, phase=UPDATE)
+            detail = f"in a fit's epoch {at + 1} it is {old[at]:.6g} against {new[at]:.6g}"
+            yield first + 1, Row(RATE, "differs", detail=detail, phase=UPDATE)
 
 
 def _are_apart(old: ndarray, new: ndarray) -> ndarray:

@@ -18,7 +18,7 @@ def compare_training(launcher: Launcher, steps: int | None, name: str) -> Traini
     """
     lockstep = Lockstep(launcher, Plan(), steps)
     lockstep.take()
-    if lockstep.agrees:
+    if lockstep.agrees or not lockstep.survey.old:
         return lockstep.report(name)
     proposals = lockstep.survey.proposals(launcher.options.names)
     doubted = proposals.doubted & lockstep.survey.trained

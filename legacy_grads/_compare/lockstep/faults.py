@@ -12,6 +12,9 @@ from ..records.steps import DATA, EVALUATION, GRADIENT, LOSS, MOVES, PHASES, RET
 from ..report.contents import Cause
 
 DIRECTIONS = {DATA: "data", LOSS: "forward", GRADIENT: "backward", RETURNED: "backward", EVALUATION: "evaluation"}
+_SAME_KINDS = {"gradientdescent": "sgd", "momentum": "sgd"}
+_USUAL_KINDS = {"sgd", "adam", "rmsprop", "adagrad", "adadelta", "adamax", "nadam", "ftrl"}
+_ZERO_IF_LEFT_OUT = ("decay", "weight_decay", "clipnorm", "clipvalue")
 
 
 class Entry(NamedTuple):
@@ -30,12 +33,24 @@ class Entry(NamedTuple):
         """The optimizers' numbers that differ, by names such as "adam_epsilon"."""
         if self.sides is None:
             return {}
-        old, new = (side.optimizer.settings for side in self.sides)
+        kinds = [_SAME_KINDS.get(side.kind, side.kind) for side in self.sides]
+        old, new = (_numbers_of(side) for side in self.sides)
+        if kinds[0] != kinds[1] and _USUAL_KINDS.issuperset(kinds):
+            return {"update:optimizer": f"{kinds[0]} against {kinds[1]}"}
+        if kinds[0] == kinds[1] and all(
+            side.optimizer.family and "learning_rate" in _numbers_of(side) for side in self.sides
+        ):
+            old, new = ({**dict.fromkeys(_ZERO_IF_LEFT_OUT, 0.0), **each} for each in (old, new))
         return {
             f"{self.sides[1].kind}_{name}": f"{name} is {value} against {new[name]}"
             for name, value in old.items()
-            if isinstance(value, (float, bool)) and isinstance(new.get(name), (float, bool)) and new[name] != value
+            if new.get(name, value) != value
         }
+
+
+def _numbers_of(side: StepSide) -> dict[str, float]:
+    settings = {name.replace("global_", ""): value for name, value in side.optimizer.settings.items()}
+    return {name: value for name, value in settings.items() if isinstance(value, (float, bool))}
 
 
 @dataclasses.dataclass

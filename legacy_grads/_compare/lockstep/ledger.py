@@ -12,6 +12,7 @@ from ..records.steps import EVALUATION, EXACT_STEPS, GRADIENT, LOSS, MOVES, PHAS
 from ..report.contents import Figures
 from ..rounding import by_nudges
 from .faults import Entry, Fault, Faults, in_step
+from .listing import IN_SETTINGS
 
 _MOST_DOUBTFUL = 0.1  # of the steps. A fault would show in more of them than a kink does
 
@@ -72,7 +73,8 @@ class Ledger:
             keys = [row.key for row in rows if row.phase in (GRADIENT, MOVES, UPDATE) and row.key in seen.old.weights]
             return {seen.old.weights[key].layer or key for key in keys}
 
-        for cause in causes_in_step(seen):
+        on_own_gradients = causes_in_step(seen._replace(failing=[row for row in seen.failing if row.phase == UPDATE]))
+        for cause in [*causes_in_step(seen), *(each for each in on_own_gradients if each.id in IN_SETTINGS)]:
             holders = [(fault, rows) for fault, rows in shown if places(rows).intersection(cause.layers)]
             holders = holders or [pair for pair in shown if pair[0].phase == LOSS] or shown[:1]
             if len(holders) > 1:  # as a batch norm's statistics and its trained weights

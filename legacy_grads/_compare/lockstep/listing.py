@@ -16,6 +16,7 @@ from .faults import Fault
 
 # Other causes are named after the setting that they explain.
 _OF_THE_RATE = (changes.LR_ARGUMENT.id, changes.ADADELTA_RATE.id, changes.ADAGRAD_DEFAULTS.id)
+IN_SETTINGS = (*_OF_THE_RATE, changes.DECAY.id)  # they show in the settings, whatever the gradients
 
 
 class Listed(NamedTuple):
@@ -54,11 +55,13 @@ def of_fault(fault: Fault, place: Difference, in_model: Report | None) -> Listed
         entry._replace(id=cause.id, layer=cause.layers[0], causes=(cause.id,), keys=cause.layers)
         for cause in causes.values()
     ]
-    explained = {layer for cause in causes.values() for layer in cause.layers}
+    entries = [each._replace(direction="update") if each.id in IN_SETTINGS else each for each in entries]
+    own = [cause for cause in causes.values() if cause.id not in IN_SETTINGS or fault.phase in (UPDATE, MOVES)]
+    explained = {layer for cause in own for layer in cause.layers}
     settings = dict(in_model._other_settings if in_model is not None else {})
     unexplained = {name: detail for name, detail in fault.settings.items() if not _explains(list(causes), name)}
     is_in_optimizer = fault.phase in (UPDATE, MOVES) and any(key in fault.first.trained for key in fault.keys)
-    if not (causes or (is_in_optimizer and unexplained)):
+    if not (own or (is_in_optimizer and unexplained)):
         settings.setdefault(place.layer, fault.roots[0].detail)
     entries += [
         entry._replace(
@@ -72,6 +75,7 @@ def of_fault(fault: Fault, place: Difference, in_model: Report | None) -> Listed
     ]
     if is_in_optimizer or fault.phase in (LOSS, GRADIENT):
         entries += [entry._replace(id=name, direction="update", detail=detail) for name, detail in unexplained.items()]
+    entries.sort(key=lambda each: each.direction != place.direction)
     return Listed(place, list(fault.rows.values()), entries, fault)
 
 
@@ -84,7 +88,7 @@ def _explains(causes: Sequence[str], setting: str) -> bool:
 def of_mismatches(mismatches: Sequence[Mismatch], numbers: Sequence[int]) -> Iterator[Listed]:
     """`numbers` has the program's number for each step that was compared."""
     for each in mismatches:
-        step = numbers[min(each.step, len(numbers)) - 1]
+        step = numbers[min(each.step, len(numbers)) - 1] if numbers else 1
         detail = f"{each.cause}: {each.detail}" if each.cause else each.detail
         yield of_row(Row(each.key, "differs", detail=detail, phase=each.direction), step, each.cause, each.detail)
 

@@ -31,6 +31,7 @@ MOST_STEPS, MOST_SECONDS = 200, 60.0  # where a comparison stops by default. The
 
 # Where a step's data was seen: as a Keras model's batch, fed to a session, or anywhere on its way to a tape.
 BATCH, FEED, LOOSE = "batch", "feed", "loose"
+RATE = "the rate"
 INPUT = "input "  # begins the key of a gradient with respect to something that is no variable
 
 
@@ -194,6 +195,7 @@ class Ending(Record):
 
     problem: str = ""
     shows_log: bool = False  # whether the reason is in what the program printed
+    has_weights: bool = False  # whether it has made any
     is_out_of_time: bool = False  # then it has not ended, but goes no further
 
 

@@ -111,6 +111,8 @@ class TrainingReport(Report):
 
     def _reason(self, left: list[ListedDifference]) -> str:
         causes = dict.fromkeys(cause for each in left for cause in each.causes)
+        if causes and not left[0].causes:
+            return f"Cause of the others: {', '.join(causes)}."
         if causes:
             return f"Cause: {', '.join(causes)}."
         if self._lacks_layers and left[0].direction in ("forward", "backward"):
@@ -119,7 +121,7 @@ class TrainingReport(Report):
 
     def _coverage(self) -> str:
         reach = self._reach
-        limits = [f"{reach.skipped:,} repeated steps were skipped"] if reach.skipped else []
+        limits = [f"{reach.skipped:,} repeated steps were skipped"] if reach.skipped and self.ok else []
         limits += self._scope.limits if self._scope else ()
         extent = "to the program's end" if reach.has_ended else f"up to step {reach.step}"
         sentences = ["; ".join([f"Compared {extent}", *limits]) + ".", *reach.limits]

@@ -97,7 +97,7 @@ class Fits:
         try:
             return original(model, *args, **given)
         finally:
-            self.current, fit.has_ended = outer, True
+            self.current, fit.has_ended, fit.held_out = outer, True, None
             fit.is_shortened = self._steps.skipped > fit.skipped_before
             self._steps.pace.plan(0, 0)
             if hasattr(own, "callbacks"):

@@ -60,7 +60,7 @@ def split(arguments: dict[str, Any]) -> dict[str, Any]:
     share, parts = arguments.get("validation_split"), [arguments.get(name) for name in ("x", "y", "sample_weight")]
     leaves = nest.leaves(parts)
     if (
-        not share
+        not (share and leaves)
         or arguments.get("validation_data") is not None
         or not all(isinstance(each, ndarray) for each in leaves)
     ):

@@ -28,13 +28,15 @@ _PARTS_OF_A_MODEL = ("Trainer",)  # of Keras 3
 
 
 class Models:
-    def __init__(self, steps: Steps, variables: Variables, layers: Layers, fits: Fits, results: Results) -> None:
+    def __init__(
+        self, steps: Steps, variables: Variables, layers: Layers, fits: Fits, results: Results, skips: BatchSkips
+    ) -> None:
         self._steps = steps
         self._variables = variables
         self._layers = layers
         self._fits = fits
         self._results = results
-        self._skips = BatchSkips(steps)
+        self._skips = skips
         self._compiled: dict[int, tuple[Any, str]] = {}
         self._flags: dict[int, dict[str, bool | None]] = {}
         self._stepped: set[int] = set()

@@ -43,7 +43,9 @@ class Rates:
             return None
         if not is_variable(rate):
             return float(rate) if isinstance(rate, (int, float)) else None
-        session = session if graph_of(tf_variable(rate)) is not None else None
+        if graph_of(tf_variable(rate)) is None:
+            with self._variables.own_work.entered():
+                return float(tf_variable(rate).numpy())
         with self._variables.working(session):
             return float(weights.read(session, [tf_variable(rate)])[0])
 

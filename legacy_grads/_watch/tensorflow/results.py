@@ -15,7 +15,7 @@ from ..._tensorflow.core import eager_tensor_class
 from ..._values import nest
 from ..._values.framework_types import Function, Model
 from ..._values.patching import Depth
-from .. import callers
+from .. import background, callers
 from ..steps import Steps
 from . import held_out
 from .feeding import Feeding, is_generator, is_sequence
@@ -67,7 +67,8 @@ class Results:
     def evaluate(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         """For each method of `EVALUATING`."""
         predicts = original.__name__.startswith("predict")
-        if self._inner or self._steps.is_off or (not predicts and callers.is_called_by_a_model()):
+        is_unwatched = self._inner or self._steps.is_off or background.is_reading_ahead()
+        if is_unwatched or (not predicts and callers.is_called_by_a_model()):
             return original(model, *args, **kwargs)
         self._steps.settle()
         args, given, name = by_name(original, args, kwargs)

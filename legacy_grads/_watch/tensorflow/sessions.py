@@ -49,7 +49,7 @@ class Sessions:
         self._optimizers = optimizers
         self._models = models
         self._rates = rates
-        self._skips = SessionSkips(variables)
+        self._skips = SessionSkips(variables, rates)
         self.last: Session = None  # that took a step
         self.has_racy_evaluations = False  # on rows from a queue, which chance has chosen
         self.counters = Counters(variables)
@@ -172,6 +172,7 @@ class Sessions:
         if self._steps.skips(call, is_possible=self._skips.knows(call) and not plan.takes_batches):
             _, keys = _named(feed, callers.running_model(), has_settings=True)
             data = [(name.split()[0], np.asarray(feed[key])) for name, key in keys.items()]
+            data += self._skips.settings(session, plan)
             self._steps.leave_out(call, data, functools.partial(self._skips.advance, call, session))
             return self._skips.results(call)
         self._rates.note(plan, session)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import re
 import threading
-from typing import Any, Hashable, Iterator, NamedTuple, Sequence
+from typing import Any, Hashable, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 from numpy import ndarray
 
+from ..._compare.records.steps import RATE
 from ..._keras import weights
 from ..._keras.layer_tree import is_variable, tf_variable
 from ..._tensorflow.core import tf
@@ -17,6 +18,7 @@ from ..._values.framework_types import Data, Function, Model, Session, Variable
 from ..._values.patching import Depth, wrapped
 from .. import callers
 from ..steps import Steps
+from .rates import Rates
 from .session_plans import Plan
 from .variables import Variables
 
@@ -39,8 +41,10 @@ class _Repetition(NamedTuple):
 
 
 class SessionSkips:
-    def __init__(self, variables: Variables) -> None:
+    def __init__(self, variables: Variables, rates: Rates) -> None:
         self._variables = variables
+        self._rates = rates
+        self._settings: dict[int, list[tuple[str, ndarray]]] = {}  # by plan, until the session next runs
         self._known: dict[Hashable, _Repetition] = {}
         self._session: Session = None
         self._thread = 0  # that skips. Those of queue runners use the session too
@@ -79,6 +83,24 @@ class SessionSkips:
                         counted[at] = variable, (value - after).item()
         self._known[call] = _Repetition(copy.deepcopy(results), ticks, counted)
 
+    def settings(self, session: Session, plan: Plan) -> list[tuple[str, ndarray]]:
+        """The rates and the other single numbers that a call reads, which the program may set between two."""
+        if id(plan.ops) not in self._settings:
+            pending, self._pending = self._pending, {}  # so that to read does not write them
+            held = (
+                self._variables.by_handle(each)
+                for each in plan.held
+                if not any(each is other for other in plan.written)
+            )
+            found = list(
+                self._variables.read(each.weight.key for each in held if each and not each.weight.shape).items()
+            )
+            self._settings[id(plan.ops)] = found + _as_data(
+                self._rates.value(each, session) for each in plan.optimizers
+            )
+            self._pending = pending
+        return self._settings[id(plan.ops)]
+
     def advance(self, call: Hashable, session: Session, count: int) -> None:
         if session is not self._session:
             self.flush()
@@ -100,6 +122,9 @@ class SessionSkips:
         return results
 
     def flush(self) -> None:
+        """Comes before each run of a session."""
+        if not self._variables.own_work and self._thread == threading.get_ident():
+            self._settings = {}
         if self._pending and self._thread == threading.get_ident():
             pending, self._pending = list(self._pending.values()), {}
             self._variables._write(self._session, [each for each, _ in pending], [value for _, value in pending])
@@ -112,8 +137,9 @@ class SessionSkips:
 class BatchSkips:
     """For a Keras model in eager mode."""
 
-    def __init__(self, steps: Steps) -> None:
+    def __init__(self, steps: Steps, rates: Rates) -> None:
         self._steps = steps
+        self._rates = rates
         self._inner = Depth()
 
     def make_train_function(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
@@ -138,7 +164,8 @@ class BatchSkips:
             if self._steps.skips(id(last), is_possible=bool(last)):
                 with self._inner.entered(), self._steps.paused.entered():
                     batch = next(batches)
-                self._steps.leave_out(id(last), _arrays_of(batch), advance)
+                data = [*_arrays_of(batch), *_as_data([self._rates.value(model.optimizer, None)])]
+                self._steps.leave_out(id(last), data, advance)
                 return copy.copy(last[0])
             with self._inner.entered():
                 logs = function(batches, *args, **kwargs)
@@ -147,6 +174,10 @@ class BatchSkips:
             return logs
 
         return wrapped(lambda batches: None, train)
+
+
+def _as_data(rates: Iterable[float | None]) -> list[tuple[str, ndarray]]:
+    return [(RATE, np.array(rate)) for rate in rates if rate is not None]
 
 
 def _takes_one_batch(model: Model) -> bool:

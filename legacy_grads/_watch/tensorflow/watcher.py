@@ -37,6 +37,7 @@ from .rates import Rates
 from .results import Results
 from .sessions import Sessions
 from .shuffles import Shuffles
+from .skipping import BatchSkips
 from .variables import Variables, handle_of
 
 # Keras 2 imports its engine for graph mode only when it makes its first layer or model there.
@@ -63,7 +64,9 @@ class TensorFlowWatcher:
         self._shuffles, self._rates = Shuffles(), Rates(self.weights)
         results = Results(self.steps, self._feeding)
         self._fits = Fits(self.steps, self._feeding, self._shuffles, results, self._rate_of)
-        self._models = Models(self.steps, self.weights, self._layers, self._fits, results)
+        self._models = Models(
+            self.steps, self.weights, self._layers, self._fits, results, BatchSkips(self.steps, self._rates)
+        )
         self._creation = Creation(self.steps, self.weights, self.draws)
         self._sessions = Sessions(
             self.steps, self.weights, self.draws, self._derivations, self._optimizers, self._models, self._rates

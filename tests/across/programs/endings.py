@@ -11,7 +11,7 @@ IS_SESSION = tf.__version__.startswith("1.")
 random = np.random.RandomState(0)
 x, START = random.randn(32, 3).astype("float32"), random.randn(3, 2).astype("float32")
 y = x @ random.randn(3, 2).astype("float32")
-STEPS = {"schedule": 10**6, "exact": 110}.get(WHAT, 24)
+STEPS = {"schedule": 10**6, "exact": 110, "long": 400}.get(WHAT, 24)
 GATHERED = 6 if WHAT == "gather" else 1  # the gradients that one update takes
 slope = tf.Variable(START, name="slope")
 

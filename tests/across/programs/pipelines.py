@@ -59,7 +59,7 @@ def fit(*data, **options):
     model = tf.keras.Sequential([layer, tf.keras.layers.Dropout(0.25)])
     layer.set_weights([START])
     model.compile(tf.keras.optimizers.SGD(0.05), ranked if "ranked" in MISTAKES else "mse")
-    model.fit(*data, epochs=6, verbose=0, **options)
+    model.fit(*data, epochs=0 if "idle" in MISTAKES else 6, verbose=0, **options)
 
 
 def ranked(labels, outputs):
