@@ -200,7 +200,9 @@ def _end_epoch(batch: int) -> None:
         if name in ("fit_loop", "model_iteration") and isinstance(held.get("batches"), list):
             del held["batches"][batch + 1 :]
         elif name == "fit" and hasattr(held.get("data_handler"), "_current_step"):
-            held["data_handler"]._current_step = held["data_handler"]._inferred_steps
+            handler = held["data_handler"]
+            handler._current_step = handler._inferred_steps
+            handler._adapter.should_recreate_iterator = lambda: True  # else the next epoch would go on from here
         elif name == "fit" and hasattr(held.get("epoch_iterator"), "_steps_seen"):
             held["epoch_iterator"]._steps_seen = held["epoch_iterator"].num_batches
         else:
