@@ -17,6 +17,7 @@ from .truth import ALTERING, APART, PlainRuns, effect
 from .verdicts import FOUND, PARTLY_OK, WHOLLY_OK, table, verdict
 
 _MOST_SECONDS = 600
+_HARMLESS = ("none", "printed", "evaluations made")
 _TRIES = 5  # for each mutant that is wanted
 
 
@@ -46,13 +47,22 @@ def _mutate(program, runs, truth, options):
     if "crash" in unchanged or effect(unchanged, again) not in ("none", "printed"):
         print(f"{program.name} is left out: {unchanged.get('crash', 'it does not repeat itself')}", flush=True)
         return
+    frozen = runs.run(program.copy_to(scratch), program.args, _MOST_SECONDS, is_frozen=True)
+
+    def effect_of(mutant):
+        def run(**options):
+            return runs.run(program.copy_to(scratch, mutant), program.args, int(10 + 5 * seconds), **options)
+
+        found = effect(unchanged, run(), mutant.diff)
+        only_shifts_draws = found in ALTERING and effect(frozen, run(is_frozen=True)) in _HARMLESS
+        return "seed" if only_shifts_draws else found
+
     lines_run = {file: set(unchanged["lines"][str(scratch / file)]) for file in program.files}
     for mutant in program.mutants(lines_run, options.seed):
         if has_enough():
             break
         if mutant.name not in truth.by_name:
-            result = runs.run(program.copy_to(scratch, mutant), program.args, int(10 + 5 * seconds))
-            found = effect(unchanged, result, mutant.diff)
+            found = effect_of(mutant)
             if found in ALTERING + APART:
                 program.copy_to(options.results / "mutants" / mutant.name, mutant)
             truth.add(name=mutant.name, program=program.name, kind=mutant.kind, effect=found, diff=mutant.diff)

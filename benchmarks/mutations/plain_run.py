@@ -11,6 +11,7 @@ import itertools
 import json
 import os
 import random
+import re
 import runpy
 import signal
 import sys
@@ -20,6 +21,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.client.session import BaseSession
 from tensorflow.python.framework import random_seed
+from tensorflow.python.ops import gen_random_ops, gen_stateless_random_ops
 
 _SEED = 1
 
@@ -39,7 +41,7 @@ def _directions(size):
 class Log:
     def __init__(self):
         self.weights = []  # the trainable ones, each time that they have changed
-        self.evaluations = []
+        self.evaluations = []  # each with the number of changes before it
         self._is_in_keras = False
         self._run = BaseSession.run
 
@@ -54,7 +56,7 @@ class Log:
         result = original(caller, *args, **kwargs)
         session = caller if isinstance(caller, BaseSession) else caller._session
         with contextlib.suppress(tf.errors.FailedPreconditionError):  # they have no values yet
-            weights = sketch(self._run(session, session.graph.get_collection("trainable_variables")))
+            weights = sketch(self._run(session, _trainable(session.graph)))
             if [weights] != self.weights[-1:]:
                 self.weights.append(weights)
             elif not self._is_in_keras:
@@ -74,7 +76,14 @@ class Log:
         return result
 
     def _evaluated(self, result):
-        self.evaluations += sketch(result)
+        self.evaluations += [[len(self.weights), array] for array in sketch(result)]
+
+
+def _trainable(graph):
+    """Standalone Keras marks its optimizers' settings and state as trainable too."""
+    scopes = ["training", *(name for name in dir(tf.keras.optimizers) if name[0].isupper())]
+    of_optimizer = re.compile(rf"({'|'.join(scopes)})(_\d+)?/")
+    return [variable for variable in graph.get_collection("trainable_variables") if not of_optimizer.match(variable.name)]
 
 
 def _wrap(owner, name, wrapper):
@@ -95,7 +104,26 @@ def _seed():
     random_seed.get_seed = by_serial
 
 
-def run(program, args, traced=(), **_):
+def _freeze_chance():
+    """Each draw of TensorFlow or Keras now depends on its shape alone, and not on how many came before it."""
+
+    def stateless(name):
+        draw = getattr(gen_stateless_random_ops, name)
+        return lambda _, shape, dtype, **rest: draw(shape, [_SEED, _SEED], dtype)
+
+    def anew_for_keras(original, *args, **kwargs):
+        if sys._getframe(2).f_globals["__name__"].partition(".")[0] in ("keras", "tensorflow"):
+            return getattr(np.random.RandomState(_SEED), original.__name__)(*args, **kwargs)
+        return original(*args, **kwargs)
+
+    _wrap(gen_random_ops, "random_uniform", stateless("stateless_random_uniform"))
+    _wrap(gen_random_ops, "random_standard_normal", stateless("stateless_random_normal"))
+    _wrap(gen_random_ops, "truncated_normal", stateless("stateless_truncated_normal"))
+    for name in ("randint", "shuffle", "normal"):
+        _wrap(np.random, name, anew_for_keras)
+
+
+def run(program, args, traced, is_frozen, **_):
     lines = {path: set() for path in traced}
 
     def trace(frame, event, arg):
@@ -108,6 +136,8 @@ def run(program, args, traced=(), **_):
     log = Log()
     log.install()
     _seed()
+    if is_frozen:
+        _freeze_chance()
     sys.argv, sys.path[0] = [program, *args], os.path.dirname(program)
     sys.settrace(trace if traced else None)
     with contextlib.redirect_stdout(io.StringIO()) as printed:

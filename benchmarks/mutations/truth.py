@@ -25,9 +25,9 @@ class PlainRuns:
             text=True,
         )
 
-    def run(self, program, args, seconds, traced=()):
+    def run(self, program, args, seconds, traced=(), is_frozen=False):
         job = {"program": str(program), "args": args, "seconds": seconds, "traced": list(map(str, traced))}
-        print(json.dumps(job), file=self._server.stdin, flush=True)
+        print(json.dumps({**job, "is_frozen": is_frozen}), file=self._server.stdin, flush=True)
         answer = self._server.stdout.readline()
         if not answer:
             raise SystemExit(f"{self._server.args[0]} could not run the programs. It needs TensorFlow 1.")
@@ -42,16 +42,22 @@ def effect(unchanged, mutant, changed_line=""):
     if "crash" in mutant or not mutant["weights"]:
         return "crash"
     ours, theirs = unchanged["weights"], mutant["weights"]
-    shorter, longer = sorted([unchanged["evaluations"], mutant["evaluations"]], key=len)
+    # Those that follow the same step belong together.
+    steps = {step for run in (unchanged, mutant) for step, _ in run["evaluations"]}
+    made = [sorted([_after(step, unchanged), _after(step, mutant)], key=len) for step in steps]
     if not _all_close(ours[-1], theirs[-1]):
         found = "length" if len(ours) != len(theirs) and all(map(_all_close, ours, theirs)) else "weights"
-    elif not _is_among(shorter, longer):
+    elif not all(_is_among(fewer, more) for fewer, more in made):
         found = "evaluations"
-    elif len(shorter) < len(longer):
+    elif any(len(fewer) < len(more) for fewer, more in made):
         found = "evaluations made"
     else:
         return "none" if _without_times(unchanged["printed"]) == _without_times(mutant["printed"]) else "printed"
     return "seed" if re.search(r"seed\s*[(=]", changed_line) else found
+
+
+def _after(step, run):
+    return [array for its_step, array in run["evaluations"] if its_step == step]
 
 
 def _close(one, other):
@@ -62,7 +68,8 @@ def _close(one, other):
 
 
 def _all_close(ones, others):
-    return len(ones) == len(others) and all(map(_close, ones, others))
+    """In any order, since a change may only make the weights in another."""
+    return len(ones) == len(others) and all(any(_close(one, other) for other in others) for one in ones)
 
 
 def _is_among(some, all_of_them):
