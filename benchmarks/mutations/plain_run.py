@@ -83,7 +83,9 @@ def _trainable(graph):
     """Standalone Keras marks its optimizers' settings and state as trainable too."""
     scopes = ["training", *(name for name in dir(tf.keras.optimizers) if name[0].isupper())]
     of_optimizer = re.compile(rf"({'|'.join(scopes)})(_\d+)?/")
-    return [variable for variable in graph.get_collection("trainable_variables") if not of_optimizer.match(variable.name)]
+    return [
+        variable for variable in graph.get_collection("trainable_variables") if not of_optimizer.match(variable.name)
+    ]
 
 
 def _wrap(owner, name, wrapper):
