@@ -20,6 +20,7 @@ class Course:
         self.has_ended = False  # the program, by itself
         self.stop = ""  # why it could go no further, if no limit was the reason
         self.awaits_update = False  # while the steps have only taken gradients
+        self.is_whole = steps is None
         self._steps = steps
         self._progress = progress
         self._trainable: set[str] = set()
@@ -30,7 +31,7 @@ class Course:
         taken = 0
         while taken < (self._steps or MOST_STEPS) or self._goes_on(old):
             self._progress(f"Step {taken + 1}" + (f" of {self._steps}" if self._steps else ""))
-            is_late = self._steps is None and taken >= EXACT_STEPS
+            is_late = self.is_whole and taken >= EXACT_STEPS
             try:
                 step = old.next_step()
             except ModelError as error:
@@ -56,7 +57,7 @@ class Course:
 
     def _goes_on(self, old: OldRun) -> bool:
         """As where gradients are accumulated over very many steps. The old side stops when its time is up."""
-        return self._steps is None and self.awaits_update and bool(old.remarks().idle)
+        return self.is_whole and self.awaits_update and bool(old.remarks().idle)
 
 
 def is_finite(step: Step) -> bool:

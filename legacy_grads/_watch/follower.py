@@ -40,7 +40,8 @@ from .._values.names import listed
 from . import nudging
 from .intake import Intake
 from .interludes import Interludes
-from .steps import Again, Role, WatchedStep
+from .role import Again, Role
+from .watched import WatchedStep
 from .watcher import Watcher
 
 _NO_STEP = Step(0)

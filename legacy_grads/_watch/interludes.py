@@ -14,7 +14,7 @@ from .._compare.records.steps import CALLBACK_SETTINGS, DATA, EVALUATION, RATE, 
 from .._compare.rounding.by_nudges import NUDGES
 from .._values.names import listed
 from . import nudging
-from .steps import Again
+from .role import Again
 from .watcher import Watcher
 
 _RECENT_STEPS = 4

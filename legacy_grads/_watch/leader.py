@@ -14,7 +14,8 @@ from .._compare.records.evaluations import Evaluation
 from .._compare.records.steps import EXACT_STEPS, Draw, Ending, Setup, Step, Tensor, Weight
 from .._compare.stored import thinning
 from . import nudging
-from .steps import Again, Role, WatchedStep
+from .role import Again, Role
+from .watched import WatchedStep
 from .watcher import Watcher
 
 _ENTRIES_PER_VALUE, _FEWEST_ENTRIES = 2**16, 2**6  # of an evaluation. The second holds once a step has `_MOST_ENTRIES`

@@ -12,7 +12,7 @@ from .._compare.records import sparse_rows
 from .._compare.records.row import name_of
 from .._compare.records.sparse_rows import SparseRows
 from .._compare.records.steps import GRADIENT, LOSS, RETURNED, UPDATE, Gradient, Tensor
-from .steps import WatchedStep
+from .watched import WatchedStep
 
 _MIXER = np.uint32(0x9E3779B1)
 _LAST_BITS = 0xFF

@@ -7,7 +7,6 @@ as clipping the weights or copying them to a target network, count as part of it
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 import re
 import threading
@@ -16,30 +15,28 @@ from typing import (
     Any,
     Callable,
     Collection,
-    ContextManager,
     Hashable,
     Iterable,
     Iterator,
     Mapping,
-    NamedTuple,
     Sequence,
 )
 
 import numpy as np
 from numpy import ndarray
 
-from .._compare.records import sparse_rows
 from .._compare.records.evaluations import Evaluation, sum_of_squares
-from .._compare.records.steps import INPUT, LOOSE, ForwardOp, Gradient, OptimizerFacts, Remarks, Weight
+from .._compare.records.steps import INPUT, LOOSE, Gradient, OptimizerFacts, Weight
 from .._values import nest
-from .._values.framework_types import Data, Model, Tensors
+from .._values.framework_types import Tensors
 from .._values.patching import Depth
 from .._values.protocol import Protocol
 from . import background, callers
 from .pace import Pace
+from .role import Again, Role
+from .watched import Derivation, WatchedStep
 
 _MOST_LOOSE_ARRAYS = 16
-Again = Callable[[], Mapping[str, ndarray]]  # makes an evaluation once more, and leaves no trace
 _NUMBERS = re.compile("^(float|u?int|bool)")
 
 
@@ -55,126 +52,6 @@ class Weights(Protocol):
         """By default all that have a value. The arrays do not change afterwards."""
 
     def write(self, values: Mapping[str, ndarray]) -> None: ...
-
-
-class Derivation(NamedTuple):
-    """One call for gradients."""
-
-    loss: float | None
-    gradients: dict[str, Gradient]
-    sparse: list[str]
-    operations: Sequence[ForwardOp] = ()
-
-
-class Repeat(NamedTuple):
-    """How to take a step again."""
-
-    run: Callable[[], object]
-    restored: Callable[[], ContextManager[None]]  # puts back all that it changes, the optimizer's state too
-
-
-@dataclasses.dataclass(eq=False)
-class WatchedStep:
-    """A step of this side, under its own keys."""
-
-    before: dict[str, ndarray]
-    call: int = 0
-    line: str = ""
-    after: dict[str, ndarray] = dataclasses.field(default_factory=dict)
-    derivations: list[Derivation] = dataclasses.field(default_factory=list)
-    data: dict[str, ndarray] = dataclasses.field(default_factory=dict)
-    data_kind: str = LOOSE
-    returned: list[ndarray] | None = None
-    optimizers: list[OptimizerFacts] = dataclasses.field(default_factory=list)
-    applied: set[str] | None = None  # the weights that optimizers were given, once the update has begun
-    model: Model = None
-    batch: tuple[Data, Data, Data] | None = None  # the model's x, y and sample weights
-    repeat: Repeat | None = None
-
-    def without_weights(self) -> WatchedStep:
-        return dataclasses.replace(self, before={}, after={})
-
-    @property
-    def operations(self) -> list[ForwardOp]:
-        """Those of all its derivations, one pass after another."""
-        found: list[ForwardOp] = []
-        for derivation in self.derivations:
-            start = len(found)
-            found += [
-                dataclasses.replace(each, reads=tuple(start + at for at in each.reads))
-                for each in derivation.operations
-            ]
-        return found
-
-    @property
-    def losses(self) -> list[float]:
-        return sorted(each.loss for each in self.derivations if each.loss is not None)
-
-    @property
-    def gradients(self) -> dict[str, Gradient]:
-        """Input gradients count only where there are no others: else they are part of a loss, as a penalty is."""
-        summed: dict[str, Gradient] = {}
-        for derivation in self.derivations:
-            for key, gradient in derivation.gradients.items():
-                key = key if not key.startswith(INPUT) else f"{INPUT}{sum(each.startswith(INPUT) for each in summed)}"
-                summed[key] = sparse_rows.added(summed[key], gradient) if key in summed else gradient
-        return {key: value for key, value in summed.items() if not key.startswith(INPUT)} or summed
-
-
-class Role:
-    """What a side does with its steps: the old side tells them, and the new side follows."""
-
-    def prepare(self) -> None:
-        """Comes before anything that both sides must do alike."""
-
-    def take_in(self, made: list[Weight], is_initial: bool, is_in_step: bool) -> None:
-        """These weights have got a first value; with `is_initial`, from their initializers."""
-
-    def start(self, values: dict[str, ndarray]) -> dict[str, ndarray]:
-        """Returns the weights that the step starts from."""
-        return values
-
-    def feed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
-        """Returns the data to take the step on."""
-        return data
-
-    def preview(self, data: dict[str, ndarray]) -> dict[str, ndarray]:
-        """For a shuffled batch that a loop has drawn, and will take a step on. Returns the one that it gets."""
-        return data
-
-    def goes_on_with(self, keys: Collection[str]) -> bool:
-        """Whether an update of these weights belongs to the step that has just updated others."""
-        return False
-
-    def ends_with_update(self) -> bool:
-        """Whether a call that only applies gradients belongs to the step that took the last of them."""
-        return True
-
-    def finish(self, watched: WatchedStep) -> list[ndarray] | None:
-        """Returns what the program is given in place of `watched.returned`."""
-        return watched.returned
-
-    def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
-        """Returns the values that the program is given in place of these."""
-        return {}
-
-    def skips(self, call: Hashable, is_possible: bool) -> bool:
-        """Whether the next training call is left out."""
-        return False
-
-    def may_skip(self, count: int) -> bool:
-        """Comes after a call that was left out: whether so many more may be at once."""
-        return True
-
-    def count_skipped(self, count: int) -> None:
-        """So many have been."""
-
-    def conclude(self, values: dict[str, ndarray]) -> None:
-        """The program has ended, with these weights."""
-
-    def remarks(self, of_watcher: Remarks) -> Remarks:
-        """Adds its own."""
-        return of_watcher
 
 
 class Steps:

@@ -17,7 +17,8 @@ from .._compare.records.orders import Order
 from .._compare.records.steps import Facts
 from .._values.protocol import Protocol
 from .draws import Draws
-from .steps import Steps, WatchedStep, Weights
+from .steps import Steps, Weights
+from .watched import WatchedStep
 
 
 class Watcher(Protocol):

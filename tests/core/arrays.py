@@ -5,7 +5,8 @@ import numpy as np
 from legacy_grads._compare.records.steps import BATCH, Facts, OptimizerFacts, Weight
 from legacy_grads._values.patching import Depth
 from legacy_grads._watch.draws import DISTRIBUTIONS, Draws
-from legacy_grads._watch.steps import Derivation, Steps
+from legacy_grads._watch.steps import Steps
+from legacy_grads._watch.watched import Derivation
 from legacy_grads._watch.wiring import Wiring
 
 # Each op's result, and its gradients from that of the result, the result and the inputs.

@@ -16,6 +16,8 @@ _CHANCE = 6  # standard errors
 _ALIGNED = 0.9  # a correlation
 _COVERED = 0.9  # of a side's later rows have come before
 _FEWEST_ROWS = 8
+_ROUNDING = 1e-5
+_DIRECTIONS = np.random.RandomState(0).random_sample((2**12, 2)).astype(np.float32)
 
 
 def may_differ_by_chance(old: Order | None, new: Order | None) -> bool:
@@ -147,8 +149,7 @@ class Stream:
 def _marks_of(rows: ndarray) -> ndarray:
     """Two random projections, which tell rows apart, and then each row's mean and spread."""
     rows = np.nan_to_num(rows.astype(np.float32))
-    directions = np.random.RandomState(0).random_sample((min(rows.shape[1], 2**12), 2)).astype(np.float32)
-    projected = rows @ np.resize(directions, (rows.shape[1], 2))
+    projected = rows @ np.resize(_DIRECTIONS, (rows.shape[1], 2))
     return np.column_stack([projected, rows.mean(1), rows.std(1)]).astype(np.float64)
 
 
@@ -156,21 +157,26 @@ def _are_near(sides: ndarray) -> bool:
     return bool(np.allclose(sides[0], sides[1], rtol=1e-4))
 
 
-def _matches(rows: ndarray, others: ndarray) -> ndarray:
-    """For each row and each of the others, whether they are equal but for rounding."""
-    allowed = 1e-5 * np.abs(others).max(0, initial=0)
-    found = np.ones((len(rows), len(others)), bool)
-    for column, most in enumerate(allowed):
-        found &= np.abs(rows[:, column, None].astype(np.float32) - others[:, column].astype(np.float32)) <= most
-    return found
+def _ids_of(rows: ndarray) -> ndarray:
+    """A number for each row, which is the same for those that are equal but for rounding."""
+    ids = np.zeros(len(rows), np.int64)
+    for column in rows.T:
+        order = np.lexsort((column, ids))
+        is_another = (np.diff(ids[order]) != 0) | (np.diff(column[order]) > _ROUNDING * np.abs(column).max())
+        ids[order] = np.concatenate([[0], np.cumsum(is_another)])
+    return ids
 
 
 def _are_among(rows: ndarray, others: ndarray) -> ndarray:
-    return np.asarray(_matches(rows, others).any(1))
+    ids = _ids_of(np.concatenate([rows, others]))
+    return np.isin(ids[: len(rows)], ids[len(rows) :])
 
 
 def _are_repeats(rows: ndarray) -> ndarray:
-    return np.asarray(np.tril(_matches(rows, rows), -1).any(1))
+    found = np.ones(len(rows), bool)
+    if len(rows):
+        found[np.unique(_ids_of(rows), return_index=True)[1]] = False
+    return found
 
 
 def _count_distinct(rows: ndarray) -> int:

@@ -16,7 +16,8 @@ from ..._tensorflow.core import graph_store, internal, is_symbolic, tf
 from ..._values.framework_types import Function, Gradient, Graph, Tape, Tensor, Tensors
 from ..._values.patching import Depth, argument, wrap
 from .. import callers
-from ..steps import Derivation, Steps
+from ..steps import Steps
+from ..watched import Derivation
 from . import forward_pass, in_graph
 from .forward_pass import EagerOps
 from .loss_scales import LossScales

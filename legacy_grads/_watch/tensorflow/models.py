@@ -15,7 +15,8 @@ from ..._tensorflow.core import entered, graph_of, internal, tf
 from ..._values.framework_types import Data, Function, Layer, Model, Tensor
 from ..._values.patching import Depth, wrap
 from .. import callers
-from ..steps import Repeat, Steps, WatchedStep
+from ..steps import Steps
+from ..watched import Repeat, WatchedStep
 from . import in_graph
 from .fits import Fits
 from .functions import report_call

@@ -18,7 +18,8 @@ from ..._tensorflow.core import graph_store, tf
 from ..._values.framework_types import Function, Graph, Optimizer, Session
 from ..._values.patching import Depth, wrap
 from .. import callers
-from ..steps import Steps, WatchedStep
+from ..steps import Steps
+from ..watched import WatchedStep
 from . import in_graph
 from .derivations import Derivations
 from .loss_scales import unscales_as_it_applies

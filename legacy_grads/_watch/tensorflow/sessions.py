@@ -17,7 +17,8 @@ from ..._values.framework_types import Function, Graph, Model, Proto, Session, T
 from ..._values.patching import wrap
 from .. import background, callers
 from ..draws import Draws
-from ..steps import Repeat, Steps
+from ..steps import Steps
+from ..watched import Repeat
 from .counters import Counters
 from .derivations import Derivations
 from .models import Models

@@ -20,7 +20,8 @@ from ..._values.names import listed
 from ..._values.patching import AfterImport, argument, wrap
 from .. import background, callers
 from ..draws import Draws
-from ..steps import Steps, WatchedStep
+from ..steps import Steps
+from ..watched import WatchedStep
 from . import in_graph
 from .creation import Creation
 from .derivations import Derivations
