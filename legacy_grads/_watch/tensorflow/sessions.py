@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import weakref
-from typing import Any, Callable
+from typing import Any, Callable, Hashable
 
 import numpy as np
 from numpy import ndarray
@@ -51,6 +51,7 @@ class Sessions:
         self._models = models
         self._rates = rates
         self._skips = SessionSkips(variables, rates)
+        self._model_of: dict[Hashable, Model] = {}  # each call that may be skipped
         self.last: Session = None  # that took a step
         self.has_racy_evaluations = False  # on rows from a queue, which chance has chosen
         self.counters = Counters(variables)
@@ -171,11 +172,12 @@ class Sessions:
         axes = slice(1 if all(each.shape.rank == 0 for each in fetches) else None)
         call = id(plan.ops), *(np.shape(each)[axes] for each in feed.values())
         if self._steps.skips(call, is_possible=self._skips.knows(call) and not plan.takes_batches):
-            _, keys = _named(feed, callers.running_model(), has_settings=True)
+            _, keys = _named(feed, self._model_of[call], has_settings=True)
             data = [(name.split()[0], np.asarray(feed[key])) for name, key in keys.items()]
             data += self._skips.settings(session, plan)
             self._steps.leave_out(call, data, functools.partial(self._skips.advance, call, session))
             return self._skips.results(call)
+        self._model_of[call] = callers.running_model()
         self._rates.note(plan, session)
         counts = self._skips.counts(session, plan)
         results = self._step(session, plan, run, fetches, feed)

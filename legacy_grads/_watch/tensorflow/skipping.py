@@ -130,8 +130,10 @@ class SessionSkips:
             self._variables._write(self._session, [each for each, _ in pending], [value for _, value in pending])
 
     def _read(self, session: Session, variables: Sequence[Variable]) -> list[ndarray]:
+        if not variables:
+            return []
         with self._variables.working(session):
-            return weights.read(session, variables) if variables else []
+            return weights.read(session, variables)
 
 
 class BatchSkips:
