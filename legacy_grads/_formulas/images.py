@@ -12,11 +12,40 @@ from .._values.framework_types import Data, Function, Module
 from ..errors import StackError
 
 
-def scipy_module(name: str) -> Module:
+def _scipy(name: str) -> Module:
     try:
         return importlib.import_module(f"scipy.{name}")
     except ImportError as error:
         raise StackError("Turning, shifting and whitening images needs SciPy. Run: pip install scipy") from error
+
+
+def warped(
+    x: Data,
+    theta: float = 0,
+    tx: float = 0,
+    ty: float = 0,
+    shear: float = 0,
+    zx: float = 1,
+    zy: float = 1,
+    row_axis: int = 0,
+    col_axis: int = 1,
+    channel_axis: int = 2,
+    fill_mode: str = "nearest",
+    cval: float = 0.0,
+    order: int = 1,
+) -> Data:
+    """`apply_affine_transform`. Today's swaps the two axes, and turns about another centre."""
+    if (theta, tx, ty, shear, zx, zy) == (0, 0, 0, 0, 1, 1):
+        return x
+    turn, slant = np.radians([theta, shear])
+    rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+    matrix = rotation @ np.array([[1, -np.sin(slant)], [0, np.cos(slant)]]) @ np.diag([zx, zy])
+    centre = np.array([x.shape[row_axis], x.shape[col_axis]]) / 2 + 0.5
+    offset = centre + rotation @ [tx, ty] - matrix @ centre
+    transform, channels = _scipy("ndimage").affine_transform, np.moveaxis(x, channel_axis, 0)
+    return np.stack(
+        [transform(each, matrix, offset, order=order, mode=fill_mode, cval=cval) for each in channels], channel_axis
+    )
 
 
 def fit(
@@ -39,5 +68,5 @@ def fit(
 
 def _whitening(rows: ndarray, epsilon: float) -> ndarray:
     # NumPy would compute in float64, and find other values for the variances that are only rounding.
-    directions, variances, _ = scipy_module("linalg").svd(rows.T @ rows / len(rows))
+    directions, variances, _ = _scipy("linalg").svd(rows.T @ rows / len(rows))
     return (directions / np.sqrt(variances + epsilon)) @ directions.T

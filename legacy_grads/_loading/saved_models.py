@@ -142,6 +142,11 @@ def load_model(
                 "If it has custom objects, pass them as custom_objects (--custom-objects FILE.py on the command "
                 "line). If it is damaged, save the model again."
             )
+        if not is_rebuilt and ("legacy_grads._pinned" in saved.config or "'legacy_grads>" in str(error)):
+            advice = (
+                "It may hold pins. Open it with pinned.load_model; or first run `from legacy_grads.pinned import "
+                "load_model`, on the command line in the file of --custom-objects."
+            )
         if release(saved.keras)[:1] == (1,) and release(tf.__version__) >= (2,):
             advice = _FROM_KERAS1
         cause, advice = " ".join(str(error).split())[:300], old_code.fix_for(error) or advice

@@ -23,7 +23,7 @@ from .._tensorflow.core import load as load_tensorflow
 from .._tensorflow.core import release
 from .._values.framework_types import FilePath, Model
 from ..errors import FileError, StackError
-from . import compiling, freezing, keras3
+from . import compiling, freezing, keras3, labels, recurrent  # noqa: F401 (they register what a file may name)
 from .versions import STANDALONE
 
 keras = keras3.load()

@@ -5,8 +5,6 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-import numpy as np
-
 from .._formulas import images
 from .._values.framework_types import Data
 from . import keras3
@@ -36,24 +34,11 @@ class ImageDataGenerator(_stock.ImageDataGenerator):  # type: ignore[misc,name-d
 
     def apply_transform(self, x: Data, transform_parameters: dict[str, Any]) -> Any:
         given = {name: transform_parameters.get(name, value) for name, value in _UNCHANGED.items()}
-        if given != _UNCHANGED:
-            x = self._warped(x, **given)
+        axes = {name: getattr(self, name) - 1 for name in ("row_axis", "col_axis", "channel_axis")}
+        x = images.warped(x, **given, **axes, fill_mode=self.fill_mode, cval=self.cval, order=self.interpolation_order)
         x = super().apply_transform(x, {**transform_parameters, **_UNCHANGED, "brightness": None})
         brightness = transform_parameters.get("brightness")
         return x if brightness is None else _stock.apply_brightness_shift(x, brightness, scale=True)
 
     def fit(self, x: Data, augment: bool = False, rounds: int = 1, seed: int | None = None) -> None:
         images.fit(_stock.ImageDataGenerator.fit, self, x, augment, rounds, seed)
-
-    def _warped(self, x: Data, theta: float, tx: float, ty: float, shear: float, zx: float, zy: float) -> Any:
-        ndimage = images.scipy_module("ndimage")
-        turn, slant = np.radians([theta, shear])
-        rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-        matrix = rotation @ np.array([[1, -np.sin(slant)], [0, np.cos(slant)]]) @ np.diag([zx, zy])
-        channels = np.moveaxis(x, self.channel_axis - 1, 0)
-        centre = np.array(channels.shape[1:]) / 2 + 0.5
-        offset = centre + rotation @ [tx, ty] - matrix @ centre
-        options = {"order": self.interpolation_order, "mode": self.fill_mode, "cval": self.cval}
-        return np.stack(
-            [ndimage.affine_transform(each, matrix, offset, **options) for each in channels], self.channel_axis - 1
-        )

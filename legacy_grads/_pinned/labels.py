@@ -37,22 +37,17 @@ class ColumnLabels(keras.losses.Loss):  # type: ignore[misc,name-defined]
         super().__init__(name=name, reduction=getattr(loss, "reduction", "sum_over_batch_size"))
 
     def __call__(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> Any:
-        y_true = _as_column(tf.convert_to_tensor(y_true), y_pred)
-        if y_true.dtype.is_floating:
-            y_true = tf.cast(y_true, y_pred.dtype)
         if sample_weight is not None:
-            sample_weight = _as_column(tf.convert_to_tensor(sample_weight), y_pred)
-        if not isinstance(self.loss, keras.losses.Loss):
-            values = self.loss(*_without_surplus_axis(y_true, y_pred))
-        elif type(self.loss).__call__ is keras.losses.Loss.__call__:
-            values = self.loss.call(y_true, y_pred)
-        else:
-            return self.loss(y_true, y_pred, sample_weight)
-        return super().__call__(values, y_pred, sample_weight)
+            sample_weight = _as_column(sample_weight, y_pred)
+        if isinstance(self.loss, keras.losses.Loss) and type(self.loss).__call__ is not keras.losses.Loss.__call__:
+            return self.loss(_as_column(y_true, y_pred), y_pred, sample_weight)
+        return _Reduction(name=self.name, reduction=self.reduction)(self.call(y_true, y_pred), y_pred, sample_weight)
 
-    def call(self, values: Tensor, y_pred: Tensor) -> Tensor:
-        """Keras is left only the mask, the weights and the mean, since it would cast the labels."""
-        return values
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        y_true = _as_column(y_true, y_pred)
+        if isinstance(self.loss, keras.losses.Loss):
+            return self.loss.call(y_true, y_pred)
+        return self.loss(*_without_surplus_axis(y_true, y_pred))
 
     def get_config(self) -> dict[str, Any]:
         return {"loss": keras.saving.serialize_keras_object(self.loss)}
@@ -62,7 +57,17 @@ class ColumnLabels(keras.losses.Loss):  # type: ignore[misc,name-defined]
         return cls(keras.saving.deserialize_keras_object(config["loss"]))
 
 
+class _Reduction(keras.losses.Loss):  # type: ignore[misc,name-defined]
+    """Keras's mask, weights and mean, for values that are computed already. It would cast the labels to floats."""
+
+    def call(self, values: Tensor, y_pred: Tensor) -> Tensor:
+        return values
+
+
 def _as_column(values: Tensor, y_pred: Tensor) -> Tensor:
+    values = tf.convert_to_tensor(values)
+    if values.dtype.is_floating:
+        values = tf.cast(values, y_pred.dtype)
     return values[:, None] if (len(values.shape), len(y_pred.shape)) == (1, 2) else values
 
 

@@ -96,6 +96,9 @@ class Constant(keras.initializers.Constant):  # type: ignore[misc,name-defined]
     """
 
     def __call__(self, shape: Shape, dtype: DType = None) -> Any:
+        if np.shape(self.value) in ((), tuple(shape)):
+            self.__class__ = keras.initializers.Constant  # so that a saved model opens without this package
+            return self(shape, dtype)
         values = np.ravel(self.value)
         lacking = int(np.prod(shape)) - values.size
         if lacking < 0:

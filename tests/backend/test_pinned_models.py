@@ -248,3 +248,15 @@ def test_a_loss_of_ones_own_gets_a_column_of_integers(keras):
     scores, weights = X[:4, :2].astype("float32"), np.array([1, 2, 3, 4], "float32")
     loss = pinned.column_labels(Squared(reduction="sum"))(LABELS, scores, weights)
     assert float(loss) == pytest.approx(np.sum(weights[:, None] * (LABELS[:, None] - scores) ** 2), rel=1e-5)
+
+
+def test_the_pins_of_tf_2_are_saved(keras, tmp_path):
+    start = pinned.Constant(np.ones((2, 1)))
+    recurrent = pinned.dropout_per_step(keras.layers.GRU(2, dropout=0.5))
+    model = keras.Sequential([keras.Input((1, 3)), recurrent, keras.layers.Dense(1, kernel_initializer=start)])
+    model.compile("sgd", pinned.column_labels(keras.losses.MeanSquaredError()))
+    assert type(start) is keras.initializers.Constant
+    model.save(tmp_path / "model.keras")
+    again = pinned.load_model(tmp_path / "model.keras")
+    assert type(again.layers[0]) is type(recurrent)
+    assert again.test_on_batch(X[:, None], Y[:, 0]) == pytest.approx(np.mean((model(X[:, None]) - Y) ** 2), rel=1e-5)

@@ -10,7 +10,7 @@ pytestmark = [needs_host, pytest.mark.slow]
 NEEDS = {
     "scipy_optimizer": needs("scipy"),
     "scipy_optimizer_on_resource_variables": needs("scipy"),
-    "images": needs("keras_preprocessing", "scipy"),
+    "images": needs("scipy"),
     "whitened_images": needs("scipy", "PIL"),
     "slim_attack": needs("tf_slim"),
     "keras_vis_optimizer": needs("vis", "skimage"),
