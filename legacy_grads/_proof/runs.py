@@ -207,7 +207,8 @@ class WorkerLauncher:
     def _setup(self, job: Job, **role: Any) -> Setup:
         side, raised_first = job.side, self._choices.raised_first if job is self._old else {}
         era = job.era if side.is_under_run else None
-        return Setup(side.mode, side.keras, side.stack, era, shortens=self._shortens, raised_first=raised_first, **role)
+        role.update(shortens=self._shortens, orders_sets=not isinstance(self._old, Recording) or self._old.orders_sets)
+        return Setup(side.mode, side.keras, side.stack, era, raised_first=raised_first, **role)
 
     def _seconds(self, is_first_run: bool) -> float:
         """A later run goes as far as the first did, however long that takes."""

@@ -17,7 +17,8 @@ from .other_libraries import advice_on
 _OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen importlib.")
 
 
-def run_path(path: str, arguments: Sequence[str]) -> int:
+def run_path(path: str, arguments: Sequence[str], **names: object) -> int:
+    """`names` become globals of a script."""
     if path == "-":
         return _run_source(sys.stdin.buffer.read(), "<stdin>", [path, *arguments], "", __file__="<stdin>")
     if not os.path.exists(path):
@@ -32,7 +33,9 @@ def run_path(path: str, arguments: Sequence[str]) -> int:
         raise FileError(f"{path} cannot be read: {error.strerror}.") from None
     loader = importlib.machinery.SourceFileLoader("__main__", whole)
     folder = os.path.dirname(os.path.realpath(path))
-    return _run_source(source, whole, [path, *arguments], folder, __file__=whole, __loader__=loader, __cached__=None)
+    return _run_source(
+        source, whole, [path, *arguments], folder, __file__=whole, __loader__=loader, __cached__=None, **names
+    )
 
 
 def run_module(name: str, arguments: Sequence[str]) -> int:

@@ -23,7 +23,11 @@ _OURS = (os.path.dirname(__file__), patching.__file__)
 
 
 def run(
-    path: str, args: Sequence[str], starts: Mapping[str, Callable[[], None]], stop: Callable[[Ending], NoReturn]
+    path: str,
+    args: Sequence[str],
+    starts: Mapping[str, Callable[[], None]],
+    stop: Callable[[Ending], NoReturn],
+    **names: object,
 ) -> Ending:
     """`starts` has a function for each framework, by its module. That of the first that the program imports is called.
 
@@ -36,7 +40,7 @@ def run(
     raised: list[BaseException] = []
     sys.excepthook = lambda kind, error, trace: raised.append(error)
     try:
-        status: Any = run_path(path, args)
+        status: Any = run_path(path, args, **names)
     except SystemExit as error:
         status = error.code
     if raised and _is_in_the_watch(raised[0]):

@@ -25,7 +25,7 @@ from .._values.framework_types import Data, Model
 from .._worker import view
 from .._worker.subjects import overridden
 from ..errors import ModelError
-from . import background, lines, program, streams
+from . import background, lines, program, sets, streams
 from .follower import Follower
 from .leader import Leader
 from .tensorflow import in_graph
@@ -86,8 +86,9 @@ class TrainingService(ParityService):
         self._program = os.path.realpath(path)  # now, since the program may change the folder
         self._lines = lines.Lines(self._program, self._setup.watched)
         self._lines.install()
+        starts = {name: functools.partial(start, name) for name in WATCHERS}
         return self._ended(
-            program.run(path, args, {name: functools.partial(start, name) for name in WATCHERS}, self._stop)
+            program.run(path, args, starts, self._stop, **(sets.install() if self._setup.orders_sets else {}))
         )
 
     def _ended(self, ending: Ending) -> Ending:

@@ -128,7 +128,7 @@ class Outcome:
         has_other_updates = any(row.phase == UPDATE for fault in faults for row in fault.rows.values())
         mismatches = [each for each in new.mismatches if each.direction != UPDATE or not has_other_updates]
         found += listing.of_mismatches(mismatches, self.numbers)
-        if self.course.is_whole and not has_other_updates:
+        if self.course.is_whole and not has_other_updates and all(each.direction != UPDATE for each in mismatches):
             for step, row in schedules.other_rates(
                 old.schedules, new.schedules, min(EXACT_STEPS, len(self.numbers)), self.last_step
             ):

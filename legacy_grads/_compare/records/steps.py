@@ -46,6 +46,7 @@ class Setup(Record):
     follows: bool
     thins: bool = False  # for a recording
     shortens: bool = False  # whether what only repeats may be left out
+    orders_sets: bool = True  # as recordings before version 3 did not
     seconds: float = 0.0  # for how long the old side goes on after the exact steps; 0 for no limit
     traced_step: int = 0  # for a run that looks for the operation at which the sides part
     nudge: float = 0.0  # for a follower that measures rounding

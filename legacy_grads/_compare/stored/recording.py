@@ -111,6 +111,7 @@ class Recording:
             self.length, self.has_ended = int(manifest["steps"]), bool(manifest["has_ended"])
             self.shortens = bool(manifest.get("shortens"))  # whether it was made without a number of steps
             self.exact_steps = int(manifest.get("exact_steps", self.length))  # before the first that was skipped
+            self.orders_sets = manifest["version"] >= 3
             self._has_ending = self.has_ended and manifest["version"] >= 3
             run = self._read("run")
             self._remarks, self.data, self._models = run["remarks"], run["data"], run.get("models", {})

@@ -20,6 +20,10 @@ def batches(x, y):
 
 x = np.random.randn(3000, 4).astype("float32")
 y = np.eye(3, dtype="float32")[x[:, :3].argmax(1)]
+SENTENCE = "the order of these words is that of the columns"
+words = set(SENTENCE.split()) - {"of", "is", "that"}
+assert isinstance({1}, set) and isinstance(words, set)
+x = x[:, np.argsort(np.argsort(list(words))[:4])]
 base = keras.layers.Dense(6, activation="tanh", input_shape=(4,), trainable=False, name="base")
 model = keras.Sequential([base, keras.layers.Dropout(0.2), keras.layers.Dense(3, activation="softmax", name="top")])
 model.compile(keras.optimizers.SGD(0.1, 0.5), "categorical_crossentropy", metrics=["accuracy"])
