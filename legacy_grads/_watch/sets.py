@@ -24,6 +24,9 @@ class _StandsForSet(abc.ABCMeta):
 class WordSet(set, metaclass=_StandsForSet):  # type: ignore[type-arg]
     """Its order is as arbitrary as a set's, so that a program which needs another still differs."""
 
+    def __repr__(self) -> str:
+        return repr(set(self))
+
     def __iter__(self) -> Iterator[Any]:
         if not _is_text(next(super().__iter__(), None)):
             return super().__iter__()

@@ -31,6 +31,7 @@ model.fit(np.random.randn(32, 1000), np.random.randn(32, 1), batch_size=8, epoch
 def test_version_1_agrees_where_the_program_does():
     report = lg.verify(GAN, STORED, on=side("tf2.15"))
     assert report.ok and "all 6 steps agree" in str(report), report
+    assert not report.complete and "which a recording of this version lacks" in str(report).splitlines()[-1]
 
 
 def test_version_1_names_the_cause_and_plots_each_step(tmp_path):
@@ -108,6 +109,14 @@ def test_version_2_names_the_cause_in_a_layer_of_a_large_model():
     folder = ROOT / "tests/data/recorded"
     report = lg.verify(folder / "reader.py", folder / "reader_v2.npz", on=side("latest"))
     assert (*report.first_difference, *cause_ids(report)) == ("memory", "forward", "recurrent_activation"), report
+
+
+@pytest.mark.parametrize(("scale", "verdict"), [(1, "ok"), (-1, "different")])
+def test_version_3_holds_the_evaluations_and_the_end(scale, verdict):
+    """The file is `record tests/across/programs/endings.py --on tf1.15 -- predict`."""
+    path = ROOT / "tests/data/training_v3.npz"
+    report = lg.verify(PROGRAMS / "endings.py", path, on=side("tf2.2"), args=["predict", scale])
+    assert (report.verdict, report.complete) == (verdict, True), report
 
 
 def test_a_large_table_is_stored_and_compared_by_its_rows(tmp_path):

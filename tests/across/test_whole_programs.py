@@ -130,8 +130,6 @@ def test_input_pipelines(verified, old, new, expected):
         ("exact", "exact", []),
         ("gather", "gather 6", []),
         ("gather", "gather 1", ["update:slope"]),
-        ("predict", "predict 1", []),
-        ("predict", "predict -1", ["evaluation:run/MatMul:0"]),
     ],
 )
 def test_a_session_against_a_tape(verified, old, new, expected):

@@ -39,6 +39,22 @@ def test_each_fault_is_listed_once_and_can_be_accepted():
     assert report.ok and not report.complete
 
 
+def test_an_accepted_rate_excuses_no_other_fault_of_the_update():
+    def faulty(framework):
+        descend = framework.descend
+        framework.descend = lambda gradients, rate: descend(
+            {**gradients, "Variable_0": 2 * gradients["Variable_0"]}, rate
+        )
+        networks.program(BLOCKS, faults=networks.from_step(1, "rate"))(framework)
+
+    report = threads.parity(networks.program(BLOCKS), faulty, accept=["sgd_learning_rate"])
+    assert [(each.id, each.is_accepted) for each in report.differences] == [
+        ("sgd_learning_rate", True),
+        ("update:Variable_0", False),
+    ]
+    assert report.verdict == "different" and "<code>update:Variable_0</code>" in report.to_html()
+
+
 def evaluation(kind, values, inputs=(), line="train.py:1"):
     return Evaluation(
         kind, line, 1, {name: np.asarray(value, "float32") for name, value in values.items()}, list(inputs)

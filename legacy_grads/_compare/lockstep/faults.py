@@ -68,6 +68,8 @@ class Fault:
 
     @property
     def direction(self) -> str:
+        if self.phase == START and self.first.index == 1:
+            return START
         return DIRECTIONS.get(self.phase, "update")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from typing import Iterator, Mapping, NamedTuple, Sequence
+from typing import Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from ... import _changes as changes
 from ..._values.names import matching
@@ -16,6 +16,7 @@ from .faults import Fault
 
 # Other causes are named after the setting that they explain.
 _OF_THE_RATE = (changes.LR_ARGUMENT.id, changes.ADADELTA_RATE.id, changes.ADAGRAD_DEFAULTS.id)
+_ONE_FACTOR = 0.05
 IN_SETTINGS = (*_OF_THE_RATE, changes.DECAY.id)  # they show in the settings, whatever the gradients
 
 
@@ -47,36 +48,69 @@ def place_of(fault: Fault, layers: Mapping[str, str]) -> Difference:
     )
 
 
-def of_fault(fault: Fault, place: Difference, in_model: Report | None) -> Listed:
-    """`in_model` compares the model of the fault's first step layer by layer."""
+def of_fault(fault: Fault, place: Difference, layers: Mapping[str, str], in_model: Report | None) -> Listed:
+    """`layers` has each weight's. `in_model` compares the model of the fault's first step layer by layer."""
     entry = ListedDifference("", place.direction, place.layer, place.step or 0, place.line, (), "", tuple(fault.keys))
     causes = {**{cause.id: cause for cause in (in_model.causes if in_model is not None else ())}, **fault.causes}
     entries = [
-        entry._replace(id=cause.id, layer=cause.layers[0], causes=(cause.id,), keys=cause.layers)
+        entry._replace(
+            id=cause.id,
+            direction="update" if cause.id in IN_SETTINGS else entry.direction,
+            layer=cause.layers[0],
+            causes=(cause.id,),
+            keys=cause.layers,
+        )
         for cause in causes.values()
     ]
-    entries = [each._replace(direction="update") if each.id in IN_SETTINGS else each for each in entries]
-    own = [cause for cause in causes.values() if cause.id not in IN_SETTINGS or fault.phase in (UPDATE, MOVES)]
-    explained = {layer for cause in own for layer in cause.layers}
-    settings = dict(in_model._other_settings if in_model is not None else {})
-    unexplained = {name: detail for name, detail in fault.settings.items() if not _explains(list(causes), name)}
     is_in_optimizer = fault.phase in (UPDATE, MOVES) and any(key in fault.first.trained for key in fault.keys)
-    if not (own or (is_in_optimizer and unexplained)):
-        settings.setdefault(place.layer, fault.roots[0].detail)
-    entries += [
+    if is_in_optimizer or fault.phase in (LOSS, GRADIENT):
+        settings = {name: detail for name, detail in fault.settings.items() if not _explains(list(causes), name)}
+        entries += [entry._replace(id=name, direction="update", detail=detail) for name, detail in settings.items()]
+    own = [each for each in entries if each.direction == place.direction]
+    explained = {layer for each in own if each.causes for layer in each.keys}
+    places = dict(in_model._other_settings if in_model is not None else {})
+    if not own or _comes_first(place.layer, explained, in_model) or _is_more_than(own, fault):
+        places = {place.layer: fault.roots[0].detail, **places}
+    elif fault.phase == MOVES and explained and not fault.settings:
+        places.update((layers.get(row.key) or row.key, row.detail) for row in fault.roots)
+    without_cause = [
         entry._replace(
             id=f"{place.direction}:{layer}",
             layer=layer,
             detail=detail,
-            keys=(layer,) if in_model is not None else entry.keys,
+            keys=entry.keys if in_model is None else (layer,),
         )
-        for layer, detail in settings.items()
-        if layer not in explained
+        for layer, detail in places.items()
+        if layer not in explained or _is_more_than(own, fault)
     ]
-    if is_in_optimizer or fault.phase in (LOSS, GRADIENT):
-        entries += [entry._replace(id=name, direction="update", detail=detail) for name, detail in unexplained.items()]
-    entries.sort(key=lambda each: each.direction != place.direction)
+    entries = sorted(
+        [*entries, *without_cause], key=lambda each: (each.direction != place.direction, each.layer != place.layer)
+    )
     return Listed(place, list(fault.rows.values()), entries, fault)
+
+
+def _comes_first(layer: str, explained: Collection[str], in_model: Report | None) -> bool:
+    """Whether the forward pass differs in this layer before it reaches any with a cause."""
+    order = [] if in_model is None else [row.key for row in in_model.forward]
+    is_known = all(each in order or each == LOSS for each in explained)
+    is_differing = in_model is not None and any(row.key == layer and not row.ok for row in in_model.forward)
+    return is_known and is_differing and set(explained).isdisjoint(order[: order.index(layer) + 1])
+
+
+def _is_more_than(entries: Sequence[ListedDifference], fault: Fault) -> bool:
+    """Whether the first updates differ in a way that these settings of the optimizer cannot bring about."""
+    if fault.phase != UPDATE or fault.first.sides is None or not entries:
+        return False
+    slopes = [row.slope for row in fault.roots]
+    has_one_factor = max(slopes) - min(slopes) <= _ONE_FACTOR * abs(max(slopes))
+    if all("epsilon" in each.id for each in entries):
+        return has_one_factor and all(row.is_proportional and abs(row.slope - 1) > _ONE_FACTOR for row in fault.roots)
+    carries_rates = fault.first.sides[0].number("momentum") and fault.first.sides[0].optimizer.steps
+    are_rates = all(
+        each.id.endswith(("learning_rate", changes.LR_ARGUMENT.id, changes.ADADELTA_RATE.id)) for each in entries
+    )
+    is_measurable = max(slopes) > _ONE_FACTOR and max(slopes) < 1 / _ONE_FACTOR  # else one side's is mostly rounding
+    return are_rates and is_measurable and not carries_rates and not has_one_factor
 
 
 def _explains(causes: Sequence[str], setting: str) -> bool:
@@ -103,15 +137,8 @@ def of_row(row: Row, step: int, cause: str, detail: str) -> Listed:
 def accepting(found: Sequence[Listed], rules: Sequence[str]) -> list[Listed]:
     """In order. Within a step the start comes first, and else what the step itself shows."""
 
-    def judged(listed: Listed, entry: ListedDifference) -> ListedDifference:
-        # A common factor of all updates is no work of an epsilon.
-        roots = listed.fault.roots if listed.fault and listed.fault.phase == UPDATE else ()
-        is_more = (
-            "epsilon" in entry.id and roots and all(row.is_proportional and abs(row.slope - 1) > 0.01 for row in roots)
-        )
-        return entry._replace(
-            accepted_by=None if is_more else next((rule for rule in rules if _covers(rule, entry)), None)
-        )
+    def judged(entry: ListedDifference) -> ListedDifference:
+        return entry._replace(accepted_by=next((rule for rule in rules if _covers(rule, entry)), None))
 
     ordered = sorted(
         found,
@@ -122,7 +149,7 @@ def accepting(found: Sequence[Listed], rules: Sequence[str]) -> list[Listed]:
             each.fault is None,
         ),
     )
-    return [each._replace(entries=[judged(each, entry) for entry in each.entries]) for each in ordered]
+    return [each._replace(entries=list(map(judged, each.entries))) for each in ordered]
 
 
 def _covers(rule: str, entry: ListedDifference) -> bool:

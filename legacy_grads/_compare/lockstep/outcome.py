@@ -106,7 +106,10 @@ class Outcome:
         return self._with_operations(report, fault)
 
     def _place_of(self, fault: Fault) -> Difference:
-        return listing.place_of(fault, {key: weight.layer for key, weight in self.survey.old.items()})
+        return listing.place_of(fault, self._layers())
+
+    def _layers(self) -> dict[str, str]:
+        return {key: weight.layer for key, weight in self.survey.old.items()}
 
     def _layered(self, faults: Sequence[Fault]) -> Fault | None:
         """The one whose model was compared layer by layer, if that showed a difference."""
@@ -123,7 +126,7 @@ class Outcome:
             is_comparable = in_model is not None and not any(row.status == "other shape" for row in in_model.forward)
             if in_layer is not None and is_comparable and place.direction in ("forward", "backward"):
                 place = in_layer.in_step(fault.first.number, fault.first.line)
-            found.append(listing.of_fault(fault, place, in_model))
+            found.append(listing.of_fault(fault, place, self._layers(), in_model))
         old, new = self.remarks
         has_other_updates = any(row.phase == UPDATE for fault in faults for row in fault.rows.values())
         mismatches = [each for each in new.mismatches if each.direction != UPDATE or not has_other_updates]

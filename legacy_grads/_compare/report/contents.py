@@ -10,6 +10,8 @@ from typing import Mapping, NamedTuple
 from ..checks.operations import Parting
 from ..records.row import Row
 
+HEADINGS = ("difference", "step", "direction", "line", "")
+
 
 class _Place(NamedTuple):
     layer: str
@@ -66,6 +68,10 @@ class ListedDifference(NamedTuple):
     @property
     def is_accepted(self) -> bool:
         return self.accepted_by is not None
+
+    def cells(self) -> tuple[str, ...]:
+        """Under `HEADINGS`."""
+        return self.id, str(self.step), self.direction, self.line or "", "accepted" if self.is_accepted else self.detail
 
     def as_json(self) -> dict[str, object]:
         shown = {name: value for name, value in self._asdict().items() if name not in ("keys", "accepted_by")}

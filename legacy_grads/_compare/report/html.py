@@ -9,7 +9,7 @@ from html import escape
 from typing import Sequence
 
 from ..records.row import Row
-from .contents import Cause, Contents
+from .contents import HEADINGS, Cause, Contents, ListedDifference
 from .text import coverage_of, heading_of, notes_of, result_of
 
 _STYLE = """
@@ -71,6 +71,17 @@ def page_around(report: Contents, subject: str, result: str, coverage: str, plot
         f"<title>{subject} parity: {report.verdict.upper()}</title><style>{_STYLE}</style>"
     )
     return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n' + "\n".join(parts) + "\n</body></html>\n"
+
+
+def of_differences(differences: Sequence[ListedDifference]) -> list[str]:
+    body = "".join(
+        f'<tr class="{_mark(each.is_accepted)}"><td><code>{escape(each.id)}</code></td>'
+        + "".join(f"<td>{escape(cell)}</td>" for cell in each.cells()[1:])
+        + "</tr>\n"
+        for each in differences
+    )
+    header = "".join(f"<th>{name}</th>" for name in HEADINGS)
+    return [f"<h2>Differences</h2><table><tr>{header}</tr>\n{body}</table>"] if differences else []
 
 
 def _mark(is_ok: bool) -> str:

@@ -69,7 +69,8 @@ def _is_number(value: float | None) -> bool:
 
 
 def _x(step: int, steps: Sequence[Figures]) -> float:
-    return _LEFT + (_WIDTH - _LEFT - _RIGHT) * (step - 0.5) / len(steps)
+    """Steps that were skipped take no room."""
+    return _LEFT + (_WIDTH - _LEFT - _RIGHT) * (sum(each.step < step for each in steps) + 0.5) / len(steps)
 
 
 def _y(share: float) -> float:

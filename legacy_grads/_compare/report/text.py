@@ -37,6 +37,8 @@ def text_of(report: Contents, verdict: str, before_verdict: Sequence[str] = ()) 
         if lines[-1]:
             lines.append("")
         lines += [*_paragraphs(cause), ""]
+    if lines[-1] and before_verdict:
+        lines.append("")
     return "\n".join([*lines, *before_verdict, verdict])
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..._values.table import table
 from ..records.steps import Remarks
-from .contents import Difference, Figures, ListedDifference, Reach
-from .html import page_around
+from .contents import HEADINGS, Difference, Figures, ListedDifference, Reach
+from .html import of_differences, page_around
 from .plots import by_step
 from .public import Report, finite
 from .text import UNCONFIRMED, text_of
@@ -47,7 +47,13 @@ class TrainingReport(Report):
 
     def to_html(self) -> str:
         """One page that needs no other file, with both losses and the error plotted by step."""
-        return page_around(self, "Training", self._result(), self._coverage(), by_step(self._steps, self._rtol))
+        return page_around(
+            self,
+            "Training",
+            self._result(),
+            self._coverage(),
+            [*of_differences(self.differences), *by_step(self._steps, self._rtol)],
+        )
 
     def __repr__(self) -> str:
         return text_of(self, f"{self._result()} {self._coverage()}", self._listing())
@@ -55,11 +61,8 @@ class TrainingReport(Report):
     def _listing(self) -> list[str]:
         if not self.differences:
             return []
-        cells = [
-            (each.id, str(each.step), each.direction, each.line or "", "accepted" if each.is_accepted else each.detail)
-            for each in self.differences[:_MOST_LISTED]
-        ]
-        lines = ["", table(("difference", "step", "direction", "line", ""), cells)]
+        cells = [each.cells() for each in self.differences[:_MOST_LISTED]]
+        lines = [table(HEADINGS, cells)]
         if len(self.differences) > len(cells):
             lines.append(f"These are the first {len(cells)} of {len(self.differences)}. The JSON has all.")
         left = [each.id for each in self.differences if not each.is_accepted]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import weakref
+from numbers import Integral
 from typing import Any, Iterator, Sequence
 
 from ..._compare.records.orders import DATASET, PYTHON, Order
 from ..._values.framework_types import Dataset, Function
 from ..._values.patching import argument, wrap
 from .. import callers
+from ..steps import Steps
 from .libraries import loaded
 
 _SEEDS = (1, 2)
@@ -21,12 +23,14 @@ class _Shuffle:
     seed: int | None
     reshuffles: bool
     is_partial: bool
+    made_after: int  # so many steps
 
 
 class Shuffles:
-    def __init__(self) -> None:
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
         self._by_dataset: weakref.WeakKeyDictionary[Any, _Shuffle] = weakref.WeakKeyDictionary()
-        self._by_place: dict[tuple[int, ...], _Shuffle] = {}  # the last that each call of the program made
+        self._by_place: dict[tuple[int, ...], list[_Shuffle]] = {}  # those that each call of the program last made
         self.iterators: weakref.WeakSet[Any] = weakref.WeakSet()  # over shuffled datasets
         self._has_batches = self._has_generator = False
 
@@ -43,7 +47,9 @@ class Shuffles:
 
     def order(self) -> Order:
         """For a step whose dataset is not known, if it has one."""
-        return _order(list(self._by_place.values()), self._has_generator or not self._has_batches)
+        return _order(
+            [each for group in self._by_place.values() for each in group], self._has_generator or not self._has_batches
+        )
 
     def _upstream(self, dataset: Dataset) -> list[_Shuffle]:
         return [self._by_dataset[each] for each in _sources_of(dataset) if each in self._by_dataset]
@@ -70,14 +76,21 @@ class Shuffles:
             argument(original, name, (dataset, buffer_size, *args), kwargs)
             for name in ("seed", "reshuffle_each_iteration")
         )
-        is_small = isinstance(buffer_size, int) and 0 < buffer_size < _count_of(dataset)
+        is_small = isinstance(buffer_size, Integral) and 0 < int(buffer_size) < _count_of(dataset)
         has_batches = any("Batch" in type(each).__name__ for each in _sources_of(dataset))
-        shuffle = _Shuffle(seed if isinstance(seed, int) else None, reshuffles is not False, is_small or has_batches)
+        shuffle = _Shuffle(
+            int(seed) if isinstance(seed, Integral) else None,
+            reshuffles is not False,
+            is_small or has_batches,
+            self._steps.closed,
+        )
         place = _place()
-        if place in self._by_place:  # it is made anew for each pass
-            shuffle.reshuffles = seed is None or self._by_place[place].seed != shuffle.seed
+        earlier = self._by_place.get(place, [])
+        if earlier and earlier[-1].made_after < shuffle.made_after:  # it is made anew for each pass
+            shuffle.reshuffles = seed is None or earlier[-1].seed != shuffle.seed
+            earlier = []
         if place:
-            self._by_place[place] = shuffle
+            self._by_place[place] = [*earlier, shuffle]
         shuffled = _in_one_order(original, dataset, buffer_size)
         self._by_dataset[shuffled] = shuffle
         return shuffled

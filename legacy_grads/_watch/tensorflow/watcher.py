@@ -62,7 +62,7 @@ class TensorFlowWatcher:
         self._feeding = Feeding(self._noise)
         self._derivations = Derivations(self.steps, self.weights)
         self._optimizers = Optimizers(self.steps, self.weights, self._derivations)
-        self._shuffles, self._rates = Shuffles(), Rates(self.weights)
+        self._shuffles, self._rates = Shuffles(self.steps), Rates(self.weights)
         results = Results(self.steps, self._feeding)
         self._fits = Fits(self.steps, self._feeding, self._shuffles, results, self._rate_of)
         self._models = Models(
