@@ -192,6 +192,15 @@ GAUSSIAN_NOISE_LIMIT = Change(
     Skips(parity=NO_GRADIENT, migrate=UNVERIFIED, run=ON_KERAS_2),
 )
 
+FULL_DROPOUT = Change(
+    "full_dropout",
+    STANDALONE,
+    "A Dropout with a rate of 1 or more did nothing. That of Keras 3 drops all at 1, and takes no more.",
+    Source(KERAS_2_2_4, "layers/core.py", "Dropout"),
+    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=NEW_TRAINING),
+    pin="Dropout(0.0)",
+)
+
 REMOVED_LAYERS = Change(
     "removed_layers",
     KERAS_2,

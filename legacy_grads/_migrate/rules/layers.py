@@ -170,11 +170,36 @@ def _check_noise(script: Script, call: ast.Call, arguments: dict[str, Argument])
         script.doubt(call, "Keras 3 takes no stddev above 1.")
 
 
+def _check_units(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    units = script.program.assigned(arguments["units"].value) if "units" in arguments else call
+    is_quotient = isinstance(units, ast.BinOp) and isinstance(units.op, ast.Div)
+    if is_quotient or isinstance(script.constant(arguments, "units"), float):
+        edit = EditCall(call, values={arguments["units"].key: "int({self})"})
+        script.report(Rule.MOVED_NAME, call, "Dense no longer rounds its units down.", edit, is_common=True)
+
+
+def _check_rate(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    rate = script.constant(arguments, "rate")
+    if isinstance(rate, (int, float)) and rate >= 1:
+        edit = EditCall(call, values={arguments["rate"].key: "0.0"})
+        script.changed(changes.FULL_DROPOUT, call, "With this rate, Dropout did nothing. Now it drops all.", edit)
+
+
+def _check_slope(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    slope = script.constant(arguments, "negative_slope")
+    if isinstance(slope, (int, float)) and slope < 0:
+        message = "LeakyReLU takes no negative slope now. Use Activation(lambda x: tf.nn.leaky_relu(x, slope))."
+        script.report(Rule.MOVED_NAME, call, message)
+
+
 _BY_KIND = {
-    "Conv2D": _check_convolution,
+    **dict.fromkeys(("Conv2D", "Conv2DTranspose", "SeparableConv2D"), _check_convolution),
+    "Dense": _check_units,
+    "Dropout": _check_rate,
     "Embedding": _check_embedding,
     "GaussianNoise": _check_noise,
     "Lambda": _check_lambda,
+    "LeakyReLU": _check_slope,
     "TimeDistributed": _check_time_distributed,
 }
 

@@ -68,3 +68,29 @@ def test_without_an_era_a_default_is_only_listed(check):
         left=["2 changed-default changes"],
         era=None,
     )
+
+
+def test_numbers_that_were_read_otherwise(check):
+    check(
+        """
+        from keras import layers
+        layers.Conv2DTranspose(8, 3, 2)
+        layers.Dense(width / 2)
+        layers.Dropout(1.0)
+        layers.LeakyReLU(-0.5)
+        """,
+        """
+        from keras import layers
+        layers.Conv2DTranspose(8, (3, 2))
+        layers.Dense(int(width / 2))
+        layers.Dropout(0.0)
+        layers.LeakyReLU(-0.5)
+        """,
+        found=[
+            "2 changed-default changes",
+            "3 moved-name crashes",
+            "4 changed-default changes",
+            "5 moved-name crashes",
+        ],
+        left=["5 moved-name crashes"],
+    )
