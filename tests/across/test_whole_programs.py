@@ -137,6 +137,11 @@ def test_a_session_against_a_tape(verified, old, new, expected):
     assert ids(report) == expected and report.ok == (not expected) and report.complete, report
 
 
+def test_what_the_watch_turns_off_is_named(tmp_path):
+    recorded = str(lg.record(PROGRAMS / "pipelines.py", tmp_path / "run.npz", on=side("tf2.2"), args=["processes"]))
+    assert "as XLA compiles it; the batches that several processes repeat" in recorded
+
+
 def test_a_rate_is_compared_at_steps_that_are_not_reached():
     report = lg.parity(PROGRAMS / "endings.py", side("tf1.15"), side("tf2.2"), args=["schedule", 0.1])
     assert (report.verdict, ids(report)) == ("different", ["schedule"]), report

@@ -25,7 +25,7 @@ class Evaluation(Record, tag="Evaluation"):
     step: int  # how many the program has taken
     values: dict[str, ndarray]
     inputs: list[float] = field(default_factory=list)  # the sum of squares of each array that it was given
-    cut: str = ""  # as in "8 batches of 32", if only those were evaluated
+    cut: str = ""  # as in "8 of 90 batches of 32", if only those were evaluated
     sizes: dict[str, int] = field(default_factory=dict)  # of the values of which only a sample is kept
 
     def size_of(self, name: str) -> int:

@@ -81,6 +81,7 @@ class Passes:
 
 class Feeding:
     def __init__(self, noise: Noise) -> None:
+        self.has_dropped_copies = False  # of a generator, of which each process would have had one
         self._noise = noise
         self._sources: dict[int, Source] = {}
         self._passes: dict[int, Passes] = {}
@@ -126,6 +127,7 @@ class Feeding:
             own = self.source_of(given[name])
             given[name], source = own.reader(), source or own
         if given.get("workers", 0) > 1:
+            self.has_dropped_copies |= isinstance(source, Source) and bool(given.get("use_multiprocessing"))
             given["workers"] = 1
         if given.get("use_multiprocessing"):
             given["use_multiprocessing"] = False

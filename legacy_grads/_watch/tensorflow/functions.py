@@ -22,18 +22,24 @@ _ASKS_FOR_XLA = ("jit_compile", "experimental_compile")
 
 class Functions:
     def __init__(self, steps: Steps, draws: Draws, shuffles: Shuffles) -> None:
+        self.has_dropped_xla = False
         self._shuffles = shuffles
         self._steps = steps
         self._draws = draws
 
     def install(self) -> None:
         function = internal("eager.def_function").Function
-        wrap(function, "__init__", _without_xla)
+        wrap(function, "__init__", self._without_xla)
         wrap(function, "__call__", self._call)
         wrap(Function, "__call__", self._backend_call)
         wrap(internal("framework.constant_op"), "convert_to_eager_tensor", self._converted)
         iterators = internal("data.ops.iterator_ops")
         wrap(getattr(iterators, "OwnedIterator", None) or iterators.IteratorV2, "_next_internal", self._next)
+
+    def _without_xla(self, original: framework_types.Function, *args: Any, **kwargs: Any) -> None:
+        """XLA cannot call back into Python."""
+        self.has_dropped_xla |= any(kwargs.get(name) for name in _ASKS_FOR_XLA) and bool(callers.program_line())
+        original(*args, **{name: None if name in _ASKS_FOR_XLA else value for name, value in kwargs.items()})
 
     def _call(self, original: framework_types.Function, function: Any, *args: Any, **kwargs: Any) -> Any:
         if self._steps.is_off or not tf.executing_eagerly():
@@ -125,8 +131,3 @@ def report_call(steps: Steps, kind: str, arguments: Tensors, result: Tensors) ->
 
 def _is_data(value: Any) -> bool:
     return isinstance(value, (tf.Tensor, np.ndarray)) and len(value.shape) > 0
-
-
-def _without_xla(original: framework_types.Function, *args: Any, **kwargs: Any) -> None:
-    """XLA cannot call back into Python."""
-    original(*args, **{name: None if name in _ASKS_FOR_XLA else value for name, value in kwargs.items()})

@@ -52,7 +52,7 @@ def prepared(
     if not may_cut or steps is not None or len(leaves[0]) <= _MOST_BATCHES * size:
         return HeldOut(data, steps, "", inputs)
     first = nest.map_leaves(lambda each: each[: _CUT_BATCHES * size], data)
-    return HeldOut(first, None, f"{_CUT_BATCHES} batches of {size}", inputs)
+    return HeldOut(first, None, f"{_CUT_BATCHES} of {-(-len(leaves[0]) // size)} batches of {size}", inputs)
 
 
 def split(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -77,8 +77,8 @@ def _of_batches(model: Model, batches: Iterator[Data], count: int, may_cut: bool
     """Each pass gets the first ones again, where one version would go on and another begin anew."""
     is_long = count > _MOST_BATCHES
     kept = list(itertools.islice(batches, _CUT_BATCHES if is_long and may_cut else min(count, _MOST_BATCHES)))
+    cut = f"{len(kept)} of {count} batches of {np.shape(nest.leaves(kept[0])[0])[0]}" if is_long and kept else ""
     count = count if len(kept) == _MOST_BATCHES else len(kept)
-    cut = f"{len(kept)} batches of {np.shape(nest.leaves(kept[0])[0])[0]}" if is_long and kept else ""
     return HeldOut(_sequence_of(model, lambda index: kept[index % len(kept)], count), count, cut)
 
 
@@ -87,7 +87,8 @@ def _of_dataset(dataset: Data, steps: int | None, may_cut: bool) -> HeldOut:
     cut = ""
     if may_cut and count > _MOST_BATCHES:
         sizes = [each._batch_size for each in _chain(dataset) if hasattr(each, "_batch_size")]
-        count, cut = _CUT_BATCHES, f"{_CUT_BATCHES} batches of {tf.get_static_value(sizes[0]) if sizes else 'some'}"
+        size = tf.get_static_value(sizes[0]) if sizes else "some"
+        count, cut = _CUT_BATCHES, f"{_CUT_BATCHES} of {count} batches of {size}"
     if steps:
         return HeldOut(dataset.take(count).repeat(), count, cut)
     return HeldOut(dataset.take(count) if cut else dataset, None, cut)

@@ -68,6 +68,7 @@ class TensorFlowWatcher:
         self._models = Models(
             self.steps, self.weights, self._layers, self._fits, results, BatchSkips(self.steps, self._rates)
         )
+        self._functions = Functions(self.steps, self.draws, self._shuffles)
         self._creation = Creation(self.steps, self.weights, self.draws)
         self._sessions = Sessions(
             self.steps, self.weights, self.draws, self._derivations, self._optimizers, self._models, self._rates
@@ -96,7 +97,7 @@ class TensorFlowWatcher:
             self._shuffles,
             self._derivations,
             self._sessions,
-            Functions(self.steps, self.draws, self._shuffles),
+            self._functions,
         ):
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
@@ -160,9 +161,13 @@ class TensorFlowWatcher:
         return {**self._rates.tables(self._used_optimizers()), **self._fits.schedules()} if self.steps.shortens else {}
 
     def unreached(self) -> list[str]:
-        unshared = [f"the noise of {listed(sorted(self._noise.unshared))}, which cannot be shared"]
-        racy = ["evaluations on rows from a queue"] if self._sessions.has_racy_evaluations else []
-        return [*self._fits.unreached(), *racy, *(unshared if self._noise.unshared else ())]
+        left_out = {
+            f"the noise of {listed(sorted(self._noise.unshared))}, which cannot be shared": self._noise.unshared,
+            "evaluations on rows from a queue": self._sessions.has_racy_evaluations,
+            "the code as XLA compiles it": self._functions.has_dropped_xla,
+            "the batches that several processes repeat from one generator": self._feeding.has_dropped_copies,
+        }
+        return [*self._fits.unreached(), *(text for text, applies in left_out.items() if applies)]
 
     def idle(self) -> list[str]:
         found = [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]

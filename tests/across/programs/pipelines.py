@@ -83,6 +83,9 @@ elif WAY == "tape":
         with tf.GradientTape() as tape:
             loss = tf.reduce_mean((tf.matmul(inputs, slope) - labels) ** 2)
         slope.assign_sub(0.05 * tape.gradient(loss, slope))
+elif WAY == "processes":
+    fit(((x[rows], y[rows]) for rows in by_hand()), steps_per_epoch=6, workers=2, use_multiprocessing=True)
+    tf.function(tf.abs, experimental_compile=True)
 elif WAY == "dataset":
     fit(dataset())
 else:
