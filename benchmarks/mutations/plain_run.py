@@ -21,7 +21,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.client.session import BaseSession
 from tensorflow.python.framework import random_seed
-from tensorflow.python.ops import gen_random_ops, gen_stateless_random_ops
+from tensorflow.python.ops import control_flow_ops, gen_random_ops, gen_stateless_random_ops
 
 _SEED = 1
 
@@ -103,7 +103,12 @@ def _seed():
         graph_seed, op_seed = get_seed(next(serials) if op_seed is None else op_seed)
         return graph_seed or _SEED, op_seed
 
+    def in_turn(original, context, *args, **kwargs):
+        original(context, *args, **kwargs)
+        context._parallel_iterations = 1  # iterations that overlap take their noise in any order
+
     random_seed.get_seed = by_serial
+    _wrap(control_flow_ops.WhileContext, "__init__", in_turn)
 
 
 def _freeze_chance():

@@ -68,8 +68,9 @@ def _close(one, other):
 
 
 def _all_close(ones, others):
-    """In any order, since a change may only make the weights in another."""
-    return len(ones) == len(others) and all(any(_close(one, other) for other in others) for one in ones)
+    """A change may only make the weights in another order, or mark one more variable as trainable."""
+    fewer, more = sorted([ones, others], key=len)
+    return all(any(_close(one, other) for other in more) for one in fewer)
 
 
 def _is_among(some, all_of_them):
