@@ -50,6 +50,7 @@ class Draws:
         self._taken: list[tuple[tuple[int, int], Draw]] = []
         self._offered: list[Draw] = []
         self._set_aside: list[Draw] = []
+        self._lent: list[Draw] = []  # of a step, but taken outside one: perhaps by an evaluation that only we make
         self._last_claimed: Draw | None = None
         self._seeds_by_key: dict[tuple[str, bytes, tuple[int, ...]], int] = {}
         self._keys_by_seed: dict[int, bytes] = {}  # of the draws that were taken over from the old side
@@ -75,7 +76,7 @@ class Draws:
         self._calls += 1
 
     def offer(self, draws: Sequence[Draw]) -> None:
-        self._offered = list(draws)
+        self._offered, self._lent = list(draws), []
 
     def replay(self, draws: Sequence[Draw] | None) -> None:
         """Until it is called with None, these are drawn again, and nothing is listed."""
@@ -145,15 +146,22 @@ class Draws:
     def _claimed(self, site: Site, shape: tuple[int, ...]) -> int | None:
         def distance(draw: Draw) -> tuple[bool, ...]:
             is_elsewhere = site.place < 0 or draw.site != site.place
-            is_in_step = self._steps.current is not None
             is_astray = site.follows in self.reordered and draw.follows not in self.reordered[site.follows]
             return is_astray, draw.layer != site.layer, draw.is_in_step != is_in_step, draw.shape != shape, is_elsewhere
 
-        alike = [draw for draw in self._offered if draw.kind == site.kind and np.prod(draw.shape) == np.prod(shape)]
+        is_in_step = self._steps.current is not None
+        free = [*self._offered, *self._lent] if is_in_step and not self._is_replaying else self._offered
+        alike = [draw for draw in free if draw.kind == site.kind and np.prod(draw.shape) == np.prod(shape)]
         if not alike:
             return None
         best = self._last_claimed = min(alike, key=distance)
-        self._offered.remove(best)
+        if best in self._offered:
+            self._offered.remove(best)
+        else:
+            self._lent.remove(best)
+            self._keys_by_seed.pop(best.seed, None)
+        if best.is_in_step and not is_in_step and 0 <= site.place == best.site:  # the very op that the step runs
+            self._lent.append(best)
         return best.seed
 
 
