@@ -53,6 +53,7 @@ nav:
       - docs/parity.md
       - docs/snapshots.md
       - docs/service.md
+      - docs/mutations.md
   - Running and migrating:
       - docs/run.md
       - docs/migrate.md
