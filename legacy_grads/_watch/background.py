@@ -24,6 +24,12 @@ def is_reading_ahead() -> bool:
     return not started and threading.current_thread() is not threading.main_thread()
 
 
+def is_a_librarys_thread() -> bool:
+    """Whether this thread runs none of the program's code, as a queue runner's does not."""
+    paths = (frame.f_code.co_filename for frame in callers.frames())
+    return threading.current_thread() is not threading.main_thread() and not any(map(callers.is_the_programs, paths))
+
+
 def _start(original: Function, worker: Any) -> None:
     starter = next((each for each in callers.frames() if not callers.module_of(each).startswith(_IN_BETWEEN)), None)
     if starter is not None and callers.is_the_programs(starter.f_code.co_filename):

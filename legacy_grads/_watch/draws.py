@@ -113,7 +113,8 @@ class Draws:
         if self._is_replaying:
             with self._lock:
                 return self._claimed(site, shape) or _hash(site.layer, shape)
-        self._steps.settle()
+        if site.place < 0:  # a session has settled before it runs. To do so inside its run could deadlock it
+            self._steps.settle()
         with self._lock:
             if max(len(self._seeds_by_key), len(self._keys_by_seed)) > _MOST_KEYS:
                 self._seeds_by_key.clear()

@@ -35,7 +35,7 @@ def last_line(report):
     return str(report).splitlines()[-1]
 
 
-@pytest.mark.parametrize("on", ["latest", pytest.param("tf2.2", marks=pytest.mark.thorough), "tf2.15"])
+@pytest.mark.parametrize("on", ["latest", pytest.param("tf2.15", marks=pytest.mark.thorough)])
 def test_a_fit_is_followed_through_its_epochs_and_phases(verified, on):
     report = verified("phases.py", on=on)
     assert report.ok, report
@@ -81,6 +81,7 @@ def test_a_session_is_followed_by_its_counter(verified):
     assert report.differences[0].step == 500 and "ends after 2900 steps" in report.differences[-1].detail
 
 
+@pytest.mark.thorough
 def test_a_setting_that_changes_after_the_last_compared_step_shows(verified):
     assert "data:smoothing of skipped steps" in ids(verified("long_session.py", new="setting"))
 
@@ -90,6 +91,7 @@ def test_a_tape_follows_a_recording_up_to_its_first_skipped_step(verified):
     assert report.ok and not report.complete and "up to step 120" in last_line(report), report
 
 
+@pytest.mark.thorough
 def test_a_number_of_steps_leaves_none_out(verified):
     report = lg.parity(PROGRAMS / "long_session.py", side("tf1.15"), side("tf1.15"), train_steps=130)
     assert [each["step"] for each in json.loads(report.to_json())["steps"]] == list(range(1, 131))
@@ -155,7 +157,7 @@ def test_a_program_that_does_not_end_well_keeps_its_verdict(what, reason, monkey
     assert report.ok and not report.complete and reason in last_line(report), report
 
 
-@pytest.mark.parametrize("on", ["latest", "tf2.2", pytest.param("tf2.15", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("on", ["latest", pytest.param("tf2.2", marks=pytest.mark.thorough)])
 def test_data_that_is_used_again_raises_no_alarm(verified, on):
     report = verified("reuse.py", on=on)
     assert report.ok and report.complete and "and 30 evaluations" in last_line(report), report

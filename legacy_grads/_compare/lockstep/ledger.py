@@ -54,7 +54,9 @@ class Ledger:
             self.doubts.append(Fault(entry, unresolved, rows={row.name: in_step(row, entry) for row in unresolved}))
         shown = self.faults.add(entry, certain)
         if shown and entry.sides is not None:
-            seen = StepEvidence(*entry.sides, [row for row in rows if row.status == "differs"], entry.number)
+            weights = entry.sides[0].weights  # a rate is compared as an update too
+            differing = [row for row in rows if row.status == "differs" and (row.phase != UPDATE or row.key in weights)]
+            seen = StepEvidence(*entry.sides, differing, entry.number)
             self.notes += [] if was_decided else measurements.measured(seen)
             self._explain(seen, shown)
 
@@ -78,7 +80,10 @@ class Ledger:
             holders = [(fault, rows) for fault, rows in shown if places(rows).intersection(cause.layers)]
             holders = holders or [pair for pair in shown if pair[0].phase == LOSS] or shown[:1]
             if len(holders) > 1:  # as a batch norm's statistics and its trained weights
-                alone = [causes_in_step(seen._replace(failing=rows)) for _, rows in holders]
+                alone = [
+                    causes_in_step(seen._replace(failing=[row for row in rows if row in seen.failing]))
+                    for _, rows in holders
+                ]
                 holders = [
                     pair for pair, its in zip(holders, alone) if any(each.id == cause.id for each in its)
                 ] or holders

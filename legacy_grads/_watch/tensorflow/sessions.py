@@ -102,7 +102,7 @@ class Sessions:
             details = (None, None) if self._steps.paused else rest  # only one run may fill in the metadata
             return original(session, handle, targets, fetches, feed, *details)
 
-        if handle is not None or self._steps.is_off:
+        if handle is not None or self._steps.is_off or background.is_a_librarys_thread():
             return run(targets, fetches, feed)
         plan = plan_of(session.graph, targets, fetches, list(map(_tensor_of, feed)))
         step = self._steps.awaits_update() if plan.updates and plan.optimizers and not plan.calls else None
