@@ -69,7 +69,10 @@ class RunningMeans:
         self._totals = self._shares = self._last = np.zeros(1)
 
     def add(self, values: Tensors, shares: Any) -> None:
-        self._totals, self._last = self._totals + values * np.asarray(shares, float), values
+        totals = values * np.asarray(shares, float)
+        # A count stays whole, or the same accuracy in other batches would pass for an improvement.
+        totals = np.where(np.isclose(totals, np.rint(totals), rtol=1e-7, atol=0), np.rint(totals), totals)
+        self._totals, self._last = self._totals + totals, values
         self._shares = self._shares + shares
 
     @property

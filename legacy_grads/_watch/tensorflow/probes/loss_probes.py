@@ -57,7 +57,7 @@ def probes_of(
         experiments["zero_labels"] = lambda: share(tf.equal(tf.cast(y, tf.float32), 0))
         experiments["on_signs"] = lambda: loss(y=2 * y - 1)
     if part.facts.name is None and output.shape.rank == 2 and _has_one_label_a_row(y):
-        experiments["on_a_column"] = lambda: loss(y=tf.reshape(y, (-1, 1)))
+        experiments["on_a_column"] = lambda: loss(y=tf.reshape(y, (tf.shape(y)[0], -1)))  # a graph may hide its width
     probes = {}
     for key, experiment in experiments.items():
         with contextlib.suppress(Exception):  # the user's loss need not accept what Keras's own do
