@@ -91,3 +91,10 @@ def flavour(request):
     return flavours.Flavour(
         request.config.getoption("--keras") or flavours.default(), request.config.getoption("--mode")
     )
+
+
+@pytest.fixture
+def trainable(f):
+    if not f.can_train:
+        pytest.skip("Keras 3 cannot train or predict in graph mode")
+    return f

@@ -8,13 +8,6 @@ def f(flavour):
 
 
 @pytest.fixture
-def trainable(f):
-    if not f.can_train:
-        pytest.skip("Keras 3 cannot train or predict in graph mode")
-    return f
-
-
-@pytest.fixture
 def graph_keras2(trainable):
     if trainable.mode != "graph":
         pytest.skip("only graph-mode Keras 2 has a graph of its own")

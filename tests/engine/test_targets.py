@@ -199,7 +199,7 @@ def test_a_saturated_output_points_to_the_logits(f, activation):
     assert found["input"].tolist() == [[1, 0]] and not found.notes
 
 
-@pytest.mark.core
+@pytest.mark.usefixtures("trainable")
 def test_a_result_says_its_mode_where_that_matters(f, tmp_path):
     x = np.arange(10.0).reshape(2, 5)
     model = functional(f, (5,), [f.layers.BatchNormalization()])

@@ -91,6 +91,7 @@ def test_an_unknown_metric_is_dropped_with_a_warning(f):
 
 
 @pytest.mark.core
+@pytest.mark.usefixtures("trainable")
 def test_an_unknown_optimizer_or_initializer_raises_only_when_it_is_used(f, tmp_path):
     source, x = FOLDER / "keras224_undeclared.h5", np.ones((2, 5))
     half = shutil.move(edited(source, tmp_path, "RMSprop", "Lookahead", "training_config"), str(tmp_path / "half.h5"))
