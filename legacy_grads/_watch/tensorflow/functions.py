@@ -18,6 +18,7 @@ from ..steps import Steps
 from .shuffles import Shuffles
 
 _ASKS_FOR_XLA = ("jit_compile", "experimental_compile")
+_WANTED_XLA = "_wanted_xla"
 
 
 class Functions:
@@ -38,10 +39,11 @@ class Functions:
 
     def _without_xla(self, original: framework_types.Function, *args: Any, **kwargs: Any) -> None:
         """XLA cannot call back into Python."""
-        self.has_dropped_xla |= any(kwargs.get(name) for name in _ASKS_FOR_XLA) and bool(callers.program_line())
+        vars(args[0])[_WANTED_XLA] = any(kwargs.get(name) for name in _ASKS_FOR_XLA)
         original(*args, **{name: None if name in _ASKS_FOR_XLA else value for name, value in kwargs.items()})
 
     def _call(self, original: framework_types.Function, function: Any, *args: Any, **kwargs: Any) -> Any:
+        self.has_dropped_xla |= vars(function).get(_WANTED_XLA, False)  # libraries make some that never run
         if self._steps.is_off or not tf.executing_eagerly():
             return original(function, *args, **kwargs)
         # One that is given only variables and numbers, such as a soft update, goes on with the open step.

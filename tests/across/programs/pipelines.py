@@ -85,7 +85,7 @@ elif WAY == "tape":
         slope.assign_sub(0.05 * tape.gradient(loss, slope))
 elif WAY == "processes":
     fit(((x[rows], y[rows]) for rows in by_hand()), steps_per_epoch=6, workers=2, use_multiprocessing=True)
-    tf.function(tf.abs, experimental_compile=True)
+    tf.function(lambda rows: 2 * rows, experimental_compile=True)(x)
 elif WAY == "dataset":
     fit(dataset())
 else:
