@@ -100,11 +100,11 @@ _PLAIN = frozenset(
 )
 
 
-@functools.lru_cache(maxsize=None)
 def _is_pinned_config(name: Name) -> bool:
     return name.last == "from_config" and _MADE_BY.get(name.path.rpartition(".")[0]) == one(OPTIMIZER)
 
 
+@functools.lru_cache(maxsize=None)
 def made_by(name: Name) -> Kinds | None:
     """What a call gives; None for a function of tensors."""
     if name.path in _MADE_BY:

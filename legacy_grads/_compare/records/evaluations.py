@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from ..._values.record import Record
 
-# The kinds. The first three give a model's outputs.
+# The kinds. The first four give a model's outputs.
 PREDICT, CALL, RUN, FUNCTION, EVALUATE, VALIDATION = "predict", "call", "run", "function", "evaluate", "validation"
 METRIC = "metric"  # the result of a metric object
 METRICS = "metrics"  # of a batch that was trained on
