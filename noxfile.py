@@ -12,7 +12,9 @@ import sys
 
 import nox
 
-STACKS = {stack.name: stack for stack in runpy.run_path("legacy_grads/_values/stacks.py")["STACKS"]}
+TABLE = runpy.run_path("legacy_grads/_values/stacks.py")
+STACKS = {stack.name: stack for stack in TABLE["STACKS"]}
+TORCH = TABLE["EVERY_STACK"]["torch"]
 ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "",  # uv compiles nothing, and the tests import TensorFlow hundreds of times
     "LEGACY_GRADS_CACHE": os.path.abspath(".nox/cache"),
@@ -247,3 +249,12 @@ def across(session):
     if shutil.which(find_python("3.7")):
         session.run_install("legacy-grads", "stack", "create", "tf1.15", env=ENVIRONMENT)
     pytest(session, "all", "tests/across", "tests/migrate")
+
+
+@nox.session(python=find_python(TORCH.python), venv_backend="venv")  # as `stack create torch`, it installs with pip
+def ports(session):
+    """A Python with PyTorch, JAX and Keras 3, and no TensorFlow. The old sides are the other sessions' environments."""
+    session.install("--no-compile", *TORCH.packages, "-e", ".[test]")
+    others = ("tf1.15", "tf2.15", "latest")
+    session.run_install(sys.executable, "-m", "nox", "--install-only", "-s", *others, external=True)
+    pytest(session, "all", "tests/ports")

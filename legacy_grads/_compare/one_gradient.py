@@ -102,7 +102,6 @@ class Comparison:
             new=_on_device(report.new, outline),
             notes=(
                 *notes,
-                *scope.backend_notes(),
                 *scope.lambda_notes(before, after),
                 *report.notes,
                 *optimizer_notes(before, after),

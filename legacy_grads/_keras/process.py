@@ -14,7 +14,7 @@ from typing import Any, Sequence
 from .._tensorflow.core import load, process_mode, release
 from .._values import old_keras
 from .._values.framework_types import Module
-from .._values.side import Side
+from .._values.side import BACKEND_WORDS, TENSORFLOW, Side
 from ..errors import StackError
 from .families import default_family
 
@@ -34,13 +34,13 @@ def has_tf_keras() -> bool:
     return importlib.util.find_spec("tf_keras") is not None
 
 
-def require_tensorflow_backend(who: str) -> None:
-    """Switching to TensorFlow in silence would prove nothing about the backend that was asked for."""
-    backend = os.environ.get("KERAS_BACKEND") or "tensorflow"
-    if backend != "tensorflow":
+def require_same_backend(who: str) -> None:
+    """Keras reads its variable once. To go on in silence would prove nothing about the backend that was asked for."""
+    backend = os.environ.get("KERAS_BACKEND") or TENSORFLOW
+    if backend != TENSORFLOW and not any(side.keras in BACKEND_WORDS for side in _entered):
         raise StackError(
-            f"{who} sets KERAS_BACKEND={backend}, but legacy-grads runs Keras on TensorFlow alone, and proves "
-            f"nothing about {backend}. Take that setting out to run the model on TensorFlow."
+            f"{who} sets KERAS_BACKEND={backend}, but this side has started Keras on TensorFlow. Choose the backend "
+            f"by a side word: {' or '.join(BACKEND_WORDS)}."
         )
 
 
@@ -67,7 +67,7 @@ def enter(side: Side) -> None:
     elif importlib.util.find_spec("keras"):
         importlib.import_module("keras")
     family = default_family()
-    if side.keras is not None and (family is None or family.is_keras3 != (side.keras == "keras3")):
+    if side.keras is not None and (family is None or family.is_keras3 != side.keras.startswith("keras3")):
         raise StackError(_lack_of(side.keras))
 
 

@@ -34,6 +34,8 @@ def parity(
     rtol: float | None = None,
     atol: float | None = None,
     new_model: Path | None = None,
+    new_args: Sequence[str] | None = None,
+    new_dir: Path | None = None,
     names: Mapping[str, str] | None = None,
     own_weights: bool = False,
     accept: Sequence[str] = (),
@@ -49,7 +51,7 @@ def parity(
     Args:
         model: a program, "train.py"; or a model spec: a saved model, "file.py:function" or "module:function".
         old, new: each side, as words with commas: a stack, the path of a Python or a command; "eager" or "graph";
-            "keras2" or "keras3"; and "run". They default to "graph" and "eager".
+            "keras2", "keras3", "keras3-jax" or "keras3-torch"; and "run". They default to "graph" and "eager".
         args: the program's arguments.
         train_steps: compare just the first so many steps. By default a program is followed to its end. With it, a
             model is trained too.
@@ -58,6 +60,8 @@ def parity(
         labels: a second such file, or the name of a column or an array in `data`.
         rtol, atol: as for `lg.compare`.
         new_model: the program or model of the new side, where that is a rewrite.
+        new_args: the new side's arguments, in place of `args`.
+        new_dir: the folder that the new side's program runs in. `new_model` is still found from the current one.
         names: the new side's name for each variable, weight or layer that cannot be paired automatically.
         own_weights: whether the new side keeps its own weights. By default it is given those of the old side.
         accept: the differences in training that are meant, by the report's ids, such as "initializer:dense/*".
@@ -80,7 +84,8 @@ def parity(
     options = Options.checked(rtol, atol, names, own_weights, accept)
     places = [WorkerOptions(side, custom_objects, timeout, weights=weights) for side in (old, new)]
     data = with_labels(data, labels)
-    return run_parity((model, new_model), places, arguments, data, Training.checked(args, train_steps), options)
+    training = Training.checked(args, train_steps).for_new_side(new_args, new_dir)
+    return run_parity((model, new_model), places, arguments, data, training, options)
 
 
 def record(
@@ -194,6 +199,9 @@ def run_parity(
         for name, model, place, default in zip(("old", "new"), models, places, ("graph", "eager"))
     )
     if training.applies_to(*models):
+        new = new._replace(
+            args=new.args if training.new_args is None else training.new_args, folder=training.new_folder
+        )
         return training_api.parity(old, new, training.steps, options)
     worker = {"custom_objects": old.custom_objects, "timeout": old.timeout, "verbose": old.verbose}
     sides, pool = (old.side, new.side), places[0].pool

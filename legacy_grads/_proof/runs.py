@@ -52,6 +52,7 @@ class Job(NamedTuple):
     era: str = ERA_NAMES[0]  # for the side word `run`
     watched: Sequence[tuple[str, int, bool]] = ()  # lines of a program, to learn which of them run
     weights: Any = None  # the file, for a model spec that has none of its own
+    folder: str | None = None  # where a program runs, if not in the current one
 
     @property
     def is_program(self) -> bool:
@@ -68,11 +69,15 @@ class Job(NamedTuple):
         if not self.is_program:
             if self.args:
                 raise RequestError(f"Only a program takes arguments, and {self.spec} is a model. Leave them out.")
+            if self.folder is not None:
+                raise RequestError(f"Only a program has a working folder, and {self.spec} is a model. Leave it out.")
             return self._replace(
                 **ModelSource.checked(self.spec, self.custom_objects, self.side, self.weights)._asdict()
             )
         if not self.side.command and not os.path.isfile(self.spec):
             raise FileError(f"There is no file {os.fspath(self.spec)!r}. Name the program that trains.")
+        if not self.side.command and self.folder is not None and not os.path.isdir(self.folder):
+            raise FileError(f"There is no folder {self.folder!r}. Name the one that the new side is to run in.")
         return self._replace(spec=os.fspath(self.spec))
 
 
@@ -96,7 +101,8 @@ class Run:
         self._first: Callable[[], Any] | None = None
 
     def start_program(self, names: Mapping[str, str]) -> None:
-        self._first = self.worker.start(TrainingService.run_program, self.job.spec, list(self.job.args), dict(names))
+        job = self.job
+        self._first = self.worker.start(TrainingService.run_program, job.spec, list(job.args), dict(names), job.folder)
 
     def start_spec(self, data: SharedData, names: Mapping[str, str]) -> None:
         self._first = self.worker.start(TrainingService.train_spec, data, dict(names))

@@ -25,17 +25,30 @@ class Training(NamedTuple):
 
     args: Sequence[str] | None = None
     steps: int | None = None
+    new_args: Sequence[str] | None = None
+    new_folder: str | None = None
 
     @classmethod
     def checked(cls, args: Any, steps: Any) -> Training:
         if steps is not None and (isinstance(steps, bool) or not isinstance(steps, int) or steps < 1):
             raise RequestError(f"`train_steps` must be a whole number of at least 1, but got {steps!r}.")
-        if args is not None and not isinstance(args, (list, tuple)):
-            raise RequestError(f'`args` must be a list, such as ["--batch-size", "8"], but got {args!r}.')
-        return cls(None if args is None else list(map(str, args)), steps)
+        return cls(_words("args", args), steps)
+
+    def for_new_side(self, args: Any, folder: Any) -> Training:
+        if folder is not None and not isinstance(folder, (str, os.PathLike)):
+            raise RequestError(f"`new_dir` must be the path of a folder, but got {folder!r}.")
+        return self._replace(
+            new_args=_words("new_args", args), new_folder=None if folder is None else os.fspath(folder)
+        )
 
     def applies_to(self, *specs_given: Any) -> bool:
-        return bool(self.args) or self.steps is not None or any(map(specs.is_program, specs_given))
+        return any(self) or any(map(specs.is_program, specs_given))
+
+
+def _words(name: str, args: Any) -> list[str] | None:
+    if args is not None and not isinstance(args, (list, tuple)):
+        raise RequestError(f'`{name}` must be a list, such as ["--batch-size", "8"], but got {args!r}.')
+    return None if args is None else list(map(str, args))
 
 
 class Recorded(NamedTuple):

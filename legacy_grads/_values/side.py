@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 from ..errors import RequestError
 from . import old_keras
 from .names import nearest
-from .stacks import STACK_NAMES
+from .stacks import EVERY_STACK
 
 DEFAULT_TIMEOUT = 3600.0  # seconds for any one answer of a side
 MODES = ("eager", "graph")
 KERAS_WORDS = ("keras2", "keras3")
+TENSORFLOW = "tensorflow"
+BACKENDS = ("jax", "torch", TENSORFLOW)  # of Keras 3
+BACKEND_WORDS = {f"keras3-{backend}": backend for backend in BACKENDS}
 RUN = "run"
-_GROUPS = (MODES, KERAS_WORDS + old_keras.NAMES, STACK_NAMES, (RUN,))
+_GROUPS = (MODES, (*KERAS_WORDS, *BACKEND_WORDS, *old_keras.NAMES), tuple(EVERY_STACK), (RUN,))
 
 
 class Side(NamedTuple):
@@ -42,6 +45,8 @@ class Side(NamedTuple):
         # A path or a command may hold commas of its own.
         rest = ",".join(word for word in words if not any(word.strip() in group for group in _GROUPS)).strip()
         mode, keras, stack, run = (group[0] if group else None for group in chosen)
+        if BACKEND_WORDS.get(keras or "", TENSORFLOW) != TENSORFLOW and (run or mode == "graph"):
+            raise RequestError(f"The side {text!r} asks for {keras}, but {run or mode} needs TensorFlow. Keep one.")
         python, prefix = _python_or_command(rest, text) if rest else (None, ())
         if sum(map(bool, (stack, rest, command is not None))) > 1:
             raise RequestError(

@@ -10,14 +10,15 @@ class Stack(NamedTuple):
     python: str
     packages: tuple[str, ...]
     keras: str
-    tensorflow: str | None  # major.minor; None follows the newest release
-    arm_systems: tuple[str, ...] = ("linux", "darwin")  # where this TensorFlow was built for an ARM processor
+    version: str | None  # of its framework, as major.minor; None follows the newest release
+    arm_systems: tuple[str, ...] = ("linux", "darwin")  # where that was built for an ARM processor
+    framework: str = "tensorflow"
 
-    def has(self, tensorflow: tuple[int, ...]) -> bool:
-        """Whether that major and minor version is this stack's. One that follows the newest has Keras 3."""
-        if self.tensorflow is not None:
-            return tensorflow == tuple(map(int, self.tensorflow.split(".")))
-        return tensorflow >= (2, 16)
+    def has(self, version: tuple[int, ...]) -> bool:
+        """Whether that major and minor version is this stack's. A TensorFlow that follows the newest has Keras 3."""
+        if self.version is not None:
+            return version == tuple(map(int, self.version.split(".")))
+        return version >= ((2, 16) if self.framework == "tensorflow" else (0,))
 
     def packages_for(self, system: str, machine: str) -> tuple[str, ...] | None:
         """By `sys.platform` and `platform.machine()`. None if this TensorFlow was never built for them."""
@@ -44,3 +45,9 @@ STACKS = (
     Stack("latest", "3.11+", ("tensorflow",), "Keras 3 alone", None),
 )
 STACK_NAMES = tuple(stack.name for stack in STACKS)
+# These have no TensorFlow. They are for ports, and for Keras 3's other backends.
+PORT_STACKS = (
+    Stack("torch", "3.11", ("torch==2.13.0", "jax", "keras"), "Keras 3, on PyTorch or JAX", None, framework="torch"),
+    Stack("jax", "3.11+", ("jax", "keras"), "Keras 3, on JAX", None, framework="jax"),
+)
+EVERY_STACK = {stack.name: stack for stack in (*STACKS, *PORT_STACKS)}

@@ -15,7 +15,6 @@ from .._compare.records.models import SharedData
 from .._compare.records.operations import OperationTrace
 from .._compare.records.pairs import Plan
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
-from .._keras import process
 from .._keras.detect import adapted
 from .._keras.families import family_of
 from .._tensorflow.core import process_mode, tf
@@ -70,14 +69,18 @@ class TrainingService(ParityService):
         with self._watcher.steps.paused.entered():
             return self.hand_back(result)
 
-    def run_program(self, path: str, args: Sequence[str], names: Mapping[str, str]) -> Step | Ending | None:
+    def run_program(
+        self, path: str, args: Sequence[str], names: Mapping[str, str], folder: str | None
+    ) -> Step | Ending | None:
         """A follower answers None when it first needs the old side's step."""
-        process.require_tensorflow_backend("The side's command")
         view.current.require()
         path, *args = map(view.current.inside, (path, *args))
+        if folder is not None:
+            path = os.path.abspath(path)
+            os.chdir(view.current.inside(folder))
+            os.environ["PWD"] = os.getcwd()
 
         def start(framework: str) -> None:
-            process.require_tensorflow_backend(path)
             with self._lines.paused():  # importing the framework makes most of a short run's calls
                 self._watch(framework)
             if isinstance(self._role, Follower):

@@ -18,7 +18,7 @@ from typing import Any, Mapping
 def main(sources: Mapping[str, tuple[str, str]], data: Mapping[str, str], has_own_view: bool) -> None:
     """`sources` has each module's file name and text, and `data` the text of other files, by their names."""
     if importlib.util.find_spec("numpy") is None:
-        sys.exit("This Python has neither NumPy nor TensorFlow. Install them with: pip install tensorflow")
+        sys.exit("This Python has no NumPy. Install it with your framework, as in: pip install numpy tensorflow")
     sys.meta_path.insert(0, _SentModules(sources, data))
     if hasattr(os, "fork"):
         folder = importlib.import_module("legacy_grads._worker.supervisor").fork(has_own_view)

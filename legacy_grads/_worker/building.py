@@ -26,7 +26,7 @@ _OLDEST_FOR_UV = (3, 8)
 def create(name: str, python: str | None, progress: Progress) -> bool:
     """False if the stack was ready already."""
     stack, folder = environments.stack_named(name), environments.folder_of(name)
-    if environments.built_tensorflow(name):
+    if environments.built_version(name):
         return False
     progress(f"Looking for Python {stack.python}", "")
     if python is not None and not pythons.suits(python, stack.python):
@@ -40,7 +40,7 @@ def create(name: str, python: str | None, progress: Progress) -> bool:
             f"as with `pyenv install {version}`; or install micromamba, which can fetch it; or name one with --python."
         )
     with _locked(name, progress) as lock:
-        if environments.built_tensorflow(name):
+        if environments.built_version(name):
             return False
         _delete(name)
         try:
@@ -61,7 +61,7 @@ def _packages(stack: Stack, python: str | None) -> tuple[str, ...]:
             f'"{each}"' for each in stack.packages
         )
         raise StackError(
-            f"{stack.name} cannot be built here: TensorFlow {stack.tensorflow} has no package for {machine} on "
+            f"{stack.name} cannot be built here: TensorFlow {stack.version} has no package for {machine} on "
             f"{'macOS' if system == 'darwin' else system}. Run it in an x86 container, and name that as the side:\n"
             f"  printf '{recipe}' | docker build --platform linux/amd64 -t {image} -\n"
             f'  legacy-grads parity MODEL --old "docker run --rm -i --platform linux/amd64 {image} python"'
@@ -80,9 +80,10 @@ def remove(name: str, progress: Progress) -> bool:
 
 
 def _build(stack: Stack, folder: str, base: str | None, steps: _Steps) -> str:
-    """Returns the version of TensorFlow."""
+    """Returns the version of its framework."""
     python = python_in(folder)
-    uv = shutil.which("uv") if release(stack.python) >= _OLDEST_FOR_UV else None
+    # People choose between PyTorch's builds for a CPU and for a GPU in the settings of pip, which uv does not read.
+    uv = shutil.which("uv") if release(stack.python) >= _OLDEST_FOR_UV and stack.framework != "torch" else None
     if base is None:
         wanted = f"python={stack.python.rstrip('+')}"
         options = ["--yes", "--prefix", folder, "--override-channels", "--channel", "conda-forge"]
@@ -92,12 +93,16 @@ def _build(stack: Stack, folder: str, base: str | None, steps: _Steps) -> str:
     install = [uv, "pip", "install", "--python", python] if uv else [python, "-m", "pip", "install", "--no-compile"]
     steps.run(f"Installing {' '.join(stack.packages)}", *install, *stack.packages)
     # The import also compiles the few modules that are used, which is quicker than letting pip compile all.
-    code = "import sys; sys.dont_write_bytecode = False; import tensorflow as tf; tf.keras.Model; "
-    lines = steps.run("Importing TensorFlow", python, "-I", "-c", code + "print('\\nversion', tf.__version__)")
+    code = (
+        f"import os, sys; sys.dont_write_bytecode = False; os.environ['KERAS_BACKEND'] = {stack.framework!r}; "
+        f"import {stack.framework} as framework; (getattr(framework, 'keras', None) or __import__('keras')).Model; "
+        "print('\\nversion', framework.__version__)"
+    )
+    lines = steps.run(f"Importing {stack.framework}", python, "-I", "-c", code)
     version = next(line.split()[1] for line in reversed(lines) if line.startswith("version "))
     if not stack.has(release(version)):
         raise StackError(
-            f"{stack.name} needs TensorFlow {stack.tensorflow or '2.16 or later'}, but {version} was installed, so "
+            f"{stack.name} needs TensorFlow {stack.version or '2.16 or later'}, but {version} was installed, so "
             "nothing was kept. Look for an override or a constraint in your own settings of uv or pip."
         )
     return version

@@ -13,7 +13,7 @@ from .._tensorflow.core import release
 from .._values.cache import folder_of as folder_of
 from .._values.names import nearest
 from .._values.side import python_in
-from .._values.stacks import STACK_NAMES, STACKS, Stack
+from .._values.stacks import EVERY_STACK, Stack
 from .._values.writing import written_whole
 from ..errors import RequestError, StackError
 
@@ -23,14 +23,14 @@ _FORMAT, _VERSION = "legacy-grads stack", 1
 
 
 def stack_named(name: str) -> Stack:
-    if name not in STACK_NAMES:
-        raise RequestError(f"There is no stack {name!r}.{nearest(name, STACK_NAMES)}")
-    return STACKS[STACK_NAMES.index(name)]
+    if name not in EVERY_STACK:
+        raise RequestError(f"There is no stack {name!r}.{nearest(name, EVERY_STACK)}")
+    return EVERY_STACK[name]
 
 
-def mark_ready(name: str, tensorflow: str) -> None:
+def mark_ready(name: str, version: str) -> None:
     with written_whole(os.path.join(folder_of(name), _READY)) as file:
-        file.write(json.dumps({"format": _FORMAT, "version": _VERSION, "tensorflow": tensorflow}).encode())
+        file.write(json.dumps({"format": _FORMAT, "version": _VERSION, stack_named(name).framework: version}).encode())
 
 
 def unmark(name: str) -> None:
@@ -39,11 +39,11 @@ def unmark(name: str) -> None:
         os.remove(path)
 
 
-def built_tensorflow(name: str) -> str | None:
-    """The version of TensorFlow in a stack that is ready; None for any other."""
+def built_version(name: str) -> str | None:
+    """The version of the framework in a stack that is ready; None for any other."""
     try:
         with open(os.path.join(folder_of(name), _READY), "rb") as file:
-            version: Any = json.load(file)["tensorflow"]
+            version: Any = json.load(file)[stack_named(name).framework]
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return version if os.path.exists(python_in(folder_of(name))) and stack_named(name).has(release(version)) else None
@@ -51,11 +51,11 @@ def built_tensorflow(name: str) -> str | None:
 
 def python_of(name: str) -> str:
     """The Python that serves a stack: the one built for it or, failing that, this one if it is that stack."""
-    if built_tensorflow(name):
+    if built_version(name):
         return python_in(folder_of(name))
     if is_this_python(name):
         return sys.executable
-    state = "was not built to the end, or has another TensorFlow" if os.path.isdir(folder_of(name)) else "is not built"
+    state = "was not built to the end, or has another version" if os.path.isdir(folder_of(name)) else "is not built"
     raise StackError(
         f"The stack {name} {state}. Run: legacy-grads stack create {name}. Or name a Python that has it as the side."
     )
@@ -65,13 +65,15 @@ def is_this_python(name: str) -> bool:
     """Goes by the installed packages' names, since importing TensorFlow takes seconds."""
     stack = stack_named(name)
     return (
-        stack.has(_installed("tensorflow"))
-        and ("keras==2.2.4" not in stack.packages or bool(_installed("keras")))
-        and ("tf-keras" not in stack.packages or bool(_installed("tf_keras")))
+        stack.has(installed(stack.framework))
+        and all(installed(name) for name in ("jax", "keras") if name in stack.packages)
+        and ("keras==2.2.4" not in stack.packages or bool(installed("keras")))
+        and ("tf-keras" not in stack.packages or bool(installed("tf_keras")))
     )
 
 
-def _installed(package: str) -> tuple[int, ...]:
+def installed(package: str) -> tuple[int, ...]:
+    """Its major and minor version; empty if it is not there."""
     module = sys.modules.get(package)
     if hasattr(module, "__version__"):
         return release(module.__version__)  # type: ignore[union-attr]

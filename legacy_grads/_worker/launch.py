@@ -32,7 +32,6 @@ def command_of(side: Side) -> list[str]:
 def environment_for(python: str) -> dict[str, str]:
     """The user's own folders stay on PYTHONPATH, for `module:function`. Those of installed packages do not."""
     variables = dict(os.environ)
-    variables.pop("KERAS_BACKEND", None)  # so that a worker which finds it set knows that its own command did that
     if python != sys.executable:
         for name in _OURS_ALONE:
             variables.pop(name, None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import gc
+import os
 import platform
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
@@ -17,8 +18,9 @@ from .._tensorflow.core import release
 from .._values import old_keras
 from .._values.gradients import Gradients
 from .._values.record import Record
-from .._values.side import Side
-from . import specs, transfer
+from .._values.side import BACKEND_WORDS, TENSORFLOW, Side
+from ..errors import StackError
+from . import backends, specs, transfer
 from .subjects import Subject, subject_of
 
 
@@ -70,17 +72,14 @@ class Service:
 
     def enter(self, mode: str | None, keras: str | None, stack: str | None, spec: str | None = None) -> Versions:
         """Becomes the side. With no Keras named, a saved file opens in the Keras that wrote it, where there is one."""
-        process.require_tensorflow_backend("The side's command")
+        keras = self._keras_for(keras, stack, spec)
+        backend = self._backend_for(mode, keras, stack)
+        if backend != TENSORFLOW:
+            raise StackError(f"Keras is to run on {backend} here, but this needs TensorFlow. Add keras3-tensorflow.")
         if self._era is not None:
+            os.environ["KERAS_BACKEND"] = backend
             process.enter_under_run(mode)
             return _versions()
-        if keras is None and stack == "latest":
-            keras = "keras3"
-        if keras is None and process.has_tf_keras():
-            if spec and not specs.is_function(spec):
-                keras = "keras3" if release(inspect_file(spec).keras) >= (3,) else "keras2"
-            elif stack == "latest-keras2":
-                keras = "keras2"
         gc.disable()  # importing TensorFlow makes no garbage, and looking for some takes up to half its time
         try:
             process.enter(Side(mode, keras))
@@ -88,6 +87,23 @@ class Service:
         finally:
             gc.freeze()
             gc.enable()
+
+    def _keras_for(self, keras: str | None, stack: str | None, spec: str | None) -> str | None:
+        if self._era is not None:
+            return "keras2"
+        if keras is None and stack == "latest":
+            return "keras3"
+        if keras is None and process.has_tf_keras():
+            if spec and not specs.is_function(spec):
+                return "keras3" if release(inspect_file(spec).keras) >= (3,) else "keras2"
+            if stack == "latest-keras2":
+                return "keras2"
+        return keras
+
+    def _backend_for(self, mode: str | None, keras: str | None, stack: str | None) -> str:
+        """A gradient is the same on every backend, so only the side's word counts. A comparison heeds the user too."""
+        backends.require_known_variable()
+        return BACKEND_WORDS.get(keras or "", TENSORFLOW)
 
     def open(
         self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None = None

@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 from .._engine import api, raw
 from .._keras import old_code
 from .._keras.families import family_of, is_stock
-from .._keras.process import require_tensorflow_backend
+from .._keras.process import require_same_backend
 from .._loading.api import open_model
 from .._tensorflow.core import process_mode, tf
 from .._tensorflow.messages import gist
@@ -88,7 +88,7 @@ def opened(spec: str, custom_objects: str | None, weights: str | None = None) ->
         return {"model": open_model(spec, custom_objects_in(custom_objects), weights)}
     with _failures_explained(spec):
         result = _member(spec)()
-    require_tensorflow_backend(spec)
+    require_same_backend(spec)
     return as_arguments(result, spec)
 
 

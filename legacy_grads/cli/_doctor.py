@@ -76,7 +76,7 @@ def _checked(worker: Worker, wait_until_started: Callable[[], Versions]) -> tupl
 def _stack_name(found: Versions, working: list[Side]) -> str:
     version = release(found.tensorflow)
     for stack in STACKS:
-        if stack.tensorflow is not None and release(stack.tensorflow) == version:
+        if stack.version is not None and release(stack.version) == version:
             return stack.name
     if version >= (2, 16):
         return "latest-keras2" if any(side.keras == "keras2" for side in working) else "latest"

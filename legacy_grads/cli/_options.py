@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 SIDE_HELP = (
     "Where to run, as in tf1.15 or eager,keras3. Join any of these with commas: a name from `stack list`, a Python, "
-    "or a command that starts one; eager or graph; keras2, keras3 or a version such as keras2.1.6; run."
+    "or a command that starts one; eager or graph; keras2, keras3, keras3-jax, keras3-torch or a version such as "
+    "keras2.1.6; run."
 )
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 @click.option("--old", metavar="SIDE", help=f"The old side. {_options.SIDE_HELP}  [default: graph]")
 @click.option("--new", metavar="SIDE", help="The new side, in the same words.  [default: eager]")
 @click.option("--new-model", metavar="MODEL", help="A rewrite of MODEL for the new side, or a folder of rewrites.")
+@click.option("--new-args", metavar='"ARGS"', help="The new side's arguments, in place of those after `--`.")
+@click.option("--new-dir", metavar="FOLDER", help="The folder that the new side's program runs in.")
 @_options.data
 @_options.request
 @_options.comparison
@@ -34,6 +37,8 @@ def parity(
     old: str | None,
     new: str | None,
     new_model: str | None,
+    new_args: str | None,
+    new_dir: str | None,
     data: str | None,
     arguments: dict[str, Any],
     reporting: _options.ReportOptions,
@@ -52,6 +57,7 @@ def parity(
 
     for side in filter(None, (old, new)):  # a wrong one is said once, and not for each model
         Side.parse(side)
+    steps = steps.for_new_side(None if new_args is None else _split(new_args), new_dir)
     selection = _with_rewrites(_many.selected([model, *more]), new_model)
     _many.require_output(junit, selection, data, worker["custom_objects"], worker["weights"])
 
@@ -61,6 +67,13 @@ def parity(
         return run_parity((model.spec, model.partner), places, dict(arguments), data, steps, options)
 
     return _many.compare_each(selection, compare, reporting, junit, worker)
+
+
+def _split(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise RequestError(f"--new-args {text} is not understood: {error}. Quote it as for a shell.") from None
 
 
 def _with_rewrites(selection: _many.Selection, new_model: str | None) -> _many.Selection:

@@ -9,7 +9,7 @@ import click
 
 from .._values import old_keras
 from .._values.side import python_in
-from .._values.stacks import STACKS
+from .._values.stacks import EVERY_STACK
 from .._values.table import table
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ def list_stacks() -> None:
     from .._worker import environments
 
     rows = []
-    for each in STACKS:
-        version, folder = environments.built_tensorflow(each.name), environments.folder_of(each.name)
+    for each in EVERY_STACK.values():
+        version, folder = environments.built_version(each.name), environments.folder_of(each.name)
         if version:
             state = "ready"
         elif os.path.isdir(folder):
@@ -64,7 +64,7 @@ def list_stacks() -> None:
             rows.append((name, "any", "ready", "", cache.folder_for(keras)))
         elif keras == old_keras.DEFAULT:
             rows.append((name, "any", "not built", "", ""))
-    click.echo(table(("stack", "Python", "state", "TensorFlow", "path"), rows))
+    click.echo(table(("stack", "Python", "state", "version", "path"), rows))
 
 
 @stack.command()

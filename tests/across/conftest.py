@@ -24,7 +24,7 @@ def spec(name):
 def side(words):
     """The stack's name if it is built or is this Python; else the Python of its nox session."""
     stack, comma, rest = words.partition(",")
-    if environments.built_tensorflow(stack) or environments.is_this_python(stack):
+    if environments.built_version(stack) or environments.is_this_python(stack):
         return words
     folder = ROOT / ".nox" / stack.replace(".", "-")
     if not folder.exists():

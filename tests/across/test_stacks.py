@@ -36,7 +36,7 @@ def states():
 
 
 def test_the_built_stack_is_ready_and_holds_nothing_of_ours():
-    if not environments.built_tensorflow("tf1.15"):
+    if not environments.built_version("tf1.15"):
         pytest.skip("needs: legacy-grads stack create tf1.15")
     assert states()["tf1.15"].split()[:2] == ["ready", "1.15.5"]
     assert "ready already" in run("stack", "create", "tf1.15").stdout

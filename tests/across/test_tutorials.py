@@ -38,7 +38,7 @@ def assert_shows(command, shown, folder):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_page_shows_what_happens(page, tmp_path):
     text, folder = page.read_text("utf-8"), tmp_path / "checkout"
-    if "stack create tf1.15" in text and not environments.built_tensorflow("tf1.15"):
+    if "stack create tf1.15" in text and not environments.built_version("tf1.15"):
         pytest.skip("needs the stack tf1.15: legacy-grads stack create tf1.15")
     shutil.copytree(ROOT / "examples", folder / "examples")
     assert "```console" in text

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from legacy_grads._values.stacks import STACKS
+from legacy_grads._values.stacks import EVERY_STACK
 
 from ..conftest import ROOT
 from . import api_examples
@@ -63,7 +63,7 @@ def test_the_examples_of_the_api(is_set_up):
 
 
 def test_the_stacks_page_follows_the_table():
-    for stack in STACKS:
+    for stack in EVERY_STACK.values():
         assert (
             f"| `{stack.name}` | {stack.python} | `{' '.join(stack.packages)}` | {stack.keras} |" in PAGES["stacks.md"]
         )

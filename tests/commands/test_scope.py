@@ -10,7 +10,7 @@ import pytest
 
 import legacy_grads as lg
 
-from .conftest import HAS_BOTH, SPECS, assert_refused, run
+from .conftest import HAS_BOTH, SPECS, assert_refused, needs_both, run
 
 pytestmark = pytest.mark.slow
 
@@ -67,12 +67,15 @@ def test_a_side_that_runs_the_files_own_lambda_is_not_given_another(saved):
     assert np.array_equal(recorded["input"], plain["input"])
 
 
-def test_a_side_whose_command_asks_for_jax_is_refused():
-    result = run("parity", f"{SPECS}:linear", "--new", f"env KERAS_BACKEND=jax {sys.executable}")
-    assert_refused(result, "KERAS_BACKEND=jax")
+def test_a_side_whose_command_asks_for_theano_is_refused():
+    result = run("parity", f"{SPECS}:linear", "--new", f"env KERAS_BACKEND=theano {sys.executable}")
+    assert_refused(result, "theano")
 
 
-def test_a_backend_that_is_only_inherited_gets_a_note(monkeypatch):
+@needs_both
+def test_keras_3_does_not_run_on_tensorflow_where_the_user_has_chosen_another_backend(monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", "torch")
-    report = lg.parity(f"{SPECS}:linear")
-    assert report.ok and any("set to torch here, but both sides ran on TensorFlow" in note for note in report.notes)
+    with pytest.raises(lg.Error, match="KERAS_BACKEND chooses torch"):
+        lg.parity(f"{SPECS}:linear", "graph,keras2", "keras3")
+    report = lg.parity(f"{SPECS}:linear", "graph,keras2", "keras3-tensorflow")
+    assert report.ok and report.new.startswith("TensorFlow")

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
-import os
-import pathlib
 from typing import NamedTuple
 
 from ..._values.names import listed
@@ -38,19 +34,6 @@ def of_weights(matching: Matching, models: Models, own_weights: bool) -> tuple[l
         return [note], f"their own weights, of which {count} differ"
     note += " The new side was given the old side's. To compare the files as they are, pass --own-weights."
     return [note], f"the old side's weights (the new side's own weights differ: {count})"
-
-
-def backend_notes() -> list[str]:
-    """A side runs on TensorFlow, whatever backend it inherits."""
-    backend = os.environ.get("KERAS_BACKEND")
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        folder = os.environ.get("KERAS_HOME") or os.path.expanduser("~/.keras")
-        backend = backend or json.loads(pathlib.Path(folder, "keras.json").read_bytes())["backend"]
-    if backend in (None, "", "tensorflow"):
-        return []
-    return [
-        f"Keras's backend is set to {backend} here, but both sides ran on TensorFlow. Nothing is shown of {backend}."
-    ]
 
 
 def lambda_notes(old: Observation, new: Observation) -> list[str]:

@@ -13,7 +13,7 @@ from ...._loading import graphs
 from ...._loading.h5 import lambdas
 from ...._loading.saved_models import inspect_file
 from ...._values.model_files import is_hdf5
-from ...._worker import specs, view
+from ...._worker import backends, specs, view
 from ...._worker.service import Service
 from ....errors import FileError, StackError
 from . import devices, random_layers
@@ -44,6 +44,9 @@ class ParityService(Service):
                 raise
         self._is_exact = False
         return self.answer(name, args, kwargs)
+
+    def _backend_for(self, mode: str | None, keras: str | None, stack: str | None) -> str:
+        return backends.chosen(keras, stack, mode)
 
     def open(
         self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None = None
