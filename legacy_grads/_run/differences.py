@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import GradientWarning
 
-_LIBRARIES = ("legacy_grads", "tensorflow", "keras", "tf_keras", "tf_slim", "importlib", "contextlib")
+_LIBRARIES = ("legacy_grads", "tensorflow", "tensorflow_estimator", "keras", "tf_keras", "importlib", "contextlib")
 _LARGEST_WITH_OTHER_SIGNS = 25  # LAPACK has another method above that
 _said: set[str] = set()
 

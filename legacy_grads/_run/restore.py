@@ -10,6 +10,7 @@ from .._keras.families import family_of_class
 from . import stock
 from .bundled.restorations import restore_changes
 from .keras_names import TfKerasNames
+from .real_contrib import sources
 from .real_keras.importing import StandaloneKeras
 from .real_keras.wanted import WantedKeras
 from .tensorflow_names import TensorFlowNames
@@ -23,20 +24,17 @@ class OldModules:
         self._keras = StandaloneKeras(keras) if era.is_tf1 else tf_keras
         self._tf_keras = tf_keras
         self._tensorflow = TensorFlowNames(era, tf_keras)
+        sources.install(era, keras.may_fetch)
 
     def module(self, name: str) -> Any:
         """The module for an import path. None where the ordinary import is right."""
-        if _is_within(name, "keras.src", "keras.api", "keras.protobuf"):  # TensorFlow 2.15's own Keras
+        if stock.is_within(name, "keras.src", "keras.api", "keras.protobuf"):  # TensorFlow 2.15's own Keras
             return None
-        if _is_within(name, "keras"):
+        if stock.is_within(name, "keras"):
             return self._keras.module(name)
-        if _is_within(name, "tensorflow.keras", "tensorflow.python.keras"):
+        if stock.is_within(name, "tensorflow.keras", "tensorflow.python.keras"):
             return self._tf_keras.module(name)
         return self._tensorflow.module(name)
-
-
-def _is_within(name: str, *packages: str) -> bool:
-    return f"{name}.".startswith(tuple(f"{package}." for package in packages))
 
 
 def restore(era: Version, keras: WantedKeras) -> OldModules:
@@ -60,10 +58,10 @@ def _switch_to_tf1() -> None:
 
 def _take_the_place_of_imported_modules(names: OldModules, era: Version) -> None:
     for name in list(sys.modules):
-        is_old_path = _is_within(name, "keras", "tensorflow.keras", "tensorflow.python.keras")
-        if not is_old_path or _is_within(name, "keras.src", "keras.api", "keras.protobuf"):
+        is_old_path = stock.is_within(name, "keras", "tensorflow.keras", "tensorflow.python.keras")
+        if not is_old_path or stock.is_within(name, "keras.src", "keras.api", "keras.protobuf"):
             continue
-        if era.is_tf1 and _is_within(name, "keras"):  # which Keras that is waits for the script's own import
+        if era.is_tf1 and stock.is_within(name, "keras"):  # which Keras that is waits for the script's own import
             del sys.modules[name]
             continue
         module = names.module(name)

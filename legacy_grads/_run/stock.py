@@ -35,6 +35,10 @@ def optional(name: str) -> Any:
         return None
 
 
+def is_within(name: str, *packages: str) -> bool:
+    return f"{name}.".startswith(tuple(f"{package}." for package in packages))
+
+
 def loaded_below(package: str) -> Iterator[Any]:
     return (module for name, module in sorted(sys.modules.items()) if f"{name}.".startswith(f"{package}."))
 

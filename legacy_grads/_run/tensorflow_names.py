@@ -11,16 +11,12 @@ from typing import Any
 from .._changes.versions import Version
 from . import stock
 from .eras import OLD_NAMES
-from .facade import Facade, GoneAttribute, GoneImport, no_attribute, overlay
+from .facade import Facade, no_attribute, overlay
 from .keras_names import TfKerasNames
+from .real_contrib import sources
 
 _IN_KERAS = ("losses", "metrics", "optimizers", "initializers")
 _SHARED = ("compat", "python", "core", "compiler", "tools", "_api", "__internal__", "__operators__")
-_MNIST_READER = ["examples", "tutorials", "mnist", "input_data"]
-_GONE = {
-    "estimator": "It ended with TensorFlow 2.15. Run the script on that: pip install tensorflow==2.15.1",
-    "examples": "Only its MNIST reader is restored, as tutorials.mnist.input_data, and only for tf1.15.",
-}
 
 
 class TensorFlowNames:
@@ -50,39 +46,22 @@ class TensorFlowNames:
     def _find(self, name: str) -> Any:
         if name == "keras" or (name in _IN_KERAS and not self._era.is_tf1):
             return self._tf_keras.module(f"tensorflow.keras.{name}".replace("keras.keras", "keras"))
+        if name == "estimator":
+            return sources.estimator_api(1 if self._era.is_tf1 else 2)
         if name == "contrib" and self._era.is_tf1:
-            return self.module("tensorflow.contrib")
+            return importlib.import_module("tensorflow.contrib")
         home = stock.tf if name in _SHARED else self._api
         if hasattr(home, name):
             return getattr(home, name)
-        if name in _GONE:
-            raise GoneAttribute(_message(name))
         if name in _SHARED and f"tensorflow.{name}" in sys.modules:
             return sys.modules[f"tensorflow.{name}"]
         raise no_attribute("tensorflow", name)
-
-    def _towards_mnist(self, name: str) -> Any:
-        if name.endswith(_MNIST_READER[-1]):
-            return overlay(importlib.import_module(".rebuilt.mnist_datasets", __package__), name)
-
-        def refuse(attribute: str) -> Any:
-            raise GoneAttribute(_message("examples"))
-
-        return Facade(name, refuse, list)  # an import sets the one attribute that it has
 
     def module(self, name: str) -> Any:
         path = name.split(".")[1:]
         if not path:
             return self._root
-        if path[0] == "contrib" and self._era.is_tf1:
-            from . import contrib
-
-            return contrib.module(name)
-        if self._era.is_tf1 and path == _MNIST_READER[: len(path)]:
-            return self._towards_mnist(name)
-        if path[0] in _GONE and not hasattr(self._api, path[0]):
-            raise GoneImport(_message(path[0]))
-        if path[0] in _SHARED or not self._era.is_tf1:
+        if path[0] in (*_SHARED, "contrib", "examples") or not self._era.is_tf1:
             return None
         found: Any = self._root
         for each in path:
@@ -92,7 +71,3 @@ class TensorFlowNames:
 
 def _device_names() -> list[str]:
     return [device.name for device in stock.tf.config.list_logical_devices()]
-
-
-def _message(name: str) -> str:
-    return f"tensorflow.{name} is not in TensorFlow {stock.tf.__version__}. {_GONE[name]}"

@@ -12,10 +12,11 @@ from types import FrameType
 from typing import Any, Iterator
 
 from .._values import patching
+from .._values.cache import folder_of
 
 _LIBRARIES = ("keras", "tf_keras", "keras_applications", "tensorflow", "tensorflow_core", "tensorboard", "legacy_grads")
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__))
-_NOT_THE_PROGRAM = (_OWN_FOLDER + os.sep, os.path.dirname(os.__file__) + os.sep, "<")
+_NOT_THE_PROGRAM = (_OWN_FOLDER + os.sep, os.path.dirname(os.__file__) + os.sep, folder_of("") + os.sep, "<")
 IN_BETWEEN = (__package__, patching.__name__, "tensorflow.python.autograph")
 _OPTIMIZERS = {"Optimizer", "OptimizerV2", "_BaseOptimizer", "BaseOptimizer"}
 

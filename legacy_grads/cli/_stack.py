@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Iterator, Sequence
 import click
 
 from .._values import old_keras
+from .._values.cache import folder_of
+from .._values.downloads import DOWNLOADS
 from .._values.side import python_in
 from .._values.stacks import EVERY_STACK
 from .._values.table import table
@@ -25,17 +27,17 @@ def stack() -> None:
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--python", metavar="PATH", help="The Python to build from.  [default: one that is found]")
 def create(names: tuple[str, ...], python: str | None) -> None:
-    """Build a stack such as tf1.15, or download an old Keras such as keras2.2.4, into your cache."""
-    from .._run.real_keras import cache
-    from .._worker import building, environments
+    """Build a stack such as tf1.15, or download an old library such as keras2.2.4 or contrib, into your cache."""
+    from .._run import cache
+    from .._worker import building
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill cleans up as Ctrl-C does
-    for name, keras in _checked(names):
-        path = environments.folder_of(name)
-        if keras:
-            is_new = not cache.is_ready(keras)
+    for name in _checked(names):
+        path = folder_of(name)
+        if name in DOWNLOADS:
+            is_new = not cache.is_ready(name)
             if is_new:
-                cache.fetch(keras)
+                cache.fetch(name)
         else:
             with _display() as progress:
                 is_new = building.create(name, python, progress)
@@ -46,12 +48,12 @@ def create(names: tuple[str, ...], python: str | None) -> None:
 @stack.command("list")
 def list_stacks() -> None:
     """Show each stack, and whether it is ready."""
-    from .._run.real_keras import cache
+    from .._run import cache
     from .._worker import environments
 
     rows = []
     for each in EVERY_STACK.values():
-        version, folder = environments.built_version(each.name), environments.folder_of(each.name)
+        version, folder = environments.built_version(each.name), folder_of(each.name)
         if version:
             state = "ready"
         elif os.path.isdir(folder):
@@ -59,10 +61,10 @@ def list_stacks() -> None:
         else:
             state = "this Python" if environments.is_this_python(each.name) else "not built"
         rows.append((each.name, each.python, state, version or "", python_in(folder) if version else ""))
-    for name, keras in zip(old_keras.NAMES, old_keras.VERSIONS):
-        if cache.is_ready(keras):
-            rows.append((name, "any", "ready", "", cache.folder_for(keras)))
-        elif keras == old_keras.DEFAULT:
+    for name in DOWNLOADS:
+        if cache.is_ready(name):
+            rows.append((name, "any", "ready", "", folder_of(name)))
+        elif name in (f"keras{old_keras.DEFAULT}", "contrib", "python2"):
             rows.append((name, "any", "not built", "", ""))
     click.echo(table(("stack", "Python", "state", "version", "path"), rows))
 
@@ -71,25 +73,24 @@ def list_stacks() -> None:
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def remove(names: tuple[str, ...]) -> None:
     """Delete a stack from your cache."""
-    from .._run.real_keras import cache
+    from .._run import cache
     from .._worker import building
 
-    for name, keras in _checked(names):
+    for name in _checked(names):
         with _display() as progress:
-            existed = cache.remove(keras) if keras else building.remove(name, progress)
+            existed = cache.remove(name) if name in DOWNLOADS else building.remove(name, progress)
         click.echo(f"{name} is removed." if existed else f"{name} was not built.")
 
 
-def _checked(names: Sequence[str]) -> list[tuple[str, str | None]]:
-    """Each name, with the version if it is an old Keras."""
+def _checked(names: Sequence[str]) -> Sequence[str]:
     from .._worker import environments
 
     for name in names:
         if name.startswith("keras"):
             old_keras.check(name[len("keras") :])
-        else:
+        elif name not in DOWNLOADS:
             environments.stack_named(name)
-    return [(name, old_keras.version_named(name)) for name in names]
+    return names
 
 
 @contextlib.contextmanager

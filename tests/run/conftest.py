@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import legacy_grads as lg
-from legacy_grads._run.real_keras import cache
+from legacy_grads._run import cache
 
 from ..forks import ForkServer
 
@@ -49,19 +49,19 @@ def assert_agrees(result, recording, prefix=""):
             assert actual[key].tolist() == want.tolist(), key
 
 
-def cached_keras(version):
+def cached(name):
     try:
-        if not cache.is_ready(version):
-            cache.fetch(version)
+        cache.require(name, may_fetch=True)
     except lg.Error:
         if "CI" in os.environ:
             raise
-        pytest.skip(f"needs a package index, for Keras {version}")
+        pytest.skip(f"needs a package index, for {name}")
 
 
 @pytest.fixture(scope="session")
 def forks():
-    cached_keras("2.2.4")
+    cached("keras2.2.4")
+    cached("contrib")
     with ForkServer(sys.executable, legacy=True) as server:
         yield server
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from .conftest import HAS_LAST_KERAS2, HERE, assert_agrees, cached_keras, command, needs_host
+from .conftest import HAS_LAST_KERAS2, HERE, assert_agrees, cached, command, needs_host
 
 HAS_TF_1_OR_KERAS2 = HAS_LAST_KERAS2 or sys.version_info < (3, 10)
 needs_keras2 = pytest.mark.skipif(not HAS_TF_1_OR_KERAS2, reason="run refuses to start with Keras 3 alone")
@@ -86,7 +86,7 @@ def test_children_get_the_same(tmp_path):
 @pytest.mark.skipif(not HAS_LAST_KERAS2 and sys.version_info >= (3, 8), reason="needs a host, or tf1.15 itself")
 def test_an_old_script(tmp_path):
     if HAS_LAST_KERAS2:
-        cached_keras("2.2.4")
+        cached("keras2.2.4")
     result = command("--offline", HERE / "scripts/weighted_kernel_gradients.py", tmp_path / "result.npz")
     assert result.returncode == 0, result.stderr
     assert_agrees(tmp_path / "result.npz", HERE / "scripts/expected/weighted_kernel_gradients.npz")

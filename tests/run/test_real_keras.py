@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from .conftest import HAS_LAST_KERAS2, HERE, assert_agrees, cached_keras, command, needs, needs_host
+from .conftest import HAS_LAST_KERAS2, HERE, assert_agrees, cached, command, needs, needs_host
 
 WHICH = "import keras; print(keras.__version__, 'engine' in keras.layers.Layer.__module__.split('.')[:2])"
 OURS = [sys.executable, "-m", "legacy_grads"]
@@ -110,7 +110,7 @@ def test_an_interrupted_download_leaves_nothing(empty_cache, silent_index):
 @pytest.mark.skipif(sys.version_info >= (3, 8) and not HAS_LAST_KERAS2, reason="needs a host, or tf1.15")
 @pytest.mark.parametrize("version", ["2.0.8", "2.1.6", pytest.param("2.2.4", marks=pytest.mark.thorough), "2.3.1"])
 def test_gradients_the_logger_and_the_loader(tmp_path, version):
-    cached_keras(version)
+    cached(f"keras{version}")
     result = command("--keras", version, HERE / "on_any_old_keras.py", "result.npz", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert np.load(tmp_path / "result.npz")["version"] == version

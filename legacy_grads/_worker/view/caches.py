@@ -8,8 +8,8 @@ import re
 import shutil
 import tempfile
 
-from ..._values import old_keras
 from ..._values.cache import folder_of
+from ..._values.downloads import DOWNLOADS
 from .paths import Changes, is_library_bytecode, is_within, remove_tree
 
 _UNFINISHED = re.compile(r"\.(tmp|incomplete|partial|lock)|/tmp[^/]*$|/\.")
@@ -29,7 +29,7 @@ class Caches:
         self._ours = os.path.realpath(folder_of(""))
         # These give a download its final name only once it is complete.
         self._atomic = _real_paths(
-            *map(folder_of, old_keras.NAMES),
+            *map(folder_of, DOWNLOADS),
             os.environ.get("TFHUB_CACHE_DIR") or f"{self._temporary}/tfhub_modules",
             f"{os.environ.get('TFDS_DATA_DIR') or '~/tensorflow_datasets'}/downloads",
             f"{os.environ.get('TORCH_HOME') or f'{cache}/torch'}/hub/checkpoints",
