@@ -109,7 +109,7 @@ def latest_keras2(session):
     install(session, "scikit-image")
     # Their own requirements name the old TensorFlow.
     session.install("--no-deps", "keras-vis==0.4.1", "innvestigate==1.0.9", "future", "six")
-    session.install("--no-deps", "tf-slim", "keras-applications", "keras-preprocessing")
+    session.install("--no-deps", "keras-applications", "keras-preprocessing")
     engine(session, "tf_keras", "graph", "core or not loading")
     engine(session, "tf_keras", "eager", "core or not slow" if is_thorough(session) else "core or loading")
     matrix(session, "tf_keras", "not core")  # a bare `pytest` has the core kinds

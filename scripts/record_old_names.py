@@ -89,16 +89,6 @@ def contrib_names():
     return {f"tensorflow.contrib.{name}": dict(members(package)) for name, package in packages}
 
 
-def contrib_table(public):
-    """Only the names that are also in the public API, with their path there."""
-    paths = {id(value): f"{path}:{name}" for path, name, value in reversed(public) if callable(value)}
-    table = {
-        path: {name: paths[id(value)] for name, value in found.items() if id(value) in paths}
-        for path, found in contrib_names().items()
-    }
-    return {"tensorflow.contrib": {path.rpartition(".")[2]: "" for path in table}, **table}
-
-
 def private_table(public):
     """The public functions and classes in TensorFlow's own files."""
     paths = {id(value): f"{path}:{name}" for path, name, value in reversed(public) if callable(value)}
@@ -127,7 +117,6 @@ def main():
         for path, found in contrib_names().items():
             names[path] = [name for name, value in found.items() if not isinstance(value, types.ModuleType)]
         write(ROOT / "scripts/tf1.15-names.json", names)
-        write(TABLES / "tf1.15-contrib.json", contrib_table(public))
         write(TABLES / "tf1.15-private.json", private_table(public))
 
 

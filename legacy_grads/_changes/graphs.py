@@ -32,6 +32,14 @@ KEEP_PROB = Change(
     pin="tf.nn.dropout(x, rate=1 - keep_prob)",
 )
 
+TRANSPOSED_SHAPES = Change(
+    "transposed_shapes",
+    TF_1,
+    "conv2d_transpose took its static shape from output_shape. Now the batch size is that of its input, often unknown.",
+    Source(TF_1_15, "ops/nn_ops.py", "conv2d_transpose"),
+    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+)
+
 TENSOR_EQUALITY = Change(
     "tensor_equality",
     TF_1,

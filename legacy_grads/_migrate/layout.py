@@ -9,7 +9,7 @@ import os
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from .notebook import parsed
 from .sources import UNREADABLE, SourceFile
@@ -34,18 +34,23 @@ class _ImportRequests(NamedTuple):
 
 
 def groups_of(
-    paths: Sequence[Path], mapper: Callable[..., Iterable[Any]] = map, beside: Sequence[Path] = ()
+    paths: Sequence[Path],
+    mapper: Callable[..., Iterable[Any]] = map,
+    beside: Sequence[Path] = (),
+    codes: Mapping[str, str] | None = None,
 ) -> list[list[File]]:
     """The given files and all that they import, in groups that have no import between them.
 
-    `beside` has more files of the project, which show where its modules may lie.
+    `beside` has more files of the project, which show where its modules may lie. `codes` stand for what is on
+    disk, by real path.
     """
     shown = {_real(path): path for path in paths}
-    given, requests = set(shown), dict(zip(shown, mapper(_requests_of, paths)))
+    codes = codes or {}
+    given, requests = set(shown), dict(zip(shown, mapper(_requests_of, paths, [codes.get(str(x)) for x in shown])))
     finder, files, pending = _Finder([*given, *map(_real, beside)]), {}, collections.deque(shown)
     while pending:
         real = pending.popleft()
-        roots, imported = finder.links(real, requests.get(real) or _requests_of(real))
+        roots, imported = finder.links(real, requests.get(real) or _requests_of(real, codes.get(str(real))))
         for each in imported:
             if each not in shown:
                 shown[each] = each if shown[real].is_absolute() else Path(os.path.relpath(each))
@@ -95,10 +100,10 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _requests_of(path: Path) -> _ImportRequests:
+def _requests_of(path: Path, code: str | None = None) -> _ImportRequests:
     found = _ImportRequests([], [])
     try:
-        pending: list[Any] = [parsed(SourceFile(path).code)]
+        pending: list[Any] = [parsed(code or SourceFile(path).code)]
     except UNREADABLE:
         return found  # it is named when its turn comes
     values: dict[str, ast.AST] = {}

@@ -26,6 +26,7 @@ class LocatedFinding(NamedTuple):
     subject: str = ""  # the name that it is about, to sum up by
     change: str | None = None  # its id in the catalogue
     run_at: tuple[int, bool] | None = None  # the line whose run shows that it ran, and whether that is in a lambda
+    is_supplied: bool = False  # by the stopgap
 
     @property
     def is_summed_up(self) -> bool:
@@ -68,7 +69,7 @@ def located(path: Path, script: Script, finding: NodeFinding, lines: list[str]) 
         finding.edits,
         severity=finding.severity,
         is_common=finding.is_common,
-        subject=_subject(script, node) if is_unknown else "",
+        subject=_subject(script, node),
         change=finding.change and finding.change.id,
         run_at=_run_at(script, node, lines) if is_unknown else None,
     )

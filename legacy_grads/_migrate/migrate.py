@@ -5,11 +5,15 @@ from __future__ import annotations
 import ast
 import functools
 import gc
+import os
+import re
 from pathlib import Path
-from typing import Mapping, NamedTuple, Sequence
+from typing import Collection, Mapping, NamedTuple, Sequence
 
+from .._run.eras import ERA_NAMES
+from .._values.dropped_names import replacement_for
 from ..errors import FileError, StackError
-from . import facts, undo
+from . import stopgap, undo
 from .diffs import diff_of, old_lines
 from .edits import Edit, Reimport
 from .findings import Rule
@@ -18,17 +22,30 @@ from .layout import File, groups_of
 from .located import LocatedFinding
 from .notebook import parsed
 from .processes import mapper_for
+from .python2 import Conversion, convert
 from .reading import Reading, placed, unreadable
-from .rules.raw_graph import needs_keras_2
+from .rules.raw_graph import is_for_tf1, needs_keras_2
 from .sources import UNREADABLE, SourceFile
 
 _MOST_PASSES = 10
+_MIGRATED = re.compile(r"^\s*from legacy_grads( import .*\b|\.)(pinned|backend)\b", re.MULTILINE)
 
 
 class Migration(NamedTuple):
     diffs: dict[Path, str]  # of the files that change
     left: list[LocatedFinding]  # at the lines of the files as they are on disk afterwards
     relevant: set[Path]  # the files that change, or have findings left
+    stopgaps: list[Path]  # the entry points that have one
+    python2: Conversion
+
+
+class Wishes(NamedTuple):
+    is_python2: bool | None = None  # None leaves it to the code
+    may_stopgap: bool = False
+    needing_stopgap: Collection[Path] = ()  # whatever the rules find in them
+
+
+_AS_FOUND = Wishes()
 
 
 class Survey(NamedTuple):
@@ -37,12 +54,14 @@ class Survey(NamedTuple):
     paths: Sequence[Path]
     needs_keras2: bool
     migrated: list[Path]  # the program's files that import what only migrated code does
+    files: set[str]  # the real paths of those that it may import
 
 
-def survey(paths: Sequence[Path], program: Path, era: str) -> Survey:
+def survey(paths: Sequence[Path], program: Path, era: str, is_python2: bool | None) -> Survey:
     _require_libcst()
-    group = groups_of([program], beside=paths)[0]
-    reading = Reading(group, era, {}, ())
+    codes = {os.path.realpath(path): code for path, code in convert(paths, is_python2).codes.items()}
+    group = groups_of([program], beside=paths, codes=codes)[0]
+    reading = Reading(group, era, {}, (), codes)
     reading.findings(reading.codes)
     scripts = reading.project.scripts
     migrated = [
@@ -50,19 +69,34 @@ def survey(paths: Sequence[Path], program: Path, era: str) -> Survey:
         for path, script in scripts.items()
         if any(each.name.is_in("pinned") or each.name.spelled == BACKEND for each in script.program.imports)
     ]
-    needs_keras2 = any(script.uses_in(*facts.TF_LAYERS) or needs_keras_2(script) for script in scripts.values())
-    return Survey(paths, needs_keras2, migrated)
+    needs_keras2 = any(map(needs_keras_2, scripts.values()))
+    return Survey(paths, needs_keras2, migrated, {os.path.realpath(file.path) for file in group})
 
 
 def migrate(
-    paths: Sequence[Path], era: str | None, *, write: bool, counter_orders: Mapping[Path, bool] | None = None
+    paths: Sequence[Path],
+    era: str | None,
+    *,
+    write: bool,
+    counter_orders: Mapping[Path, bool] | None = None,
+    wishes: Wishes = _AS_FOUND,
 ) -> Migration:
     """`counter_orders` has `Script.counter_is_raised_first` for the files that a recording shows."""
     _require_libcst()
-    work = functools.partial(_migrate_group, era=era, orders=counter_orders or {}, is_written=write)
+    python2 = convert(paths, wishes.is_python2)
+    codes = {os.path.realpath(path): code for path, code in python2.codes.items()}
+    work = functools.partial(_migrate_group, era=era, orders=counter_orders or {}, is_written=write, codes=codes)
     with mapper_for(paths) as mapper:
-        files = [file for group in mapper(work, groups_of(paths, mapper)) for file in group]
+        groups = groups_of(paths, mapper, codes=codes)
+        files = [file for group in mapper(functools.partial(work, wishes=wishes), groups) for file in group]
+        blind = [file.path for file in files if file.imports_by_name]
+        if blind and any(file.has_stopgap for file in files):  # they may import a file that needs it
+            wishes = wishes._replace(needing_stopgap=[*wishes.needing_stopgap, *blind])
+            files = [file for group in mapper(functools.partial(work, wishes=wishes), groups) for file in group]
+    if python2.failures and write:
+        raise FileError(f"{next(iter(python2.failures.values())).message} Nothing was rewritten.")
     left = {file.path: file.left for file in files}
+    left.update({path: [finding] for path, finding in python2.failures.items()})
     diffs = {file.path: file.diff for file in files if file.change}
     changed = [file.change for file in files if file.change]
     if write and changed:  # files that depend on each other change together, or not at all
@@ -79,6 +113,8 @@ def migrate(
         {path: diffs[path] for path in paths if path in diffs},
         [finding for path in order for finding in left[path]],
         {path for path in paths if path in diffs or left[path]},
+        [file.path for file in files if file.has_stopgap],
+        python2,
     )
 
 
@@ -87,16 +123,33 @@ class _MigratedFile(NamedTuple):
     left: list[LocatedFinding]
     diff: str = ""
     change: tuple[SourceFile, bytes] | None = None  # with its new content
+    has_stopgap: bool = False
+    imports_by_name: bool = False
 
 
 def _migrate_group(
-    group: Sequence[File], era: str | None, orders: Mapping[Path, bool], is_written: bool
+    group: Sequence[File],
+    era: str | None,
+    orders: Mapping[Path, bool],
+    is_written: bool,
+    codes: Mapping[str, str],
+    wishes: Wishes,
 ) -> list[_MigratedFile]:
     gc.collect(0)  # the trees of the group before
-    rewrite, files = _Rewrite(Reading(group, era, orders, {file.path for file in group})), []
+    reading = Reading(group, era, orders, {file.path for file in group}, codes)
+    if not wishes.may_stopgap:
+        given = [file.path for file in group if file.is_given and file.path in reading.sources]
+        reading.instead.update({path: stopgap.taken_from(reading.codes[path]) for path in given})
+    rewrite, files = _Rewrite(reading), []
+    entries, kept = rewrite.stopgaps(era, wishes)
+    first = reading.codes
     for file in group:
-        found = _MigratedFile(file.path, rewrite.left_in(file, is_written=is_written))
-        source, code = rewrite.reading.sources.get(file.path), rewrite.codes.get(file.path, "")
+        path, source = file.path, reading.sources.get(file.path)
+        code = (first if path in kept else rewrite.codes).get(path, "")
+        code = stopgap.added_to(code, entries[path]) if path in entries else code
+        left = rewrite.left_in(file, code if is_written or source is None else source.code, is_kept=path in kept)
+        is_blind = path not in kept and bool(stopgap.IMPORTS_BY_NAME.search(code))
+        found = _MigratedFile(path, left, has_stopgap=path in entries, imports_by_name=is_blind)
         if source is not None and code != source.code:
             found = found._replace(diff=diff_of(source, code), change=(source, source.encoded(code)))
         files.append(found)
@@ -153,8 +206,8 @@ class _Rewrite:
 
     def _drop_orphans(self) -> None:
         """Takes out the imports whose last use the rewrite took away, from the files that are done."""
-        sources = self.reading.sources
-        done = [path for path, found in self._left.items() if not found and self.codes[path] != sources[path].code]
+        first = self.reading.codes
+        done = [path for path, found in self._left.items() if not found and self.codes[path] != first[path]]
         new = self._rewritten({path: self._orphans(path) for path in done})
         if new:
             # An import that is no longer used may be all that shows which Keras the code is for.
@@ -167,7 +220,7 @@ class _Rewrite:
         if path not in project.scripts:
             return []
         program = project.scripts[path].program
-        before = {each.id for each in ast.walk(parsed(self.reading.sources[path].code)) if isinstance(each, ast.Name)}
+        before = {each.id for each in ast.walk(parsed(self.reading.codes[path])) if isinstance(each, ast.Name)}
         lost = before - {node.id for node in program.by_type[ast.Name]}
         return [
             Reimport(each.statement, each.position, None)
@@ -178,18 +231,39 @@ class _Rewrite:
             and not project.is_needed(path, each.local)
         ]
 
-    def left_in(self, file: File, *, is_written: bool) -> list[LocatedFinding]:
+    def stopgaps(self, era: str | None, wishes: Wishes) -> tuple[dict[Path, str], set[Path]]:
+        """The entry points that get one, with their era, and the files that are then not rewritten."""
+        first, scripts = self.reading.codes, self.reading.project.scripts
+        if era is None and any(is_for_tf1(script) for script in scripts.values()):
+            era = ERA_NAMES[0]
+        if not wishes.may_stopgap or era is None or era not in ERA_NAMES:
+            return {}, set()
+        asked = set(map(os.path.realpath, wishes.needing_stopgap))
+        blocked = {path for path, found in self._left.items() if any(map(stopgap.blocks, found))}
+        blocked.update(path for path, code in first.items() if stopgap.is_in(code) or os.path.realpath(path) in asked)
+        changed = {path for path, code in first.items() if self.codes[path] != code}
+        programs = stopgap.programs_that_need_it(self.reading.group, first, blocked, changed)
+        # Code that is on its way to Keras 3 no longer runs as old code.
+        migrated = {path for path, code in first.items() if _MIGRATED.search(code)}
+        programs = {entry: files for entry, files in programs.items() if entry in self._given and not files & migrated}
+        return dict.fromkeys(programs, era), set().union(*programs.values())
+
+    def left_in(self, file: File, shown: str, *, is_kept: bool) -> list[LocatedFinding]:
+        """At the lines of the `shown` code. A file that `is_kept` runs under a stopgap."""
         path = file.path
         failure = self.reading.unreadable.get(path) or self._stuck.get(path)
         found = [failure] if failure else [each._replace(is_rewritable=False, edits=()) for each in self._left[path]]
-        if found and not file.is_given:
+        if is_kept and not failure:
+            supplied = [stopgap.as_supplied(each) for each in found if stopgap.blocks(each)]
+            found = supplied + [each for each in found if replacement_for(each.subject)]
+        if found and not file.is_given and not is_kept:
             importer = next(each.path for each in self.reading.group if path in each.imports)
             message = f"{importer} imports this file, which has findings and was not named. Add it to the paths."
             return [LocatedFinding(path, 1, 1, Rule.UNREADABLE, message)]
         if failure:
             return found
         source, code = self.reading.sources[path], self.codes[path]
-        if not is_written and found and code != source.code:
-            numbers = old_lines(source.code, code)
+        if found and code != shown:
+            numbers = old_lines(shown, code)
             found = [each._replace(line=numbers[each.line - 1], run_at=None) for each in found]
-        return placed(source, code if is_written else source.code, found)
+        return placed(source, shown, found)

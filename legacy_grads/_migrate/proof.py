@@ -30,6 +30,7 @@ class Verification(NamedTuple):
     executed: list[LocatedFinding]  # they were unknown, and the run that agrees has passed through them
     seeds: list[LocatedFinding]
     not_covered: list[str]
+    elsewhere: list[LocatedFinding]  # in the files that the program never imports
 
     @property
     def ok(self) -> bool:
@@ -47,9 +48,11 @@ class Proof:
         old, new = sides
         self.path = Path(program).with_name(f"{Path(program).stem}.{era}.npz")
         self._program, self._steps, self._survey = program, steps, survey
-        self._old = Job("old", program, Side.parse(era if old is None else old), steps.args or (), **worker)
+        side = Side.parse(era if old is None else old)
+        self._old = Job("old", program, side, steps.args or (), is_python2=steps.is_python2, **worker)
+        self._named_side = new
         self.new_side = new if new is not None else "latest-keras2" if survey.needs_keras2 else "latest"
-        self._new = Job("new", program, Side.parse(self.new_side), **worker)
+        self._new = Job("new", program, Side.parse(self.new_side), is_python2=False, **worker)
         if not self._new.is_program or not os.path.isfile(program):
             raise RequestError(f"--verify takes the .py file of a program that trains, and {program} is none.")
         if self._new.side.is_under_run:
@@ -94,16 +97,27 @@ class Proof:
         paths = [path for path in self._survey.paths if name_from(self._program, path) in files]
         return {} if order is None else dict.fromkeys(paths, order)
 
+    def has_stopgap(self, migration: Migration) -> bool:
+        return not self._survey.files.isdisjoint(map(os.path.realpath, migration.stopgaps))
+
     def verify(self, migration: Migration, options: Options) -> Verification:
+        if self._named_side is None and self.has_stopgap(migration):
+            self.new_side = "latest-keras2"
         seeds = [each for each in migration.left if each.change in _ABOUT_SEEDS]
         left = [each for each in migration.left if each.change not in _ABOUT_SEEDS]
-        job = self._new._replace(watched=sorted(set(filter(None, map(self._place_of, left)))))
+        job = self._new._replace(
+            side=Side.parse(self.new_side), watched=sorted(set(filter(None, map(self._place_of, left))))
+        )
         report = api.verify(job, self.path, self._steps, options)
         old, new = report._remarks
         names = {name_from(self._program, path): path for path in self._survey.paths}
         for name in names.keys() & new.files.keys():
             if checksum(names[name]) != new.files[name]:
                 raise Error(f"The new side ran another version of {names[name]}. Give it the rewritten files.")
+        own = self._survey.files | {os.path.realpath(path) for name, path in names.items() if name in new.files}
+        elsewhere = [each for each in (*left, *seeds) if os.path.realpath(each.path) not in own]
+        seeds = [each for each in seeds if os.path.realpath(each.path) in own]
+        left = [each for each in left if os.path.realpath(each.path) in own and not (each.is_supplied and report.ok)]
         reached = set(map(tuple, new.executed)) if report.ok else set()
         executed = [each for each in left if self._place_of(each) in reached]
         left = [each for each in left if self._place_of(each) not in reached]
@@ -121,7 +135,7 @@ class Proof:
         unused = [str(path) for name, path in names.items() if name not in new.files and path in migration.relevant]
         if unused:
             gaps.append(f"files that the program did not import ({listed(unused, 3)})")
-        return Verification(report, left, executed, seeds, gaps)
+        return Verification(report, left, executed, seeds, gaps, elsewhere)
 
     def _place_of(self, finding: LocatedFinding) -> Place | None:
         """What a run must reach for a finding to be no longer unknown."""

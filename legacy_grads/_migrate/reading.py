@@ -23,9 +23,19 @@ _MAGIC_WITH_CODE = re.compile(r"%+(time|timeit|prun|run|tensorflow_version)\b.*\
 
 class Reading:
     def __init__(
-        self, group: Sequence[File], era: str | None, counter_orders: Mapping[Path, bool], judged: Container[Path]
+        self,
+        group: Sequence[File],
+        era: str | None,
+        counter_orders: Mapping[Path, bool],
+        judged: Container[Path],
+        codes: Mapping[str, str] | None = None,
     ) -> None:
-        """Only the files in `judged` are searched for findings. The others are read for what they tell of those."""
+        """Only the files in `judged` are searched for findings. The others are read for what they tell of those.
+
+        `codes` stand for what is on disk, by real path.
+        """
+        reals = {file.path: os.path.realpath(file.path) for file in group}
+        self.instead = {path: codes[real] for path, real in reals.items() if codes and real in codes}
         self._judged = judged
         self.group, self._era, self._orders = group, era, counter_orders
         self.sources: dict[Path, SourceFile] = {}
@@ -39,7 +49,7 @@ class Reading:
 
     @property
     def codes(self) -> dict[Path, str]:
-        return {path: source.code for path, source in self.sources.items()}
+        return {path: self.instead.get(path, source.code) for path, source in self.sources.items()}
 
     def findings(self, codes: Mapping[Path, str]) -> dict[Path, list[LocatedFinding]]:
         """In this version of the code. A file that turns out to be unreadable moves from `sources` to `unreadable`."""
@@ -81,7 +91,7 @@ def unreadable(path: Path, error: Exception) -> LocatedFinding:
     if isinstance(error, UnicodeError) or (isinstance(error, SyntaxError) and "encoding" in error.msg):
         reason = "it is not UTF-8. Name its encoding in the first line, as in `# coding: latin-1`"
     elif isinstance(error, SyntaxError):
-        reason = f"{error.msg.rstrip('.')}. If it is Python 2, convert it with 2to3 first"
+        reason = f"{error.msg.rstrip('.')}. If it is Python 2, `migrate --python2` converts it"
     else:
         reason = getattr(error, "strerror", None) or str(error) or "it is nested too deeply"
     line, column = (getattr(error, name, None) or 1 for name in ("lineno", "offset"))

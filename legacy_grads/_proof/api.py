@@ -202,6 +202,7 @@ def run_parity(
         new = new._replace(
             args=new.args if training.new_args is None else training.new_args, folder=training.new_folder
         )
+        new = new if models[1] is None else new._replace(is_python2=None)
         return training_api.parity(old, new, training.steps, options)
     worker = {"custom_objects": old.custom_objects, "timeout": old.timeout, "verbose": old.verbose}
     sides, pool = (old.side, new.side), places[0].pool
@@ -250,4 +251,4 @@ def _job(
     side = Side.parse(default if place.side is None else place.side)
     return Job(
         name, spec, side, training.args or (), place.custom_objects, arguments, data, place.timeout, place.verbose
-    )._replace(weights=place.weights)
+    )._replace(weights=place.weights, is_python2=training.is_python2)

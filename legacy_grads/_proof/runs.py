@@ -53,6 +53,7 @@ class Job(NamedTuple):
     watched: Sequence[tuple[str, int, bool]] = ()  # lines of a program, to learn which of them run
     weights: Any = None  # the file, for a model spec that has none of its own
     folder: str | None = None  # where a program runs, if not in the current one
+    is_python2: bool | None = None  # None leaves it to the code
 
     @property
     def is_program(self) -> bool:
@@ -102,7 +103,9 @@ class Run:
 
     def start_program(self, names: Mapping[str, str]) -> None:
         job = self.job
-        self._first = self.worker.start(TrainingService.run_program, job.spec, list(job.args), dict(names), job.folder)
+        self._first = self.worker.start(
+            TrainingService.run_program, job.spec, list(job.args), dict(names), job.folder, job.is_python2
+        )
 
     def start_spec(self, data: SharedData, names: Mapping[str, str]) -> None:
         self._first = self.worker.start(TrainingService.train_spec, data, dict(names))

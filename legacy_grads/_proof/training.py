@@ -27,6 +27,7 @@ class Training(NamedTuple):
     steps: int | None = None
     new_args: Sequence[str] | None = None
     new_folder: str | None = None
+    is_python2: bool | None = None  # of the program that was named first
 
     @classmethod
     def checked(cls, args: Any, steps: Any) -> Training:

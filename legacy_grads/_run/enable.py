@@ -66,6 +66,10 @@ def enable(era: str, keras: WantedKeras) -> None:
     install(wanted, keras)
 
 
+def running_era() -> str | None:
+    return name_of(_enabled[0][0]) if _enabled else None
+
+
 def choose_keras2() -> None:
     """TensorFlow picks its Keras while it is imported."""
     if importlib.util.find_spec("tensorflow") is None:
@@ -85,10 +89,11 @@ def _has_keras3() -> bool:
 
 
 def install(era: Version, keras: WantedKeras) -> None:
-    from . import children, dropped_aliases, importer, ragged_arrays
+    from . import children, dropped_aliases, importer, moved_names, ragged_arrays
 
     _enabled.append((era, keras))
     dropped_aliases.restore()
+    moved_names.restore()
     ragged_arrays.restore()
     children.pass_on(enable, name_of(era), keras)
     importer.install(era, keras)

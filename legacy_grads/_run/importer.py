@@ -85,4 +85,5 @@ class Alias(importlib.abc.Loader):
 
 
 def install(era: Version, keras: WantedKeras) -> None:
-    sys.meta_path.insert(0, _Importer(era, keras))
+    # After the finder of a watch, which must see the first import.
+    sys.meta_path.insert(sys.meta_path.index(importlib.machinery.BuiltinImporter), _Importer(era, keras))

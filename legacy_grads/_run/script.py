@@ -11,16 +11,32 @@ import sys
 import types
 from typing import Any, Callable, Sequence
 
+from .._python2 import detection
+from .._python2.importing import Python2
 from ..errors import FileError
+from . import cache
 from .other_libraries import advice_on
 
 _OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen importlib.")
 
 
-def run_path(path: str, arguments: Sequence[str], **names: object) -> int:
+def python2_for(program: str, is_python2: bool | None, may_fetch: bool) -> tuple[Python2 | None, str]:
+    """If the program is Python 2, its files are converted from now on. The text says so, unless the user has."""
+    reason = detection.reason_for(program) if is_python2 is None else None
+    if not (is_python2 or reason):
+        return None, ""
+    python2 = Python2(program, cache.require("python2", may_fetch))
+    python2.install()
+    return (
+        python2,
+        f"The program is taken for Python 2, since {reason}. If it is not, pass --python3." if reason else "",
+    )
+
+
+def run_path(path: str, arguments: Sequence[str], python2: Python2 | None = None, **names: object) -> int:
     """`names` become globals of a script."""
     if path == "-":
-        return _run_source(sys.stdin.buffer.read(), "<stdin>", [path, *arguments], "", __file__="<stdin>")
+        return _run_source(sys.stdin.buffer.read(), "<stdin>", [path, *arguments], "", python2, __file__="<stdin>")
     if not os.path.exists(path):
         raise FileError(f"There is no file {path}. To run a module, write -m before its name.")
     whole = os.path.abspath(path)
@@ -34,7 +50,7 @@ def run_path(path: str, arguments: Sequence[str], **names: object) -> int:
     loader = importlib.machinery.SourceFileLoader("__main__", whole)
     folder = os.path.dirname(os.path.realpath(path))
     return _run_source(
-        source, whole, [path, *arguments], folder, __file__=whole, __loader__=loader, __cached__=None, **names
+        source, whole, [path, *arguments], folder, python2, __file__=whole, __loader__=loader, __cached__=None, **names
     )
 
 
@@ -42,8 +58,8 @@ def run_module(name: str, arguments: Sequence[str]) -> int:
     return _run_as_main(["-m", *arguments], os.getcwd(), lambda main: _run_module(name, True))
 
 
-def run_command(code: str, arguments: Sequence[str]) -> int:
-    return _run_source(code, "<string>", ["-c", *arguments], "")
+def run_command(code: str, arguments: Sequence[str], python2: Python2 | None) -> int:
+    return _run_source(code, "<string>", ["-c", *arguments], "", python2)
 
 
 def _run_module(name: str, sets_argv: bool) -> None:
@@ -51,10 +67,14 @@ def _run_module(name: str, sets_argv: bool) -> None:
     vars(runpy)["_run_module_as_main"](name, sets_argv)
 
 
-def _run_source(source: str | bytes, filename: str, argv: list[str], folder: str, **attributes: Any) -> int:
+def _run_source(
+    source: str | bytes, filename: str, argv: list[str], folder: str, python2: Python2 | None, **attributes: Any
+) -> int:
+    code = python2 and python2.compiled(source, filename, is_in_package=False)
+
     def execute(main: dict[str, Any]) -> None:
         main.update(attributes)
-        exec(compile(source, filename, "exec", dont_inherit=True), main)
+        exec(code or compile(source, filename, "exec", dont_inherit=True), main)
 
     return _run_as_main(argv, folder, execute)
 

@@ -17,7 +17,7 @@ from .._values.cache import folder_of
 _LIBRARIES = ("keras", "tf_keras", "keras_applications", "tensorflow", "tensorflow_core", "tensorboard", "legacy_grads")
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__))
 _NOT_THE_PROGRAM = (_OWN_FOLDER + os.sep, os.path.dirname(os.__file__) + os.sep, folder_of("") + os.sep, "<")
-IN_BETWEEN = (__package__, patching.__name__, "tensorflow.python.autograph")
+IN_BETWEEN = (__package__, patching.__name__, "legacy_grads.python2", "tensorflow.python.autograph")
 _OPTIMIZERS = {"Optimizer", "OptimizerV2", "_BaseOptimizer", "BaseOptimizer"}
 
 

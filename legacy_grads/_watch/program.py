@@ -13,7 +13,9 @@ import traceback
 from typing import Any, Callable, Mapping, NoReturn, Sequence
 
 from .._compare.records.steps import Ending
+from .._python2.importing import Python2
 from .._run.importer import Alias
+from .._run.other_libraries import advice_on
 from .._run.script import run_path
 from .._values import patching
 from ..errors import Error
@@ -27,6 +29,7 @@ def run(
     args: Sequence[str],
     starts: Mapping[str, Callable[[], None]],
     stop: Callable[[Ending], NoReturn],
+    python2: Python2 | None,
     **names: object,
 ) -> Ending:
     """`starts` has a function for each framework, by its module. That of the first that the program imports is called.
@@ -40,7 +43,7 @@ def run(
     raised: list[BaseException] = []
     sys.excepthook = lambda kind, error, trace: raised.append(error)
     try:
-        status: Any = run_path(path, args, **names)
+        status: Any = run_path(path, args, python2, **names)
     except SystemExit as error:
         status = error.code
     if raised and _is_in_the_watch(raised[0]):
@@ -71,7 +74,7 @@ def _traceback_of(error: BaseException) -> str:
     while link is not None:
         link.stack[:] = [each for each in link.stack if not each.filename.startswith(_OURS)]
         link = link.__cause__ or link.__context__
-    return "".join(report.format()).rstrip()
+    return "".join([*report.format(), advice_on(error) or ""]).rstrip()
 
 
 class _NoInput(io.TextIOBase):

@@ -17,6 +17,7 @@ from .._compare.records.pairs import Plan
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
 from .._keras.detect import adapted
 from .._keras.families import family_of
+from .._run.script import python2_for
 from .._tensorflow.core import process_mode, tf
 from .._tensorflow.messages import gist
 from .._values import nest, sparse
@@ -45,6 +46,7 @@ class TrainingService(ParityService):
     _model: Model
     _program: str | None = None
     _lines: lines.Lines
+    _on_language = ""
 
     def set_up(self, setup: Setup) -> None:
         self._setup = setup
@@ -70,7 +72,7 @@ class TrainingService(ParityService):
             return self.hand_back(result)
 
     def run_program(
-        self, path: str, args: Sequence[str], names: Mapping[str, str], folder: str | None
+        self, path: str, args: Sequence[str], names: Mapping[str, str], folder: str | None, is_python2: bool | None
     ) -> Step | Ending | None:
         """A follower answers None when it first needs the old side's step."""
         view.current.require()
@@ -86,12 +88,13 @@ class TrainingService(ParityService):
             if isinstance(self._role, Follower):
                 self._role.begin(names, is_spec=False)
 
+        python2, self._on_language = python2_for(path, is_python2, may_fetch=True)
         self._program = os.path.realpath(path)  # now, since the program may change the folder
         self._lines = lines.Lines(self._program, self._setup.watched)
         self._lines.install()
         starts = {name: functools.partial(start, name) for name in WATCHERS}
         return self._ended(
-            program.run(path, args, starts, self._stop, **(sets.install() if self._setup.orders_sets else {}))
+            program.run(path, args, starts, self._stop, python2, **(sets.install() if self._setup.orders_sets else {}))
         )
 
     def _ended(self, ending: Ending) -> Ending:
@@ -186,8 +189,8 @@ class TrainingService(ParityService):
         return list(self._traces)
 
     def remarks(self) -> Remarks:
-        watcher, role, era = self._watcher, self._role, self._setup.era
-        notes = watcher.notes(is_old_side=isinstance(role, Leader))
+        watcher, role, era = self._watcher, self._role, self._era
+        notes = watcher.notes(is_old_side=isinstance(role, Leader)) + list(filter(None, [self._on_language]))
         runtime = watcher.runtime(role.last) + (f", under run as {era}" if era else "")
         reached = (lines.loaded_files(self._program), self._lines.executed()) if self._program else ({}, [])
         remarks = Remarks(runtime, notes, watcher.idle(), view.current.changed_files(), *reached)

@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 from .._engine import api
 from .._keras import process
 from .._loading.saved_models import inspect_file
-from .._run.enable import enable
+from .._run.enable import enable, running_era
 from .._run.eras import era_called
 from .._run.real_keras.wanted import WantedKeras
 from .._tensorflow.core import release
@@ -48,7 +48,11 @@ class Service:
         self._folder = folder
         self._callers_batches = callers_batches
         self._subject = Subject()
-        self._era: str | None = None
+
+    @property
+    def _era(self) -> str | None:
+        """That of the side word `run`, or of the program's own `enable_legacy`."""
+        return running_era()
 
     def answer(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         return getattr(self if hasattr(self, name) else self._subject, name)(*args, **kwargs)
@@ -62,7 +66,6 @@ class Service:
     def choose_old_libraries(self, era: str | None, keras: str | None) -> None:
         """For the side words `run`, which comes with an era, and `keras2.1.6`. It must come before `enter`."""
         wanted = WantedKeras(old_keras.version_named(keras), may_fetch=True)
-        self._era = era
         if era is not None:
             enable(era, wanted)
             if era_called(era).is_tf1:

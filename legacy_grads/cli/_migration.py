@@ -15,12 +15,12 @@ from .._values.names import listed
 from .._values.protected import HOLDS_DATA
 from .._values.side import DEFAULT_TIMEOUT
 from .._values.stacks import STACK_NAMES
-from ..errors import Error, RequestError
+from ..errors import Error, ModelError, RequestError
 from . import _options
 
 if TYPE_CHECKING:
     from .._migrate.located import LocatedFinding
-    from .._migrate.migrate import Migration
+    from .._migrate.migrate import Migration, Wishes
     from .._migrate.proof import Proof, Verification
     from .._migrate.sources import Files
 
@@ -35,6 +35,11 @@ _era = click.option(
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _all = click.option("--all", "lists_all", is_flag=True, help="List each unknown use, in place of their sum.")
 _MOST_NAMES = 30
+_STOPGAP = """\
+A stopgap is in {files}: rewritten, that code would not run. So it stays as it was, and turns on what \
+`legacy-grads run` supplies. Plain `python` runs it where legacy-grads, tensorflow and tf-keras are installed.
+The way on is a rewrite. On a copy, `migrate --no-stopgap` makes what edits it can, and lists the rest. Prove it:
+  legacy-grads parity PROGRAM --new-model REWRITE --old {era} --new latest"""
 _PROOF = """\
 Prove that training stayed the same. On the old code, add --write --verify train.py; or:
   legacy-grads record MODEL grads.npz --on {era}    with the old code
@@ -46,7 +51,13 @@ def _count(number: int, noun: str) -> str:
 
 
 def _show(found: Sequence[LocatedFinding], lists_all: bool) -> None:
-    click.echo("".join(f"{each}\n" for each in found if lists_all or not each.is_summed_up), nl=False)
+    repeats: dict[Any, list[LocatedFinding]] = {}
+    for each in (each for each in found if lists_all or not each.is_summed_up):
+        repeats.setdefault((each.path, each.cell, each.rule, each.message, each.is_rewritable), []).append(each)
+    for first, *others in repeats.values():
+        lines = sorted({each.line for each in others} - {first.line})
+        also = f" Also at {'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, lines))}." if lines else ""
+        click.echo(str(first._replace(message=first.message + also)))
     counts = collections.Counter(each.subject for each in found if each.is_summed_up and not lists_all)
     if counts:
         names = [name if count == 1 else f"{name} ({count})" for name, count in counts.most_common(_MOST_NAMES)]
@@ -106,8 +117,10 @@ class _WithProgram(click.Command):
 @click.option("--undo", is_flag=True, help="Put back the files that the last --write replaced.")
 @click.option("--verify", "program", metavar="PROGRAM", help="Record this program first, and compare it afterwards.")
 @click.option("--old", metavar="SIDE", help="The side to record on.  [default: the era]")
-@click.option("--new", metavar="SIDE", help="The side to verify on.  [default: latest; for tf.layers, latest-keras2]")
+@click.option("--new", metavar="SIDE", help="The side to verify on.  [default: latest; with a stopgap, latest-keras2]")
 @click.option("--train-steps", type=click.IntRange(min=1), metavar="N", help="Steps to compare.  [default: to the end]")
+@click.option("--no-stopgap", is_flag=True, help="Rewrite a program even if it then crashes until you mend it.")
+@_options.python2
 @_options.accept
 @_options.timeout
 @_options.verbose
@@ -119,6 +132,8 @@ def migrate(
     write: bool,
     undo: bool,
     program: str | None,
+    no_stopgap: bool,
+    is_python2: bool | None,
     lists_all: bool,
     as_json: bool,
     **run: Any,
@@ -127,6 +142,7 @@ def migrate(
 
     With --verify, the program's arguments follow `--`.
     """
+    from .._migrate.migrate import Wishes
     from .._migrate.migrate import migrate as migrate_files
     from .._migrate.sources import files_in
     from .._migrate.undo import how_to
@@ -135,19 +151,20 @@ def migrate(
         if write or program is not None:
             raise RequestError("--undo only puts files back. Leave out --write and --verify.")
         return _undo(paths, as_json)
-    files = files_in(paths)
+    files, wishes = files_in(paths), Wishes(is_python2, not no_stopgap)
     if program is not None:
         if not write or era is None:
             raise RequestError("--verify compares the old code with the rewritten files. Add --from ERA and --write.")
-        return _migrate_and_verify(paths, files, era, program, lists_all, as_json, **run)
+        return _migrate_and_verify(paths, files, era, program, wishes, lists_all, as_json, **run)
     for name, value in run.items():
         if value != {"timeout": DEFAULT_TIMEOUT, "verbose": False, "accept": ()}.get(name):
             raise RequestError(f"--{name.replace('_', '-')} is for --verify. Add --verify PROGRAM, or leave it out.")
-    migration = migrate_files(files.paths, era, write=write)
+    migration = migrate_files(files.paths, era, write=write, wishes=wishes)
     if as_json:
         click.echo(json.dumps(_as_json(files, migration, migration.left, not migration.left)))
     else:
         _show_migration(files, migration, migration.left, write, lists_all)
+        _show_how_it_runs(migration, era)
         if write and migration.diffs:
             click.echo(how_to(paths))
         click.echo(_PROOF.format(era=era or "OLD_STACK"))
@@ -184,9 +201,21 @@ def _show_migration(
     )
 
 
+def _show_how_it_runs(migration: Migration, era: str | None) -> None:
+    if migration.python2.reason:
+        files = listed(list(map(str, migration.python2.codes)), 5)
+        click.echo(
+            f"Taken for Python 2, since {migration.python2.reason}: {files}. "
+            "If that is wrong, pass --python3. To have every file converted, pass --python2."
+        )
+    if migration.stopgaps:
+        click.echo(_STOPGAP.format(files=listed(list(map(str, migration.stopgaps)), 5), era=era or "tf1.15"))
+
+
 def _as_json(files: Files, migration: Migration, left: Sequence[LocatedFinding], ok: bool) -> dict[str, Any]:
     diffs = {str(path): diff for path, diff in migration.diffs.items()}
-    return {"ok": ok, **_files_as_json(files), "diffs": diffs, "findings": [each.to_json() for each in left]}
+    ways = {"stopgaps": list(map(str, migration.stopgaps)), "python2": list(map(str, migration.python2.codes))}
+    return {"ok": ok, **_files_as_json(files), **ways, "diffs": diffs, "findings": [each.to_json() for each in left]}
 
 
 def _migrate_and_verify(
@@ -194,6 +223,7 @@ def _migrate_and_verify(
     files: Files,
     era: str,
     program: str,
+    wishes: Wishes,
     lists_all: bool,
     as_json: bool,
     old: str | None,
@@ -206,30 +236,43 @@ def _migrate_and_verify(
     from .._migrate.migrate import migrate as migrate_files
     from .._migrate.migrate import survey
     from .._migrate.proof import Proof
-    from .._migrate.undo import can_undo, how_to
+    from .._migrate.undo import can_undo, how_to, undo
     from .._proof.training import Training
 
     steps = Training.checked(click.get_current_context().meta["program_args"] or None, train_steps)
+    steps = steps._replace(is_python2=wishes.is_python2)
     options = Options.checked(None, None, None, accept=accept)
-    proof = Proof(program, era, (old, new), steps, survey(files.paths, Path(program), era), **worker)
+    proof = Proof(program, era, (old, new), steps, survey(files.paths, Path(program), era, wishes.is_python2), **worker)
     try:
         with _options.progress(worker["verbose"]) as progress:
             is_new = proof.record(Options(progress=progress))
     except Error as error:
         raise Error(f"{error}\nNothing was rewritten.") from error
-    migration = migrate_files(files.paths, era, write=True, counter_orders=proof.counter_orders())
+
+    def attempt(wishes: Wishes) -> tuple[Migration, Verification | Error]:
+        migration = migrate_files(files.paths, era, write=True, counter_orders=proof.counter_orders(), wishes=wishes)
+        try:
+            with _options.progress(worker["verbose"]) as progress:
+                return migration, proof.verify(migration, options._replace(progress=progress))
+        except Error as error:
+            return migration, error
+
+    migration, outcome = attempt(wishes)
+    if isinstance(outcome, ModelError) and is_new and wishes.may_stopgap and not proof.has_stopgap(migration):
+        click.echo(f"{outcome}\nSo the rewrite is taken back, and the program gets a stopgap.", err=True)
+        if migration.diffs:
+            undo(list(map(Path, paths)))
+        migration, outcome = attempt(wishes._replace(needing_stopgap=[Path(program)]))
     kept = _where_it_is(proof, program, is_new)
     if is_new and not migration.diffs:
         kept += "\nNo file was rewritten, so both sides ran the same code. Earlier edits were not compared."
     way_back = [how_to(paths)] if can_undo(list(map(Path, paths))) else []
-    try:
-        with _options.progress(worker["verbose"]) as progress:
-            outcome = proof.verify(migration, options._replace(progress=progress))
-    except Error as error:
+    if isinstance(outcome, Error):
         if not as_json:
             _show_migration(files, migration, migration.left, True, lists_all)
+            _show_how_it_runs(migration, era)
         advice = "The files stay rewritten. Mend this, and run the same command again."
-        raise Error("\n".join([str(error), advice, *way_back, kept])) from error
+        raise Error("\n".join([str(outcome), advice, *way_back, kept])) from outcome
     if as_json:
         result = _as_json(files, migration, outcome.left, outcome.ok)
         result.update(
@@ -237,11 +280,16 @@ def _migrate_and_verify(
             report=json.loads(outcome.report.to_json()),
             executed=[each.to_json() for each in outcome.executed],
             seeds=[each.to_json() for each in outcome.seeds],
+            elsewhere=[each.to_json() for each in outcome.elsewhere],
             not_covered=outcome.not_covered,
         )
         click.echo(json.dumps(result))
     else:
         _show_migration(files, migration, outcome.left, True, lists_all)
+        if outcome.elsewhere:
+            click.echo(f"\nIn files that {program} never imports, and so apart from its verdict:")
+            _show(outcome.elsewhere, lists_all)
+        _show_how_it_runs(migration, era)
         click.echo("\n".join(["", str(outcome.report), "", kept, *way_back, *_conclusion(outcome)]))
     return int(not outcome.ok)
 

@@ -27,6 +27,9 @@ SIDE_HELP = (
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
 accept = click.option("--accept", metavar="CAUSE[:GLOB]", multiple=True, help="Let a difference in training pass.")
+python2 = click.option(
+    "--python2/--python3", "is_python2", default=None, help="The language of the code.  [default: as the code shows]"
+)
 timeout = click.option(
     "--timeout",
     type=click.FloatRange(min=0),
@@ -60,10 +63,10 @@ def steps(command: Command) -> Command:
     """Gives the command `steps`, a `Training`. It comes after the command's other positional arguments."""
 
     @functools.wraps(command)
-    def run(args: Sequence[str], train_steps: int | None, **others: Any) -> Any:
+    def run(args: Sequence[str], train_steps: int | None, is_python2: bool | None, **others: Any) -> Any:
         from .._proof.training import Training
 
-        return command(steps=Training.checked(args or None, train_steps), **others)
+        return command(steps=Training.checked(args or None, train_steps)._replace(is_python2=is_python2), **others)
 
     return _with(
         run,
@@ -74,6 +77,7 @@ def steps(command: Command) -> Command:
             metavar="N",
             help="Compare just the first N steps. A model then trains too.  [default for a program: to its end]",
         ),
+        python2,
     )
 
 

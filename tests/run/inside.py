@@ -1,7 +1,6 @@
 """Checks that need the restored process. test_inside.py runs this file in one, and reads how each check went."""
 
 import collections
-import importlib.util
 import json
 import multiprocessing
 import runpy
@@ -24,7 +23,7 @@ DATA = ROOT / "tests/data"
 
 def check_the_share_of_names():
     script = runpy.run_path(str(ROOT / "scripts/compare_names.py"))
-    for part, least in {"tf": 0.98, "tf.keras": 0.98}.items():
+    for part, least in {"tf": 0.98, "tf.keras": 0.98, "tf.estimator": 1, "tf.contrib": 0.95}.items():
         assert 1 - len(script["missing"](part)) / sum(map(len, script["PARTS"][part].values())) >= least, part
 
 
@@ -42,18 +41,34 @@ def check_old_import_paths():
 
 
 def check_what_has_gone_names_its_replacement():
-    with pytest.raises(AttributeError, match=r"tf\.keras\.optimizers"):
-        tf.contrib.opt.LazyAdamOptimizer(0)
-    with pytest.raises(ImportError, match="tensorflow_addons"):
-        from tensorflow.contrib.seq2seq import BasicDecoder  # noqa: F401
-    with pytest.raises(ImportError, match="Only its MNIST reader"):
-        from tensorflow.examples.tutorials.word2vec import word2vec_basic  # noqa: F401
+    with pytest.raises(lg.Error, match="stack create tf1.15"):
+        tf.contrib.image.connected_components(tf.ones((2, 2)))
     with pytest.raises(lg.Error, match="MirroredStrategy"):
         tf.keras.utils.multi_gpu_model(None)
     assert not hasattr(tf.contrib, "never_there")
-    if importlib.util.find_spec("tf_slim") is None:
-        with pytest.raises(lg.Error, match="pip install tf-slim"):
-            tf.contrib.layers.fully_connected(0)
+
+
+def check_the_import_paths_of_contrib_and_estimator():
+    import tensorflow.contrib.eager as tfe
+    import tensorflow.contrib.slim.nets
+    from tensorflow.compat.v1.estimator import ModeKeys
+    from tensorflow.estimator.export import PredictOutput
+    from tensorflow.python.estimator.estimator import Estimator
+
+    assert (Estimator, ModeKeys) == (tf.estimator.Estimator, tf.estimator.ModeKeys)
+    assert PredictOutput is tf.compat.v1.estimator.export.PredictOutput
+    assert tfe.defun and tf.contrib.summary.scalar and tensorflow.contrib.slim.nets.resnet_v2
+    settings = tf.contrib.training.HParams(sizes=[1, 2])
+    assert tf.contrib.training.HParams(hparam_def=settings.to_proto()).sizes == [1, 2]
+
+
+def check_moved_names():
+    from scipy.misc import logsumexp
+    from scipy.sparse.linalg.eigen.arpack import eigsh
+
+    assert logsumexp([0, 0]) == pytest.approx(np.log(2))
+    assert eigsh(np.diag([1.0, 2, 3]), 1)[0] == pytest.approx(3)
+    assert np.fromstring(b"ab", np.uint8).tolist() == [97, 98]
 
 
 def check_a_graph_seed_is_a_warning():

@@ -1,5 +1,7 @@
 """Old scripts against what they gave on the old stacks. `record.py` makes the recordings."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -12,13 +14,12 @@ NEEDS = {
     "scipy_optimizer_on_resource_variables": needs("scipy"),
     "images": needs("scipy"),
     "whitened_images": needs("scipy", "PIL"),
-    "slim_attack": needs("tf_slim"),
     "keras_vis_optimizer": needs("vis", "skimage"),
     "innvestigate_analyzers": needs("innvestigate"),
 }
 SCRIPTS = [
     pytest.param(script, id=f"{folder}-{script.stem}", marks=NEEDS.get(script.stem, ()))
-    for folder in ("scripts", "clients", "styles")
+    for folder in ("scripts", "clients", "styles", "contrib")
     for script in sorted((HERE / folder).glob("*.py"))
 ]
 RESTORATIONS = [
@@ -31,6 +32,12 @@ RESTORATIONS = [
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_script_gives_its_old_numbers(forked, script):
     assert_agrees(forked(script, "tf1.15") / "result.npz", script.parent / "expected" / f"{script.stem}.npz")
+
+
+def test_static_shapes_know_all_that_they_knew(forked):
+    now = np.load(forked(HERE / "shapes/static_shapes.py", "tf1.15") / "result.npz")
+    for op, then in np.load(HERE / "shapes/expected/static_shapes.npz").items():
+        assert re.fullmatch(re.escape(str(then)).replace(r"\?", r"(\?|\d+)"), str(now[op])), op
 
 
 @pytest.mark.parametrize(("recording", "case"), RESTORATIONS)

@@ -8,7 +8,6 @@ from .names import Name
 RUN = "`legacy-grads run` runs the script unchanged"
 _COPY = f"Copy it from the old version's source into your project. Until then, {RUN}."
 _STRATEGY = "Build and compile the model inside `with tf.distribute.MirroredStrategy().scope()`."
-_SLIM = "It lives on in the package tf-slim: pip install tf-slim, and take it from tf_slim."
 _FOR_NAMES = (
     (
         "keras.layers.CuDNNLSTM keras.layers.CuDNNGRU keras.layers.cudnn_recurrent",
@@ -62,14 +61,14 @@ _FOR_NAMES = (
     ("K._get_available_gpus tf.config.experimental_list_devices", "Use tf.config.list_logical_devices."),
     (
         "tf.estimator tensorflow_estimator keras.estimator tf.contrib.estimator",
-        "Estimators ended with TF 2.15. Run it there with `legacy-grads run`, or move to keras.Model and fit.",
+        f"Estimators ended with TF 2.15. Move to keras.Model and fit. Until then, {RUN}.",
     ),
     (
         "tf.examples tf.contrib.learn.datasets tf.contrib.learn.python.learn.datasets",
         "For its MNIST reader, use tf.keras.datasets.mnist.load_data(), flatten the images and divide them by 255.",
     ),
     ("tf.contrib.learn", "Use Keras or scikit-learn."),
-    ("tf.contrib.slim tf.contrib.layers tf.contrib.framework tf.contrib.losses tf.contrib.metrics", _SLIM),
+    ("tf.contrib.slim tf.contrib.layers tf.contrib.framework tf.contrib.losses tf.contrib.metrics", "Use Keras."),
     ("tf.contrib.training", "Use tf.train and tf.data, and a dataclass for HParams."),
     ("tf.contrib.rnn", "Use the cells of tf.compat.v1.nn.rnn_cell, or keras.layers.RNN."),
     ("tf.contrib.cudnn_rnn", "Use keras.layers.LSTM or GRU, which use cuDNN by themselves."),
@@ -84,7 +83,7 @@ _FOR_NAMES = (
         "Use Keras's optimizers. For ScipyOptimizerInterface, use scipy.optimize.minimize with jac=True.",
     ),
     ("tf.contrib.tensorboard", "Use tensorboard.plugins."),
-    ("tf.contrib", "Nothing took it over. Keep this part on the old stack: legacy-grads stack create tf1.15"),
+    ("tf.contrib", f"Nothing took it over. Write it anew. Until then, {RUN}."),
 )
 _FOR_ATTRIBUTES = (
     (

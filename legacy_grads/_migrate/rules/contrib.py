@@ -7,13 +7,13 @@ from typing import Any
 
 from ..edits import AddImport, EditCall, Replace
 from ..findings import Rule
-from ..kind_tables import LAZY, TENSOR, WEIGHT
 from ..known.names import V1
 from ..known.signatures import signature
 from ..script import Script
 from .raw_graph import reach
 
 _XAVIER, _SCALING = signature("uniform seed dtype"), signature("factor mode uniform seed dtype")
+_LITERAL = type(ast.parse("0.1", mode="eval").body)
 _PENALTY = signature("scale scope")
 # The public tf.summary takes other arguments, and no step from the graph. These very functions are in a private file.
 _SUMMARIES = """always_record_summaries audio create_file_writer flush generic histogram image initialize
@@ -75,10 +75,11 @@ def _check_penalty(script: Script, call: ast.Call) -> None:
     arguments, norm = script.arguments(call, _PENALTY), script.name(call).last[:2]
     if "scale" not in arguments or script.unknown_arguments(call, _PENALTY):
         return
-    key, value = arguments["scale"]
-    if script.kinds.names(value) & {TENSOR, LAZY, WEIGHT}:
-        return  # Keras takes only a number
-    is_compound = isinstance(value, (ast.BinOp, ast.BoolOp, ast.IfExp))
-    halved = {key: "0.5 * ({self})" if is_compound else "0.5 * {self}"} if norm == "l2" else {}
-    dropped = [arguments["scope"].key] if "scope" in arguments else []
-    _report(script, call, f"keras.regularizers.{norm}", values=halved, keywords={"scale": norm}, dropped=dropped)
+    # Keras's regularizers would need Keras 2. Contrib's gave None for a scale of 0, and took the value at once.
+    scale = script.program.constant(arguments["scale"].value)
+    if isinstance(scale, float) and scale > 0 and isinstance(arguments["scale"].value, _LITERAL):
+        root, imports = reach(script, f"{V1}.nn", call)
+        root = root.rpartition(".")[0]
+        penalty = f"{root}.nn.l2_loss(weights)" if norm == "l2" else f"{root}.reduce_sum({root}.abs(weights))"
+        edit = Replace(call, f"(lambda weights: {scale!r} * {penalty})")
+        script.report(Rule.TF_LAYERS, call, "tf.contrib is gone. A function does what this did.", edit, *imports)

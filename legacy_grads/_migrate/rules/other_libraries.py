@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import ast
 
-from ..._values.dropped_names import NUMPY_BUILTINS, NUMPY_RENAMED
-from ..edits import EditCall, Replace
+from ..._values.dropped_names import MOVED, NUMPY_BUILTINS, NUMPY_RENAMED, replacement_for
+from ..edits import AddImport, EditCall, Reimport, Replace
 from ..findings import Rule
 from ..kind_tables import ANY_KIND, ARRAYS, FUNCTION, WEIGHT
+from ..known import fates
 from ..known.fates import NUMPY_GONE, NUMPY_LOST_ARGUMENTS
 from ..script import Script
 
 _GONE = (
     *sorted(NUMPY_GONE - {f"numpy.{name}" for name in (*NUMPY_BUILTINS, *NUMPY_RENAMED)}),
     "numpy.rank",
-    *("time.clock", "fractions.gcd", "inspect.getargspec", "imp", "distutils", "scipy.misc"),
-    *(f"collections.{name}" for name in ("Iterable", "Mapping", "MutableMapping", "Sequence", "Callable")),
+    *("fractions.gcd", "inspect.getargspec", "imp", "distutils", "scipy.misc"),
 )
 _BUILT_ON_TF1 = """cleverhans deepexplain edward foolbox innvestigate keras_applications keras_contrib
     keras_preprocessing keract rl sonnet stable_baselines baselines tensorflow_addons tensorflow_hub
     tensorflow_probability tensorlayer tensorpack tf_slim tflearn vis""".split()  # noqa: SIM905
+_STILL_THERE = "collections time numpy numpy.lib scipy scipy.integrate scipy.misc scipy.signal sklearn.externals"
+_GONE_MODULES = {path.rpartition(".")[0] for path in MOVED} - set(_STILL_THERE.split())
 _RENAMED_ARGUMENTS = {"newshape": "shape", "interpolation": "method"}
 _GONE_FROM_ARRAYS = ("ptp", "itemset", "newbyteorder", "tostring")
 _WITHOUT_MAKING_AN_ARRAY = ("concatenate", "hstack", "vstack")
@@ -37,10 +39,11 @@ def check(script: Script) -> None:
             script.report(Rule.MOVED_NAME, node, f"NumPy has dropped {old}. Use {NUMPY_RENAMED.get(old, old)}.", *edits)
     for call in script.calls(*NUMPY_LOST_ARGUMENTS):
         _check_arguments(script, call)
-    for node in script.uses_in(*_GONE):
+    _check_moved(script)
+    for node in (each for each in script.uses_in(*_GONE) if each not in script.settled):
         script.doubt(node, f"{script.name(node).path} is gone from today's versions.")
     for imported in script.program.imports:
-        if imported.name.is_in(*_BUILT_ON_TF1, *_GONE):
+        if imported.name.is_in(*_BUILT_ON_TF1, *_GONE) and imported.statement not in script.settled:
             script.doubt(
                 imported.statement, f"{imported.name.path} was written for older versions, and may not run on today's."
             )
@@ -49,6 +52,31 @@ def check(script: Script) -> None:
     for call in script.whole.fact(_arrays_of_ragged_lists):
         script.doubt(call, "NumPy no longer makes one array of a list with unequal shapes.")
     _check_bytes(script)
+
+
+def _check_moved(script: Script) -> None:
+    """An import of a moved name gets its new path. A module that was imported only for such names is taken out."""
+    program, imported_names = script.program, {each.name.path for each in script.program.imports}
+    for node, name in script.references:
+        old = fates.nearest(name.path, MOVED)
+        if old and old not in imported_names and isinstance(node, ast.Attribute):
+            new = MOVED[old] + name.path[len(old) :]
+            edits = Replace(node, new), AddImport(f"import {MOVED[old].rpartition('.')[0] or MOVED[old]}")
+            script.report(Rule.MOVED_NAME, node, f"{old} is now {MOVED[old]}.", *edits)
+        elif not old and replacement_for(name.path):
+            script.doubt(node, f"{name.path} is gone. Use {replacement_for(name.path)}.")
+    for imported in program.imports:
+        path, statement = imported.name.path, imported.statement
+        if path in MOVED:
+            edit = Reimport(statement, imported.position, MOVED[path])
+            script.report(Rule.MOVED_NAME, statement, f"{path} is now {MOVED[path]}.", edit)
+        elif path in _GONE_MODULES:
+            is_needed = imported.local == "*" or any(name.is_in(path) for _, name in script.references)
+            is_needed = is_needed or imported.bound != imported.name.spelled  # it also binds its package
+            removal = [] if is_needed else [Reimport(statement, imported.position, None)]
+            script.report(
+                Rule.MOVED_NAME, statement, f"{path} is gone. Take its names from their new modules.", *removal
+            )
 
 
 def _check_arguments(script: Script, call: ast.Call) -> None:

@@ -7,7 +7,7 @@ import ast
 from ... import _changes as changes
 from .. import facts
 from ..edits import Append, Edit, Reimport, Replace
-from ..findings import Rule
+from ..findings import Rule, Severity
 from ..kind_tables import OPTIMIZER, UNKNOWN
 from ..known import fates
 from ..known.names import V1, Name, is_gone, name_of
@@ -25,6 +25,7 @@ _SWITCHES = (
 _OF_MODELS = ("compile", "fit", "fit_generator", "train_on_batch")
 _OF_KERAS = (*_OF_MODELS[1:], "get_layer", "input", "layers", "load_weights", "output", "predict", "trainable_weights")
 _KERAS_IN_TF2 = ("tf.initializers", "tf.losses", "tf.metrics", "tf.optimizers")
+_PLATFORM = tuple(f"tf.python.platform.{name}" for name in ("app", "flags", "gfile", "tf_logging"))
 _VERSIONS = ("tf.__version__", "tf.VERSION", "tf.version")
 
 
@@ -49,8 +50,7 @@ def _is_raw_graph(script: Script) -> bool:
 
 
 def _builds_with_keras(name: Name) -> bool:
-    is_penalty = name.is_in("keras.regularizers") and name.spelled.startswith(V1)  # `contrib` writes these
-    return name.is_in("keras", "K", "pinned") and not name.is_in(*ONLY_DATA) and not is_penalty
+    return name.is_in("keras", "K", "pinned") and not name.is_in(*ONLY_DATA)
 
 
 def _is_for_tf1(script: Script) -> bool:
@@ -58,6 +58,10 @@ def _is_for_tf1(script: Script) -> bool:
         return script.surely_has(changes.FUNCTION_ARGUMENTS)
     plain = (name for _, name in script.references if name.is_in("tf") and not name.is_v1)
     return any(name.is_in("tf.contrib") or _is_only_in_tf1(name.spelled) for name in plain)
+
+
+def is_for_tf1(script: Script) -> bool:
+    return script.whole.fact(_is_for_tf1)
 
 
 def _is_only_in_tf1(spelled: str) -> bool:
@@ -192,15 +196,17 @@ def _check_use(script: Script, node: ast.expr, name: Name) -> None:
         public = fates.followed(f"tensorflow{name.path[2:]}", fates.TF_INNER_MOVED)
         known = fates.nearest(public, fates.TF_NAMES)
         is_there = known and (known == public or known not in fates.TF_MODULES) and known not in fates.TF_GONE
-        if is_there or public in fates.TF_INNER_SAME:
+        if is_there or public in fates.TF_INNER_SAME or name.is_in(*_PLATFORM):
             script.vouch(node)
     elif _builds_with_keras(name):
         script.doubt(node, f"No test shows that {name.path} computes in the last Keras 2 as it did in TF 1.")
-    elif name.is_in("keras.regularizers"):
-        script.vouch(node)
 
 
 def _check_numbers(script: Script) -> None:
+    if {"get_shape", "shape"}.intersection(script.attribute_names()):
+        for node in script.uses("tf.nn.conv2d_transpose", "tf.nn.conv1d_transpose", "tf.nn.atrous_conv2d_transpose"):
+            message = "Its static batch size is now that of its input. Where that is unknown, call set_shape after it."
+            script.changed(changes.TRANSPOSED_SHAPES, node, message, rule=Rule.RAW_GRAPH, severity=Severity.CRASHES)
     for node in script.uses("tf.set_random_seed", "tf.random.set_random_seed"):
         message = "Under this seed, ops may draw other numbers than they did. Give each its own seed=, or load weights."
         script.changed(changes.GRAPH_SEEDS, node, message)

@@ -28,6 +28,7 @@ from . import (
     selu,
     tf1_losses,
     tf_layers,
+    transposed_shapes,
 )
 
 # A patch is made if one of its changes applies to the era.
@@ -58,6 +59,7 @@ _PATCHES = (
     (dropout_seeds.restore, [changes.DROPOUT_SEEDS]),
     (selu.restore, [changes.SELU_AT_ZERO]),
     (tf_layers.restore, [changes.TF_LAYERS_PATHS]),
+    (transposed_shapes.restore, [changes.TRANSPOSED_SHAPES]),
 )
 
 

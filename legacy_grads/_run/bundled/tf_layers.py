@@ -11,11 +11,16 @@ import sys
 from typing import Any
 
 from ..._changes.versions import Version
+from ..._tensorflow.core import internal
 from .. import stock
 from ..facade import Facade
 
 
 def restore(era: Version) -> None:
+    # Feature columns are layers of that copy, which would look for these once its paths lead elsewhere.
+    selector = internal("keras.utils.version_utils")
+    for name in ("base_layer", "base_layer_v1"):
+        setattr(selector, name, internal(f"keras.engine.{name}"))
     for name in ("base", "core", "convolutional", "normalization", "pooling"):
         _redirect(f"tensorflow.python.layers.{name}", f"legacy_tf_layers.{name}")
     _redirect("tensorflow.python.ops.rnn_cell_impl", "layers.rnn.legacy_cells", "layers.rnn.legacy_cell_wrappers")

@@ -54,15 +54,6 @@ def image_projective_transform_v2(images: Tensor, transforms: Tensor, output_sha
     )
 
 
-def adjust_hsv_in_yiq(images: Tensor, delta_h: Tensor, scale_s: Tensor, scale_v: Tensor) -> Tensor:
-    to_yiq = tf.constant([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
-    to_rgb = tf.constant([[1, 0.95617069, 0.62143257], [1, -0.2726886, -0.64681324], [1, -1.103744, 1.70062309]])
-    delta_h, scale_s, scale_v = (tf.cast(each, tf.float32) for each in (delta_h, scale_s, scale_v))
-    cos, sin = scale_v * scale_s * tf.cos(delta_h), scale_v * scale_s * tf.sin(delta_h)
-    turn = tf.convert_to_tensor([[scale_v, 0.0, 0.0], [0.0, cos, -sin], [0.0, sin, cos]])
-    return tf.tensordot(images, to_rgb @ turn @ to_yiq, [[-1], [1]])
-
-
 def resampler(data: Tensor, warp: Tensor) -> Tensor:
     """Bilinear samples of images at (x, y), with zeros outside."""
     size = tf.cast(tf.shape(data)[2:0:-1], warp.dtype)
@@ -91,7 +82,7 @@ def sparse_feature_cross(
     """The first version had a hash of its own. The columns are crossed as text, and each cross is then hashed."""
     if not hashed_output:
         return sparse_feature_cross_v2(indices, values, shapes, dense, False, num_buckets, hash_key=0, **options)
-    values, dense = ([_fingerprints(column) for column in columns] for columns in (values, dense))
+    values, dense = ([tf.as_string(_fingerprints(column)) for column in columns] for columns in (values, dense))
     options.update(out_type=tf.string, internal_type=tf.string, hash_key=0)
     indices, crosses, shape = sparse_feature_cross_v2(indices, values, shapes, dense, False, 0, **options)
     numbers = tf.strings.to_number(tf.strings.split(crosses, "_X_").flat_values, tf.int64)
@@ -111,4 +102,4 @@ def _fingerprints(column: Tensor) -> Tensor:
 
 
 _CROSSES = (sparse_feature_cross, sparse_feature_cross_v2)
-_OPS = {op.__name__: op for op in (gather_tree, image_projective_transform_v2, adjust_hsv_in_yiq, resampler, *_CROSSES)}
+_OPS = {op.__name__: op for op in (gather_tree, image_projective_transform_v2, resampler, *_CROSSES)}

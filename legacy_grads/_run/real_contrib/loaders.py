@@ -13,13 +13,17 @@ from typing import Any, Iterator
 
 from ..._tensorflow.core import internal
 from ..._values.framework_types import Function, Module
-from ..._values.patching import patched, wrapped
+from ..._values.patching import intercepting, patched, wrapped
 from ..facade import no_attribute
 from . import compiled_ops
 
 
 def loader_for(name: str) -> Any:
-    special = {"tensorflow.contrib": _LazyPackage, "tensorflow.contrib.util.loader": _OpLibraries}
+    special = {
+        "tensorflow.contrib": _LazyPackage,
+        "tensorflow.contrib.opt.python.training.external_optimizer": _ScipyInterface,
+        "tensorflow.contrib.util.loader": _OpLibraries,
+    }
     return special.get(name, _Messages if name.endswith("_pb2") else _OldSource)
 
 
@@ -45,6 +49,17 @@ def _first_registration_stands() -> Iterator[None]:
     registry = internal("framework.registry").Registry
     with patched(registry, "register", wrapped(registry.register, register)):
         yield
+
+
+class _ScipyInterface(_OldSource):
+    def exec_module(self, module: Module) -> None:
+        super().exec_module(module)
+
+        @intercepting(module.ScipyOptimizerInterface, "_minimize")
+        def _minimize(original: Function, optimizer: Any, **options: Any) -> Any:
+            """Some of SciPy's methods now refuse float32."""
+            options["initial_val"] = options["initial_val"].astype(float)
+            return original(optimizer, **options)
 
 
 class _OpLibraries(_OldSource):
@@ -81,7 +96,7 @@ class _LazyPackage(_OldSource):
             for each in node.names
         }
         module.__class__ = _Contrib
-        vars(module).update(__all__=list(parts), __getattr__=functools.partial(_part, parts))
+        module.__dict__.update(__all__=list(parts), __getattr__=functools.partial(_part, parts))
 
 
 class _Contrib(types.ModuleType):
