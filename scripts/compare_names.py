@@ -3,10 +3,12 @@
 With --missing it lists the others. A name that only leads to an error is missing.
 """
 
-import importlib
+import functools
 import json
 import sys
 from pathlib import Path
+
+import tensorflow as tf
 
 from legacy_grads._run.facade import RemovedName, table
 
@@ -36,7 +38,7 @@ PARTS = {
 
 def resolves(module, name):
     try:
-        return not isinstance(getattr(importlib.import_module(module), name), RemovedName)
+        return not isinstance(functools.reduce(getattr, [*module.split(".")[1:], name], tf), RemovedName)
     except (AttributeError, ImportError):
         return False
 

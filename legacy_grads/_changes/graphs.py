@@ -32,6 +32,14 @@ KEEP_PROB = Change(
     pin="tf.nn.dropout(x, rate=1 - keep_prob)",
 )
 
+FLOAT_DIMENSIONS = Change(
+    "float_dimensions",
+    TF_1,
+    "A shape could hold a whole number as a float, as `width / 2` gives it. Now that raises.",
+    Source(TF_1_15, "framework/tensor_shape.py", "Dimension"),
+    Skips(parity=NO_GRADIENT, migrate="only a run shows it, and `--verify` then adds the stopgap", load=NOT_IN_FILES),
+)
+
 TRANSPOSED_SHAPES = Change(
     "transposed_shapes",
     TF_1,

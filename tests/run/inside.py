@@ -41,7 +41,7 @@ def check_old_import_paths():
 
 
 def check_what_has_gone_names_its_replacement():
-    with pytest.raises(lg.Error, match="stack create tf1.15"):
+    with pytest.raises(lg.Error, match="stack create tf1"):
         tf.contrib.image.connected_components(tf.ones((2, 2)))
     with pytest.raises(lg.Error, match="MirroredStrategy"):
         tf.keras.utils.multi_gpu_model(None)

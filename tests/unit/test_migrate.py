@@ -41,12 +41,14 @@ def migrate(tmp_path, capsysbinary, monkeypatch):
 
 @pytest.fixture
 def rewritten(migrate):
+    options = ("--from", "tf1.15", "--write", "--no-stopgap")
+
     def run(data, name="a.py", status=0):
         Path(name).write_bytes(data)
-        code, output = migrate("--from", "tf1.15", "--write", name=name)
+        code, output = migrate(*options, name=name)
         assert code == status, output
         once = Path(name).read_bytes()
-        assert migrate("--from", "tf1.15", "--write", name=name)[0] == status and Path(name).read_bytes() == once
+        assert migrate(*options, name=name)[0] == status and Path(name).read_bytes() == once
         return once
 
     return run
@@ -155,9 +157,9 @@ def test_lines_that_end_in_a_lone_carriage_return(rewritten):
     assert rewritten(b"import tensorflow as tf\rtf.log(1)\r") == b"import tensorflow as tf\rtf.math.log(1)\r"
 
 
-def test_python_2_is_named_and_left_alone(migrate):
+def test_python_2_is_left_alone_if_it_is_said_to_be_python_3(migrate):
     Path("a.py").write_text(f"{TF}print tf.log(1)\n")
-    status, output = migrate("--write")
+    status, output = migrate("--write", "--python3")
     assert status == 1 and output.startswith("a.py:2:") and "unreadable" in output
     assert Path("a.py").read_text() == f"{TF}print tf.log(1)\n"
 

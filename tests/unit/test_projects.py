@@ -236,12 +236,12 @@ def test_a_new_import_hides_no_name_that_a_star_carries(project):
 def test_a_file_that_was_not_named_is_read_and_left_as_it_is(project):
     files = {"common.py": OLD_K, "a.py": "from common import K\nK.gradients(a, b)\n"}
     assert project(files, "scan a.py") == ["a.py:2 symbolic-gradients"]
-    assert project({}, "migrate a.py --write") == ["a.py:2 symbolic-gradients", "common.py:1 unreadable"]
+    assert project({}, "migrate a.py --write --no-stopgap") == ["a.py:2 symbolic-gradients", "common.py:1 unreadable"]
     assert text("common.py") == OLD_K
 
 
 def test_a_file_that_cannot_be_read_does_not_stop_those_that_import_it(project):
-    files = {"old.py": "print 1\n", "a.py": "import old\nimport tensorflow as tf\ntf.log(1)\n"}
+    files = {"old.py": "1 +\n", "a.py": "import old\nimport tensorflow as tf\ntf.log(1)\n"}
     assert project(files, "migrate . --write") == ["old.py:1 unreadable"] and "math" in text("a.py")
 
 

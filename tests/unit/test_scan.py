@@ -99,7 +99,8 @@ def test_unknown_uses_are_summed_up_by_name_and_are_no_fault(scan):
     code = "import tensorflow as tf\ntf.sysconfig.get_lib()\ntf.sysconfig.get_lib()\ntf.sysconfig.get_include()\n"
     status, output = scan(code, "--from", "tf1.15")
     assert status == 0 and "3 uses: tf.sysconfig.get_lib (2), tf.sysconfig.get_include.\n" in output
-    assert "a.py:" not in output and scan(code, "--from", "tf1.15", "--all")[1].count("[unknown]") == 3
+    assert "a.py:" not in output and scan(code, "--from", "tf1.15", "--all")[1].count("[unknown]") == 2
+    assert "Also at line 3." in scan(code, "--from", "tf1.15", "--all")[1]
     assert len(json.loads(scan(code, "--from", "tf1.15", "--json")[1])["unverified"]) == 3
     assert scan(code) == (0, "0 findings in 1 file.\n")
 
@@ -128,7 +129,7 @@ def test_a_folder_without_its_environments_and_with_files_that_cannot_be_read(sc
     (tmp_path / "src/bytes.py").write_bytes(b"x = '\xe9'")
     status, output = scan(None, name="src")
     assert status == 1 and output.endswith("73 findings in 73 files; migrate can rewrite 71.\n")
-    assert "2to3" in output and "coding: latin-1" in output
+    assert "migrate --python2" in output and "coding: latin-1" in output
     assert scan(None, name="nowhere") == (2, "Error: There is no file or folder nowhere.\n")
 
 

@@ -26,9 +26,9 @@ from . import (
     predict_classes,
     private_names,
     selu,
+    static_shapes,
     tf1_losses,
     tf_layers,
-    transposed_shapes,
 )
 
 # A patch is made if one of its changes applies to the era.
@@ -59,7 +59,8 @@ _PATCHES = (
     (dropout_seeds.restore, [changes.DROPOUT_SEEDS]),
     (selu.restore, [changes.SELU_AT_ZERO]),
     (tf_layers.restore, [changes.TF_LAYERS_PATHS]),
-    (transposed_shapes.restore, [changes.TRANSPOSED_SHAPES]),
+    (static_shapes.restore_floats, [changes.FLOAT_DIMENSIONS]),
+    (static_shapes.restore_transposed, [changes.TRANSPOSED_SHAPES]),
 )
 
 

@@ -23,7 +23,8 @@ def restore(era: Version) -> None:
         setattr(selector, name, internal(f"keras.engine.{name}"))
     for name in ("base", "core", "convolutional", "normalization", "pooling"):
         _redirect(f"tensorflow.python.layers.{name}", f"legacy_tf_layers.{name}")
-    _redirect("tensorflow.python.ops.rnn_cell_impl", "layers.rnn.legacy_cells", "layers.rnn.legacy_cell_wrappers")
+    for name in ("rnn_cell", "rnn_cell_impl"):
+        _redirect(f"tensorflow.python.ops.{name}", "layers.rnn.legacy_cells", "layers.rnn.legacy_cell_wrappers")
 
 
 def _redirect(name: str, *paths: str) -> None:
@@ -36,9 +37,9 @@ def _redirect(name: str, *paths: str) -> None:
         return getattr(next((each for each in places() if hasattr(each, attribute)), places()[0]), attribute)
 
     parent, _, child = name.rpartition(".")
-    sys.modules[name] = Facade(name, find, functools.partial(_names, places))
+    sys.modules[name] = Facade(name, find, functools.partial(_names, paths))
     setattr(importlib.import_module(parent), child, sys.modules[name])
 
 
-def _names(places: Any) -> list[str]:
-    return [name for name in dir(places()[0]) if not name.startswith("__")]
+def _names(paths: tuple[str, ...]) -> list[str]:
+    return [name for path in paths for name in dir(stock.source(path)) if not name.startswith("__")]

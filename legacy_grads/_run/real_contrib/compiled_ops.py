@@ -18,7 +18,7 @@ def library(name: str) -> Any:
 
 def _op(name: str) -> Any:
     message = (
-        f"{name} was compiled into TensorFlow 1, and has no counterpart today. "
+        f"{name} needs compiled code that TensorFlow no longer has. "
         "Run this program on the old stack: legacy-grads stack create tf1.15"
     )
     return _OPS.get(name) or gone(name, message)

@@ -111,6 +111,7 @@ def _written_anew() -> dict[str, Any]:
         "framework.ops.register_dense_tensor_like_type": _no_registration,
         "ops.summary_ops_v2.create_db_writer": gone("create_db_writer", "It is gone. Use create_file_writer."),
         "tpu.tpu_strategy_util.initialize_tpu_system": stock.tf.tpu.experimental.initialize_tpu_system,
+        "util.tf_export.ESTIMATOR_API_NAME": "tensorflow",
         "util.tf_export.estimator_export": _Export,
     }
 

@@ -29,14 +29,14 @@ _LOST = (
     "tensorflow.python.profiler.profile_context",
     "tensorflow.python.tpu.async_checkpoint",
     "tensorflow.python.tpu.session_support",
-    "tensorflow.python.tpu.tpu_embedding",
-    "tensorflow.python.tpu.tpu_embedding_gradient",
     "tensorflow.python.util.compat_internal",
 )
 # They wrapped compiled code, as contrib's `gen_` files do.
 _COMPILED = (
     "tensorflow.python.eager.execution_callbacks",
     "tensorflow.python.tpu.profiler",
+    "tensorflow.python.tpu.tpu_embedding",
+    "tensorflow.python.tpu.tpu_embedding_gradient",
     "tensorflow.tools.graph_transforms",
 )
 
