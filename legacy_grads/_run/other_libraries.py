@@ -1,4 +1,4 @@
-"""What to tell a script that dies on a name which another library has dropped."""
+"""What to tell a script that dies on a name which another library has dropped, or on a habit of Python 2."""
 
 from __future__ import annotations
 
@@ -20,7 +20,16 @@ _MISSING = (
 )
 
 
+_LIKE_PYTHON_2 = re.compile(
+    r"name '(xrange|unicode|basestring|long|reduce|reload|cmp|raw_input)' is not defined|'(map|zip|filter|dict_\w+)'"
+    r"|no attribute '(iter(items|keys|values)|has_key|next)'|No module named '(cPickle|cStringIO|Queue|urllib2)'"
+    r"|Missing parentheses|'range' object does not support"
+)
+
+
 def advice_on(error: BaseException) -> str | None:
+    if _LIKE_PYTHON_2.search(str(error)):
+        return "legacy-grads: if this code was written for Python 2, pass --python2."
     matches = (re.match(each, str(error)) for each in _MISSING if isinstance(error, (ImportError, AttributeError)))
     match = next(filter(None, matches), None)
     if match is None:

@@ -112,11 +112,22 @@ def test_with_no_recording_of_the_old_code_nothing_is_written(migrate, tmp_path,
 def test_a_rewritten_program_that_fails_can_be_put_back(migrate, tmp_path):
     source = TRAIN.replace("np.random.seed(1)", "assert tf.__version__[0] == '1'")
     (tmp_path / "train.py").write_text(source)
-    done = migrate("--", "0.1")
+    done = migrate("--no-stopgap", "--", "0.1")
     assert done.returncode == 2 and "legacy-grads migrate --undo .\n" in done.stderr
     assert (tmp_path / "train.py").read_text() != source
     subprocess.run([sys.executable, "-m", "legacy_grads", "migrate", "--undo", "."], cwd=tmp_path, check=True)
     assert (tmp_path / "train.py").read_text() == source
+
+
+def test_a_rewrite_that_fails_gives_way_to_a_stopgap_and_other_files_are_apart(migrate, tmp_path):
+    source = TRAIN.replace("np.random.seed(1)", "assert tf.__version__[0] == '1'")
+    (tmp_path / "train.py").write_text(source)
+    (tmp_path / "other.py").write_text("import keras\nkeras.layers.UpSampling2D(interpolation='bilinear')\n")
+    done = migrate("--new", side("latest-keras2"), "--json", "--", "0.1")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["stopgaps"], result["findings"]) == (0, ["train.py"], []), done.stdout
+    assert [each["file"] for each in result["elsewhere"]] == ["other.py"]
+    assert (tmp_path / "train.py").read_text().split("\n", 2)[2] == source and (tmp_path / "net.py").read_text() == NET
 
 
 def test_lines_count_that_autograph_or_a_lambda_ran(tmp_path):

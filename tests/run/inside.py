@@ -3,6 +3,7 @@
 import collections
 import json
 import multiprocessing
+import pickle
 import runpy
 import sys
 import traceback
@@ -60,6 +61,12 @@ def check_the_import_paths_of_contrib_and_estimator():
     assert tfe.defun and tf.contrib.summary.scalar and tensorflow.contrib.slim.nets.resnet_v2
     settings = tf.contrib.training.HParams(sizes=[1, 2])
     assert tf.contrib.training.HParams(hparam_def=settings.to_proto()).sizes == [1, 2]
+
+
+def check_a_pickle_of_the_former_hparams():
+    state = pickle.dumps({"_hparam_types": {"rate": (float, False)}, "rate": 0.5}, 2)[2:-1]
+    settings = pickle.loads(b"\x80\x02clegacy_grads._run.rebuilt.hyperparameters\nHParams\n)\x81" + state + b"b.")
+    assert settings.parse("rate=2").values() == {"rate": 2.0}
 
 
 def check_moved_names():

@@ -13,7 +13,11 @@ import tensorflow as tf
 
 HERE = Path(__file__).resolve().parent
 ERA = "tf" + ".".join(tf.__version__.split(".")[:2])
-ALSO_FOR = {"tf2.2": ("bundled", "eager_off", "estimator"), "tf2.10": ("bundled", "estimator"), "tf2.15": ("estimator",)}
+ALSO_FOR = {
+    "tf2.2": ("bundled", "eager_off", "estimator"),
+    "tf2.10": ("bundled", "estimator"),
+    "tf2.15": ("estimator",),
+}
 
 for folder in HERE.glob("*/expected"):
     for script in sorted(folder.parent.glob("*.py")):

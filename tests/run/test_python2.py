@@ -1,6 +1,5 @@
 """Python 2 under `run`, against what Python 2.7 gave with TF 1.15."""
 
-
 import pytest
 
 from legacy_grads._python2.detection import reason_for

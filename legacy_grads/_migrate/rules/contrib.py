@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from ..edits import AddImport, EditCall, Replace
+from ..edits import AddImport, Edit, EditCall, Replace
 from ..findings import Rule
 from ..known.names import V1
 from ..known.signatures import signature
@@ -75,11 +75,13 @@ def _check_penalty(script: Script, call: ast.Call) -> None:
     arguments, norm = script.arguments(call, _PENALTY), script.name(call).last[:2]
     if "scale" not in arguments or script.unknown_arguments(call, _PENALTY):
         return
-    # Keras's regularizers would need Keras 2. Contrib's gave None for a scale of 0, and took the value at once.
-    scale = script.program.constant(arguments["scale"].value)
-    if isinstance(scale, float) and scale > 0 and isinstance(arguments["scale"].value, _LITERAL):
-        root, imports = reach(script, f"{V1}.nn", call)
-        root = root.rpartition(".")[0]
-        penalty = f"{root}.nn.l2_loss(weights)" if norm == "l2" else f"{root}.reduce_sum({root}.abs(weights))"
-        edit = Replace(call, f"(lambda weights: {scale!r} * {penalty})")
-        script.report(Rule.TF_LAYERS, call, "tf.contrib is gone. A function does what this did.", edit, *imports)
+    root, imports = reach(script, f"{V1}.nn", call)  # Keras's regularizers would need Keras 2
+    root = root.rpartition(".")[0]
+    penalty = f"{root}.nn.l2_loss(weights)" if norm == "l2" else f"{root}.reduce_sum({root}.abs(weights))"
+    value = arguments["scale"].value
+    if isinstance(value, _LITERAL):
+        edit: Edit = Replace(call, f"(lambda weights: {script.program.constant(value)!r} * {penalty})")
+    else:
+        dropped = [arguments["scope"].key] if "scope" in arguments else []
+        edit = EditCall(call, f"(lambda scale: lambda weights: scale * {penalty})", dropped=dropped)
+    script.report(Rule.TF_LAYERS, call, "tf.contrib is gone. A function does what this did.", edit, *imports)
