@@ -21,7 +21,7 @@ FLAGGED = {
     "attention_tagger": ["np.random.seed", "compute_mask", "mask_zero"],
     "eager_contrib": ["tf.contrib.eager"],
     "integrated_gradients": ["model.compile", "_feed_sample_weights"],
-    "language_model": ["collections.Iterable", "rnn_cell.MultiRNNCell"],
+    "language_model": ["rnn_cell.MultiRNNCell"],
     "seeded_classifier": ["np.random.seed"],
     "slim_attack": ["slim.arg_scope", "fully_connected"],
     "variational_autoencoder": ["np.random.seed"],

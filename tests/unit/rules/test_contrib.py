@@ -15,7 +15,6 @@ from .test_raw_graph import NEW, OLD
             'variance_scaling_initializer(scale=2.0, mode="fan_in", distribution="uniform")',
             [],
         ),
-        ("l2_regularizer(a + b)", "keras.regularizers.l2(0.5 * (a + b))", ["3 needs-keras2 crashes"]),
         ("flatten(x, scope='f')", "layers.flatten(x, name='f')", ["3 needs-keras2 crashes"]),
     ],
 )
@@ -24,10 +23,15 @@ def test_a_helper_gets_its_successor(check, old, new, left):
     check(f"{OLD}tf.contrib.layers.{old}\n", f"{NEW}tf.{new}\n", found=found, left=left)
 
 
-@pytest.mark.parametrize("call", ["xavier_initializer(uniform=flag)", "l2_regularizer(tf.placeholder('float32'))"])
+@pytest.mark.parametrize("call", ["xavier_initializer(uniform=flag)", "l2_regularizer(*settings)"])
 def test_one_whose_arguments_do_not_fit_is_left(check, call):
     code, found = f"tf.contrib.layers.{call}\n", ["1 raw-graph crashes", "2 tf-layers crashes"]
     check(OLD + code, NEW + code, found=found, left=["3 tf-layers crashes"])
+
+
+def test_a_penalty_becomes_a_function_that_needs_no_keras(check):
+    new = f"{NEW}(lambda weights: 0.1 * tf.nn.l2_loss(weights))\n"
+    check(f"{OLD}tf.contrib.layers.l2_regularizer(0.1)\n", new, found=["1 raw-graph crashes", "2 tf-layers crashes"])
 
 
 def test_a_summary_comes_from_the_file_that_held_it(check):
