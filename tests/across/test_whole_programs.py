@@ -126,6 +126,12 @@ def test_input_pipelines(verified, old, new, expected):
     assert [each.partition(":")[0] for each in ids(report)] == expected and report.ok == (not expected), report
 
 
+@pytest.mark.parametrize(("seed", "expected"), [("5", []), ("6", ["data:batch:0"])])
+def test_the_noise_of_a_queue_runner_keeps_its_structure(verified, seed, expected):
+    report = verified("jittered_queue.py", "5", seed)
+    assert ids(report) == expected and report.ok == (not expected), report
+
+
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [

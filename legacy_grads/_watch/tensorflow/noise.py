@@ -14,6 +14,7 @@ from typing import Any, Mapping
 import numpy as np
 from numpy import ndarray
 
+from ..._tensorflow import graph_walk
 from ..._tensorflow.core import graph_store, inside_function, internal, tf
 from ..._values.framework_types import Function, Tensor
 from ..._values.patching import Depth, wrap
@@ -57,6 +58,7 @@ class Noise:
         wrap_everywhere({function: functools.partial(self._op, op) for op in ops for function in op.functions})
         wrap(internal("eager.context").Context, "_set_global_seed", self._set_seed)
         wrap(internal("ops.control_flow_ops").WhileContext, "__init__", _in_turn)
+        wrap(internal("training.queue_runner_impl").QueueRunner, "create_threads", _as_pipeline)
         for module in loaded("ops.while_v2"):
             wrap(module, "while_loop", _in_turn)
 
@@ -88,6 +90,8 @@ class Noise:
         else:
             twin = op if op.keeps_its_stream else self._with_kernel[op.family]
             shared = self._by_kernel(site, twin, keys, given, outputs)
+        if site.use == "step" and in_graph.is_session_code():
+            graph_store(shared[0].graph).setdefault("sites", {})[shared[0].op] = site
         return tf.nest.pack_sequence_as(real, random_ops.with_gradient(op, given, shared))
 
     def _note_seeds(self, site: Site, op: RandomOp, given: Mapping[str, Any]) -> None:
@@ -169,6 +173,16 @@ def _is_keras_shuffling_rows() -> bool:
         frame.f_code.co_name == "permutation" and "data_adapter" in callers.module_of(frame)
         for frame in callers.frames()
     )
+
+
+def _as_pipeline(original: Function, runner: Any, session: Any, *args: Any, **kwargs: Any) -> Any:
+    """A queue runner draws ahead, at its own pace, so its noise belongs to no step."""
+    sites = graph_store(session.graph).get("sites", {})
+    for op in graph_walk.ancestors([], (), runner.enqueue_ops).intersection(sites):
+        site = sites[op]
+        twins = [each for each in sites.values() if each is site or (site.seeds and each.seeds == site.seeds)]
+        site.use, site.serial = "pipeline", min(each.serial for each in twins)  # equal seeds still give equal noise
+    return original(runner, session, *args, **kwargs)
 
 
 def _in_turn(original: Function, *args: Any, **kwargs: Any) -> Any:
