@@ -102,6 +102,11 @@ def advance(iterator: Any) -> Any:
     return iterator.next() if hasattr(iterator, "next") else next(iterator)
 
 
+def ordered(value: Any) -> Any:
+    """An operand of `<` or `>`, where None was less than any number."""
+    return -math.inf if value is None else value
+
+
 def cmp(a: Any, b: Any) -> int:
     return int(a > b) - int(a < b)
 
@@ -133,43 +138,51 @@ def _comparison(test: Callable[[int, int], bool]) -> Callable[[Any, Any], bool]:
     return lambda a, b: test(a.__cmp__(b), 0)
 
 
-def randrange(start: int, stop: int | None = None, step: int = 1) -> int:
-    """This and the next four draw what Python 2 drew for a seed."""
-    return choice(xrange(int(start)) if stop is None else xrange(int(start), int(stop), int(step)))
+class Random(random.Random):
+    """It draws what Python 2 drew for a seed."""
+
+    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
+        return self.choice(xrange(int(start)) if stop is None else xrange(int(start), int(stop), int(step)))
+
+    def randint(self, a: int, b: int) -> int:
+        return self.randrange(a, b + 1)
+
+    def choice(self, seq: Any) -> Any:
+        return seq[int(self.random() * len(seq))]
+
+    def shuffle(self, x: Any, random: Callable[[], float] | None = None) -> None:
+        for i in reversed(xrange(1, len(x))):
+            j = int(random() * (i + 1)) if random else self.randrange(i + 1)
+            x[i], x[j] = x[j], x[i]
+
+    def sample(self, population: Any, k: int) -> list[Any]:  # type: ignore[override]
+        size, found = len(population), []
+        if not 0 <= k <= size:
+            raise ValueError("sample larger than population")
+        is_indexed = hasattr(population, "__getitem__") and not hasattr(population, "keys")
+        if size <= 21 + (4 ** math.ceil(math.log(k * 3, 4)) if k > 5 else 0) or hasattr(population, "keys"):
+            pool = list(population)
+            for left in xrange(size, size - k, -1):
+                at = self.randrange(left)
+                found.append(pool[at])
+                pool[at] = pool[left - 1]
+            return found
+        pool = population if is_indexed else list(population)
+        places: dict[int, Any] = {}
+        while len(places) < k:
+            at = self.randrange(size)
+            places[at] = pool[at]
+        return list(places.values())
 
 
-def randint(a: int, b: int) -> int:
-    return randrange(a, b + 1)
+class _GlobalRandom(Random):
+    def random(self) -> float:
+        return random.random()
 
 
-def choice(seq: Any) -> Any:
-    return seq[int(random.random() * len(seq))]
-
-
-def shuffle(x: Any, random: Callable[[], float] | None = None) -> None:
-    for i in reversed(xrange(1, len(x))):
-        j = int(random() * (i + 1)) if random else randrange(i + 1)
-        x[i], x[j] = x[j], x[i]
-
-
-def sample(population: Any, k: int) -> list[Any]:
-    size, found = len(population), []
-    if not 0 <= k <= size:
-        raise ValueError("sample larger than population")
-    is_indexed = hasattr(population, "__getitem__") and not hasattr(population, "keys")
-    if size <= 21 + (4 ** math.ceil(math.log(k * 3, 4)) if k > 5 else 0) or hasattr(population, "keys"):
-        pool = list(population)
-        for left in xrange(size, size - k, -1):
-            at = randrange(left)
-            found.append(pool[at])
-            pool[at] = pool[left - 1]
-        return found
-    pool = population if is_indexed else list(population)
-    places: dict[int, Any] = {}
-    while len(places) < k:
-        at = randrange(size)
-        places[at] = pool[at]
-    return list(places.values())
+_global = _GlobalRandom(0)
+randrange, randint, choice = _global.randrange, _global.randint, _global.choice
+shuffle, sample = _global.shuffle, _global.sample
 
 
 class _StandsForStr(type):

@@ -181,6 +181,8 @@ class _Rewrite:
         self.codes, failures = self.reading.codes, len(self._stuck) + len(self.reading.unreadable)
         for number in range(_MOST_PASSES):
             self._left = self.reading.findings(self.codes)
+            if not number:
+                self._is_for_tf1 = any(map(is_for_tf1, self.reading.project.scripts.values()))
             if number and len(self._stuck) + len(self.reading.unreadable) > failures:
                 return False
             failures = len(self._stuck) + len(self.reading.unreadable)
@@ -233,8 +235,8 @@ class _Rewrite:
 
     def stopgaps(self, era: str | None, wishes: Wishes) -> tuple[dict[Path, str], set[Path]]:
         """The entry points that get one, with their era, and the files that are then not rewritten."""
-        first, scripts = self.reading.codes, self.reading.project.scripts
-        if era is None and any(is_for_tf1(script) for script in scripts.values()):
+        first = self.reading.codes
+        if era is None and self._is_for_tf1:
             era = ERA_NAMES[0]
         if not wishes.may_stopgap or era is None or era not in ERA_NAMES:
             return {}, set()

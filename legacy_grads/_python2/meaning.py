@@ -18,7 +18,7 @@ _OF_MODULES = {
     "math": ("ceil", "floor"),
     "numpy": ("divide",),
     "pickle": _PICKLE,
-    "random": ("choice", "randint", "randrange", "sample", "shuffle"),
+    "random": ("Random", "choice", "randint", "randrange", "sample", "shuffle"),
     "string": ("letters", "lowercase", "uppercase"),
     "sys": ("maxint", "setdefaultencoding"),
 }
@@ -30,11 +30,14 @@ def keep(tree: Any) -> list[str]:
     """Changes the tree in place. Returns the imports that it now needs."""
     builtins, modules = _builtins_in(tree), _modules_in(tree)
     own_methods = set(re.findall(r"\bdef (\w+)", str(tree)))
+    may_be_none = set(re.findall(r"(\w+)\s*=\s*None\b", str(tree)))
     for node in list(tree.post_order()):
         if node.type == token.STRING:
             _keep_string(node, "unicode_literals" in tree.future_features)
         elif node.type in (syms.term, syms.expr_stmt) and "division" not in tree.future_features:
             _keep_division(node)
+        elif node.type == syms.comparison:
+            _keep_order(node, may_be_none)
         elif node.type == syms.power:
             _keep_functions(node, modules)
             _keep_methods(node, own_methods)
@@ -134,6 +137,13 @@ def _keep_division(node: Any) -> None:
             at = 1
         else:
             at += 2
+
+
+def _keep_order(node: Any, may_be_none: set[str]) -> None:
+    if len(node.children) == 3 and _text(node.children[1]) in ("<", ">", "<=", ">="):
+        for operand in node.children[::2]:
+            if _text(operand).rpartition(".")[2] in may_be_none:
+                _replace([operand], f"python2.ordered({_text(operand)})")
 
 
 def _modules_in(tree: Any) -> dict[str, str]:

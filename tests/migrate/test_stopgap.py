@@ -88,6 +88,12 @@ def test_it_stays_until_it_is_taken_out(project):
     assert project({}, Wishes())[0] == {"a.py": PLAIN.replace("log", "math.log")}
 
 
+def test_a_name_that_only_tf1_had_shows_the_era(tmp_path):
+    path = tmp_path / "a.py"
+    path.write_text("import tensorflow as tf\ntf.Session().run(tf.layers.dense(x, 1))\n")
+    assert migrate([path], None, write=False, wishes=WITH_STOPGAP).stopgaps == [path]
+
+
 def test_code_that_is_half_migrated_gets_none(project):
     assert not project({"a.py": f"from legacy_grads import pinned\n{ESTIMATOR}"})[1].stopgaps
 

@@ -41,6 +41,7 @@ def check(script: Script) -> None:
         code = f"summary_ops_v2.{script.name(node).last}"
         edits = Replace(node, code), AddImport("from tensorflow.python.ops import summary_ops_v2")
         script.report(Rule.TF_LAYERS, node, f"This is now tensorflow.python.ops.{code}.", *edits)
+    script.vouch(*script.uses(*(f"tf.python.ops.summary_ops_v2.{name}" for name in _SUMMARIES)))
 
 
 def _calls(script: Script, *names: str) -> list[ast.Call]:

@@ -81,6 +81,9 @@ order = range(9)
 random.shuffle(order)
 found["draws"] = order + [random.randint(1, 99), random.randrange(2, 50, 3), random.choice(order)]
 found["draws"] += random.sample(order, 3) + random.sample(xrange(500), 7)
+found["draws"] += [random.Random(2).randint(0, 99)]
+best = None
+found["least"] = [-5 > best, best >= 0]
 with open("rows.csv", "wb") as stream:
     csv.writer(stream).writerow([1, "é"])
 pickle.dump(np.arange(3), open("kept.pkl", "w"))

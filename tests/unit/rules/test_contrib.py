@@ -39,4 +39,4 @@ def test_a_summary_comes_from_the_file_that_held_it(check):
     new = (
         NEW.replace("\n", "\nfrom tensorflow.python.ops import summary_ops_v2\n", 1) + "summary_ops_v2.scalar('a', 1)\n"
     )
-    check(old, new, found=["1 raw-graph crashes", "2 tf-layers crashes"], left=["4 unverified unknown"])
+    check(old, new, found=["1 raw-graph crashes", "2 tf-layers crashes"])
