@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, NamedTuple
 
 from .._tensorflow.core import is_distributed, tf
@@ -29,12 +30,17 @@ def is_input(layer: Layer) -> bool:
 
 def is_variable(value: object) -> bool:
     is_keras3 = hasattr(value, "regularizer") and hasattr(value, "assign")
-    return isinstance(value, tf.Variable) or is_keras3 or is_distributed(value)
+    return is_keras3 or _is_tensorflows(value)
+
+
+def _is_tensorflows(value: object) -> bool:
+    """Keras 3 may run where TensorFlow is not installed."""
+    return "tensorflow" in sys.modules and (isinstance(value, tf.Variable) or is_distributed(value))
 
 
 def tf_variable(weight: Variable) -> Any:
     """The TensorFlow variable behind a weight, which Keras 3 wraps."""
-    return weight if isinstance(weight, tf.Variable) or is_distributed(weight) else weight.value
+    return weight if _is_tensorflows(weight) else weight.value
 
 
 def weights_of(layer: Layer, kind: str = "weights") -> list[Any]:

@@ -10,6 +10,7 @@ from ..._tensorflow.core import eager_tensor_class
 from ..._values.framework_types import Function, Variable
 from ..._values.patching import Depth, wrap
 from ..draws import Draws
+from ..keras.weights import is_being_made_a_weight
 from ..steps import Steps
 from .variables import Variables, handle_of
 
@@ -49,7 +50,7 @@ class Creation:
             self._steps.take_in()
 
     def _add(self, variable: Variable) -> None:
-        if not self._steps.is_off and "float" in str(variable.dtype) and self._variables.is_being_made_a_weight():
+        if not self._steps.is_off and "float" in str(variable.dtype) and is_being_made_a_weight():
             self._steps.settle()
             self._variables.add(variable)
             self._steps.take_in()

@@ -16,11 +16,11 @@ from ..._tensorflow.core import graph_store, internal, is_symbolic, tf
 from ..._values.framework_types import Function, Gradient, Graph, Tape, Tensor, Tensors
 from ..._values.patching import Depth, argument, wrap
 from .. import callers
+from ..keras.loss_scales import LossScales
 from ..steps import Steps
 from ..watched import Derivation
 from . import forward_pass, in_graph
 from .forward_pass import EagerOps
-from .loss_scales import LossScales
 from .variables import Variables, handle_of
 
 _IN_GRAPH = "calls for gradients"
@@ -54,7 +54,7 @@ class _Tapes(threading.local):
 
 class Derivations:
     def __init__(self, steps: Steps, variables: Variables) -> None:
-        self.loss_scales = LossScales()
+        self.loss_scales = LossScales(lambda: tf.ones(()))
         self._steps = steps
         self._variables = variables
         self._tapes = _Tapes()

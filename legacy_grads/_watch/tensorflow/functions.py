@@ -8,12 +8,13 @@ import numpy as np
 
 from ..._backend.function import Function
 from ..._compare.records.evaluations import FUNCTION, RUN, sums_of_squares
-from ..._tensorflow.core import eager_tensor_class, internal, tf
+from ..._tensorflow.core import internal, tf
 from ..._values import framework_types, nest
 from ..._values.framework_types import Data, Tensors
 from ..._values.patching import wrap
 from .. import callers
 from ..draws import Draws
+from ..keras.results import Results
 from ..steps import Steps
 from .shuffles import Shuffles
 
@@ -22,7 +23,8 @@ _WANTED_XLA = "_wanted_xla"
 
 
 class Functions:
-    def __init__(self, steps: Steps, draws: Draws, shuffles: Shuffles) -> None:
+    def __init__(self, steps: Steps, draws: Draws, shuffles: Shuffles, results: Results) -> None:
+        self._results = results
         self.has_dropped_xla = False
         self._shuffles = shuffles
         self._steps = steps
@@ -56,7 +58,7 @@ class Functions:
             result = original(function, *args, **kwargs)
         self._steps.take_in()
         if self._steps.closed == closed and callers.is_the_programs(callers.caller().f_code.co_filename):
-            report_call(self._steps, FUNCTION, (args, kwargs), result)
+            self._results.of_call(FUNCTION, (args, kwargs), result)
         return result
 
     def _backend_call(self, original: framework_types.Function, function: Any, inputs: Tensors = ()) -> Any:
@@ -114,21 +116,6 @@ class Functions:
         with self._steps.paused.entered():
             tensors = [leaves[name] if given[name] is arrays[name] else tf.constant(given[name]) for name in leaves]
         return tf.nest.pack_sequence_as(batch, tensors)
-
-
-def report_call(steps: Steps, kind: str, arguments: Tensors, result: Tensors) -> None:
-    """For eager code that has called a model or a function. Outside any step, that is an evaluation."""
-
-    def arrays(values: Tensors) -> list[np.ndarray]:
-        leaves: list[Any] = [
-            each for each in nest.flatten(values) if isinstance(each, (np.ndarray, eager_tensor_class()))
-        ]
-        return [np.asarray(each) for each in leaves if each.dtype.name not in ("variant", "resource")]
-
-    if steps.current is None and not callers.is_called_by_a_model():
-        steps.evaluated(
-            kind, {f"output {at}": each for at, each in enumerate(arrays(result))}, sums_of_squares(arrays(arguments))
-        )
 
 
 def _is_data(value: Any) -> bool:

@@ -20,9 +20,9 @@ from ..._values.framework_types import Function, Tensor
 from ..._values.patching import Depth, wrap
 from .. import callers, origins, streams
 from ..draws import DISTRIBUTIONS, Draws, Site
+from ..keras.layers import Layers
+from ..keras.libraries import loaded, wrap_everywhere
 from . import in_graph, random_ops
-from .layers import Layers
-from .libraries import loaded, wrap_everywhere
 from .random_ops import OF_CHANCE, RandomOp
 
 _KINDS = {

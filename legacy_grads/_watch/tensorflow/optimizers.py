@@ -1,57 +1,23 @@
-"""Sees optimizers being made and applied, and notes their settings, in which causes are looked for."""
+"""Sees optimizers being applied, in eager mode and in graphs."""
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
-import math
-import sys
 from typing import Any
 
-import numpy as np
-
-from ..._compare.records.sparse_rows import dense
 from ..._compare.records.steps import OptimizerFacts
 from ..._keras import weights
 from ..._keras.layer_tree import is_variable, tf_variable
 from ..._tensorflow.core import graph_store, tf
 from ..._values.framework_types import Function, Graph, Optimizer, Session
-from ..._values.patching import Depth, wrap
-from .. import callers
+from ..keras.loss_scales import unscales_as_it_applies
+from ..keras.optimizers import Optimizers, handed_gradients, settings_of, updated_by
 from ..steps import Steps
-from ..watched import WatchedStep
 from . import in_graph
 from .derivations import Derivations
-from .loss_scales import unscales_as_it_applies
 from .variables import Variables
 
 _OPS_OF_OPTIMIZERS = "ops of optimizers"
-_SETTINGS = (
-    "learning_rate",
-    "momentum",
-    "nesterov",
-    "rho",
-    "beta_1",
-    "beta_2",
-    "epsilon",
-    "decay",
-    "weight_decay",
-    "amsgrad",
-    "centered",
-    "initial_accumulator_value",
-    "clipnorm",
-    "clipvalue",
-    "global_clipnorm",
-)
-_OLD_NAMES = {"lr": "learning_rate", "beta1": "beta_1", "beta2": "beta_2", "use_nesterov": "nesterov"}
-
-
-@dataclasses.dataclass
-class _KnownOptimizer:
-    optimizer: Any
-    line: str  # empty unless the program itself made it
-    given: dict[str, Any]
-    steps: int = 0
 
 
 def optimizers_behind(graph: Graph, ops: set[Any]) -> list[Any]:
@@ -60,47 +26,11 @@ def optimizers_behind(graph: Graph, ops: set[Any]) -> list[Any]:
     return [optimizer for optimizer, first, last in spans if any(first < each <= last for each in updates)]
 
 
-class Optimizers:
+class TensorFlowOptimizers(Optimizers):
     def __init__(self, steps: Steps, variables: Variables, derivations: Derivations) -> None:
-        self._steps = steps
+        super().__init__(steps, derivations.loss_scales)
         self._variables = variables
         self._derivations = derivations
-        self._made: dict[int, _KnownOptimizer] = {}
-        self._covered: set[type] = set()
-        self._inner = Depth()
-        self.trained: set[int] = set()  # the ids of models whose own code applied one in eager mode
-
-    def cover(self, cls: type) -> None:
-        if cls not in self._covered and callers.is_optimizer_class(cls):
-            self._covered.add(cls)
-            self._derivations.loss_scales.cover(cls)
-            wrap(cls, "__init__", self._init)
-            for name in ("apply_gradients", "apply", "get_updates"):
-                wrap(cls, name, self._apply)
-
-    def idle(self, others: list[Any]) -> list[str]:
-        """Those that took no step, apart from `others`."""
-        used = [each.optimizer for each in self._made.values() if each.steps]
-        known = {id(value) for each in (*used, *others) for value in (each, *getattr(each, "__dict__", {}).values())}
-        copied = {
-            type(each.optimizer) for each in self._made.values() if each.steps and not each.line
-        }  # by K.get_updates
-        return [
-            f"the optimizer {type(each.optimizer).__name__} of {each.line}"
-            for key, each in self._made.items()
-            if each.line and key not in known and type(each.optimizer) not in copied
-        ]
-
-    def _init(self, original: Function, optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
-        if id(optimizer) not in self._made:
-            for cls in type(optimizer).__mro__:
-                self.cover(cls)
-            is_the_programs = not callers.is_library(callers.module_of(callers.caller()))
-            given = {name: value for name, value in kwargs.items() if isinstance(value, (int, float))}
-            self._made[id(optimizer)] = _KnownOptimizer(
-                optimizer, callers.program_line() if is_the_programs else "", given
-            )
-        original(optimizer, *args, **kwargs)
 
     def _apply(self, original: Function, optimizer: Optimizer, *args: Any, **kwargs: Any) -> Any:
         if self._inner or self._steps.is_off:
@@ -109,83 +39,35 @@ class Optimizers:
         first = graph and graph.version
         if graph is None and original.__name__ != "get_updates":
             given = inspect.signature(original).bind(optimizer, *args, **kwargs)
-            variables = _updated_by(optimizer, given.arguments)
+            variables = updated_by(optimizer, given.arguments)
             args, kwargs = given.args[1:], given.kwargs
             scaled = self._scale_and_norm(optimizer, given.arguments)
-            in_graph.called(lambda *numbers: self._applying(optimizer, variables, *numbers), scaled)
+            in_graph.called(lambda *numbers: self._update(optimizer, variables, *numbers), scaled)
         with self._inner.entered():
             result = original(optimizer, *args, **kwargs)
         if graph is not None:
             graph_store(graph).setdefault(_OPS_OF_OPTIMIZERS, []).append((optimizer, first, graph.version))
         return result
 
-    def _applying(self, optimizer: Optimizer, variables: list[Any], scale: float = 1.0, norm: float = 0.0) -> None:
-        if not self._steps.paused:
-            self.trained.add(id(callers.running_model()))
-            keys = list(filter(None, map(self._derivations.key_of, variables)))
-            self._steps.applying(keys, self.stepping(optimizer, None))
-        if scale != 1 and self._steps.current is not None:
-            _show_lost_scaling(self._steps.current, set(map(self._derivations.key_of, variables)), scale, norm)
+    def _update(self, optimizer: Optimizer, variables: list[Any], *scaled: float) -> None:
+        settings = {} if self._steps.paused else self._settings(optimizer, None)
+        self._applying(optimizer, map(self._derivations.key_of, variables), settings, *scaled)
 
     def _scale_and_norm(self, optimizer: Optimizer, arguments: Any) -> list[Any]:
         """Of an optimizer with a loss scale: that, and the norm of the gradients as it will use them."""
         with self._variables.own_work.entered():
-            scale = self._derivations.loss_scales.of_optimizer(optimizer)
+            scale = self._loss_scales.of_optimizer(optimizer)
             if scale is None:
                 return []
-            handed = arguments.get("grads") or [gradient for gradient, _ in arguments.get("grads_and_vars", ())]
-            wide = [tf.cast(tf.convert_to_tensor(each), tf.float64) for each in handed if each is not None]
+            wide = [tf.cast(tf.convert_to_tensor(each), tf.float64) for each in handed_gradients(arguments)]
             norm = tf.cast(tf.linalg.global_norm(wide), tf.float32)
             return [scale, norm / scale if unscales_as_it_applies(optimizer) else norm]
 
     def stepping(self, optimizer: Optimizer, session: Session) -> OptimizerFacts:
-        made = self._made.setdefault(id(optimizer), _KnownOptimizer(optimizer, "", {}))
-        made.steps += 1
+        return self._counted(optimizer, self._settings(optimizer, session))
+
+    def _settings(self, optimizer: Optimizer, session: Session) -> dict[str, Any]:
         with self._variables.working(session):
-            settings = _settings_of(optimizer, session)
-        return OptimizerFacts(type(optimizer).__name__, _family_of(optimizer), settings, made.given, made.steps - 1)
-
-
-def _show_lost_scaling(step: WatchedStep, keys: set[Any], scale: float, norm: float) -> None:
-    """If the program only scales, or only unscales, so are the gradients that are compared. Adam would hide it."""
-    known = [dense(gradient) for key, gradient in step.gradients.items() if key in keys]
-    known_norm = math.sqrt(sum(float(np.square(gradient, dtype=np.float64).sum()) for gradient in known))
-    for factor in (float(scale), 1 / float(scale)):
-        if 0 < norm < math.inf and math.isclose(norm, factor * known_norm, rel_tol=0.01):
-            for gradients in (derivation.gradients for derivation in step.derivations):
-                gradients.update({key: factor * dense(gradients[key]) for key in keys.intersection(gradients)})
-
-
-def _updated_by(optimizer: Optimizer, arguments: Any) -> list[Any]:
-    """An iterator among the arguments is replaced by a list."""
-    if "grads_and_vars" in arguments:
-        arguments["grads_and_vars"] = list(arguments["grads_and_vars"])
-        return [variable for _, variable in arguments["grads_and_vars"]]
-    if arguments.get("trainable_variables") is not None:
-        arguments["trainable_variables"] = list(arguments["trainable_variables"])
-    return list(arguments.get("trainable_variables") or getattr(optimizer, "_trainable_variables", ()))
-
-
-def _settings_of(optimizer: Optimizer, session: Session) -> dict[str, Any]:
-    """Under today's names. One that is computed, as by a schedule, is given as its kind."""
-    held = {**vars(optimizer), **getattr(optimizer, "_hyper", {})}
-    named = {_OLD_NAMES.get(name.lstrip("_"), name.lstrip("_")): value for name, value in held.items()}
-    settings = {name: named[name] for name in _SETTINGS if named.get(name) is not None}
-    variables = {name: tf_variable(value) for name, value in settings.items() if is_variable(value)}
-    settings.update(zip(variables, weights.read(session, list(variables.values()))))
-    return {name: _plain(value) for name, value in settings.items()}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, bool):
-        return value
-    is_number = isinstance(value, (int, float, np.number, np.ndarray)) and np.size(value) == 1
-    return float(f"{float(value):.6g}") if is_number else f"a {type(value).__name__}"
-
-
-def _family_of(optimizer: Optimizer) -> str:
-    module = type(optimizer).__module__
-    package = module.partition(".")[0]
-    if package in ("keras", "tf_keras"):
-        return str(getattr(sys.modules[package], "__version__", ""))
-    return str(tf.keras.__version__) if ".keras." in module and package.startswith("tensorflow") else ""
+            settings = settings_of(optimizer)
+            variables = {name: tf_variable(value) for name, value in settings.items() if is_variable(value)}
+            return {**settings, **dict(zip(variables, weights.read(session, list(variables.values()))))}

@@ -11,7 +11,7 @@ from numpy import ndarray
 
 from ..._tensorflow.core import internal, tf
 from ..._values.framework_types import Function, Proto, Tensor
-from .libraries import library_modules
+from ..keras.libraries import library_modules
 
 # The inputs and attributes through which an op gets its chance.
 OF_CHANCE = ("seed", "seed2", "key", "counter", "alg", "resource", "algorithm")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Iterable
 
 import numpy as np
@@ -13,36 +12,21 @@ from ..._keras import weights
 from ..._keras.layer_tree import is_variable, tf_variable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import graph_of, is_symbolic, tf
-from ..._values.framework_types import Optimizer, Session, Tensor
+from ..._values.framework_types import Optimizer, Session, Tensor, Variable
+from ..keras.rates import Table, named, rate_of, table_of, value_of
 from .session_plans import VARIABLES, Plan, reads_of
 from .variables import Variables
-
-_NAMES = ("_learning_rate", "learning_rate", "_lr", "lr")
-
-
-def rate_of(optimizer: Optimizer) -> Any:
-    """A number, a variable, a tensor or a schedule; None if it has none."""
-    for holder in (optimizer, *(vars(optimizer).get(name) for name in ("inner_optimizer", "_optimizer", "optimizer"))):
-        held = {**getattr(holder, "__dict__", {}), **getattr(holder, "_hyper", {})}
-        for name in _NAMES:
-            if held.get(name) is not None:
-                return held[name]
-    return None
 
 
 class Rates:
     def __init__(self, variables: Variables) -> None:
         self._variables = variables
-        self._in_sessions: dict[int, tuple[str, ndarray] | None] = {}  # by the optimizer's id
+        self._in_sessions: dict[int, Table] = {}  # by the optimizer's id
 
     def value(self, optimizer: Optimizer, session: Session) -> float | None:
-        """Of a rate that is a plain number or a variable, and does not decay."""
-        rate = rate_of(optimizer)
-        decay = getattr(optimizer, "initial_decay", 0) or getattr(optimizer, "_initial_decay", 0)
-        if decay or (isinstance(getattr(optimizer, "decay", 0), float) and optimizer.decay):
-            return None
-        if not is_variable(rate):
-            return float(rate) if isinstance(rate, (int, float)) else None
+        return value_of(optimizer, lambda rate: self._read(rate, session))
+
+    def _read(self, rate: Variable, session: Session) -> float:
         if graph_of(tf_variable(rate)) is None:
             with self._variables.own_work.entered():
                 return float(tf_variable(rate).numpy())
@@ -59,29 +43,21 @@ class Rates:
             self._in_sessions[id(optimizer)] = table
 
     def tables(self, optimizers: Iterable[Optimizer]) -> dict[str, ndarray]:
-        """For those that have taken steps. Empty unless each one's rate is known."""
         known = self._in_sessions
-        tables = [known[id(each)] if id(each) in known else self._table(each, None) for each in optimizers]
-        found = {f"{table[0]} {at}": table[1] for at, table in enumerate(tables) if table}
-        return found if len(found) == len(tables) else {}
+        return named([known[id(each)] if id(each) in known else self._table(each, None) for each in optimizers])
 
-    def _table(self, optimizer: Optimizer, session: Session) -> tuple[str, ndarray] | None:
-        rate, value = rate_of(optimizer), self.value(optimizer, session)
-        if value is not None:
-            return SETTABLE if is_variable(rate) or hasattr(optimizer, "_hyper") else BY_STEP, np.full(
-                len(RATE_STEPS), value
-            )
-        if any(base.__name__ == "LearningRateSchedule" for base in type(rate).__mro__):
-            # The program's own schedule may need eager mode, or a variable.
-            with contextlib.suppress(Exception), self._variables.own_work.entered(), tf.Graph().as_default():
-                step = tf.compat.v1.placeholder(tf.int64, ())
-                rate = tf.convert_to_tensor(rate(step))
-                with tf.compat.v1.Session() as own:
-                    return BY_STEP, np.array([own.run(rate, {step: each}) for each in RATE_STEPS], np.float64)
-        return None
+    def _table(self, optimizer: Optimizer, session: Session) -> Table:
+        return table_of(optimizer, self.value(optimizer, session), self._tabulated)
+
+    def _tabulated(self, schedule: Any) -> list[float]:
+        with self._variables.own_work.entered(), tf.Graph().as_default():
+            step = tf.compat.v1.placeholder(tf.int64, ())
+            rate = tf.convert_to_tensor(schedule(step))
+            with tf.compat.v1.Session() as own:
+                return [own.run(rate, {step: each}) for each in RATE_STEPS]
 
 
-def _of_tensor(rate: Tensor, plan: Plan, session: Session) -> tuple[str, ndarray] | None:
+def _of_tensor(rate: Tensor, plan: Plan, session: Session) -> Table:
     ops = graph_walk.ancestors([rate])
     handles = [op.outputs[0] for op in ops if op.type in VARIABLES]
     counters = [each for each in handles if any(each is written for written in plan.written)]

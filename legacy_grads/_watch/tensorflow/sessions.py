@@ -17,12 +17,12 @@ from ..._values.framework_types import Function, Graph, Model, Proto, Session, T
 from ..._values.patching import wrap
 from .. import background, callers
 from ..draws import Draws
+from ..keras.models import Models
 from ..steps import Steps
 from ..watched import Repeat
 from .counters import Counters
 from .derivations import Derivations
-from .models import Models
-from .optimizers import Optimizers
+from .optimizers import TensorFlowOptimizers
 from .rates import Rates
 from .session_plans import Plan, is_source, plan_of
 from .skipping import SessionSkips
@@ -39,7 +39,7 @@ class Sessions:
         variables: Variables,
         draws: Draws,
         derivations: Derivations,
-        optimizers: Optimizers,
+        optimizers: TensorFlowOptimizers,
         models: Models,
         rates: Rates,
     ) -> None:

@@ -11,8 +11,8 @@ from ..._compare.records.orders import DATASET, PYTHON, Order
 from ..._values.framework_types import Dataset, Function
 from ..._values.patching import argument, wrap
 from .. import callers
+from ..keras.libraries import loaded
 from ..steps import Steps
-from .libraries import loaded
 
 _SEEDS = (1, 2)
 _KEEP_THE_COUNT = ("Map", "Cache", "Prefetch", "Options", "Adapter", "Zip")
@@ -42,7 +42,9 @@ class Shuffles:
         for name in ("batch", "padded_batch"):
             wrap(datasets.DatasetV2, name, self._batch)
 
-    def order_of(self, dataset: Dataset) -> Order:
+    def order_of(self, dataset: Dataset) -> Order | None:
+        if "DatasetV2" not in callers.bases_of(dataset):
+            return None
         return _order(self._upstream(dataset), any(map(_calls_python, _sources_of(dataset))))
 
     def order(self) -> Order:

@@ -5,24 +5,23 @@ from __future__ import annotations
 import copy
 import re
 import threading
-from typing import Any, Hashable, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Hashable, NamedTuple, Sequence
 
 import numpy as np
 from numpy import ndarray
 
-from ..._compare.records.steps import RATE
 from ..._keras import weights
-from ..._keras.layer_tree import is_variable, tf_variable
+from ..._keras.layer_tree import tf_variable
 from ..._tensorflow.core import tf
-from ..._values.framework_types import Data, Function, Model, Session, Variable
+from ..._values.framework_types import Function, Model, Session, Variable
 from ..._values.patching import Depth, wrapped
-from .. import callers
+from ..keras.batches import as_data, named_leaves, of_skipped_step
+from ..keras.models import counters_of, takes_one_batch
 from ..steps import Steps
 from .rates import Rates
 from .session_plans import Plan
 from .variables import Variables
 
-PARTS = ("x", "y", "sample_weight")
 _IS_POWER = re.compile(r"beta\d_power")  # `tf.train`'s Adam counts its steps by these
 
 
@@ -95,9 +94,7 @@ class SessionSkips:
             found = list(
                 self._variables.read(each.weight.key for each in held if each and not each.weight.shape).items()
             )
-            self._settings[id(plan.ops)] = found + _as_data(
-                self._rates.value(each, session) for each in plan.optimizers
-            )
+            self._settings[id(plan.ops)] = found + as_data(self._rates.value(each, session) for each in plan.optimizers)
             self._pending = pending
         return self._settings[id(plan.ops)]
 
@@ -166,37 +163,15 @@ class BatchSkips:
             if self._steps.skips(id(last), is_possible=bool(last)):
                 with self._inner.entered(), self._steps.paused.entered():
                     batch = next(batches)
-                data = [*_arrays_of(batch), *_as_data([self._rates.value(model.optimizer, None)])]
+                leaves = named_leaves(batch, tf.nest.flatten)
+                arrays = {name: leaf._numpy() if hasattr(leaf, "_numpy") else leaf for name, leaf in leaves.items()}
+                data = of_skipped_step(arrays, self._rates.value(model.optimizer, None))
                 self._steps.leave_out(id(last), data, advance)
                 return copy.copy(last[0])
             with self._inner.entered():
                 logs = function(batches, *args, **kwargs)
-            if _takes_one_batch(model) and hasattr(batches, "__next__"):
-                last[:], counters[:] = [copy.copy(logs)], _counters_of(model)
+            if takes_one_batch(model) and hasattr(batches, "__next__"):
+                last[:], counters[:] = [copy.copy(logs)], map(tf_variable, counters_of(model))
             return logs
 
         return wrapped(lambda batches: None, train)
-
-
-def _as_data(rates: Iterable[float | None]) -> list[tuple[str, ndarray]]:
-    return [(RATE, np.array(rate)) for rate in rates if rate is not None]
-
-
-def _takes_one_batch(model: Model) -> bool:
-    count = getattr(model, "steps_per_execution", None) or getattr(model, "_steps_per_execution", None)
-    return count is None or int(count) == 1
-
-
-def _counters_of(model: Model) -> list[Variable]:
-    optimizers = [each for each in (model.optimizer, *vars(model).values()) if callers.is_optimizer(each)]
-    inner = [getattr(each, "inner_optimizer", each) for each in optimizers]
-    counters = [vars(each).get("_iterations") for each in inner]
-    return list({id(tf_variable(each)): tf_variable(each) for each in counters if is_variable(each)}.values())
-
-
-def _arrays_of(batch: Data) -> Iterator[tuple[str, ndarray]]:
-    for name, part in zip(PARTS, batch if isinstance(batch, tuple) else (batch,)):
-        for leaf in tf.nest.flatten(part):
-            array = leaf._numpy() if hasattr(leaf, "_numpy") else leaf
-            if isinstance(array, ndarray) and array.dtype.kind in "fiub":
-                yield name, array

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import re
 from collections import defaultdict
 from typing import Any, Iterable, Iterator, Mapping
 
@@ -18,19 +17,11 @@ from ..._keras.layer_tree import tf_variable
 from ..._tensorflow import graph_walk
 from ..._tensorflow.core import copies_of, entered, graph_of, is_symbolic, tf, without_autocast
 from ..._values.framework_types import Session, Tensor, Variable
-from ..._values.names import unused
 from ..._values.patching import Depth
 from .. import callers, origins, streams
+from ..keras.layers import KnownLayer, Layers
+from ..keras.weights import described
 from . import in_graph
-from .layers import KnownLayer, Layers
-
-# Their variables are state that each side keeps for itself, as an optimizer's are.
-_KEEPERS = {"Metric", "LossScale", "Callback"}
-_KEEPING_FUNCTIONS = {
-    ("metrics_impl", "metric_variable"),
-    ("moving_averages", "_zero_debias"),
-    ("batch_norm", "_zeros"),
-}
 
 
 @dataclasses.dataclass(eq=False)
@@ -85,37 +76,16 @@ class Variables:
         self._live: dict[str, TrackedWeight] = {}
         self._by_handle: dict[int, TrackedWeight] = {}
 
-    def is_being_made_a_weight(self) -> bool:
-        for frame in callers.frames():
-            maker = callers.self_of(frame)
-            if callers.is_optimizer(maker) or not _KEEPERS.isdisjoint(callers.bases_of(maker)):
-                return False
-            if (callers.module_of(frame).rpartition(".")[2], frame.f_code.co_name) in _KEEPING_FUNCTIONS:
-                return False
-            if "Layer" in callers.bases_of(maker):
-                break
-        return True
-
     def add(self, made: Variable) -> TrackedWeight | None:
         if "float" not in str(made.dtype) or not tf.TensorShape(made.shape).is_fully_defined():
             return None
-        owner = self._layers.running()
-        name = made.name.partition(":")[0]
         shape = tuple(tf.TensorShape(made.shape).as_list())
-        is_trainable = bool(made.trainable)
-        if owner is None or hasattr(owner.layer, "_scope"):  # tf.layers names its variables as a raw graph does
-            is_named = not re.fullmatch(r"[Vv]ariable(_\d+)?", name.rpartition("/")[2])
-            weight = Weight(unused(name, self.all), shape, is_trainable, is_named=is_named)
-        else:
-            key = unused(f"{owner.layer.name}/{name.rpartition('/')[2]}", self.all)
-            is_tracked = not isinstance(made, tf.Variable) or any(
-                frame.f_code.co_name == "add_weight" for frame in callers.frames()
-            )
-            layer = (owner.layer.name, owner.kind, owner.rank, owner.is_named)
-            weight = Weight(key, shape, is_trainable, *layer, is_tracked)
-            self._layers.weights.setdefault(owner.label, key)
+        is_tracked = not isinstance(made, tf.Variable) or any(
+            frame.f_code.co_name == "add_weight" for frame in callers.frames()
+        )
+        weight = described(made, shape, self._layers, self.all, is_tracked)
         weight = dataclasses.replace(weight, is_drawn=streams.claim_draw(int(np.prod(shape))) or _is_derived(made))
-        tracked = self.all[weight.key] = TrackedWeight(made, weight, owner)
+        tracked = self.all[weight.key] = TrackedWeight(made, weight, self._layers.running())
         self._waiting.append(tracked)
         if isinstance(made, tf.Variable):
             self._by_handle[id(handle_of(made))] = tracked

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from typing import Any, Callable, Mapping, Sequence
 
+import numpy as np
 from numpy import ndarray
 
-from ..._compare.checks.tolerance import coarsest
 from ..._compare.records.operations import OperationTrace
 from ..._compare.records.orders import PYTHON, THREADS, Order
 from ..._compare.records.steps import Facts
@@ -15,27 +16,28 @@ from ..._keras import weights
 from ..._keras.families import default_family, family_of
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow.core import eager_tensor_class, internal, process_mode, tf
-from ..._values.framework_types import Function, Model, Optimizer, Variable
-from ..._values.names import listed
+from ..._values.framework_types import Function, Model, Tensor, Variable
 from ..._values.patching import AfterImport, argument, wrap
 from .. import background, callers
 from ..draws import Draws
+from ..keras.feeding import Feeding
+from ..keras.fits import Fits
+from ..keras.layers import Layers
+from ..keras.libraries import cover_classes, wrap_everywhere
+from ..keras.results import Results
+from ..keras.watcher import KerasWatcher
 from ..steps import Steps
 from ..watched import WatchedStep
 from . import in_graph
 from .creation import Creation
 from .derivations import Derivations
-from .feeding import Feeding
-from .fits import Fits
 from .functions import Functions
-from .layers import Layers
-from .libraries import library_modules, wrap_everywhere
-from .models import Models
+from .models import TensorFlowModels
 from .noise import Noise
 from .operations import OperationTracer
-from .optimizers import Optimizers
+from .optimizers import TensorFlowOptimizers
+from .pipelines import Pipelines
 from .rates import Rates
-from .results import Results
 from .sessions import Sessions
 from .shuffles import Shuffles
 from .skipping import BatchSkips
@@ -52,23 +54,27 @@ _IMPORTED_LATER = (
 )
 
 
-class TensorFlowWatcher:
+class TensorFlowWatcher(KerasWatcher):
+    _models: TensorFlowModels
+    _optimizers: TensorFlowOptimizers
+
     def __init__(self) -> None:
         self._layers = Layers()
         self.weights = Variables(self._layers)
         self.steps = Steps(self.weights, eager_tensor_class)
         self.draws = Draws(self.steps)
         self._noise = Noise(self._layers, self.draws)
-        self._feeding = Feeding(self._noise)
+        self._unshared = self._noise.unshared
+        self._feeding = Feeding()
         self._derivations = Derivations(self.steps, self.weights)
-        self._optimizers = Optimizers(self.steps, self.weights, self._derivations)
+        self._optimizers = TensorFlowOptimizers(self.steps, self.weights, self._derivations)
         self._shuffles, self._rates = Shuffles(self.steps), Rates(self.weights)
-        results = Results(self.steps, self._feeding)
-        self._fits = Fits(self.steps, self._feeding, self._shuffles, results, self._rate_of)
-        self._models = Models(
+        results = Results(self.steps, self._feeding, _values_of)
+        self._fits = Fits(self.steps, self._feeding, self._shuffles.order_of, results, self._rate_of)
+        self._models = TensorFlowModels(
             self.steps, self.weights, self._layers, self._fits, results, BatchSkips(self.steps, self._rates)
         )
-        self._functions = Functions(self.steps, self.draws, self._shuffles)
+        self._functions = Functions(self.steps, self.draws, self._shuffles, results)
         self._creation = Creation(self.steps, self.weights, self.draws)
         self._sessions = Sessions(
             self.steps, self.weights, self.draws, self._derivations, self._optimizers, self._models, self._rates
@@ -93,7 +99,7 @@ class TensorFlowWatcher:
             self._tracer.install()  # first, so that the other parts see only the program's own gradients
         for part in (
             self._noise,
-            self._feeding,
+            Pipelines(self._feeding, self._noise),
             self._shuffles,
             self._derivations,
             self._sessions,
@@ -112,11 +118,7 @@ class TensorFlowWatcher:
                 internal("eager.context")._context = None
 
     def _cover_classes(self) -> None:
-        for name, module in library_modules():
-            for value in list(vars(module).values()):
-                if issubclass(type(value), type) and vars(value).get("__module__") == name:
-                    for part in (self._creation, self._optimizers, self._models):
-                        part.cover(value)
+        cover_classes(self._creation.cover, self._optimizers.cover, self._models.cover)
 
     def _drop(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         rate = argument(original, "rate", args, kwargs)
@@ -132,9 +134,6 @@ class TensorFlowWatcher:
     def _rate_of(self, model: Model) -> float | None:
         return self._rates.value(model.optimizer, self._sessions.last) if self.steps.shortens else None
 
-    def _used_optimizers(self) -> list[Optimizer]:
-        return [each.optimizer for each in self._optimizers._made.values() if each.steps]
-
     def order(self) -> Order:
         fit = self._fits.current
         order = self._sessions.queue_order() or (fit.order if fit else self._shuffles.order())
@@ -149,7 +148,7 @@ class TensorFlowWatcher:
         for average in self._moving_averages:
             keys = {key_of(variable): key_of(copy) for variable, copy in average._averages.items()}
             found.update({key: values[copy] for key, copy in keys.items() if key and copy in values})
-        for optimizer in (each for each in self._used_optimizers() if getattr(each, "use_ema", False)):
+        for optimizer in (each for each in self._optimizers.used() if getattr(each, "use_ema", False)):
             copies = getattr(optimizer, "_model_variables_moving_average", ())
             with self.weights.working(None):
                 found.update(
@@ -158,36 +157,17 @@ class TensorFlowWatcher:
         return found
 
     def schedules(self) -> dict[str, ndarray]:
-        return {**self._rates.tables(self._used_optimizers()), **self._fits.schedules()} if self.steps.shortens else {}
+        return {**self._rates.tables(self._optimizers.used()), **self._fits.schedules()} if self.steps.shortens else {}
 
     def unreached(self) -> list[str]:
         left_out = {
-            f"the noise of {listed(sorted(self._noise.unshared))}, which cannot be shared": self._noise.unshared,
             "evaluations on rows from a queue": self._sessions.has_racy_evaluations,
             "the code as XLA compiles it": self._functions.has_dropped_xla,
-            "the batches that several processes repeat from one generator": self._feeding.has_dropped_copies,
         }
-        return [*self._fits.unreached(), *(text for text, applies in left_out.items() if applies)]
-
-    def idle(self) -> list[str]:
-        found = [*self._models.idle(self._optimizers.trained), *self._optimizers.idle(self._models.optimizers())]
-        return list(dict.fromkeys(found))
+        return [*super().unreached(), *(text for text, applies in left_out.items() if applies)]
 
     def facts_of(self, step: WatchedStep) -> Facts:
-        family = family_of(step.model) or default_family()
-        flags = self._models.flags_at_compile(step.model)
-        layers = {name: {**each, "was_trainable": flags.get(name)} for name, each in self._layers.settings().items()}
-        dtypes = [value.dtype.name for value in step.gradients.values()]
-        return Facts(
-            step.optimizers,
-            family.version if family else "",
-            tf.__version__,
-            [key for each in step.derivations for key in each.sparse],
-            list(self._dropout),
-            layers,
-            coarsest(*dtypes or ["float32"], *(each.get("compute_dtype") for each in layers.values())),
-            self.order(),
-        )
+        return dataclasses.replace(super().facts_of(step), tensorflow=tf.__version__, dropout=list(self._dropout))
 
     def can_repeat(self, step: WatchedStep) -> bool:
         return step.repeat is not None and not in_graph.called_back
@@ -197,7 +177,9 @@ class TensorFlowWatcher:
         return f"TensorFlow {tf.__version__}, {family}, {process_mode()} mode"
 
     def notes(self, is_old_side: bool) -> list[str]:
-        notes = self._sessions.counters.notes(is_old_side)
-        if self._noise.unshared:
-            notes.insert(0, f"The noise of {listed(sorted(self._noise.unshared))} cannot be shared between the sides.")
-        return notes
+        return [*super().notes(is_old_side), *self._sessions.counters.notes(is_old_side)]
+
+
+def _values_of(tensor: Tensor) -> ndarray | None:
+    has_values = issubclass(type(tensor), eager_tensor_class()) and tensor.dtype.name not in ("variant", "resource")
+    return np.asarray(tensor) if has_values else None

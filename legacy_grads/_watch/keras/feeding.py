@@ -1,4 +1,4 @@
-"""Makes generators, sequences and tf.data give their batches in one order on every version."""
+"""Makes generators and sequences give their batches in one order on every version."""
 
 from __future__ import annotations
 
@@ -8,11 +8,8 @@ import threading
 from collections import deque
 from typing import Any, Iterator, Mapping
 
-from ..._values.framework_types import Data, Function
-from ..._values.patching import argument, wrap
+from ..._values.framework_types import Data
 from .. import callers, streams
-from .libraries import loaded
-from .noise import Noise
 
 _SEQUENCES = ("Sequence", "PyDataset")
 _OF_A_SEQUENCE = ("__getitem__", "__len__", "on_epoch_end")
@@ -24,7 +21,7 @@ class Source:
     """A generator. Versions differ in how many batches they read ahead and drop, so the next reader gets those."""
 
     def __init__(self, generator: Data, stream: streams.Stream) -> None:
-        self._batches = _drawn(generator, stream)
+        self._batches = drawn(generator, stream)
         self._generator = generator  # so that its id stays its own
         self._lock = threading.Lock()
         self._last: deque[Data] = deque(maxlen=_MOST_READ_AHEAD)
@@ -80,41 +77,11 @@ class Passes:
 
 
 class Feeding:
-    def __init__(self, noise: Noise) -> None:
+    def __init__(self) -> None:
         self.has_dropped_copies = False  # of a generator, of which each process would have had one
-        self._noise = noise
         self._sources: dict[int, Source] = {}
         self._passes: dict[int, Passes] = {}
         self._serials = itertools.count()
-
-    def install(self) -> None:
-        for module in loaded("data.ops.dataset_ops", "data.ops.structured_function"):
-            if getattr(vars(module).get("StructuredFunctionWrapper"), "__module__", None) == module.__name__:
-                wrap(module.StructuredFunctionWrapper, "__init__", self._in_pipeline)
-        (datasets,) = loaded("data.ops.dataset_ops")
-        for cls in (datasets.DatasetV2, datasets.DatasetV1):
-            wrap(cls, "map", _one_at_a_time)
-            wrap(cls, "interleave", _one_at_a_time)
-        original = datasets.DatasetV2.from_generator
-        datasets.DatasetV2.from_generator = staticmethod(
-            lambda generator, *args, **kwargs: original(self._maker(generator), *args, **kwargs)
-        )
-
-    def _in_pipeline(self, original: Function, *args: Any, **kwargs: Any) -> None:
-        with self._noise.in_pipeline.entered():
-            original(*args, **kwargs)
-
-    def _maker(self, make: Function) -> Any:
-        if not callable(make) or callers.is_library(getattr(make, "__module__", None) or ""):
-            return make
-        stream = streams.Stream(2, next(self._serials))
-
-        def generator(*args: Any) -> Iterator[Any]:
-            with streams.drawing_from(stream):
-                batches = iter(make(*args))
-            yield from _drawn(batches, stream)
-
-        return generator
 
     def for_fit(self, arguments: Mapping[str, Any], name: str) -> tuple[dict[str, Any], Source | Passes | None]:
         """Also returns what must be told of each batch that is trained on. `name` is the argument with the data."""
@@ -135,15 +102,19 @@ class Feeding:
 
     def source_of(self, generator: Data) -> Source:
         if id(generator) not in self._sources:
-            self._sources[id(generator)] = Source(generator, streams.Stream(2, next(self._serials)))
+            self._sources[id(generator)] = Source(generator, self.new_stream())
         return self._sources[id(generator)]
+
+    def new_stream(self) -> streams.Stream:
+        """For the random numbers of one more generator."""
+        return streams.Stream(2, next(self._serials))
 
 
 def is_generator(data: Data) -> bool:
     return inspect.isgenerator(data) or (hasattr(data, "__next__") and not callers.bases_of(data))
 
 
-def _drawn(batches: Iterator[Any], stream: streams.Stream) -> Iterator[Any]:
+def drawn(batches: Iterator[Any], stream: streams.Stream) -> Iterator[Any]:
     while True:
         with streams.drawing_from(stream):
             batch = next(batches, StopIteration)
@@ -211,13 +182,3 @@ def _ordered(passes: Passes, is_shuffled: bool) -> Any:
 def _has_trained() -> bool:
     """False where Keras 3 resets its iterator before the first batch."""
     return not any(frame.f_code.co_name == "reset" for frame in callers.frames())
-
-
-def _one_at_a_time(original: Function, *args: Any, **kwargs: Any) -> Any:
-    """Parallel calls would take their noise in any order."""
-    if argument(original, "num_parallel_calls", args, kwargs) is None:
-        return original(*args, **kwargs)
-    given = inspect.signature(original).bind(*args, **kwargs).arguments
-    return original(
-        **{name: value for name, value in given.items() if name not in ("num_parallel_calls", "deterministic")}
-    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import sys
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from ..._values.patching import Around, wrapped
 from ..callers import is_library
@@ -18,6 +18,15 @@ def wrap_everywhere(arounds: Mapping[Any, Around]) -> None:
         for name, value in list(vars(module).items()):
             if id(value) in wrappers:
                 setattr(module, name, wrappers[id(value)])
+
+
+def cover_classes(*covers: Callable[[type], None]) -> None:
+    """Shows each class of the libraries to each of these."""
+    for name, module in library_modules():
+        for value in list(vars(module).values()):
+            if issubclass(type(value), type) and vars(value).get("__module__") == name:
+                for cover in covers:
+                    cover(value)
 
 
 def library_modules() -> list[tuple[str, Any]]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections import deque
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
-from ..._tensorflow.core import tf
 from ..._values.framework_types import Function, Optimizer, Tensor
 from ..._values.patching import Depth, wrap
 
@@ -15,7 +14,8 @@ _MOST_LOSSES = 16
 
 
 class LossScales:
-    def __init__(self) -> None:
+    def __init__(self, make_one: Callable[[], Tensor]) -> None:
+        self._make_one = make_one
         self._scaled: deque[tuple[Tensor, Tensor]] = deque(maxlen=_MOST_LOSSES)
         self._inner = Depth()
 
@@ -33,7 +33,7 @@ class LossScales:
         if name is None or is_plain:
             return None
         with self._inner.entered():
-            return getattr(optimizer, name)(tf.ones(()))
+            return getattr(optimizer, name)(self._make_one())
 
     def _scale(self, original: Function, optimizer: Optimizer, loss: Any) -> Any:
         if self._inner:

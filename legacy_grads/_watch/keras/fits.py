@@ -21,7 +21,6 @@ from . import held_out, steering
 from .feeding import Feeding, Passes, Source, is_generator, is_sequence
 from .held_out import HeldOut
 from .results import Results, by_name
-from .shuffles import Shuffles
 
 _MOST_EPOCHS_AHEAD = 2000
 
@@ -48,14 +47,15 @@ class Fits:
         self,
         steps: Steps,
         feeding: Feeding,
-        shuffles: Shuffles,
+        order_of: Callable[[Data], Order | None],
         results: Results,
         rate_of: Callable[[Model], float | None],
     ) -> None:
+        """`order_of` knows the framework's own kinds of dataset, and gives None for other data."""
         self.current: Fit | None = None
         self._steps = steps
         self._feeding = feeding
-        self._shuffles = shuffles
+        self._order_of_dataset = order_of
         self._results = results
         self._rate_of = rate_of
         self._all: list[Fit] = []
@@ -104,8 +104,9 @@ class Fits:
                 own.callbacks = callbacks
 
     def _order_of(self, data: Data, shuffle: object) -> Order:
-        if "DatasetV2" in callers.bases_of(data):
-            return self._shuffles.order_of(data)
+        order = self._order_of_dataset(data)
+        if order is not None:
+            return order
         if is_generator(data) and not is_sequence(data):
             return Order(PYTHON)
         if not shuffle:

@@ -1,0 +1,1 @@
+"""What the watchers of Keras share, whether it runs on TensorFlow, JAX or PyTorch."""
