@@ -10,6 +10,7 @@ from .._keras.families import overrides
 from .._keras.forward import ForwardPass
 from .._keras.layer_facts import has_activity_regularizer
 from .._keras.losses import LossFacts, LossSpec, facts_about
+from .._keras.ops import ops
 from .._tensorflow import graph_walk
 from .._tensorflow.core import tf
 from .._values import nest
@@ -107,14 +108,20 @@ class LossTarget:
             if forward.total_loss is not None:
                 total = forward.total_loss
             elif adapter.has_train_step:
-                packed = (nest.pack(forward.outputs, each) if nest.leaves(each) else None for each in (labels, weights))
-                total = adapter.whole_loss(self.spec, forward, *packed)
+                total = adapter.whole_loss(self.spec, forward, *_packed(forward, labels, weights))
             else:
                 total = _sum([*(self._loss(part, forward, labels, weights) for part in parts), *penalties])
             return [Term(tf.reduce_sum(total), rows)]
         terms = [Term(self._loss(part, forward, labels, weights), *each) for part, each in zip(parts, counts)]
         averaged = [each for each in penalties if not any(each is other for other in summed)]
         return terms + [Term(_sum(group), count) for group, count in ((summed, None), (averaged, rows)) if group]
+
+    def aligned(self, forward: ForwardPass, tensors: Batch) -> tuple[Any, Any]:
+        """The labels and the sample weights, as the adapter's `whole_loss` takes them. Every shape is known."""
+        if self._is_custom:
+            return tensors.y, tensors.weights
+        spec = nest.map_leaves(lambda each: Spec("", shape_of(each)), tensors)
+        return _packed(forward, *self._aligned(forward, self._parts(forward), tensors, spec))
 
     def scored_outputs(self, forward: ForwardPass, tensors: Batch, spec: Batch) -> list[tuple[ScoredOutput, Any, Any]]:
         """Each output that has a loss, with its labels and sample weights. None is known under a `compute_loss`."""
@@ -186,8 +193,13 @@ class LossTarget:
             if is_stock and weights[at] is not None and not self._adapter.broadcasts_row_weights:
                 # Left short, a row's weight would be broadcast along the wrong axis.
                 for _ in range(len(shape) - 1 - len(weight_specs[at].shape)):
-                    weights[at] = tf.expand_dims(weights[at], -1)
+                    weights[at] = ops.expand_dims(weights[at], -1)
         return labels, weights
+
+
+def _packed(forward: ForwardPass, labels: Sequence[Any], weights: Sequence[Any]) -> tuple[Any, Any]:
+    y, by_row = (nest.pack(forward.outputs, each) if nest.leaves(each) else None for each in (labels, weights))
+    return y, by_row
 
 
 def _total_weight(weights: Tensor, mask: Tensor) -> Any:

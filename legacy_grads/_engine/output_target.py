@@ -34,12 +34,12 @@ class OutputTarget:
     def terms_and_probes(self, forward: ForwardPass, tensors: Batch) -> tuple[list[Term], dict[str, Any]]:
         if not isinstance(self._of, Output):
             return [Term(total_of(self._of(forward.outputs), "The function given as `of`"))], {}
-        chosen = self._chosen(forward)
+        chosen = self.chosen(forward)
         if self._of.logits:
             chosen = {name: logits_of(tensor, forward.activations) for name, tensor in chosen.items()}
         return terms_and_probes(chosen, tensors.index)
 
-    def _chosen(self, forward: ForwardPass) -> dict[str, Any]:
+    def chosen(self, forward: ForwardPass) -> dict[str, Any]:
         layer, tree = self._of.layer, self._adapter.tree
         outputs = dict(zip(self._adapter.output_names(len(forward.flat_outputs)), forward.flat_outputs))
         if layer is None:

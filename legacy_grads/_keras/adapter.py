@@ -88,7 +88,7 @@ class Adapter:
         for position, tensor in enumerate(tensors):
             name = keys[position] if len(keys) == len(tensors) else private.producer(tensor).name
             automatic = len(keys) != len(tensors) and (name in derived or _AUTOMATIC_INPUT.fullmatch(name))
-            spec = Spec(tf.as_dtype(tensor.dtype).name, shape_of(tensor))
+            spec = Spec(_name_of(tensor.dtype), shape_of(tensor))
             declared.append(DeclaredInput(name, not automatic, spec, _layout_of(tensor)))
         return declared
 
@@ -121,7 +121,7 @@ class Adapter:
         return None if private.shape_is_inferred(self.model) else private.network(self.model)
 
     def float_dtype(self) -> str:
-        dtypes = (tf.as_dtype(weight.dtype).base_dtype.name for weight in weights_of(self.model))
+        dtypes = (_name_of(weight.dtype) for weight in weights_of(self.model))
         return "float64" if "float64" in dtypes else self.family.api.backend.floatx()
 
     def trainable_weights(self) -> list[Any]:
@@ -234,6 +234,10 @@ class Adapter:
         raise NotImplementedError
 
 
+def _name_of(dtype: Any) -> str:
+    return dtype if isinstance(dtype, str) else tf.as_dtype(dtype).base_dtype.name
+
+
 def _layout_of(tensor: Tensor) -> str:
     """Keras 3 has a flag for each layout, and Keras 2 a class."""
     for layout in ("sparse", "ragged"):
@@ -263,6 +267,8 @@ def runtime_of(mode: str, family: Family | None, backend: str | None = None) -> 
 
 
 def shape_of(tensor: Tensor) -> tuple[int | None, ...]:
+    if isinstance(tensor.shape, tuple):
+        return tuple(tensor.shape)
     shape = tf.TensorShape(tensor.shape)
     return () if shape.ndims is None else tuple(shape.as_list())
 

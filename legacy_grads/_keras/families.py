@@ -33,7 +33,7 @@ class Family(NamedTuple):
     @property
     def generation(self) -> Version:
         """Its place in the catalogue of changes."""
-        return Version.of(self.version, tf.__version__)
+        return Version.of(self.version, None if self.is_keras3 else tf.__version__)
 
     @property
     def api(self) -> Any:

@@ -11,6 +11,7 @@ from .._values.names import unused
 from ..errors import ModelError
 from . import private
 from .families import family_of, is_stock
+from .process import is_on_tensorflow
 
 
 class LayerEntry(NamedTuple):
@@ -39,8 +40,8 @@ def _is_tensorflows(value: object) -> bool:
 
 
 def tf_variable(weight: Variable) -> Any:
-    """The TensorFlow variable behind a weight, which Keras 3 wraps."""
-    return weight if _is_tensorflows(weight) else weight.value
+    """The TensorFlow variable behind a weight, which Keras 3 wraps. On its other backends, the weight itself."""
+    return weight if _is_tensorflows(weight) or not is_on_tensorflow() else weight.value
 
 
 def weights_of(layer: Layer, kind: str = "weights") -> list[Any]:

@@ -22,6 +22,7 @@ from numpy import ndarray
 from .._tensorflow.core import tf
 from .._values import nest
 from .._values.framework_types import Graph, KerasNode, Layer, Loss, Model, Module, Optimizer, Tensor, Tensors, Variable
+from .process import is_on_tensorflow
 
 # Lists that a call appends to. They may be checkpoint wrappers, which do not survive a deletion.
 GROWING_LISTS = (
@@ -299,11 +300,16 @@ def is_dtype_policy(value: object) -> bool:
 
 
 def mask_of(tensor: Tensor) -> Any:
+    if not is_on_tensorflow():  # an array of JAX takes no attribute
+        return module("keras.src", "backend.common.masking").get_keras_mask(tensor)
     return getattr(tensor, "_keras_mask", None)
 
 
 def with_mask(tensor: Tensor, mask: Tensor) -> Any:
-    tensor._keras_mask = mask
+    if is_on_tensorflow():
+        tensor._keras_mask = mask
+    else:
+        module("keras.src", "backend.common.masking").set_keras_mask(tensor, mask)
     return tensor
 
 
@@ -318,6 +324,8 @@ def mark_as_standalone_input(tensor: Tensor) -> None:
 
 def carry_over(source: Tensor, target: Tensor, *, logits: bool = True) -> Any:
     """Gives `target` the notes that Keras keeps on `source`."""
+    if not is_on_tensorflow():
+        return with_mask(target, mask_of(source))
     names = ["_keras_mask", "_keras_shape", "_uses_learning_phase"]
     if logits:
         names.append("_keras_logits")
@@ -509,7 +517,8 @@ def keras3_container(loss: Loss, loss_weights: Any, output_names: Sequence[str] 
     build = container.build
 
     def build_without_metrics(y_true: Tensor, y_pred: Tensor) -> None:
-        with tf.init_scope():  # it makes variables, which a trace must not
+        # It makes variables, which a trace must not.
+        with tf.init_scope() if is_on_tensorflow() else contextlib.nullcontext():
             build(y_true, y_pred)
         if hasattr(container, "_metrics"):
             container._metrics = [None] * len(container._metrics)

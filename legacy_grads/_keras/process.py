@@ -18,6 +18,7 @@ from .._values.side import BACKEND_WORDS, TENSORFLOW, Side
 from ..errors import StackError
 from .families import default_family
 
+_TRUE = ("1", "true", "True")
 _entered: list[Side] = []
 
 
@@ -36,10 +37,10 @@ def has_tf_keras() -> bool:
 
 def require_same_backend(who: str) -> None:
     """Keras reads its variable once. To go on in silence would prove nothing about the backend that was asked for."""
-    backend = os.environ.get("KERAS_BACKEND") or TENSORFLOW
-    if backend != TENSORFLOW and not any(side.keras in BACKEND_WORDS for side in _entered):
+    wanted = os.environ.get("KERAS_BACKEND") or backend()
+    if wanted != backend() and not any(side.keras in BACKEND_WORDS for side in _entered):
         raise StackError(
-            f"{who} sets KERAS_BACKEND={backend}, but this side has started Keras on TensorFlow. Choose the backend "
+            f"{who} sets KERAS_BACKEND={wanted}, but this side has started Keras on {backend()}. Choose the backend "
             f"by a side word: {' or '.join(BACKEND_WORDS)}."
         )
 
@@ -58,7 +59,7 @@ def enter(side: Side) -> None:
         if release(tf.__version__) >= (2,):
             raise StackError(f"{side.keras} needs TensorFlow 1, and this is {tf.__version__}. Add the side word run.")
         importlib.import_module("keras")
-    elif os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True") and has_tf_keras():
+    elif os.environ.get("TF_USE_LEGACY_KERAS") in _TRUE and has_tf_keras():
         _alias_keras("tf_keras")
     elif release(tf.__version__) < (2, 6) and (
         release(tf.__version__) >= (2,) or not importlib.util.find_spec("keras")
@@ -69,6 +70,30 @@ def enter(side: Side) -> None:
     family = default_family()
     if side.keras is not None and (family is None or family.is_keras3 != side.keras.startswith("keras3")):
         raise StackError(_lack_of(side.keras))
+
+
+def enter_backend(keras: str | None, backend: str) -> None:
+    """Starts Keras 3 on JAX or PyTorch. `keras` is the side's word."""
+    side = Side(keras=keras or "keras3")
+    if side not in _entered:
+        _entered.append(side)
+    os.environ.update(KERAS_BACKEND=backend, TF_USE_LEGACY_KERAS="0")
+    try:
+        importlib.import_module("keras")
+    except Exception as error:  # a broken install raises anything from TypeError to OSError
+        raise StackError(
+            f"Keras fails to import on {backend} ({error}). Reinstall both in a fresh environment."
+        ) from error
+
+
+def backend() -> str:
+    """That of the Keras 3 in this process; TensorFlow if there is none."""
+    settings = sys.modules.get("keras.src.backend.config")
+    return settings.backend() if settings is not None and "keras.src.ops" in sys.modules else TENSORFLOW
+
+
+def is_on_tensorflow() -> bool:
+    return backend() == TENSORFLOW or os.environ.get("TF_USE_LEGACY_KERAS") in _TRUE
 
 
 def enter_under_run(mode: str | None) -> None:

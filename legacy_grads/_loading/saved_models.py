@@ -147,7 +147,7 @@ def load_model(
                 "It may hold pins. Open it with pinned.load_model; or first run `from legacy_grads.pinned import "
                 "load_model`, on the command line in the file of --custom-objects."
             )
-        if release(saved.keras)[:1] == (1,) and release(tf.__version__) >= (2,):
+        if release(saved.keras)[:1] == (1,) and (family.is_keras3 or release(tf.__version__) >= (2,)):
             advice = _FROM_KERAS1
         cause, advice = " ".join(str(error).split())[:300], old_code.fix_for(error) or advice
         raise FileError(f"{family} cannot open {name!r}, saved by Keras {saved.keras}: {cause} {advice}") from error
@@ -185,6 +185,8 @@ def _require_weights_if_lacking(name: str, is_architecture: bool, weights: str |
 
 def _reader(saved: SavedFile, custom_objects: Mapping[str, Any] | None) -> Family:
     """On a side that names its Keras, that one is used, even if another would read the file better."""
+    if not process.is_on_tensorflow():
+        return _imported("keras")
     keep_keras = process.is_keras_chosen()
     # The layers of one Keras do not work in a model of another.
     classes = [

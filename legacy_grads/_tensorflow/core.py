@@ -6,6 +6,7 @@ import contextlib
 import functools
 import importlib
 import re
+import sys
 from typing import Any, Callable, ContextManager, Iterator, Sequence
 
 from .._values.framework_types import Graph, Operation, Tensor, Variable
@@ -69,7 +70,8 @@ def entered(graph: Graph) -> ContextManager[Any]:
 
 
 def is_symbolic(value: object) -> bool:
-    return isinstance(value, tf.Tensor) and not isinstance(value, internal("framework.ops").EagerTensor)
+    is_tensor = "tensorflow" in sys.modules and isinstance(value, tf.Tensor)
+    return is_tensor and not isinstance(value, internal("framework.ops").EagerTensor)
 
 
 @functools.lru_cache(maxsize=None)

@@ -24,4 +24,6 @@ class Runtime:
     backend: str
 
     def __str__(self) -> str:
+        if not self.tensorflow:  # a side of `parity` on another backend of Keras 3
+            return f"{self.backend}, Keras {self.keras}"
         return f"TensorFlow {self.tensorflow}, Keras {self.keras}, {self.mode} mode, {self.backend} backend"

@@ -15,22 +15,23 @@ from .._compare.records.models import SharedData
 from .._compare.records.operations import OperationTrace
 from .._compare.records.pairs import Plan
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
-from .._keras.detect import adapted
 from .._keras.families import family_of
+from .._keras.process import is_on_tensorflow
 from .._run.script import python2_for
 from .._tensorflow.core import process_mode, tf
 from .._tensorflow.messages import gist
 from .._values import nest, sparse
 from .._values.framework_types import Data, Model
+from .._values.side import TENSORFLOW
 from .._worker import view
 from .._worker.subjects import overridden
 from ..errors import ModelError
 from . import background, lines, program, sets, streams
 from .follower import Follower
+from .keras.watcher import KerasWatcher
 from .leader import Leader
-from .tensorflow import in_graph
 from .tensorflow.probes.service import ParityService
-from .tensorflow.probes.subjects import compared_subject
+from .tensorflow.probes.subjects import ComparedModel, compared_subject
 from .tensorflow.watcher import TensorFlowWatcher
 from .watcher import Watcher
 
@@ -57,15 +58,29 @@ class TrainingService(ParityService):
 
     def _watch(self, framework: str, spec: str | None = None) -> None:
         setup = self._setup
-        self._watcher = watcher = WATCHERS[framework]()
+        enter = functools.partial(self.enter, setup.mode, setup.keras, setup.stack, spec)
+        # What a framework draws while it is imported differs between versions, and is none of the program's.
+        importing = streams.Stream(5)
+        with streams.drawing_from(importing):
+            self._watcher = watcher = self._watcher_for(framework, spec, enter)
         self._role = Follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup)
         watcher.steps.role, watcher.steps.shortens = self._role, setup.shortens
         watcher.raised_first.update(setup.raised_first)
         self._traces = watcher.trace_operations(setup.traced_step) if setup.traced_step else ()
         self._is_watching = True
-        # What a framework draws while it is imported differs between versions, and is none of the program's.
-        with streams.drawing_from(streams.Stream(5)):
-            watcher.install(lambda: self.enter(setup.mode, setup.keras, setup.stack, spec))
+        with streams.drawing_from(importing):
+            watcher.install(enter)
+
+    def _watcher_for(self, framework: str, spec: str | None, enter: Callable[[], object]) -> Watcher:
+        setup = self._setup
+        if framework in ("keras", "tensorflow"):  # TensorFlow imports Keras too
+            keras = self._keras_for(setup.keras, setup.stack, spec)
+            if self._backend_for(setup.mode, keras, setup.stack) != TENSORFLOW:
+                enter()
+                from .backends.watcher import BackendWatcher
+
+                return BackendWatcher()
+        return WATCHERS[framework]()
 
     def _told(self, result: Step | StepResult | Ending | None) -> Any:
         with self._watcher.steps.paused.entered():
@@ -133,7 +148,7 @@ class TrainingService(ParityService):
                 "name the program that trains it."
             )
         family = family_of(self._model)
-        if family is not None and family.is_keras3 and process_mode() == "graph":
+        if family is not None and family.is_keras3 and is_on_tensorflow() and process_mode() == "graph":
             raise ModelError(
                 "Keras 3 cannot train in graph mode. Name the sides: --old graph,keras2 for tf-keras, or an old stack."
             )
@@ -143,8 +158,8 @@ class TrainingService(ParityService):
         if isinstance(self._role, Follower):
             self._role.begin(names, is_spec=True)
         class_weight = self._arguments.get("class_weight")
-        with adapted(self._model) as adapter:
-            sparse_at = [at for at, each in enumerate(adapter.declared_inputs() or ()) if each.layout == "sparse"]
+        assert isinstance(self._subject, ComparedModel)
+        sparse_at = self._subject.sparse_inputs()
         for x, y, weights in itertools.cycle(list(_cut(data, self._arguments.get("batch_size")))):
             closed = self._watcher.steps.closed
             try:
@@ -177,8 +192,8 @@ class TrainingService(ParityService):
     def examine(self, number: int) -> bool:
         """Makes a kept model and its batch the subject of a comparison of gradients. False if that cannot be."""
         model, batch = self._kept[number]
-        is_busy = in_graph.called_back or (isinstance(self._role, Leader) and self._role.is_interrupted)
-        if batch is None or family_of(model) is None or is_busy:
+        is_busy = isinstance(self._role, Leader) and self._role.is_interrupted
+        if batch is None or is_busy or not (isinstance(self._watcher, KerasWatcher) and self._watcher.frees(model)):
             return False
         self._watcher.draws.is_fixed = True
         arguments = dict(zip(("x", "y", "sample_weight"), batch))
@@ -216,7 +231,7 @@ def _as_sparse(marked: np.ndarray) -> Data:
     """Sparse data is shared between the sides as a dense array. Keras takes it from SciPy only in graph mode."""
     indices, values, shape = sparse.entries_of(marked, "The data")
     values = np.where(values == sparse.stored_zero(values.dtype), 0, values).astype(values.dtype)
-    if process_mode() == "eager":
+    if is_on_tensorflow() and process_mode() == "eager":
         return tf.SparseTensor(indices, values, shape)
     from scipy.sparse import csr_matrix
 

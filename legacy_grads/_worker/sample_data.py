@@ -160,7 +160,10 @@ def _output_shapes(adapter: Adapter, outputs: Sequence[Any], x: Any) -> list[tup
         with contextlib.suppress(Exception):  # not every layer can tell
             found = adapter.model.compute_output_shape(given if len(given) > 1 else given[0])
             found = [found[key] for key in sorted(found)] if isinstance(found, dict) else found
-            shapes = [tuple(tf.TensorShape(each).as_list()) for each in (found if len(outputs) > 1 else [found])]
+            shapes = [
+                each if isinstance(each, tuple) else tuple(tf.TensorShape(each).as_list())
+                for each in (found if len(outputs) > 1 else [found])
+            ]
     # An axis that is still open is taken to follow the input's, as time does.
     first = given[0]
     return [

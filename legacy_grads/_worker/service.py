@@ -78,7 +78,7 @@ class Service:
         keras = self._keras_for(keras, stack, spec)
         backend = self._backend_for(mode, keras, stack)
         if backend != TENSORFLOW:
-            raise StackError(f"Keras is to run on {backend} here, but this needs TensorFlow. Add keras3-tensorflow.")
+            return self._enter_backend(keras, backend)
         if self._era is not None:
             os.environ["KERAS_BACKEND"] = backend
             process.enter_under_run(mode)
@@ -90,6 +90,9 @@ class Service:
         finally:
             gc.freeze()
             gc.enable()
+
+    def _enter_backend(self, keras: str | None, backend: str) -> Versions:
+        raise StackError(f"This needs Keras on TensorFlow. Leave {keras} out; it is for parity, record and verify.")
 
     def _keras_for(self, keras: str | None, stack: str | None, spec: str | None) -> str | None:
         if self._era is not None:

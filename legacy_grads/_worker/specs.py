@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 from .._engine import api, raw
 from .._keras import old_code
 from .._keras.families import family_of, is_stock
-from .._keras.process import require_same_backend
+from .._keras.process import backend, is_on_tensorflow, require_same_backend
 from .._loading.api import open_model
 from .._tensorflow.core import process_mode, tf
 from .._tensorflow.messages import gist
@@ -163,22 +163,27 @@ def as_arguments(result: Any, spec: str) -> dict[str, Any]:
 def _first_argument(value: Any) -> str | None:
     if family_of(value) or isinstance(value, SavedGraph):
         return "model"
-    if isinstance(value, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
+    if is_on_tensorflow() and isinstance(value, (tf.compat.v1.Session, tf.compat.v1.InteractiveSession)):
         return "session"
     return "fn" if callable(value) else None
 
 
 def _explained(error: BaseException, spec: str, source: str) -> Error:
     frames = traceback.extract_tb(error.__traceback__)
-    if process_mode() == "eager" and any(frame.filename.endswith("tensorflow_backend.py") for frame in frames):
+    if (
+        is_on_tensorflow()
+        and process_mode() == "eager"
+        and any(frame.filename.endswith("tensorflow_backend.py") for frame in frames)
+    ):
         return StackError(
             f"{spec} uses standalone Keras, which cannot build a model in eager mode. "
             "Use the side graph, or build the model with tf.keras."
         )
     own = [frame for frame in frames if os.path.splitext(frame.filename)[0].endswith(_stem(source))]
     place = f" at {os.path.basename(own[-1].filename)}:{own[-1].lineno}" if own else ""
+    where = f"in {process_mode()} mode" if is_on_tensorflow() else f"on {backend()}"
     return ModelError(
-        f"{spec} failed{place} in {process_mode()} mode with {type(error).__name__}: {gist(error)} "
+        f"{spec} failed{place} {where} with {type(error).__name__}: {gist(error)} "
         + (old_code.fix_for(error) or "It must import, and build its model, on every side.")
     )
 

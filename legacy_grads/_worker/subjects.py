@@ -11,6 +11,7 @@ from numpy import ndarray
 from .._engine import api, gradient_call, raw, streams
 from .._engine.request import Request
 from .._keras import weights
+from .._keras.adapter import Adapter
 from .._keras.detect import adapted
 from .._tensorflow import graph_walk
 from .._tensorflow.core import entered
@@ -37,13 +38,19 @@ class Subject:
         """The session, or None, and the variables by key."""
         raise NotImplementedError
 
+    def _read(self, session: Any, variables: Sequence[Any]) -> list[ndarray]:
+        return weights.read(session, variables)
+
+    def _write(self, session: Any, variables: Sequence[Any], values: Sequence[ndarray]) -> None:
+        weights.write(session, variables, values)
+
     def weight_names(self) -> list[str]:
         with self._held(False) as (_, variables):
             return list(variables)
 
     def weights(self, with_states: bool = True) -> dict[str, ndarray]:
         with self._held(with_states) as (session, variables):
-            return dict(zip(variables, weights.read(session, list(variables.values()))))
+            return dict(zip(variables, self._read(session, list(variables.values()))))
 
     def set_weights(self, values: Mapping[str, Any] | Sequence[Any]) -> None:
         """Sets all or, if one does not fit, none."""
@@ -56,13 +63,13 @@ class Subject:
                     )
                 values = dict(zip(variables, values))
             arrays = [_fitting(key, np.asarray(value), variables) for key, value in values.items()]
-            weights.write(session, [variables[key] for key in values], arrays)
+            self._write(session, [variables[key] for key in values], arrays)
 
 
 def _fitting(key: str, value: ndarray, variables: Mapping[str, Any]) -> ndarray:
     if key not in variables:
         raise DataError(f"No weight is named {key!r}.{nearest(str(key), variables)}")
-    if not variables[key].shape.is_compatible_with(value.shape) or value.dtype.kind not in "fiub":
+    if not _has_shape(variables[key], value.shape) or value.dtype.kind not in "fiub":
         raise DataError(
             f"The weight {key!r} has shape {variables[key].shape}, but got {value.dtype} of shape {value.shape}. "
             "Pass numbers of its shape."
@@ -70,17 +77,27 @@ def _fitting(key: str, value: ndarray, variables: Mapping[str, Any]) -> ndarray:
     return value
 
 
+def _has_shape(variable: Any, shape: tuple[int, ...]) -> bool:
+    return variable.shape == shape if isinstance(variable.shape, tuple) else variable.shape.is_compatible_with(shape)
+
+
 class ModelSubject(Subject):
     def __init__(self, from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         self._model = from_spec["model"]
         self._arguments = overridden({key: value for key, value in from_spec.items() if key != "model"}, given)
+
+    def _adapted(self) -> contextlib.AbstractContextManager[Adapter]:
+        return adapted(self._model)
+
+    def _build(self, x: Any) -> None:
+        gradient_call.build(self._model, x)
 
     def choose_data(self, named: Mapping[str, ndarray] | None) -> list[str]:
         return self._choose_data(self._arguments, named)
 
     def _choose_data(self, arguments: dict[str, Any], named: Mapping[str, ndarray] | None) -> list[str]:
         notes: list[str] = []
-        with adapted(self._model) as adapter:
+        with self._adapted() as adapter:
             wants_loss = arguments.get("of") in (None, "loss")
             if named is not None:
                 arguments.update(sample_data.from_named_arrays(adapter, named, arguments.get("loss"), notes))
@@ -102,8 +119,8 @@ class ModelSubject(Subject):
     def _held(self, with_states: bool) -> Iterator[tuple[Any, dict[str, Any]]]:
         x = self._arguments.get("x")
         if x is not None and not streams.is_stream(x):
-            gradient_call.build(self._model, x)
-        with adapted(self._model) as adapter:
+            self._build(x)
+        with self._adapted() as adapter:
             adapter.before_first_run()
             states = weights.recurrent_states(adapter) if with_states else {}
             yield weights.session_of(adapter), {**weights.by_key(adapter), **states}

@@ -147,7 +147,7 @@ def test_a_session_against_a_tape(verified, old, new, expected):
 
 def test_what_the_watch_turns_off_is_named(tmp_path):
     recorded = str(lg.record(PROGRAMS / "pipelines.py", tmp_path / "run.npz", on=side("tf2.2"), args=["processes"]))
-    assert "as XLA compiles it; the batches that several processes repeat" in recorded
+    assert "several processes repeat from one generator; the code as XLA compiles it" in recorded
 
 
 def test_a_rate_is_compared_at_steps_that_are_not_reached():

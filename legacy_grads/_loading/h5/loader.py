@@ -10,6 +10,7 @@ from ..._changes.versions import Version, tf_keras
 from ..._keras import private
 from ..._keras.families import Family
 from ..._keras.layer_tree import LayerTree
+from ..._keras.process import is_on_tensorflow
 from ..._tensorflow.core import process_mode, release, tf
 from ...errors import ModelError
 from . import archive, optimizer_state, optimizers, training, training_gaps, weights, zipped
@@ -74,7 +75,7 @@ def _rebuilt(saved: Archive, family: Family, custom: CustomObjects) -> Any:
             training.compile_model(model, saved, family, optimizer.instance, custom)
             training_gaps.warn_of_those_in(saved, family)
     layers = LayerTree(model).layers
-    is_graph = process_mode() == "graph"
+    is_graph = is_on_tensorflow() and process_mode() == "graph"
     if (
         is_graph
         and not family.is_keras3

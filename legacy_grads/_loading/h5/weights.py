@@ -14,6 +14,7 @@ from numpy import ndarray
 from ..._keras import private, sessions
 from ..._keras.families import Family
 from ..._keras.layer_tree import LayerTree, tf_variable
+from ..._keras.process import is_on_tensorflow
 from ..._tensorflow.core import graph_store, process_mode, tf
 from ..._values import nest
 from ..._values.framework_types import Model, Variable
@@ -206,7 +207,7 @@ def _warn_of_copies(archive: Archive) -> None:
 def assign(pairs: Sequence[tuple[Any, ndarray]], family: Family) -> None:
     if not family.is_keras3:
         family.api.backend.batch_set_value(pairs)
-    elif process_mode() == "eager":
+    elif not is_on_tensorflow() or process_mode() == "eager":
         for variable, value in pairs:
             variable.assign(value)
     else:

@@ -8,6 +8,7 @@ from ..._compare.checks.tolerance import coarsest
 from ..._compare.records.orders import Order
 from ..._compare.records.steps import Facts
 from ..._keras.families import default_family, family_of
+from ..._values.framework_types import Model
 from ..._values.names import listed
 from ..watched import WatchedStep
 from .feeding import Feeding
@@ -27,6 +28,10 @@ class KerasWatcher(abc.ABC):
 
     @abc.abstractmethod
     def order(self) -> Order: ...
+
+    @abc.abstractmethod
+    def frees(self, model: Model) -> bool:
+        """Readies a model that has trained to be called again. False if the training is in the way."""
 
     def facts_of(self, step: WatchedStep) -> Facts:
         family = family_of(step.model) or default_family()

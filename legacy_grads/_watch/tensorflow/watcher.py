@@ -169,6 +169,9 @@ class TensorFlowWatcher(KerasWatcher):
     def facts_of(self, step: WatchedStep) -> Facts:
         return dataclasses.replace(super().facts_of(step), tensorflow=tf.__version__, dropout=list(self._dropout))
 
+    def frees(self, model: Model) -> bool:
+        return family_of(model) is not None and not in_graph.called_back
+
     def can_repeat(self, step: WatchedStep) -> bool:
         return step.repeat is not None and not in_graph.called_back
 

@@ -7,7 +7,7 @@ import sys
 import types
 from typing import Any, Iterator
 
-from ...._keras.process import runnable_keras
+from ...._keras.process import is_on_tensorflow, runnable_keras
 from ...._tensorflow.core import tf
 
 _FRAMEWORKS = ("tensorflow", "tensorflow_core", "keras", "tf_keras")
@@ -51,19 +51,27 @@ def _is_imported_from(module: str, folders: list[str]) -> bool:
 
 
 def _settings() -> list[Any]:
-    keras, v1 = runnable_keras(), tf.compat.v1
+    keras = runnable_keras()
     policy = getattr(getattr(keras, "mixed_precision", None), "global_policy", None)
-    functions = getattr(tf.config, "functions_run_eagerly", None)
-    behaviours = (v1.executing_eagerly, v1.resource_variables_enabled, v1.control_flow_v2_enabled)
     return [
         (keras.backend.floatx(), keras.backend.epsilon(), keras.backend.image_data_format()),
         policy and policy().name,
+        [name in sys.modules for name in _PATCHING],
+        (os.getcwd(), dict(os.environ)),
+        _of_tensorflow()
+        if is_on_tensorflow()
+        else dict(getattr(getattr(sys.modules.get("jax"), "config", None), "values", {})),
+    ]
+
+
+def _of_tensorflow() -> list[Any]:
+    v1, functions = tf.compat.v1, getattr(tf.config, "functions_run_eagerly", None)
+    behaviours = (v1.executing_eagerly, v1.resource_variables_enabled, v1.control_flow_v2_enabled)
+    return [
         functions and functions(),
         [is_on() for is_on in behaviours],
         (tf.config.optimizer.get_jit(), tf.config.optimizer.get_experimental_options()),
         (id(v1.get_default_session()), tf.distribute.has_strategy()),
-        [name in sys.modules for name in _PATCHING],
-        (os.getcwd(), dict(os.environ)),
     ]
 
 

@@ -8,10 +8,11 @@ from typing import Callable, Mapping
 
 from ...._compare.records.models import TracedLoss
 from ...._engine.loss_target import ScoredOutput
-from ...._keras.adapter import Adapter
+from ...._keras.adapter import Adapter, shape_of
 from ...._keras.logits import without_logits
+from ...._keras.ops import ops, rank_of
 from ...._tensorflow import graph_walk
-from ...._tensorflow.core import is_symbolic, tf
+from ...._tensorflow.core import is_symbolic
 from ...._values.framework_types import Tensor
 from . import op_facts
 
@@ -26,26 +27,26 @@ def probes_of(
     """Scalar tensors by name, and the name of the loss or of the cross-entropy inside it."""
 
     def loss(y: Tensor = y, output: Tensor = output, weights: Tensor = weights, mask: Tensor = mask) -> Tensor:
-        return tf.reduce_sum(adapter.output_loss(part.loss, y, output, weights, mask))
+        return ops.reduce_sum(adapter.output_loss(part.loss, y, output, weights, mask))
 
     def share(flags: Tensor) -> Tensor:
-        return tf.reduce_mean(tf.cast(flags, tf.float32))
+        return ops.reduce_mean(ops.cast(flags, "float32"))
 
     actual = loss()
-    ops = graph_walk.ancestors([actual]) - graph_walk.ancestors([output]) if is_symbolic(actual) else set()
-    name = part.facts.name or op_facts.cross_entropy_in(ops)
+    made = graph_walk.ancestors([actual]) - graph_walk.ancestors([output]) if is_symbolic(actual) else set()
+    name = part.facts.name or op_facts.cross_entropy_in(made)
     experiments: dict[str, Callable[[], Tensor]] = {"actual": lambda: actual}
     if "crossentropy" in (name or ""):
         experiments["on_probabilities"] = lambda: loss(output=without_logits(output))
-        experiments["not_softmax"] = lambda: share(tf.abs(tf.reduce_sum(output, -1) - 1) > 1e-2)
+        experiments["not_softmax"] = lambda: share(ops.abs(ops.reduce_sum(output, -1) - 1) > 1e-2)
         experiments["clipped"] = lambda: share(_is_clipped(output) | _is_clipped(1 - output))
         experiments["clipped_label"] = lambda: share(_label_is_clipped(name or "", y, output))
     if name == "categorical_crossentropy":
-        is_fused = any(op.type == "SoftmaxCrossEntropyWithLogits" for op in ops)
-        experiments["fused"] = lambda: tf.constant(float(is_fused))
+        is_fused = any(op.type == "SoftmaxCrossEntropyWithLogits" for op in made)
+        experiments["fused"] = lambda: ops.constant(float(is_fused))
         experiments["odd_labels"] = lambda: share(_has_odd_labels(y, weights, mask))
     if weights is not None:
-        experiments["non_zero"] = lambda: share(tf.not_equal(weights, 0))
+        experiments["non_zero"] = lambda: share(ops.not_equal(weights, 0))
         experiments["without_zeros"] = lambda: loss(weights=_without_zeros(weights))
     if mask is not None:
         experiments["unmasked"] = lambda: share(mask)
@@ -54,46 +55,45 @@ def probes_of(
     if "cosine" in (name or ""):
         experiments["of_itself"] = lambda: loss(y=output, weights=None)
     if name in ("hinge", "squared_hinge"):
-        experiments["zero_labels"] = lambda: share(tf.equal(tf.cast(y, tf.float32), 0))
+        experiments["zero_labels"] = lambda: share(ops.equal(ops.cast(y, "float32"), 0))
         experiments["on_signs"] = lambda: loss(y=2 * y - 1)
-    if part.facts.name is None and output.shape.rank == 2 and _has_one_label_a_row(y):
-        experiments["on_a_column"] = lambda: loss(y=tf.reshape(y, (tf.shape(y)[0], -1)))  # a graph may hide its width
+    if part.facts.name is None and rank_of(output) == 2 and _has_one_label_a_row(y):
+        experiments["on_a_column"] = lambda: loss(y=ops.reshape(y, (ops.shape(y)[0], -1)))  # a graph may hide its width
     probes = {}
     for key, experiment in experiments.items():
         with contextlib.suppress(Exception):  # the user's loss need not accept what Keras's own do
-            probes[key] = tf.cast(experiment(), tf.float64)
+            probes[key] = ops.cast(experiment(), "float64")
     return probes, name
 
 
 def _has_one_label_a_row(y: Tensor) -> bool:
-    shape = getattr(y, "shape", None)
-    return shape is not None and (shape.rank == 1 or (shape.rank == 2 and shape.is_compatible_with((None, 1))))
+    return hasattr(y, "shape") and (rank_of(y) == 1 or (rank_of(y) == 2 and shape_of(y)[1] in (None, 1)))
 
 
 def _without_zeros(weights: Tensor) -> Tensor:
-    weights = tf.cast(weights, tf.float32)
-    return weights + _ALMOST_ZERO * tf.cast(tf.equal(weights, 0), tf.float32)
+    weights = ops.cast(weights, "float32")
+    return weights + _ALMOST_ZERO * ops.cast(ops.equal(weights, 0), "float32")
 
 
 def _is_clipped(probabilities: Tensor) -> Tensor:
-    return tf.cast(probabilities, tf.float32) < _CLIPPED_BELOW
+    return ops.cast(probabilities, "float32") < _CLIPPED_BELOW
 
 
 def _label_is_clipped(name: str, y: Tensor, output: Tensor) -> Tensor:
     """Where the label's own probability is clipped, which takes the gradient from the worst mistakes."""
     if name.startswith("sparse"):
-        y = tf.one_hot(tf.reshape(tf.cast(y, tf.int32), tf.shape(output)[:-1]), tf.shape(output)[-1])
-    y = tf.reshape(tf.cast(y, tf.float32), tf.shape(output))
+        y = ops.one_hot(ops.reshape(ops.cast(y, "int32"), ops.shape(output)[:-1]), ops.shape(output)[-1])
+    y = ops.reshape(ops.cast(y, "float32"), ops.shape(output))
     wrong = (y > 0) & _is_clipped(output)
     return wrong | ((y < 1) & _is_clipped(1 - output)) if name.startswith("binary") else wrong
 
 
 def _has_odd_labels(y: Tensor, weights: Tensor, mask: Tensor) -> Tensor:
     """Where labels that count do not sum to one."""
-    odd = tf.abs(tf.reduce_sum(tf.cast(y, tf.float32), -1) - 1) > 1e-3
+    odd = ops.abs(ops.reduce_sum(ops.cast(y, "float32"), -1) - 1) > 1e-3
     for counts in (weights, mask):
         if counts is not None:
-            odd = tf.transpose(tf.transpose(odd) & tf.transpose(tf.cast(counts, tf.bool)))
+            odd = ops.transpose(ops.transpose(odd) & ops.transpose(ops.cast(counts, "bool")))
     return odd
 
 

@@ -18,6 +18,8 @@ from ...._keras.adapter import Adapter
 from ...._keras.families import class_name, is_stock
 from ...._keras.layer_facts import fixed_training_arguments, is_bare_op
 from ...._keras.layer_tree import LayerEntry, LayerTree, is_input, is_model
+from ...._keras.ops import ops
+from ...._keras.process import is_on_tensorflow
 from ...._tensorflow.core import tf
 from ...._values import nest
 from ...._values.framework_types import Function, Layer
@@ -125,10 +127,16 @@ def _curve_of(function: Function) -> str:
     if is_stock(function) and "sigmoid" not in name:
         return name
     with contextlib.suppress(Exception):  # the user's function may need more than a tensor
-        with tf.Graph().as_default() as graph, tf.compat.v1.Session(graph=graph) as session:
-            values = session.run(function(tf.constant(_POINTS[None])))[0]
+        values = _values_of(function)[0]
         return next((curve for curve, known in _CURVES.items() if np.allclose(values, known, atol=1e-6)), name)
     return name
+
+
+def _values_of(function: Function) -> Any:
+    if not is_on_tensorflow():
+        return ops.convert_to_numpy(function(ops.constant(_POINTS[None])))
+    with tf.Graph().as_default() as graph, tf.compat.v1.Session(graph=graph) as session:
+        return session.run(function(tf.constant(_POINTS[None])))
 
 
 def _settings(layer: Layer) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from ...._keras import layer_facts
 from ...._keras.adapter import Adapter
 from ...._keras.families import base_layer_class, family_of_class, is_stock
 from ...._keras.layer_tree import LayerTree
-from ...._keras.process import has_tf_keras
+from ...._keras.ops import ops
+from ...._keras.process import has_tf_keras, is_on_tensorflow
 from ...._tensorflow import graph_walk
 from ...._tensorflow.core import load, release
 from ...._values.framework_types import Function, Layer
@@ -33,7 +34,8 @@ def seed_everything() -> None:
     """Makes a spec's initial weights, and so its report, the same in every run."""
     random.seed(0)
     np.random.seed(0)
-    load().compat.v1.set_random_seed(0)
+    if is_on_tensorflow():
+        load().compat.v1.set_random_seed(0)
 
 
 @functools.lru_cache(maxsize=None)
@@ -42,8 +44,13 @@ def turn_off_random_layers() -> set[str]:
 
     It has to happen at a layer's first call, since a graph keeps what the layer did then.
     """
-    tf = load()
     turned_off: set[str] = set()
+    if not is_on_tensorflow():
+        keras = sys.modules["keras"]
+        keras.layers.Layer.__call__ = _quieting(keras.layers.Layer.__call__, turned_off)
+        keras.random.dropout = _no_dropout("random.dropout", turned_off)
+        return turned_off
+    tf = load()
     modules = [sys.modules.get("keras"), tf.keras, importlib.import_module("tf_keras") if has_tf_keras() else None]
     classes = [module.layers.Layer for module in modules if module is not None]
     if release(tf.__version__) >= (2, 2):
@@ -64,7 +71,7 @@ def _no_dropout(name: str, turned_off: set[str]) -> Any:
 
     def dropout(*args: Any, **kwargs: Any) -> Any:
         turned_off.add(name)
-        return load().identity(args[0] if args else kwargs.get("x", kwargs.get("inputs")))
+        return ops.identity(args[0] if args else kwargs.get("x", kwargs.get("inputs")))
 
     return disguised(dropout, dropout)
 

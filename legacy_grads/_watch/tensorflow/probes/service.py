@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import platform
 import zipfile
 from typing import Any, Iterator, Mapping, Sequence
 
@@ -14,7 +15,7 @@ from ...._loading.h5 import lambdas
 from ...._loading.saved_models import inspect_file
 from ...._values.model_files import is_hdf5
 from ...._worker import backends, specs, view
-from ...._worker.service import Service
+from ...._worker.service import Service, Versions
 from ....errors import FileError, StackError
 from . import devices, random_layers
 from .baseline import Baseline
@@ -39,7 +40,10 @@ class ParityService(Service):
             return super().answer(name, args, kwargs)
         except Exception as error:
             if not (
-                self._is_exact and "determinis" in f"{error} {error.__cause__}".lower() and devices.allow_any_kernel()
+                self._is_exact
+                and process.is_on_tensorflow()
+                and "determinis" in f"{error} {error.__cause__}".lower()
+                and devices.allow_any_kernel()
             ):
                 raise
         self._is_exact = False
@@ -47,6 +51,13 @@ class ParityService(Service):
 
     def _backend_for(self, mode: str | None, keras: str | None, stack: str | None) -> str:
         return backends.chosen(keras, stack, mode)
+
+    def _enter_backend(self, keras: str | None, backend: str) -> Versions:
+        process.enter_backend(keras, backend)
+        from ...backends import devices
+
+        devices.make_exact()
+        return Versions(platform.python_version(), "", process.runnable_keras().__version__, "eager")
 
     def open(
         self, spec: str, custom_objects: str | None, arguments: Mapping[str, Any], weights: str | None = None
@@ -57,7 +68,8 @@ class ParityService(Service):
             self._baseline.restore()
         self._forget()
         if self._is_exact is None:
-            devices.make_exact()
+            if process.is_on_tensorflow():
+                devices.make_exact()
             self._is_exact = True
         random_layers.seed_everything()
         self._turned_off = random_layers.turn_off_random_layers()
@@ -90,6 +102,10 @@ class ParityService(Service):
         return sorted(self._turned_off)
 
     def device_notes(self) -> list[str]:
+        if not process.is_on_tensorflow():
+            from ...backends.devices import notes
+
+            return notes()
         return ["An op has no deterministic kernel, so others were allowed."] if self._is_exact is False else []
 
     def saved_by(self, spec: str) -> str | None:

@@ -14,9 +14,9 @@ from ...._engine.arrays import Shaper
 from ...._engine.request import DataArguments, Request
 from ...._engine.saved_graphs import call as saved_graphs
 from ...._keras import private
-from ...._keras.detect import adapted
 from ...._keras.families import is_stock
 from ...._keras.layer_tree import weights_of
+from ...._keras.process import is_on_tensorflow
 from ...._tensorflow.core import tf
 from ...._tensorflow.saved_graph import SavedGraph
 from ...._values import nest
@@ -97,14 +97,14 @@ class ComparedSubject(Subject):
         return None
 
 
-class _ComparedModel(ModelSubject, ComparedSubject):
+class ComparedModel(ModelSubject, ComparedSubject):
     def __init__(self, from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         super().__init__(from_spec, given)
         self._spec_has_data = "x" in from_spec
 
     def data(self) -> SharedData:
         given = DataArguments.of_arguments(self._arguments)
-        with gradient_call.raw_batches(given) as found, adapted(self._model) as adapter:
+        with gradient_call.raw_batches(given) as found, self._adapted() as adapter:
             shaper, outputs = Shaper(adapter), adapter.declared_outputs()
             batches = []
             for batch in (shaper.batch(*each) for each in found):
@@ -120,21 +120,21 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         return shared
 
     def set_data(self, data: SharedData) -> bool:
-        with adapted(self._model) as adapter:
+        with self._adapted() as adapter:
             names = [each.name for each in adapter.declared_inputs() or ()]
         self._data = data = SharedData([(_for_inputs(x, names), *rest) for x, *rest in data.batches], data.is_stream)
         self._arguments.update(dict.fromkeys(DATA) if data.is_stream else zip(DATA, data.batches[0]))
-        gradient_call.build(self._model, data.batches[0][0])
+        self._build(data.batches[0][0])
         return True
 
     def argument_names(self) -> list[str]:
-        with adapted(self._model) as adapter:
+        with self._adapted() as adapter:
             is_compiled = adapter.compiled_loss() is not None
         names = [key for key, value in self._arguments.items() if value is not None]
         return [*names, "loss"] if is_compiled else names
 
     def set_arguments(self, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
-        with adapted(self._model) as adapter:
+        with self._adapted() as adapter:
             # A compiled model has said what its loss is, and a spec with data what its class weights are.
             is_settled = {"loss": adapter.compiled_loss() is not None, "class_weight": self._spec_has_data}
         defaults = {key: value for key, value in defaults.items() if not is_settled.get(key)}
@@ -144,14 +144,14 @@ class _ComparedModel(ModelSubject, ComparedSubject):
 
     def outline(self) -> Outline:
         settings = {key: value for key, value in self._arguments.items() if key not in DATA and value is not None}
-        with adapted(self._model) as adapter:
+        with self._adapted() as adapter:
             adapter.before_first_run()
             keys = adapter.tree.weight_keys()
             return Outline(
                 runtime=str(adapter.runtime()),
                 layers=outline.layers_of(adapter),
                 arguments={key: value if can_encode(value) else IN_CODE for key, value in settings.items()},
-                device=devices.name(),
+                device=self._device(),
                 optimizer=outline.optimizer_of(adapter),
                 both_weights=adapter.both_weights,
                 trainable=[keys[id(each)] for each in weights_of(self._model, "trainable_weights") if id(each) in keys],
@@ -161,7 +161,7 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         request = Request.of_arguments(self._arguments)
         if request.of is not None or request.is_loss(self._data.batches[0][1] is not None):
             return False
-        with adapted(self._model) as adapter:
+        with self._adapted() as adapter:
             outputs = adapter.declared_outputs()
         if outputs is None or len(nest.flatten(outputs)) != 1 or not self._model.layers:
             return False
@@ -170,7 +170,18 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         return is_classifier and is_stock(last.activation) and last.activation.__name__ == "softmax"
 
     def gradients(self) -> Gradients:
-        return api.gradients(self._model, **self._in_force(self._data))
+        return self._gradients_by(self._in_force(self._data))
+
+    def _gradients_by(self, arguments: Mapping[str, Any]) -> Gradients:
+        return api.gradients(self._model, **arguments)
+
+    def _device(self) -> str:
+        return devices.name()
+
+    def sparse_inputs(self) -> list[int]:
+        """Their positions."""
+        with self._adapted() as adapter:
+            return [at for at, each in enumerate(adapter.declared_inputs() or ()) if each.layout == "sparse"]
 
     def _traced_gradients(self, entries_per_row: int) -> tuple[Gradients, Trace]:
         gradients, trace, self._programs = traced_gradients(
@@ -183,9 +194,9 @@ class _ComparedModel(ModelSubject, ComparedSubject):
 
     def _spread(self) -> Spread | None:
         def call(data: SharedData, of: Any) -> Gradients:
-            return api.gradients(self._model, **{**self._in_force(data), "of": of})
+            return self._gradients_by({**self._in_force(data), "of": of})
 
-        with adapted(self._model) as adapter:
+        with self._adapted() as adapter:
             weights = () if self._arguments.get("per_example") else set(adapter.tree.weight_keys().values())
         by_row = [key for key in self._first if key not in weights]
         try:
@@ -200,7 +211,7 @@ class _ComparedModel(ModelSubject, ComparedSubject):
         else:
             arguments = {**self._arguments, **dict(zip(DATA, data.batches[0]))}
         if arguments.get("wrt") is None and Request.of_arguments(arguments).is_loss(data.batches[0][1] is not None):
-            with adapted(self._model):  # what `fit` trains, even if `trainable` was changed after `compile`
+            with self._adapted():  # what `fit` trains, even if `trainable` was changed after `compile`
                 arguments["wrt"] = private.weights_collected_by_compile(self._model) or None
         return arguments
 
@@ -284,6 +295,10 @@ class _ComparedRaw(RawSubject, ComparedSubject):
 
 
 def compared_subject(from_spec: Mapping[str, Any], given: Mapping[str, Any]) -> ComparedSubject:
+    if not is_on_tensorflow():
+        from ...backends.subject import BackendModel
+
+        return BackendModel({"model": None, **from_spec}, given)
     if isinstance(from_spec.get("model"), SavedGraph):
         return _ComparedGraph(from_spec, given)
-    return _ComparedModel(from_spec, given) if "model" in from_spec else _ComparedRaw(from_spec, given)
+    return ComparedModel(from_spec, given) if "model" in from_spec else _ComparedRaw(from_spec, given)

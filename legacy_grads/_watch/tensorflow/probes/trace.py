@@ -25,9 +25,8 @@ from ...._engine.request import DataArguments, Request
 from ...._keras.adapter import Adapter
 from ...._keras.detect import adapted
 from ...._keras.families import is_stock
-from ...._keras.layer_tree import LayerEntry
 from ...._values.batch import Batch
-from ...._values.framework_types import Model, Tensor
+from ...._values.framework_types import Layer, Model, Tensor
 from ...._values.gradients import Gradients
 from ...._values.selectors import inputs
 from ....errors import Error
@@ -88,7 +87,7 @@ class _TracingPrograms(Programs):
 
 
 @dataclasses.dataclass
-class _Tally:
+class Tally:
     """What the chunks so far have shown of one tensor."""
 
     values: list[ndarray] = dataclasses.field(default_factory=list)
@@ -98,6 +97,53 @@ class _Tally:
     unmasked_rows: float = 0.0
     activity: float = 0.0
     statistics: str | None = None
+
+    def note(
+        self, value: ndarray, mask: Tensor, rows: int, activity: float, layer: Layer, beta: Tensor, is_half: bool
+    ) -> None:
+        """`beta` is None unless the layer is a batch normalisation."""
+        is_masked = mask is not None and not np.all(mask)
+        self.shape = value.shape[1:]
+        self.is_masked |= bool(is_masked)
+        self.unmasked_rows += rows * (1.0 if mask is None else float(np.mean(mask)))
+        self.activity += activity
+        if beta is not None:
+            self.statistics = _statistics(layer, value, np.ravel(beta), mask if is_masked else None, is_half)
+
+    def traced(self, key: str, layer: str, reads: Sequence[str], is_output: bool, gradient: ndarray) -> TracedTensor:
+        return TracedTensor(
+            key=key,
+            layer=layer,
+            reads=reads,
+            is_output=is_output,
+            shape=self.shape,
+            value=np.concatenate(self.values),
+            gradient=gradient,
+            has_gradient=np.concatenate(self.has_gradient),
+            is_masked=self.is_masked,
+            unmasked_rows=self.unmasked_rows,
+            activity=self.activity,
+            statistics=self.statistics,
+        )
+
+
+def _statistics(layer: Layer, value: ndarray, beta: ndarray, mask: Tensor, is_half: bool) -> str:
+    """A batch normalisation's output has the mean `beta` over just those entries that it took its mean from."""
+    axis = int(np.ravel(list(layer.axis) if hasattr(layer.axis, "__len__") else layer.axis)[0])
+    value = np.moveaxis(value.astype(np.float64), axis, -1)
+    allowed = (1e-2 if is_half else 1e-4) * np.abs(value).max()
+
+    def is_centred(entries: ndarray) -> bool:
+        means = entries.reshape(-1, value.shape[-1]).mean(0)
+        return np.size(beta) in (1, len(means)) and bool(np.abs(means - beta).max() <= allowed)
+
+    if (
+        mask is not None
+        and np.shape(mask) == value.shape[: np.ndim(mask)]
+        and is_centred(value[np.asarray(mask, bool)])
+    ):
+        return "unmasked steps"
+    return "batch" if is_centred(value) else "moving"
 
 
 class _Tracing(DataPass):
@@ -116,7 +162,7 @@ class _Tracing(DataPass):
         self._programs = _TracingPrograms(adapter, request, self._is_loss, self._wiring)
         self._seen = 0
         self._penalties = 0.0
-        self._tallies: dict[str, _Tally] = defaultdict(_Tally)
+        self._tallies: dict[str, Tally] = defaultdict(Tally)
         self._loss_sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
 
     def _checked(
@@ -128,7 +174,7 @@ class _Tracing(DataPass):
             value = np.asarray(probes[f"value {key}"])
             value = value.astype(np.float32) if value.dtype.itemsize < 4 else value
             self._note(key, value, probes, rows)
-            pick = functools.partial(_sample, at=_positions(value.shape, rows, self._seen, self._entries_per_row))
+            pick = functools.partial(sample, at=positions(value.shape, rows, self._seen, self._entries_per_row))
             has_gradient = np.zeros(value.shape, bool)
             for found in (*outcome.gradients, outcome.zeros):
                 if key in found:
@@ -155,34 +201,9 @@ class _Tracing(DataPass):
         return TracedPrograms(self._programs._cache, self._wiring.asked)
 
     def _note(self, key: str, value: ndarray, probes: dict[str, Any], rows: int) -> None:
-        tally, entry, mask = self._tallies[key], self._wiring.entries[key], probes.get(f"mask {key}")
-        is_masked = mask is not None and not np.all(mask)
-        tally.shape = value.shape[1:]
-        tally.is_masked |= bool(is_masked)
-        tally.unmasked_rows += rows * (1.0 if mask is None else float(np.mean(mask)))
-        tally.activity += float(np.sum(probes.get(f"activity {key}", 0.0)))
-        if entry is not None and f"beta {key}" in probes:
-            beta = np.ravel(probes[f"beta {key}"])
-            tally.statistics = self._statistics(entry, value, beta, mask if is_masked else None)
-
-    def _statistics(self, entry: LayerEntry, value: ndarray, beta: ndarray, mask: Tensor) -> str:
-        """A batch normalisation's output has the mean `beta` over just those entries that it took its mean from."""
-        layer = entry.layer
-        axis = int(np.ravel(list(layer.axis) if hasattr(layer.axis, "__len__") else layer.axis)[0])
-        value = np.moveaxis(value.astype(np.float64), axis, -1)
-        allowed = (1e-2 if self._precision else 1e-4) * np.abs(value).max()
-
-        def is_centred(entries: ndarray) -> bool:
-            means = entries.reshape(-1, value.shape[-1]).mean(0)
-            return np.size(beta) in (1, len(means)) and bool(np.abs(means - beta).max() <= allowed)
-
-        if (
-            mask is not None
-            and np.shape(mask) == value.shape[: np.ndim(mask)]
-            and is_centred(value[np.asarray(mask, bool)])
-        ):
-            return "unmasked steps"
-        return "batch" if is_centred(value) else "moving"
+        entry, activity = self._wiring.entries[key], float(np.sum(probes.get(f"activity {key}", 0.0)))
+        mask, beta = probes.get(f"mask {key}"), probes.get(f"beta {key}")
+        self._tallies[key].note(value, mask, rows, activity, entry and entry.layer, beta, bool(self._precision))
 
     def trace(self) -> Trace:
         _, gradients, _ = self._accumulator.result()
@@ -200,27 +221,15 @@ class _Tracing(DataPass):
         )
 
     def _traced(self, key: str, gradient: ndarray) -> TracedTensor:
-        tally, entry, ops = self._tallies[key], self._wiring.entries[key], self._wiring.op_facts[key]
-        return TracedTensor(
-            key=key,
-            layer="" if entry is None else entry.path,
-            reads=self._wiring.reads[key],
-            is_output=key in self._wiring.outputs,
-            shape=tally.shape,
-            value=np.concatenate(tally.values),
-            gradient=gradient,
-            has_gradient=np.concatenate(tally.has_gradient),
-            is_masked=tally.is_masked,
-            unmasked_rows=tally.unmasked_rows,
-            activity=tally.activity,
-            statistics=tally.statistics,
-            resizes=ops.resizes,
-            hard_sigmoids=ops.hard_sigmoids,
-            is_random=ops.is_random,
+        wiring, entry = self._wiring, self._wiring.entries[key]
+        path, ops = "" if entry is None else entry.path, wiring.op_facts[key]
+        traced = self._tallies[key].traced(key, path, wiring.reads[key], key in wiring.outputs, gradient)
+        return dataclasses.replace(
+            traced, resizes=ops.resizes, hard_sigmoids=ops.hard_sigmoids, is_random=ops.is_random
         )
 
 
-def _positions(shape: tuple[int, ...], rows: int, first_row: int, entries_per_row: int) -> ndarray | None:
+def positions(shape: tuple[int, ...], rows: int, first_row: int, entries_per_row: int) -> ndarray | None:
     """Which entries to keep; None for all. They depend on a row's number alone, not on how the rows were chunked."""
     size = int(np.prod(shape))
     if shape[:1] != (rows,):
@@ -232,5 +241,5 @@ def _positions(shape: tuple[int, ...], rows: int, first_row: int, entries_per_ro
     return np.repeat(np.arange(rows) * width, entries_per_row) + counts * (_STRIDE % width) % width
 
 
-def _sample(array: ndarray, at: ndarray | None) -> ndarray:
+def sample(array: ndarray, at: ndarray | None) -> ndarray:
     return np.ravel(array) if at is None else np.ravel(array)[at]
