@@ -82,7 +82,7 @@ def failures_explained(what: str, *, per_example: bool = False, jit_compile: boo
                 f"The model failed with {type(error).__name__}: {gist(error)} If it takes a sparse input, declare "
                 "that: inputs = keras.Input(shape, sparse=True), and pass keras.Model(inputs, model(inputs))."
             ) from error
-        fix = old_code.fix_for(error) or "Check that it runs on this data, with these labels, on this TensorFlow."
+        fix = old_code.fix_for(error) or "Check that it runs on this data, with these labels, on this side."
         if jit_compile:
             fix = f"XLA cannot compile every op, so try it without jit_compile. {fix}"
         raise ModelError(f"{what} failed with {type(error).__name__}: {gist(error)} {fix}") from error

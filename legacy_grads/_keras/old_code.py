@@ -24,6 +24,8 @@ def fix_for(error: BaseException) -> str | None:
     missing = missing_name(error)
     if missing is None:
         return None
+    if "No module named 'tensorflow'" in str(missing):
+        return "This side has no TensorFlow. For Keras 3 on JAX or PyTorch, write `import keras`, and use keras.ops."
     if _LACKS_A_BACKEND_FUNCTION.search(str(missing)):
         return (
             "This Keras lacks that function of the old backend. In the file that calls it, import the backend as "

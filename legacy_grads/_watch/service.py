@@ -22,11 +22,11 @@ from .._tensorflow.core import process_mode, tf
 from .._tensorflow.messages import gist
 from .._values import nest, sparse
 from .._values.framework_types import Data, Model
-from .._values.side import TENSORFLOW
+from .._values.side import BACKEND_WORDS, TENSORFLOW
 from .._worker import view
 from .._worker.subjects import overridden
 from ..errors import ModelError
-from . import background, lines, program, sets, streams
+from . import background, choice, lines, program, sets, streams
 from .follower import Follower
 from .keras.watcher import KerasWatcher
 from .leader import Leader
@@ -107,7 +107,8 @@ class TrainingService(ParityService):
         self._program = os.path.realpath(path)  # now, since the program may change the folder
         self._lines = lines.Lines(self._program, self._setup.watched)
         self._lines.install()
-        starts = {name: functools.partial(start, name) for name in WATCHERS}
+        frameworks = choice.awaited(WATCHERS, path, self._setup.keras in BACKEND_WORDS)
+        starts = {name: functools.partial(start, name) for name in frameworks}
         return self._ended(
             program.run(path, args, starts, self._stop, python2, **(sets.install() if self._setup.orders_sets else {}))
         )

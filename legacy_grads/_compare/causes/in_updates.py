@@ -78,6 +78,15 @@ def _sparse(change: Change, fits: Callable[[StepEvidence], object]) -> _Finder:
     return lambda seen: seen.sparse_updates() if seen.separates_optimizers(change) and fits(seen) else []
 
 
+def _sparse_squares(seen: StepEvidence) -> Sequence[Row]:
+    """Keras 3 has sparse gradients on TensorFlow alone, so its backends differ in this too."""
+    sparse, updates = set(seen.old.facts.sparse) ^ set(seen.new.facts.sparse), seen.updates()
+    are_keras3 = not any(side.optimizers_keras is None or changes.ADAM_SPARSE_SQUARES.applies_to(side.optimizers_keras) for side in (seen.old, seen.new))
+    if are_keras3 and seen.old.kind == "adam" and all(row.key in sparse for row in updates):
+        return updates
+    return _sparse(changes.ADAM_SPARSE_SQUARES, lambda seen: seen.old.kind == "adam")(seen)
+
+
 def _has_state_that_decays(seen: StepEvidence) -> bool:
     return bool(seen.old.optimizer.steps and (seen.old.number("momentum") or seen.old.kind == "adadelta"))
 
@@ -133,7 +142,7 @@ RULES = (
     step_rule(
         changes.ADAM_SPARSE_SQUARES,
         "Adam, and updates that differ only where the gradient is sparse",
-        _sparse(changes.ADAM_SPARSE_SQUARES, lambda seen: seen.old.kind == "adam"),
+        _sparse_squares,
     ),
     step_rule(
         changes.SPARSE_UPDATES,

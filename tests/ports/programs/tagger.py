@@ -16,7 +16,7 @@ steps = layers.GaussianNoise(0.1)(steps)
 steps = layers.GRU(4, return_sequences=True, dropout=0.3 if "dropout" in faults else 0.2, name="reader")(steps)
 start = "he_normal" if "initializer" in faults else "glorot_uniform"
 model = keras.Model(words, layers.Dense(3, kernel_initializer=start)(layers.LayerNormalization()(steps)))
-model.compile(keras.optimizers.Adam(0.01, clipnorm=1.0), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+model.compile(keras.optimizers.SGD(0.01), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
 decay = keras.callbacks.LearningRateScheduler(lambda epoch: 0.01 * (0.4 if "schedule" in faults else 0.5) ** epoch)
 model.fit(ids[:32], tags[:32], 16, 2, verbose=0, callbacks=[decay], shuffle="order" not in faults)
 model.evaluate(ids[32:] if "held_out" not in faults else ids[:8], tags[32:], verbose=0)

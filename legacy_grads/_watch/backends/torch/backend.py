@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 import types
+import zlib
 from typing import Any, Callable, Iterator, Sequence
 
 import keras
@@ -29,6 +31,12 @@ from .steps import LateSteps, nodes_behind
 from .weights import TorchWeights
 
 _COMPILED = "the code as torch.compile compiles it"
+# The kind of each one's noise; None where it is not shared.
+_SAMPLERS = {
+    **dict.fromkeys(("randn", "randn_like"), "normal"),
+    **dict.fromkeys(("rand", "rand_like"), "uniform"),
+    **dict.fromkeys(("normal", "bernoulli", "multinomial", "poisson", "randint", "randperm")),
+}
 
 
 class TorchBackend(Backend):
@@ -184,3 +192,21 @@ create = TorchBackend
 
 def share_noise(noise: Noise, backend: TorchBackend) -> None:
     """For the program's own calls of PyTorch's random ops."""
+
+    def draw(kind: str | None, original: Function, *args: Any, **kwargs: Any) -> Tensor:
+        generator = kwargs.get("generator") or torch.default_generator
+        state = generator.get_state()
+        own = original(*args, **kwargs)
+        is_the_programs = callers.is_the_programs(callers.caller().f_code.co_filename)
+        if backend.steps.is_off or own.is_meta or torch.equal(state, generator.get_state()):
+            return own
+        if kind is not None and is_the_programs:
+            key = torch.tensor([zlib.crc32(state.numpy().tobytes()) >> 1, 0])
+            own.data.copy_(noise.draw(kind, key, own.shape, own.dtype))
+        elif is_the_programs or original.__name__.startswith("dropout"):
+            noise.unshared.add(f"torch.{original.__name__}")
+        return own
+
+    for name, kind in _SAMPLERS.items():
+        wrap(torch, name, functools.partial(draw, kind))
+    wrap(torch.nn.functional, "dropout", functools.partial(draw, None))
