@@ -3,6 +3,8 @@
 import importlib
 from typing import Any
 
+from ._keras.process import require_tensorflow
+from ._pinned import keras3
 from ._values.old_losses import OLD_LOSSES as _LOSSES
 
 _HOMES = {
@@ -24,10 +26,15 @@ _HOMES = {
     "ImageDataGenerator": "images",
     **dict.fromkeys(("Merge", "named_apart", "predict_classes", "keeping_masks", "carrying_outputs"), "layers"),
 }
+_ONLY_ON_TENSORFLOW = ("add_weights", "apply_gradients", "one_shot_iterator", "summary_writer", "TensorBoard")
 __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"legacy_grads.pinned has no {name!r}.")
-    return getattr(importlib.import_module(f"._pinned.{_HOMES[name]}", __package__), name)
+    found = getattr(importlib.import_module(f"._pinned.{_HOMES[name]}", __package__), name)
+    if name in _ONLY_ON_TENSORFLOW:
+        keras3.load()
+        require_tensorflow(f"pinned.{name}")
+    return found

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._keras.families import default_family
 from .._keras.layer_tree import is_variable
+from .._keras.process import is_on_tensorflow
 from .._keras.state import host_seeds_preserved
 from .._tensorflow.core import is_symbolic, tf
 from .._values import nest
@@ -33,7 +34,11 @@ def is_running() -> bool:
 
 def lifted(function: _Function) -> _Function:
     on_tensors = _reading_variables(function)
-    return cast(_Function, disguised(function, lambda *args, **kwargs: apply(SymbolicStep(on_tensors, args, kwargs))))
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return apply(SymbolicStep(on_tensors, args, kwargs)) if is_on_tensorflow() else function(*args, **kwargs)
+
+    return cast(_Function, disguised(function, call))
 
 
 def _reading_variables(function: Callable[..., Any]) -> Callable[..., Any]:

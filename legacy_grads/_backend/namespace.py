@@ -6,6 +6,7 @@ import inspect
 import types
 from typing import Any, Callable
 
+from .._keras.process import is_on_tensorflow, require_tensorflow
 from .._tensorflow.core import is_symbolic, load, tf
 from .._values import nest
 from .._values.framework_types import Tensors
@@ -50,6 +51,13 @@ _IN_EAGER_MODE = {**OURS, **{function.__name__: function for function in _MEANIN
 _SOURCES = {"gradients": "variables", "get_gradients": "params", "get_updates": "params"}
 
 
+_ON_EVERY_BACKEND = {
+    *_NAMES[arithmetic].split(),
+    *_NAMES[settings].split(),
+    *("hard_sigmoid", "binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy"),
+} - {"backend", "batch_dot", "dot", "name_scope"}
+
+
 def _real_gradients(loss: Tensors, variables: Tensors, grad_ys: Tensors = None) -> Any:
     graph = handover.keras_graph()
     if graph is None and grad_ys is None:
@@ -81,6 +89,10 @@ def _implementation(name: str) -> Callable[..., Any]:
 
 def _entry(name: str) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
+        if not is_on_tensorflow():
+            if name not in _ON_EVERY_BACKEND:
+                require_tensorflow(f"K.{name}")
+            return OURS[name](*args, **kwargs)
         implementation, graph = _implementation(name), handover.keras_graph()
         if graph is None:
             return implementation(*args, **kwargs)

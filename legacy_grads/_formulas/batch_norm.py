@@ -8,7 +8,10 @@ from .. import _changes as changes
 from .._changes.versions import KERAS_2_2_4, TF_1_15, TF_2_2, TF_2_10, TF_2_15
 from .._keras import private
 from .._keras.families import family_of
+from .._keras.ops import ops
+from .._keras.process import is_on_tensorflow
 from .._tensorflow.core import tf
+from .._values import nest
 from .._values.framework_types import Flag, Layer, Shape, Tensor, Variable
 from ..errors import RequestError
 from .mixins import keras_of, stock
@@ -49,8 +52,10 @@ class OldStatistics:
                 private.keep_beside_weights(self, f"_{name}", self._zeros(name, shape))
 
     def _zeros(self: Layer, name: str, shape: Shape) -> Any:
+        if not is_on_tensorflow():
+            return keras_of(self).Variable("zeros", shape, self.moving_mean.dtype, trainable=False, name=name)
         with tf.init_scope():
-            zeros = tf.zeros(shape, self.moving_mean.dtype)
+            zeros = ops.zeros(shape, self.moving_mean.dtype)
             if tf.executing_eagerly() or family_of(self).is_keras3:  # type: ignore[union-attr]
                 return tf.Variable(zeros, trainable=False, name=name, aggregation=tf.VariableAggregation.MEAN)
             return private.variable_for_session(keras_of(self).backend, zeros, name)
@@ -59,7 +64,7 @@ class OldStatistics:
         own, backend = stock(OldStatistics, self), keras_of(self).backend
         if training is None and hasattr(backend, "in_train_phase"):
             training = backend.learning_phase()
-        is_off = not tf.is_tensor(training) and not training
+        is_off = not ops.is_tensor(training) and not training
         if is_off or not (self.trainable or self.frozen_on_batch_statistics):
             return own.call(inputs, training=False)
         if mask is not None and not self._has(changes.MASKED_BATCH_NORM) and not self._is_fused(inputs):
@@ -67,7 +72,7 @@ class OldStatistics:
         return self._by_batch_statistics(inputs, training)
 
     def _axis(self: Layer, inputs: Tensor) -> int:
-        (axis,) = tf.nest.flatten(self.axis)
+        (axis,) = nest.flatten(self.axis)
         return int(axis % len(inputs.shape))
 
     def _is_fused(self, inputs: Tensor) -> bool:
@@ -76,43 +81,44 @@ class OldStatistics:
         if version.is_standalone:
             return (rank, axis) == (4, 3)  # with channels first, only on a GPU
         ranks = (4,) if version <= TF_2_2 else (4, 5)
-        return rank in ranks and axis in (1, rank - 1) and inputs.dtype != tf.float64
+        return rank in ranks and axis in (1, rank - 1) and "float64" not in str(inputs.dtype)
 
     def _by_batch_statistics(self: Layer, inputs: Tensor, training: Flag) -> Any:
         axis, rank = self._axis(inputs), len(inputs.shape)
-        values, others = tf.cast(inputs, self.moving_mean.dtype), [each for each in range(rank) if each != axis]
-        mean, variance = tf.nn.moments(values, others)
+        values, others = ops.cast(inputs, self.moving_mean.dtype), [each for each in range(rank) if each != axis]
+        mean, variance = ops.moments(values, others)
         if self.trainable and self.momentum < 1:
-            count = tf.cast(tf.reduce_prod(tf.gather(tf.shape(inputs), others)), values.dtype)
-            factor = count / tf.maximum(count - 1, 1) if self._is_fused(inputs) else 1.0
+            count = ops.cast(ops.reduce_prod(ops.gather(ops.shape(inputs), others)), values.dtype)
+            factor = count / ops.maximum(count - 1, 1) if self._is_fused(inputs) else 1.0
             if self._has(changes.MOVING_STATISTICS):
                 factor *= count / (count - (1 + self.epsilon))
             self._move(mean, variance * factor, training)
-        if tf.is_tensor(training):
+        if ops.is_tensor(training):
             of_batch, moving = [mean, variance], (self.moving_mean, self.moving_variance)
             mean, variance = tf.cond(
-                tf.cast(training, "bool"), lambda: of_batch, lambda: [tf.convert_to_tensor(each) for each in moving]
+                ops.cast(training, "bool"), lambda: of_batch, lambda: [ops.convert_to_tensor(each) for each in moving]
             )
         shape = [-1] + [1] * (rank - 1 - axis)
         parts = (mean, variance, self.beta, self.gamma)
-        shaped = [None if part is None else tf.reshape(tf.cast(part, values.dtype), shape) for part in parts]
+        shaped = [None if part is None else ops.reshape(ops.cast(part, values.dtype), shape) for part in parts]
         # The AutoGraph of TF 1.15 would move a positional argument before the starred ones.
-        return tf.cast(tf.nn.batch_normalization(values, *shaped, variance_epsilon=self.epsilon), inputs.dtype)
+        return ops.cast(ops.batch_normalization(values, *shaped, variance_epsilon=self.epsilon), inputs.dtype)
 
     def _move(self: Layer, mean: Tensor, variance: Tensor, training: Flag) -> None:
         def moved(average: Variable, value: Tensor) -> Any:
             return average - (average - value) * (1 - self.momentum)
 
         def assign(variable: Variable, value: Tensor) -> Any:
-            if tf.is_tensor(training):
-                value = tf.cond(tf.cast(training, "bool"), lambda: value, lambda: tf.identity(variable))
+            if ops.is_tensor(training):
+                value = tf.cond(ops.cast(training, "bool"), lambda: value, lambda: ops.identity(variable))
             return variable.assign(value)
 
         def update() -> Any:
             pairs = [(self.moving_mean, mean), (self.moving_variance, variance)]
             if not self._has(changes.MOVING_STATISTICS):
-                return [assign(moving, moved(tf.convert_to_tensor(moving), value)) for moving, value in pairs]
-            share = 1 - tf.pow(tf.constant(self.momentum, mean.dtype), assign(self._steps, self._steps + 1))
+                return [assign(moving, moved(ops.convert_to_tensor(moving), value)) for moving, value in pairs]
+            private.require_in_state(self._steps, "pinned.BatchNormalization")
+            share = 1 - ops.pow(ops.constant(self.momentum, mean.dtype), assign(self._steps, self._steps + 1))
             return [
                 assign(moving, assign(biased, moved(biased, value)) / share)
                 for (moving, value), biased in zip(pairs, (self._biased_mean, self._biased_variance))

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-from .._tensorflow.core import tf
+from .._keras.ops import ops
 from .._values.framework_types import Gradient, Tensor
 
 
 def clipped_alone(gradient: Gradient, clipnorm: float | None, clipvalue: float | None) -> Any:
     """First by its own norm, and then entry by entry."""
     if clipnorm is not None:
-        gradient = tf.clip_by_norm(gradient, clipnorm)
+        gradient = ops.clip_by_norm(gradient, clipnorm)
     if clipvalue is not None:
-        gradient = tf.clip_by_value(gradient, -clipvalue, clipvalue)
+        gradient = ops.clip_by_value(gradient, -clipvalue, clipvalue)
     return gradient
 
 
 def clipped_together(gradients: Sequence[Gradient], clipnorm: float) -> list[Any]:
-    """As standalone Keras does. Unlike tf.clip_by_global_norm, it adds up a table's repeated rows for the norm."""
-    norm = tf.sqrt(sum(tf.reduce_sum(tf.square(gradient)) for gradient in gradients))
+    """As standalone Keras does. Unlike ops.clip_by_global_norm, it adds up a table's repeated rows for the norm."""
+    norm = ops.sqrt(sum(ops.reduce_sum(ops.square(gradient)) for gradient in gradients))
     return [scaled_down(gradient, clipnorm, norm) for gradient in gradients]
 
 
 def scaled_down(gradient: Gradient, clipnorm: float, norm: Tensor) -> Any:
-    return tf.scalar_mul(clipnorm / tf.maximum(norm, clipnorm), gradient)
+    return ops.scalar_mul(clipnorm / ops.maximum(norm, clipnorm), gradient)
 
 
 def clipped(
@@ -38,5 +38,5 @@ def clipped(
     if global_clipnorm and summed_norm:
         gradients = clipped_together(gradients, global_clipnorm)
     elif global_clipnorm:
-        gradients = tf.clip_by_global_norm(gradients, global_clipnorm)[0]
+        gradients = ops.clip_by_global_norm(gradients, global_clipnorm)[0]
     return [clipped_alone(gradient, clipnorm or None, clipvalue or None) for gradient in gradients]

@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from .._tensorflow.core import tf
+from .._keras.ops import ops
 from .._values.framework_types import Tensor
 
 
 def hinge_of(agreements: Tensor, squared: bool = False) -> Tensor:
     """The hinge loss of each row, from the products of labels and outputs."""
-    margins = tf.maximum(1.0 - agreements, 0.0)
-    return tf.reduce_mean(tf.square(margins) if squared else margins, axis=-1)
+    margins = ops.maximum(1.0 - agreements, 0.0)
+    return ops.reduce_mean(ops.square(margins) if squared else margins, axis=-1)
 
 
 def keras224_hinge(y_true: Tensor, y_pred: Tensor) -> Tensor:
     """Later versions turn the labels 0 and 1 into -1 and 1."""
-    return hinge_of(tf.cast(y_true, y_pred.dtype) * y_pred)
+    return hinge_of(ops.cast(y_true, y_pred.dtype) * y_pred)
 
 
 def keras224_squared_hinge(y_true: Tensor, y_pred: Tensor) -> Tensor:
-    return hinge_of(tf.cast(y_true, y_pred.dtype) * y_pred, squared=True)
+    return hinge_of(ops.cast(y_true, y_pred.dtype) * y_pred, squared=True)
 
 
 def positive_cosine(y_true: Tensor, y_pred: Tensor, axis: int = -1) -> Tensor:
     """The cosine loss of tf.keras 1.15. Every other Keras negates it."""
-    first, second = (tf.math.l2_normalize(tf.cast(y, y_pred.dtype), axis=axis) for y in (y_true, y_pred))
-    return tf.reduce_sum(first * second, axis=axis)
+    first, second = (ops.l2_normalize(ops.cast(y, y_pred.dtype), axis=axis) for y in (y_true, y_pred))
+    return ops.reduce_sum(first * second, axis=axis)
 
 
 def negative_cosine(y_true: Tensor, y_pred: Tensor, axis: int = -1) -> Tensor:
@@ -33,5 +33,5 @@ def negative_cosine(y_true: Tensor, y_pred: Tensor, axis: int = -1) -> Tensor:
 
 def elementwise_huber(y_true: Tensor, y_pred: Tensor, delta: float = 1.0) -> Tensor:
     """Later versions average over the last axis, which changes a sum."""
-    error = tf.abs(y_pred - tf.cast(y_true, y_pred.dtype))
-    return tf.compat.v2.where(error <= delta, 0.5 * tf.square(error), delta * (error - 0.5 * delta))
+    error = ops.abs(y_pred - ops.cast(y_true, y_pred.dtype))
+    return ops.where(error <= delta, 0.5 * ops.square(error), delta * (error - 0.5 * delta))

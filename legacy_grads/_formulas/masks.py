@@ -6,14 +6,15 @@ import functools
 from typing import Any
 
 from .._keras import private
-from .._tensorflow.core import tf
+from .._keras.ops import ops
+from .._values import nest
 from .._values.framework_types import Flag, Layer, Tensor, Tensors
 from .mixins import keras_of, stock
 
 
 def _present(values: Tensor) -> list[Any]:
     # With tf.nest, since autograph converts what a layer calls and TF 1.15's fails on ours.
-    return [value for value in tf.nest.flatten(values) if value is not None]
+    return [value for value in nest.flatten(values) if value is not None]
 
 
 class TakesMasks:
@@ -38,20 +39,20 @@ class MaskedMerge:
     """Merges as Keras 2 did: a step is valid if it is so in all inputs, and masks do not change the values."""
 
     def call(self, inputs: Tensors) -> Any:
-        return stock(MaskedMerge, self).call([tf.identity(each) for each in inputs])
+        return stock(MaskedMerge, self).call([ops.identity(each) for each in inputs])
 
     def compute_mask(self: Layer, inputs: Tensors, mask: Tensors = None) -> Any:
         if not _present(mask):
             return None
-        ops = keras_of(self).ops
+        own = keras_of(self).ops
         if not hasattr(self, "axis"):
-            return functools.reduce(ops.logical_and, _present(mask))
-        spread = [ops.ones_like(each, dtype="bool") for each in inputs]
+            return functools.reduce(own.logical_and, _present(mask))
+        spread = [own.ones_like(each, dtype="bool") for each in inputs]
         for position, each in enumerate(mask):
             if each is not None:
                 is_short = len(each.shape) < len(spread[position].shape)
-                spread[position] = ops.logical_and(spread[position], ops.expand_dims(each, -1) if is_short else each)
-        return ops.all(ops.concatenate(spread, axis=self.axis), axis=-1)
+                spread[position] = own.logical_and(spread[position], own.expand_dims(each, -1) if is_short else each)
+        return own.all(own.concatenate(spread, axis=self.axis), axis=-1)
 
 
 class MaskBlind:
@@ -81,7 +82,7 @@ class Folded(TakesMasks):
         if private.mask_of(result) is not None:
             mask = _unfold(private.mask_of(result), inputs)
         elif mask is not None:
-            mask = tf.reduce_any(mask, axis=list(range(2, len(mask.shape))))
+            mask = ops.reduce_any(mask, axis=list(range(2, len(mask.shape))))
         outputs = _unfold(result, inputs)
         return outputs if mask is None else private.with_mask(outputs, mask)
 
@@ -90,13 +91,13 @@ class Folded(TakesMasks):
 
 
 def _fold(tensor: Tensor) -> Any:
-    folded = tf.reshape(tensor, tf.concat([[-1], tf.shape(tensor)[2:]], 0))
-    return tf.ensure_shape(folded, [None, *tensor.shape[2:]])
+    folded = ops.reshape(tensor, ops.concat([[-1], ops.shape(tensor)[2:]], 0))
+    return ops.ensure_shape(folded, [None, *tensor.shape[2:]])
 
 
 def _unfold(tensor: Tensor, like: Tensor) -> Any:
-    unfolded = tf.reshape(tensor, tf.concat([tf.shape(like)[:2], tf.shape(tensor)[1:]], 0))
-    return tf.ensure_shape(unfolded, [*like.shape[:2], *tensor.shape[1:]])
+    unfolded = ops.reshape(tensor, ops.concat([ops.shape(like)[:2], ops.shape(tensor)[1:]], 0))
+    return ops.ensure_shape(unfolded, [*like.shape[:2], *tensor.shape[1:]])
 
 
 class Repeating:
@@ -109,10 +110,10 @@ class StateFirstInKeras2:
     """Outputs the initial state before the first valid step, as Keras 2.2.4 did. Later versions give zeros."""
 
     def call(self, inputs: Tensors, mask: Tensors = None, training: Flag = None, initial_state: Tensors = None) -> Any:
-        state = _first_state(self, tf.nest.flatten(inputs)[1:] or initial_state)
+        state = _first_state(self, nest.flatten(inputs)[1:] or initial_state)
         plain = stock(StateFirstInKeras2, self)
         outputs = plain.call(inputs, mask=mask, training=training, initial_state=initial_state)
-        return _fill_with_state(self, outputs, tf.nest.flatten(mask)[0], state)
+        return _fill_with_state(self, outputs, nest.flatten(mask)[0], state)
 
 
 class StateFirstInKeras3:
@@ -128,18 +129,18 @@ class StateFirstInKeras3:
 
 def _first_state(layer: Layer, given: Tensors) -> Any:
     states = _present(given) or (_present(layer.states) if layer.stateful else [])
-    return tf.identity(tf.convert_to_tensor(states[0])) if states else None
+    return ops.identity(ops.convert_to_tensor(states[0])) if states else None
 
 
 def _fill_with_state(layer: Layer, outputs: Tensors, mask: Tensors, state: Tensors) -> Any:
     if mask is None or state is None:
         return outputs
-    flat, valid = tf.nest.flatten(outputs), tf.cast(mask, "int32")
+    flat, valid = nest.flatten(outputs), ops.cast(mask, "int32")
     if layer.return_sequences:
-        seen = tf.cumsum(tf.reverse(valid, [1]) if layer.go_backwards else valid, axis=1)
-        state = tf.expand_dims(state, 1)
+        seen = ops.cumsum(ops.reverse(valid, [1]) if layer.go_backwards else valid, axis=1)
+        state = ops.expand_dims(state, 1)
     else:
-        seen = tf.reduce_sum(valid, axis=1)
-    first = tf.compat.v2.where(tf.expand_dims(seen > 0, -1), flat[0], tf.cast(state, flat[0].dtype))
+        seen = ops.reduce_sum(valid, axis=1)
+    first = ops.where(ops.expand_dims(seen > 0, -1), flat[0], ops.cast(state, flat[0].dtype))
     flat[0] = first
-    return tf.nest.pack_sequence_as(outputs, flat)
+    return nest.pack(outputs, flat)

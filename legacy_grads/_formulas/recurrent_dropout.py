@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._tensorflow.core import tf
+from .._keras.ops import ops
 from .._values.framework_types import Flag, Layer, Tensor, Tensors
 from .._values.patching import patched
 from .masks import TakesMasks
@@ -48,8 +48,8 @@ def ran_like_cudnn(layer: Layer) -> bool:
     """Whether Keras 2 in eager mode ran the layer by its code for cuDNN, as it did on a CPU too."""
     activations = keras_of(layer).activations
     return (
-        layer.activation in (activations.tanh, tf.tanh)
-        and layer.recurrent_activation in (activations.sigmoid, tf.sigmoid)
+        layer.activation in (activations.tanh, ops.tanh)
+        and layer.recurrent_activation in (activations.sigmoid, ops.sigmoid)
         and layer.use_bias
         and getattr(layer, "reset_after", True)
         and not (layer.recurrent_dropout or layer.unroll)

@@ -9,6 +9,8 @@ import inspect
 from typing import Any, Sequence
 
 from .._keras import private
+from .._keras.ops import ops
+from .._keras.process import is_on_tensorflow, require_tensorflow
 from .._tensorflow.core import tf
 from .._values.framework_types import DType, Gradient, Initializer, Optimizer, Shape, Tensor, Variable
 from . import clipping
@@ -51,8 +53,12 @@ class UpdateRule:
             return
         stock(UpdateRule, self).build(variables)
 
+        is_sparse = any(variable.name == "embeddings" for variable in variables)
+        if self.used_rows_only and self._skips_unused_rows and self.slot_names and is_sparse:
+            require_tensorflow(f"To leave an Embedding's unused rows alone, this pinned.{type(self).__name__}")
+
         def start(shape: Shape, dtype: DType) -> Any:
-            return tf.fill(shape, tf.cast(self._first_value, dtype))
+            return ops.fill(shape, ops.cast(self._first_value, dtype))
 
         self.slots = [
             [self._new_slot(variable, name, start if at == 0 else "zeros") for variable in variables]
@@ -63,24 +69,29 @@ class UpdateRule:
         return self.add_variable_from_reference(variable, name, initializer)
 
     def _steps_counted(self, dtype: DType) -> Any:
-        return tf.cast(self.iterations, dtype) + float(self.counts_first)
+        return ops.cast(self.iterations, dtype) + float(self.counts_first)
 
     def _clip_gradients(self: Optimizer, gradients: Sequence[Gradient]) -> list[Any]:
         return clipping.clipped(gradients, self.global_clipnorm, self.summed_norm, self.clipnorm, self.clipvalue)
 
     def update_step(self: Optimizer, gradient: Gradient, variable: Variable, learning_rate: Tensor) -> None:
         def number(value: Tensor) -> Any:
-            return tf.cast(value, variable.dtype)
+            return ops.cast(value, variable.dtype)
 
         slots = [each[private.index_in(self, variable)] for each in self.slots]
-        before = [tf.convert_to_tensor(slot) for slot in slots]
+        before = [ops.convert_to_tensor(slot) for slot in slots]
         counted = self._steps_counted(variable.dtype)
         rate = number(learning_rate) / (1 + self.decay * counted)
-        weight, summed = tf.convert_to_tensor(variable), number(tf.convert_to_tensor(gradient))
+        weight, summed = ops.convert_to_tensor(variable), number(ops.convert_to_tensor(gradient))
         step, *after = self._step(weight, summed, rate, counted + 1, *before)
-        if self.used_rows_only and self._skips_unused_rows and isinstance(gradient, tf.IndexedSlices):
+        if (
+            self.used_rows_only
+            and self._skips_unused_rows
+            and is_on_tensorflow()
+            and isinstance(gradient, tf.IndexedSlices)
+        ):
             used = _used_rows(gradient, variable)
-            step, after = tf.where(used, step, 0), self._state_of_used_rows(used, before, after)
+            step, after = ops.where(used, step, 0), self._state_of_used_rows(used, before, after)
         for slot, value in zip(slots, after):
             self.assign(slot, value)
         self.assign_sub(variable, step)
@@ -90,7 +101,7 @@ class UpdateRule:
         raise NotImplementedError
 
     def _state_of_used_rows(self, used: Tensor, before: Sequence[Any], after: Sequence[Any]) -> Sequence[Any]:
-        return [tf.where(used, new, old) for old, new in zip(before, after)]
+        return [ops.where(used, new, old) for old, new in zip(before, after)]
 
     def get_config(self) -> dict[str, Any]:
         names = ("decay", "summed_norm", "used_rows_only", "counts_first", *self._OPTIONS)
@@ -98,18 +109,18 @@ class UpdateRule:
 
 
 def _used_rows(gradient: Gradient, variable: Variable) -> Any:
-    uses = tf.math.unsorted_segment_sum(tf.ones_like(gradient.indices), gradient.indices, variable.shape[0])
-    return tf.reshape(uses > 0, [-1] + [1] * (len(variable.shape) - 1))
+    uses = tf.math.unsorted_segment_sum(ops.ones_like(gradient.indices), gradient.indices, variable.shape[0])
+    return ops.reshape(uses > 0, [-1] + [1] * (len(variable.shape) - 1))
 
 
 def _moved(average: Variable, value: Tensor, momentum: float) -> Any:
     """The old optimizers held the momentum in the variable's type, where 1 - 0.999 is not 0.001."""
-    kept = tf.constant(momentum, average.dtype)
+    kept = ops.constant(momentum, average.dtype)
     return kept * average + (1 - kept) * value
 
 
 def _unbiased_share(momentum: float, count: Tensor) -> Any:
-    return 1 - tf.pow(tf.constant(momentum, count.dtype), count)
+    return 1 - ops.pow(ops.constant(momentum, count.dtype), count)
 
 
 class SGD(UpdateRule):
@@ -161,12 +172,12 @@ class RMSprop(UpdateRule):
         self._skips_unused_rows = bool(momentum)
 
     def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
-        squares = _moved(state[0], tf.square(gradient), self.rho)
+        squares = _moved(state[0], ops.square(gradient), self.rho)
         mean = [_moved(state[-1], gradient, self.rho)] if self.centered else []
-        spread = squares - tf.square(mean[0]) if self.centered else squares
+        spread = squares - ops.square(mean[0]) if self.centered else squares
         if not self.momentum:
-            return [rate * gradient / (tf.sqrt(spread) + self.epsilon), squares, *mean]
-        velocity = self.momentum * state[1] + rate * gradient / tf.sqrt(spread + self.epsilon)
+            return [rate * gradient / (ops.sqrt(spread) + self.epsilon), squares, *mean]
+        velocity = self.momentum * state[1] + rate * gradient / ops.sqrt(spread + self.epsilon)
         return [velocity, squares, velocity, *mean]
 
 
@@ -188,8 +199,8 @@ class Adagrad(UpdateRule):
         self.epsilon = epsilon
 
     def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
-        squares = state[0] + tf.square(gradient)
-        return rate * gradient / (tf.sqrt(squares) + self.epsilon), squares
+        squares = state[0] + ops.square(gradient)
+        return rate * gradient / (ops.sqrt(squares) + self.epsilon), squares
 
 
 class Adadelta(UpdateRule):
@@ -202,9 +213,9 @@ class Adadelta(UpdateRule):
         self.rho, self.epsilon = rho, epsilon
 
     def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
-        squares = _moved(state[0], tf.square(gradient), self.rho)
-        step = gradient * tf.sqrt(state[1] + self.epsilon) / tf.sqrt(squares + self.epsilon)
-        return rate * step, squares, _moved(state[1], tf.square(step), self.rho)
+        squares = _moved(state[0], ops.square(gradient), self.rho)
+        step = gradient * ops.sqrt(state[1] + self.epsilon) / ops.sqrt(squares + self.epsilon)
+        return rate * step, squares, _moved(state[1], ops.square(step), self.rho)
 
 
 class _WithMoments(UpdateRule):
@@ -233,11 +244,11 @@ class Adam(_WithMoments):
             self.slot_names += ("largest_squares",)
 
     def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
-        after = [_moved(state[0], gradient, self.beta_1), _moved(state[1], tf.square(gradient), self.beta_2)]
+        after = [_moved(state[0], gradient, self.beta_1), _moved(state[1], ops.square(gradient), self.beta_2)]
         if self.amsgrad:
-            after.append(tf.maximum(state[2], after[1]))
-        rate *= tf.sqrt(_unbiased_share(self.beta_2, count)) / _unbiased_share(self.beta_1, count)
-        return [rate * after[0] / (tf.sqrt(after[-1]) + self.epsilon), *after]
+            after.append(ops.maximum(state[2], after[1]))
+        rate *= ops.sqrt(_unbiased_share(self.beta_2, count)) / _unbiased_share(self.beta_1, count)
+        return [rate * after[0] / (ops.sqrt(after[-1]) + self.epsilon), *after]
 
 
 class Adamax(_WithMoments):
@@ -245,7 +256,7 @@ class Adamax(_WithMoments):
     _skips_unused_rows = True
 
     def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
-        mean, largest = _moved(state[0], gradient, self.beta_1), tf.maximum(self.beta_2 * state[1], tf.abs(gradient))
+        mean, largest = _moved(state[0], gradient, self.beta_1), ops.maximum(self.beta_2 * state[1], ops.abs(gradient))
         return rate / _unbiased_share(self.beta_1, count) * mean / (largest + self.epsilon), mean, largest
 
 
@@ -274,17 +285,17 @@ class Nadam(_WithMoments):
         stock(Nadam, self)._backend_update_step(*args)
 
     def _momentum(self, count: Tensor) -> Any:
-        return self.beta_1 * (1 - 0.5 * tf.pow(tf.constant(0.96, count.dtype), count * self.schedule_decay))
+        return self.beta_1 * (1 - 0.5 * ops.pow(ops.constant(0.96, count.dtype), count * self.schedule_decay))
 
     def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
-        mean, squares = _moved(state[0], gradient, self.beta_1), _moved(state[1], tf.square(gradient), self.beta_2)
+        mean, squares = _moved(state[0], gradient, self.beta_1), _moved(state[1], ops.square(gradient), self.beta_2)
         now, then, product = (
             self._momentum(count),
             self._momentum(count + 1),
-            tf.cast(self.momentum_product, count.dtype),
+            ops.cast(self.momentum_product, count.dtype),
         )
         ahead = (1 - now) * gradient / (1 - product) + then * mean / (1 - product * then)
-        return rate * ahead / (tf.sqrt(squares / _unbiased_share(self.beta_2, count)) + self.epsilon), mean, squares
+        return rate * ahead / (ops.sqrt(squares / _unbiased_share(self.beta_2, count)) + self.epsilon), mean, squares
 
     def _state_of_used_rows(self, used: Tensor, before: Sequence[Any], after: Sequence[Any]) -> Sequence[Any]:
         return after  # tf.keras let the moments of every row fade
@@ -323,11 +334,11 @@ class Ftrl(UpdateRule):
 
     def _step(self, weight: Variable, gradient: Gradient, rate: Tensor, count: Tensor, *state: Any) -> Sequence[Any]:
         l1, l2 = self.l1_regularization_strength, self.l2_regularization_strength
-        squares = state[0] + tf.square(gradient)
-        root_before, root = (tf.pow(each, -self.learning_rate_power) for each in (state[0], squares))
+        squares = state[0] + ops.square(gradient)
+        root_before, root = (ops.pow(each, -self.learning_rate_power) for each in (state[0], squares))
         shrunk = gradient + 2 * self.l2_shrinkage_regularization_strength * weight
         linear = state[1] + shrunk - (root - root_before) / rate * weight
-        target = tf.math.divide_no_nan(tf.clip_by_value(linear, -l1, l1) - linear, (root + self.beta) / rate + 2 * l2)
+        target = ops.divide_no_nan(ops.clip_by_value(linear, -l1, l1) - linear, (root + self.beta) / rate + 2 * l2)
         return weight - target, squares, linear
 
 

@@ -11,11 +11,10 @@ from keras import ops as _ops
 from .._values.framework_types import Axes, DType, Shape, Tensor
 
 _RENAMED = {
-    **{f"reduce_{name}": name for name in ("all", "any", "max", "mean", "min", "prod", "sum")},
+    **{f"reduce_{name}": name for name in ("all", "any", "max", "min", "prod", "sum")},
     "reduce_logsumexp": "logsumexp",
     "reduce_variance": "var",
     "constant": "convert_to_tensor",
-    "concat": "concatenate",
     "is_nan": "isnan",
     "pow": "power",
     "reverse": "flip",
@@ -32,7 +31,7 @@ def cast(x: Tensor, dtype: DType) -> Tensor:
     return _ops.cast(_ops.convert_to_tensor(x), keras.backend.standardize_dtype(dtype))
 
 
-def convert_to_tensor(x: Tensor, dtype: DType = None) -> Tensor:
+def convert_to_tensor(x: Tensor, dtype: DType = None, dtype_hint: DType = None) -> Tensor:
     """A mask stays behind."""
     return _ops.convert_to_tensor(x, dtype)
 
@@ -48,6 +47,20 @@ def ensure_shape(x: Tensor, shape: Shape) -> Tensor:
 
 def reshape(x: Tensor, shape: Shape) -> Tensor:
     return _ops.reshape(x, tuple(shape))
+
+
+def concat(parts: Sequence[Any], axis: int) -> Any:
+    """Here a shape is a tuple."""
+    are_shapes = all(isinstance(part, (list, tuple)) for part in parts)
+    return tuple(size for part in parts for size in part) if are_shapes else _ops.concatenate(parts, axis)
+
+
+def gather(x: Any, indices: Sequence[int]) -> Tensor:
+    return _ops.take(_ops.convert_to_tensor(x), _ops.convert_to_tensor(indices), 0)
+
+
+def reduce_mean(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Tensor:
+    return x if axis in ([], ()) else _ops.mean(x, axis, keepdims)
 
 
 def abs(x: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ from numpy import ndarray
 from .._tensorflow.core import tf
 from .._values import nest
 from .._values.framework_types import Graph, KerasNode, Layer, Loss, Model, Module, Optimizer, Tensor, Tensors, Variable
+from ..errors import StackError
 from .process import is_on_tensorflow
 
 # Lists that a call appends to. They may be checkpoint wrappers, which do not survive a deletion.
@@ -614,7 +615,22 @@ def replace_initial_value(variable: Variable, value: object) -> None:
 def keep_beside_weights(layer: Layer, name: str, variable: Variable) -> None:
     """An attribute that is not among the layer's weights, and that a SavedModel still finds."""
     layer.__dict__[name] = variable
-    layer._track_trackable(variable, name, overwrite=True)
+    if hasattr(layer, "_track_trackable"):  # on TensorFlow
+        layer._track_trackable(variable, name, overwrite=True)
+    else:
+        layer.__dict__.setdefault("_beside_weights", {})[name] = variable
+
+
+def kept_beside_weights(layer: Layer) -> list[Variable]:
+    return list(vars(layer).get("_beside_weights", {}).values())
+
+
+def require_in_state(variable: Variable, who: str) -> None:
+    """Keras's own step on JAX drops what is assigned to a variable that is none of the model's."""
+    scopes = sys.modules.get("keras.src.backend.common.stateless_scope")
+    scope = scopes and hasattr(variable, "path") and scopes.get_stateless_scope()
+    if scope and scope.state_mapping and id(variable) not in scope.state_mapping:
+        raise StackError(f"On JAX, {who} trains only in a model that pinned.compile has compiled. Compile it so.")
 
 
 def variable_for_session(backend: Module, value: Any, name: str) -> Any:

@@ -96,6 +96,14 @@ def is_on_tensorflow() -> bool:
     return backend() == TENSORFLOW or os.environ.get("TF_USE_LEGACY_KERAS") in _TRUE
 
 
+def require_tensorflow(what: str) -> None:
+    if not is_on_tensorflow():
+        raise StackError(
+            f"{what} needs TensorFlow, and Keras runs on {backend()}. Set KERAS_BACKEND=tensorflow, or write that "
+            "part anew with keras.ops."
+        )
+
+
 def enter_under_run(mode: str | None) -> None:
     """`run` has chosen the Keras and the mode of its era."""
     importlib.import_module("tensorflow")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import collections
 import itertools
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
 from .._keras import private
+from .._keras.ops import ops
 from .._tensorflow.core import tf
 from .._values import nest
 from .._values.framework_types import Data, DType, Model
@@ -66,7 +68,7 @@ def _array(values: Data) -> Any:
     """One that lives in a file, or is sparse, stays so until a batch is cut from it."""
     if hasattr(values, "tocsr"):
         return values.tocsr()
-    is_lazy = hasattr(values, "shape") and not tf.is_tensor(values) and not hasattr(values, "iloc")
+    is_lazy = hasattr(values, "shape") and not ops.is_tensor(values) and not hasattr(values, "iloc")
     return values if is_lazy else np.asarray(values)
 
 
@@ -150,7 +152,7 @@ def is_sequence(data: Data) -> bool:
 
 
 def is_stream(data: Data) -> bool:
-    return is_sequence(data) or isinstance(data, tf.data.Dataset) or hasattr(data, "__next__")
+    return is_sequence(data) or _is_dataset(data) or hasattr(data, "__next__")
 
 
 class BatchStream:
@@ -160,10 +162,10 @@ class BatchStream:
         self._source = source
         if is_sequence(source):
             steps, self._batches = len(source) if steps is None else steps, _cycled(source, shuffle, workers)
-        elif steps is None and not isinstance(source, tf.data.Dataset):
+        elif steps is None and not _is_dataset(source):
             raise RequestError("A generator has no length. Give the number of steps.")
         else:
-            self._batches = iter(source) if isinstance(source, tf.data.Dataset) else map(next, itertools.repeat(source))
+            self._batches = iter(source) if _is_dataset(source) else map(next, itertools.repeat(source))
         self.steps = None if steps is None else int(np.ceil(steps))
 
     def epoch(self) -> Iterator[Any]:
@@ -192,3 +194,7 @@ def _read_ahead(sequence: Any, order: Sequence[int], workers: int) -> Iterator[A
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)
+
+
+def _is_dataset(data: object) -> bool:
+    return "tensorflow" in sys.modules and isinstance(data, tf.data.Dataset)

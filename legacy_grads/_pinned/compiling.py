@@ -9,10 +9,12 @@ import numpy as np
 
 from .._keras.families import like_stock
 from .._keras.layer_tree import tf_variable
+from .._keras.ops import ops
+from .._keras.process import is_on_tensorflow
 from .._tensorflow.core import tf
 from .._values.framework_types import Callback, Data, Loss, Metric, Model, Optimizer, Tensors
 from ..errors import RequestError
-from . import freezing, keras3, loops, training
+from . import freezing, keras3, loops, other_backends, training
 from .layers import BatchNormalization, ScaledActivity
 from .objective import CompiledObjective
 from .old_optimizers import for_one_compile
@@ -98,12 +100,26 @@ def _one_or_all(values: Tensors) -> Any:
     return values[0] if len(values) == 1 else list(values)
 
 
-def _on_next_batch(model: Model, step: Any) -> Any:
+def _on_next_batch(model: Model, step: Any, prepare: Any) -> Any:
     """The function of early Keras 3 traces the iterator too, and so would be traced again for each batch."""
+    if not is_on_tensorflow():
+        return other_backends.on_next_batch(model, step, prepare)
     run = tf.autograph.experimental.do_not_convert(lambda data: step(data))
     if not model.run_eagerly:
         run = tf.function(run, reduce_retracing=True, jit_compile=model.jit_compile)
     return lambda batches: run(next(batches))
+
+
+def _is_on_jax() -> bool:
+    return keras.backend.backend() == "jax"
+
+
+def _taped(function: Any, weights: Any) -> tuple[Any, Any]:
+    with tf.GradientTape() as tape:
+        tape.watch([tf_variable(weight) for weight in weights])
+        loss, measure = function()
+    logs = measure()
+    return tape.gradient(loss, weights) if weights else [], logs
 
 
 class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
@@ -125,6 +141,16 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
     def non_trainable_weights(self) -> list[Any]:
         trained = set(map(id, self.trainable_weights))
         return [weight for weight in self.weights if id(weight) not in trained]
+
+    @property
+    def non_trainable_variables(self) -> list[Any]:
+        """On JAX, a variable that is in neither list would be compiled in as a constant."""
+        trained = set(map(id, self.trainable_variables))
+        return (
+            [each for each in self.variables if id(each) not in trained]
+            if _is_on_jax()
+            else super().non_trainable_variables
+        )
 
     def compile(
         self,
@@ -148,7 +174,7 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         if loss_weights is not None:
             options["loss_weights"] = [float(np.asarray(output.weight)) for output in outputs]
         losses = _one_or_all([output.loss for output in outputs]) if objective.labelled else None
-        super().compile(_optimizer_for(self, optimizer, self._like), losses, **{"jit_compile": False, **options})
+        super().compile(_optimizer_for(self, optimizer, self._like), losses, **{"jit_compile": _is_on_jax(), **options})
         self._as_compiled = _CompileState(self, objective)
 
     def compute_loss(
@@ -159,36 +185,52 @@ class OldTraining(keras.Model):  # type: ignore[misc,name-defined]
         sample_weight: Tensors = None,
         training: bool = True,
     ) -> Any:
-        return tf.reduce_sum(self.get_objective().losses(self, y, y_pred, sample_weight)[0])
+        return ops.reduce_sum(self.get_objective().losses(self, y, y_pred, sample_weight)[0])
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is None or force:
-            self.train_function = _on_next_batch(self, self.train_step)
+            self.train_function = _on_next_batch(self, self.train_step, self._prepare_to_train)
 
     def make_test_function(self, force: bool = False) -> None:
         if self.test_function is None or force:
-            self.test_function = _on_next_batch(self, self.test_step)
+            self.test_function = _on_next_batch(self, self.test_step, lambda x: self.built or self(x))
 
-    @like_stock
-    def train_step(self, data: Data) -> Any:
-        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+    def _prepare_to_train(self, x: Tensors) -> None:
         compiled = self._as_compiled
         if compiled.weights is None:
             self(x)  # it had no input shape when it was compiled
             compiled.weights = freezing.trained_weights(self)
         if compiled.norms is None:
             compiled.norms = _norms_and_flags(self)
-        with freezing.flags_set(compiled.norms), tf.GradientTape() as tape:
-            tape.watch([tf_variable(weight) for weight in compiled.weights])
-            y_pred = self(x, training=True)
-            total, own = self.get_objective().losses(self, y, y_pred, sample_weight)
-            scaled = self.optimizer.scale_loss(tf.reduce_sum(total))
-        logs = self.get_objective().logs(total, own, x, y, y_pred, sample_weight)
+        if _is_on_jax() and compiled.weights and not self.optimizer.built:
+            self.optimizer.build(compiled.weights)
+
+    @like_stock
+    def train_step(self, *given: Any) -> Any:
+        """It is given the batch; on JAX, the state before that."""
+        return other_backends.stateless(self, self._train, *given) if _is_on_jax() else self._train(*given)
+
+    def test_step(self, *given: Any) -> Any:
+        return other_backends.stateless(self, self._test, *given) if _is_on_jax() else self._test(*given)
+
+    def _train(self, data: Data) -> Any:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        self._prepare_to_train(x)
+        compiled = self._as_compiled
+
+        def forward() -> Any:
+            with freezing.flags_set(compiled.norms):
+                y_pred = self(x, training=True)
+                total, own = self.get_objective().losses(self, y, y_pred, sample_weight)
+            scaled = self.optimizer.scale_loss(ops.reduce_sum(total))
+            return scaled, lambda: self.get_objective().logs(total, own, x, y, y_pred, sample_weight)
+
+        gradients, logs = (_taped if is_on_tensorflow() else other_backends.differentiated)(forward, compiled.weights)
         if compiled.weights:
-            self.optimizer.apply(tape.gradient(scaled, compiled.weights), compiled.weights)
+            self.optimizer.apply(gradients, compiled.weights)
         return logs
 
-    def test_step(self, data: Data) -> Any:
+    def _test(self, data: Data) -> Any:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         y_pred = self(x, training=False)
         return self.get_objective().logs(

@@ -16,6 +16,7 @@ import numpy as np
 from .._backend import namespace
 from .._keras import private
 from .._keras.families import family_of_class
+from .._keras.process import is_on_tensorflow
 from .._loading import saved_models
 from .._loading.h5 import archive, stand_ins, trees
 from .._loading.h5.custom import Refusal
@@ -264,7 +265,7 @@ def _function(saved: object, custom: Mapping[str, Any]) -> Any:
         names: dict[str, Any] = {
             "K": backend,
             "np": np,
-            "tf": load_tensorflow(),
+            "tf": load_tensorflow() if is_on_tensorflow() else None,
             **vars(sys.modules["__main__"]),
             **custom,
         }

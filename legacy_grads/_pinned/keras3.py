@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
+import sys
 from typing import Any
 
 from .._keras import private
+from .._keras.process import is_on_tensorflow
 from .._tensorflow.core import load as load_tensorflow
 from .._tensorflow.core import release
 from .._values.framework_types import Config, Function, Layer, Model, Optimizer, Variable
@@ -13,9 +16,15 @@ from ..errors import StackError
 
 
 def load() -> Any:
-    if release(load_tensorflow().__version__) < (2, 16):
+    if "tensorflow" not in sys.modules and importlib.util.find_spec("keras"):
+        importlib.import_module("keras")  # only that tells its backend
+    if is_on_tensorflow() and release(load_tensorflow().__version__) < (2, 16):
         raise StackError("legacy_grads.pinned is for Keras 3, which comes with TensorFlow 2.16 and later. Upgrade it.")
     return importlib.import_module("keras")
+
+
+def stateless_scope() -> Any:
+    return private.module("keras.src", "backend.common.stateless_scope").get_stateless_scope()
 
 
 def merge_class() -> Any:

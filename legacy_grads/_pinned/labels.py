@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._tensorflow.core import tf
+from .._keras.ops import ops
 from .._values import nest
 from .._values.framework_types import Loss, Tensor
 from . import keras3
@@ -65,9 +65,9 @@ class _Reduction(keras.losses.Loss):  # type: ignore[misc,name-defined]
 
 
 def _as_column(values: Tensor, y_pred: Tensor) -> Tensor:
-    values = tf.convert_to_tensor(values)
+    values = ops.convert_to_tensor(values)
     if values.dtype.is_floating:
-        values = tf.cast(values, y_pred.dtype)
+        values = ops.cast(values, y_pred.dtype)
     return values[:, None] if (len(values.shape), len(y_pred.shape)) == (1, 2) else values
 
 

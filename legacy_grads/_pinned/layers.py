@@ -10,6 +10,7 @@ import numpy as np
 from .._formulas import activations, batch_norm, masks, predictions
 from .._formulas.mixins import stock
 from .._keras import private
+from .._keras.ops import ops
 from .._tensorflow.core import tf
 from .._values import nest
 from .._values.framework_types import DType, Initializer, Layer, Model, Shape, Tensor, Tensors
@@ -103,7 +104,7 @@ class Constant(keras.initializers.Constant):  # type: ignore[misc,name-defined]
         lacking = int(np.prod(shape)) - values.size
         if lacking < 0:
             raise RequestError(f"Constant has {values.size} values, for a weight of shape {tuple(shape)}. Give fewer.")
-        return tf.cast(np.pad(values, (0, lacking), "edge").reshape(shape), dtype or keras.config.floatx())
+        return ops.cast(np.pad(values, (0, lacking), "edge").reshape(shape), dtype or keras.config.floatx())
 
 
 @keras.utils.register_keras_serializable("legacy_grads")

@@ -78,7 +78,7 @@ def step(model: Model, batch: ArrayBatch, *, trains: bool) -> tuple[Any, Any]:
     """The batch's value and share for each of the model's `metrics_names`."""
     (model.make_train_function if trains else model.make_test_function)()
     logs = (model.train_function if trains else model.test_function)(each for each in [batches.fed(model, batch)])
-    return logs["values"].numpy(), logs["shares"].numpy()
+    return keras.ops.convert_to_numpy(logs["values"]), keras.ops.convert_to_numpy(logs["shares"])
 
 
 class _EpochLogs:

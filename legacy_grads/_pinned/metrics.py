@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 from .._formulas.reduction import factors_of, weighted_mean
 from .._keras import private
-from .._tensorflow.core import tf
+from .._keras.ops import ops, rank_of
 from .._values.framework_types import Tensor
 from .._values.old_losses import OLD_LOSSES
 from ..errors import RequestError
@@ -18,32 +18,32 @@ _CHOSEN_BY_THE_LOSS = {"accuracy": "acc", "acc": "acc", "crossentropy": "ce", "c
 
 
 def binary_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
-    return tf.reduce_mean(_as_numbers(tf.equal(y_true, tf.round(y_pred))), -1)
+    return ops.reduce_mean(_as_numbers(ops.equal(y_true, ops.round(y_pred))), -1)
 
 
 def thresholded_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
-    return binary_accuracy(y_true, tf.cast(y_pred > 0.5, y_pred.dtype))
+    return binary_accuracy(y_true, ops.cast(y_pred > 0.5, y_pred.dtype))
 
 
 def categorical_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
-    return _as_numbers(tf.equal(tf.argmax(y_true, -1), tf.argmax(y_pred, -1)))
+    return _as_numbers(ops.equal(ops.argmax(y_true, -1), ops.argmax(y_pred, -1)))
 
 
 def sparse_categorical_accuracy(y_true: Tensor, y_pred: Tensor) -> Any:
-    classes = tf.argmax(y_pred, -1)
-    return _as_numbers(tf.equal(tf.reshape(y_true, tf.shape(classes)), tf.cast(classes, y_true.dtype)))
+    classes = ops.argmax(y_pred, -1)
+    return _as_numbers(ops.equal(ops.reshape(y_true, ops.shape(classes)), ops.cast(classes, y_true.dtype)))
 
 
 def top_k_categorical_accuracy(y_true: Tensor, y_pred: Tensor, k: int = 5) -> Any:
-    return sparse_top_k_categorical_accuracy(tf.argmax(y_true, -1), y_pred, k)
+    return sparse_top_k_categorical_accuracy(ops.argmax(y_true, -1), y_pred, k)
 
 
 def sparse_top_k_categorical_accuracy(y_true: Tensor, y_pred: Tensor, k: int = 5) -> Any:
-    return _as_numbers(tf.math.in_top_k(tf.cast(tf.reshape(y_true, [-1]), "int32"), y_pred, k))
+    return _as_numbers(ops.in_top_k(ops.cast(ops.reshape(y_true, [-1]), "int32"), y_pred, k))
 
 
 def _as_numbers(matches: Tensor) -> Any:
-    return tf.cast(matches, keras.config.floatx())
+    return ops.cast(matches, keras.config.floatx())
 
 
 _ACCURACIES = {name: function for name, function in list(globals().items()) if name.endswith("_accuracy")}
@@ -68,15 +68,15 @@ class Metric(keras.metrics.Mean):  # type: ignore[misc,name-defined]
 
     def of_batch(self, y_true: Tensor, y_pred: Tensor, weights: Tensor) -> tuple[Any, Any]:
         """The mean, and how much it counts among those of other batches."""
-        mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
-        y_true = tf.cast(y_true, y_pred.dtype)
-        y_true = y_true[:, None] if y_true.shape.rank == 1 and y_pred.shape.rank > 1 else y_true
+        mask, y_pred = private.mask_of(y_pred), ops.convert_to_tensor(y_pred)
+        y_true = ops.cast(y_true, y_pred.dtype)
+        y_true = y_true[:, None] if rank_of(y_true) == 1 and rank_of(y_pred) > 1 else y_true
         values = _as_numbers(self._function(y_true, y_pred))
         if self.like == STANDALONE:
-            return weighted_mean(values, weights, mask), tf.shape(y_true)[0]
+            return weighted_mean(values, weights, mask), ops.shape(y_true)[0]
         factors = factors_of(values, weights, mask)
-        total, count = tf.reduce_sum(values * factors), tf.reduce_sum(tf.ones_like(values) * factors)
-        return tf.math.divide_no_nan(total, count), count
+        total, count = ops.reduce_sum(values * factors), ops.reduce_sum(ops.ones_like(values) * factors)
+        return ops.divide_no_nan(total, count), count
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
         super().update_state(*self.of_batch(y_true, y_pred, sample_weight))

@@ -9,6 +9,8 @@ import numpy as np
 from .._backend.lifting import lifted
 from .._backend.variables import is_placeholder
 from .._keras import private
+from .._keras.ops import ops
+from .._keras.process import is_on_tensorflow, require_tensorflow
 from .._tensorflow.core import tf
 from .._values import nest
 from .._values.framework_types import Model, Tensor, Tensors
@@ -44,7 +46,10 @@ def add_loss(model: Model, losses: Any, inputs: Tensors = None) -> None:
         >>> float(model.evaluate(x, y, verbose=0))
         7.0
     """
-    if isinstance(model, keras.Model) and not any(isinstance(loss, tf.Tensor) for loss in nest.flatten(losses)):
+    if any(isinstance(loss, keras.KerasTensor) for loss in nest.flatten(losses)):
+        require_tensorflow("pinned.add_loss of a symbolic tensor")
+    is_computed = (lambda loss: isinstance(loss, tf.Tensor)) if is_on_tensorflow() else keras.ops.is_tensor
+    if isinstance(model, keras.Model) and not any(map(is_computed, nest.flatten(losses))):
         model.__dict__.setdefault(_ADDED, _AddedLosses()).losses.extend(nest.flatten(losses))
     else:  # inside a call
         model.add_loss(losses)
@@ -140,34 +145,34 @@ class CompiledObjective:
     def losses(self, model: Model, y: Tensors, y_pred: Tensors, sample_weight: Tensors) -> tuple[Any, list[Any]]:
         """The total, and each output's own. A term that is no scalar makes the total none, as it did."""
         own = [output.loss(*tensors) for output, *tensors in self._rows(y, y_pred, sample_weight)]
-        terms = [tf.cast(output.weight, each.dtype) * each for output, each in zip(self.labelled, own)]
+        terms = [ops.cast(output.weight, each.dtype) * each for output, each in zip(self.labelled, own)]
         trained = set(map(id, model.trainable_weights))
         frozen = [weight for weight in model.weights if id(weight) not in trained and weight.regularizer is not None]
         terms += [*model.losses, *(each.regularizer(each) for each in frozen)]
-        terms += [each() if callable(each) else lifted(tf.identity)(each) for each in self._added]
+        terms += [each() if callable(each) else lifted(ops.identity)(each) for each in self._added]
         if not terms:
             raise RequestError("The model has no loss to train by. Give compile one, or call pinned.add_loss first.")
-        return sum(tf.cast(term, keras.config.floatx()) for term in terms), own
+        return sum(ops.cast(term, keras.config.floatx()) for term in terms), own
 
     def logs(
         self, total: Tensor, own: Sequence[Any], x: Tensors, y: Tensors, y_pred: Tensors, sample_weight: Tensors
     ) -> dict[str, Any]:
         """The batch's value for each name, and its share in a mean over batches: 0 for a metric that keeps its own."""
-        rows = tf.shape(nest.flatten(x)[0])[0]
-        pairs = [(tf.reduce_mean(total), rows)]
+        rows = ops.shape(nest.flatten(x)[0])[0]
+        pairs = [(ops.reduce_mean(total), rows)]
         pairs += [(each, rows if self.like == STANDALONE else 1) for each in own if len(self.outputs) > 1]
         for output, labels, value, weights in self._rows(y, y_pred, sample_weight):
             pairs += [_measured(metric, labels, value, None) for metric in output.metrics]
             pairs += [_measured(metric, labels, value, weights) for metric in output.weighted_metrics]
-        values, shares = ([tf.cast(each, keras.config.floatx()) for each in part] for part in zip(*pairs))
-        return {"values": tf.stack(values), "shares": tf.stack(shares)}
+        values, shares = ([ops.cast(each, keras.config.floatx()) for each in part] for part in zip(*pairs))
+        return {"values": ops.stack(values), "shares": ops.stack(shares)}
 
 
 def _measured(metric: Any, labels: Tensor, value: object, weights: Tensor) -> tuple[Any, Any]:
     if isinstance(metric, Metric):
         return metric.of_batch(labels, value, weights)
     metric.update_state(labels, value, sample_weight=weights)
-    return tf.reduce_mean(metric.result()), 0
+    return ops.reduce_mean(metric.result()), 0
 
 
 def _outputs_of(model: Model, loss: Any, like: str) -> tuple[list[str], list[int | None]]:

@@ -9,7 +9,7 @@ from .. import _changes as changes
 from .._formulas import update_rules
 from .._formulas.reduction import mean_over_all, weighted_mean
 from .._keras import private
-from .._tensorflow.core import tf
+from .._keras.ops import ops, rank_of
 from .._values import nest
 from .._values.framework_types import Tensor
 from .._values.old_losses import OLD_LOSSES
@@ -59,14 +59,14 @@ class Loss(keras.losses.Loss):  # type: ignore[misc,name-defined]
         self.takes_class_numbers = stock_name_of(self) == "sparse_categorical_crossentropy"
 
     def __call__(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> Any:
-        mask, y_pred = private.mask_of(y_pred), tf.convert_to_tensor(y_pred)
-        y_true = tf.cast(y_true, y_pred.dtype)
-        if y_true.shape.rank is None:  # labels have come in two shapes
-            y_true = tf.reshape(y_true, tf.concat([tf.shape(y_pred)[:-1], [-1]], 0))
-        if y_true.shape.rank == 1 and y_pred.shape.rank > 1:
+        mask, y_pred = private.mask_of(y_pred), ops.convert_to_tensor(y_pred)
+        y_true = ops.cast(y_true, y_pred.dtype)
+        if rank_of(y_true) is None:  # labels have come in two shapes
+            y_true = ops.reshape(y_true, ops.concat([ops.shape(y_pred)[:-1], [-1]], 0))
+        if rank_of(y_true) == 1 and rank_of(y_pred) > 1:
             y_true = y_true[:, None]
-        values = tf.convert_to_tensor(self.function(y_true, y_pred))
-        weights = None if sample_weight is None else tf.convert_to_tensor(sample_weight)
+        values = ops.convert_to_tensor(self.function(y_true, y_pred))
+        weights = None if sample_weight is None else ops.convert_to_tensor(sample_weight)
         return _awaited((mean_over_all if self._counts_zeros else weighted_mean)(values, weights, mask))
 
     def get_config(self) -> dict[str, Any]:
@@ -114,7 +114,7 @@ def _awaited(value: Tensor) -> Any:
 
     The gradient of a linear loss does not need the value, and TensorFlow then may read a weight after its update.
     """
-    return value * tf.maximum(tf.cast(tf.math.is_nan(value), value.dtype), 1)
+    return value * ops.maximum(ops.cast(ops.is_nan(value), value.dtype), 1)
 
 
 @keras.utils.register_keras_serializable("legacy_grads")

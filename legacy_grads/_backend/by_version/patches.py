@@ -9,6 +9,7 @@ import weakref
 from typing import Any, Callable, ContextManager, Sequence
 
 from ..._keras import saved_functions
+from ..._keras.process import is_on_tensorflow
 from ..._tensorflow.core import internal, load, tf
 from ..._values.framework_types import Function, KerasNode, Layer, Model, Tensor, Variable
 from ..._values.patching import AfterImport, intercept
@@ -96,7 +97,8 @@ def wrap_operators(cls: type, replacement: Callable[..., Any]) -> None:
 
 def _patch(package: str, listener: Listener) -> None:
     nodes = in_package(package)
-    (_patch_keras3 if nodes.is_keras3 else _patch_keras2)(nodes, listener)
+    if is_on_tensorflow():
+        (_patch_keras3 if nodes.is_keras3 else _patch_keras2)(nodes, listener)
 
 
 def _patch_graph(nodes: NodeAccess, listener: Listener, node_class: type, tensor_class: type) -> None:

@@ -6,6 +6,7 @@ import builtins
 from typing import Any, Callable
 
 from ..._formulas.batch_dot import batch_dot as keras224_batch_dot
+from ..._keras.ops import ops, rank_of
 from ..._tensorflow.core import tf
 from ..._values.framework_types import Axes, DType, Tensor, Tensors
 from .. import settings
@@ -13,24 +14,24 @@ from ..lifting import lifted
 
 
 def _unary(name: str) -> Callable[..., Any]:
-    return lifted(lambda x: getattr(tf.math, name)(x))
+    return lifted(lambda x: getattr(ops, name)(x))
 
 
 def _binary(name: str) -> Callable[..., Any]:
-    return lifted(lambda x, y: getattr(tf.math, name)(x, y))
+    return lifted(lambda x, y: getattr(ops, name)(x, y))
 
 
 def _reduction(name: str, prepare: Callable[[Any], Any] = lambda x: x) -> Callable[..., Any]:
-    return lifted(lambda x, axis=None, keepdims=False: getattr(tf.math, name)(prepare(x), axis, keepdims))
+    return lifted(lambda x, axis=None, keepdims=False: getattr(ops, name)(prepare(x), axis, keepdims))
 
 
 def _numeric(x: Tensor) -> Any:
-    x = tf.convert_to_tensor(x)
-    return tf.cast(x, settings.floatx()) if x.dtype == tf.bool else x
+    x = ops.convert_to_tensor(x)
+    return ops.cast(x, settings.floatx()) if str(getattr(x.dtype, "name", x.dtype)).endswith("bool") else x
 
 
 def _boolean(x: Tensor) -> Any:
-    return tf.cast(x, tf.bool)
+    return ops.cast(x, "bool")
 
 
 abs, cos, exp, log, round, sign, sin, square = map(_unary, "abs cos exp log round sign sin square".split())  # noqa: SIM905
@@ -44,82 +45,84 @@ any, all = _reduction("reduce_any", _boolean), _reduction("reduce_all", _boolean
 
 @lifted
 def var(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Tensor:
-    return tf.math.reduce_variance(_numeric(x), axis, keepdims)
+    return ops.reduce_variance(_numeric(x), axis, keepdims)
 
 
 @lifted
 def std(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Tensor:
-    return tf.sqrt(var(x, axis, keepdims))
+    return ops.sqrt(var(x, axis, keepdims))
 
 
 @lifted
 def cumsum(x: Tensor, axis: int = 0) -> Tensor:
-    return tf.cumsum(x, axis)
+    return ops.cumsum(x, axis)
 
 
 @lifted
 def cumprod(x: Tensor, axis: int = 0) -> Tensor:
-    return tf.math.cumprod(x, axis)
+    return ops.cumprod(x, axis)
 
 
 @lifted
 def argmax(x: Tensor, axis: int = -1) -> Tensor:
-    return tf.argmax(x, axis)
+    return ops.argmax(x, axis)
 
 
 @lifted
 def argmin(x: Tensor, axis: int = -1) -> Tensor:
-    return tf.argmin(x, axis)
+    return ops.argmin(x, axis)
 
 
 @lifted
 def sqrt(x: Tensor) -> Tensor:
-    return tf.sqrt(clip(x, 0, None))
+    return ops.sqrt(clip(x, 0, None))
 
 
 @lifted
 def pow(x: Tensor, a: Tensor) -> Tensor:
-    return tf.pow(x, a)
+    return ops.pow(x, a)
 
 
 @lifted
 def clip(x: Tensor, min_value: Tensor, max_value: Tensor) -> Tensor:
-    x = tf.convert_to_tensor(x)
+    x = ops.convert_to_tensor(x)
     widest = float("inf") if x.dtype.is_floating else x.dtype.max
-    low = tf.cast(-widest, x.dtype) if min_value is None else _like(x, min_value)
-    high = tf.cast(widest, x.dtype) if max_value is None else _like(x, max_value)
-    return tf.clip_by_value(x, low, tf.maximum(high, low))
+    low = ops.cast(-widest, x.dtype) if min_value is None else _like(x, min_value)
+    high = ops.cast(widest, x.dtype) if max_value is None else _like(x, max_value)
+    return ops.clip_by_value(x, low, ops.maximum(high, low))
 
 
 def _like(x: Tensor, bound: Tensor) -> Any:
-    return tf.cast(tf.convert_to_tensor(bound, dtype_hint=x.dtype), x.dtype)
+    return ops.cast(ops.convert_to_tensor(bound, dtype_hint=x.dtype), x.dtype)
 
 
 @lifted
 def cast(x: Tensor, dtype: DType) -> Tensor:
-    return tf.cast(x, dtype)
+    return ops.cast(x, dtype)
 
 
 @lifted
 def identity(x: Tensor, name: str | None = None) -> Tensor:
-    return tf.identity(x)
+    return ops.identity(x)
 
 
 @lifted
 def stop_gradient(variables: Tensors) -> Tensor:
     return (
-        list(map(tf.stop_gradient, variables)) if isinstance(variables, (list, tuple)) else tf.stop_gradient(variables)
+        list(map(ops.stop_gradient, variables))
+        if isinstance(variables, (list, tuple))
+        else ops.stop_gradient(variables)
     )
 
 
 @lifted
 def l2_normalize(x: Tensor, axis: Axes = None) -> Tensor:
-    return tf.math.l2_normalize(x, axis)
+    return ops.l2_normalize(x, axis)
 
 
 def _tensors(x: Tensor, y: Tensor) -> tuple[Any, Any]:
-    dtype = next((each.dtype for each in (x, y) if tf.is_tensor(each)), None)
-    return tf.convert_to_tensor(x, dtype), tf.convert_to_tensor(y, dtype)
+    dtype = next((each.dtype for each in (x, y) if ops.is_tensor(each)), None)
+    return ops.convert_to_tensor(x, dtype), ops.convert_to_tensor(y, dtype)
 
 
 @lifted
@@ -128,9 +131,9 @@ def dot(x: Tensor, y: Tensor) -> Tensor:
     if isinstance(x, tf.SparseTensor):
         return tf.sparse.sparse_dense_matmul(x, y)
     x, y = _tensors(x, y)
-    if x.shape.rank is None or y.shape.rank is None or x.shape.rank == y.shape.rank == 2:
-        return tf.matmul(x, y)
-    return tf.tensordot(x, y, [[x.shape.rank - 1], [builtins.max(y.shape.rank - 2, 0)]])
+    if rank_of(x) is None or rank_of(y) is None or rank_of(x) == rank_of(y) == 2:
+        return ops.matmul(x, y)
+    return ops.tensordot(x, y, [[rank_of(x) - 1], [builtins.max(rank_of(y) - 2, 0)]])
 
 
 @lifted

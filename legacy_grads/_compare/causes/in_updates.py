@@ -81,7 +81,8 @@ def _sparse(change: Change, fits: Callable[[StepEvidence], object]) -> _Finder:
 def _sparse_squares(seen: StepEvidence) -> Sequence[Row]:
     """Keras 3 has sparse gradients on TensorFlow alone, so its backends differ in this too."""
     sparse, updates = set(seen.old.facts.sparse) ^ set(seen.new.facts.sparse), seen.updates()
-    are_keras3 = not any(side.optimizers_keras is None or changes.ADAM_SPARSE_SQUARES.applies_to(side.optimizers_keras) for side in (seen.old, seen.new))
+    versions = seen.old.optimizers_keras, seen.new.optimizers_keras
+    are_keras3 = all(each and not changes.ADAM_SPARSE_SQUARES.applies_to(each) for each in versions)
     if are_keras3 and seen.old.kind == "adam" and all(row.key in sparse for row in updates):
         return updates
     return _sparse(changes.ADAM_SPARSE_SQUARES, lambda seen: seen.old.kind == "adam")(seen)
