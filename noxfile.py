@@ -258,3 +258,4 @@ def ports(session):
     others = ("tf1.15", "tf2.15", "latest")
     session.run_install(sys.executable, "-m", "nox", "--install-only", "-s", *others, external=True)
     pytest(session, "all", "tests/ports")
+    pytest(session, "contract", "tests/core/test_contract.py", "-k", "(jax or torch) and not direction")

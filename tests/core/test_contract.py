@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import legacy_grads as lg
+from legacy_grads._worker import environments
 
 from . import networks, threads
 
@@ -24,7 +25,23 @@ def on_tensorflow(faults, folder):
     return lg.parity(old, "eager", "eager", new_model=new, train_steps=STEPS)
 
 
-@pytest.fixture(params=[on_numpy, on_tensorflow], ids=lambda function: function.__name__)
+def _on_backend(backend, faults, folder):
+    if not environments.is_this_python("torch"):
+        pytest.skip("needs PyTorch, JAX and Keras 3: nox -s ports")
+    old, new = Path(__file__).with_name("any_backend.py"), folder / "new.py"
+    new.write_text(old.read_text().replace("FAULTS = {}", f"FAULTS = {faults}"))
+    return lg.parity(old, f"keras3-{backend}", f"keras3-{backend}", new_model=new, train_steps=STEPS)
+
+
+def on_keras3_jax(faults, folder):
+    return _on_backend("jax", faults, folder)
+
+
+def on_keras3_torch(faults, folder):
+    return _on_backend("torch", faults, folder)
+
+
+@pytest.fixture(params=[on_numpy, on_tensorflow, on_keras3_jax, on_keras3_torch], ids=lambda function: function.__name__)
 def with_faults(request, tmp_path):
     """Compares the network with a copy that has a fault in each of some steps."""
     return lambda faults: request.param(faults, tmp_path)
