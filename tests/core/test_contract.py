@@ -41,7 +41,9 @@ def on_keras3_torch(faults, folder):
     return _on_backend("torch", faults, folder)
 
 
-@pytest.fixture(params=[on_numpy, on_tensorflow, on_keras3_jax, on_keras3_torch], ids=lambda function: function.__name__)
+@pytest.fixture(
+    params=[on_numpy, on_tensorflow, on_keras3_jax, on_keras3_torch], ids=lambda function: function.__name__
+)
 def with_faults(request, tmp_path):
     """Compares the network with a copy that has a fault in each of some steps."""
     return lambda faults: request.param(faults, tmp_path)

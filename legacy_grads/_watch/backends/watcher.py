@@ -32,7 +32,7 @@ from ..tensorflow.noise import Noise as TensorFlowNoise
 from ..tensorflow.pipelines import Pipelines
 from ..tensorflow.shuffles import Shuffles
 from ..watched import WatchedStep
-from . import devices, rows
+from . import by_hand, devices, rows
 from .backend import Backend
 from .models import BackendModels
 from .noise import Noise
@@ -64,6 +64,7 @@ class BackendWatcher(KerasWatcher):
         rows.install()
         self._noise.install()
         self._backend.install(self._results)
+        by_hand.install(self._backend)
         self._framework.share_noise(self._noise, self._backend)
         wrap(BaseVariable, "__init__", self._make_variable)
         wrap(BaseVariable, "_deferred_initialize", self._initialize)
