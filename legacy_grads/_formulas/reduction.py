@@ -33,5 +33,5 @@ def factors_of(values: Tensor, weights: Tensor, mask: Tensor) -> Tensor:
     product = ops.ones((), values.dtype)
     for factor in (each for each in (weights, mask) if each is not None):
         missing = (rank_of(values) or 0) - rank_of(factor)
-        product *= ops.cast(factor, values.dtype)[(..., *[None] * missing)]
+        product = product * ops.cast(factor, values.dtype)[(..., *[None] * missing)]
     return product

@@ -1,13 +1,16 @@
 """Keras 3 on JAX and on PyTorch, against TensorFlow."""
 
+import os
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 import legacy_grads as lg
 from legacy_grads._watch import choice
 
+from ..across.conftest import python_of
 from .conftest import PROGRAMS, side
 
 
@@ -33,6 +36,19 @@ def test_what_migrate_writes_trains_as_on_the_old_keras(backend, tmp_path):
     subprocess.run([side("torch"), "-m", "legacy_grads", "migrate", new, "--from", "tf1.15", "--write"], check=True)
     report = lg.parity(PROGRAMS / "old_keras.py", side("tf1.15"), backend, new_model=new)
     assert report.ok and "all 4 steps agree" in str(report), report
+
+
+def test_each_pinned_loss_and_optimizer_computes_as_on_tensorflow(tmp_path):
+    def results(python, backend):
+        path = tmp_path / f"{backend}.npz"
+        subprocess.run([python, PROGRAMS / "pins.py", path], env={**os.environ, "KERAS_BACKEND": backend}, check=True)
+        return np.load(path)
+
+    expected = results(python_of("latest"), "tensorflow")
+    for found in (results(side("torch"), backend) for backend in ("jax", "torch")):
+        assert len(found) == len(expected) == 14
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, rtol=1e-4, atol=1e-5, err_msg=name)
 
 
 def test_a_model_differs_at_the_layer_whose_default_changed(backend):

@@ -86,7 +86,7 @@ def pow(x: Tensor, a: Tensor) -> Tensor:
 @lifted
 def clip(x: Tensor, min_value: Tensor, max_value: Tensor) -> Tensor:
     x = ops.convert_to_tensor(x)
-    widest = float("inf") if x.dtype.is_floating else x.dtype.max
+    widest = getattr(x.dtype, "max", 2**31 - 1) if "int" in str(x.dtype) else float("inf")
     low = ops.cast(-widest, x.dtype) if min_value is None else _like(x, min_value)
     high = ops.cast(widest, x.dtype) if max_value is None else _like(x, max_value)
     return ops.clip_by_value(x, low, ops.maximum(high, low))

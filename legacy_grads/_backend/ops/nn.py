@@ -6,6 +6,7 @@ from typing import Any, Callable, Sequence
 
 from ..._formulas import crossentropies
 from ..._formulas.activations import keras2_hard_sigmoid
+from ..._keras.ops import ops
 from ..._tensorflow.core import tf
 from ..._values.framework_types import Tensor
 from .. import settings
@@ -35,7 +36,7 @@ def softmax(x: Tensor, axis: int = -1) -> Tensor:
     return tf.nn.softmax(x, axis)
 
 
-softplus: Callable[[Any], Any] = lifted(lambda x: tf.nn.softplus(x))
+softplus: Callable[[Any], Any] = lifted(lambda x: ops.softplus(x))
 softsign = lifted(lambda x: tf.nn.softsign(x))
 sigmoid = lifted(lambda x: tf.sigmoid(x))
 tanh = lifted(lambda x: tf.tanh(x))
