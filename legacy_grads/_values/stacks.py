@@ -48,6 +48,6 @@ STACK_NAMES = tuple(stack.name for stack in STACKS)
 # These have no TensorFlow. They are for ports, and for Keras 3's other backends.
 PORT_STACKS = (
     Stack("torch", "3.11", ("torch==2.13.0", "jax", "keras"), "Keras 3, on PyTorch or JAX", None, framework="torch"),
-    Stack("jax", "3.11+", ("jax", "keras"), "Keras 3, on JAX", None, framework="jax"),
+    Stack("jax", "3.11+", ("jax", "keras", "scipy"), "Keras 3, on JAX", None, framework="jax"),
 )
 EVERY_STACK = {stack.name: stack for stack in (*STACKS, *PORT_STACKS)}
