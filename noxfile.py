@@ -185,6 +185,7 @@ def tf1_15(session):
     if is_thorough(session):
         pytest(session, "keras2.3.1--kinds", "tests/matrix", "-m", "core", env={"PYTHONPATH": newer})
     pytest(session, "unit", "tests/unit", "tests/core/test_pairing.py", "tests/run/test_command.py")
+    pytest(session, "python2", "tests/run/test_python2.py")
     pytest(session, "old-keras", "tests/run/test_real_keras.py", "-k", "the_logger")
     pytest(session, "commands", "tests/commands", "-m", "core")
 

@@ -103,6 +103,7 @@ def _installer(workspace: str) -> list[str]:
         _run(python, "-m", "venv", os.path.join(workspace, "pip"))
         python = os.path.join(workspace, "pip", "Scripts" if os.name == "nt" else "bin", "python")
     options = ["--retries", "0", "--timeout", _SECONDS_OF_SILENCE, "--platform", "manylinux2010_x86_64"]
+    options.append("--ignore-requires-python")  # fissix names 3.8, and runs on the 3.7 of TF 1.15 too
     # -I, so that a pip.py or a random.py in the user's folder is not imported.
     return [python, "-I", "-m", "pip", "install", "--disable-pip-version-check", "--no-compile", "--no-user", *options]
 

@@ -1,5 +1,9 @@
 """Python 2 under `run`, against what Python 2.7 gave with TF 1.15."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from legacy_grads._python2.detection import reason_for
@@ -61,3 +65,12 @@ def test_the_flags_and_what_is_refused(flag, code, status, words, tmp_path):
     (tmp_path / "main.py").write_text(f"{code}\n")
     result = command(flag, tmp_path / "main.py")
     assert result.returncode == status and words in result.stdout + result.stderr
+
+
+@pytest.mark.slow
+def test_the_parser_is_downloaded_into_an_empty_cache(tmp_path):
+    cached("python2")  # or there is no index
+    code = "from legacy_grads._run.script import *; run_command('print 7 / 2', [], python2_for('', True, True)[0])"
+    variables = {**os.environ, "LEGACY_GRADS_CACHE": str(tmp_path)}
+    result = subprocess.run([sys.executable, "-c", code], env=variables, capture_output=True, text=True)
+    assert result.stdout == "3\n", result.stderr
