@@ -57,6 +57,12 @@ def test_a_model_differs_at_the_layer_whose_default_changed(backend):
     assert [cause.id for cause in report.causes] == ["recurrent_activation"]
 
 
+def test_mistakes_in_the_start_and_the_order_are_named():
+    on_torch = side("torch,keras3-torch")
+    report = lg.parity(PROGRAMS / "tagger.py", on_torch, on_torch, new_args=["initializer", "order"])
+    assert not report.ok and [each.id for each in report.differences] == ["initializer:dense/kernel", "shuffling"]
+
+
 def test_fit_agrees_between_the_two():
     report = lg.parity(PROGRAMS / "images.py", side("torch,keras3-jax"), side("torch,keras3-torch"))
     assert report.ok and "all 6 steps agree, and 2 evaluations" in str(report), report
