@@ -3,6 +3,7 @@
 A tool cites an entry as `changes.HINGE_LABELS`, and asks it whether it applies to a version.
 """
 
+from . import ports as ports
 from .change import Change as Change
 from .data import *  # noqa: F403
 from .graphs import *  # noqa: F403

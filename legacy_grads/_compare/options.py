@@ -39,7 +39,7 @@ class Options(NamedTuple):
         if not isinstance(names, Mapping) or not all(isinstance(name, str) for pair in names.items() for name in pair):
             raise RequestError("`names` must be a dict from the old side's names to the new side's.")
         rules = [accept] if isinstance(accept, str) else list(accept or ())
-        known = [*_CAUSES, *(change.id for change in changes.all_changes())]
+        known = [*_CAUSES, *changes.ports.BY_ID, *(change.id for change in changes.all_changes())]
         for rule in rules:
             name = str(rule).partition(":")[0]
             if name not in known and not _OTHER_ID.fullmatch(str(rule)):

@@ -16,6 +16,7 @@ from .options import Options
 from .records.models import Outline, SecondLook, SharedData, Trace
 from .records.operations import OperationTrace
 from .records.pairs import Plan
+from .records.ports import Inquiry
 from .records.steps import Remarks, Step, StepResult
 
 ENTRIES_PER_TENSOR = 2**17  # of each layer's output, that a running side sends
@@ -109,6 +110,9 @@ class NewRun(Protocol):
 
     def take_plan(self, plan: Plan) -> None:
         """Pairs the weights in another way from the next step on."""
+
+    def inquire(self) -> Inquiry:
+        """Of a port whose last step differs in its loss or its gradients."""
 
     def keep_model(self, number: int) -> None: ...
 

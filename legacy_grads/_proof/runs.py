@@ -14,6 +14,7 @@ from .._compare.pairing.models import Matching
 from .._compare.records.models import SharedData
 from .._compare.records.operations import OperationTrace
 from .._compare.records.pairs import Plan
+from .._compare.records.ports import Inquiry
 from .._compare.records.steps import MOST_SECONDS, Ending, Remarks, Setup, Step, StepResult
 from .._compare.report import scope
 from .._compare.rounding.by_nudges import COARSE_NUDGES, NUDGES
@@ -148,6 +149,9 @@ class Run:
 
     def take_plan(self, plan: Plan) -> None:
         self.worker.ask(TrainingService.take_plan, plan)
+
+    def inquire(self) -> Inquiry:
+        return self.worker.ask(TrainingService.inquire)
 
     def keep_model(self, number: int) -> None:
         self.worker.ask(TrainingService.keep_model, number)

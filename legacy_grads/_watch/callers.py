@@ -58,6 +58,14 @@ def program_line() -> str:
     return ""
 
 
+def program_place() -> tuple[str, int]:
+    """The path and the number of that line, on this thread."""
+    return next(
+        ((each.f_code.co_filename, each.f_lineno) for each in frames() if is_the_programs(each.f_code.co_filename)),
+        ("", 0),
+    )
+
+
 def line_at(path: str, number: int) -> str:
     shown = os.path.relpath(path)
     return f"{path if shown.startswith(os.pardir) else shown}:{number}"

@@ -66,6 +66,11 @@ class Draws:
         """For one run of that op. `key` is the state that a stateless op is given."""
         return np.random.RandomState(self._seed(site, shape, key))
 
+    def shared(self, site: Site, shape: tuple[int, ...], key: bytes) -> tuple[int, Draw | None]:
+        """The seed for one run of that op, and the old side's draw if that is where it comes from."""
+        self._last_claimed = None
+        return self._seed(site, shape, key), self._last_claimed
+
     def by_rows(self, site: Site, noise: ndarray) -> ndarray:
         """Gives each row the noise that it had on the old side."""
         rows = self.old_rows

@@ -40,11 +40,9 @@ from .._values.names import listed
 from . import nudging
 from .intake import Intake
 from .interludes import Interludes
-from .role import Again, Role
+from .role import NO_STEP, Again, Role
 from .watched import WatchedStep
 from .watcher import Watcher
-
-_NO_STEP = Step(0)
 
 
 class Follower(Role):
@@ -96,14 +94,14 @@ class Follower(Role):
 
     @property
     def step(self) -> Step:
-        return self._step or _NO_STEP
+        return self._step or NO_STEP
 
     def prepare(self) -> None:
         if self._step is None and self._names is not None:
             self._follow(self._tell(None))
 
     def _follow(self, step: Step | None) -> None:
-        self._step = step = step or _NO_STEP
+        self._step = step = step or NO_STEP
         self._old_weights.update((weight.key, weight) for weight in step.weights)
         self._old.update(step.initial)
         self._watcher.raised_first.update(step.raised_first)
@@ -130,7 +128,10 @@ class Follower(Role):
             waiting = {key: self._waiting.pop(key, None) for key in pair.new}
             first = {key: value for key, value in waiting.items() if value is not None}
             self._checks.allow_for_offsets(pair)
-            if all(not self._old_weights[key].layer and _is_a_setting(self._old[key]) for key in pair.old):
+            is_trained = is_in_step and not self.step.gradients.keys().isdisjoint(pair.old)
+            if not is_trained and all(
+                not self._old_weights[key].layer and _is_a_setting(self._old[key]) for key in pair.old
+            ):
                 self._settings.update(pair.old)
             elif len(first) == len(pair.new) and not self._setup.own_weights:
                 self._compare_first_values(pair, first)
@@ -163,6 +164,10 @@ class Follower(Role):
                     self._old_weights[key], partners, self._old[key], value, self.step.number, self._checks.rtol
                 )
 
+    def _loaded_keys(self) -> Collection[str]:
+        """The old weights whose first values were replaced after they had been compared."""
+        return self.step.before
+
     def _at_start(self, key: str) -> ndarray:
         return self.step.before.get(key, self._old[key])
 
@@ -179,7 +184,8 @@ class Follower(Role):
         """Writes our weights of these pairs, and returns them."""
         own: dict[str, ndarray] = {}
         for pair in pairs:
-            own.update(pair.to_new({key: old_value(key) for key in pair.old}))
+            kept = self._watcher.weights.read(pair.new) if pair.is_summed else None
+            own.update(pair.to_new({key: old_value(key) for key in pair.old}, kept))
         self._watcher.weights.write(own)
         return own
 
@@ -251,7 +257,7 @@ class Follower(Role):
         step = self.step
         if not step.is_ending or self._interludes.to_skip:
             return
-        self._first_values.after_step(step.before, ())
+        self._first_values.after_step(self._loaded_keys(), ())
         self._has_seen_all = not self._watcher.steps.skipped
         rows = [row for key, row in self._first_rows.items() if not row.ok and key not in step.before]
         for key, own in self._as_old(values).items():
@@ -305,7 +311,7 @@ class Follower(Role):
         unequal = {key for key, own in after.items() if not np.array_equal(own, self._old[key])}
         self._give(self._pairs_of(unequal), self._old.__getitem__)
         self._found, self._first_rows = [], {}
-        self._first_values.after_step(step.before, step.gradients)
+        self._first_values.after_step(self._loaded_keys(), step.gradients)
         failing = self._pairs_of({row.key for row in rows if not row.ok and row.key in after})
         partners = {key: self._own_weights[next(iter(pair.new))] for pair in failing for key in pair.old}
         weights, pairs = list(self._own_weights.values())[self._told[0] :], self._pairs[self._told[1] :]
@@ -377,14 +383,16 @@ class Follower(Role):
             [weight for weight in self._lone_old_weights() if weight.key in self.step.after],
             watched.gradients,
         )
-        before, after = watched.before, watched.after
-        news = [self._own_weights[key] for key in self._waiting if key in before and (before[key] != after[key]).any()]
+        news = [self._own_weights[key] for key in self._waiting if self._moves(key, watched)]
         return [
             Row(each.key, "missing", detail=f"the {other} side has no such weight of shape {each.shape}", phase=MOVES)
             for lone, with_gradient, other in ((olds, self.step.gradients, "new"), (news, gradients, "old"))
             for each in lone
             if each.layer or each.key in with_gradient
         ]
+
+    def _moves(self, key: str, watched: WatchedStep) -> bool:
+        return key in watched.before and bool((watched.before[key] != watched.after[key]).any())
 
     def _lone_old_weights(self) -> list[Weight]:
         paired = {key for pair in self._pairs for key in pair.old}

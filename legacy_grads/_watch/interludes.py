@@ -23,7 +23,7 @@ _RECENT_STEPS = 4
 class Interludes:
     def __init__(self, watcher: Watcher, checks: Checks) -> None:
         self.to_skip = 0
-        self.evaluations = Evaluations(checks)
+        self.evaluations: Evaluations = Evaluations(checks)
         self._watcher = watcher
         self._checks = checks
         self._step = Step(0)

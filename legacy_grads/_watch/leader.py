@@ -10,10 +10,10 @@ import numpy as np
 from numpy import ndarray
 
 from .._compare.records import sparse_rows
-from .._compare.records.evaluations import Evaluation
+from .._compare.records.evaluations import READ, Evaluation, Reading
 from .._compare.records.steps import EXACT_STEPS, Draw, Ending, Setup, Step, Tensor, Weight
 from .._compare.stored import thinning
-from . import nudging
+from . import nudging, streams
 from .role import Again, Role
 from .watched import WatchedStep
 from .watcher import Watcher
@@ -47,6 +47,10 @@ class Leader(Role):
         values = self._watcher.weights.read(weight.key for weight in made)
         self._initial.update(values)
         self._known.update(values)
+
+    def feed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
+        """The program may shuffle its arrays in place before the step is told."""
+        return {name: np.array(each) for name, each in data.items()}
 
     def finish(self, watched: WatchedStep) -> list[ndarray] | None:
         self.last = watched
@@ -97,6 +101,7 @@ class Leader(Role):
             weights=self._made,
             initial=self._initial,
             draws=self._draws,
+            numpy_draws=streams.taken_marks(),
             raised_first=dict(self._watcher.raised_first),
             evaluations=self._evaluations,
             skipped=self._skipped,
@@ -115,6 +120,16 @@ class Leader(Role):
             self._evaluations.append(kept)
             self._entries += sum(value.size for value in kept.values.values())
         return {}
+
+    @property
+    def takes_readings(self) -> bool:
+        return len(self._evaluations) < _MOST_EVALUATIONS
+
+    def read(self, reading: Reading) -> None:
+        if reading.kind != READ and not reading.has_gradients:
+            self.evaluated(
+                Evaluation(reading.kind, reading.line, reading.step, {"value": reading.value}, reading.inputs), None
+            )
 
     def skips(self, call: Hashable, is_possible: bool) -> bool:
         self._stop_if_late()

@@ -7,19 +7,30 @@ from typing import (
     Collection,
     Hashable,
     Mapping,
+    Sequence,
 )
 
 from numpy import ndarray
 
-from .._compare.records.evaluations import Evaluation
-from .._compare.records.steps import Remarks, Weight
+from .._compare.records.evaluations import Evaluation, Reading
+from .._compare.records.pairs import Pair
+from .._compare.records.steps import Remarks, Step, Weight
 from .watched import WatchedStep
 
 Again = Callable[[], Mapping[str, ndarray]]  # makes an evaluation once more, and leaves no trace
+NO_STEP = Step(0)
 
 
 class Role:
     """What a side does with its steps: the old side tells them, and the new side follows."""
+
+    @property
+    def step(self) -> Step:
+        """The old side's next, if this side follows it."""
+        return NO_STEP
+
+    def planned_pairs(self) -> Sequence[Pair]:
+        return ()
 
     def prepare(self) -> None:
         """Comes before anything that both sides must do alike."""
@@ -54,6 +65,13 @@ class Role:
     def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
         """Returns the values that the program is given in place of these."""
         return {}
+
+    @property
+    def takes_readings(self) -> bool:
+        """A watcher whose framework has no evaluations of its own reports all that may be one."""
+        return False
+
+    def read(self, reading: Reading) -> None: ...
 
     def skips(self, call: Hashable, is_possible: bool) -> bool:
         """Whether the next training call is left out."""

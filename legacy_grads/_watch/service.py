@@ -14,6 +14,7 @@ import numpy as np
 from .._compare.records.models import SharedData
 from .._compare.records.operations import OperationTrace
 from .._compare.records.pairs import Plan
+from .._compare.records.ports import Inquiry
 from .._compare.records.steps import Ending, Remarks, Setup, Step, StepResult
 from .._keras.families import family_of
 from .._keras.process import is_on_tensorflow
@@ -30,13 +31,24 @@ from . import background, choice, lines, program, sets, streams
 from .follower import Follower
 from .keras.watcher import KerasWatcher
 from .leader import Leader
+from .port_follower import PortFollower
 from .tensorflow.probes.service import ParityService
 from .tensorflow.probes.subjects import ComparedModel, compared_subject
 from .tensorflow.watcher import TensorFlowWatcher
 from .watcher import Watcher
 
+
+def _pytorch_watcher() -> Watcher:
+    from .pytorch.watcher import PyTorchWatcher
+
+    return PyTorchWatcher()
+
+
 # By the first of these modules that a program imports.
-WATCHERS: Mapping[str, Callable[[], Watcher]] = dict.fromkeys(("tensorflow", "keras", "tf_keras"), TensorFlowWatcher)
+WATCHERS: Mapping[str, Callable[[], Watcher]] = {
+    **dict.fromkeys(("tensorflow", "keras", "tf_keras"), TensorFlowWatcher),
+    "torch": _pytorch_watcher,
+}
 
 
 class TrainingService(ParityService):
@@ -63,7 +75,8 @@ class TrainingService(ParityService):
         importing = streams.Stream(5)
         with streams.drawing_from(importing):
             self._watcher = watcher = self._watcher_for(framework, spec, enter)
-        self._role = Follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup)
+        follower: Any = PortFollower if framework == "torch" else Follower
+        self._role = follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup)
         watcher.steps.role, watcher.steps.shortens = self._role, setup.shortens
         watcher.raised_first.update(setup.raised_first)
         self._traces = watcher.trace_operations(setup.traced_step) if setup.traced_step else ()
@@ -183,6 +196,10 @@ class TrainingService(ParityService):
     def take_plan(self, plan: Plan) -> None:
         assert isinstance(self._role, Follower)
         self._role.take_plan(plan)
+
+    def inquire(self) -> Inquiry:
+        assert isinstance(self._role, PortFollower)
+        return self._role.inquire()
 
     def keep_model(self, number: int) -> None:
         """Keeps the model and the batch of the last step, for `examine`."""

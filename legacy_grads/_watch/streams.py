@@ -10,7 +10,7 @@ import random
 import threading
 import zlib
 from collections import Counter
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 import numpy as np
 from numpy import ndarray
@@ -23,6 +23,14 @@ _SEED = 0
 _NUMPYS_SEEDERS = ("numpy.random.bit_generator", "numpy.random._bit_generator")
 # Reinforcement-learning environments seed themselves from the system.
 _SEEDED_BY_THE_SYSTEM = ("gym", "gymnasium")
+# NumPy's functions, by the kind of a framework's draw that could stand for each.
+_KINDS = {
+    **dict.fromkeys(("rand", "random", "random_sample", "uniform"), "uniform"),
+    **dict.fromkeys(("randn", "standard_normal", "normal"), "normal"),
+    "randint": "integer",
+    "permutation": "shuffle",
+}
+_MOST_MARKS = 32
 
 
 class Stream:
@@ -44,6 +52,8 @@ class _Current(threading.local):
 _current = _Current()
 _for_libraries = Stream(1)
 _unclaimed: Counter[int | None] = Counter()  # the sizes of the draws so far
+_marks: list[tuple[str, int, int]] = []
+_old_marks: set[tuple[str, int, int]] = set()
 _entropies: dict[str, random.Random] = {}
 
 
@@ -87,6 +97,41 @@ def claim_draw(size: int) -> bool:
     return True
 
 
+def _place() -> int:
+    """Where the program's own stream of NumPy is."""
+    state: Any = np.random.mtrand._rand.get_state()
+    return zlib.crc32(state[1].tobytes(), state[2])
+
+
+def offer(marks: Iterable[tuple[str, int, int]]) -> None:
+    """Of the old side's draws from NumPy: the kind and size of each, and where its stream was."""
+    _old_marks.update(marks)
+
+
+def was_drawn_here(kind: str, size: int) -> bool:
+    return (kind, size, _place()) in _old_marks
+
+
+def taken_marks() -> list[tuple[str, int, int]]:
+    """Of the first draws since the last call."""
+    found, _marks[:] = list(_marks), []
+    return found
+
+
+def draw_for_the_program(kind: str, shape: tuple[int, ...], *bounds: int) -> ndarray:
+    """As the old program did, where its port asks another library."""
+    random: Any = np.random.mtrand._rand
+    if kind == "shuffle":
+        return random.permutation(shape[0])
+    drawn = (
+        random.randint(*bounds, size=shape)
+        if bounds
+        else (random.random_sample if kind == "uniform" else random.standard_normal)(shape)
+    )
+    origins.note(kind, drawn)
+    return np.asarray(drawn)
+
+
 def row_order(count: int) -> ndarray:
     """How `fit` shuffles. It is the same in each epoch, since versions differ in how many orders they draw ahead."""
     return np.random.RandomState(_SEED).permutation(count)
@@ -104,7 +149,11 @@ def _draw(kind: str, name: str, original: Function, *args: Any, **kwargs: Any) -
         stream = _for_libraries
     if name == "seed" and all(each is None for each in (*args, *kwargs.values())):
         args, kwargs = (_SEED if stream is _for_libraries else _entropy(32),), {}
+    is_marked = stream is None and kind == "numpy" and name in _KINDS and len(_marks) < _MOST_MARKS
+    place = _place() if is_marked else 0
     drawn = (original if stream is None else getattr(getattr(stream, kind), name))(*args, **kwargs)
+    if is_marked:
+        _marks.append((_KINDS[name], int(np.size(drawn)), place))
     if isinstance(drawn, ndarray) and drawn.dtype.kind == "f":
         note_draw(drawn.size)
         origins.note_numpy(name, args, kwargs, drawn)

@@ -114,7 +114,7 @@ class Evaluations:
             for name in [each for each in old.values if each not in names]:
                 free = [each for each in new.values if each not in names.values()]
                 for other in choose(name, [each for each in free if new.size_of(each) == old.size_of(name)]):
-                    row = self._row(old.key_of(name), old.values[name], _like(old, name, new.values[other]))
+                    row = self._row(old.key_of(name), old.values[name], like(old, name, new.values[other]))
                     if row.ok or not must_agree:
                         names[name], rows[name] = other, row
                         break
@@ -171,7 +171,7 @@ class Evaluations:
             return rows
         for one, other in takes() if takes else ():
             for name in list(open_names):
-                sides = [_like(old, name, each[names[name]]) for each in (new.values, one, other)]
+                sides = [like(old, name, each[names[name]]) for each in (new.values, one, other)]
                 row = _judged(by_name[name], old.values[name], *sides)
                 if row is not None:
                     by_name[name] = row
@@ -180,7 +180,7 @@ class Evaluations:
                 break
         for name in () if takes else open_names:
             row = by_name[name]
-            share = np.mean(old.values[name].ravel() != _like(old, name, new.values[names[name]]).ravel())
+            share = np.mean(old.values[name].ravel() != like(old, name, new.values[names[name]]).ravel())
             is_count = "loss" not in name and len(open_names) < len(names) and min(row.error, share) <= _MOST_SPREAD
             if is_count or row.error <= _NEAR * row.allowed:
                 by_name[name] = dataclasses.replace(
@@ -202,7 +202,7 @@ def _judged(row: Row, old: ndarray, new: ndarray, one: ndarray, other: ndarray) 
     return dataclasses.replace(row, status="within noise", detail=evidence)
 
 
-def _like(old: Evaluation, name: str, value: ndarray) -> ndarray:
+def like(old: Evaluation, name: str, value: ndarray) -> ndarray:
     """The entries of a value that the old side has kept of its own."""
     return sample(value, old.values[name].size) if name in old.sizes else value
 
@@ -248,10 +248,10 @@ def _is_comparable(old: Evaluation, new: Evaluation, names: dict[str, str], has_
         return bool(names)
     # One side may give logits and the other probabilities, which keep their order.
     pairs = [(old.values[name], new.values[own]) for name, own in names.items() if name not in old.sizes]
-    return any(one.dtype.kind == other.dtype.kind == "f" and not _rise_together(one, other) for one, other in pairs)
+    return any(one.dtype.kind == other.dtype.kind == "f" and not rise_together(one, other) for one, other in pairs)
 
 
-def _rise_together(one: ndarray, other: ndarray) -> bool:
+def rise_together(one: ndarray, other: ndarray) -> bool:
     width = one.shape[-1] if one.ndim > 1 and one.shape[-1] > 1 else one.size
     ones, others = one.reshape(-1, width), other.reshape(-1, width)
     ordered = np.take_along_axis(others, np.lexsort((others, ones)), 1)

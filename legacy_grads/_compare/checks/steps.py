@@ -51,8 +51,8 @@ class Checks:
 
     def allow_for_offsets(self, pair: Pair) -> None:
         """A weight that the new side holds with an offset is rounded there as coarsely as the offset is."""
-        if pair.offsets:
-            floor = _ROUNDINGS * tolerance.EPSILON["float32"] * max(map(abs, pair.offsets))
+        if pair.offsets or pair.is_summed:
+            floor = _ROUNDINGS * tolerance.EPSILON["float32"] * max(map(abs, pair.offsets), default=1.0)
             self._floors.update(dict.fromkeys(pair.old, floor))
 
     def values(self, phase: str, key: str, old: ndarray, new: ndarray) -> Row:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 
+from ..pairing.proposals import advice_on
 from ..records.pairs import Plan
 from ..report.training import TrainingReport
 from ..sides import Launcher
 from .one_run import Lockstep
 from .search import confirmed_plan
+
+_MOST_PLANS = 4
 
 
 def compare_training(launcher: Launcher, steps: int | None, name: str) -> TrainingReport:
@@ -18,6 +21,8 @@ def compare_training(launcher: Launcher, steps: int | None, name: str) -> Traini
     """
     lockstep = Lockstep(launcher, Plan(), steps)
     lockstep.take()
+    if lockstep.survey.is_of_a_port:
+        return _of_port(lockstep, launcher, steps, name)
     if lockstep.agrees or not lockstep.survey.old:
         return lockstep.report(name)
     proposals = lockstep.survey.proposals(launcher.options.names)
@@ -44,4 +49,19 @@ def compare_training(launcher: Launcher, steps: int | None, name: str) -> Traini
     )
     if is_unconfirmed or (plan.revised and proposals.are_by_order([row.key for row in report.rows if not row.ok])):
         return dataclasses.replace(report, differences=())._with_unconfirmed_pairs(proposals.advice())
+    return report
+
+
+def _of_port(lockstep: Lockstep, launcher: Launcher, steps: int | None, name: str) -> TrainingReport:
+    """A port looks for its own pairing, anew at each step that brings further weights."""
+    for left in reversed(range(_MOST_PLANS)):
+        if lockstep.better_plan is not None:
+            launcher.options.progress("Starting again, with the weights paired in another way")
+            lockstep = Lockstep(launcher, lockstep.better_plan, steps, may_replan=bool(left))
+            lockstep.take()
+    report = lockstep.report(name)
+    if report.verdict == "different" and lockstep.doubted:
+        return dataclasses.replace(report, differences=(), causes=())._with_unconfirmed_pairs(
+            advice_on(lockstep.doubted)
+        )
     return report

@@ -6,6 +6,8 @@ import dataclasses
 import re
 from typing import Hashable, NamedTuple, Sequence
 
+from ..._changes import ports
+from ..causes.in_ports import PortCause
 from ..causes.step_evidence import StepSide
 from ..records.row import Row
 from ..records.steps import DATA, EVALUATION, GRADIENT, LOSS, MOVES, PHASES, RETURNED, START, UPDATE
@@ -28,6 +30,7 @@ class Entry(NamedTuple):
     sides: tuple[StepSide, StepSide] | None = None  # None for what is no step
     trained: frozenset[str] = frozenset()
     has_old_data: bool = True
+    is_explained: bool = True  # False if a port's gradients differ even with its known mistakes mended
 
     def other_settings(self) -> dict[str, str]:
         """The optimizers' numbers that differ, by names such as "adam_epsilon"."""
@@ -61,16 +64,22 @@ class Fault:
     rows: dict[str, Row] = dataclasses.field(default_factory=dict)  # with those that follow, each as it first differed
     causes: dict[str, Cause] = dataclasses.field(default_factory=dict)
     settings: dict[str, str] = dataclasses.field(default_factory=dict)  # as `Entry.other_settings`
+    in_port: dict[str, PortCause] = dataclasses.field(default_factory=dict)  # more on those causes
 
     @property
     def phase(self) -> str:
         return self.roots[0].phase
 
     @property
+    def is_in_forward_pass(self) -> bool:
+        """As a port's cause shows, even if the first loss hardly moves."""
+        return any(not found.updates and name != ports.MISSING_DETACH.id for name, found in self.in_port.items())
+
+    @property
     def direction(self) -> str:
         if self.phase == START and self.first.index == 1:
             return START
-        return DIRECTIONS.get(self.phase, "update")
+        return DIRECTIONS.get(LOSS if self.phase == GRADIENT and self.is_in_forward_pass else self.phase, "update")
 
 
 class Faults:
@@ -124,12 +133,17 @@ class Faults:
             elif row.phase in (LOSS, GRADIENT, RETURNED):
                 # Where the loss is near enough in one step, its gradients may still show the fault.
                 earlier = (LOSS, entry.trained) if (LOSS, entry.trained) in self._found else None
+                in_gradients = self._found.get((GRADIENT, entry.trained))
+                if earlier is None and in_gradients is not None and in_gradients.is_in_forward_pass:
+                    earlier = GRADIENT, entry.trained
                 own = LOSS if row.phase == LOSS else GRADIENT, entry.trained
                 follows = upstream or earlier
                 upstream = follows or own
             elif row.phase == EVALUATION:
                 own = self._of_evaluation(row, rows)
-                in_passes = [key for key, fault in self._found.items() if fault.phase == LOSS]
+                in_passes = [
+                    key for key, fault in self._found.items() if fault.phase == LOSS or fault.is_in_forward_pass
+                ]
                 is_forward = upstream is not None and any(each.phase == LOSS for each in rows)
                 follows = next(filter(None, [is_forward and upstream, loaded, *in_passes]), None)
             else:

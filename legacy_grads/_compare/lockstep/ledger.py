@@ -6,6 +6,7 @@ import dataclasses
 from typing import Sequence
 
 from ..causes import causes_in_step, measurements
+from ..causes.in_ports import causes_in_port
 from ..causes.step_evidence import StepEvidence
 from ..records.row import Row
 from ..records.steps import EVALUATION, EXACT_STEPS, GRADIENT, LOSS, MOVES, PHASES, RETURNED, UPDATE
@@ -58,7 +59,7 @@ class Ledger:
             differing = [row for row in rows if row.status == "differs" and (row.phase != UPDATE or row.key in weights)]
             seen = StepEvidence(*entry.sides, differing, entry.number)
             self.notes += [] if was_decided else measurements.measured(seen)
-            self._explain(seen, shown)
+            (self._explain_port if seen.new.facts.pytorch else self._explain)(seen, shown)
 
     def _add_figures(self, entry: Entry, rows: Sequence[Row]) -> None:
         counted = [row for row in rows if row.status not in ("zero", "within noise") and row.phase != EVALUATION]
@@ -71,13 +72,9 @@ class Ledger:
     def _explain(seen: StepEvidence, shown: list[tuple[Fault, list[Row]]]) -> None:
         """A cause goes to the fault in whose rows it was found."""
 
-        def places(rows: list[Row]) -> set[str]:
-            keys = [row.key for row in rows if row.phase in (GRADIENT, MOVES, UPDATE) and row.key in seen.old.weights]
-            return {seen.old.weights[key].layer or key for key in keys}
-
         on_own_gradients = causes_in_step(seen._replace(failing=[row for row in seen.failing if row.phase == UPDATE]))
         for cause in [*causes_in_step(seen), *(each for each in on_own_gradients if each.id in IN_SETTINGS)]:
-            holders = [(fault, rows) for fault, rows in shown if places(rows).intersection(cause.layers)]
+            holders = [(fault, rows) for fault, rows in shown if _places(seen, rows).intersection(cause.layers)]
             holders = holders or [pair for pair in shown if pair[0].phase == LOSS] or shown[:1]
             if len(holders) > 1:  # as a batch norm's statistics and its trained weights
                 alone = [
@@ -89,6 +86,24 @@ class Ledger:
                 ] or holders
             for fault, _ in holders:
                 fault.causes.setdefault(cause.id, cause)
+
+    @staticmethod
+    def _explain_port(seen: StepEvidence, shown: list[tuple[Fault, list[Row]]]) -> None:
+        in_passes = [fault for fault, rows in shown if any(row.phase in (LOSS, GRADIENT) for row in rows)]
+        for found in causes_in_port(seen):
+            holders = [
+                fault
+                for fault, rows in shown
+                if any(row.key in found.updates and row.phase != GRADIENT for row in rows)
+            ]
+            for fault in holders or in_passes[:1]:
+                fault.causes.setdefault(found.cause.id, found.cause)
+                fault.in_port.setdefault(found.cause.id, found)
+
+
+def _places(seen: StepEvidence, rows: list[Row]) -> set[str]:
+    keys = [row.key for row in rows if row.phase in (GRADIENT, MOVES, UPDATE) and row.key in seen.old.weights]
+    return {seen.old.weights[key].layer or key for key in keys}
 
 
 def _badness(row: Row) -> tuple[bool, float]:

@@ -8,6 +8,7 @@ from typing import Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from ... import _changes as changes
 from ..._values.names import matching
+from ..causes.in_ports import PortCause
 from ..records.row import Row
 from ..records.steps import EVALUATION, GRADIENT, LOSS, MOVES, START, UPDATE, Mismatch
 from ..report.contents import Difference, ListedDifference
@@ -42,9 +43,10 @@ def place_of(fault: Fault, layers: Mapping[str, str]) -> Difference:
     if fault.phase == GRADIENT:
         alike = [key for key in reversed(list(layers)) if key in alike] or alike
     place = Difference(layers.get(alike[0]) or alike[0], fault.direction)
+    lines = [found.line for found in fault.in_port.values() if bool(found.updates) == (fault.direction == "update")]
     return place.in_step(
         max(fault.roots[0].step, 1) if fault.roots[0].line else fault.first.number,
-        fault.roots[0].line or fault.first.line,
+        next(filter(None, [*lines, fault.roots[0].line]), fault.first.line),
     )
 
 
@@ -62,6 +64,7 @@ def of_fault(fault: Fault, place: Difference, layers: Mapping[str, str], in_mode
         )
         for cause in causes.values()
     ]
+    entries = [_in_port(each, fault.in_port[each.id]) if each.id in fault.in_port else each for each in entries]
     is_in_optimizer = fault.phase in (UPDATE, MOVES) and any(key in fault.first.trained for key in fault.keys)
     if is_in_optimizer or fault.phase in (LOSS, GRADIENT):
         settings = {name: detail for name, detail in fault.settings.items() if not _explains(list(causes), name)}
@@ -89,6 +92,11 @@ def of_fault(fault: Fault, place: Difference, layers: Mapping[str, str], in_mode
     return Listed(place, list(fault.rows.values()), entries, fault)
 
 
+def _in_port(entry: ListedDifference, found: PortCause) -> ListedDifference:
+    direction = "update" if found.updates else "forward" if entry.direction == "data" else entry.direction
+    return entry._replace(direction=direction, line=found.line or entry.line, step=found.step)
+
+
 def _comes_first(layer: str, explained: Collection[str], in_model: Report | None) -> bool:
     """Whether the forward pass differs in this layer before it reaches any with a cause."""
     order = [] if in_model is None else [row.key for row in in_model.forward]
@@ -100,7 +108,7 @@ def _comes_first(layer: str, explained: Collection[str], in_model: Report | None
 def _is_more_than(entries: Sequence[ListedDifference], fault: Fault) -> bool:
     """Whether the first updates differ in a way that these settings of the optimizer cannot bring about."""
     if fault.phase != UPDATE or fault.first.sides is None or not entries:
-        return False
+        return not fault.first.is_explained and fault.phase in (LOSS, GRADIENT)
     slopes = [row.slope for row in fault.roots]
     has_one_factor = max(slopes) - min(slopes) <= _ONE_FACTOR * abs(max(slopes))
     if all("epsilon" in each.id for each in entries):
@@ -116,7 +124,12 @@ def _is_more_than(entries: Sequence[ListedDifference], fault: Fault) -> bool:
 def _explains(causes: Sequence[str], setting: str) -> bool:
     name = setting.partition("_")[2]
     is_a_default = changes.ADAGRAD_DEFAULTS.id in causes and name == "initial_accumulator_value"
-    return is_a_default or any(name in cause or (name == "learning_rate" and cause in _OF_THE_RATE) for cause in causes)
+    is_a_formula = f"{setting.partition('_')[0]}_formula" in causes and name != "learning_rate"
+    return (
+        is_a_default
+        or is_a_formula
+        or any(name in cause or (name == "learning_rate" and cause in _OF_THE_RATE) for cause in causes)
+    )
 
 
 def of_mismatches(mismatches: Sequence[Mismatch], numbers: Sequence[int]) -> Iterator[Listed]:
@@ -124,14 +137,22 @@ def of_mismatches(mismatches: Sequence[Mismatch], numbers: Sequence[int]) -> Ite
     for each in mismatches:
         step = numbers[min(each.step, len(numbers)) - 1] if numbers else 1
         detail = f"{each.cause}: {each.detail}" if each.cause else each.detail
-        yield of_row(Row(each.key, "differs", detail=detail, phase=each.direction), step, each.cause, each.detail)
+        yield of_row(
+            Row(each.key, "differs", detail=detail, phase=each.direction), step, each.cause, each.detail, each.line
+        )
 
 
-def of_row(row: Row, step: int, cause: str, detail: str) -> Listed:
+def of_row(row: Row, step: int, cause: str, detail: str, line: str = "") -> Listed:
     """For what no single step shows."""
-    name = f"{cause or row.phase}:{row.key}" if row.phase == START or not cause else cause
-    entry = ListedDifference(name, row.phase, row.key, step, None, (cause,) if cause else (), detail, (row.key,))
-    return Listed(Difference(row.key, row.phase).in_step(step, ""), [row], [entry])
+    name = (
+        f"{cause or row.phase}:{row.key}"
+        if (row.phase == START and cause != changes.ports.FORGET_BIAS.id) or not cause
+        else cause
+    )
+    entry = ListedDifference(
+        name, row.phase, row.key, step, line or None, (cause,) if cause else (), detail, (row.key,)
+    )
+    return Listed(Difference(row.key, row.phase).in_step(step, line), [row], [entry])
 
 
 def accepting(found: Sequence[Listed], rules: Sequence[str]) -> list[Listed]:

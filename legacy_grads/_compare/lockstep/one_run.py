@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Sequence
 
@@ -37,15 +38,18 @@ _BEYOND_ROUNDING = 0.01  # an error that is listed beside another difference wit
 
 
 class Lockstep:
-    def __init__(self, launcher: Launcher, plan: Plan, steps: int | None) -> None:
+    def __init__(self, launcher: Launcher, plan: Plan, steps: int | None, may_replan: bool = True) -> None:
         """Without `steps`, the program is followed to its end."""
         self._found = found = Outcome(launcher, plan, Course(steps, launcher.options.progress))
         self.survey, self._course, self._ledger = found.survey, found.course, found.ledger
         self._launcher = launcher
         self._options = launcher.options
+        self._may_replan = may_replan
         self._repeats = Repeats()
         self._unmeasured: list[Entry] = []  # from the first step whose rounding takes other runs to measure
         self._is_racy = False
+        self.better_plan: Plan | None = None  # that a port has found, whereupon the run was broken off
+        self.doubted: list[str] = []  # the old keys whose pairs in a port are a guess
         self._kept_at = 0  # the first step whose loss or gradients differ
 
     @property
@@ -59,6 +63,8 @@ class Lockstep:
                 result = new.follow(None) if is_unseen else None
                 if result is not None:
                     self._enter_lone(old, "old", result.line)
+            if self.better_plan is not None:
+                return
             self._found.remarks = [old.remarks(), new.remarks()]
             self._found.last_step = (
                 self._found.remarks[0].steps if old.has_ended or self._course.has_ended else math.inf
@@ -104,7 +110,7 @@ class Lockstep:
             self._enter(Entry(step.number, step.number - 1 + self._found.skipped, "", result.rows))
         else:
             self._compare(old, new, step, result)
-        return True
+        return self.better_plan is None
 
     def _enter_lone(self, run: OldRun | NewRun, side: str, line: str, verb: str = "ends") -> None:
         number = run.remarks().steps or len(self._found.numbers)
@@ -132,7 +138,12 @@ class Lockstep:
         if is_news and not self._launcher.is_recorded:
             self._repeats.keep(step, rows)
         failing = [row for row in rows if not row.ok and not by_nudges.is_noise_sized(row, rows)]
-        if not self._kept_at and any(row.phase in (LOSS, GRADIENT) and row.status != "unresolved" for row in failing):
+        differs = any(row.phase in (LOSS, GRADIENT) and row.status != "unresolved" for row in failing)
+        is_lone = any(row.phase == MOVES and row.status == "missing" for row in failing)
+        if result.facts.pytorch and is_news and (differs or is_lone):
+            entry = self._inquired(entry._replace(rows=rows), new)
+            rows = entry.rows
+        if not self._kept_at and differs:
             self._kept_at = step.number
             self._found.on_draws = measurements.unequal_draws(step.draws, result.draws, entry.number)
             old.keep_model(step.number)
@@ -144,6 +155,21 @@ class Lockstep:
             self._enter(entry._replace(rows=_without_small_gaps(rows)))
         else:
             self._unmeasured.append(entry._replace(rows=rows))
+
+    def _inquired(self, entry: Entry, port: NewRun) -> Entry:
+        self._options.progress("Taking the port's step again, to see why it differs")
+        inquiry = port.inquire()
+        self.better_plan = inquiry.plan if self._may_replan else None
+        self.doubted += inquiry.doubted if inquiry.plan is None else entry.trained
+        assert entry.sides is not None
+        old, new = entry.sides
+        new = new._replace(facts=dataclasses.replace(new.facts, clues=[*inquiry.clues, *new.facts.clues]))
+        return entry._replace(
+            rows=[*inquiry.data, *entry.rows],
+            sides=(old, new),
+            has_old_data=entry.has_old_data and not inquiry.data,
+            is_explained=inquiry.is_explained,
+        )
 
     def _enter(self, entry: Entry) -> None:
         if self._unmeasured:

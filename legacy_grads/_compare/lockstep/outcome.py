@@ -7,6 +7,7 @@ import math
 from typing import Sequence
 
 from ...errors import Error
+from ..causes.in_ports import causes_of_mismatches
 from ..checks import operations, schedules
 from ..course import Course
 from ..records.pairs import Plan
@@ -79,6 +80,7 @@ class Outcome:
         causes = [
             *(in_models.causes if in_models is not None else ()),
             *(each for fault in ledger.faults.all() for each in fault.causes.values()),
+            *causes_of_mismatches(self.remarks[1].mismatches),
         ]
         report = TrainingReport(
             old=self.remarks[0].runtime,
@@ -101,7 +103,13 @@ class Outcome:
             _remarks=tuple(self.remarks),
         )
         fault = left[0].fault if left else None
-        if fault is None or lapse or launcher.is_recorded or self._layered([fault]):
+        if (
+            fault is None
+            or lapse
+            or launcher.is_recorded
+            or self._layered([fault])
+            or (fault.in_port and fault.first.is_explained)
+        ):
             return report
         return self._with_operations(report, fault)
 

@@ -25,6 +25,7 @@ class Survey:
     def __init__(self) -> None:
         self.old: dict[str, Weight] = {}
         self.trained: set[str] = set()  # the old keys that have had a gradient other than zero
+        self.is_of_a_port = False
         self.has_alike_draws = False  # of one kind and shape, in one step
         self.has_alike_bare_draws = False  # such draws that follow no weight, so that only their order pairs them
         self._new: dict[str, Weight] = {}
@@ -38,6 +39,7 @@ class Survey:
         self.old.update((weight.key, weight) for weight in step.weights)
         self._new.update((weight.key, weight) for weight in result.weights)
         self._pairs += result.pairs
+        self.is_of_a_port |= bool(result.facts.pytorch)
         self._new_trained.update(result.trained)
         for passes, operations in zip(self._passes, (step.operations, result.operations)):
             passes.append(operations)

@@ -62,12 +62,7 @@ class Proposals:
         return [f"These weights were paired by their place in the computation: {listed(shown)}."] if shown else []
 
     def advice(self) -> str:
-        about = f" of {listed([key for key in self._old if key in self.doubted], 4)}" if self.doubted else ""
-        return (
-            f"No pairing{about} that was tried gives both sides the same loss and gradients. Either the sides differ, "
-            "or the weights belong together in another way. Say how with --map: OLD=NEW, A+B=FUSED, OLD=NEW.T or "
-            "OLD=NEW[0,2,1,3]. The comparison then shows what differs."
-        )
+        return advice_on([key for key in self._old if key in self.doubted])
 
     def _weights_of(self, pair: Pair) -> tuple[Weight, Weight]:
         return self._old[next(iter(pair.old))], self._new[next(iter(pair.new))]
@@ -147,6 +142,15 @@ class Proposals:
             if olds.isdisjoint(pair.old) and news.isdisjoint(pair.new) and self._weights_of(pair)[0].holder not in moved
         ]
         return pairs + kept + first_guess(self._old.values(), self._new.values(), self._names, pairs + kept)
+
+
+def advice_on(doubted: Sequence[str]) -> str:
+    about = f" of {listed(doubted, 4)}" if doubted else ""
+    return (
+        f"No pairing{about} that was tried gives both sides the same loss and gradients. Either the sides differ, "
+        "or the weights belong together in another way. Say how with --map: OLD=NEW, A+B=FUSED, OLD=NEW.T or "
+        "OLD=NEW[0,2,1,3]. The comparison then shows what differs."
+    )
 
 
 def confirms(values: Sequence[Row], gradients: Sequence[Row]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Iterable
+from typing import Hashable, Iterable
 
 import numpy as np
 from numpy import ndarray
@@ -16,6 +16,8 @@ METRIC = "metric"  # the result of a metric object
 METRICS = "metrics"  # of a batch that was trained on
 MEANS = "means"  # of an epoch's training. Versions average otherwise, and each step has been compared
 CALLBACKS = "callbacks"  # the settings of those that steer the training
+# Of a port: what a model gives, a loss, and any other tensor that the program reads.
+OUTPUT, LOSS_VALUE, READ = "output", "loss value", "read"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,22 @@ class Evaluation(Record, tag="Evaluation"):
         large = {name: value for name, value in self.values.items() if value.size > most}
         values = {name: sample(value, most) if name in large else value.copy() for name, value in self.values.items()}
         return replace(self, values=values, sizes={name: value.size for name, value in large.items()})
+
+
+@dataclass
+class Reading:
+    """One tensor that a port has computed from its weights."""
+
+    kind: str
+    line: str
+    step: int
+    value: ndarray
+    series: Hashable  # the same for the batches of one evaluation
+    rows: int
+    inputs: list[float]
+    in_training_mode: str  # the line of a dropout or a batch norm behind it that was
+    has_gradients: bool
+    is_of_step: bool  # whether its pass was trained on
 
 
 def sample(value: ndarray, size: int) -> ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..._values.record import Record
 
 # What puts them in order. Python may shuffle or not. With the last two, chance decides even under the watch.
-FIT, DATASET, PYTHON, QUEUE, THREADS = "fit", "dataset", "python", "queue", "threads"
+FIT, DATASET, PYTHON, SAMPLER, QUEUE, THREADS = "fit", "dataset", "python", "sampler", "queue", "threads"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Union
 
 from numpy import ndarray
@@ -12,6 +12,7 @@ from .evaluations import Evaluation
 from .laws import Law
 from .orders import Order
 from .pairs import Pair, Plan
+from .ports import Clue, Use
 from .row import Row
 from .sparse_rows import SparseRows
 
@@ -53,6 +54,7 @@ class Setup(Record):
     rtol: float | None = None
     atol: float | None = None
     own_weights: bool = False
+    weights: str = ""  # a file of trained weights, from which the old side's program starts
     plan: Plan = field(default_factory=Plan)
     raised_first: dict[int, bool] = field(default_factory=dict)  # for a second run: as in the first one's steps
     watched: list[tuple[str, int, bool]] = field(default_factory=list)  # the places of `_watch.lines` to report on
@@ -72,6 +74,8 @@ class Weight(Record, tag="Weight"):
     is_tracked: bool = True  # False for a tf.Variable that a layer holds beside those of add_weight
     is_drawn: bool = True  # whether a random draw made its first value
     law: Law | None = field(default=None, compare=False)  # of that draw, where it is known
+    use: Use | None = field(default=None, compare=False)  # in PyTorch
+    line: str = field(default="", compare=False)  # there, where it was made
 
     @property
     def leaf(self) -> str:
@@ -127,6 +131,17 @@ class OptimizerFacts(Record, tag="OptimizerFacts"):
     settings: dict[str, Any]
     given: dict[str, Any]  # the numbers that its constructor got by keyword
     steps: int  # how many it took before this one
+    name: str = ""  # in PyTorch: the program's variable for it, and where it was made
+    line: str = ""
+
+
+@dataclass(frozen=True)
+class Clipping(Record, tag="Clipping"):
+    """Of gradients, by a call of the program's."""
+
+    kind: str  # "all" by one norm, "each" by its own, or by "value"
+    limit: float
+    line: str = ""
 
 
 @dataclass(frozen=True)
@@ -141,6 +156,12 @@ class Facts(Record, tag="Facts"):
     layers: dict[str, dict[str, Any]] = field(default_factory=dict)  # a few settings of the layers that hold weights
     precision: str = "float32"
     order: Order | None = None
+    pytorch: str = ""  # its version, if a plain PyTorch program took the step
+    clues: list[Clue] = field(default_factory=list)
+    clipping: list[Clipping] = field(default_factory=list)
+
+    def with_optimizer(self, optimizer: OptimizerFacts) -> Facts:
+        return replace(self, optimizers=[optimizer])
 
 
 @dataclass(frozen=True)
@@ -168,6 +189,7 @@ class Step(Record, tag="Step"):
     skipped_data: dict[str, ndarray] = field(default_factory=dict)  # for each part: its count and sum of squares
     is_ending: bool = False  # then no step was taken, and `before` has the weights at the end
     averages: dict[str, ndarray] = field(default_factory=dict)  # at the end, by the key of the weight that each follows
+    numpy_draws: list[tuple[str, int, int]] = field(default_factory=list)  # see `_watch.streams.offer`
 
 
 @dataclass(frozen=True)
@@ -215,6 +237,8 @@ class Mismatch(Record):
     key: str  # a weight, or what draws the noise
     detail: str
     step: int
+    code: str = ""  # for a port: what mends it
+    line: str = ""
 
 
 @dataclass(frozen=True)
@@ -234,3 +258,4 @@ class Remarks(Record, tag="Remarks"):
     evaluations: int = 0  # how many a side that follows has compared
     # Each rate that is a function of the step or the epoch: its values, at `RATE_STEPS` or at each epoch.
     schedules: dict[str, ndarray] = field(default_factory=dict)
+    pairs: list[str] = field(default_factory=list)  # of a port

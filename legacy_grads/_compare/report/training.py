@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._values.table import table
-from ..records.steps import Remarks
+from ..records.steps import START, Remarks
 from .contents import HEADINGS, Difference, Figures, ListedDifference, Reach
 from .html import of_differences, page_around
 from .plots import by_step
@@ -16,7 +16,7 @@ from .public import Report, finite
 from .text import UNCONFIRMED, text_of
 
 _WORDS = {"forward": "the forward pass", "backward": "the gradients", "evaluation": "an evaluation"}
-_MOST_LISTED, _MOST_UNREACHED = 12, 3
+_MOST_LISTED, _MOST_UNREACHED, _MOST_PAIRS, _FEWEST_STARTS = 12, 3, 24, 2
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,13 +58,27 @@ class TrainingReport(Report):
     def __repr__(self) -> str:
         return text_of(self, f"{self._result()} {self._coverage()}", self._listing())
 
+    @property
+    def _pairs(self) -> list[str]:
+        return [pair for remarks in self._remarks for pair in remarks.pairs]
+
     def _listing(self) -> list[str]:
+        lines = ["The weights were paired as old=new:", *(f"  {pair}" for pair in self._pairs[:_MOST_PAIRS])]
+        lines += (
+            [f"  and {len(self._pairs) - _MOST_PAIRS} more, which the JSON has"] if self._pairs[_MOST_PAIRS:] else []
+        )
+        return [*([*lines, ""] if self._pairs else ()), *self._differences()]
+
+    def _differences(self) -> list[str]:
         if not self.differences:
             return []
-        cells = [each.cells() for each in self.differences[:_MOST_LISTED]]
+        # One fault may show in the first values of every weight.
+        starts = [each for each in self.differences if each.direction == START]
+        spare = starts[max(_MOST_LISTED - len(self.differences) + len(starts), _FEWEST_STARTS) :]
+        cells = [each.cells() for each in self.differences if each not in spare][:_MOST_LISTED]
         lines = [table(HEADINGS, cells)]
         if len(self.differences) > len(cells):
-            lines.append(f"These are the first {len(cells)} of {len(self.differences)}. The JSON has all.")
+            lines.append(f"These are {len(cells)} of {len(self.differences)}. The JSON has all.")
         left = [each.id for each in self.differences if not each.is_accepted]
         return [
             *lines,
@@ -78,6 +92,7 @@ class TrainingReport(Report):
             "summary": f"{self._result()} {self._coverage()}",
             "first_difference": first and {**first.as_json(), "step": first.step, "line": first.line},
             "differences": [each.as_json() for each in self.differences],
+            **({"pairs": self._pairs} if self._pairs else {}),
             "complete": self.complete,
             "not_reached": self._reach.unreached,
             "skipped_steps": self._reach.skipped,

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 from typing import Callable, Iterable, NamedTuple, Optional, Sequence
 
+import numpy as np
+
 from ..._compare.records.steps import ForwardOp
 from ..._keras.layer_tree import is_variable
 from ..._tensorflow import graph_walk
@@ -119,9 +121,15 @@ def _listed(ops: Iterable[_Op], key_of: KeyOf) -> list[ForwardOp]:
         others = [tensor for tensor in op.inputs if not wiring.knows(id(tensor))]
         if outputs and len(others) < len(op.inputs) and op.kind not in ("ZerosLike", "OnesLike"):
             takes_data = "Gather" in op.kind or any(map(_is_data, others))
-            transposes = op.transposes_b or op.kind == "Transpose"
+            transposes = op.transposes_b or (op.kind == "Transpose" and not _keeps_order(op.inputs[1]))
             wiring.add(op.kind, list(map(id, op.inputs)), outputs, takes_data=takes_data, transposes=transposes)
     return wiring.operations
+
+
+def _keeps_order(axes: Tensor) -> bool:
+    """`tensordot` transposes a kernel even so."""
+    known = tf.get_static_value(axes) if tf.is_tensor(axes) else axes
+    return known is not None and np.array_equal(known, np.arange(np.size(known)))
 
 
 def _is_data(tensor: Tensor) -> bool:

@@ -1,0 +1,199 @@
+"""Compares the old side's evaluations with what a port has computed between the same two steps.
+
+A port has no `evaluate`: it loops over batches, and works its figures out as it likes. So each old value is looked for
+among its readings, alone or put together. One that is not found differs only if a reading must have been meant for it.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections import defaultdict
+from typing import Callable, Hashable, Iterator, NamedTuple, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from ..._changes import ports
+from ..records.evaluations import LOSS_VALUE, MEANS, METRICS, OUTPUT, PREDICT, Evaluation, Reading
+from ..records.row import Row
+from ..records.steps import EVALUATION, Mismatch
+from .evaluations import Evaluations, like, rise_together
+from .steps import Checks
+
+_MOST_ENTRIES = 2**26
+_FEW = 32  # readings, which are all tried whatever their data
+_RELATED = 0.5  # a correlation
+
+
+class _Candidate(NamedTuple):
+    readings: Sequence[Reading]
+    value: ndarray
+
+
+class Readings(Evaluations):
+    def __init__(self, checks: Checks, penalty: Callable[[], float]) -> None:
+        """`penalty` gives what the port's training adds to its loss for the weights, as Keras's evaluations do too."""
+        super().__init__(checks)
+        self.mismatches: dict[str, Mismatch] = {}
+        self._penalty = penalty
+        self._olds: list[Evaluation] = []
+        self._readings: list[Reading] = []
+        self._entries = 0
+
+    @property
+    def are_wanted(self) -> bool:
+        return bool(self._olds) and self._entries < _MOST_ENTRIES
+
+    def offer(self, olds: Sequence[Evaluation]) -> None:
+        self._olds = [each for each in olds if each.kind not in (MEANS, METRICS)]
+
+    def add(self, reading: Reading) -> None:
+        self._readings.append(reading)
+        self._entries += reading.value.size
+
+    def taken(self) -> list[Row]:
+        series: dict[Hashable, list[Reading]] = defaultdict(list)
+        by_input: dict[str, list[Reading]] = defaultdict(list)
+        for reading in self._readings:
+            series[reading.series, reading.is_of_step].append(reading)
+            for key in _keys(reading.inputs):
+                by_input[key].append(reading)
+        penalty = self._penalty() if any(each.kind == LOSS_VALUE for each in self._readings) else 0.0
+        found: list[tuple[Evaluation, dict[str, _Candidate | None], list[_Candidate]]] = []
+        for old in self._olds:
+            near = min((by_input[key] for key in _keys(old.inputs) if key in by_input), key=len, default=[])
+            singles = [[each] for each in (self._readings if len(self._readings) <= _FEW else near[:_FEW])]
+            wholes = [_first_rows(each, old.cut) for each in series.values() if len(each) > 1 or old.cut]
+            candidates = [each for readings in (*wholes, *singles) for each in _put_together(readings, penalty)]
+            agreeing = {
+                name: next((each for each in candidates if self._agrees(old, name, each)), None) for name in old.values
+            }
+            found.append((old, agreeing, candidates))
+        used = {
+            id(each)
+            for _, agreeing, _ in found
+            for candidate in filter(None, agreeing.values())
+            for each in candidate.readings
+        }
+        rows = [row for old, agreeing, candidates in found for row in self._judged(old, agreeing, candidates, used)]
+        self._olds, self._readings, self._entries = [], [], 0
+        return rows
+
+    def _rows_of(self, old: Evaluation, name: str, value: ndarray) -> Iterator[tuple[Row, ndarray]]:
+        for view in _views(value, old.values[name], old.size_of(name)):
+            own = like(old, name, view)
+            yield self._row(old.key_of(name), old.values[name], own), own
+
+    def _agrees(self, old: Evaluation, name: str, candidate: _Candidate) -> bool:
+        return any(row.ok for row, _ in self._rows_of(old, name, candidate.value))
+
+    def _judged(
+        self, old: Evaluation, agreeing: dict[str, _Candidate | None], candidates: list[_Candidate], used: set[int]
+    ) -> Iterator[Row]:
+        left = [each for each in candidates if not each.readings[0].is_of_step and id(each.readings[0]) not in used]
+        is_compared = False
+        for name, partner in agreeing.items():
+            meant = [partner] if partner else [each for each in left if self._is_meant_for(old, name, each, left)]
+            rows = [(row, each.readings[0]) for each in meant for row, _ in self._rows_of(old, name, each.value)]
+            if not rows:
+                self.lone["old", old.kind, old.line] += 1
+                continue
+            row, reading = min(rows, key=lambda each: (not each[0].ok, each[0].error))
+            is_compared = True
+            if row.ok or not reading.in_training_mode:
+                yield dataclasses.replace(row, line=reading.line, step=reading.step)
+            else:
+                detail = f"it is evaluated in training mode at {reading.in_training_mode}: {row.detail}"
+                mismatch = Mismatch(
+                    EVALUATION,
+                    ports.MISSING_EVAL.id,
+                    row.key,
+                    detail,
+                    max(reading.step, 1),
+                    "model.eval()",
+                    reading.line,
+                )
+                self.mismatches.setdefault(reading.line, mismatch)
+        self.compared += is_compared
+
+    def _is_meant_for(self, old: Evaluation, name: str, candidate: _Candidate, left: Sequence[_Candidate]) -> bool:
+        first, value = candidate.readings[0], old.values[name]
+        totals = [sum(each) for each in zip(*(reading.inputs[::-1] for reading in candidate.readings))]
+        has_its_data = not _keys(old.inputs).isdisjoint(_keys(totals))
+        if old.cut and len(candidate.readings) * first.rows != _rows_in(old.cut):
+            return False
+        if old.size_of(name) == 1:
+            losses = {each.readings[0].series for each in left if each.readings[0].kind == LOSS_VALUE}
+            is_whole = len(candidate.readings) == max(
+                len(each.readings) for each in left if each.readings[0].series == first.series
+            )
+            is_the_loss = name in ("loss", "val_loss") and is_whole and (has_its_data or len(losses) == 1)
+            return (
+                first.kind == LOSS_VALUE
+                and len(losses) == 1
+                and has_its_data
+                and first.in_training_mode != ""
+                and value.dtype.kind == "f"
+                and "acc" not in name
+            ) or (first.kind == LOSS_VALUE and is_the_loss)
+        if first.kind != OUTPUT or not (has_its_data or old.kind == PREDICT):
+            return False
+        views = [own.ravel() for _, own in self._rows_of(old, name, candidate.value)]
+        if value.dtype.kind != "f" or (has_its_data and first.in_training_mode):
+            return bool(views) and (old.kind == PREDICT or bool(first.in_training_mode))
+        # Another of the model's tensors has other values, and a later activation keeps their order.
+        is_related = any(_correlation(value.ravel(), each) > _RELATED for each in views) or old.kind == PREDICT
+        return bool(views) and is_related and not any(rise_together(value, each) for each in views)
+
+
+def _keys(inputs: Sequence[float]) -> set[str]:
+    return {f"{each:.5g}" for each in inputs if each}
+
+
+def _rows_in(cut: str) -> int:
+    batches, *_, size = map(int, re.findall(r"\d+", cut))
+    return batches * size
+
+
+def _first_rows(readings: list[Reading], cut: str) -> list[Reading]:
+    """Those of the batches that the old side has evaluated."""
+    return readings[: max(_rows_in(cut) // readings[0].rows, 1)] if cut else readings
+
+
+def _put_together(readings: Sequence[Reading], penalty: float) -> Iterator[_Candidate]:
+    values, rows = [each.value for each in readings], np.array([each.rows for each in readings])
+    if any(each.ndim for each in values):
+        if len({each.shape[1:] for each in values}) == 1 and all(each.ndim for each in values):
+            yield _Candidate(readings, np.concatenate(values))
+        return
+    numbers = np.array(values, np.float64)
+    # Each is a mean or a sum over its batch.
+    for mean in dict.fromkeys([numbers @ rows / rows.sum(), numbers.mean(), numbers.sum() / rows.sum()]):
+        for added in dict.fromkeys([0.0, penalty]):
+            yield _Candidate(readings, np.array(mean + added, np.float32))
+
+
+def _views(value: ndarray, old: ndarray, size: int) -> Iterator[ndarray]:
+    """What the old side may have made of this tensor: it ends in an activation, and has its channels last."""
+    for each in [value, np.moveaxis(value, 1, -1), value.swapaxes(0, 1)] if value.ndim > 2 else [value]:
+        if each.size == size:
+            yield each
+            if each.dtype.kind == old.dtype.kind == "f" and each.size > 1:
+                raised = np.exp(each - each.max(-1, keepdims=True))
+                yield from (raised / raised.sum(-1, keepdims=True), (1 + np.tanh(each / 2)) / 2)
+        elif each.ndim and each.size == size * each.shape[-1] and old.dtype.kind in "iu":
+            yield _classes(each, old)
+
+
+def _classes(scores: ndarray, old: ndarray) -> ndarray:
+    """Where rounding could break a tie, the old side's."""
+    scores = scores.reshape(-1, scores.shape[-1])
+    if old.size != len(scores):
+        return scores.argmax(1)
+    chosen = scores[np.arange(len(scores)), old.ravel().clip(0, scores.shape[1] - 1)]
+    return np.where(scores.max(1) - chosen <= 1e-5 * np.abs(scores).max(), old.ravel(), scores.argmax(1))
+
+
+def _correlation(one: ndarray, other: ndarray) -> float:
+    return float(np.corrcoef(one, other)[0, 1]) if one.std() and other.std() else 0.0
