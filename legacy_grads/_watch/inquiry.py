@@ -25,7 +25,7 @@ from .._values.protocol import Protocol
 AGREEING, RELATED = 2e-4, 0.3
 _EXACT = 5e-6
 _NEARER, _MUCH_NEARER = 0.9, 1 / 3
-_MOST_PAIRINGS, _MOST_MENDED = 150, 6
+_MOST_PAIRINGS, _MOST_MENDED = 150, 12
 _SECONDS = 30  # for each stage
 
 
@@ -33,6 +33,7 @@ class Trial(NamedTuple):
     clue: Clue  # which is reported if the change helps
     change: Any  # the watcher's own
     data: Mapping[str, ndarray] = {}  # the port's arrays that it replaces, in the old side's form and by its names
+    is_minor: bool = False  # one of many, which seldom hide whether the pairs are right
 
 
 class Replay(Protocol):
@@ -67,14 +68,18 @@ class Inquirer:
         """The likeliest pairing stands unless the values speak clearly for another."""
         likely = self._each(pairings.likely(), ())
         nearest = min(likely, key=_distance)
-        starts = [nearest] if _distance(nearest) < _MUCH_NEARER * _distance(likely[0]) else likely[:_MOST_MENDED]
-        deadline, mended = time.monotonic() + _SECONDS, []
-        for start in starts:
-            mended.append(self._mended(start, trials_for(start.pairing), deadline))
-            if _distance(mended[-1]) < AGREEING:
-                return mended[-1]
-        nearest = min(mended, key=_distance)
-        best = nearest if _distance(nearest) < _MUCH_NEARER * _distance(mended[0]) else mended[0]
+        if _distance(nearest) >= _MUCH_NEARER * _distance(likely[0]):  # a gross mistake may hide the right one
+            deadline, mended = time.monotonic() + _SECONDS, []
+            for start in likely[:_MOST_MENDED]:
+                trials = [each for each in trials_for(start.pairing) if not each.is_minor]
+                mended.append(self._mended(start, trials, deadline))
+                if _distance(mended[-1]) < RELATED**2:
+                    break
+            nearest = min(mended, key=_distance)
+            nearest = nearest if _distance(nearest) < _MUCH_NEARER * _distance(mended[0]) else mended[0]
+        best = self._mended(nearest, trials_for(nearest.pairing), time.monotonic() + _SECONDS)
+        if _distance(best) < AGREEING:
+            return best
         # To leave a weight out would leave its gradient out too.
         count = _count_paired(best.pairing)
         others = self._each((each for each in pairings.unlikely() if _count_paired(each) >= count), best.trials)

@@ -6,6 +6,7 @@ import dataclasses
 import math
 from typing import Sequence
 
+from ..._changes import ports
 from ...errors import Error
 from ..causes.in_ports import causes_of_mismatches
 from ..checks import operations, schedules
@@ -20,6 +21,7 @@ from ..records.steps import (
     RETURNED,
     SCHEDULE,
     UPDATE,
+    Mismatch,
     Remarks,
 )
 from ..report.contents import Difference, Reach, Scope
@@ -80,7 +82,7 @@ class Outcome:
         causes = [
             *(in_models.causes if in_models is not None else ()),
             *(each for fault in ledger.faults.all() for each in fault.causes.values()),
-            *causes_of_mismatches(self.remarks[1].mismatches),
+            *causes_of_mismatches(self._mismatches()),
         ]
         report = TrainingReport(
             old=self.remarks[0].runtime,
@@ -126,6 +128,11 @@ class Outcome:
         first = next((each for each in self.ledger.faults.all() if _is_in_passes(each)), None)
         return first if any(each is first for each in faults) else None
 
+    def _mismatches(self) -> list[Mismatch]:
+        """A port's evaluation differs anyway if its forward pass does."""
+        is_forward = any(fault.direction == "forward" for fault in self.ledger.faults.all())
+        return [each for each in self.remarks[1].mismatches if not (is_forward and each.cause == ports.MISSING_EVAL.id)]
+
     def _listed(self) -> list[listing.Listed]:
         found, faults = [], self.ledger.faults.all()
         for fault in faults:
@@ -137,7 +144,7 @@ class Outcome:
             found.append(listing.of_fault(fault, place, self._layers(), in_model))
         old, new = self.remarks
         has_other_updates = any(row.phase == UPDATE for fault in faults for row in fault.rows.values())
-        mismatches = [each for each in new.mismatches if each.direction != UPDATE or not has_other_updates]
+        mismatches = [each for each in self._mismatches() if each.direction != UPDATE or not has_other_updates]
         found += listing.of_mismatches(mismatches, self.numbers)
         if self.course.is_whole and not has_other_updates and all(each.direction != UPDATE for each in mismatches):
             for step, row in schedules.other_rates(

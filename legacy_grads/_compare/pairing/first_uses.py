@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from typing import Collection
 
 from ..records.pairs import size_of
-from ..records.ports import BETA, GAMMA, MEAN, VARIANCE
+from ..records.ports import BETA, CONVOLUTION, DECONVOLUTION, EMBEDDING, LINEAR, GAMMA, MEAN, VARIANCE
 from ..records.steps import ForwardOp, Step, Weight
 
 _ROLES = {GAMMA: "gamma|scale|gain", BETA: "beta|offset", MEAN: "mean", VARIANCE: r"variance|(^|_)var($|_)"}
+
+_OPS = {DECONVOLUTION: "BackpropInput", CONVOLUTION: r"Conv[23]D|Conv2d", EMBEDDING: "Gather", LINEAR: "MatMul|Einsum"}
+_MOST_USES = 4
 
 
 def role_by_name(weight: Weight) -> str:
@@ -25,6 +29,8 @@ class FirstUses:
         self.weights: dict[str, Weight] = {}
         self.images: list[tuple[int, int]] = []  # the places and channels of those in its data
         self._before: dict[str, frozenset[str]] = {}  # for each weight that an op has taken
+        self._all_before: dict[str, set[frozenset[str]]] = defaultdict(set)  # the same for each of its first uses
+        self._ops: dict[str, str] = {}
         self._transposed: set[str] = set()
 
     def add(self, step: Step) -> None:
@@ -41,7 +47,10 @@ class FirstUses:
         keys = [key for key in operation.weights if key in self.weights]
         kernels = {key for key in keys if len(self.weights[key].shape) > 1}
         after = before if kernels <= before else before | kernels
+        for key in (key for key in keys if len(self._all_before[key]) < _MOST_USES):
+            self._all_before[key].add(before if key in kernels else after)
         for key in (key for key in keys if key not in self._before):
+            self._ops[key] = next((op for op, kinds in _OPS.items() if key in kernels and re.search(kinds, operation.kind)), "")
             self._before[key] = before if key in kernels else after
             self._transposed.update([key] if operation.is_transposed else [])
         return after
@@ -56,13 +65,19 @@ class FirstUses:
     def is_transposed(self, key: str) -> bool:
         return key in self._transposed
 
-    def distance(self, key: str, before: Collection[str]) -> tuple[int, int]:
-        """How many of these kernels do not come before that weight, and how many others do."""
+    def distance(self, key: str, op: str, before: Collection[str]) -> tuple[int, int, int]:
+        """Whether another kind of op takes that weight; how many of these kernels do not come before it; and how many
+        others do."""
         weight = self.weights[key]
         if key not in self._before:  # then only the order of making tells
-            return 0, len(self.weights) + list(self.weights).index(key)
-        neighbours = {each for each in {*before, *self._before[key]} if _share_a_cell(self.weights[each], weight)}
-        return len(set(before) - self._before[key] - neighbours), len(self._before[key].difference(before, neighbours))
+            return 0, 0, len(self.weights) + list(self.weights).index(key)
+
+        def apart(own: frozenset[str]) -> tuple[int, int]:
+            others = [each for each in own.symmetric_difference(before) if not _share_a_cell(self.weights[each], weight)]
+            return sum(each not in own for each in others), sum(each in own for each in others)
+
+        is_other = op in _OPS and self._ops[key] not in ("", op)
+        return (is_other, *min(map(apart, self._all_before[key])))
 
     def bias_after(self, key: str, free: Collection[str]) -> Weight | None:
         """The vector that is added to this kernel's outputs."""

@@ -10,7 +10,7 @@ from typing import Iterator, Sequence
 import numpy as np
 
 from ..records.pairs import Pair, Shapes, joined_shape, size_of
-from ..records.ports import BETA, BIAS, CELLS, CONVOLUTION, GRU, LSTM, Use
+from ..records.ports import BETA, BIAS, CELLS, CONVOLUTIONS, GRU, LSTM, Use
 from ..records.steps import Weight
 
 # By their number: PyTorch's order of the gates of TF 1's LSTM cell, and of those of Keras's GRU.
@@ -36,7 +36,7 @@ def fused(olds: Sequence[Weight], new: Weight) -> Iterator[Pair]:
     """The first of these old kernels that together make the new one, in each order."""
     size = size_of(new.shape)
     for rank, axis in itertools.product(sorted({len(old.shape) for old in olds}), (-1, -2)):
-        if rank == 3 and axis == -1 and _use(new).op != CONVOLUTION:  # attention's heads come before their units
+        if rank == 3 and axis == -1 and _use(new).op not in CONVOLUTIONS:  # attention's heads come before their units
             continue
         parts: list[Weight] = []
         for old in (each for each in olds if len(each.shape) == rank and size_of(each.shape) < size):
@@ -109,7 +109,7 @@ def _transpositions(old: Sequence[int], new: Weight, is_old_transposed: bool) ->
     rank, use = len(old), _use(new)
     same = tuple(range(rank))
     turns = [same[cut:] + same[:cut] for cut in range(1, rank)]
-    if use.op == CONVOLUTION and rank > 1:
+    if use.op in CONVOLUTIONS and rank > 1:
         usual = [(rank - 1, rank - 2, *same[:-2]), (rank - 2, rank - 1, *same[:-2])]  # the second is depthwise
     elif use.is_transposed != is_old_transposed and rank > 1:
         usual = turns
@@ -120,7 +120,7 @@ def _transpositions(old: Sequence[int], new: Weight, is_old_transposed: bool) ->
         order, shape = tuple(axis for axis in axes if old[axis] > 1), [old[axis] for axis in axes]
         is_merged = axes in usual and _merges_into(shape, new.shape)
         if order not in seen and len(axes) == rank and (is_merged or squeezed(shape) == squeezed(new.shape)):
-            yield not seen and (axes in usual or use.op == CONVOLUTION), () if axes == same else axes
+            yield not seen and (axes in usual or use.op in CONVOLUTIONS), () if axes == same else axes
             seen.add(order)
 
 

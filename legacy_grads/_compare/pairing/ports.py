@@ -91,7 +91,7 @@ class Pairing:
     def _by_distance(self, weight: Weight) -> list[tuple[_Rank, Weight]]:
         """The free old weights, by how far their place is from this one's."""
         before = self._partners(_use(weight).follows)
-        found = [(self._old.distance(key, before), self._old.weights[key]) for key in self._free]
+        found = [(self._old.distance(key, _use(weight).op, before), self._old.weights[key]) for key in self._free]
         return sorted(found, key=lambda each: each[0])
 
     def _for_kernel(self, weight: Weight) -> Iterator[Way]:

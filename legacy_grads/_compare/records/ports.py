@@ -9,14 +9,8 @@ from .pairs import Images, Plan
 from .row import Row
 
 # The ops that take weights.
-LINEAR, CONVOLUTION, EMBEDDING, NORM, ATTENTION, OTHER = (
-    "linear",
-    "convolution",
-    "embedding",
-    "norm",
-    "attention",
-    "other",
-)
+LINEAR, EMBEDDING, NORM, ATTENTION, OTHER = "linear", "embedding", "norm", "attention", "other"
+CONVOLUTION, DECONVOLUTION = CONVOLUTIONS = "convolution", "transposed convolution"
 LSTM, GRU, RNN = CELLS = "lstm", "gru", "rnn"
 # What a weight is to its op.
 KERNEL, RECURRENT, BIAS, SECOND_BIAS = "kernel", "recurrent", "bias", "second bias"

@@ -22,7 +22,7 @@ from ..._values.names import listed
 from ..inquiry import Trial
 from . import cells, padding, uses
 from .replay import Edit
-from .tape import Node, mapped
+from .tape import Node, mapped, writes_first
 from .tensors import array_of
 
 _EPSILONS = (1e-3, 1e-5, 1e-6, 1e-8, 1e-12, 1e-4)
@@ -58,6 +58,7 @@ _ACTIVATING = (
     "hardsigmoid",
     "hardtanh",
 )
+_MINOR = (ports.ACTIVATION, ports.MISSING_DETACH, ports.BATCH_NORM_EPSILON, ports.LAYER_NORM_EPSILON)
 _ON_LOGITS = {"cross_entropy": "softmax", "binary_cross_entropy_with_logits": "sigmoid"}
 
 
@@ -96,7 +97,7 @@ def _trial(mends: Sequence[tuple[Node, Mend]]) -> Trial:
     code = "\n".join(dict.fromkeys(mend.code for _, mend in mends))
     others = [line for line in dict.fromkeys(each.line for each, _ in mends) if line != node.line]
     seen = first.seen + (f", as at {', '.join(others)}" if others else "")
-    return Trial(Clue(first.change.id, node.line, seen, code), Edit({node: mend.call for node, mend in mends}))
+    return Trial(Clue(first.change.id, node.line, seen, code), Edit({node: mend.call for node, mend in mends}), {}, first.change in _MINOR)
 
 
 def _with(node: Node, **settings: Any) -> Function:
@@ -178,7 +179,7 @@ def _detach(node: Node) -> Iterator[Mend]:
             with torch.no_grad():
                 return mapped(function(*args, **kwargs), torch.detach)
 
-        if len(each.node.shapes) == 1 and not each.node.name.endswith("_"):
+        if len(each.node.shapes) == 1 and not writes_first(each.node.name):
             yield Mend(
                 ports.MISSING_DETACH,
                 f"on the old side no gradient flows back through this {each.node.name}",

@@ -19,6 +19,7 @@ _OF_A_CELL = (KERNEL, RECURRENT, BIAS, SECOND_BIAS)
 _LAYERS: dict[str, tuple[str, list[list[tuple[int, str, str]]]]] = {
     "linear": (ports.LINEAR, [[(1, "weight", KERNEL), (2, "bias", BIAS)]]),
     "conv": (ports.CONVOLUTION, [[(1, "weight", KERNEL), (2, "bias", BIAS)]]),
+    "conv_transpose": (ports.DECONVOLUTION, [[(1, "weight", KERNEL), (2, "bias", BIAS)]]),
     "embedding": (ports.EMBEDDING, [[(1, "weight", KERNEL)]]),
     "embedding_bag": (ports.EMBEDDING, [[(1, "weight", KERNEL)]]),
     "layer_norm": (ports.NORM, [[(2, "weight", GAMMA), (3, "bias", BETA)]]),
@@ -99,7 +100,7 @@ def _layers_of(node: Node) -> tuple[str, Sequence[Sequence[tuple[Any, str]]]]:
         weights, has_biases = node.args[at : at + 2]
         size = 4 if has_biases else 2
         return cell, [list(zip(weights[first : first + size], _OF_A_CELL)) for first in range(0, len(weights), size)]
-    op, layers = _LAYERS.get("conv" if node.name.startswith("conv") else node.name, (ports.OTHER, []))
+    op, layers = _LAYERS.get(re.sub(r"(?<=^conv)\dd|(?<=^conv_transpose)\dd", "", node.name), (ports.OTHER, []))
     return op, [[(node.argument(at, name), role) for at, name, role in layer] for layer in layers]
 
 
