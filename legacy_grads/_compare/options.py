@@ -28,6 +28,7 @@ class Options(NamedTuple):
     own_weights: bool = False
     accept: Sequence[str] = ()
     progress: Progress = lambda step: None
+    wants_weights: bool = False  # the old side's trained ones, in the new side's layout
 
     @classmethod
     def checked(

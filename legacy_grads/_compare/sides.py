@@ -111,6 +111,9 @@ class NewRun(Protocol):
     def take_plan(self, plan: Plan) -> None:
         """Pairs the weights in another way from the next step on."""
 
+    def trained_weights(self) -> bytes:
+        """Those that the old side started from, as a file of this side's framework."""
+
     def inquire(self) -> Inquiry:
         """Of a port whose last step differs in its loss or its gradients."""
 

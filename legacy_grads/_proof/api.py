@@ -36,6 +36,7 @@ def parity(
     new_model: Path | None = None,
     new_args: Sequence[str] | None = None,
     new_dir: Path | None = None,
+    out: Path | None = None,
     names: Mapping[str, str] | None = None,
     own_weights: bool = False,
     accept: Sequence[str] = (),
@@ -62,6 +63,7 @@ def parity(
         new_model: the program or model of the new side, where that is a rewrite.
         new_args: the new side's arguments, in place of `args`.
         new_dir: the folder that the new side's program runs in. `new_model` is still found from the current one.
+        out: where to write a program's trained `weights` in the new side's layout, if the verdict is OK.
         names: the new side's name for each variable, weight or layer that cannot be paired automatically.
         own_weights: whether the new side keeps its own weights. By default it is given those of the old side.
         accept: the differences in training that are meant, by the report's ids, such as "initializer:dense/*".
@@ -85,7 +87,7 @@ def parity(
     places = [WorkerOptions(side, custom_objects, timeout, weights=weights) for side in (old, new)]
     data = with_labels(data, labels)
     training = Training.checked(args, train_steps).for_new_side(new_args, new_dir)
-    return run_parity((model, new_model), places, arguments, data, training, options)
+    return run_parity((model, new_model), places, arguments, data, training, options, out)
 
 
 def record(
@@ -190,6 +192,7 @@ def run_parity(
     data: Path | None,
     training: Training,
     options: Options,
+    out: Path | None = None,
 ) -> Report:
     require_known(arguments, "parity")
     weights = specs.weights_for([models[0] if model is None else model for model in models], places[0].weights)
@@ -203,7 +206,9 @@ def run_parity(
             args=new.args if training.new_args is None else training.new_args, folder=training.new_folder
         )
         new = new if models[1] is None else new._replace(is_python2=None)
-        return training_api.parity(old, new, training.steps, options)
+        return training_api.parity(old, new, training.steps, options, out)
+    if out is not None:
+        raise RequestError("`out` is for the trained weights of a program. Leave it out.")
     worker = {"custom_objects": old.custom_objects, "timeout": old.timeout, "verbose": old.verbose}
     sides, pool = (old.side, new.side), places[0].pool
     return live.run_parity(models, sides, arguments, options, data=data, weights=weights, pool=pool, **worker)

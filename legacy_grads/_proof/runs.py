@@ -52,7 +52,7 @@ class Job(NamedTuple):
     verbose: bool = False
     era: str = ERA_NAMES[0]  # for the side word `run`
     watched: Sequence[tuple[str, int, bool]] = ()  # lines of a program, to learn which of them run
-    weights: Any = None  # the file, for a model spec that has none of its own
+    weights: Any = None  # the file, for a model spec that has none of its own, or for an old program to start from
     folder: str | None = None  # where a program runs, if not in the current one
     is_python2: bool | None = None  # None leaves it to the code
 
@@ -64,7 +64,7 @@ class Job(NamedTuple):
         allowed = () if self.is_program else _FOR_SPECS
         extra = [key for key in self.arguments if key not in allowed]
         if self.is_program:
-            extra += [key for key in ("data", "custom_objects", "weights") if getattr(self, key) is not None]
+            extra += [key for key in ("data", "custom_objects") if getattr(self, key) is not None]
         if extra:
             why = "A program brings its own model and data" if self.is_program else "A model trains as it was compiled"
             raise RequestError(f"{why}, so `{extra[0]}` does not apply. Leave it out.")
@@ -150,6 +150,9 @@ class Run:
     def take_plan(self, plan: Plan) -> None:
         self.worker.ask(TrainingService.take_plan, plan)
 
+    def trained_weights(self) -> bytes:
+        return self.worker.ask(TrainingService.trained_weights)
+
     def inquire(self) -> Inquiry:
         return self.worker.ask(TrainingService.inquire)
 
@@ -221,6 +224,8 @@ class WorkerLauncher:
         side, raised_first = job.side, self._choices.raised_first if job is self._old else {}
         era = job.era if side.is_under_run else None
         role.update(shortens=self._shortens, orders_sets=not isinstance(self._old, Recording) or self._old.orders_sets)
+        if isinstance(self._old, Job) and self._old.is_program and self._old.weights is not None:
+            role.update(weights=os.fspath(self._old.weights))
         return Setup(side.mode, side.keras, side.stack, era, raised_first=raised_first, **role)
 
     def _seconds(self, is_first_run: bool) -> float:

@@ -15,8 +15,9 @@ from .._compare.report.training import TrainingReport
 from .._compare.stored import recording
 from .._run.eras import era_for
 from .._values.files import Path, require_writable
+from .._values.writing import writable_status, written_whole
 from .._worker import specs, view
-from ..errors import RequestError
+from ..errors import FileError, RequestError
 from .runs import Job, WorkerLauncher
 
 
@@ -65,23 +66,47 @@ class Recorded(NamedTuple):
         return "\n".join([*lines, *view.notes_on(self.remarks.saved)])
 
 
-def parity(old: Job, new: Job, steps: int | None, options: Options) -> Report:
+def parity(old: Job, new: Job, steps: int | None, options: Options, out: Path | None = None) -> Report:
     if old.is_program != new.is_program:
         raise RequestError(f"One of {old.spec} and {new.spec} is a program, and the other a model. Name two of a kind.")
     old, new = old.checked(), _in_era(new, old.side.stack).checked()
+    if out is not None:
+        _require_new_file(out, old)
+    options = options._replace(wants_weights=out is not None)
     options.progress("Starting both sides")
-    return _compared(WorkerLauncher(old, new, options, steps is None), steps, old.spec, new)
+    report = _compared(WorkerLauncher(old, new, options, steps is None), steps, old.spec, new)
+    notes = (
+        [f"Both sides started from {os.fspath(old.weights)!r}, so no initializer was compared."]
+        if old.is_program and old.weights is not None
+        else []
+    )
+    if out is not None and report.ok:
+        with written_whole(out) as file:
+            file.write(report._weights)
+    if out is not None:
+        notes.append(f"Those weights were {'' if report.ok else 'not '}written to {os.fspath(out)!r}.")
+    return dataclasses.replace(report, notes=(*report.notes, *notes), _weights=b"")
+
+
+def _require_new_file(out: Path, old: Job) -> None:
+    if not old.is_program or old.weights is None:
+        raise RequestError("`out` is for the trained weights of a program. Name their file as `weights`.")
+    status = writable_status(os.fspath(out))
+    if status is not None and status.st_size:
+        raise FileError(
+            f"Cannot write {os.fspath(out)!r}: that would replace a file. Choose another, or delete it first."
+        )
 
 
 def record(job: Job, path: Path, steps: int | None, options: Options) -> Recorded:
-    job = job.checked()
+    job = _without_weights(job).checked()
     require_writable(path, job.spec, job.data, job.custom_objects)
     launcher = WorkerLauncher(job, None, options, steps is None)
     return Recorded(*recording.write(launcher, steps, path, job.spec, job.args, job.side.stack))
 
 
 def verify(job: Job, path: Path, training: Training, options: Options) -> TrainingReport:
-    old = recording.Recording(path)
+    old, job = recording.Recording(path), _without_weights(job)
     name = os.fspath(path)
     if job.is_program != specs.is_program(old.spec):
         raise RequestError(
@@ -95,6 +120,12 @@ def verify(job: Job, path: Path, training: Training, options: Options) -> Traini
     options.progress("Starting the new side")
     steps = training.steps or (None if old.shortens else old.length + 1)
     return _compared(WorkerLauncher(old, job, options, old.shortens), steps, name, job)
+
+
+def _without_weights(job: Job) -> Job:
+    if job.is_program and job.weights is not None:
+        raise RequestError("Only `parity` starts a program from `weights`. Leave it out.")
+    return job
 
 
 def _in_era(job: Job, old_stack: str | None) -> Job:

@@ -71,6 +71,7 @@ class Follower(Role):
         # Our weights that have no partner yet, each with what its initializer gave, if one did.
         self._waiting: dict[str, ndarray | None] = {}
         self._settings: set[str] = set()  # single numbers that each side keeps, until one of them gets a gradient
+        self._trained: dict[str, ndarray] = {}  # those from the file, if the old side starts from one
         self._found: list[Row] = []
         self._first_rows: dict[str, Row] = {}
         self._is_spec = False
@@ -86,6 +87,10 @@ class Follower(Role):
         self._pairs, self._waiting = [], dict.fromkeys(self._own_weights)
         self._pair(is_in_step=False)
         self._give(self._compared_pairs(), self._old.__getitem__)
+
+    def take_trained_weights(self) -> None:
+        """Once the comparison is over."""
+        self._give(self._compared_pairs(), self._trained.__getitem__)
 
     def _adopt(self, plan: Plan) -> None:
         self._plan = plan
@@ -104,6 +109,7 @@ class Follower(Role):
         self._step = step = step or NO_STEP
         self._old_weights.update((weight.key, weight) for weight in step.weights)
         self._old.update(step.initial)
+        self._trained.update(step.initial if self._setup.weights else {})
         self._watcher.raised_first.update(step.raised_first)
         self._watcher.draws.offer(step.draws)
         self._interludes.begin(step)
@@ -134,7 +140,8 @@ class Follower(Role):
             ):
                 self._settings.update(pair.old)
             elif len(first) == len(pair.new) and not self._setup.own_weights:
-                self._compare_first_values(pair, first)
+                if not self._setup.weights:
+                    self._compare_first_values(pair, first)
                 if all(np.array_equal(first[key], values[key]) for key in first):  # else it has been loaded meanwhile
                     given.append(pair)
         self._give(given, self._to_start_from if is_in_step else self._old.__getitem__)

@@ -70,7 +70,7 @@ class Inquirer:
         nearest = min(likely, key=_distance)
         if _distance(nearest) >= _MUCH_NEARER * _distance(likely[0]):  # a gross mistake may hide the right one
             deadline, mended = time.monotonic() + _SECONDS, []
-            for start in likely[:_MOST_MENDED]:
+            for start in [likely[0], *sorted(likely[1:], key=_distance)][:_MOST_MENDED]:
                 trials = [each for each in trials_for(start.pairing) if not each.is_minor]
                 mended.append(self._mended(start, trials, deadline))
                 if _distance(mended[-1]) < RELATED**2:
@@ -79,14 +79,14 @@ class Inquirer:
             nearest = nearest if _distance(nearest) < _MUCH_NEARER * _distance(mended[0]) else mended[0]
         best = self._mended(nearest, trials_for(nearest.pairing), time.monotonic() + _SECONDS)
         if _distance(best) < AGREEING:
-            return best
+            return self._pruned(best)
         # To leave a weight out would leave its gradient out too.
         count = _count_paired(best.pairing)
         others = self._each((each for each in pairings.unlikely() if _count_paired(each) >= count), best.trials)
         nearest = min([best, *others], key=_distance)
         if _distance(nearest) >= _MUCH_NEARER**2 * _distance(best):
-            return best
-        return self._mended(nearest, trials_for(nearest.pairing), time.monotonic() + _SECONDS)
+            return self._pruned(best)
+        return self._pruned(self._mended(nearest, trials_for(nearest.pairing), time.monotonic() + _SECONDS))
 
     def _each(self, pairings: Iterable[Pairing], trials: Sequence[Trial]) -> list[Attempt]:
         """Up to the first that agrees."""
@@ -109,8 +109,12 @@ class Inquirer:
             if not _distance(nearest) < (_NEARER if _distance(best) > AGREEING else _MUCH_NEARER) * _distance(best):
                 break
             best = nearest
-        for trial in best.trials:  # one may have helped by chance, or have been overtaken by a later one
-            without = self._tried(start.pairing, [each for each in best.trials if each is not trial])
+        return best
+
+    def _pruned(self, best: Attempt) -> Attempt:
+        """A trial may have helped by chance, or have been overtaken by a later one."""
+        for trial in best.trials:
+            without = self._tried(best.pairing, [each for each in best.trials if each is not trial])
             best = best if _distance(best) < _MUCH_NEARER * _distance(without) else without
         return best
 

@@ -29,6 +29,9 @@ class PortWatcher(Watcher, Protocol):
     def replay(self) -> Replay:
         """Of the last step."""
 
+    def saved(self) -> bytes:
+        """Its weights, in the framework's own file."""
+
     def trials(self, replay: Replay, lone: Sequence[str], data: Mapping[str, ndarray]) -> list[Trial]:
         """`lone` has the keys of its weights that have no partner, and `data` is the old side's batch."""
 
@@ -91,7 +94,7 @@ class PortFollower(Follower):
     def _compare_first_values(self, pair: Pair, first: Mapping[str, ndarray]) -> None:
         partners = [self._own_weights[key] for key in pair.new]
         olds = {key: self._at_start(key) for key in pair.old}
-        for key, value in pair.to_old(first).items() if not (self._setup.nudge or self._setup.weights) else ():
+        for key, value in pair.to_old(first).items() if not self._setup.nudge else ():
             weight = self._old_weights[key]
             if key in self.step.before:
                 weight = dataclasses.replace(weight, is_drawn=False, law=None)
@@ -129,7 +132,10 @@ class PortFollower(Follower):
     def _on_extra_biases(self, watched: WatchedStep) -> list[Clue]:
         lone = [self._own_weights[key] for key in self._waiting if key in watched.gradients]
         biases = [each for each in lone if each.use and each.use.role == BIAS and len(each.use.beside) > 1]
-        return [Clue(ports.EXTRA_WEIGHTS.id, each.line, f"only the port has {each.key!r}", "", (each.key,)) for each in biases]
+        return [
+            Clue(ports.EXTRA_WEIGHTS.id, each.line, f"only the port has {each.key!r}", "", (each.key,))
+            for each in biases
+        ]
 
     def _on_summed_biases(self, watched: WatchedStep) -> list[Clue]:
         summed = [list(pair.new) for pair in self._pairs if pair.is_summed]
@@ -138,6 +144,9 @@ class PortFollower(Follower):
         seen = f"{' and '.join(map(repr, both[0]))} both train" if both else ""
         keys = tuple(first for first, _ in both)
         return [Clue(ports.TWO_BIASES.id, self._own_weights[keys[0]].line, seen, code, keys)] if both else []
+
+    def saved(self) -> bytes:
+        return self._watcher.saved()
 
     def inquire(self) -> Inquiry:
         """Into the last step, whose loss or gradients differ."""

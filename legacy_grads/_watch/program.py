@@ -7,6 +7,7 @@ import importlib.abc
 import importlib.machinery
 import io
 import os
+import re
 import sys
 import threading
 import traceback
@@ -22,6 +23,7 @@ from ..errors import Error
 from . import callers
 
 _OURS = (os.path.dirname(__file__), patching.__file__)
+_PASSING_ON = re.compile(r"original\(|\b(function|op)\(\*args")
 
 
 def run(
@@ -61,7 +63,7 @@ def _is_in_the_watch(error: BaseException) -> bool:
     """A wrapper that only passes a call on to a function in C is the last frame of the program's own errors too."""
     last = traceback.extract_tb(error.__traceback__)[-1:]
     return not isinstance(error, Error) and any(
-        each.filename.startswith(_OURS) and "original(" not in (each.line or "") for each in last
+        each.filename.startswith(_OURS) and not _PASSING_ON.search(each.line or "") for each in last
     )
 
 

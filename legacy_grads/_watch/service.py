@@ -7,6 +7,8 @@ import functools
 import itertools
 import operator
 import os
+import pathlib
+import tempfile
 from typing import Any, Callable, Iterator, Mapping, NoReturn, Sequence
 
 import numpy as np
@@ -200,6 +202,21 @@ class TrainingService(ParityService):
     def inquire(self) -> Inquiry:
         assert isinstance(self._role, PortFollower)
         return self._role.inquire()
+
+    def trained_weights(self) -> bytes:
+        """Those that the old side started from, as a file of this side's framework."""
+        assert isinstance(self._role, Follower) and self._role.last is not None
+        self._role.take_trained_weights()
+        if isinstance(self._role, PortFollower):
+            return self._role.saved()
+        if self._role.last.model is None:
+            raise ModelError(
+                "The new side trains neither PyTorch nor a Keras model, so `out` has no format. Leave it out."
+            )
+        with tempfile.TemporaryDirectory() as folder:
+            path = pathlib.Path(folder, "trained.weights.h5")
+            self._role.last.model.save_weights(str(path))
+            return path.read_bytes()
 
     def keep_model(self, number: int) -> None:
         """Keeps the model and the batch of the last step, for `examine`."""

@@ -90,7 +90,7 @@ def worker(command: Command) -> Command:
     return _with(
         command,
         click.option("--custom-objects", metavar="FILE.py", help="Defines the saved model's custom objects."),
-        click.option("--weights", metavar="FILE", help="The weights of a model.json, or the checkpoint of a graph."),
+        click.option("--weights", metavar="FILE", help="The weights of a model.json, a graph or an old program."),
         timeout,
         verbose,
     )

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--new-model", metavar="MODEL", help="A rewrite of MODEL for the new side, or a folder of rewrites.")
 @click.option("--new-args", metavar='"ARGS"', help="The new side's arguments, in place of those after `--`.")
 @click.option("--new-dir", metavar="FOLDER", help="The folder that the new side's program runs in.")
+@click.option("--out", metavar="FILE", help="Write the old program's --weights here for the new side, if it is OK.")
 @_options.data
 @_options.request
 @_options.comparison
@@ -39,6 +40,7 @@ def parity(
     new_model: str | None,
     new_args: str | None,
     new_dir: str | None,
+    out: str | None,
     data: str | None,
     arguments: dict[str, Any],
     reporting: _options.ReportOptions,
@@ -64,7 +66,7 @@ def parity(
     def compare(model: _many.Model, pool: Pool, progress: Progress) -> Report:
         places = [WorkerOptions(side, pool=pool, **worker) for side in (old, new)]
         options = reporting.options._replace(progress=progress)
-        return run_parity((model.spec, model.partner), places, dict(arguments), data, steps, options)
+        return run_parity((model.spec, model.partner), places, dict(arguments), data, steps, options, out)
 
     return _many.compare_each(selection, compare, reporting, junit, worker)
 

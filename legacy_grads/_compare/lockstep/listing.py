@@ -132,6 +132,17 @@ def _explains(causes: Sequence[str], setting: str) -> bool:
     )
 
 
+def without_explained_settings(found: Sequence[Listed]) -> list[Listed]:
+    """A port's optimizer that has another formula has it at every step."""
+    causes = [name for each in found if each.fault for name in each.fault.in_port]
+
+    def is_explained(each: Listed) -> bool:
+        settings = each.fault.settings if each.fault else {}
+        return all(not entry.causes and entry.id in settings and _explains(causes, entry.id) for entry in each.entries)
+
+    return [each for each in found if not is_explained(each)]
+
+
 def of_mismatches(mismatches: Sequence[Mismatch], numbers: Sequence[int]) -> Iterator[Listed]:
     """`numbers` has the program's number for each step that was compared."""
     for each in mismatches:

@@ -69,6 +69,8 @@ class Lockstep:
             self._found.last_step = (
                 self._found.remarks[0].steps if old.has_ended or self._course.has_ended else math.inf
             )
+            if self._options.wants_weights:
+                self._found.weights = new.trained_weights()
             if self._kept_at:
                 self._found.in_models = self._compare_models(old, new)
 

@@ -56,6 +56,7 @@ class Outcome:
     is_thinned: bool = False
     lacks_evaluations: bool = False
     remarks: Sequence[Remarks] = ()  # of the old side and the new
+    weights: bytes = b""  # as in `Options.wants_weights`
     in_models: Report | None = None  # of the first step whose loss or gradients differ, layer by layer
 
     def report(self, name: str, lapse: str) -> TrainingReport:
@@ -102,6 +103,7 @@ class Outcome:
             _repeats=not lapse,
             _lacks_layers=launcher.is_recorded and self.in_models is None,
             _lacks_update=lacks_update,
+            _weights=self.weights,
             _remarks=tuple(self.remarks),
         )
         fault = left[0].fault if left else None
@@ -142,6 +144,7 @@ class Outcome:
             if in_layer is not None and is_comparable and place.direction in ("forward", "backward"):
                 place = in_layer.in_step(fault.first.number, fault.first.line)
             found.append(listing.of_fault(fault, place, self._layers(), in_model))
+        found = listing.without_explained_settings(found)
         old, new = self.remarks
         has_other_updates = any(row.phase == UPDATE for fault in faults for row in fault.rows.values())
         mismatches = [each for each in self._mismatches() if each.direction != UPDATE or not has_other_updates]

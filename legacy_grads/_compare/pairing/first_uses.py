@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import Collection
 
 from ..records.pairs import size_of
-from ..records.ports import BETA, CONVOLUTION, DECONVOLUTION, EMBEDDING, LINEAR, GAMMA, MEAN, VARIANCE
+from ..records.ports import BETA, CONVOLUTION, DECONVOLUTION, EMBEDDING, GAMMA, LINEAR, MEAN, VARIANCE
 from ..records.steps import ForwardOp, Step, Weight
 
 _ROLES = {GAMMA: "gamma|scale|gain", BETA: "beta|offset", MEAN: "mean", VARIANCE: r"variance|(^|_)var($|_)"}
@@ -50,7 +50,9 @@ class FirstUses:
         for key in (key for key in keys if len(self._all_before[key]) < _MOST_USES):
             self._all_before[key].add(before if key in kernels else after)
         for key in (key for key in keys if key not in self._before):
-            self._ops[key] = next((op for op, kinds in _OPS.items() if key in kernels and re.search(kinds, operation.kind)), "")
+            self._ops[key] = next(
+                (op for op, kinds in _OPS.items() if key in kernels and re.search(kinds, operation.kind)), ""
+            )
             self._before[key] = before if key in kernels else after
             self._transposed.update([key] if operation.is_transposed else [])
         return after
@@ -73,7 +75,9 @@ class FirstUses:
             return 0, 0, len(self.weights) + list(self.weights).index(key)
 
         def apart(own: frozenset[str]) -> tuple[int, int]:
-            others = [each for each in own.symmetric_difference(before) if not _share_a_cell(self.weights[each], weight)]
+            others = [
+                each for each in own.symmetric_difference(before) if not _share_a_cell(self.weights[each], weight)
+            ]
             return sum(each not in own for each in others), sum(each in own for each in others)
 
         is_other = op in _OPS and self._ops[key] not in ("", op)

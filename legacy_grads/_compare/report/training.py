@@ -28,6 +28,7 @@ class TrainingReport(Report):
     _repeats: bool = True  # False if a second run of the old side parted from the first
     _lacks_layers: bool = False  # of a recording that holds no model to compare layer by layer
     _remarks: tuple[Remarks, ...] = ()  # of the old side and the new
+    _weights: bytes = b""  # the old side's trained ones, as a file of the new side's
     _lacks_update: bool = False  # if that is why there is no verdict
 
     @property

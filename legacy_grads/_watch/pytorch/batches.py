@@ -32,7 +32,7 @@ class Batches:
         self._tape = tape
         self._unwatched = unwatched
         self._has_shuffled = has_shuffled
-        self._sampler: Sampler[Any] | None = None  # of the last batch that was loaded with gradients on
+        self._sampler: Sampler[Any] = None  # of the last batch that was loaded with gradients on
         self._own: dict[str, ndarray] = {}  # this step's, in the old side's form and under its names
         self._given = WeakIdKeyDictionary()
         self._step = 0

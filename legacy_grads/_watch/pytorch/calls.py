@@ -25,7 +25,7 @@ _ATTRIBUTES = ("T", "mT", "data")  # those that are tensors made of their owner
 _ALIASES, _COPIES = ("data", "detach"), ("clone", "__deepcopy__")
 
 
-class Calls(TorchFunctionMode):
+class Calls(TorchFunctionMode):  # type: ignore[misc]
     def __init__(
         self,
         steps: Steps,

@@ -49,8 +49,8 @@ def by_hand(
         directions = []
         for is_reversed in range(1 + is_bidirectional):
             at = layer * (1 + is_bidirectional) + is_reversed
-            w, u, b, b2 = (*weights[at * size : (at + 1) * size], None, None)[:4]
-            b2, n, outputs = u.new_zeros(len(u)) if b2 is None else b2, u.shape[1], []
+            w, u, *biases = weights[at * size : (at + 1) * size]
+            (b, b2), n, outputs = biases or [u.new_zeros(len(u))] * 2, u.shape[1], []
             h, c = (first[0][at], first[1][at]) if kind == "lstm" else (first[at], first[at])
             for given in F.linear(x.flip(0) if is_reversed else x, w, b):
                 if kind == "lstm":

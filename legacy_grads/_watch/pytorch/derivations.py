@@ -117,14 +117,17 @@ class Derivations:
 
     def _note_leftovers(self, step: WatchedStep, gradients: dict[str, ndarray], stale: Sequence[str]) -> None:
         line = callers.program_line()
-        applied, foreign = [], {}
+        applied: list[str] = []
+        foreign: dict[str, list[str]] = {}
         for key in gradients:
             left, self._left[key] = self._left.get(key), _Left(step, line)
             if left is not None and left.step is step and key not in stale:  # it has been set to zero since
-                for each in (*step.derivations, *self.last.targets):
-                    each.gradients.pop(key, None) if isinstance(each, Derivation) else each.keys.discard(key)
+                for derivation in step.derivations:
+                    derivation.gradients.pop(key, None)
+                for target in self.last.targets:
+                    target.keys.discard(key)
             elif left is not None and key in stale and left.step is not step and left.step.applied:
-                applied.append(key) if key in left.step.applied else foreign.setdefault(left.line, []).append(key)
+                (applied if key in left.step.applied else foreign.setdefault(left.line, [])).append(key)
         if applied:
             seen = "the gradients of the last update are still there when new ones are added"
             self.last.clues.append(

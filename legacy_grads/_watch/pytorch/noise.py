@@ -44,7 +44,7 @@ _KINDS = {
 _UNCUT = 4.5  # a normal that is truncated so many deviations out is a plain one
 
 
-class Noise(TorchDispatchMode):
+class Noise(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, steps: Steps, draws: Draws, columns_of: Callable[[Node], Images]) -> None:
         super().__init__()
         self.unshared: set[str] = set()
@@ -83,11 +83,13 @@ class Noise(TorchDispatchMode):
     def replaying(self, node: Node, spare: list[Draw]) -> Iterator[None]:
         """The node's draws are made again. Any more are taken from `spare`."""
         self._node, self._replayed, self._spare = node, list(node.draws), spare
+        state = torch.get_rng_state()
         try:
-            with torch.random.fork_rng(devices=[]), self:
+            with self:
                 yield
         finally:
             self._replayed = None
+            torch.set_rng_state(state)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

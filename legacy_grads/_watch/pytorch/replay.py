@@ -38,7 +38,7 @@ class Replay:
         self._derived = derived
         self._tensors = tensors
         self._noise = noise
-        taken = {draw.seed for node in self.nodes for draw in node.draws}
+        taken = {draw.seed for node in self.nodes for draw in node.draws if draw.site == 0}
         self._spare = [draw for draw in old_draws if draw.is_in_step and draw.seed not in taken]
         self._terms = [(target, _terms_of(target.result)) for target in derived.targets]
 
@@ -110,7 +110,7 @@ class Replay:
                 )
                 for each, gradient in zip(results, gradients)
             ]
-            return OperationTrace(float(total.detach()), operations)
+            return OperationTrace(float(total), operations)
 
     @contextlib.contextmanager
     def _quietly(self) -> Iterator[None]:

@@ -18,7 +18,6 @@ from ..._changes import ports
 from ..._compare.checks.forms import forms_of
 from ..._compare.records.ports import Clue
 from ..._values.framework_types import Function
-from ..._values.names import listed
 from ..inquiry import Trial
 from . import cells, padding, uses
 from .replay import Edit
@@ -97,7 +96,12 @@ def _trial(mends: Sequence[tuple[Node, Mend]]) -> Trial:
     code = "\n".join(dict.fromkeys(mend.code for _, mend in mends))
     others = [line for line in dict.fromkeys(each.line for each, _ in mends) if line != node.line]
     seen = first.seen + (f", as at {', '.join(others)}" if others else "")
-    return Trial(Clue(first.change.id, node.line, seen, code), Edit({node: mend.call for node, mend in mends}), {}, first.change in _MINOR)
+    return Trial(
+        Clue(first.change.id, node.line, seen, code),
+        Edit({node: mend.call for node, mend in mends}),
+        {},
+        first.change in _MINOR,
+    )
 
 
 def _with(node: Node, **settings: Any) -> Function:

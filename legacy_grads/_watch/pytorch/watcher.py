@@ -86,19 +86,15 @@ class PyTorchWatcher:
         with torch._C.DisableTorchFunction():
             return trials_for(replay.nodes, {key: self.weights.live[key] for key in lone}, data)
 
-    def saved(self, values: Mapping[str, ndarray]) -> bytes:
-        """A `state_dict` with these weights. Several models give a dict of them, by their variables' names."""
+    def saved(self) -> bytes:
+        """A `state_dict`. Several models and bare tensors give a dict of them, by their variables' names."""
         with torch._C.DisableTorchFunction():
-            given = {id(self.weights.live[key]): torch.from_numpy(value.copy()) for key, value in values.items()}
-            states = {name: root.state_dict(keep_vars=True) for name, root in self._modules.roots().items()}
-            bare = {key: each for key, each in self.weights.live.items() if not self.weights.described[key].layer}
-
-            def filled(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-                return {key: given.get(id(each), each).detach().to("cpu", each.dtype) for key, each in state.items()}
-
-            whole: dict[str, Any] = {**{name: filled(state) for name, state in states.items()}, **filled(bare)}
+            states = {name: root.state_dict() for name, root in self._modules.roots().items()}
+            bare = {
+                key: each.detach() for key, each in self.weights.live.items() if not self.weights.described[key].layer
+            }
             file = io.BytesIO()
-            torch.save(next(iter(whole.values())) if len(states) == 1 and not bare else whole, file)
+            torch.save(next(iter(states.values())) if len(states) == 1 and not bare else {**states, **bare}, file)
         return file.getvalue()
 
     def facts_of(self, step: WatchedStep) -> Facts:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import sys
 from typing import Any, Callable, Mapping, Sequence
 
@@ -11,7 +12,7 @@ from numpy import ndarray
 
 from ..._compare.records.operations import OperationTrace
 from ..._compare.records.orders import PYTHON, THREADS, Order
-from ..._compare.records.steps import Facts
+from ..._compare.records.steps import Clipping, Facts
 from ..._keras import weights
 from ..._keras.families import default_family, family_of
 from ..._keras.layer_tree import is_variable
@@ -81,6 +82,7 @@ class TensorFlowWatcher(KerasWatcher):
         )
         self.raised_first = self._sessions.counters.raised_first
         self._dropout: dict[tuple[str, float], None] = {}
+        self._clipping: dict[Clipping, None] = {}
         self._moving_averages: list[Any] = []
         self._tracer: OperationTracer | None = None
 
@@ -107,6 +109,13 @@ class TensorFlowWatcher(KerasWatcher):
         ):
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
+        clips = internal("ops.clip_ops")
+        wrap_everywhere(
+            {
+                clips.clip_by_global_norm: functools.partial(self._clip, "all"),
+                clips.clip_by_norm: functools.partial(self._clip, "each"),
+            }
+        )
         wrap(internal("training.moving_averages").ExponentialMovingAverage, "__init__", self._make_average)
         self._cover_classes()
         for module in _IMPORTED_LATER:
@@ -125,6 +134,12 @@ class TensorFlowWatcher(KerasWatcher):
         if isinstance(rate, float) and not self.steps.is_off:
             running = self._layers.running()
             self._dropout[running.layer.name if running else callers.program_line(), rate] = None
+        return original(*args, **kwargs)
+
+    def _clip(self, kind: str, original: Function, *args: Any, **kwargs: Any) -> Any:
+        limit = argument(original, "clip_norm", args, kwargs)
+        if isinstance(limit, (int, float)):
+            self._clipping[Clipping(kind, float(limit))] = None
         return original(*args, **kwargs)
 
     def _make_average(self, original: Function, average: Any, *args: Any, **kwargs: Any) -> None:
@@ -167,7 +182,12 @@ class TensorFlowWatcher(KerasWatcher):
         return [*super().unreached(), *(text for text, applies in left_out.items() if applies)]
 
     def facts_of(self, step: WatchedStep) -> Facts:
-        return dataclasses.replace(super().facts_of(step), tensorflow=tf.__version__, dropout=list(self._dropout))
+        return dataclasses.replace(
+            super().facts_of(step),
+            tensorflow=tf.__version__,
+            dropout=list(self._dropout),
+            clipping=list(self._clipping),
+        )
 
     def frees(self, model: Model) -> bool:
         return family_of(model) is not None and not in_graph.called_back

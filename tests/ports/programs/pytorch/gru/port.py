@@ -25,7 +25,9 @@ net = Net()
 for name, parameter in [] if "initializers" in mistakes else net.named_parameters():
     (nn.init.zeros_ if "bias" in name else nn.init.orthogonal_ if "hh" in name else nn.init.xavier_uniform_)(parameter)
 parameters = net.parameters()
-optimizer = torch.optim.RMSprop(net.parameters(), 0.01, **({} if "rmsprop" in mistakes else {"alpha": 0.9, "eps": 1e-7}))
+optimizer = torch.optim.RMSprop(
+    net.parameters(), 0.01, **({} if "rmsprop" in mistakes else {"alpha": 0.9, "eps": 1e-7})
+)
 # fix
 training = DataLoader(TensorDataset(x[:40], y[:40]), 6, shuffle="no_shuffle" not in mistakes, num_workers=1)
 validation = DataLoader(TensorDataset(x[40:] * (2 if "unscaled" in mistakes else 1), y[40:]), 8)

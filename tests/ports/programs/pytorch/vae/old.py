@@ -3,7 +3,9 @@ import tensorflow as tf
 
 
 def layer(x, size):
-    return tf.matmul(x, tf.Variable(tf.random_normal([int(x.shape[1]), size], stddev=0.3))) + tf.Variable(tf.zeros(size))
+    return tf.matmul(x, tf.Variable(tf.random_normal([int(x.shape[1]), size], stddev=0.3))) + tf.Variable(
+        tf.zeros(size)
+    )
 
 
 x = tf.placeholder(tf.float32, [None, 6])
