@@ -28,7 +28,7 @@ FORGET_BIAS = PortChange(
 )
 TWO_BIASES = PortChange(
     "two_biases",
-    "PyTorch's recurrent layers have two biases where the old one has one. If both train, their sum moves twice as far.",
+    "PyTorch's recurrent layers have two biases where the old one has one. If both train, the sum moves twice as far.",
     "two biases that both move, and an update of their sum that differs",
     "Freeze the second bias.",
 )

@@ -139,8 +139,8 @@ class Inquirer:
             for key in attempt.fit.penalties.keys() & pair.old.keys():
                 own = list(pair.new)[:1] if pair.is_summed else pair.new
                 by_factor[f"{attempt.fit.penalties[key] / 2:.4g}"].update(dict.fromkeys(own))
-        for factor, keys in by_factor.items():
-            sign, size = ("-", factor[1:]) if factor.startswith("-") else ("+", factor)
+        for text, keys in by_factor.items():
+            sign, size = ("-", text[1:]) if text.startswith("-") else ("+", text)
             side = "old side" if sign == "+" else "port"
             seen = f"the {side} adds a further {size} times the squares of {listed(list(keys), 3)} to its loss"
             code = f"loss = loss {sign} {size} * sum(w.square().sum() for w in [{', '.join(map(as_code, keys))}])"

@@ -15,7 +15,6 @@ from .._compare.records.steps import EXACT_STEPS, Draw, Ending, Setup, Step, Ten
 from .._compare.stored import thinning
 from . import nudging, streams
 from .role import Again, Role
-from .trained import Trained
 from .watched import WatchedStep
 from .watcher import Watcher
 
@@ -30,10 +29,10 @@ class Leader(Role):
     def __init__(self, watcher: Watcher, tell: Callable[[Step | Ending], object], setup: Setup) -> None:
         self.is_interrupted = False  # in the middle of whatever it did, so that its models cannot be examined
         self.last: WatchedStep | None = None
+        self.trained_values: Callable[[list[Weight]], dict[str, ndarray]] | None = None  # to start from
         self._watcher = watcher
         self._tell = tell
         self._setup = setup
-        self._trained = Trained(setup.weights) if setup.weights else None
         self._may_skip = False
         self._deadline = float("inf")
         self._evaluations: list[Evaluation] = []
@@ -46,8 +45,8 @@ class Leader(Role):
 
     def take_in(self, made: list[Weight], is_initial: bool, is_in_step: bool) -> None:
         self._made += [weight for weight in made if weight.key not in self._known]
-        if self._trained is not None:
-            self._watcher.weights.write(self._trained.values_for(made))
+        if self.trained_values is not None:
+            self._watcher.weights.write(self.trained_values(made))
         values = self._watcher.weights.read(weight.key for weight in made)
         self._initial.update(values)
         self._known.update(values)

@@ -37,6 +37,7 @@ from .port_follower import PortFollower
 from .tensorflow.probes.service import ParityService
 from .tensorflow.probes.subjects import ComparedModel, compared_subject
 from .tensorflow.watcher import TensorFlowWatcher
+from .trained import Trained
 from .watcher import Watcher
 
 
@@ -79,6 +80,8 @@ class TrainingService(ParityService):
             self._watcher = watcher = self._watcher_for(framework, spec, enter)
         follower: Any = PortFollower if framework == "torch" else Follower
         self._role = follower(watcher, self._told, setup) if setup.follows else Leader(watcher, self._told, setup)
+        if isinstance(self._role, Leader) and setup.weights:
+            self._role.trained_values = Trained(view.current.inside(setup.weights)).values_for
         watcher.steps.role, watcher.steps.shortens = self._role, setup.shortens
         watcher.raised_first.update(setup.raised_first)
         self._traces = watcher.trace_operations(setup.traced_step) if setup.traced_step else ()

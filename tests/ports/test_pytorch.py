@@ -12,6 +12,7 @@ import pytest
 import legacy_grads as lg
 from legacy_grads._changes import ports
 
+from ..across.conftest import python_of
 from ..commands.conftest import assert_refused, run
 from .conftest import PROGRAMS, side
 
@@ -177,7 +178,7 @@ def test_trained_weights_give_the_old_predictions_in_the_plain_port(tmp_path):
     for name in ("old.py", "port.py"):
         shutil.copy(PAIRS / "cnn" / name, tmp_path)
     saving = "model.save('trained.h5'); np.savez('old.npz', x=images, y=model.predict(images))"
-    subprocess.run([side("tf1.15"), "-c", f"exec(open('old.py').read()); {saving}"], cwd=tmp_path, check=True)
+    subprocess.run([python_of("tf1.15"), "-c", f"exec(open('old.py').read()); {saving}"], cwd=tmp_path, check=True)
     words = ["parity", "old.py", "--new-model", "port.py", "--old", side("tf1.15"), "--new", side("torch")]
     words += ["--weights", "trained.h5", "--train-steps", "2", "--out"]
     assert run(*words, "wrong.pt", "--", "--mistake", "symmetric_padding", cwd=tmp_path).returncode == 1

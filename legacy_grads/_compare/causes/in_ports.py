@@ -1,4 +1,4 @@
-"""Why a PyTorch port differs. What shows in its gradients it finds out itself; what shows in an update is found here."""
+"""Why a PyTorch port differs. It finds out itself what shows in its gradients. The rest is found here."""
 
 from __future__ import annotations
 

@@ -87,10 +87,11 @@ def for_first_values(
 
 def _by_law(name: str, law: Law) -> list[str]:
     shift, scale = law.shift if abs(law.shift) > 1e-3 * law.scale else 0.0, law.scale
+    bounds = f"{shift - 2 * scale:.4g}, {shift + 2 * scale:.4g}"
     calls = {
         "uniform": f"uniform_({name}, {shift - scale:.4g}, {shift + scale:.4g})",
         "normal": f"normal_({name}, {shift:.4g}, {scale:.4g})",
-        "truncated": f"trunc_normal_({name}, {shift:.4g}, {scale:.4g}, {shift - 2 * scale:.4g}, {shift + 2 * scale:.4g})",
+        "truncated": f"trunc_normal_({name}, {shift:.4g}, {scale:.4g}, {bounds})",
         ORTHOGONAL: f"orthogonal_({name}, {scale:.4g})",
     }
     return [f"torch.nn.init.{calls[law.kind]}"]

@@ -1,7 +1,7 @@
 """Pairs the weights of a port, whose framework lays them out in its own way.
 
 Each is paired when an op first takes it: the op shows its layout, and the kernels before it show its place. Where that
-leaves a choice there is a fork. The first guess takes the likeliest way at each, and the values choose among the others.
+leaves a choice there is a fork. The first guess takes the likeliest way at each, and values choose among the others.
 """
 
 from __future__ import annotations

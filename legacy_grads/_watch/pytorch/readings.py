@@ -1,4 +1,4 @@
-"""Sees what the program computes besides its gradients: its models' outputs, its losses, and the numbers that it reads."""
+"""Sees what the program computes besides its gradients: its models' outputs, its losses, and what else it reads."""
 
 from __future__ import annotations
 
