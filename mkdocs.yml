@@ -43,6 +43,7 @@ nav:
       - docs/tutorials/gradients.md
       - docs/tutorials/why-training-changed.md
       - docs/tutorials/old-project.md
+      - docs/tutorials/pytorch.md
   - docs/glossary.md
   - Getting gradients:
       - docs/gradients.md
@@ -50,6 +51,7 @@ nav:
       - docs/loading.md
   - Comparing:
       - docs/programs.md
+      - docs/porting.md
       - docs/parity.md
       - docs/snapshots.md
       - docs/service.md

@@ -110,6 +110,10 @@ def causes_page():
             parts.append(paragraph((f"**Old side: {old}.** " if old else "**Fix.** ") + sentence.replace("*", r"\*")))
             if code:
                 parts.append(code)
+    parts += ["## PyTorch ports", "The report of a [port](porting.md) adds the line, and code to paste."]
+    for change in _changes.ports.BY_ID.values():
+        parts += [f"### `{change.id}`", paragraph(change.what), paragraph(f"Evidence: {change.evidence}.")]
+        parts.append(paragraph(f"**Fix.** {change.advice}"))
     return "\n\n".join(parts) + "\n"
 
 

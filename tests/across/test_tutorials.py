@@ -14,7 +14,7 @@ from ..conftest import ROOT
 from .conftest import python_of
 
 BLOCK = re.compile(r'^```(console|python|diff)(?: title="(.*)")?\n((?s:.*?))^```$', re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/tutorials/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/tutorials/*.md")) - {ROOT / "docs/tutorials/pytorch.md"})]
 FAILURES = ("DIFFERENT", "ValueError", "findings in")
 
 
@@ -24,8 +24,7 @@ def edit(path, diff):
     path.write_text(path.read_text().replace(old, new))
 
 
-def assert_shows(command, shown, folder):
-    programs = Path(python_of("latest-keras2")).parent
+def assert_shows(command, shown, folder, programs):
     environment = {**os.environ, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
     printed = " ".join((done.stdout + done.stderr).split())
@@ -40,6 +39,12 @@ def test_a_page_shows_what_happens(page, tmp_path):
     text, folder = page.read_text("utf-8"), tmp_path / "checkout"
     if "stack create tf1.15" in text and not environments.built_version("tf1.15"):
         pytest.skip("needs the stack tf1.15: legacy-grads stack create tf1.15")
+    # tests/ports types those that need PyTorch.
+    follow(text, folder, Path(python_of("latest-keras2")).parent, lambda command: " torch" not in command and command)
+
+
+def follow(text, folder, programs, typed):
+    """`typed` gives what to type for a command, if anything."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     assert "```console" in text
     for language, name, block in BLOCK.findall(text):
@@ -51,5 +56,5 @@ def test_a_page_shows_what_happens(page, tmp_path):
         for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
             if command.startswith("cd "):
                 folder /= command[3:]
-            else:
-                assert_shows(command, shown, folder)
+            elif typed(command):
+                assert_shows(typed(command), shown, folder, programs)

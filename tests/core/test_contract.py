@@ -41,8 +41,16 @@ def on_keras3_torch(faults, folder):
     return _on_backend("torch", faults, folder)
 
 
+def on_pytorch(faults, folder):
+    if not environments.is_this_python("torch"):
+        pytest.skip("needs PyTorch: nox -s ports")
+    old, new = Path(__file__).with_name("plain_pytorch.py"), folder / "new.py"
+    new.write_text(old.read_text().replace("FAULTS = {}", f"FAULTS = {faults}"))
+    return lg.parity(old, "eager", "eager", new_model=new, train_steps=STEPS)
+
+
 @pytest.fixture(
-    params=[on_numpy, on_tensorflow, on_keras3_jax, on_keras3_torch], ids=lambda function: function.__name__
+    params=[on_numpy, on_tensorflow, on_keras3_jax, on_keras3_torch, on_pytorch], ids=lambda function: function.__name__
 )
 def with_faults(request, tmp_path):
     """Compares the network with a copy that has a fault in each of some steps."""

@@ -1,0 +1,21 @@
+"""Types the commands of the docs that need PyTorch."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from ..across.test_tutorials import follow
+from ..conftest import ROOT
+from .conftest import side
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/porting.md", "docs/tutorials/pytorch.md"])
+def test_a_page_shows_what_happens(page, tmp_path):
+    def typed(command):
+        command = command.replace("legacy-grads ", f"{sys.executable} -m legacy_grads ")
+        is_for_here = "torch" in command or page != "README.md"
+        return is_for_here and re.sub(r"(?<= )(tf1\.15|torch)\b", lambda found: side(found[0]), command)
+
+    follow((ROOT / page).read_text("utf-8"), tmp_path, Path(sys.executable).parent, typed)
