@@ -15,6 +15,7 @@ from typing import Callable, Collection, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
+from .._compare.records.pairs import size_of
 from .._compare.records.steps import NOISE_REUSE, RANDOMNESS, Draw, Mismatch
 from .steps import Steps
 
@@ -66,10 +67,13 @@ class Draws:
         """For one run of that op. `key` is the state that a stateless op is given."""
         return np.random.RandomState(self._seed(site, shape, key))
 
-    def shared(self, site: Site, shape: tuple[int, ...], key: bytes) -> tuple[int, Draw | None]:
-        """The seed for one run of that op, and the old side's draw if that is where it comes from."""
+    def shared(self, site: Site, shape: tuple[int, ...], key: bytes) -> tuple[list[Draw], bool]:
+        """For one run of a port's op: the old side's draws that make its noise, or else one of its own; and which."""
         self._last_claimed = None
-        return self._seed(site, shape, key), self._last_claimed
+        seed = self._seed(site, shape, key)
+        parts = [self._last_claimed] if self._last_claimed else series_in(self._offered, site.kind, size_of(shape))
+        self._offered = [each for each in self._offered if each not in parts]
+        return parts or [Draw(site.kind, shape, "", -1, seed)], bool(parts)
 
     def by_rows(self, site: Site, noise: ndarray) -> ndarray:
         """Gives each row the noise that it had on the old side."""
@@ -169,6 +173,21 @@ class Draws:
         if best.is_in_step and not is_in_step and 0 <= site.place == best.site:  # the very op that the step runs
             self._lent.append(best)
         return best.seed
+
+
+def series_in(draws: Sequence[Draw], kind: str, size: int) -> list[Draw]:
+    """A cell's dropout draws at each time step what a port draws at once. In an unrolled loop the cells take turns."""
+    alike = [
+        each
+        for each in draws
+        if each.kind == kind == "uniform" and len(each.shape) == 2 and size % size_of(each.shape) == 0
+    ]
+    alike = [each for each in alike if each.shape == alike[0].shape and each.is_in_step == alike[0].is_in_step]
+    count = size // size_of(alike[0].shape) if alike else 1
+    of_one_op = [each for each in alike if (each.site, each.layer) == (alike[0].site, alike[0].layer)]
+    if len(of_one_op) == count > 1:
+        return of_one_op
+    return alike[:: len(alike) // count] if count > 1 and len(alike) % count == 0 else []
 
 
 def _hash(*parts: object) -> int:

@@ -34,6 +34,7 @@ class Trial(NamedTuple):
     change: Any  # the watcher's own
     data: Mapping[str, ndarray] = {}  # the port's arrays that it replaces, in the old side's form and by its names
     is_minor: bool = False  # one of many, which seldom hide whether the pairs are right
+    noise: Mapping[str, int] = {}  # the layouts that it gives some noise, as in a `Plan`
 
 
 class Replay(Protocol):

@@ -63,8 +63,9 @@ class PortFollower(Follower):
         """Whether the old side is in this framework too."""
         return any(weight.use for weight in self._old_weights.values())
 
-    def planned_pairs(self) -> Sequence[Pair]:
-        return self._plan.pairs
+    @property
+    def plan(self) -> Plan:
+        return self._plan
 
     @property
     def takes_readings(self) -> bool:
@@ -131,7 +132,7 @@ class PortFollower(Follower):
 
     def _on_extra_biases(self, watched: WatchedStep) -> list[Clue]:
         lone = [self._own_weights[key] for key in self._waiting if key in watched.gradients]
-        biases = [each for each in lone if each.use and each.use.role == BIAS and len(each.use.beside) > 1]
+        biases = [each for each in lone if each.use and each.use.role == BIAS]
         return [
             Clue(ports.EXTRA_WEIGHTS.id, each.line, f"only the port has {each.key!r}", "", (each.key,))
             for each in biases
@@ -169,8 +170,9 @@ class PortFollower(Follower):
 
         is_faithful = _repeats(replay.take(taken.own_weights), taken.gradients)
         best = inquirer.best(pairings, trials_for) if is_faithful else Attempt(next(pairings.likely()))
-        if set(map(repr, best.pairing.pairs)) != set(map(repr, self._pairs)):
-            return Inquiry(Plan(best.pairing.pairs))
+        noise = {**self._plan.noise, **{site: at for trial in best.trials for site, at in trial.noise.items()}}
+        if set(map(repr, best.pairing.pairs)) != set(map(repr, self._pairs)) or noise != self._plan.noise:
+            return Inquiry(Plan(best.pairing.pairs, noise=noise))
         data = {name: own for trial in best.trials for name, own in trial.data.items()}
         rows = [self._checks.values(DATA, name, taken.old.data[name], own) for name, own in data.items()]
         return Inquiry(

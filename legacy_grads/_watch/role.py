@@ -7,18 +7,17 @@ from typing import (
     Collection,
     Hashable,
     Mapping,
-    Sequence,
 )
 
 from numpy import ndarray
 
 from .._compare.records.evaluations import Evaluation, Reading
-from .._compare.records.pairs import Pair
+from .._compare.records.pairs import Plan
 from .._compare.records.steps import Remarks, Step, Weight
 from .watched import WatchedStep
 
 Again = Callable[[], Mapping[str, ndarray]]  # makes an evaluation once more, and leaves no trace
-NO_STEP = Step(0)
+NO_STEP, _NO_PLAN = Step(0), Plan()
 
 
 class Role:
@@ -29,8 +28,9 @@ class Role:
         """The old side's next, if this side follows it."""
         return NO_STEP
 
-    def planned_pairs(self) -> Sequence[Pair]:
-        return ()
+    @property
+    def plan(self) -> Plan:
+        return _NO_PLAN
 
     def prepare(self) -> None:
         """Comes before anything that both sides must do alike."""

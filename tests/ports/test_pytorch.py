@@ -82,7 +82,9 @@ def ids(report):
     return {each.id for each in report.differences}
 
 
-@pytest.mark.parametrize("name", ["cnn", "tagger", "graph_net", "gan", "lstm_cell", "dcgan", "gru", "attention", "vae"])
+@pytest.mark.parametrize(
+    "name", ["cnn", "tagger", "graph_net", "gan", "lstm_cell", "dcgan", "gru", "attention", "vae", "language"]
+)
 def test_a_faithful_port_agrees(verify, name):
     report = verify(name)
     assert report.ok and report.complete, report

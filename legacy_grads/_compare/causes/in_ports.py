@@ -61,7 +61,7 @@ def causes_in_port(seen: StepEvidence) -> list[PortCause]:
 def causes_of_mismatches(mismatches: Sequence[Mismatch]) -> Iterator[Cause]:
     for name in dict.fromkeys(each.cause for each in mismatches if each.code):
         alike = [each for each in mismatches if each.cause == name]
-        more = f" So do {len(alike) - 1} more" if len(alike) > 1 else ""
+        more = f" So {'do' if len(alike) > 2 else 'does'} {len(alike) - 1} more" if len(alike) > 1 else ""
         first = Clue(name, alike[0].line, f"{alike[0].key!r} differs: {alike[0].detail}{more and '.' + more}")
         code = "\n".join(dict.fromkeys(line for each in alike for line in each.code.splitlines()))
         yield _cause(name, [Clue(name, first.line, first.seen, code)], tuple(each.key for each in alike))

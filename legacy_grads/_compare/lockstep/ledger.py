@@ -42,7 +42,8 @@ class Ledger:
     def add(self, entry: Entry) -> None:
         rows, was_decided = _with_consequences(entry.rows), self.is_decided
         if was_decided:  # rounding is no longer measured in what a known fault reaches
-            rows = [row for row in rows if row.ok or not by_nudges.is_noise_sized(row, rows)]
+            noise = {row.key for row in rows if not row.ok and by_nudges.is_noise_sized(row, rows)}
+            rows = [row for row in rows if row.ok or row.key not in noise]
         if entry.sides is not None:
             self._add_figures(entry, rows)
         for row in [] if was_decided else [in_step(row, entry) for row in rows if row.ok]:

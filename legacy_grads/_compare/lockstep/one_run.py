@@ -84,6 +84,8 @@ class Lockstep:
             self._found.notes.append(str(error))
             self._enter_lone(new, "new", "", "fails")
             return False
+        if result is not None and step.facts.pytorch and not (result.facts.pytorch or result.is_ending):
+            raise ModelError("Only the new side can be a port to PyTorch. Swap the sides.")
         if result is not None and result.is_lost:
             if result.can_skip and any(not each.steps for each in result.facts.optimizers):
                 detail = "the new side turns to another optimizer, while the old side goes on"

@@ -115,6 +115,7 @@ class Plan(Record):
     revised: list[str] = field(
         default_factory=list
     )  # the old keys that the first guess paired otherwise, or not at all
+    noise: dict[str, int] = field(default_factory=dict)  # for a port's random calls: which of the possible layouts
 
 
 def channels_first(images: Images) -> ndarray:

@@ -209,7 +209,7 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
     def _adopt(self, node: Node) -> None:
         """A weight that no draw explains once training has begun is a copy of others, and is compared as it is."""
         steps, tensors = self._steps, self._tensors
-        pairs, known = steps.role.planned_pairs(), set(tensors.live)
+        pairs, known = steps.role.plan.pairs, set(tensors.live)
         tensors.columns.update((key, pair.columns) for pair in pairs for key in pair.new if pair.columns)
         tensors.adopt(node)
         fresh = tensors.live.keys() - known

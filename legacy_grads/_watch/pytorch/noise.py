@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import itertools
 import re
 import zlib
@@ -15,17 +14,15 @@ from numpy import ndarray
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..._compare.pairing.port_layouts import squeezed
-from ..._compare.records.pairs import Images, channels_first
+from ..._compare.records.pairs import Images, size_of
 from ..._compare.records.steps import Draw
 from ..._values.framework_types import Function
 from ..._values.patching import Depth, wrap
 from .. import callers, origins, streams
-from ..draws import DISTRIBUTIONS, Draws, Site
+from ..draws import DISTRIBUTIONS, Draws, Site, series_in
 from ..steps import Steps
-from . import uses
-from .channels import channels_of, images_in
-from .tape import Node, tensors_in
+from .noise_layouts import layouts_of
+from .tape import Drawn, Node, tensors_in
 from .tensors import array_of
 
 _Given = Mapping[str, Any]
@@ -49,6 +46,7 @@ class Noise(TorchDispatchMode):  # type: ignore[misc]
         super().__init__()
         self.unshared: set[str] = set()
         self.has_shuffled = False
+        self.layouts: Mapping[str, int] = {}  # that a trial chooses in place of the plan's
         self._steps = steps
         self._draws = draws
         self._columns_of = columns_of
@@ -56,7 +54,7 @@ class Noise(TorchDispatchMode):  # type: ignore[misc]
         self._sites: dict[tuple[object, str], Site] = {}
         self._node = Node("")
         self._has_drawn = False
-        self._replayed: list[Draw] | None = None
+        self._replayed: list[Drawn] | None = None
         self._spare: list[Draw] = []
         self._in_truncation = Depth()
 
@@ -82,13 +80,13 @@ class Noise(TorchDispatchMode):  # type: ignore[misc]
     @contextlib.contextmanager
     def replaying(self, node: Node, spare: list[Draw]) -> Iterator[None]:
         """The node's draws are made again. Any more are taken from `spare`."""
+        waiting, state = self._node, torch.get_rng_state()  # the program may be inside a random op
         self._node, self._replayed, self._spare = node, list(node.draws), spare
-        state = torch.get_rng_state()
         try:
             with self:
                 yield
         finally:
-            self._replayed = None
+            self._node, self._replayed = waiting, None
             torch.set_rng_state(state)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -144,20 +142,14 @@ class Noise(TorchDispatchMode):  # type: ignore[misc]
     def _replace(self, name: str, kind: str, given: _Given, result: Any, state: bytes) -> None:
         drawn = tensors_in(result)[0]
         shape, parameters = tuple(drawn.shape), _parameters(kind, given)
-        draw = self._draw(kind, shape, state)
-        noise = self._from_numpy(kind, shape, parameters) if draw.site < 0 else None
-        if noise is None:
-            random = np.random.RandomState(draw.seed)
-            is_plain = kind in ("uniform", "normal")
-            noise = (
-                random.permutation(shape[0])
-                if kind == "shuffle"
-                else DISTRIBUTIONS[kind](random, draw.shape if is_plain else shape, *parameters)
-            )
-            noise = self._laid_out(noise, shape)
-            self.has_shuffled |= kind == "shuffle" and draw.site < 0
-            if not self._node.inputs:
-                origins.note(kind, noise)
+        parts, is_shared = self._draw(kind, shape, state)
+        if is_shared or self._node.inputs or not streams.was_drawn_here(kind, drawn.numel()):
+            noise = self._made_of(parts, is_shared, shape, parameters)
+            self.has_shuffled |= kind == "shuffle" and not is_shared
+        else:  # the old program has asked NumPy for such numbers
+            noise = streams.draw_for_the_program(kind, shape, *parameters)
+        if not self._node.inputs:
+            origins.note(kind, noise)
         if name == "native_dropout":
             result[1].copy_(torch.from_numpy(noise >= given["p"]))
             noise = array_of(given["input"]) * (noise >= given["p"]) / (1 - given["p"])
@@ -169,46 +161,44 @@ class Noise(TorchDispatchMode):  # type: ignore[misc]
             noise = shift + scale * noise
         drawn.copy_(torch.from_numpy(np.array(noise)).reshape(shape))
 
-    def _draw(self, kind: str, shape: tuple[int, ...], state: bytes) -> Draw:
-        """Its `site` is 0 if the old side has made it, and its shape is then that side's."""
+    def _draw(self, kind: str, shape: tuple[int, ...], state: bytes) -> Drawn:
+        size = size_of(shape)
         if self._replayed is not None:
-            for known in (self._replayed, self._spare):
-                for draw in (each for each in known if each.kind == kind and np.prod(each.shape) == np.prod(shape)):
-                    known.remove(draw)
-                    return dataclasses.replace(draw, site=0)
-            return Draw(kind, shape, "", 0, 1)
+            own = self._replayed.pop(0) if self._replayed else Drawn([], False)
+            if own.is_shared and sum(size_of(each.shape) for each in own.parts) == size:
+                return own
+            parts = [each for each in self._spare if each.kind == kind and size_of(each.shape) == size][:1]
+            parts = parts or series_in(self._spare, kind, size)
+            self._spare[:] = [each for each in self._spare if each not in parts]
+            return (
+                Drawn(parts, True)
+                if parts
+                else Drawn([Draw(kind, shape, "", -1, own.parts[0].seed if own.parts else 1)], False)
+            )
         place = self._node.place, kind
         site = self._sites.get(place) or self._sites.setdefault(place, self._draws.site(kind))
         self._draws.next_call()
-        seed, old = self._draws.shared(site, shape, str(zlib.crc32(state)).encode())
-        draw = Draw(kind, old.shape if old else shape, "", 0 if old else -1, seed)
-        self._node.draws = [*self._node.draws, draw]
-        return draw
+        drawn = Drawn(*self._draws.shared(site, shape, str(zlib.crc32(state)).encode()))
+        self._node.draws = [*self._node.draws, drawn]
+        return drawn
 
-    def _from_numpy(self, kind: str, shape: tuple[int, ...], parameters: Sequence[Any]) -> ndarray | None:
-        """Where the old program asks NumPy for such numbers, the port gets those."""
-        if not streams.was_drawn_here(kind, int(np.prod(shape))) or self._node.inputs:
-            return None
-        self._node.draws = self._node.draws[:-1]
-        return streams.draw_for_the_program(kind, shape, *parameters)
-
-    def _laid_out(self, noise: ndarray, shape: tuple[int, ...]) -> ndarray:
-        source, same = self._node.source, tuple(range(noise.ndim))
-        if self._steps.role.step.facts.pytorch or not shape:
+    def _made_of(
+        self, parts: Sequence[Draw], is_shared: bool, shape: tuple[int, ...], parameters: Sequence[Any]
+    ) -> ndarray:
+        kind, randoms = parts[0].kind, [np.random.RandomState(each.seed) for each in parts]
+        if kind == "shuffle":
+            return randoms[0].permutation(shape[0])
+        if parameters or not shape:
+            return DISTRIBUTIONS[kind](randoms[0], shape, *parameters)
+        arrays = [DISTRIBUTIONS[kind](random, each.shape) for random, each in zip(randoms, parts)]
+        noise = np.stack(arrays) if len(parts) > 1 else arrays[0]
+        if not is_shared or self._steps.role.step.facts.pytorch:
             return noise.reshape(shape)
-        is_of_source = source is not None and source.shape == shape
-        images = images_in(source, self._columns_of) if source is not None and is_of_source else ()
-        if images:
-            return noise.reshape(shape).take(channels_first(images), -1)
-        channels, last = channels_of(source) if is_of_source else None, (shape[0], *shape[2:], *shape[1:2])
-        if channels and channels.axis == 1 and (noise.shape != shape or shape == last):
-            return np.moveaxis(noise.reshape(last), -1, 1)
-        time_first, from_last = (1, 0, *same[2:]), (0, noise.ndim - 1, *same[1:-1])
-        orders = [time_first] if uses.cell_of(self._node.name) and noise.ndim == 3 else []
-        orders += [from_last] if noise.ndim == 4 and not self._node.behind else []  # the data is images
-        orders += [same, *([from_last, time_first] if noise.ndim > 1 else []), *itertools.permutations(same)]
-        fitting = (each for each in orders if squeezed(noise.transpose(each).shape) == squeezed(shape))
-        return noise.transpose(next(fitting, same)).reshape(shape)
+        chosen = self.layouts.get(self._node.site, self._steps.role.plan.noise.get(self._node.site, 0))
+        *_, laid_out = itertools.islice(
+            layouts_of(noise, shape, self._node, self._columns_of, len(parts) > 1), chosen + 1
+        )
+        return laid_out
 
 
 def _default_generator(given: _Given) -> torch.Generator:

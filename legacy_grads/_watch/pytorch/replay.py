@@ -30,6 +30,7 @@ class Edit(NamedTuple):
 
     calls: Mapping[Node, Function] = {}
     tensors: Mapping[int, Tensor] = {}  # by the id of the constant or the weight that each replaces
+    layouts: Mapping[str, int] = {}  # as in `Plan.noise`
 
 
 class Replay:
@@ -38,7 +39,7 @@ class Replay:
         self._derived = derived
         self._tensors = tensors
         self._noise = noise
-        taken = {draw.seed for node in self.nodes for draw in node.draws if draw.site == 0}
+        taken = {part.seed for node in self.nodes for each in node.draws if each.is_shared for part in each.parts}
         self._spare = [draw for draw in old_draws if draw.is_in_step and draw.seed not in taken]
         self._terms = [(target, _terms_of(target.result)) for target in derived.targets]
 
@@ -115,7 +116,10 @@ class Replay:
     @contextlib.contextmanager
     def _quietly(self) -> Iterator[None]:
         with torch._C.DisableTorchFunction(), torch.inference_mode(False), torch.enable_grad():
-            yield
+            try:
+                yield
+            finally:
+                self._noise.layouts = {}
 
     def _run(
         self, nodes: Sequence[Node], values: Mapping[str, ndarray], edits: Sequence[Any], keeps_values: bool = False
@@ -125,6 +129,7 @@ class Replay:
         outputs: dict[Node, list[Tensor]] = {}
         leaves: dict[str, Tensor] = {}
         spare = list(self._spare)
+        self._noise.layouts = {site: at for edit in edits for site, at in edit.layouts.items()}
 
         def value_of(each: Result | Tensor) -> Tensor:
             return outputs[each.node][each.at] if isinstance(each, Result) else replaced.get(id(each), each)

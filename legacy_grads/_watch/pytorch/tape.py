@@ -16,6 +16,13 @@ from .. import callers
 TURNS = ("t", "T", "mT", "transpose", "permute", "swapaxes", "swapdims", "movedim", "moveaxis")
 
 
+class Drawn(NamedTuple):
+    """The noise of one random op."""
+
+    parts: Sequence[Draw]  # one, or one for each time step
+    is_shared: bool
+
+
 @dataclasses.dataclass(eq=False)
 class Node:
     """One call, or one weight. In its arguments a `Result` stands for each tensor that is on the tape."""
@@ -33,11 +40,16 @@ class Node:
     behind: int = 0  # a bit for each weight that it depends on
     weights: Sequence[Tensor] = ()  # those that it is made of, if it depends on no data
     is_turned: bool = False  # such a matrix is transposed
-    draws: Sequence[Draw] = ()
+    draws: Sequence[Drawn] = ()
 
     @property
     def line(self) -> str:
         return callers.line_at(*self.place) if self.place[0] else ""
+
+    @property
+    def site(self) -> str:
+        """The same for each run of this call."""
+        return f"{self.name} of rank {len(self.inputs[0].shape) if self.inputs else 0} at {self.line}"
 
     @property
     def source(self) -> Result | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import weakref
-from typing import Iterable, Mapping, Sequence
+from typing import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from ..._compare.records.pairs import Images
-from ..._compare.records.ports import KERNEL, OTHER, RECURRENT, Use
+from ..._compare.records.ports import CELLS, KERNEL, OTHER, RECURRENT, Use
 from ..._compare.records.steps import Weight
 from ..._values.names import unused
 from ..._values.patching import Depth
@@ -78,7 +78,7 @@ class Tensors:
 
     def adopt(self, node: Node) -> None:
         """Takes in the weights that this call is the first to use."""
-        for layer in uses.layers_in(node, self.columns_of):
+        for layer in self._layers_in(node):
             for each in (each for each in layer if id(each.weight) not in self._keys):
                 self._name(each.weight)
         self._fresh += self.describe(node, self.live.keys() - self.described.keys())
@@ -110,7 +110,7 @@ class Tensors:
             if self._is_kernel(weight)
         )
         earlier: list[str] = []
-        for layer in uses.layers_in(node, self.columns_of):
+        for layer in self._layers_in(node):
             layer = [each for each in layer if id(each.weight) in self._keys]
             beside = tuple(self._keys[id(each.weight)] for each in layer)
             # The two directions of a layer lie side by side.
@@ -125,6 +125,12 @@ class Tensors:
                 key for each, key in zip(layer, beside) if each.role in (KERNEL, RECURRENT) and each.op != OTHER
             ]
         return found
+
+    def _layers_in(self, node: Node) -> Iterator[list[Taken]]:
+        for layer in filter(None, uses.layers_in(node, self.columns_of)):
+            owned = self._owner_of(layer[0].weight)
+            is_by_hand = layer[0].op not in CELLS and isinstance(owned.owner, nn.RNNBase)
+            yield uses.in_cell(owned.owner, owned.key) if is_by_hand else layer
 
     def _is_kernel(self, tensor: Tensor) -> bool:
         weight = self.described.get(self._keys.get(id(tensor), ""))

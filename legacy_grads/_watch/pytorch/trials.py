@@ -58,6 +58,7 @@ _ACTIVATING = (
     "hardtanh",
 )
 _MINOR = (ports.ACTIVATION, ports.MISSING_DETACH, ports.BATCH_NORM_EPSILON, ports.LAYER_NORM_EPSILON)
+_MOST_LAYOUTS = 4
 _ON_LOGITS = {"cross_entropy": "softmax", "binary_cross_entropy_with_logits": "sigmoid"}
 
 
@@ -79,7 +80,13 @@ def trials_for(nodes: Sequence[Node], lone: Mapping[str, Tensor], data: Mapping[
         for mend in (mend for mends_of in _MENDS for mend in mends_of(node)):
             alike[mend.change.id, node.name, mend.seen].append((mend.node or node, mend))
     trials = [_trial(some) for mends in alike.values() for some in _all_and_each(mends)]
-    return [*_with_old_data(calls, data), *_in_training_mode(calls), *_without(lone), *trials]
+    return [
+        *_with_old_data(calls, data),
+        *_in_training_mode(calls),
+        *_without(lone),
+        *_with_other_noise(calls),
+        *trials,
+    ]
 
 
 def _all_and_each(mends: list[tuple[Node, Mend]]) -> list[list[tuple[Node, Mend]]]:
@@ -241,6 +248,15 @@ def _without(lone: Mapping[str, Tensor]) -> Iterator[Trial]:
     zeros = {id(each): torch.zeros_like(each) for each in lone.values() if each.ndim == 1 and each.requires_grad}
     if zeros:
         yield Trial(Clue("", "", ""), Edit({}, zeros))
+
+
+def _with_other_noise(calls: Sequence[Node]) -> Iterator[Trial]:
+    """That is no mistake of the port's, but of our guess at its layout."""
+    sites = [*dict.fromkeys(node.site for node in calls if any(each.is_shared for each in node.draws))]
+    for some in dict.fromkeys([tuple(sites), *zip(sites)]) if sites else ():
+        for at in range(1, _MOST_LAYOUTS):
+            layouts = dict.fromkeys(some, at)
+            yield Trial(Clue("", "", ""), Edit({}, {}, layouts), noise=layouts)
 
 
 def _with_old_data(calls: Sequence[Node], data: Mapping[str, ndarray]) -> Iterator[Trial]:

@@ -82,6 +82,13 @@ def layers_in(node: Node, columns_of: Callable[[Node], Images]) -> Iterator[list
         )
 
 
+def in_cell(cell: nn.RNNBase, key: str) -> list[Taken]:
+    """The weights of one layer and direction of a module whose steps are written out by hand."""
+    names = [f"{name}_l{key.rpartition('_l')[2]}" for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")]
+    op = cell.mode.lower().partition("_")[0]
+    return [Taken(getattr(cell, name), op, role, True) for name, role in zip(names, _OF_A_CELL) if hasattr(cell, name)]
+
+
 def by_owner(weight: Tensor, owner: nn.Module | None) -> Taken:
     """For a weight that has not met any data yet."""
     if weight.ndim < 2:
