@@ -193,6 +193,8 @@ class PortFollower(Follower):
         ]
         lone_olds = [each for each in self._lone_old_weights() if each.key in taken.old.gradients]
         lone_news = [self._own_weights[key] for key in self._waiting if key in taken.gradients]
+        if bool(lone_olds) != bool(lone_news):  # no pairing would find them a partner
+            return []
         sizes = [sum(np.prod(each.shape) for each in side if len(each.shape) > 1) for side in (lone_olds, lone_news)]
         leftovers = [each.key for each in lone_olds] if sizes[0] == sizes[1] > 0 else []
         return list(dict.fromkeys([*(forks if pairings.has_likely_ones else ()), *sorted(pairing.guessed), *leftovers]))

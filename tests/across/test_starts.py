@@ -72,3 +72,24 @@ def test_gradients_that_are_still_being_accumulated_are_no_verdict(tmp_path):
     )
     for steps, verdict in ((2, "unresolved"), (3, "ok")):
         assert lg.parity(tmp_path / "train.py", side("tf2.2"), side("tf2.2"), train_steps=steps).verdict == verdict
+
+
+LOADS = """
+import sys
+import tensorflow as tf
+
+weight = tf.get_variable("weight", [2], initializer=tf.zeros_initializer())
+train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(weight**2))
+with tf.Session() as session:
+    session.run(weight.initializer)
+    weight.load([1.0, float(sys.argv[1])], session)
+    session.run(train)
+"""
+
+
+def test_a_load_through_the_initializer_is_compared_as_a_load(tmp_path):
+    program, path = tmp_path / "loads.py", tmp_path / "loads.npz"
+    program.write_text(LOADS)
+    lg.record(program, path, on=side("tf1.15"), args=["2"])
+    assert lg.verify(program, path, on=side("tf1.15")).ok
+    assert lg.verify(program, path, on=side("tf1.15"), args=["3"]).first_difference == ("weight", "start")

@@ -73,11 +73,13 @@ def for_first_values(
     """The cause of a difference in them, and the code that mends it. `own` is in the old weight's layout."""
     zeros = {key: np.zeros(shape, own.dtype) for key, shape in pair.new.items()}
     wanted = pair.to_new(olds, zeros)
-    lines = [
-        line
-        for key, value in wanted.items()
-        for line in (_by_law(as_code(key), old.law) if old.law and value.any() else _by_values(as_code(key), value))
-    ]
+    lines = [line for key, value in wanted.items() for line in _by_values(as_code(key), value)]
+    if old.law:  # a fused weight has a law for each part
+        marks = pair.to_new({key: np.full(shape, key == old.key, own.dtype) for key, shape in pair.old.items()}, zeros)
+        lines = [
+            _by_law(_part_of(key, mark), old.law) if mark.any() else f"torch.nn.init.zeros_({as_code(key)})"
+            for key, mark in marks.items()
+        ]
     gaps, use = (olds[old.key] - own).ravel(), partners[0].use
     is_a_gate = (
         use is not None and use.op == LSTM and np.isin(gaps.round(5), (0, 1)).all() and gaps.mean().round(5) == 1 / 4
@@ -85,7 +87,13 @@ def for_first_values(
     return (ports.FORGET_BIAS if is_a_gate else ports.INITIALIZER).id, "\n".join(lines)
 
 
-def _by_law(name: str, law: Law) -> list[str]:
+def _part_of(key: str, mark: ndarray) -> str:
+    spans = [(int(places.min()), int(places.max()) + 1) for places in np.nonzero(mark)] if mark.ndim else []
+    slices = [":" if end - start == length else f"{start}:{end}" for (start, end), length in zip(spans, mark.shape)]
+    return as_code(key) + (f"[{', '.join(slices)}]" if set(slices) - {":"} else "")
+
+
+def _by_law(name: str, law: Law) -> str:
     shift, scale = law.shift if abs(law.shift) > 1e-3 * law.scale else 0.0, law.scale
     bounds = f"{shift - 2 * scale:.4g}, {shift + 2 * scale:.4g}"
     calls = {
@@ -94,7 +102,7 @@ def _by_law(name: str, law: Law) -> list[str]:
         "truncated": f"trunc_normal_({name}, {shift:.4g}, {scale:.4g}, {bounds})",
         ORTHOGONAL: f"orthogonal_({name}, {scale:.4g})",
     }
-    return [f"torch.nn.init.{calls[law.kind]}"]
+    return f"torch.nn.init.{calls[law.kind]}"
 
 
 def _by_values(name: str, value: ndarray) -> list[str]:

@@ -53,7 +53,7 @@ class Pairing:
         spelled = (pair for pair in by_hand.spelled_out(names, old.weights, new) if pair not in known)
         for pair in (*known, *spelled):
             self._add(pair)
-        for weight in sorted(new.values(), key=lambda each: not _is_kernel(each)):
+        for weight in sorted(new.values(), key=_turn):
             if weight.key not in self._by_new:
                 self._add(self._chosen(weight))
 
@@ -104,14 +104,14 @@ class Pairing:
             is_odd = len(old.shape) < 2 or (_use(weight).role == RECURRENT) < ("recurrent" in old.leaf)
             turned = self._old.is_transposed(old.key)
             ways = list(port_layouts.of_one(old, weight, turned))
-            yield from (Way((is_odd, *rank, not is_usual), pair) for is_usual, pair in ways)
-            if not ways and len(old.shape) > 1:
+            yield from (Way((is_odd, not is_usual, *rank, 0), pair) for is_usual, pair in ways)
+            if not any(is_usual for is_usual, _ in ways) and len(old.shape) > 1:
                 others = [each for _, each in olds[at + 1 :] if len(each.shape) > 1]
-                yield from (Way((False, *rank, 1), pair) for pair in port_layouts.split([old, *others], parts))
+                yield from (Way((False, False, *rank, 1), pair) for pair in port_layouts.split([old, *others], parts))
         if kernels:
             fused = port_layouts.fused([old for _, old in kernels], weight)
             ranks = {old.key: rank for rank, old in kernels}
-            yield from (Way((False, *min(map(ranks.__getitem__, pair.old)), 1), pair) for pair in fused)
+            yield from (Way((False, False, *min(map(ranks.__getitem__, pair.old)), 1), pair) for pair in fused)
 
     def _by_convention(self, pair: Pair, weight: Weight) -> Pair:
         use, old = _use(weight), self._old.weights[next(iter(pair.old))]
@@ -232,6 +232,11 @@ def _use(weight: Weight) -> Use:
 
 def _is_kernel(weight: Weight) -> bool:
     return _use(weight).role in (KERNEL, RECURRENT)
+
+
+def _turn(weight: Weight) -> int:
+    """Kernels are paired first, and last the vectors that only their place tells."""
+    return 0 if _is_kernel(weight) else 1 if len(_use(weight).beside) > 1 else 2
 
 
 def _kernel_before(bias: Weight, weights: Mapping[str, Weight]) -> str | None:

@@ -26,7 +26,7 @@ from .optimizers import TensorFlowOptimizers
 from .rates import Rates
 from .session_plans import Plan, is_source, plan_of
 from .skipping import SessionSkips
-from .variables import Variables
+from .variables import TrackedWeight, Variables
 
 _QUEUE_ORDER = "order of queues"
 _FEEDS_OF_A_MODEL = {"x": "_feed_inputs", "y": "_feed_targets", "sample_weight": "_feed_sample_weights"}
@@ -127,7 +127,7 @@ class Sessions:
         written = list(filter(None, map(self._variables.by_handle, plan.written)))
         restored = [each for each in written if _is_warm_started(each.variable)]
         written = [each for each in written if each not in restored]
-        initialized = [each.weight for each in written if each.variable.initializer in plan.ops]
+        initialized = [each.weight for each in written if _is_initialized(each, plan, feed)]
         self._draws.is_initializing = bool(initialized)
         try:
             results = run(targets, fetches, feed)
@@ -247,6 +247,13 @@ def _order_of_queues(graph: Graph) -> Order | None:
     runners = graph.get_collection(tf.compat.v1.GraphKeys.QUEUE_RUNNERS)
     has_threads = any(len(runner.enqueue_ops) > 1 for runner in runners) or bool(background.started)
     return Order(QUEUE, reshuffles=shuffles) if shuffles or has_threads else None
+
+
+def _is_initialized(tracked: TrackedWeight, plan: Plan, feed: Any) -> bool:
+    """`Variable.load` runs the initializer too, and feeds it."""
+    op = tracked.variable.initializer
+    is_fed = op in plan.ops and any(_tensor_of(key) is each for key in feed for each in op.inputs)
+    return op in plan.ops and not (is_fed and tracked.session is not None)
 
 
 def _is_warm_started(variable: Variable) -> bool:
