@@ -40,6 +40,10 @@ def _transposed(old: tuple[int, ...], axes: tuple[int, ...], new: tuple[int, ...
     )
 
 
+def is_whole(array: ndarray) -> bool:
+    return np.array_equal(array, np.rint(array))
+
+
 def _is_one_hot(array: ndarray) -> bool:
     return bool(np.all((array == 0) | (array == 1)) and np.all(array.sum(-1) == 1))
 

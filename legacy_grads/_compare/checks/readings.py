@@ -7,6 +7,7 @@ among its readings, alone or put together. One that is not found differs only if
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import re
 from collections import defaultdict
 from typing import Callable, Hashable, Iterator, NamedTuple, Sequence
@@ -29,6 +30,14 @@ _RELATED = 0.5  # a correlation
 class _Candidate(NamedTuple):
     readings: Sequence[Reading]
     value: ndarray
+
+    @property
+    def first(self) -> Reading:
+        return self.readings[0]
+
+    def has_data_of(self, old: Evaluation) -> bool:
+        totals = [sum(each) for each in zip(*(reading.inputs[::-1] for reading in self.readings))]
+        return not _keys(old.inputs).isdisjoint(_keys(totals))
 
 
 class Readings(Evaluations):
@@ -53,6 +62,16 @@ class Readings(Evaluations):
         self._entries += reading.value.size
 
     def taken(self) -> list[Row]:
+        found = [(old, candidates, self._partners(old, candidates)) for old, candidates in self._candidates_for_each()]
+        used = {id(each) for _, _, partners in found for partner in partners.values() for each in partner.readings}
+        rows: list[Row] = []
+        for old, candidates, partners in found:
+            left = [each for each in candidates if not each.first.is_of_step and id(each.first) not in used]
+            rows += self._judged(old, partners, left)
+        self._olds, self._readings, self._entries = [], [], 0
+        return rows
+
+    def _candidates_for_each(self) -> Iterator[tuple[Evaluation, list[_Candidate]]]:
         series: dict[Hashable, list[Reading]] = defaultdict(list)
         by_input: dict[str, list[Reading]] = defaultdict(list)
         for reading in self._readings:
@@ -60,91 +79,74 @@ class Readings(Evaluations):
             for key in _keys(reading.inputs):
                 by_input[key].append(reading)
         penalty = self._penalty() if any(each.kind == LOSS_VALUE for each in self._readings) else 0.0
-        found: list[tuple[Evaluation, dict[str, _Candidate | None], list[_Candidate]]] = []
         for old in self._olds:
             near = min((by_input[key] for key in _keys(old.inputs) if key in by_input), key=len, default=[])
             singles = [[each] for each in (self._readings if len(self._readings) <= _FEW else near[:_FEW])]
             wholes = [_first_rows(each, old.cut) for each in series.values() if len(each) > 1 or old.cut]
-            candidates = [each for readings in (*wholes, *singles) for each in _put_together(readings, penalty)]
-            agreeing = {
-                name: next((each for each in candidates if self._agrees(old, name, each)), None) for name in old.values
-            }
-            found.append((old, agreeing, candidates))
-        used = {
-            id(each)
-            for _, agreeing, _ in found
-            for candidate in filter(None, agreeing.values())
-            for each in candidate.readings
-        }
-        rows = [row for old, agreeing, candidates in found for row in self._judged(old, agreeing, candidates, used)]
-        self._olds, self._readings, self._entries = [], [], 0
-        return rows
+            yield old, [each for readings in (*wholes, *singles) for each in _put_together(readings, penalty)]
 
-    def _rows_of(self, old: Evaluation, name: str, value: ndarray) -> Iterator[tuple[Row, ndarray]]:
-        for view in _views(value, old.values[name], old.size_of(name)):
-            own = like(old, name, view)
-            yield self._row(old.key_of(name), old.values[name], own), own
+    def _partners(self, old: Evaluation, candidates: Sequence[_Candidate]) -> dict[str, _Candidate]:
+        """For those of its values with which one agrees."""
+        partners: dict[str, _Candidate] = {}
+        for name in old.values:
+            agreeing = (each for each in candidates if any(row.ok for row in self._rows_of(old, name, each)))
+            partners.update((name, each) for each in itertools.islice(agreeing, 1))
+        return partners
 
-    def _agrees(self, old: Evaluation, name: str, candidate: _Candidate) -> bool:
-        return any(row.ok for row, _ in self._rows_of(old, name, candidate.value))
+    def _rows_of(self, old: Evaluation, name: str, candidate: _Candidate) -> Iterator[Row]:
+        return (self._row(old.key_of(name), old.values[name], each) for each in _views_for(old, name, candidate))
 
-    def _judged(
-        self, old: Evaluation, agreeing: dict[str, _Candidate | None], candidates: list[_Candidate], used: set[int]
-    ) -> Iterator[Row]:
-        left = [each for each in candidates if not each.readings[0].is_of_step and id(each.readings[0]) not in used]
+    def _judged(self, old: Evaluation, partners: dict[str, _Candidate], left: Sequence[_Candidate]) -> Iterator[Row]:
         is_compared = False
-        for name, partner in agreeing.items():
-            meant = [partner] if partner else [each for each in left if self._is_meant_for(old, name, each, left)]
-            rows = [(row, each.readings[0]) for each in meant for row, _ in self._rows_of(old, name, each.value)]
+        for name in old.values:
+            meant = [partners[name]] if name in partners else _meant_for(old, name, left)
+            rows = [(row, each.first) for each in meant for row in self._rows_of(old, name, each)]
             if not rows:
                 self.lone["old", old.kind, old.line] += 1
                 continue
-            row, reading = min(rows, key=lambda each: (not each[0].ok, each[0].error))
             is_compared = True
+            row, reading = min(rows, key=lambda each: (not each[0].ok, each[0].error))
             if row.ok or not reading.in_training_mode:
                 yield dataclasses.replace(row, line=reading.line, step=reading.step)
             else:
-                detail = f"it is evaluated in training mode at {reading.in_training_mode}: {row.detail}"
-                mismatch = Mismatch(
-                    EVALUATION,
-                    ports.MISSING_EVAL.id,
-                    row.key,
-                    detail,
-                    max(reading.step, 1),
-                    "model.eval()",
-                    reading.line,
-                )
-                self.mismatches.setdefault(reading.line, mismatch)
+                self.mismatches.setdefault(reading.line, _in_training_mode(row, reading))
         self.compared += is_compared
 
-    def _is_meant_for(self, old: Evaluation, name: str, candidate: _Candidate, left: Sequence[_Candidate]) -> bool:
-        first, value = candidate.readings[0], old.values[name]
-        totals = [sum(each) for each in zip(*(reading.inputs[::-1] for reading in candidate.readings))]
-        has_its_data = not _keys(old.inputs).isdisjoint(_keys(totals))
-        if old.cut and len(candidate.readings) * first.rows != _rows_in(old.cut):
-            return False
-        if old.size_of(name) == 1:
-            losses = {each.readings[0].series for each in left if each.readings[0].kind == LOSS_VALUE}
-            is_whole = len(candidate.readings) == max(
-                len(each.readings) for each in left if each.readings[0].series == first.series
-            )
-            is_the_loss = name in ("loss", "val_loss") and is_whole and (has_its_data or len(losses) == 1)
-            return (
-                first.kind == LOSS_VALUE
-                and len(losses) == 1
-                and has_its_data
-                and first.in_training_mode != ""
-                and value.dtype.kind == "f"
-                and "acc" not in name
-            ) or (first.kind == LOSS_VALUE and is_the_loss)
-        if first.kind != OUTPUT or not (has_its_data or old.kind == PREDICT):
-            return False
-        views = [own.ravel() for _, own in self._rows_of(old, name, candidate.value)]
-        if value.dtype.kind != "f" or (has_its_data and first.in_training_mode):
-            return bool(views) and (old.kind == PREDICT or bool(first.in_training_mode))
-        # Another of the model's tensors has other values, and a later activation keeps their order.
-        is_related = any(_correlation(value.ravel(), each) > _RELATED for each in views) or old.kind == PREDICT
-        return bool(views) and is_related and not any(rise_together(value, each) for each in views)
+
+def _in_training_mode(row: Row, reading: Reading) -> Mismatch:
+    detail = f"it is evaluated in training mode at {reading.in_training_mode}: {row.detail}"
+    step = max(reading.step, 1)
+    return Mismatch(EVALUATION, ports.MISSING_EVAL.id, row.key, detail, step, "model.eval()", reading.line)
+
+
+def _meant_for(old: Evaluation, name: str, left: Sequence[_Candidate]) -> list[_Candidate]:
+    """Those that differ if they do not give this value."""
+    fitting = [each for each in left if not old.cut or len(each.readings) * each.first.rows == _rows_in(old.cut)]
+    if old.size_of(name) > 1:
+        return [each for each in fitting if each.first.kind == OUTPUT and _is_its_output(old, name, each)]
+    losses = [each for each in fitting if each.first.kind == LOSS_VALUE]
+    lengths = {each.first.series: len(each.readings) for each in sorted(losses, key=lambda each: len(each.readings))}
+    if name in ("loss", "val_loss"):
+        wholes = (each for each in losses if len(each.readings) == lengths[each.first.series])
+        return [each for each in wholes if len(lengths) == 1 or each.has_data_of(old)]
+    # A session's fetch may be any number. But none is worked out with dropout on.
+    may_be_a_loss = len(lengths) == 1 and old.values[name].dtype.kind == "f" and "acc" not in name
+    return [each for each in losses if may_be_a_loss and each.first.in_training_mode and each.has_data_of(old)]
+
+
+def _is_its_output(old: Evaluation, name: str, candidate: _Candidate) -> bool:
+    if old.kind == PREDICT or not candidate.has_data_of(old):
+        return old.kind == PREDICT
+    value, views = old.values[name], list(_views_for(old, name, candidate))
+    if candidate.first.in_training_mode or value.dtype.kind != "f":
+        return bool(candidate.first.in_training_mode)
+    # Another of the model's tensors has other values, and a later activation keeps their order.
+    is_related = any(_correlation(value.ravel(), each.ravel()) > _RELATED for each in views)
+    return is_related and not any(rise_together(value, each) for each in views)
+
+
+def _views_for(old: Evaluation, name: str, candidate: _Candidate) -> Iterator[ndarray]:
+    return (like(old, name, each) for each in _views(candidate.value, old.values[name], old.size_of(name)))
 
 
 def _keys(inputs: Sequence[float]) -> set[str]:

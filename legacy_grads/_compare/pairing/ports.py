@@ -22,7 +22,7 @@ _Rank = Tuple[int, ...]
 
 
 class Way(NamedTuple):
-    rank: _Rank  # the least is the likeliest
+    rank: _Rank  # what speaks against it, from the weightiest on
     pair: Pair | None
 
 
@@ -64,9 +64,13 @@ class Pairing:
             for key in pair.old:
                 self._free.pop(key, None)
 
-    def _choose(self, name: str, likely: int = 1, ways: int = 2) -> int:
+    def _choose(self, name: str, likely: int, ways: int) -> int:
         self.forks.setdefault(name, Fork(name, likely, ways))
         return min(self._choices.get(name, self._choices.get(_in_any_block(name), 0)), ways - 1)
+
+    def _follows(self, convention: str, is_usual: bool, is_open: bool = False) -> bool:
+        """With `is_open`, the structure allows both ways."""
+        return is_usual if self._choose(convention, 2 if is_open else 1, 2) == 0 else not is_usual
 
     def _chosen(self, weight: Weight) -> Pair | None:
         found = self._for_kernel(weight) if _is_kernel(weight) else self._for_vector(weight)
@@ -101,7 +105,7 @@ class Pairing:
         beside = [each for each in later if each.key in _use(weight).beside and _use(each).role == RECURRENT]
         parts = [weight, *(each for each in beside or later if each is not weight)]
         for at, (rank, old) in enumerate(olds):
-            is_odd = len(old.shape) < 2 or (_use(weight).role == RECURRENT) < ("recurrent" in old.leaf)
+            is_odd = len(old.shape) < 2 or ("recurrent" in old.leaf and _use(weight).role != RECURRENT)
             turned = self._old.is_transposed(old.key)
             ways = list(port_layouts.of_one(old, weight, turned))
             yield from (Way((is_odd, not is_usual, *rank, 0), pair) for is_usual, pair in ways)
@@ -120,12 +124,12 @@ class Pairing:
         gates = port_layouts.gates_of(pair, old, use)
         if gates:
             self.guessed.update(() if use.op in CELLS else pair.old)
-            if port_layouts.reorders_gates(pair, old, use) != bool(self._choose("gates", 1 + (use.op not in CELLS))):
+            if self._follows("gates", port_layouts.reorders_gates(pair, old, use), is_open=use.op not in CELLS):
                 return dataclasses.replace(pair, blocks=port_layouts.GATES[gates])
         if len(old.shape) != 2 or self._old.is_transposed(old.key) or len(pair.old) + len(pair.new) > 2:
             return pair
         rows, columns = (
-            images if images and not self._choose(name) else ()
+            images if images and self._follows(name, True) else ()
             for name, images in (("rows", use.rows), ("columns", use.columns))
         )
         return dataclasses.replace(pair, rows=rows or self._as_an_image(weight, old), columns=columns)
@@ -133,7 +137,7 @@ class Pairing:
     def _as_an_image(self, weight: Weight, old: Weight) -> Images:
         """A port may flatten its data with the channels first, before any weight shows that."""
         images = [each for each in self._old.images if size_of(each) == old.shape[0] and not _use(weight).follows]
-        return (images[0],) if images and self._choose("data") else ()
+        return (images[0],) if images and self._follows("data", False) else ()
 
     def _for_vector(self, weight: Weight) -> Iterator[Way]:
         use = _use(weight)
@@ -150,12 +154,9 @@ class Pairing:
         holders = {self._old.weights[key].holder for key in self._partners(use.beside)} - {""}
         columns = kernel.columns if kernel and sum(map(size_of, kernel.columns)) == size_of(weight.shape) else ()
         for rank, old in self._by_distance(weight):
-            role, is_statistic = role_by_name(old), use.role in (MEAN, VARIANCE)
-            if port_layouts.squeezed(old.shape) == port_layouts.squeezed(weight.shape) and not (
-                (is_statistic and old.is_trainable and role != use.role)
-                or (role in (MEAN, VARIANCE) and old.layer and use.role != role)
-            ):
-                is_other = not port_layouts.may_be(role, use.role) or old.is_trainable < weight.is_trainable
+            if _may_be_one_vector(old, weight):
+                is_frozen = weight.is_trainable and not old.is_trainable
+                is_other = is_frozen or not port_layouts.may_be(role_by_name(old), use.role)
                 pair = Pair({old.key: old.shape}, {weight.key: weight.shape}, columns=columns)
                 yield Way((is_other, bool(holders) and old.holder not in holders, *rank, 0), pair)
         yield Way((2,), None)
@@ -171,7 +172,7 @@ class Pairing:
         old, use = self._old.weights[next(iter(kernel.old))], _use(self._new[next(iter(kernel.new))])
         if pair is None or not port_layouts.adds_forget_bias(kernel, old, use):
             return pair
-        is_held = (use.op in CELLS) != bool(self._choose("forget bias", 2))
+        is_held = self._follows("forget bias", use.op in CELLS, is_open=True)
         return dataclasses.replace(pair, offsets=port_layouts.forget_bias(pair)) if is_held else pair
 
 
@@ -232,6 +233,13 @@ def _use(weight: Weight) -> Use:
 
 def _is_kernel(weight: Weight) -> bool:
     return _use(weight).role in (KERNEL, RECURRENT)
+
+
+def _may_be_one_vector(old: Weight, new: Weight) -> bool:
+    """A moving statistic is paired only with another."""
+    role, own = role_by_name(old), _use(new).role
+    is_mixed = (own in (MEAN, VARIANCE) and old.is_trainable) or (role in (MEAN, VARIANCE) and old.layer)
+    return port_layouts.squeezed(old.shape) == port_layouts.squeezed(new.shape) and (role == own or not is_mixed)
 
 
 def _turn(weight: Weight) -> int:

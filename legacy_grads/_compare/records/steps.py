@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Union
 
 from numpy import ndarray
@@ -159,9 +159,6 @@ class Facts(Record, tag="Facts"):
     pytorch: str = ""  # its version, if a plain PyTorch program took the step
     clues: list[Clue] = field(default_factory=list)
     clipping: list[Clipping] = field(default_factory=list)
-
-    def with_optimizer(self, optimizer: OptimizerFacts) -> Facts:
-        return replace(self, optimizers=[optimizer])
 
 
 @dataclass(frozen=True)

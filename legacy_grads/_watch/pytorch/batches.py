@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import RandomSampler, Sampler, dataloader
 from torch.utils.weak import WeakIdKeyDictionary
 
-from ..._compare.checks.forms import forms_of
+from ..._compare.checks.forms import Form, forms_of, is_whole
 from ..._compare.checks.orders import may_differ_by_chance
 from ..._compare.records.orders import FIT, PYTHON, SAMPLER, Order
 from ..._values.framework_types import Function
@@ -23,6 +23,15 @@ from .tape import Tape, mapped, tensors_in
 from .tensors import array_of
 
 _ALIKE = 0.3  # of the spread: how far the moments of two batches of the same data may be apart
+_PICKING = ("__getitem__", "index_select", "split", "chunk")  # they take batches out of all the data
+
+
+class _Offer(NamedTuple):
+    """An array of the old side's batch, in a shape of the port's."""
+
+    name: str
+    form: Form
+    array: ndarray
 
 
 class Batches:
@@ -74,43 +83,42 @@ class Batches:
     def replaced(self, name: str, args: Any, kwargs: Any, is_training: Callable[[], bool]) -> tuple[Any, Any]:
         """A tensor is replaced once it looks like the old side's array, and at the latest where it meets a weight."""
         tensors = tensors_in((args, tuple(kwargs.values())))
-        data = [
-            each
-            for each in tensors
-            if each.ndim and not each.requires_grad and not each.is_sparse and self._tape.result_of(each) is None
-        ]
-        is_picking = name in ("__getitem__", "index_select", "split", "chunk")
-        for tensor in data if not is_picking else ():
+        data = list(filter(self._is_data, tensors))
+        is_last_chance = len(data) < len(tensors) or uses.is_a_layer(name) or "dropout" in name
+        for tensor in () if name in _PICKING else data:
             if tensor not in self._given and is_training():
-                self._consider(
-                    tensor, is_last_chance=len(data) < len(tensors) or uses.is_a_layer(name) or "dropout" in name
-                )
+                self._consider(tensor, is_last_chance)
         if not any(each in self._given for each in data):
             return args, kwargs
-        return mapped(args, lambda each: self._given.get(each, each)), mapped(
-            kwargs, lambda each: self._given.get(each, each)
-        )
+        args, kwargs = mapped((args, kwargs), lambda each: self._given.get(each, each))
+        return args, kwargs
+
+    def _is_data(self, tensor: Tensor) -> bool:
+        return tensor.ndim > 0 and not (tensor.requires_grad or tensor.is_sparse or self._tape.result_of(tensor))
 
     def _consider(self, tensor: Tensor, is_last_chance: bool) -> None:
-        if not any(True for old in self._steps.role.step.data.values() for _ in forms_of(old, tuple(tensor.shape))):
+        if not self._offers_for(tuple(tensor.shape)):
             return
-        self._steps.settle()
-        step = self._steps.role.step
-        if self._step != step.number:
-            self._step, self._own = step.number, {}
+        self._steps.settle()  # which may bring the next step's data
+        if self._step != self._steps.role.step.number:
+            self._step, self._own = self._steps.role.step.number, {}
         own = array_of(tensor)
-        forms = [(name, old, form) for name, old in step.data.items() for form in forms_of(old, own.shape)]
-        if any(np.array_equal(form.to_new(old).astype(own.dtype), own) for _, old, form in forms) and not self._own:
+        offers = self._offers_for(own.shape)
+        is_equal = any(np.array_equal(each.array.astype(own.dtype), own) for each in offers)
+        is_a_constant = own.dtype.kind == "f" and own.min() == own.max()
+        free = [each for each in offers if each.name not in self._own and _may_hold(each.array, own)]
+        if (is_equal and not self._own) or is_a_constant or not free:
             return
-        free = [each for each in forms if each[0] not in self._own and _may_hold(each[2].to_new(each[1]), own)]
-        best = min(free, key=lambda each: _apart(each[2].to_new(each[1]), own), default=None)
-        if best is None or (own.min() == own.max() and own.dtype.kind == "f"):
-            return
-        name, old, form = best
-        if is_last_chance or own.dtype.kind != "f" or _apart(form.to_new(old), own) <= _ALIKE:
-            self._own[name] = form.to_old(own)
-            given = self._given[tensor] = torch.from_numpy(np.array(form.to_new(old))).to(tensor)
+        best = min(free, key=lambda each: _apart(each.array, own))
+        if is_last_chance or own.dtype.kind != "f" or _apart(best.array, own) <= _ALIKE:
+            self._own[best.name] = best.form.to_old(own)
+            given = self._given[tensor] = torch.from_numpy(np.array(best.array)).to(tensor)
+            # On the tape, what is made of it is not taken for further data.
             self._tape.add(self._tape.node_for("clone", torch.clone, (given,), {}, {}), [given])
+
+    def _offers_for(self, shape: tuple[int, ...]) -> list[_Offer]:
+        data = self._steps.role.step.data
+        return [_Offer(name, form, form.to_new(old)) for name, old in data.items() for form in forms_of(old, shape)]
 
     def hand_in(self) -> None:
         """The rows that the port would have trained on are compared with the old side's, in any order."""
@@ -120,8 +128,8 @@ class Batches:
 
 
 def _may_hold(old: ndarray, own: ndarray) -> bool:
-    is_whole = [np.array_equal(each, np.rint(each)) for each in (old, own)]
-    return is_whole[0] == is_whole[1] and not (old.dtype.kind == "f" and (old == 1).all())
+    """Sample weights of 1 hold nothing."""
+    return is_whole(old) == is_whole(own) and not (old.dtype.kind == "f" and (old == 1).all())
 
 
 def _apart(old: ndarray, own: ndarray) -> float:

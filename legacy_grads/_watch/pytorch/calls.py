@@ -86,6 +86,8 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
         kwargs, name = kwargs or {}, function.__name__
         if name in ("__get__", "__set__"):
             attribute = getattr(function.__self__, "__name__", "")
+            if (name, attribute) == ("__set__", "requires_grad"):
+                return self.__torch_function__(Tensor.requires_grad_, types, args)
             if attribute not in _ATTRIBUTES:
                 return function(*args, **kwargs)
             name = attribute if name == "__get__" else name
@@ -95,8 +97,7 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
             result = self._derivations.derive(function, args, kwargs)
             self._readings.note_training(each.result for each in self._derivations.last.targets)
             return result
-        if name == "requires_grad_":
-            self._ask_for_gradient(args[0])
+        if name == "requires_grad_" and not self._is_inside_a_pass(args[0]):
             return function(*args, **kwargs)
         results = self._results_in(name, args, kwargs)
         if self._batches.may_replace:
@@ -106,19 +107,23 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
             return function(*args, **kwargs)
         return self._call(self._tape.node_for(name, function, args, kwargs, results), args, kwargs)
 
-    def _ask_for_gradient(self, tensor: Tensor) -> None:
-        """It may be a weight that was just drawn, or the next value of one that is updated by hand."""
+    def _is_inside_a_pass(self, tensor: Tensor) -> bool:
+        """For one that asks for a gradient. Else it may be a new weight, or the next value of one, updated by hand."""
         result, step = self._tape.result_of(tensor), self._steps.current
-        if result is None or result.node.function is None:
-            return
-        if not result.node.behind:
-            self._noise.count_as_first_values(tensor)
-        elif (
+        if result is None or not result.node.behind:
+            if not self._steps.has_weights:
+                self._noise.count_as_first_values(tensor)
+            return False
+        if result.node.function is None:
+            return False
+        if (
             step is not None
             and step.derivations
             and self._tensors.rebind(self._tape.weights_behind(result.node), tensor)
         ):
             self._derivations.applied_by_hand(step)
+            return False
+        return True
 
     def _results_in(self, name: str, args: Any, kwargs: Any) -> dict[int, Result]:
         """Those of the call's tensors that are on the tape, by their ids. A weight gets there now."""

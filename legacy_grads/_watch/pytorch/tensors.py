@@ -94,6 +94,7 @@ class Tensors:
     def rebind(self, sources: Iterable[Tensor], tensor: Tensor) -> bool:
         """For an update by hand that makes a new tensor of a weight. False if it is made of no one like it."""
         keys = [key for key in map(self.key_of, sources) if key and self.live[key].shape == tensor.shape]
+        keys = [key for key in keys if not self.described[key].layer]
         if len(keys) == 1:
             self.live[keys[0]], self._keys[id(tensor)] = tensor, keys[0]
             self._tape.add_weight(tensor)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections import defaultdict
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
@@ -15,7 +14,7 @@ from numpy import ndarray
 from torch import Tensor
 
 from ..._changes import ports
-from ..._compare.checks.forms import forms_of
+from ..._compare.checks.forms import forms_of, is_whole
 from ..._compare.records.ports import Clue
 from ..._values.framework_types import Function
 from ..inquiry import Trial
@@ -59,6 +58,11 @@ _ACTIVATING = (
 )
 _MINOR = (ports.ACTIVATION, ports.MISSING_DETACH, ports.BATCH_NORM_EPSILON, ports.LAYER_NORM_EPSILON)
 _MOST_LAYOUTS = 4
+_HARD, _RESETS_FIRST = "has hard sigmoids for gates", "resets its state before the product"
+_VARIANTS = {
+    "lstm": [(True, False, _HARD)],
+    "gru": [(False, True, _RESETS_FIRST), (True, False, _HARD), (True, True, f"{_RESETS_FIRST} and {_HARD}")],
+}
 _ON_LOGITS = {"cross_entropy": "softmax", "binary_cross_entropy_with_logits": "sigmoid"}
 
 
@@ -218,15 +222,12 @@ def _cells(node: Node) -> Iterator[Mend]:
     yield Mend(
         ports.BATCH_AND_TIME, f"the {node.name} runs along the batch", functools.partial(cells.across, _with(node))
     )
-    for is_hard, resets_first in itertools.product((False, True), repeat=2):
-        if (node.name == "gru" and resets_first) or (is_hard and not resets_first and "rnn" not in node.name):
-            seen = ["resets its state before the product"] * resets_first + ["has hard sigmoids for gates"] * is_hard
-            yield Mend(
-                ports.GRU_VARIANT if resets_first else ports.GATE_ACTIVATION,
-                f"the old {node.name.upper()} {' and '.join(seen)}",
-                functools.partial(cells.by_hand, node.name, is_hard, resets_first),
-                cells.code_for(node.name, is_hard, resets_first),
-            )
+    for is_hard, resets_first, seen in _VARIANTS.get(node.name, ()):
+        change = ports.GRU_VARIANT if resets_first else ports.GATE_ACTIVATION
+        call = functools.partial(cells.by_hand, node.name, is_hard, resets_first)
+        yield Mend(
+            change, f"the old {node.name.upper()} {seen}", call, cells.code_for(node.name, is_hard, resets_first)
+        )
 
 
 _MENDS = (_epsilons, _dropout, _softmax, _padding, _cells, _activations, _detach)
@@ -269,7 +270,7 @@ def _with_old_data(calls: Sequence[Node], data: Mapping[str, ndarray]) -> Iterat
             continue
         for each, form in found:
             own, given = array_of(each), torch.from_numpy(np.array(form.to_new(old))).to(each)
-            if np.array_equal(own, np.rint(own)) <= np.array_equal(old, np.rint(old)) and not torch.equal(given, each):
+            if (is_whole(old) or not is_whole(own)) and not torch.equal(given, each):
                 trial = Trial(Clue("", "", ""), Edit({}, {id(each): given}), {name: form.to_old(own)})
                 likeliest.setdefault(name, trial)
                 yield trial

@@ -70,7 +70,7 @@ def layers_in(node: Node, columns_of: Callable[[Node], Images]) -> Iterator[list
             for value, role in layer
             if isinstance(value, Result)
             for weight in value.node.weights
-            if (weight.ndim > 1) >= (role in (KERNEL, RECURRENT))
+            if weight.ndim > 1 or role not in (KERNEL, RECURRENT)
         ]
         if found and op == ports.LINEAR and node.source is not None:
             found[0] = found[0]._replace(rows=images_in(node.source, columns_of))
