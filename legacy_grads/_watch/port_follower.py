@@ -100,6 +100,8 @@ class PortFollower(Follower):
             if key in self.step.before:
                 weight = dataclasses.replace(weight, is_drawn=False, law=None)
             self._first_values.compare(weight, partners, olds[key], value, self.step.number, self._checks.rtol)
+            if not any(each.key == key for each in self._first_values.mismatches):
+                continue
             cause, code = port_fixes.for_first_values(pair, weight, partners, olds, value)
             self._fixes[key] = Mismatch("", cause, key, "", 0, code, partners[0].line)
 

@@ -27,6 +27,7 @@ from .._values import nest, sparse
 from .._values.framework_types import Data, Model
 from .._values.side import BACKEND_WORDS, TENSORFLOW
 from .._worker import view
+from .._worker.service import collecting_nothing
 from .._worker.subjects import overridden
 from ..errors import ModelError
 from . import background, choice, lines, program, sets, streams
@@ -42,7 +43,8 @@ from .watcher import Watcher
 
 
 def _pytorch_watcher() -> Watcher:
-    from .pytorch.watcher import PyTorchWatcher
+    with collecting_nothing():
+        from .pytorch.watcher import PyTorchWatcher
 
     return PyTorchWatcher()
 

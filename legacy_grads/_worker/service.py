@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import gc
 import os
@@ -37,6 +38,17 @@ class Versions(Record):
 def _versions() -> Versions:
     found = api.detect()
     return Versions(platform.python_version(), found.tensorflow, found.keras, found.mode)
+
+
+@contextlib.contextmanager
+def collecting_nothing() -> Iterator[None]:
+    """Importing a framework makes no garbage, and looking for some takes up to half its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class Service:
@@ -83,13 +95,9 @@ class Service:
             os.environ["KERAS_BACKEND"] = backend
             process.enter_under_run(mode)
             return _versions()
-        gc.disable()  # importing TensorFlow makes no garbage, and looking for some takes up to half its time
-        try:
+        with collecting_nothing():
             process.enter(Side(mode, keras))
             return _versions()
-        finally:
-            gc.freeze()
-            gc.enable()
 
     def _enter_backend(self, keras: str | None, backend: str) -> Versions:
         raise StackError(f"This needs Keras on TensorFlow. Leave {keras} out; it is for parity, record and verify.")

@@ -72,14 +72,14 @@ def for_first_values(
 ) -> tuple[str, str]:
     """The cause of a difference in them, and the code that mends it. `own` is in the old weight's layout."""
     zeros = {key: np.zeros(shape, own.dtype) for key, shape in pair.new.items()}
-    wanted = pair.to_new(olds, zeros)
-    lines = [line for key, value in wanted.items() for line in _by_values(as_code(key), value)]
     if old.law:  # a fused weight has a law for each part
         marks = pair.to_new({key: np.full(shape, key == old.key, own.dtype) for key, shape in pair.old.items()}, zeros)
         lines = [
             _by_law(_part_of(key, mark), old.law) if mark.any() else f"torch.nn.init.zeros_({as_code(key)})"
             for key, mark in marks.items()
         ]
+    else:
+        lines = [line for key, value in pair.to_new(olds, zeros).items() for line in _by_values(as_code(key), value)]
     gaps, use = (olds[old.key] - own).ravel(), partners[0].use
     is_a_gate = (
         use is not None and use.op == LSTM and np.isin(gaps.round(5), (0, 1)).all() and gaps.mean().round(5) == 1 / 4
