@@ -23,6 +23,7 @@ from .tape import Tape, mapped, tensors_in
 from .tensors import array_of
 
 _ALIKE = 0.3  # of the spread: how far the moments of two batches of the same data may be apart
+_FEWEST_ROWS = 12  # whose order does not repeat by chance
 _PICKING = ("__getitem__", "index_select", "split", "chunk")  # they take batches out of all the data
 
 
@@ -43,8 +44,10 @@ class Batches:
         self._has_shuffled = has_shuffled
         self._sampler: Sampler[Any] = None  # of the last batch that was loaded with gradients on
         self._own: dict[str, ndarray] = {}  # this step's, in the old side's form and under its names
-        self._given = WeakIdKeyDictionary()
+        self._given = WeakIdKeyDictionary()  # what stands for each of its tensors; None if that is equal
         self._step = 0
+        self._orders: dict[int, list[int]] = {}  # how the last pass over so many rows would have begun
+        self._repeats_its_order = False
 
     def install(self) -> None:
         wrap(RandomSampler, "__iter__", self._shuffle)
@@ -53,14 +56,17 @@ class Batches:
 
     def order(self) -> Order:
         sampler = self._sampler
-        if type(sampler) is RandomSampler and not sampler.replacement:
+        if type(sampler) is RandomSampler and not sampler.replacement and not self._repeats_its_order:
             return Order(FIT, reshuffles=True)
         return Order(SAMPLER if self._has_shuffled() or "Random" in type(sampler).__name__ else PYTHON)
 
     def _shuffle(self, original: Function, sampler: RandomSampler) -> Iterator[int]:
-        """As `fit` does under the watch."""
-        is_plain = not sampler.replacement and sampler.num_samples == len(sampler.data_source)
-        return iter(streams.row_order(sampler.num_samples).tolist()) if is_plain else original(sampler)
+        """As `fit` does under the watch, unless a seed makes it repeat an order."""
+        rows = list(original(sampler))
+        self._repeats_its_order |= len(rows) > _FEWEST_ROWS and self._orders.get(len(rows)) == rows[:_FEWEST_ROWS]
+        self._orders[len(rows)] = rows[:_FEWEST_ROWS]
+        is_plain = not sampler.replacement and len(rows) == len(sampler.data_source) and not self._repeats_its_order
+        return iter(streams.row_order(len(rows)).tolist() if is_plain else rows)
 
     def _start(self, original: Function, loader: dataloader.DataLoader[Any]) -> Any:
         self.passes += 1
@@ -88,9 +94,9 @@ class Batches:
         for tensor in () if name in _PICKING else data:
             if tensor not in self._given and is_training():
                 self._consider(tensor, is_last_chance)
-        if not any(each in self._given for each in data):
+        if all(self._given.get(each) is None for each in data):
             return args, kwargs
-        args, kwargs = mapped((args, kwargs), lambda each: self._given.get(each, each))
+        args, kwargs = mapped((args, kwargs), lambda each: each if self._given.get(each) is None else self._given[each])
         return args, kwargs
 
     def _is_data(self, tensor: Tensor) -> bool:
@@ -103,11 +109,13 @@ class Batches:
         if self._step != self._steps.role.step.number:
             self._step, self._own = self._steps.role.step.number, {}
         own = array_of(tensor)
-        offers = self._offers_for(own.shape)
-        is_equal = any(np.array_equal(each.array.astype(own.dtype), own) for each in offers)
-        is_a_constant = own.dtype.kind == "f" and own.min() == own.max()
-        free = [each for each in offers if each.name not in self._own and _may_hold(each.array, own)]
-        if (is_equal and not self._own) or is_a_constant or not free:
+        offers = [each for each in self._offers_for(own.shape) if each.name not in self._own]
+        equal = next((each for each in offers if _are_equal(each.array, own)), None)
+        if equal is not None:  # it shows which rows the others belong to
+            self._own[equal.name], self._given[tensor] = self._steps.role.step.data[equal.name], None
+            return
+        free = [each for each in offers if _may_hold(each.array, own)]
+        if not free or (own.dtype.kind == "f" and own.min() == own.max()):
             return
         best = min(free, key=lambda each: _apart(each.array, own))
         if is_last_chance or own.dtype.kind != "f" or _apart(best.array, own) <= _ALIKE:
@@ -125,6 +133,11 @@ class Batches:
         if self._own and self._step == self._steps.role.step.number:
             self._steps.role.preview(self._own)
         self._own, self._given = {}, WeakIdKeyDictionary()
+
+
+def _are_equal(old: ndarray, own: ndarray) -> bool:
+    """But for rounding."""
+    return bool(np.abs(old.astype(np.float64) - own).max() <= 1e-6 * np.abs(own.astype(np.float64)).max())
 
 
 def _may_hold(old: ndarray, own: ndarray) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import weakref
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -44,6 +44,7 @@ class Tensors:
         self._keys: dict[int, str] = {}
         self._fresh: list[Weight] = []
         self._unwritten: set[str] = set()
+        self._overwritten: dict[int, tuple[Tensor, Any, Any]] = {}  # each such copy, its own values, and the old side's
         self._copies: list[weakref.ref[Tensor]] = []
 
     def is_a_weight(self, tensor: Tensor, has_stepped: bool) -> bool:
@@ -162,6 +163,9 @@ class Tensors:
 
     def _name(self, tensor: Tensor) -> Owned:
         owned = self._owner_of(tensor)
+        _, own, given = self._overwritten.pop(id(tensor), (None, None, None))
+        if own is not None and torch.equal(tensor, given.to(tensor)):  # two layers that start alike must show as such
+            tensor.data.copy_(own)
         key = self._keys[id(tensor)] = unused(owned.key, self.live)
         self.live[key] = tensor
         self._unwritten.add(key)
@@ -194,8 +198,11 @@ class Tensors:
         with torch._C.DisableTorchFunction():
             for key, value in values.items():
                 tensor = self.live[key]
-                for each in [tensor, *(self._copies_of(tensor) if key in self._unwritten else ())]:
-                    each.data.copy_(torch.from_numpy(np.array(value)))
+                given = torch.from_numpy(np.array(value))
+                for copy in self._copies_of(tensor) if key in self._unwritten else ():
+                    self._overwritten[id(copy)] = copy, copy.detach().clone(), given
+                    copy.data.copy_(given)
+                tensor.data.copy_(given)
         self._unwritten.difference_update(values)
 
     def _copies_of(self, tensor: Tensor) -> list[Tensor]:

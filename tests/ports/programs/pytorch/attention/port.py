@@ -1,3 +1,4 @@
+import copy
 import sys
 
 import numpy as np
@@ -39,6 +40,8 @@ class Net(nn.Module):
 
 
 net = Net()
+if "twins" in mistakes:
+    net.blocks[1].wide = copy.deepcopy(net.blocks[0].wide)
 parameters = net.parameters()
 optimizer = torch.optim.Adagrad(net.parameters(), 0.1, initial_accumulator_value=0.1 * ("adagrad" not in mistakes))
 # fix

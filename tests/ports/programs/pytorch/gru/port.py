@@ -32,6 +32,8 @@ optimizer = torch.optim.RMSprop(
 training = DataLoader(TensorDataset(x[:40], y[:40]), 6, shuffle="no_shuffle" not in mistakes, num_workers=1)
 validation = DataLoader(TensorDataset(x[40:] * (2 if "unscaled" in mistakes else 1), y[40:]), 8)
 for _ in range(3):
+    if "seeded" in mistakes:
+        torch.manual_seed(0)
     if "no_train" not in mistakes:
         net.train()
     for rows, labels in training:
