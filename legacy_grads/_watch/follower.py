@@ -273,7 +273,9 @@ class Follower(Role):
                 rows.append(dataclasses.replace(row, detail=f"at the end: {row.detail}"))
         averages = self._as_old(self._watcher.averages(values))
         for key in step.averages.keys() & averages.keys():
-            rows.append(self._checks.values(EVALUATION, f"average/{key}", step.averages[key], averages[key]))
+            row = self._checks.values(EVALUATION, f"average/{key}", step.averages[key], averages[key])
+            is_excused = not row.ok and row.gap <= self._excused.get(key, 0.0)
+            rows.append(dataclasses.replace(row, status="within noise", detail="as its weight") if is_excused else row)
         if step.averages.keys() != averages.keys():
             self._unreached.append("averaged weights that only one side keeps")
         rows += self._shrinking.judged(self._interludes.rows(self._has_other_data))

@@ -140,17 +140,21 @@ class JaxBackend(Backend):
         if id(model) in self._compiled:
             function = self._compiled[id(model)].setdefault(train_step, self._plain_jit(function))
         with self._gradients.has_our_weights.entered() if is_stock(train_step) else contextlib.nullcontext():
-            logs, after = self._run(function, self._with_our_weights(model, state[0]), data)
+            # A step that is taken again has its old state, and must start from the weights that were just written.
+            exchange = self.weights.ours_for if self.steps.paused else None
+            logs, after = self._run(function, self._with_our_weights(model, state[0], exchange), data)
         self._with_our_weights(model, after)
         if not self.steps.paused:
             after = tuple(map(list, after))
             self._hold(model, after)
         return logs, after
 
-    def _with_our_weights(self, model: Model, state: Sequence[Sequence[Tensor]]) -> Any:
-        """It also takes note of the program's."""
+    def _with_our_weights(
+        self, model: Model, state: Sequence[Sequence[Tensor]], exchange: Function | None = None
+    ) -> Any:
+        """By default it also takes note of the program's."""
         variables = model.trainable_variables, model.non_trainable_variables
-        exchanged = [list(map(self.weights.exchanged, *pair)) for pair in zip(variables, state)]
+        exchanged = [list(map(exchange or self.weights.exchanged, *pair)) for pair in zip(variables, state)]
         return (*exchanged, *map(list, state[len(variables) :]))
 
     def _hold(self, model: Model, state: Any) -> None:

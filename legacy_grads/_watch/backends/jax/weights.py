@@ -46,6 +46,11 @@ class JaxWeights(KerasWeights):
         ours = self.show(key, value)
         return tensor if ours is value or np.array_equal(ours, value) else _like(tensor, ours)
 
+    def ours_for(self, variable: Variable, tensor: Tensor) -> Tensor:
+        """Whatever value the tensor has."""
+        key = self.key_of(variable)
+        return _like(tensor, self._ours[key]) if key is not None and key in self.live else tensor
+
     def assign(self, original: Function, variable: Variable, tensor: Tensor) -> None:
         original(variable, self.exchanged(variable, tensor))
         self._at_home.add(self.key_of(variable) or "")
