@@ -74,6 +74,8 @@ def forked(forks, tmp_path_factory):
     def run(*key):
         if key not in done:
             script, era = key
+            if script.stem == "estimator" and era != "tf1.15":
+                cached(era.replace("tf", "estimator"))
             folder = tmp_path_factory.mktemp(script.stem)
             done[key] = folder, forks.run(script, folder, era)
         folder, status = done[key]
