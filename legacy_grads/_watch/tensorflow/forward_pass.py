@@ -42,7 +42,8 @@ def in_graph(targets: Sequence[Tensor], key_of: KeyOf) -> list[ForwardOp]:
 
 
 def _of_graph(op: Operation) -> _Op:
-    inputs = list(op.inputs)
+    # The op by which a tensor enters a TF 1 loop is made after the one that needs it.
+    inputs = [each.op.inputs[0] if each.op.type == "Enter" else each for each in op.inputs]
     if op.type == "Exit":  # what a TF 1 loop computes reaches its exit only by the way back to its start
         merge = op.inputs[0].op.inputs[0].op
         inputs += merge.inputs
