@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Callable, Hashable, Iterable, Mapping
 
+from .patching import without_autograph
+
 
 def is_nested(value: object) -> bool:
     return isinstance(value, (list, tuple, Mapping))
 
 
+@without_autograph  # layers call it, and TF 1.15's AutoGraph garbles nested comprehensions
 def flatten(value: object) -> list[Any]:
     if isinstance(value, Mapping):
         return [leaf for key in sorted(value) for leaf in flatten(value[key])]
@@ -27,6 +30,7 @@ def map_leaves(function: Callable[[Any], Any], value: object) -> Any:
     return pack(value, [None if leaf is None else function(leaf) for leaf in flatten(value)])
 
 
+@without_autograph
 def pack(like: Any, leaves: Iterable[Any]) -> Any:
     remaining = iter(leaves)
 

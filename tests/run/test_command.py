@@ -51,7 +51,7 @@ def test_it_starts_as_python_does(tmp_path, start):
 
 
 @needs_keras2
-@pytest.mark.parametrize("code", ["def f():\n    1 / 0\nf()", "print(1", "raise SystemExit('why')"])
+@pytest.mark.parametrize("code", ["def f():\n    1 / 0\nf()", "1 +* 2", "raise SystemExit('why')"])
 def test_it_fails_as_python_does(tmp_path, code):
     script = tmp_path / "failing.py"
     script.write_text(code + "\n")

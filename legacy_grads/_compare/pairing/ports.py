@@ -12,12 +12,13 @@ from collections import Counter, deque
 from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence, Tuple
 
 from ..records.pairs import Images, Pair, size_of
-from ..records.ports import BIAS, CELLS, KERNEL, MEAN, RECURRENT, SECOND_BIAS, VARIANCE, Use
+from ..records.ports import BIAS, CELLS, GAMMA, KERNEL, MEAN, RECURRENT, SECOND_BIAS, VARIANCE, Use
 from ..records.steps import Weight
 from . import by_hand, port_layouts
 from .first_uses import FirstUses, role_by_name
 
 _MOST_WAYS = 24
+_NO_PARTNER = 2  # how much speaks against a vector's having none
 _Rank = Tuple[int, ...]
 
 
@@ -156,10 +157,11 @@ class Pairing:
         for rank, old in self._by_distance(weight):
             if _may_be_one_vector(old, weight):
                 is_frozen = weight.is_trainable and not old.is_trainable
-                is_other = is_frozen or not port_layouts.may_be(role_by_name(old), use.role)
+                is_other = not port_layouts.may_be(role_by_name(old), use.role)
+                against = _NO_PARTNER + 1 if _is_extra_scale(weight, old) else is_frozen or is_other
                 pair = Pair({old.key: old.shape}, {weight.key: weight.shape}, columns=columns)
-                yield Way((is_other, bool(holders) and old.holder not in holders, *rank, 0), pair)
-        yield Way((2,), None)
+                yield Way((against, bool(holders) and old.holder not in holders, *rank, 0), pair)
+        yield Way((_NO_PARTNER,), None)
 
     def _bias_for(self, kernel: Pair, weight: Weight) -> Pair | None:
         """It is laid out as the outputs of its kernel are."""
@@ -250,3 +252,10 @@ def _turn(weight: Weight) -> int:
 def _kernel_before(bias: Weight, weights: Mapping[str, Weight]) -> str | None:
     use = _use(bias)
     return next((key for key in (*use.beside, *reversed(use.follows)) if _is_kernel(weights[key])), None)
+
+
+def _is_extra_scale(new: Weight, old: Weight) -> bool:
+    """Slim's batch norm has no scale and PyTorch's has one, which is not to take a shift or a statistic for its own."""
+    if _use(new).role != GAMMA or role_by_name(old) == GAMMA:
+        return False
+    return bool(role_by_name(old)) or "bias" in old.leaf.lower() or (old.is_trainable and not new.is_trainable)

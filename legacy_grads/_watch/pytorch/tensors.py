@@ -105,12 +105,13 @@ class Tensors:
         """How this call uses those of these weights that it takes."""
         left, found = set(keys), []
         behind = (each.node for each in node.inputs if not each.node.weights)
-        follows = dict.fromkeys(
+        kernels = {
             self._keys[id(weight)]
             for each in behind
             for weight in self._tape.weights_behind(each)
             if self._is_kernel(weight)
-        )
+        }
+        follows = [key for key in self.described if key in kernels]  # in the order of use, not of construction
         earlier: list[str] = []
         for layer in self._layers_in(node):
             layer = [each for each in layer if id(each.weight) in self._keys]
