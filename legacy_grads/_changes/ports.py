@@ -34,9 +34,9 @@ TWO_BIASES = PortChange(
 )
 EXTRA_WEIGHTS = PortChange(
     "extra_weights",
-    "PyTorch's layers have a bias unless they are told otherwise.",
+    "PyTorch's layers have a bias, and its batch norm a scale, unless they are told otherwise. Slim's has no scale.",
     _TRIED,
-    "Make them with `bias=False`.",
+    "Make the layer with `bias=False`, or hold a scale at 1 with `requires_grad_(False)`.",
 )
 SAME_PADDING = PortChange(
     "same_padding",

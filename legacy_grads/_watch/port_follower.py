@@ -15,7 +15,7 @@ from .._compare.pairing.first_uses import FirstUses
 from .._compare.pairing.ports import Pairing, Pairings
 from .._compare.records.evaluations import Reading
 from .._compare.records.pairs import Pair, Plan
-from .._compare.records.ports import BIAS, Clue, Inquiry
+from .._compare.records.ports import BIAS, GAMMA, Clue, Inquiry
 from .._compare.records.steps import DATA, GRADIENT, Mismatch, Remarks, Setup, Step, StepResult
 from .._values.protocol import Protocol
 from . import inquiry, streams
@@ -120,7 +120,7 @@ class PortFollower(Follower):
         old_weights = {key: self._at_start(key) for key in self._old}
         gradients = {key: np.asarray(each) for key, each in watched.gradients.items()}
         self._taken = _Taken(self.step, old_weights, watched.before, gradients, replay)
-        clues = [*self._on_summed_biases(watched), *self._on_extra_biases(watched)]
+        clues = [*self._on_summed_biases(watched), *self._on_extra_weights(watched)]
         returned, result = super()._compared(watched)
         compared = [row for row in result.rows if row.phase == GRADIENT]
         if all(row.ok for row in compared):
@@ -132,12 +132,12 @@ class PortFollower(Follower):
         """A bias before a batch norm trains, though its gradient is too small to move it."""
         return super()._moves(key, watched) or (key in watched.gradients and key in (watched.applied or ()))
 
-    def _on_extra_biases(self, watched: WatchedStep) -> list[Clue]:
+    def _on_extra_weights(self, watched: WatchedStep) -> list[Clue]:
         lone = [self._own_weights[key] for key in self._waiting if key in watched.gradients]
-        biases = [each for each in lone if each.use and each.use.role == BIAS]
+        extra = [each for each in lone if each.use and each.use.role in (BIAS, GAMMA)]
         return [
             Clue(ports.EXTRA_WEIGHTS.id, each.line, f"only the port has {each.key!r}", "", (each.key,))
-            for each in biases
+            for each in extra
         ]
 
     def _on_summed_biases(self, watched: WatchedStep) -> list[Clue]:

@@ -86,7 +86,7 @@ def ids(report):
 
 
 @pytest.mark.parametrize(
-    "name", ["cnn", "tagger", "graph_net", "gan", "lstm_cell", "dcgan", "gru", "attention", "vae", "language"]
+    "name", ["cnn", "tagger", "graph_net", "gan", "lstm_cell", "dcgan", "gru", "attention", "vae", "language", "slim"]
 )
 def test_a_faithful_port_agrees(verify, name):
     report = verify(name)
@@ -143,9 +143,12 @@ def test_an_accumulation_is_mended_by_its_fixes(verify):
     assert verify("accumulation", fix=fixes(verify("accumulation"))["batch_norm_variance"]).ok
 
 
-def test_a_weight_that_only_the_port_has_is_named(verify):
-    report = verify("accumulation", "bias")
-    assert "extra_weights" in ids(report) and "only the port has 'first.bias'" in str(report), report
+@pytest.mark.parametrize(
+    "name, mistake, key", [("accumulation", "bias", "first.bias"), ("slim", "scale", "model.1.1.weight")]
+)
+def test_a_weight_that_only_the_port_has_is_named(verify, name, mistake, key):
+    report = verify(name, mistake)
+    assert "extra_weights" in ids(report) and f"only the port has {key!r}" in str(report), report
 
 
 def test_a_transformer_on_a_shuffled_dataset_is_mended_by_its_fixes(verify):

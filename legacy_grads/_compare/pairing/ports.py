@@ -11,7 +11,7 @@ import re
 from collections import Counter, deque
 from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence, Tuple
 
-from ..records.pairs import Images, Pair, size_of
+from ..records.pairs import Images, Pair, joined_shape, size_of
 from ..records.ports import BIAS, CELLS, GAMMA, KERNEL, MEAN, RECURRENT, SECOND_BIAS, VARIANCE, Use
 from ..records.steps import Weight
 from . import by_hand, port_layouts
@@ -127,17 +127,19 @@ class Pairing:
             self.guessed.update(() if use.op in CELLS else pair.old)
             if self._follows("gates", port_layouts.reorders_gates(pair, old, use), is_open=use.op not in CELLS):
                 return dataclasses.replace(pair, blocks=port_layouts.GATES[gates])
-        if len(old.shape) != 2 or self._old.is_transposed(old.key) or len(pair.old) + len(pair.new) > 2:
+        if len(old.shape) != 2 or self._old.is_transposed(old.key):
             return pair
+        # Joined kernels share an axis, as two heads on one flattened image do. Only that one is whole in each.
+        height, width = joined_shape(pair.old, pair.joined_on)
         rows, columns = (
-            images if images and self._follows(name, True) else ()
-            for name, images in (("rows", use.rows), ("columns", use.columns))
+            images if sum(map(size_of, images)) == length and self._follows(name, True) else ()
+            for name, images, length in (("rows", use.rows, height), ("columns", use.columns, width))
         )
-        return dataclasses.replace(pair, rows=rows or self._as_an_image(weight, old), columns=columns)
+        return dataclasses.replace(pair, rows=rows or self._as_an_image(weight, height), columns=columns)
 
-    def _as_an_image(self, weight: Weight, old: Weight) -> Images:
+    def _as_an_image(self, weight: Weight, height: int) -> Images:
         """A port may flatten its data with the channels first, before any weight shows that."""
-        images = [each for each in self._old.images if size_of(each) == old.shape[0] and not _use(weight).follows]
+        images = [each for each in self._old.images if size_of(each) == height and not _use(weight).follows]
         return (images[0],) if images and self._follows("data", False) else ()
 
     def _for_vector(self, weight: Weight) -> Iterator[Way]:
