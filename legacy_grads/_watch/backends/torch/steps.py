@@ -30,7 +30,7 @@ class LateSteps(Steps):
     def __init__(self, weights: TorchWeights) -> None:
         super().__init__(weights)
         self._undecided: list[_Call] = []
-        self._statistics: tuple[list[int], dict[str, ndarray]] = [], {}
+        self._statistics: tuple[list[int], dict[str, ndarray]] = ([], {})
 
     @property
     def has_calls(self) -> bool:
