@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader, TensorDataset
 x = torch.tensor(np.random.randn(256, 8), dtype=torch.float32)
 y = x[:, :3].argmax(1)
 model = nn.Sequential(nn.Linear(8, 16), nn.ReLU(), nn.Dropout(0.2), nn.Linear(16, 3), nn.Softmax(1))
-optimizer = torch.optim.Adam(model.parameters())
+optimizer = torch.optim.RMSprop(model.parameters(), 0.001)
 for _ in range(5):
     for rows, labels in DataLoader(TensorDataset(x, y), 32, shuffle=True):
         optimizer.zero_grad()

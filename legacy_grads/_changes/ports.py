@@ -164,6 +164,13 @@ ADAM_EPSILON = PortChange(
     "epsilons that differ once that is allowed for, and updates that differ",
     "Add this once the optimizer is made.",
 )
+ADAM_COUNTER = PortChange(
+    "adam_counter",
+    "Standalone Keras read its step counter while raising it. Where the raise came first, its Adam was a step ahead, "
+    "and its first steps were up to a quarter smaller.",
+    "an old counter that was raised first, a port that counts from 0, and updates that differ",
+    "Add this once the optimizer is made.",
+)
 RMSPROP_FORMULA = PortChange(
     "rmsprop_formula",
     "PyTorch's RMSprop decays by 0.99, starts its average at 0, and adds epsilon to the root. TensorFlow's decays by "

@@ -114,6 +114,15 @@ def test_adagrad_is_mended_by_its_fix(verify):
     assert verify("attention", "adagrad", fix=fixes(verify("attention", "adagrad"))["adagrad_formula"]).ok
 
 
+def test_the_adam_of_standalone_keras_is_mended_by_its_fixes(verify):
+    report = verify("adam")
+    # The order is a race, which the raise nearly always wins in this model.
+    is_ahead = "the counter was raised first" in " ".join(str(report).split())
+    assert fixes(report).keys() == ({"adam_epsilon", "adam_counter"} if is_ahead else {"adam_epsilon"}), report
+    report = verify("adam", fix="\n".join(fixes(report).values()))
+    assert report.ok and report.complete, report
+
+
 def test_one_run_lists_all_that_is_wrong_with_two_cells(verify):
     code = fixes(verify("cells"))
     assert code.keys() == {"initializer", "gru_variant", "gate_activation", "two_biases", "rmsprop_formula"}

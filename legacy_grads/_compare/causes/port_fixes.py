@@ -23,6 +23,13 @@ def adjust_epsilon(optimizer, args, kwargs):
 
 {name}.register_step_pre_hook(adjust_epsilon)"""
 
+ADAM_COUNTER = """\
+for group in {name}.param_groups:
+    group["steps"] = 1
+    for p in group["params"]:
+        moments = {{key: torch.zeros_like(p) for key in ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")}}
+        {name}.state[p] = dict(moments, step=torch.tensor(1.0))"""
+
 MOMENTUM = """\
 def rescale_momentum(optimizer, args, kwargs):
     for group in optimizer.param_groups:

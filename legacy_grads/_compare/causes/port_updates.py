@@ -33,8 +33,9 @@ def clues_in_updates(seen: StepEvidence, keys: tuple[str, ...]) -> Iterator[Clue
     for old, new in zip(olds, news):
         kind = old.kind.replace("adamw", "adam")
         are_known = old.optimizer.settings and new.optimizer.settings and not old.facts.pytorch
-        if are_known and kind in _RULES and kind == new.kind.replace("adamw", "adam"):
-            change, rule = _RULES[kind]
+        if not are_known or kind != new.kind.replace("adamw", "adam"):
+            continue
+        for change, rule in _RULES.get(kind, ()):
             found = rule(old, new)
             if found:
                 yield Clue(change.id, new.optimizer.line, *found, keys)
@@ -49,6 +50,12 @@ def _adam(old: StepSide, new: StepSide) -> _Finding:
     epsilon, own, given = old.number("epsilon"), new.number("epsilon"), new.optimizer.given["eps"]
     seen = f"epsilon is {epsilon:g} on the old side, and the port's {given:g} acts as {own:.3g}"
     return (seen, port_fixes.ADAM.format(epsilon=epsilon, name=new.optimizer.name)) if differ(epsilon, own) else None
+
+
+def _adam_counter(old: StepSide, new: StepSide) -> _Finding:
+    if not old.counts_first or old.optimizer.steps or new.optimizer.given["count"] != 1:
+        return None
+    return "the old Adam starts at its second step", port_fixes.ADAM_COUNTER.format(name=new.optimizer.name)
 
 
 def _rmsprop(old: StepSide, new: StepSide) -> _Finding:
@@ -91,11 +98,11 @@ def _momentum(old: StepSide, new: StepSide) -> _Finding:
     return "the rate has changed under momentum", port_fixes.MOMENTUM.format(name=new.optimizer.name)
 
 
-_RULES: Mapping[str, tuple[ports.PortChange, Callable[[StepSide, StepSide], _Finding]]] = {
-    "adam": (ports.ADAM_EPSILON, _adam),
-    "rmsprop": (ports.RMSPROP_FORMULA, _rmsprop),
-    "adagrad": (ports.ADAGRAD_FORMULA, _adagrad),
-    "sgd": (ports.MOMENTUM_BUFFER, _momentum),
+_RULES: Mapping[str, Sequence[tuple[ports.PortChange, Callable[[StepSide, StepSide], _Finding]]]] = {
+    "adam": [(ports.ADAM_EPSILON, _adam), (ports.ADAM_COUNTER, _adam_counter)],
+    "rmsprop": [(ports.RMSPROP_FORMULA, _rmsprop)],
+    "adagrad": [(ports.ADAGRAD_FORMULA, _adagrad)],
+    "sgd": [(ports.MOMENTUM_BUFFER, _momentum)],
 }
 
 

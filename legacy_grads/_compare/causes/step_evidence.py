@@ -16,6 +16,7 @@ class StepSide(NamedTuple):
     facts: Facts
     weights: Mapping[str, Weight]  # by the old side's keys
     draws: Sequence[Draw] = ()
+    counts_first: bool = False  # whether standalone Keras raised its step counters before it read them
 
     @property
     def optimizer(self) -> OptimizerFacts:

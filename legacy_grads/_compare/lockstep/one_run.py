@@ -131,7 +131,8 @@ class Lockstep:
         rows, measures = result.rows, old.measures(step)
         if all(row.phase in (DATA, EVALUATION) for row in rows):
             rows = [*rows, Row("the step", "missing", detail="the sides have no result in common", phase=MOVES)]
-        sides = StepSide(step.facts, self.survey.old, step.draws), StepSide(result.facts, result.partners, result.draws)
+        old_side = StepSide(step.facts, self.survey.old, step.draws, set(step.raised_first.values()) == {True})
+        sides = old_side, StepSide(result.facts, result.partners, result.draws)
         losses, trained = (step.losses, result.losses), frozenset(step.gradients)
         entry = Entry(
             step.number, self._found.numbers[-1], result.line, rows, losses, sides, trained, result.has_old_data

@@ -127,11 +127,13 @@ class Optimizers:
         known = self._made.get(optimizer)
         if not self._running and known is not None and known.facts is not None:
             known.steps += 1
-            settings = _settings_of(optimizer, known.steps)
+            count = _own_count(optimizer) or known.steps
+            settings = _settings_of(optimizer, count)
             known.rates.add(settings.get("learning_rate", 0.0))
             known.facts.settings.update(settings)
             known.facts.given.update(
                 rates=len(known.rates),
+                count=count,
                 eps=optimizer.param_groups[0].get("eps"),
                 hooks=len(optimizer._optimizer_step_pre_hooks),
             )
@@ -141,6 +143,12 @@ class Optimizers:
 def _added_decay(optimizer: Optimizer, group: dict[str, Any]) -> float:
     is_added = any(cls.__name__ in _ADD_DECAY for cls in type(optimizer).__mro__)
     return float(group.get("weight_decay", 0)) if is_added and not group.get("decoupled_weight_decay") else 0.0
+
+
+def _own_count(optimizer: Optimizer) -> int:
+    """Adam's steps by its state, which a checkpoint or the program may have set."""
+    states = optimizer.state.values() if isinstance(optimizer, torch.optim.Adam) else ()
+    return max((int(state.get("step", 0)) for state in states), default=0)
 
 
 def _settings_of(optimizer: Optimizer, steps: int) -> dict[str, Any]:
