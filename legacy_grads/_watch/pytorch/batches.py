@@ -46,6 +46,7 @@ class Batches:
         self._own: dict[str, ndarray] = {}  # this step's, in the old side's form and under its names
         self._given = WeakIdKeyDictionary()  # what stands for each of its tensors; None if that is equal
         self._step = 0
+        self._has_old_rows = False  # in this step. Then a mere likeness, as of a feature to the targets, means nothing
         self._orders: dict[int, list[int]] = {}  # how the last pass over so many rows would have begun
         self._repeats_its_order = False
 
@@ -107,18 +108,20 @@ class Batches:
             return
         self._steps.settle()  # which may bring the next step's data
         if self._step != self._steps.role.step.number:
-            self._step, self._own = self._steps.role.step.number, {}
+            self._step, self._own, self._has_old_rows = self._steps.role.step.number, {}, False
         own = array_of(tensor)
         offers = [each for each in self._offers_for(own.shape) if each.name not in self._own]
         equal = next((each for each in offers if _are_equal(each.array, own)), None)
         if equal is not None:  # it shows which rows the others belong to
             self._own[equal.name], self._given[tensor] = self._steps.role.step.data[equal.name], None
+            self._has_old_rows |= not is_whole(own) and bool((own != own[:1]).any())
             return
         free = [each for each in offers if _may_hold(each.array, own)]
         if not free or (own.dtype.kind == "f" and own.min() == own.max()):
             return
         best = min(free, key=lambda each: _apart(each.array, own))
-        if is_last_chance or own.dtype.kind != "f" or _apart(best.array, own) <= _ALIKE:
+        is_alike = not self._has_old_rows and _apart(best.array, own) <= _ALIKE
+        if is_last_chance or own.dtype.kind != "f" or is_alike:
             self._own[best.name] = best.form.to_old(own)
             given = self._given[tensor] = torch.from_numpy(np.array(best.array)).to(tensor)
             # On the tape, what is made of it is not taken for further data.
