@@ -12,11 +12,6 @@ from .._values.framework_types import Flag, Layer, Tensor, Tensors
 from .mixins import keras_of, stock
 
 
-def _present(values: Tensor) -> list[Any]:
-    # With tf.nest, since autograph converts what a layer calls and TF 1.15's fails on ours.
-    return [value for value in nest.flatten(values) if value is not None]
-
-
 class TakesMasks:
     supports_masking = property(lambda self: True, lambda self, value: None)
 
@@ -42,11 +37,11 @@ class MaskedMerge:
         return stock(MaskedMerge, self).call([ops.identity(each) for each in inputs])
 
     def compute_mask(self: Layer, inputs: Tensors, mask: Tensors = None) -> Any:
-        if not _present(mask):
+        if not nest.leaves(mask):
             return None
         own = keras_of(self).ops
         if not hasattr(self, "axis"):
-            return functools.reduce(own.logical_and, _present(mask))
+            return functools.reduce(own.logical_and, nest.leaves(mask))
         spread = [own.ones_like(each, dtype="bool") for each in inputs]
         for position, each in enumerate(mask):
             if each is not None:
@@ -128,7 +123,7 @@ class StateFirstInKeras3:
 
 
 def _first_state(layer: Layer, given: Tensors) -> Any:
-    states = _present(given) or (_present(layer.states) if layer.stateful else [])
+    states = nest.leaves(given) or (nest.leaves(layer.states) if layer.stateful else [])
     return ops.identity(ops.convert_to_tensor(states[0])) if states else None
 
 

@@ -20,6 +20,7 @@ def flatten(value: object) -> list[Any]:
     return [value]
 
 
+@without_autograph
 def leaves(value: object) -> list[Any]:
     """The flattened value without its Nones."""
     return [leaf for leaf in flatten(value) if leaf is not None]

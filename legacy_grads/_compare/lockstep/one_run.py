@@ -131,7 +131,7 @@ class Lockstep:
         rows, measures = result.rows, old.measures(step)
         if all(row.phase in (DATA, EVALUATION) for row in rows):
             rows = [*rows, Row("the step", "missing", detail="the sides have no result in common", phase=MOVES)]
-        old_side = StepSide(step.facts, self.survey.old, step.draws, set(step.raised_first.values()) == {True})
+        old_side = StepSide(step.facts, self.survey.old, step.draws, bool(step.counter_is_raised_first))
         sides = old_side, StepSide(result.facts, result.partners, result.draws)
         losses, trained = (step.losses, result.losses), frozenset(step.gradients)
         entry = Entry(

@@ -188,6 +188,12 @@ class Step(Record, tag="Step"):
     averages: dict[str, ndarray] = field(default_factory=dict)  # at the end, by the key of the weight that each follows
     numpy_draws: list[tuple[str, int, int]] = field(default_factory=list)  # see `_watch.streams.offer`
 
+    @property
+    def counter_is_raised_first(self) -> bool | None:
+        """The order that standalone Keras's optimizers took; None if they took both, or none reads its counter."""
+        orders = set(self.raised_first.values())
+        return orders.pop() if len(orders) == 1 else None
+
 
 @dataclass(frozen=True)
 class StepResult(Record):

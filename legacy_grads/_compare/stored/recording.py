@@ -158,9 +158,8 @@ class Recording:
         return self._remarks
 
     def counter_is_raised_first(self) -> bool | None:
-        """The order that standalone Keras's optimizers took; None if they took both, or none reads its counter."""
-        orders = set(self._read(f"step_{self.length}").raised_first.values())
-        return orders.pop() if len(orders) == 1 else None
+        last: Step = self._read(f"step_{self.length}")
+        return last.counter_is_raised_first
 
     def _read(self, key: str) -> Any:
         content = self._read_member(key).tobytes()
