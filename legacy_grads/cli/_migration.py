@@ -38,12 +38,9 @@ _MOST_NAMES = 30
 _STOPGAP = """\
 A stopgap is in {files}: rewritten, that code would not run. So it stays as it was, and turns on what \
 `legacy-grads run` supplies. Plain `python` runs it where legacy-grads, tensorflow and tf-keras are installed.
-The way on is a rewrite. On a copy, `migrate --no-stopgap` makes what edits it can, and lists the rest. Prove it:
+To reach Keras 3, run `migrate --no-stopgap` on a copy, and mend what it lists. Then prove the rewrite:
   legacy-grads parity PROGRAM --new-model REWRITE --old {era} --new latest"""
-_PROOF = """\
-Prove that training stayed the same. On the old code, add --write --verify train.py; or:
-  legacy-grads record MODEL grads.npz --on {era}    with the old code
-  legacy-grads verify MODEL grads.npz    with the new code"""
+_PROOF = "To prove that training stays the same, run this on the old code with --from {era} --write --verify PROGRAM."
 
 
 def _count(number: int, noun: str) -> str:
@@ -167,7 +164,7 @@ def migrate(
         _show_how_it_runs(migration, era)
         if write and migration.diffs:
             click.echo(how_to(paths))
-        click.echo(_PROOF.format(era=era or "OLD_STACK"))
+        click.echo(_PROOF.format(era=era or "ERA"))
     return int(bool(migration.left))
 
 
@@ -303,8 +300,6 @@ def _where_it_is(proof: Proof, program: str, is_new: bool) -> str:
 
 def _conclusion(outcome: Verification) -> list[str]:
     lines = []
-    if outcome.executed:
-        lines.append(f"The run passed through {_count(len(outcome.executed), 'use')} that no rule knows.")
     if outcome.seeds:
         places = ", ".join(dict.fromkeys(f"{each.path}:{each.line}" for each in outcome.seeds))
         lines.append(

@@ -26,7 +26,7 @@ SIDE_HELP = (
 )
 
 verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's log.")
-accept = click.option("--accept", metavar="CAUSE[:GLOB]", multiple=True, help="Let a difference in training pass.")
+accept = click.option("--accept", metavar="CAUSE[:GLOB]", multiple=True, help="Let a difference pass, by its id.")
 python2 = click.option(
     "--python2/--python3", "is_python2", default=None, help="The language of the code.  [default: as the code shows]"
 )
@@ -36,7 +36,7 @@ timeout = click.option(
     default=DEFAULT_TIMEOUT,
     callback=lambda context, option, value: value or None,
     metavar="SECONDS",
-    help=f"The longest that any one step may take; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
+    help=f"The longest wait for one answer of a side; 0 for no limit.  [default: {DEFAULT_TIMEOUT:g}]",
 )
 side = click.option("--on", "side", default="", metavar="SIDE", help=SIDE_HELP)
 
@@ -89,7 +89,7 @@ def worker(command: Command) -> Command:
     """Gives the command `custom_objects`, `weights`, `timeout` and `verbose`."""
     return _with(
         command,
-        click.option("--custom-objects", metavar="FILE.py", help="Defines the saved model's custom objects."),
+        click.option("--custom-objects", metavar="FILE.py", help="A file or module with the model's custom objects."),
         click.option("--weights", metavar="FILE", help="The weights of a model.json, a graph or an old program."),
         timeout,
         verbose,

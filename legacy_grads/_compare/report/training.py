@@ -83,7 +83,7 @@ class TrainingReport(Report):
         left = [each.id for each in self.differences if not each.is_accepted]
         return [
             *lines,
-            f"To let one pass that is meant, add its id, as in --accept {shlex.quote(left[0])}" if left else "",
+            f"If a difference is intended, accept it by its id: --accept {shlex.quote(left[0])}" if left else "",
         ]
 
     def _as_json(self) -> dict[str, Any]:
