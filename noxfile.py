@@ -88,7 +88,7 @@ def lint(session):
 def docs(session):
     """Builds the site in build/site. A broken link is an error."""
     session.install("-e", ".[docs]")
-    session.run("mkdocs", "build")
+    session.run("python", "scripts/build_site.py")
 
 
 @stack("latest")

@@ -1,6 +1,6 @@
 """Reads the results that nox and .ci/run leave.
 
-results.py matrix        writes the table in docs/matrix.md
+results.py matrix        writes the last table of docs/measurements.md
 results.py count STATUS  prints the totals; STATUS is 0 if every step passed
 """
 
@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / ".nox" / "results"
-PAGE = ROOT / "docs" / "matrix.md"
+PAGE = ROOT / "docs" / "measurements.md"
 MARKER = "<!-- scripts/results.py writes all below this line -->"
 
 
@@ -28,26 +28,24 @@ def count(status):
     print(f"{outcomes.count('passed')} passed, {failed} failed")
 
 
-def cell(case):
-    if case is None or outcome(case) != "passed":
-        return "n/a" if case is not None and outcome(case) == "skipped" else "FAILED"
-    properties = {each.get("name"): each.get("value") for each in case.iter("property")}
-    error = float(properties["error"])
-    return (f"{error:.0e}" if error else "0") + " †" * (properties.get("trains_alike") == "False")
+def summary(cases):
+    """How many kinds of model this Keras has, and their largest error."""
+    ran = [case for case in cases if outcome(case) != "skipped"]
+    if any(outcome(case) == "failed" for case in ran):
+        return str(len(ran)), "FAILED"
+    errors = [float(case.find(".//property[@name='error']").get("value")) for case in ran]
+    return str(len(ran)), f"{max(errors):.0e}"
 
 
 def matrix():
-    columns = {}
+    rows = [["stack and Keras", "kinds of model", "largest error"], ["---"] * 3]
     for stack in runpy.run_path(str(ROOT / "legacy_grads" / "_values" / "stacks.py"))["STACKS"]:
         paths = sorted(RESULTS.glob(f"{stack.name}--*--matrix.xml"))
         if not paths:
             sys.exit(f"There are no results for {stack.name}. Run: nox -s {stack.name} -- --thorough")
         for path in paths:
             cases = ElementTree.parse(path).iter("testcase")
-            columns[f"{stack.name}, {path.name.split('--')[1]}"] = {c.get("name").split("[")[1][:-1]: c for c in cases}
-    kinds = sorted({kind for cases in columns.values() for kind in cases})
-    rows = [["kind", *columns], ["---"] * (len(columns) + 1)]
-    rows += [[kind, *(cell(cases.get(kind)) for cases in columns.values())] for kind in kinds]
+            rows.append([f"{stack.name}, {path.name.split('--')[1]}", *summary(cases)])
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     PAGE.write_text(f"{PAGE.read_text('utf-8').partition(MARKER)[0]}{MARKER}\n\n{table}", "utf-8")
 

@@ -1,8 +1,21 @@
-"""Measures the verdict of `parity` on programs with small automatic changes. See docs/mutations.md.
+"""Measures the verdict of `parity` on programs with small automatic changes.
 
 python -m benchmarks.mutations truth programs.json results
 python -m benchmarks.mutations verdicts programs.json results [--again]
 python -m benchmarks.mutations table programs.json results
+
+`truth` changes a constant, an operator or a name, drops or swaps arguments, or drops a statement, on lines that run. It
+runs each mutant with fixed seeds and without legacy-grads. A gap of over 1e-5 of an array's norm, in the trainable
+weights or an evaluation, alters the result. Mutants that crash, or alter at most what is printed, are dropped. It then
+runs both again with frozen noise: if they now agree, the change only shifted the random numbers.
+
+`verdicts` runs `parity` on the program against each mutant, and prints each miss. `table` prints the counts. A command
+that is stopped goes on where it was.
+
+programs.json lists the programs. A "side" is a Python with TF 1, and "files" are those to change, by default the
+program. Mutants run in copies of the folder, but with your permissions. The runner needs Python 3.8 or later.
+
+    [{"folder": "gcn", "program": "train.py", "args": [], "files": ["layers.py"], "side": "/envs/tf1/bin/python"}]
 """
 
 import argparse

@@ -1,8 +1,12 @@
-"""Times legacy-grads against hand-written code, and prints the table of docs/performance.md.
+"""Times legacy-grads against hand-written code, and prints the table that docs/measurements.md draws on.
 
     python -m benchmarks.speed [ROW ...] [--model NAME] [--seconds S]
 
 It needs TensorFlow with Keras 3, and `pip install tf-keras keract psutil`.
+
+Each kind of work has a process of its own. Both sides take NumPy arrays and return them, and their results are checked
+against each other. Then they take turns, and the medians are compared. Slow work has few rounds: InceptionV3 one or
+two, and a first run or a stream one. Memory is the resident size, sampled every 20 ms.
 """
 
 import argparse

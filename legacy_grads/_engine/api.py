@@ -63,7 +63,8 @@ def gradients(
 ) -> Gradients:
     """The gradient of `of` with respect to `wrt`, on the given data.
 
-    It works in eager and in graph mode, and leaves the model as it was.
+    It works in eager and in graph mode, and leaves the model as it was. There is one exception: in TF 2's graph mode, a
+    compiled model with dropout inside a loop gets its train function built, which Keras could not do afterwards.
 
     Args:
         model: a Keras model, or a TF 1 graph that `lg.load` opened.
@@ -75,7 +76,7 @@ def gradients(
         loss: a loss to use in place of the compiled loss and its loss weights.
         training: whether to run the training pass, with dropout and batch statistics.
         batch_size: how many rows to run at a time.
-        steps: how many batches to use. Endless data needs it.
+        steps: how many batches to use. Endless data needs it, and a generator counts as endless after 20,000.
         per_example: whether to give each row's own gradient, along a new first axis. Their mean is the gradient of a
             loss that is a mean, and their sum is that of any other target.
         with_values: whether to also give each source's value from the same pass, in `.source_values`.

@@ -32,12 +32,17 @@ class LocatedFinding(NamedTuple):
     def is_summed_up(self) -> bool:
         return self.severity is Severity.UNKNOWN and self.rule is not Rule.UNREADABLE and bool(self.subject)
 
+    @property
+    def guide(self) -> str:
+        """The page that explains it. No one page of the migration guide covers every change, so each has its entry."""
+        return f"docs/changes.md#{self.change}" if self.change else self.rule.page
+
     def __str__(self) -> str:
         cell = "" if self.cell is None else f"cell {self.cell}: "
         how = "rewritable" if self.is_rewritable else "manual"
         return (
             f"{self.path}:{self.line}:{self.column}: {self.rule.id} [{how}] {cell}{self.message} "
-            f"[{self.severity.value}] See {self.rule.page}"
+            f"[{self.severity.value}] See {self.guide}"
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -50,7 +55,7 @@ class LocatedFinding(NamedTuple):
             "severity": self.severity.value,
             "rewritable": self.is_rewritable,
             "message": self.message,
-            "guide": self.rule.page,
+            "guide": self.guide,
         }
 
 

@@ -69,7 +69,7 @@ def parity(
         accept: the differences in training that are meant, by the report's ids, such as "initializer:dense/*".
         custom_objects: the "file.py" or module that defines what a saved model needs.
         weights: the weights of a "model.json", or the checkpoint of a graph that is saved apart from it.
-        timeout: the seconds that any one step of a side may take, or None for no limit.
+        timeout: the seconds that any one answer of a side may take, or None for no limit.
         **arguments: any of `lg.gradients` that are not functions or Keras objects.
 
     Returns:
@@ -108,8 +108,8 @@ def record(
 ) -> Any:
     """Stores the old side of a comparison in a file, for `lg.verify`.
 
-    For a model it writes a snapshot of its weights, data and gradients. For a program it writes a recording of the
-    first steps of training. The file holds rows of your data, so only its owner can read it.
+    For a model it writes a snapshot of its weights, data and gradients. For a program it writes a recording of its
+    training. The file holds rows of your data, so only its owner can read it.
 
     Args:
         model: a Keras model, which is left as it was; or a program or a model spec, as for `lg.parity`.

@@ -42,7 +42,7 @@ def check_numerically(model: Model, x: Data, y: Data = None, *, rtol: float | No
 
     Args:
         model, x, y: as for `lg.gradients`. The data must be arrays.
-        rtol: the relative tolerance. By default it follows the dtype.
+        rtol: the relative tolerance. By default it is 1e-3 in float32, and 1e-6 in float64.
         **arguments: any others of `lg.gradients`, except `per_example`.
 
     Returns:

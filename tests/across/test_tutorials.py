@@ -1,4 +1,4 @@
-"""Follows the README and the tutorials as a reader would: saves the files, makes the edits, types the commands."""
+"""Follows the README, the guides and the tutorials: saves the files, makes the edits, types the commands."""
 
 import os
 import re
@@ -14,7 +14,9 @@ from ..conftest import ROOT
 from .conftest import python_of
 
 BLOCK = re.compile(r'^```(console|python|diff)(?: title="(.*)")?\n((?s:.*?))^```$', re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/tutorials/*.md")) - {ROOT / "docs/tutorials/pytorch.md"})]
+TEXTS = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
+# tests/ports follows those that need PyTorch.
+PAGES = [path for path, text in TEXTS.items() if "```console" in text and not re.search(r"(?m)^\$ .* torch\b", text)]
 FAILURES = ("DIFFERENT", "ValueError", "findings in")
 
 
@@ -24,27 +26,32 @@ def edit(path, diff):
     path.write_text(path.read_text().replace(old, new))
 
 
+def assert_holds(printed, shown):
+    """Each shown line was printed. Spaces do not count, and `...` stands for anything."""
+    printed = " ".join(printed.split())
+    for line in shown.splitlines():
+        assert re.search(".*".join(map(re.escape, " ".join(line.split()).split("..."))), printed), (line, printed)
+
+
 def assert_shows(command, shown, folder, programs):
     environment = {**os.environ, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
-    printed = " ".join((done.stdout + done.stderr).split())
-    for line in shown.splitlines():
-        assert re.search(".*".join(map(re.escape, " ".join(line.split()).split("..."))), printed), (line, printed)
+    printed = done.stdout + done.stderr
+    assert_holds(printed, shown)
     assert done.returncode == any(word in shown for word in FAILURES), printed
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_page_shows_what_happens(page, tmp_path):
-    text, folder = page.read_text("utf-8"), tmp_path / "checkout"
+    text, folder = TEXTS[page], tmp_path / "checkout"
     if "stack create tf1.15" in text and not environments.built_version("tf1.15"):
         pytest.skip("needs the stack tf1.15: legacy-grads stack create tf1.15")
-    # tests/ports types those that need PyTorch.
-    follow(text, folder, Path(python_of("latest-keras2")).parent, lambda command: " torch" not in command and command)
+    follow(text, folder, Path(python_of("latest-keras2")).parent)
 
 
-def follow(text, folder, programs, typed):
-    """`typed` gives what to type for a command, if anything."""
+def follow(text, folder, programs, typed=str):
+    """`typed` gives what to type for a command."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     assert "```console" in text
     for language, name, block in BLOCK.findall(text):
@@ -56,5 +63,5 @@ def follow(text, folder, programs, typed):
         for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
             if command.startswith("cd "):
                 folder /= command[3:]
-            elif typed(command):
+            else:
                 assert_shows(typed(command), shown, folder, programs)

@@ -1,7 +1,6 @@
-"""Runs the examples in the README and the docs."""
+"""Runs the Python examples in the README and the docs. tests/across/test_tutorials.py types their commands."""
 
 import re
-import shlex
 import subprocess
 import sys
 
@@ -9,18 +8,17 @@ import pytest
 
 from legacy_grads._values.stacks import EVERY_STACK
 
+from ..across.test_tutorials import assert_holds
 from ..conftest import ROOT
 from . import api_examples
-from .conftest import needs_both, run
+from .conftest import needs_both
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+FIXES = "changes.md"  # its code is excerpts, which the tests of each cause apply
 
 
 def blocks(text, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
-
-
-SCRIPTS = [re.findall(r"legacy-grads (.*)", block) for text in PAGES.values() for block in blocks(text, "sh")]
 
 
 @pytest.fixture
@@ -30,7 +28,7 @@ def folder(tmp_path):
 
 
 @pytest.mark.newest
-@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if blocks(text, "python")])
+@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if blocks(text, "python") and name != FIXES])
 @pytest.mark.slow
 def test_python_examples(page, folder):
     code = "\n".join(blocks(PAGES[page], "python"))
@@ -38,19 +36,7 @@ def test_python_examples(page, folder):
     how = ["-m", "pytest", "--update-gradients", "-k", "not eager"] if "def test_" in code else []
     result = subprocess.run([sys.executable, *how, "test_page.py"], cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
-
-
-@needs_both
-@pytest.mark.parametrize("script", filter(None, SCRIPTS), ids=lambda script: script[0])
-@pytest.mark.slow
-def test_commands(script, folder):
-    for command in (each for each in script if each != "doctor"):  # it has a test of its own
-        result = run(*shlex.split(command), cwd=folder)
-        if command.startswith("run "):  # it passes on TensorFlow's log, as python does
-            assert (result.returncode, result.stdout) == (0, "saliency: [[ 0.1118  0.1389  0.0282 -0.0521]]\n")
-            continue
-        assert (result.returncode, result.stderr) == (0, ""), result.stdout
-        assert re.search(r'conv/output  \(8, 14, 14, 8\)|OK: all|"ok": true|Recorded in|latest-keras2 ', result.stdout)
+    assert_holds(result.stdout, "".join(blocks(PAGES[page], 'text title="output"')))
 
 
 @needs_both
@@ -62,8 +48,8 @@ def test_the_examples_of_the_api(is_set_up):
     assert names and result.returncode == 0, result.stdout[-6000:] + result.stderr[-1000:]
 
 
-def test_the_stacks_page_follows_the_table():
+def test_the_list_of_stacks_follows_the_table():
     for stack in EVERY_STACK.values():
         assert (
-            f"| `{stack.name}` | {stack.python} | `{' '.join(stack.packages)}` | {stack.keras} |" in PAGES["stacks.md"]
+            f"| `{stack.name}` | {stack.python} | `{' '.join(stack.packages)}` | {stack.keras} |" in PAGES["sides.md"]
         )

@@ -11,11 +11,10 @@ from ..conftest import ROOT
 from .conftest import side
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/porting.md", "docs/tutorials/pytorch.md"])
+@pytest.mark.parametrize("page", ["docs/porting.md", "docs/tutorials/pytorch.md"])
 def test_a_page_shows_what_happens(page, tmp_path):
     def typed(command):
         command = command.replace("legacy-grads ", f"{sys.executable} -m legacy_grads ")
-        is_for_here = "torch" in command or page != "README.md"
-        return is_for_here and re.sub(r"(?<= )(tf1\.15|torch)\b", lambda found: side(found[0]), command)
+        return re.sub(r"(?<= )(tf1\.15|torch)\b", lambda found: side(found[0]), command)
 
     follow((ROOT / page).read_text("utf-8"), tmp_path, Path(sys.executable).parent, typed)

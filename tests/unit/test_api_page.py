@@ -9,7 +9,8 @@ from legacy_grads import pinned
 
 from ..conftest import ROOT
 
-NAMES = re.findall(r"^::: legacy_grads\.(\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+TEXT = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "pinned.md", "backend.md"))
+NAMES = re.findall(r"^::: legacy_grads\.(\S+)", TEXT, re.MULTILINE)
 SHARED_DESCRIPTIONS = ("_pinned.losses", "_pinned.old_optimizers.OldOptimizer")
 
 

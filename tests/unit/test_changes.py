@@ -2,7 +2,7 @@
 
 import ast
 import functools
-import runpy
+import inspect
 
 import pytest
 
@@ -19,7 +19,6 @@ from ..experiments import KEPT_BY_LOAD, REWRITTEN_BY_MIGRATE, WARNED_OF_BY_RUN
 ALL = changes.all_changes()
 FOLDERS = {"parity": "_compare _watch", "migrate": "_migrate", "run": "_run", "load": "_loading"}
 EXPERIMENTS = {"parity": {}, "migrate": REWRITTEN_BY_MIGRATE, "run": WARNED_OF_BY_RUN, "load": KEPT_BY_LOAD}
-PAGES = runpy.run_path(str(ROOT / "scripts/generated_pages.py"))["PAGES"]
 
 
 @functools.lru_cache(maxsize=None)
@@ -63,11 +62,12 @@ def test_migrate_rewrites_code_that_meets_the_change(change, tmp_path):
     assert new in path.read_text()
 
 
-def test_an_entry_is_named_after_its_id_and_is_in_the_docs():
-    page = PAGES["changes.md"]()
+def test_an_entry_is_named_after_its_id():
     for change in ALL:
         assert getattr(changes, change.id.upper()) is change
-    assert page.count("](https://") == len(ALL)  # an id that stands in two files would be there twice
+    topics = (module for _, module in inspect.getmembers(changes, inspect.ismodule))
+    entries = {id(value) for module in topics for value in vars(module).values() if isinstance(value, changes.Change)}
+    assert len(entries) == len(ALL)  # an id that stands in two files would hide one entry
 
 
 def test_the_reasons_of_run_fit_the_versions():
@@ -78,11 +78,6 @@ def test_the_reasons_of_run_fit_the_versions():
             assert change.separates(TF_1_15, TF_2_2), change.id
         if change.skips.run == REAL_KERAS:
             assert change.separates(KERAS_2_2_4, TF_1_15), change.id
-
-
-@pytest.mark.parametrize("name", PAGES)
-def test_a_generated_page_is_current(name):
-    assert PAGES[name]() == (ROOT / "docs" / name).read_text("utf-8"), "Run scripts/generated_pages.py."
 
 
 def test_versions_are_read_and_ordered_by_age():

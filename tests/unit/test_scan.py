@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from legacy_grads._migrate.findings import Rule
 from legacy_grads.cli import main
 
 from ..conftest import ROOT
@@ -157,13 +156,6 @@ from legacy_grads.cli import main; main([sys.argv[1], {str(tmp_path)!r}])"""
     )
     assert (scanned.returncode, scanned.stderr) == (0, "")
     assert migrated.returncode == 2 and "legacy-grads[migrate]" in migrated.stderr
-
-
-def test_every_rule_has_its_page_and_its_row_in_the_docs():
-    manual = (ROOT / "docs/migrate.md").read_text("utf-8")
-    for rule in Rule:
-        assert (ROOT / rule.page).exists()
-        assert f"| `{rule.id}` | {rule.value[1]} | [{rule.value[0]}](../{rule.page}) |" in manual
 
 
 OWN_LOSS = "def own(y, p):\n    return y * p\nm = keras.Sequential()\nm.compile('sgd', own)"

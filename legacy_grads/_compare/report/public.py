@@ -20,9 +20,16 @@ class Report(Contents):
     """The result of a comparison. It prints as a table, and is true if the two sides agree.
 
     Attributes:
+        ok: whether the two sides agree.
+        verdict: "ok", "different" or "unresolved".
+        max_error: the largest error, relative to its tensor's largest entry. Tensors that are `zero` do not count.
+        first_difference: None, or its `.layer`, which is a path or "loss", and its `.direction`. For a program it also
+            has the `.step` and the program's `.line`, and without Keras layers each side's `.operations`.
+        differences: for a program, each independent difference, with the `.id` that `accept` takes.
+        complete: for a program, whether the comparison reached its end and left out only what repeats.
         old, new: what each side was.
-        rows: one entry for each tensor, with its `.name`, `.status`, `.error`, `.allowed` and `.ok`. The error and what
-            is allowed are relative to the tensor's largest entry.
+        rows: one entry for each tensor, with its `.name`, `.status`, `.error`, `.allowed`, `.detail` and `.ok`. The
+            error and what is allowed are relative to the tensor's largest entry.
         target: such an entry for the differentiated value itself, where both sides have it.
         causes: the known changes that explain a difference, each with its `.id`, `.explanation`, `.fix` and `.layers`.
         forward, backward: such entries for each layer's output, and for the gradient with respect to it. They only
