@@ -89,11 +89,11 @@ def _has_keras3() -> bool:
 
 
 def install(era: Version, keras: WantedKeras) -> None:
-    from . import children, dropped_aliases, importer, moved_names, ragged_arrays
+    from . import children, dropped_aliases, importer, moved_names, old_numpy
 
     _enabled.append((era, keras))
     dropped_aliases.restore()
     moved_names.restore()
-    ragged_arrays.restore()
+    old_numpy.restore(era)
     children.pass_on(enable, name_of(era), keras)
     importer.install(era, keras)

@@ -141,6 +141,11 @@ def ragged_arrays():
     yield from (by_epoch.shape, by_epoch.dtype.name, np.asarray([[1], [1, 2]]).shape)
 
 
+def order_of_ties():
+    lengths = np.arange(100) * 7 % 5
+    yield from (np.argsort(list(lengths)), np.argsort(-lengths.astype("float32")), np.argpartition(lengths, 30))
+
+
 def selu_of_a_raw_graph():
     x = tf.constant([-1.0, 0.0, 1.0])
     with tf.Session() as session:
