@@ -22,6 +22,7 @@ def loader_for(name: str) -> Any:
     special = {
         "tensorflow.contrib": _LazyPackage,
         "tensorflow.contrib.opt.python.training.external_optimizer": _ScipyInterface,
+        "tensorflow.contrib.seq2seq.python.ops.decoder": _Decoders,
         "tensorflow.contrib.util.loader": _OpLibraries,
     }
     return special.get(name, _Messages if name.endswith("_pb2") else _OldSource)
@@ -60,6 +61,19 @@ class _ScipyInterface(_OldSource):
             """Some of SciPy's methods now refuse float32."""
             options["initial_val"] = options["initial_val"].astype(float)
             return original(optimizer, **options)
+
+
+class _Decoders(_OldSource):
+    def exec_module(self, module: Module) -> None:
+        super().exec_module(module)
+
+        @intercepting(module, "dynamic_decode")
+        def dynamic_decode(original: Function, *args: Any, **options: Any) -> Any:
+            """In eager mode Keras now passes `training=None` to a V2 decoder, which hands it on to its sampler."""
+            for_sampler = options.get("decoder_init_kwargs", {})
+            if for_sampler.get("training", True) is None:
+                del for_sampler["training"]
+            return original(*args, **options)
 
 
 class _OpLibraries(_OldSource):
