@@ -206,6 +206,31 @@ def decode(text: Any, *args: Any, **options: Any) -> Any:
     return _bytes(text).decode(*args, **options)
 
 
+def encode(text: Any, *args: Any, **options: Any) -> Any:
+    """`text.encode("utf-8")`."""
+    data = text if isinstance(text, bytes) else text.encode(*args, **options)
+    return _Encoded(data) if isinstance(data, bytes) and not data.endswith(b"\0") else data  # NumPy drops that
+
+
+class _Encoded(np.bytes_):  # type: ignore[misc]
+    """It was a `str`, so it equals the text that stands for one. NumPy 2 takes a subclass of `bytes` for a number."""
+
+    def __str__(self) -> str:
+        return self.decode("utf-8", "surrogateescape")
+
+    def __eq__(self, other: object) -> bool:
+        return str(self) == other if isinstance(other, str) else bytes.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)  # as a pickle of Python 2 gives it
+
+
 def _bytes(text: Any) -> Any:
     return text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
 

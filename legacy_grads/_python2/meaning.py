@@ -195,6 +195,8 @@ def _keep_methods(node: Any, own_methods: set[str]) -> None:
             new = f"python2.advance({owner})"
         elif name == "decode" and re.match(r"\((\)|(encoding=)?u?['\"])", call):
             new = f"python2.decode({owner}{'' if call == '()' else ', '}{call[1:]}"
+        elif name == "encode" and re.match(r"\((encoding=)?u?['\"]utf[-_]?8", call, re.IGNORECASE):
+            new = f"python2.encode({owner}, {call[1:]}"
         elif name == "sort" and re.match(r"\(\s*(cmp\b|lambda\b|\w*(cmp|compar))", call):
             new = f"python2.sort({owner}, {call[1:]}"
         if new is None:

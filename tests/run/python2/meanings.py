@@ -90,6 +90,9 @@ pickle.dump(np.arange(3), open("kept.pkl", "w"))
 row = csv.reader(open("rows.csv", "rb")).next()
 found["text"] = [len(row[1].decode("utf8")), len(unicode("é", "utf8")), isinstance(u"a", basestring), len(ur"\d"),
                  len("\u00e9"), len(string.letters), len(`12`), pickle.load(file("kept.pkl")).sum(), sys.maxint > 9]
+ids = dict((word.encode("UTF-8"), at) for at, word in enumerate([u"a", u"é"]))
+found["encoded"] = [ids.get("a", -1), ids.get(row[1], -1), ids.get("b", -1), len("%s" % u"ab".encode("utf8")),
+                    len(u"é".encode("utf8")), np.array([u"12".encode("utf8")]).dtype.kind == "S"]
 try:
     int("x")
 except ValueError, error:
