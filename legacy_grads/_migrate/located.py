@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from pathlib import Path
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Iterable, NamedTuple, Sequence
 
 from .edits import Edit
 from .findings import NodeFinding, Rule, Severity
@@ -57,6 +57,15 @@ class LocatedFinding(NamedTuple):
             "message": self.message,
             "guide": self.guide,
         }
+
+
+def with_lines(findings: Iterable[LocatedFinding]) -> list[tuple[LocatedFinding, list[int]]]:
+    """The first of each finding that repeats in a file or a cell, with the lines of them all."""
+    repeats: dict[Any, list[LocatedFinding]] = {}
+    for each in findings:
+        key = each.path, each.cell, each.rule, each.severity, each.message, each.is_rewritable
+        repeats.setdefault(key, []).append(each)
+    return [(group[0], sorted({each.line for each in group})) for group in repeats.values()]
 
 
 def located(path: Path, script: Script, finding: NodeFinding, lines: list[str]) -> LocatedFinding:

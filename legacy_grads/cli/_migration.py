@@ -48,11 +48,10 @@ def _count(number: int, noun: str) -> str:
 
 
 def _show(found: Sequence[LocatedFinding], lists_all: bool) -> None:
-    repeats: dict[Any, list[LocatedFinding]] = {}
-    for each in (each for each in found if lists_all or not each.is_summed_up):
-        repeats.setdefault((each.path, each.cell, each.rule, each.message, each.is_rewritable), []).append(each)
-    for first, *others in repeats.values():
-        lines = sorted({each.line for each in others} - {first.line})
+    from .._migrate.located import with_lines
+
+    for first, lines in with_lines(each for each in found if lists_all or not each.is_summed_up):
+        lines.remove(first.line)
         also = f" Also at {'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, lines))}." if lines else ""
         click.echo(str(first._replace(message=first.message + also)))
     counts = collections.Counter(each.subject for each in found if each.is_summed_up and not lists_all)
@@ -62,6 +61,12 @@ def _show(found: Sequence[LocatedFinding], lists_all: bool) -> None:
         uses = _count(sum(counts.values()), "use")
         click.echo(f"Unknown until it runs, {uses}: {', '.join(names)}{more}.")
         click.echo("--all lists each. `migrate --verify` clears those that a program runs.")
+
+
+def _entries(found: Sequence[LocatedFinding]) -> list[dict[str, Any]]:
+    from .._migrate.located import with_lines
+
+    return [{**first.to_json(), "lines": lines} for first, lines in with_lines(found)]
 
 
 def _show_passed_over(files: Files) -> None:
@@ -87,7 +92,7 @@ def scan(paths: Sequence[str], era: str | None, lists_all: bool, as_json: bool) 
     files = files_in(paths)
     found, unverified = scan_files(files.paths, era)
     if as_json:
-        lists = {"findings": [x.to_json() for x in found], "unverified": [x.to_json() for x in unverified]}
+        lists = {"findings": _entries(found), "unverified": _entries(unverified)}
         click.echo(json.dumps({"ok": not found, **_files_as_json(files), **lists}))
     else:
         _show([*found, *unverified], lists_all)
@@ -212,7 +217,7 @@ def _show_how_it_runs(migration: Migration, era: str | None) -> None:
 def _as_json(files: Files, migration: Migration, left: Sequence[LocatedFinding], ok: bool) -> dict[str, Any]:
     diffs = {str(path): diff for path, diff in migration.diffs.items()}
     ways = {"stopgaps": list(map(str, migration.stopgaps)), "python2": list(map(str, migration.python2.codes))}
-    return {"ok": ok, **_files_as_json(files), **ways, "diffs": diffs, "findings": [each.to_json() for each in left]}
+    return {"ok": ok, **_files_as_json(files), **ways, "diffs": diffs, "findings": _entries(left)}
 
 
 def _migrate_and_verify(
@@ -275,9 +280,9 @@ def _migrate_and_verify(
         result.update(
             recording=str(proof.path),
             report=json.loads(outcome.report.to_json()),
-            executed=[each.to_json() for each in outcome.executed],
-            seeds=[each.to_json() for each in outcome.seeds],
-            elsewhere=[each.to_json() for each in outcome.elsewhere],
+            executed=_entries(outcome.executed),
+            seeds=_entries(outcome.seeds),
+            elsewhere=_entries(outcome.elsewhere),
             not_covered=outcome.not_covered,
         )
         click.echo(json.dumps(result))

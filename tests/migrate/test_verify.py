@@ -75,7 +75,10 @@ def test_it_records_rewrites_and_verifies_and_then_keeps_to_that_recording(migra
     result, lines = json.loads(done.stdout), (tmp_path / "train.py").read_text().splitlines()
     assert (done.returncode, result["ok"], result["report"]["verdict"]) == (0, True, "ok"), done.stdout
     assert "pinned.save_weights" in (tmp_path / "train.py").read_text() and not (tmp_path / "weights.hdf5").exists()
-    by_key = {key: [lines[each["line"] - 1] for each in result[key]] for key in ("findings", "executed", "seeds")}
+    by_key = {
+        key: [lines[line - 1] for each in result[key] for line in each["lines"]]
+        for key in ("findings", "executed", "seeds")
+    }
     assert by_key == {
         "findings": [TRAIN.splitlines()[at] for at in (11, 12, 14)],
         "executed": ["tf.sysconfig.get_lib()"],

@@ -30,7 +30,8 @@ def project(tmp_path, monkeypatch, capsys):
             return output.err
         run.result = json.loads(output.out)
         assert end.value.code == bool(run.result["findings"])
-        return sorted({"{file}:{line} {rule}".format(**each).replace(os.sep, "/") for each in run.result["findings"]})
+        places = {f"{each['file']}:{line} {each['rule']}" for each in run.result["findings"] for line in each["lines"]}
+        return sorted(place.replace(os.sep, "/") for place in places)
 
     return run
 

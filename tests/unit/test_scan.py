@@ -47,7 +47,7 @@ def found(scan):
         status, output = scan(text, "--json", *options, **more)
         findings = json.loads(output)["findings"]
         assert status == bool(findings) == (not json.loads(output)["ok"])
-        return [(each["line"], each["rule"], each["rewritable"]) for each in findings]
+        return sorted((line, each["rule"], each["rewritable"]) for each in findings for line in each["lines"])
 
     return run
 
@@ -100,7 +100,8 @@ def test_unknown_uses_are_summed_up_by_name_and_are_no_fault(scan):
     assert status == 0 and "3 uses: tf.sysconfig.get_lib (2), tf.sysconfig.get_include.\n" in output
     assert "a.py:" not in output and scan(code, "--from", "tf1.15", "--all")[1].count("[unknown]") == 2
     assert "Also at line 3." in scan(code, "--from", "tf1.15", "--all")[1]
-    assert len(json.loads(scan(code, "--from", "tf1.15", "--json")[1])["unverified"]) == 3
+    entries = json.loads(scan(code, "--from", "tf1.15", "--json")[1])["unverified"]
+    assert [(each["line"], each["lines"]) for each in entries] == [(2, [2, 3]), (4, [4])]
     assert scan(code) == (0, "0 findings in 1 file.\n")
 
 

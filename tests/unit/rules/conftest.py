@@ -25,7 +25,8 @@ def check(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit):
             main(["scan", path.name, "--json", *(["--from", era] if era else [])])
         listed = json.loads(capsys.readouterr().out)["findings"]
-        assert sorted({"{line} {rule} {severity}".format(**each) for each in listed}) == sorted(found)
+        places = {f"{line} {each['rule']} {each['severity']}" for each in listed for line in each["lines"]}
+        assert sorted(places) == sorted(found)
         for _ in range(2):
             result = migrate([path], era, write=True)
             assert path.read_text("utf-8") == new
