@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Sequence
 
 from .. import _changes as changes
 from .._compare.options import Options
+from .._compare.records.steps import BEYOND_CONVERSION
 from .._compare.report.training import TrainingReport
 from .._compare.stored.recording import Recording
 from .._proof import training as api
@@ -124,6 +125,8 @@ class Proof:
         on_keras2 = [each for each in left if each.rule is Rule.NEEDS_KERAS2 and "keras 3" not in new.runtime]
         left = [each for each in left if each not in on_keras2]
         gaps = [*report._reach.unreached, "what the program prints and saves"]
+        if old.is_python2:
+            gaps.append(BEYOND_CONVERSION)
         if on_keras2:
             gaps.append("Keras 3, beside which this graph fails; it needs tf-keras and TF_USE_LEGACY_KERAS=1")
         if (old.idle or new.idle) and report._reach.has_ended:

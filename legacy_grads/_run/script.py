@@ -54,8 +54,12 @@ def run_path(path: str, arguments: Sequence[str], python2: Python2 | None = None
     )
 
 
-def run_module(name: str, arguments: Sequence[str]) -> int:
-    return _run_as_main(["-m", *arguments], os.getcwd(), lambda main: _run_module(name, True))
+def run_module(name: str, arguments: Sequence[str], folder: str = "", **names: object) -> int:
+    def execute(main: dict[str, Any]) -> None:
+        main.update(names)
+        _run_module(name, True)
+
+    return _run_as_main(["-m", *arguments], folder or os.getcwd(), execute)
 
 
 def run_command(code: str, arguments: Sequence[str], python2: Python2 | None) -> int:

@@ -15,8 +15,9 @@ from typing import Callable, Collection, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
+from .._compare.checks.tolerance import RTOL
 from .._compare.records.pairs import size_of
-from .._compare.records.steps import NOISE_REUSE, RANDOMNESS, Draw, Mismatch
+from .._compare.records.steps import NOISE_REUSE, RANDOMNESS, Chosen, Draw, Mismatch
 from .steps import Steps
 
 _MOST_KEYS = 4096
@@ -55,6 +56,8 @@ class Draws:
         self._last_claimed: Draw | None = None
         self._seeds_by_key: dict[tuple[str, bytes, tuple[int, ...]], int] = {}
         self._keys_by_seed: dict[int, bytes] = {}  # of the draws that were taken over from the old side
+        self._chosen: dict[int, Chosen] = {}  # by the draw's seed
+        self._old_chosen: dict[int, Chosen] = {}
         self._is_replaying = False
         self.mismatches: dict[str, Mismatch] = {}
 
@@ -66,6 +69,16 @@ class Draws:
     def generator(self, site: Site, shape: tuple[int, ...], key: bytes = b"") -> np.random.RandomState:
         """For one run of that op. `key` is the state that a stateless op is given."""
         return np.random.RandomState(self._seed(site, shape, key))
+
+    def drawn(self, site: Site, shape: tuple[int, ...], key: bytes, *parameters: ndarray) -> ndarray:
+        """One run of an op whose kind is among `DISTRIBUTIONS`."""
+        seed = self._seed(site, shape, key)
+        if site.kind != "choice" or site.use != "step":
+            return DISTRIBUTIONS[site.kind](np.random.RandomState(seed), shape, *parameters)
+        chosen = _choice(np.random.RandomState(seed), shape, parameters[0], self._old_chosen.get(seed))
+        if not self._is_replaying:
+            self._chosen[seed] = chosen
+        return chosen.classes
 
     def shared(self, site: Site, shape: tuple[int, ...], key: bytes) -> tuple[list[Draw], bool]:
         """For one run of a port's op: the old side's draws that make its noise, or else one of its own; and which."""
@@ -86,6 +99,7 @@ class Draws:
 
     def offer(self, draws: Sequence[Draw]) -> None:
         self._offered, self._lent = list(draws), []
+        self._old_chosen = {draw.seed: draw.chosen for draw in draws if draw.chosen is not None}
 
     def replay(self, draws: Sequence[Draw] | None) -> None:
         """Until it is called with None, these are drawn again, and nothing is listed."""
@@ -96,8 +110,9 @@ class Draws:
 
     def taken(self) -> list[Draw]:
         """The draws since the last call."""
-        taken, self._taken = self._taken, []
-        return [draw for _, draw in sorted(taken, key=lambda pair: pair[0])]
+        taken, chosen, self._taken, self._chosen = self._taken, self._chosen, [], {}
+        draws = [draw for _, draw in sorted(taken, key=lambda pair: pair[0])]
+        return [dataclasses.replace(draw, chosen=chosen[draw.seed]) if draw.seed in chosen else draw for draw in draws]
 
     def forget_last(self, size: int) -> None:
         """For `tf.Variable(tf.random.normal(...))` in eager mode, which shows too late that it is an initializer."""
@@ -161,7 +176,11 @@ class Draws:
 
         is_in_step = self._steps.current is not None
         free = [*self._offered, *self._lent] if is_in_step and not self._is_replaying else self._offered
-        alike = [draw for draw in free if draw.kind == site.kind and np.prod(draw.shape) == np.prod(shape)]
+        alike = [
+            draw
+            for draw in free
+            if draw.kind == site.kind and (draw.shape == shape or size_of(draw.shape) == size_of(shape))
+        ]
         if not alike:
             return None
         best = self._last_claimed = min(alike, key=distance)
@@ -213,10 +232,29 @@ def _integer(random: np.random.RandomState, shape: tuple[int, ...], least: ndarr
     return least + np.floor(random.random_sample(shape) * (float(end) - float(least))).astype(np.int64)
 
 
-def _choice(random: np.random.RandomState, shape: tuple[int, ...], logits: ndarray) -> ndarray:
-    bounds = np.cumsum(np.exp(logits.astype(np.float64) - logits.max(1, keepdims=True)), 1)
-    points = random.random_sample(shape) * bounds[:, -1:]
-    return np.array([np.searchsorted(*pair, side="right") for pair in zip(bounds, points)]).reshape(shape)
+def _choice(
+    random: np.random.RandomState, shape: tuple[int, ...], logits: ndarray, old: Chosen | None = None
+) -> Chosen:
+    """Lays the classes side by side, each as wide as it is likely, and draws a point.
+
+    Rounding moves the borders. So the `old` side's class is kept if, within the tolerance, it is as likely here and the
+    point lies in it.
+    """
+    logits = logits.astype(np.float64) - logits.max(1, keepdims=True)
+    bounds = np.cumsum(np.exp(logits), 1)
+    total = bounds[:, -1:]
+    points = random.random_sample(shape) * total
+    classes = np.array([np.searchsorted(*pair, side="right") for pair in zip(bounds, points)], int).reshape(shape)
+
+    def at(values: ndarray, classes: ndarray) -> ndarray:
+        return np.take_along_axis(values, classes.clip(max=values.shape[1] - 1), 1)  # NaN draws one past the last
+
+    if old is not None and old.classes.shape == shape and old.classes.max(initial=0) < logits.shape[1]:
+        rtol, end, logit = RTOL["float32"], at(bounds, old.classes), at(logits, old.classes)
+        is_near = np.maximum(points - end, end - np.exp(logit) - points) <= rtol * total
+        is_as_likely = np.isclose(logit - np.log(total), old.log_probabilities, rtol, rtol)
+        classes = np.where(is_near & is_as_likely, old.classes, classes)
+    return Chosen(classes, at(logits, classes) - np.log(total))
 
 
 def _bounded(
@@ -257,7 +295,7 @@ DISTRIBUTIONS: dict[str, Callable[..., ndarray]] = {
     "normal": lambda random, shape: random.standard_normal(shape),
     "truncated": _truncated,
     "integer": _integer,
-    "choice": _choice,
+    "choice": lambda random, shape, logits: _choice(random, shape, logits).classes,
     "bits": lambda random, shape: random.randint(-(2**63), 2**63, shape, np.int64),
     "bounded": _bounded,
     "gamma": _gamma,

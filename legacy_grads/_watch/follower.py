@@ -40,6 +40,7 @@ from .._values.names import listed
 from . import nudging
 from .intake import Intake
 from .interludes import Interludes
+from .restarts import NewStarts
 from .role import NO_STEP, Again, Role
 from .watched import WatchedStep
 from .watcher import Watcher
@@ -72,6 +73,7 @@ class Follower(Role):
         self._waiting: dict[str, ndarray | None] = {}
         self._settings: set[str] = set()  # single numbers that each side keeps, until one of them gets a gradient
         self._trained: dict[str, ndarray] = {}  # those from the file, if the old side starts from one
+        self._starts = NewStarts({})
         self._found: list[Row] = []
         self._first_rows: dict[str, Row] = {}
         self._is_spec = False
@@ -109,6 +111,7 @@ class Follower(Role):
         self._step = step = step or NO_STEP
         self._old_weights.update((weight.key, weight) for weight in step.weights)
         self._old.update(step.initial)
+        self._starts = NewStarts(step.earlier_initial)
         self._trained.update(step.initial if self._setup.weights else {})
         self._watcher.raised_first.update(step.raised_first)
         self._watcher.draws.offer(step.draws)
@@ -144,7 +147,10 @@ class Follower(Role):
                     self._compare_first_values(pair, first)
                 if all(np.array_equal(first[key], values[key]) for key in first):  # else it has been loaded meanwhile
                     given.append(pair)
-        self._give(given, self._to_start_from if is_in_step else self._old.__getitem__)
+        self._give(given, self._to_start_from if is_in_step else self._first_value)
+
+    def _first_value(self, key: str) -> ndarray:
+        return self._starts.value_for(key, self._old[key])
 
     def _further_pairs(self) -> list[Pair]:
         """Those of the plan whose weights are all there now; without a plan, a first guess."""
@@ -163,12 +169,13 @@ class Follower(Role):
         is_a_weight = pair.old.keys() == pair.new.keys() or any(each.layer or each.is_trainable for each in weights)
         is_judged = is_a_weight and not self._is_spec and not self._setup.nudge
         for key, value in pair.to_old(first).items():
+            old = self._first_value(key)
             if must_be_equal and key in self._plan.revised:
-                self._first_rows[key] = self._checks.update(START, key, np.zeros_like(value), self._old[key], value)
+                self._first_rows[key] = self._checks.update(START, key, np.zeros_like(value), old, value)
             elif is_judged:
                 partners = [self._own_weights[each] for each in pair.new]
                 self._first_values.compare(
-                    self._old_weights[key], partners, self._old[key], value, self.step.number, self._checks.rtol
+                    self._old_weights[key], partners, old, value, self.step.number, self._checks.rtol
                 )
 
     def _loaded_keys(self) -> Collection[str]:
@@ -244,6 +251,7 @@ class Follower(Role):
         return self._intake.preview(self.step, data, self._watcher.order())
 
     def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
+        self._starts.evaluated()
         return self._interludes.evaluated(evaluation, None if self._setup.nudge else again, self._has_other_data)
 
     @property

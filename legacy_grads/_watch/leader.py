@@ -14,6 +14,7 @@ from .._compare.records.evaluations import READ, Evaluation, Reading
 from .._compare.records.steps import EXACT_STEPS, Draw, Ending, Setup, Step, Tensor, Weight
 from .._compare.stored import thinning
 from . import nudging, streams
+from .restarts import OldStarts
 from .role import Again, Role
 from .watched import WatchedStep
 from .watcher import Watcher
@@ -41,14 +42,14 @@ class Leader(Role):
         self._draws: list[Draw] = []
         self._known: dict[str, ndarray] = {}  # each weight as the other side last heard of it
         self._made: list[Weight] = []
-        self._initial: dict[str, ndarray] = {}
+        self._starts = OldStarts()
 
     def take_in(self, made: list[Weight], is_initial: bool, is_in_step: bool) -> None:
         self._made += [weight for weight in made if weight.key not in self._known]
         if self.trained_values is not None:
             self._watcher.weights.write(self.trained_values(made))
         values = self._watcher.weights.read(weight.key for weight in made)
-        self._initial.update(values)
+        self._starts.initialized(values)
         self._known.update(values)
 
     def feed(self, data: dict[str, ndarray], kind: str) -> dict[str, ndarray]:
@@ -102,7 +103,8 @@ class Leader(Role):
         step = Step(
             self._number,
             weights=self._made,
-            initial=self._initial,
+            initial=self._starts.last,
+            earlier_initial=self._starts.earlier,
             draws=self._draws,
             numpy_draws=streams.taken_marks(),
             raised_first=dict(self._watcher.raised_first),
@@ -111,7 +113,7 @@ class Leader(Role):
             skipped_data=self._watcher.steps.skipped_data(),
             **parts,
         )
-        self._made, self._initial, self._evaluations = [], {}, []
+        self._made, self._starts, self._evaluations = [], OldStarts(), []
         self._entries = self._skipped = 0
         return step
 
@@ -121,6 +123,7 @@ class Leader(Role):
         if len(self._evaluations) < _MOST_EVALUATIONS:
             kept = evaluation.thinned(_ENTRIES_PER_VALUE if self._entries < _MOST_ENTRIES else _FEWEST_ENTRIES)
             self._evaluations.append(kept)
+            self._starts.evaluated()
             self._entries += sum(value.size for value in kept.values.values())
         return {}
 

@@ -17,7 +17,7 @@ from .._compare.records.steps import Ending
 from .._python2.importing import Python2
 from .._run.importer import Alias
 from .._run.other_libraries import advice_on
-from .._run.script import run_path
+from .._run.script import run_module, run_path
 from .._values import patching
 from ..errors import Error
 from . import callers
@@ -45,7 +45,8 @@ def run(
     raised: list[BaseException] = []
     sys.excepthook = lambda kind, error, trace: raised.append(error)
     try:
-        status: Any = run_path(path, args, python2, **names)
+        root, module = _as_module(path)
+        status: Any = run_module(module, args, root, **names) if module else run_path(path, args, python2, **names)
     except SystemExit as error:
         status = error.code
     if raised and _is_in_the_watch(raised[0]):
@@ -57,6 +58,20 @@ def run(
         return Ending(f"exited with {f'status {status}' if isinstance(status, int) else repr(status)}.", shows_log=True)
     vars(threading)["_shutdown"]()  # as Python waits for the program's threads
     return Ending()
+
+
+def _as_module(path: str) -> tuple[str, str]:
+    """A file that begins with relative imports runs only by `python -m`. Returns the folder and the name for that."""
+    root, parts = os.path.dirname(os.path.abspath(path)), [os.path.basename(path)[: -len(".py")]]
+    while os.path.isfile(os.path.join(root, "__init__.py")) and root != os.path.dirname(root):
+        root, package = os.path.split(root)
+        parts.insert(0, package)
+    if len(parts) == 1 or not os.access(path, os.R_OK):
+        return "", ""
+    with open(path, encoding="latin1") as file:
+        text = file.read()
+    is_relative = re.search(r"^from +\.[\w.]* +import\b", text, re.MULTILINE) and "__package__" not in text
+    return (root, ".".join(parts)) if is_relative else ("", "")
 
 
 def _is_in_the_watch(error: BaseException) -> bool:

@@ -65,6 +65,7 @@ class TrainingService(ParityService):
     _program: str | None = None
     _lines: lines.Lines
     _on_language = ""
+    _is_python2 = False
 
     def set_up(self, setup: Setup) -> None:
         self._setup = setup
@@ -124,6 +125,7 @@ class TrainingService(ParityService):
                 self._role.begin(names, is_spec=False)
 
         python2, self._on_language = python2_for(path, is_python2, may_fetch=True)
+        self._is_python2 = python2 is not None
         self._program = os.path.realpath(path)  # now, since the program may change the folder
         self._lines = lines.Lines(self._program, self._setup.watched)
         self._lines.install()
@@ -255,6 +257,7 @@ class TrainingService(ParityService):
                     remarks,
                     steps=watcher.steps.closed + watcher.steps.skipped,
                     unreached=watcher.unreached(),
+                    is_python2=self._is_python2,
                     schedules=watcher.schedules(),
                 )
             )

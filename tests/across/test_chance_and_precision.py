@@ -5,6 +5,7 @@ import pytest
 import legacy_grads as lg
 
 from ..conftest import ROOT
+from ..run.conftest import cached
 from .conftest import side
 
 pytestmark = pytest.mark.slow
@@ -40,3 +41,31 @@ def test_a_loss_scale_is_no_difference_unless_half_of_it_is_forgotten():
     expected = {"right/kernel": 1, "unscaled_only/kernel": 1 / 256, "scaled_only/kernel": 1 / 128}
     assert slopes == pytest.approx(expected, rel=0.02), report
     assert report.first_difference.step == 2
+
+
+SAMPLES = """
+import sys
+import numpy as np
+import tensorflow as tf
+
+logits = tf.Variable(np.float32([np.sin(np.arange(50000))]))
+train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(logits[0, :2] ** 2))
+with tf.Session() as session:
+    session.run(logits.initializer)
+    session.run(tf.multinomial(logits * float(sys.argv[1]), 50000))
+    session.run(train)
+print len(sys.argv)
+"""
+
+
+def test_a_sampled_class_is_kept_through_rounding_but_not_through_a_fault(tmp_path):
+    cached("python2")
+    program, path = tmp_path / "samples.py", tmp_path / "run.npz"
+    program.write_text(SAMPLES)
+    lg.record(program, path, on=side("tf1.15"), args=["1"])
+    report = lg.verify(program, path, on=side("tf1.15"), args=["1.00001"])
+    assert report.ok and "1 evaluation" in str(report), report
+    assert "does not cover the order of Python 2's dicts" in str(report).splitlines()[-1]
+    # It moves no border between classes by as much as the tolerance.
+    report = lg.verify(program, path, on=side("tf1.15"), args=["1.01"])
+    assert (report.verdict, report.first_difference.direction) == ("different", "evaluation"), report

@@ -93,3 +93,32 @@ def test_a_load_through_the_initializer_is_compared_as_a_load(tmp_path):
     lg.record(program, path, on=side("tf1.15"), args=["2"])
     assert lg.verify(program, path, on=side("tf1.15")).ok
     assert lg.verify(program, path, on=side("tf1.15"), args=["3"]).first_difference == ("weight", "start")
+
+
+RESTARTS = """
+import sys
+import tensorflow as tf
+from . import SHAPE
+
+weight = tf.Variable(tf.random_normal(SHAPE))
+train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(weight**2))
+with tf.Session() as session:
+    for factor in sys.argv[1:]:
+        session.run(weight.initializer)
+        session.run(weight * float(factor))
+    session.run(train)
+"""
+
+
+def test_a_module_of_a_package_is_compared_at_each_of_its_starts(tmp_path):
+    program, path = tmp_path / "package/package.py", tmp_path / "run.npz"
+    program.parent.mkdir()
+    program.write_text(RESTARTS)
+    program.with_name("__init__.py").write_text("SHAPE = [3]\n")
+    lg.record(program, path, on=side("tf1.15"), args=["2", "3", "4"])
+    report = lg.verify(program, path, on=side("tf1.15"))
+    assert report.ok and "3 evaluations" in str(report), report
+    report = lg.verify(program, path, on=side("tf1.15"), args=["2", "3.01", "4"])
+    assert [each.id for each in report.differences] == ["evaluation:run/mul_1:0"], report
+    report = lg.verify(program, path, on=side("tf1.15"), args=["2"])
+    assert report.first_difference == ("Variable", "start"), report

@@ -14,6 +14,7 @@ from ..course import Course
 from ..records.pairs import Plan
 from ..records.row import Row
 from ..records.steps import (
+    BEYOND_CONVERSION,
     EXACT_STEPS,
     GRADIENT,
     LOSS,
@@ -177,7 +178,10 @@ class Outcome:
             unreached.append(f"whether the gaps at step {steps} are rounding")
         if any(each.is_accepted and each.fault and _is_in_passes(each.fault) for each in found):
             unreached.append("other faults behind the accepted ones")
-        return Reach(last, course.has_ended, self.skipped, new.evaluations, tuple(unreached), tuple(new.limits))
+        limits = list(new.limits)
+        if old.is_python2:
+            limits.append(f"The old side ran on Python 3, so this does not cover {BEYOND_CONVERSION}.")
+        return Reach(last, course.has_ended, self.skipped, new.evaluations, tuple(unreached), tuple(limits))
 
     def _pass_to_trace(self, fault: Fault) -> str | None:
         """What a call returns may have been worked out from the gradients, where no trace reaches. Its loss was not."""

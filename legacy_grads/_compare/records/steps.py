@@ -33,6 +33,7 @@ MOST_STEPS, MOST_SECONDS = 200, 60.0  # where a comparison stops by default. The
 # Where a step's data was seen: as a Keras model's batch, fed to a session, or anywhere on its way to a tape.
 BATCH, FEED, LOOSE = "batch", "feed", "loose"
 RATE = "the rate"
+BEYOND_CONVERSION = "the order of Python 2's dicts and sets, and its strings of bytes"
 INPUT = "input "  # begins the key of a gradient with respect to something that is no variable
 
 
@@ -98,6 +99,12 @@ class ForwardOp(Record, tag="ForwardOp"):
 
 
 @dataclass(frozen=True)
+class Chosen(Record, tag="Chosen"):
+    classes: ndarray
+    log_probabilities: ndarray  # of those
+
+
+@dataclass(frozen=True)
 class Draw(Record, tag="Draw"):
     """One run of a random op."""
 
@@ -108,6 +115,7 @@ class Draw(Record, tag="Draw"):
     seed: int
     is_in_step: bool = False  # and not, say, in an evaluation between two steps
     follows: str = ""  # a weight of its layer, or else of the last layer with weights that was called before it
+    chosen: Chosen | None = field(default=None, compare=False)  # for a draw among classes
 
 
 @dataclass(frozen=True)
@@ -169,6 +177,7 @@ class Step(Record, tag="Step"):
     line: str = ""
     weights: list[Weight] = field(default_factory=list)  # those made since the last step
     initial: dict[str, ndarray] = field(default_factory=dict)  # as their initializers left them
+    earlier_initial: dict[str, list[ndarray]] = field(default_factory=dict)  # see `_watch.restarts`
     before: dict[str, ndarray] = field(default_factory=dict)  # those that had changed by the start of the step
     after: dict[str, Tensor] = field(default_factory=dict)  # those that the step changed
     gradients: dict[str, Tensor] = field(default_factory=dict)
@@ -262,3 +271,4 @@ class Remarks(Record, tag="Remarks"):
     # Each rate that is a function of the step or the epoch: its values, at `RATE_STEPS` or at each epoch.
     schedules: dict[str, ndarray] = field(default_factory=dict)
     pairs: list[str] = field(default_factory=list)  # of a port
+    is_python2: bool = False  # the program, which then ran on Python 3

@@ -19,7 +19,6 @@ from ..._values.batch import Spec
 from ..._values.framework_types import DType, Function, Shape, Tensor
 from ..._values.patching import wrap
 from .. import callers, origins, streams
-from ..draws import DISTRIBUTIONS
 from ..keras.layers import Layers
 from .backend import Backend
 
@@ -74,7 +73,7 @@ class Noise:
         spec = Spec(wanted if wanted in ("int64", "float64") else "int32" if "int" in wanted else "float32", sizes)
 
         def sample(state: ndarray, *values: ndarray) -> list[ndarray]:
-            drawn = DISTRIBUTIONS[kind](draws.generator(site, sizes, state.tobytes()), sizes, *values)
+            drawn = draws.drawn(site, sizes, state.tobytes(), *values)
             origins.note(kind, drawn, known)
             return [draws.by_rows(site, drawn)]
 

@@ -127,7 +127,7 @@ class Noise:
         def draw(shape: ndarray, key: ndarray, *values: ndarray) -> list[ndarray]:
             if is_by_row:
                 values = tuple(value.reshape([-1] + [1] * (len(shape) - 1)) for value in values)
-            drawn = DISTRIBUTIONS[site.kind](self._generator(site, shape, key), tuple(shape), *values)
+            drawn = self._draws.drawn(site, tuple(map(int, shape)), key.tobytes(), *values)
             if site.use != "pipeline":
                 origins.note(site.kind, drawn, stated)
             return [self._draws.by_rows(site, drawn)]
