@@ -186,7 +186,7 @@ def fixes_of(change, rule):
     parts = []
     for old in rule.fixes:
         sentence, _, code = rule.fix_for(old).partition("\n\n")
-        parts.append(labelled(f"Fix, if the old side has `{old}`" if old else "Fix", escaped(sentence)))
+        parts.append(labelled(f"Fix (old side: {old})" if old else "Fix", escaped(sentence)))
         if code:
             parts.append(f"```python\n{textwrap.dedent(code)}\n```")
     if change.pin and not rule.pinned:
