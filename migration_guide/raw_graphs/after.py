@@ -7,8 +7,8 @@ import tensorflow as tf
 rng = np.random.RandomState(0)
 x, y, start = rng.randn(8, 4), rng.randn(8, 1), rng.randn(4, 1).astype("float32")
 
-net = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1, activation="tanh")])
-net.set_weights([start, np.zeros(1)])
+layer = keras.layers.Dense(1, activation="tanh", kernel_initializer=keras.initializers.Constant(start))
+net = keras.Sequential([keras.Input((4,)), layer])
 optimizer = keras.optimizers.Adam(0.05, epsilon=1e-8)
 
 
