@@ -15,7 +15,12 @@ from .plots import by_step
 from .public import Report, finite
 from .text import UNCONFIRMED, text_of
 
-_WORDS = {"forward": "the forward pass", "backward": "the gradients", "evaluation": "an evaluation"}
+_WORDS = {
+    START: "the initial weights",
+    "forward": "the forward pass",
+    "backward": "the gradients",
+    "evaluation": "an evaluation",
+}
 _MOST_LISTED, _MOST_UNREACHED, _MOST_PAIRS, _FEWEST_STARTS = 12, 3, 24, 2
 
 
