@@ -1,4 +1,4 @@
-"""Writes the reference pages that follow the code: docs/changes.md, and the commands in docs/cli.md."""
+"""Writes the reference pages that follow the code: the changes, the commands, and the names of the backend."""
 
 import inspect
 import re
@@ -285,7 +285,14 @@ def commands():
     return ["## Commands", *command_sections("legacy-grads", cli._command)]
 
 
-PAGES = {"changes.md": changes, "cli.md": commands}
+def backend_names():
+    """From the stub, since importing the backend patches Keras."""
+    stub = (DOCS.parent / "legacy_grads" / "backend.pyi").read_text("utf-8")
+    names = sorted({name for pair in re.findall(r" as (\w+)|^(\w+): ", stub, re.MULTILINE) for name in pair if name})
+    return ["## All names", paragraph(", ".join(f"`{name}`" for name in names))]
+
+
+PAGES = {"changes.md": changes, "cli.md": commands, "backend.md": backend_names}
 
 
 def page(name):

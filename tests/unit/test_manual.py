@@ -46,6 +46,7 @@ FINDINGS = [
     ("changed-default", "K.set_learning_phase(1)", "set_learning_phase"),
     ("changed-default", f"{MODEL}model.layers.pop()", "model.layers"),
     ("moved-name", "keras.layers.Embedding(2, 2, input_length=3)", "input_length"),
+    ("moved-name", "tf.Session().run(tf.contrib.rnn.LSTMCell(2)(a, b))", "nn.rnn_cell"),
     ("unverified", "keras.layers.Dense(**options)", "**options"),
     ("unreadable", "print 'a'", "Python 2"),
 ]
