@@ -14,7 +14,19 @@ from .reasons import (
     REAL_KERAS,
     UNVERIFIED,
 )
-from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_1, TF_1_15, TF_2_2, TF_2_10, TF_2_15, TF_KERAS, up_to
+from .versions import (
+    KERAS_2,
+    KERAS_2_2_4,
+    STANDALONE,
+    TF_1,
+    TF_1_15,
+    TF_2_2,
+    TF_2_10,
+    TF_2_15,
+    TF_KERAS,
+    tf_keras,
+    up_to,
+)
 
 TRAINABLE_AFTER_COMPILE = Change(
     "trainable_after_compile",
@@ -90,6 +102,17 @@ FUSED_VARIANCE = Change(
     Source(TF_2_15, "layers/normalization/batch_normalization.py", "_fused_batch_norm"),
     Skips(run=ON_KERAS_2),
     pin='pinned.BatchNormalization(like="tf1.15")',
+)
+
+LEAST_FUSED_EPSILON = 1.001e-5
+FUSED_EPSILON = Change(
+    "fused_epsilon",
+    up_to(tf_keras(2, 11)),
+    "On images, batch normalisation raised a smaller epsilon to 1.001e-5. From TF 2.12 on it keeps the one that it is "
+    "given. Even 1e-5 shows where the variance is small.",
+    Source(TF_1_15, "ops/nn_impl.py", "fused_batch_norm"),
+    Skips(parity=NO_CAUSE),
+    pin="epsilon=1.001e-5",
 )
 
 MOVING_AVERAGE_UPDATE = Change(

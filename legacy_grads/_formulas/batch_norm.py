@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _changes as changes
+from .._changes.training import LEAST_FUSED_EPSILON
 from .._changes.versions import KERAS_2_2_4, TF_1_15, TF_2_2, TF_2_10, TF_2_15
 from .._keras import private
 from .._keras.families import family_of
@@ -62,6 +63,8 @@ class OldStatistics:
 
     def call(self: Layer, inputs: Tensor, training: Flag = None, mask: Tensor = None) -> Any:
         own, backend = stock(OldStatistics, self), keras_of(self).backend
+        if self.epsilon < LEAST_FUSED_EPSILON and self._has(changes.FUSED_EPSILON) and self._is_fused(inputs):
+            self.epsilon = LEAST_FUSED_EPSILON
         if training is None and hasattr(backend, "in_train_phase"):
             training = backend.learning_phase()
         is_off = not ops.is_tensor(training) and not training

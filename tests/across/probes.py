@@ -130,6 +130,12 @@ def masked_batch_norm(keras):
     return model.get_weights()[2][0]
 
 
+@probe(old=1 / (1e-6 + 1.001e-5) ** 0.5, new=1 / (1e-6 + 1e-5) ** 0.5)
+def fused_epsilon(keras):
+    layer = keras.layers.BatchNormalization(epsilon=1e-5, moving_variance_initializer=keras.initializers.Constant(1e-6))
+    return output(keras, [[[[1]]]], layer).item()
+
+
 @probe(old=2 / 3, new=1)
 def masked_loss_count(keras):
     return loss_of(keras, "mse", PADDED, PADDED + 1, keras.layers.Masking())

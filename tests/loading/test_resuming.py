@@ -97,6 +97,16 @@ def test_so_it_does_after_it_is_saved_again(f, name, folder, tmp_path):
     assert (error_after_training(f, model, folder / name) < 1e-4, warned) == (True, [])
 
 
+def test_a_small_epsilon_is_raised_on_images_alone(f, folder, tmp_path):
+    path = edited(folder / "tf115_images.h5", tmp_path, '"epsilon": 0.001', '"epsilon": 1e-08')
+    with h5py.File(path, "r+") as file:
+        del file.attrs["training_config"], file["optimizer_weights"]
+    model = load(path)[0]
+    model.predict(np.ones((1, 3, 3, 1), "float32"), verbose=0)
+    has_floor = f.version < (2, 12)  # in the kernel itself
+    assert [layer.epsilon for layer in model.layers[1::4]] == [1e-8 if has_floor else 1.001e-5, 1e-8]
+
+
 def test_a_model_that_needs_nothing_of_ours_keeps_the_stock_classes(f, folder):
     model, _ = load(folder / "keras224_nested.h5")
     assert [each for each in (model.optimizer, *model.layers) if "legacy_grads" in type(each).__module__] == []

@@ -1,8 +1,9 @@
-"""Decides which BatchNormalization layers of a file would train otherwise in this Keras."""
+"""Decides which BatchNormalization layers of a file would compute otherwise in this Keras."""
 
 from __future__ import annotations
 
 from ... import _changes as changes
+from ..._changes.training import LEAST_FUSED_EPSILON
 from ..._changes.versions import TF_2_0, standalone
 from ..._formulas.batch_norm import LIKE
 from ..._keras.families import Family
@@ -14,17 +15,23 @@ FIRST_LIKE_2_2_4, LAST_LIKE_2_2_4 = standalone(2, 1, 6), standalone(2, 2, 5)
 
 
 def like(entry: Config, masked: bool, archive: Archive, family: Family) -> str | None:
-    """The version that the layer must train like. None if the stock layer does, or if the file is not for training."""
+    """The version that the layer must compute like. None if the stock layer does all that the file is for."""
     config = entry["config"]
-    if not is_normalization(entry) or "like" in config or archive.training is None or family.is_standalone:
+    if not is_normalization(entry) or "like" in config or family.is_standalone:
         return None
     if not _has_plain_options(entry):
         return None
     writer = TF_2_0 if archive.is_early_tf2 else archive.writer
+    has_small_epsilon = config.get("epsilon", 1) < LEAST_FUSED_EPSILON and _may_get_images(config, archive)
+    if archive.training is None and not (
+        has_small_epsilon and changes.FUSED_EPSILON.separates(writer, family.generation)
+    ):
+        return None
     if FIRST_LIKE_2_2_4 <= writer <= LAST_LIKE_2_2_4:
         return "keras2.2.4"
     shows = {
         changes.FROZEN_BATCH_NORM: not config.get("trainable", True),
+        changes.FUSED_EPSILON: has_small_epsilon,
         changes.FUSED_VARIANCE: _may_get_images(config, archive),
         changes.MASKED_BATCH_NORM: masked,
     }

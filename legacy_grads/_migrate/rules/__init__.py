@@ -87,6 +87,7 @@ _FOR_KERAS_3 = (
 _FOR_A_RAW_GRAPH = (
     contrib.check,
     raw_graph.check,
+    batch_norm.check_epsilon,
     data.check,
     other_libraries.check,
     stars.check,

@@ -5,15 +5,23 @@ from __future__ import annotations
 import ast
 
 from ... import _changes as changes
+from ..._changes.training import LEAST_FUSED_EPSILON
 from ..._formulas.batch_norm import LIKE
 from .. import facts
 from ..edits import Edit
+from ..findings import Rule, Severity
 from ..kind_tables import LAYER, MODEL
 from ..known.names import PINNED
 from ..known.signatures import LAYERS, RECURRENT
 from ..script import Script
 
 _WITH_RANDOM_STATE = ("Dropout", "GaussianDropout", "GaussianNoise", "SpatialDropout1D", "SpatialDropout2D", *RECURRENT)
+_FUSING = (
+    "keras.layers.BatchNormalization",
+    "tf.layers.BatchNormalization",
+    "tf.layers.batch_normalization",
+    "tf.nn.fused_batch_norm",
+)
 
 
 def check(script: Script) -> None:
@@ -31,6 +39,8 @@ def check(script: Script) -> None:
     script.vouch(*script.calls("pinned.BatchNormalization"))
     if not is_pinned:
         _check_frozen(script, bool(norms), is_trained)
+    if not (is_pinned and script.fact(facts.compiled_models)):
+        check_epsilon(script)
     if norms or frozen or script.uses("pinned.BatchNormalization"):
         _check_order(script)
     if script.uses(*(f"keras.layers.{name}" for name in _WITH_RANDOM_STATE)):
@@ -40,6 +50,18 @@ def check(script: Script) -> None:
                 node,
                 "variables now holds the states of random layers too. Use weights.",
             )
+
+
+def check_epsilon(script: Script) -> None:
+    """Only a run shows whether a layer gets images."""
+    message = "On images this epsilon was raised to 1.001e-5. Write that to keep the numbers."
+    for call in script.calls(*_FUSING):
+        for keyword in (each for each in call.keywords if each.arg == "epsilon"):
+            epsilon = script.program.constant(keyword.value)
+            if isinstance(epsilon, (int, float)) and epsilon < LEAST_FUSED_EPSILON:
+                script.changed(
+                    changes.FUSED_EPSILON, keyword.value, message, rule=Rule.UNVERIFIED, severity=Severity.UNKNOWN
+                )
 
 
 def _check_frozen(script: Script, has_norms: bool, is_trained: bool) -> None:

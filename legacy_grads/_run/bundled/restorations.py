@@ -12,6 +12,7 @@ from . import (
     clipping,
     dropout_seeds,
     early_stopping,
+    fused_epsilon,
     graph_functions,
     graph_seeds,
     initializer_seeds,
@@ -35,6 +36,7 @@ from . import (
 _PATCHES = (
     (optimizer_names.restore, [changes.OPTIMIZER_NAMES, changes.RMSPROP_EPSILON, changes.ADAGRAD_EPSILON]),
     (masked_batch_norm.restore, [changes.MASKED_BATCH_NORM]),
+    (fused_epsilon.restore, [changes.FUSED_EPSILON]),
     (masked_loss.restore, [changes.MASKED_LOSS_COUNT]),
     (loop_outputs.restore, [changes.LOOP_GRADIENTS]),
     (adagrad.restore, [changes.ADAGRAD_BY_NAME]),

@@ -39,3 +39,13 @@ def test_the_order_of_weights(check):
         found=["2 changed-default changes"],
         left=["2 changed-default changes"],
     )
+
+
+def test_an_epsilon_that_was_raised_on_images(check):
+    layers = (
+        "import keras\nkeras.layers.BatchNormalization(epsilon=1e-5)\nkeras.layers.BatchNormalization(epsilon=1e-4)\n"
+    )
+    check(layers, found=[], left=["2 unverified unknown"])
+    check(layers, found=[], era="tf2.15")
+    graph = "import tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\ntf.Session()\n"
+    check(f"{graph}tf.nn.fused_batch_norm(x, a, b, epsilon=1e-5)\n", found=[], left=["4 unverified unknown"])
