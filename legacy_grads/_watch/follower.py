@@ -40,6 +40,7 @@ from .._values.names import listed
 from . import nudging
 from .intake import Intake
 from .interludes import Interludes
+from .marks import Marks
 from .restarts import NewStarts
 from .role import NO_STEP, Again, Role
 from .watched import WatchedStep
@@ -58,6 +59,7 @@ class Follower(Role):
         self._adopt(setup.plan)
         self._checks = Checks(setup.rtol, setup.atol)
         self._first_values = FirstValues()
+        self._marks = Marks(watcher.weights)
         self._intake = Intake(self._checks)
         self._interludes = Interludes(watcher, self._checks)
         self._shrinking = Shrinking()
@@ -143,11 +145,24 @@ class Follower(Role):
             ):
                 self._settings.update(pair.old)
             elif len(first) == len(pair.new) and not self._setup.own_weights:
-                if not self._setup.weights:
+                is_loaded = not all(np.array_equal(first[key], values[key]) for key in first)
+                if not self._setup.weights and (is_in_step or not is_loaded):  # else the step's start compares it
                     self._compare_first_values(pair, first)
-                if all(np.array_equal(first[key], values[key]) for key in first):  # else it has been loaded meanwhile
+                if not is_loaded:
                     given.append(pair)
         self._give(given, self._to_start_from if is_in_step else self._first_value)
+        differing = {each.key for each in self._first_values.mismatches}
+        differing.update(key for key, row in self._first_rows.items() if not row.ok)
+        if differing and not is_in_step:
+            self._marks.put_on([pair for pair in given if not differing.isdisjoint(pair.old)])
+
+    def _take_marks_off(self) -> dict[str, ndarray]:
+        """First values that our program replaces before it uses them do not matter. Returns the weights that change."""
+        loaded, restored = self._marks.take_off()
+        self._first_values.after_step(loaded, ())
+        for key in loaded:
+            self._first_rows.pop(key, None)
+        return restored
 
     def _first_value(self, key: str) -> ndarray:
         return self._starts.value_for(key, self._old[key])
@@ -198,6 +213,7 @@ class Follower(Role):
         """Writes our weights of these pairs, and returns them."""
         own: dict[str, ndarray] = {}
         for pair in pairs:
+            self._marks.forget(pair.new)
             kept = self._watcher.weights.read(pair.new) if pair.is_summed else None
             own.update(pair.to_new({key: old_value(key) for key in pair.old}, kept))
         self._watcher.weights.write(own)
@@ -226,6 +242,7 @@ class Follower(Role):
 
     def start(self, values: dict[str, ndarray]) -> dict[str, ndarray]:
         step, unequal = self.step, set()
+        values = {**values, **self._take_marks_off()}
         self._settings -= step.gradients.keys()
         is_silent = self._setup.nudge or (self._is_spec and step.number == 1 and not self._setup.own_weights)
         for key, own in self._as_old(values).items():
@@ -252,7 +269,10 @@ class Follower(Role):
 
     def evaluated(self, evaluation: Evaluation, again: Again | None) -> dict[str, ndarray]:
         self._starts.evaluated()
-        return self._interludes.evaluated(evaluation, None if self._setup.nudge else again, self._has_other_data)
+        given = self._interludes.evaluated(evaluation, None if self._setup.nudge else again, self._has_other_data)
+        if given:  # it has been compared, so the first values have been used
+            self._take_marks_off()
+        return given
 
     @property
     def _has_other_data(self) -> bool:
@@ -272,6 +292,7 @@ class Follower(Role):
         step = self.step
         if not step.is_ending or self._interludes.to_skip:
             return
+        values = {**values, **self._take_marks_off()}
         self._first_values.after_step(self._loaded_keys(), ())
         self._has_seen_all = not self._watcher.steps.skipped
         rows = [row for key, row in self._first_rows.items() if not row.ok and key not in step.before]

@@ -38,10 +38,13 @@ layers = [
     keras.layers.Dense(4, kernel_initializer=shared, name="first"),
     keras.layers.Dense(4, kernel_initializer=shared if IS_OLD or is_spoilt else "glorot_uniform", name="second"),
     keras.layers.Dense(4, kernel_initializer="zeros" if is_spoilt else "he_normal", name="loaded"),
+    keras.layers.Dense(4, kernel_initializer="identity" if IS_OLD else "he_normal", name="loaded_anew"),
     keras.layers.Dense(1, kernel_initializer="zeros" if is_spoilt else "he_normal", name="zeros"),
 ]
 model = keras.Sequential(layers)
 model.get_layer("loaded").set_weights([np.eye(4), np.zeros(4)])
+if not IS_OLD:
+    model.get_layer("loaded_anew").set_weights([np.eye(4), np.zeros(4)])
 model.compile(keras.optimizers.SGD(0.01), "mse")
 for _ in range(2):
     model.train_on_batch(ids[order], table[ids[order, 0], :1])
