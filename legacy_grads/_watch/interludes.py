@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Iterator, Mapping, Sequence
 
 from numpy import ndarray
@@ -10,7 +11,7 @@ from .._compare.checks.evaluations import Evaluations
 from .._compare.checks.steps import Checks
 from .._compare.records.evaluations import CALLBACKS, MEANS, METRICS, Evaluation
 from .._compare.records.row import Row
-from .._compare.records.steps import CALLBACK_SETTINGS, DATA, EVALUATION, RATE, UPDATE, Mismatch, Step
+from .._compare.records.steps import CALLBACK_SETTINGS, DATA, EVALUATION, OF_SKIPPED_STEPS, RATE, UPDATE, Mismatch, Step
 from .._compare.rounding.by_nudges import NUDGES
 from .._values.names import listed
 from . import nudging
@@ -60,9 +61,10 @@ class Interludes:
         for name, old in () if has_other_data else self._step.skipped_data.items():
             if name in own and own[name][0] == old[0]:
                 phase = UPDATE if name == RATE else DATA
-                row = self._checks.values(phase, f"{name} of skipped steps", old[1:], own[name][1:])
+                row = self._checks.values(phase, name + OF_SKIPPED_STEPS, old[1:], own[name][1:])
                 detail = f"the squares add up to {row.detail}" if row.detail else ""
-                rows.append(Row(row.key, row.status, row.error, row.allowed, detail, phase))
+                slope = math.sqrt(own[name][1] / old[1]) if old[1] else math.inf
+                rows.append(Row(row.key, row.status, row.error, row.allowed, detail, phase, slope=slope))
         return rows
 
     def _takes(self, again: Again) -> Iterator[Sequence[Mapping[str, ndarray]]]:

@@ -7,6 +7,7 @@ import pytest
 import legacy_grads as lg
 from legacy_grads._proof import runs
 
+from ..conftest import ROOT
 from .conftest import side
 from .test_programs import PROGRAMS
 
@@ -58,6 +59,12 @@ def test_each_mistake_has_one_entry_and_only_what_is_accepted_passes(verified):
     ], report
     assert (report.verdict, *report.first_difference) == ("different", "EarlyStopping", "evaluation")
     assert last_line(report).endswith("Accepted: evaluation:val_*, adam_epsilon.")
+
+
+def test_a_default_rate_has_one_entry_with_the_skipped_steps():
+    program, args = ROOT / "examples/train.py", ["--optimizer", "adadelta"]
+    report = lg.parity(program, side("tf1.15"), side("latest"), args=args, accept=["adadelta_rate"])
+    assert report.ok and ids(report) == ["adadelta_rate"] and "the rate of skipped steps" in str(report), report
 
 
 def test_a_phase_that_stays_frozen_and_the_weights_at_the_end(verified):

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import re
 from typing import Hashable, NamedTuple, Sequence
 
+from ... import _changes as changes
 from ..._changes import ports
 from ..causes.in_ports import PortCause
 from ..causes.step_evidence import StepSide
 from ..records.row import Row
-from ..records.steps import DATA, EVALUATION, GRADIENT, LOSS, MOVES, PHASES, RETURNED, START, UPDATE
+from ..records.steps import DATA, EVALUATION, GRADIENT, LOSS, MOVES, OF_SKIPPED_STEPS, PHASES, RETURNED, START, UPDATE
 from ..report.contents import Cause
 
 DIRECTIONS = {DATA: "data", LOSS: "forward", GRADIENT: "backward", RETURNED: "backward", EVALUATION: "evaluation"}
 _SAME_KINDS = {"gradientdescent": "sgd", "momentum": "sgd"}
 _USUAL_KINDS = {"sgd", "adam", "rmsprop", "adagrad", "adadelta", "adamax", "nadam", "ftrl"}
 _ZERO_IF_LEFT_OUT = ("decay", "weight_decay", "clipnorm", "clipvalue")
+# Each makes the new rate one multiple of the old. Other causes are named after the setting that they explain.
+OF_THE_RATE = (changes.LR_ARGUMENT.id, changes.ADADELTA_RATE.id, changes.ADAGRAD_DEFAULTS.id)
+_SAME_FACTOR = 1e-3
 
 
 class Entry(NamedTuple):
@@ -31,6 +36,12 @@ class Entry(NamedTuple):
     trained: frozenset[str] = frozenset()
     has_old_data: bool = True
     is_explained: bool = True  # False if a port's gradients differ even with its known mistakes mended
+
+    @property
+    def rate_factor(self) -> float | None:
+        """The new side's rate as a multiple of the old side's, if both are numbers."""
+        rates = [side.number("learning_rate") for side in self.sides or ()]
+        return rates[1] / rates[0] if rates and all(rates) else None
 
     def other_settings(self) -> dict[str, str]:
         """The optimizers' numbers that differ, by names such as "adam_epsilon"."""
@@ -71,6 +82,15 @@ class Fault:
         return self.roots[0].phase
 
     @property
+    def has_one_factor(self) -> bool:
+        return not self.causes.keys().isdisjoint(OF_THE_RATE)
+
+    @property
+    def may_be_in_the_rate(self) -> bool:
+        is_unknown = self.phase == UPDATE and self.first.rate_factor is None and not (self.causes or self.settings)
+        return is_unknown or any(name.endswith("learning_rate") for name in self.settings)
+
+    @property
     def is_in_forward_pass(self) -> bool:
         """As a port's cause shows, even if the first loss hardly moves."""
         return any(not found.updates and name != ports.MISSING_DETACH.id for name, found in self.in_port.items())
@@ -88,6 +108,7 @@ class Faults:
         self._spoilt: dict[
             str, Hashable
         ] = {}  # the weights whose optimizer has had other gradients, and by which fault
+        self._factors: dict[frozenset[str], float] = {}  # the last `rate_factor`, for each set of trained weights
 
     def all(self) -> list[Fault]:
         return list(self._found.values())
@@ -105,12 +126,14 @@ class Faults:
                 fault.keys.add(row.key)
                 if fault.first is entry and (not fault.roots or row.phase == fault.phase):
                     fault.roots.append(row)
-            if row.phase in (GRADIENT, UPDATE):
+            if row.phase in (GRADIENT, UPDATE) and not row.key.endswith(OF_SKIPPED_STEPS):
                 fault.settings = {**entry.other_settings(), **fault.settings}
             if row.phase == GRADIENT:
                 self._spoilt.setdefault(row.key, key)
             fault.rows.setdefault(row.name, in_step(row, entry))
             shown.setdefault(key, []).append(row)
+        if entry.rate_factor is not None:
+            self._factors[entry.trained] = entry.rate_factor
         return [(self._found[key], rows) for key, rows in shown.items()]
 
     def _sorted(self, entry: Entry, rows: Sequence[Row]) -> list[tuple[Hashable, Row, bool]]:
@@ -124,9 +147,13 @@ class Faults:
             rows, key=lambda row: PHASES.index(UPDATE if row.phase == MOVES and row.key in with_gradient else row.phase)
         ):
             own: Hashable
-            if row.phase == DATA:
+            if row.key.endswith(OF_SKIPPED_STEPS) and row.phase == DATA:
+                own, follows = (DATA, entry.trained), self._of_skipped_data(row)
+            elif row.key.endswith(OF_SKIPPED_STEPS):
+                own, follows = row.key, self._of_skipped_rate(entry, row, found)
+            elif row.phase == DATA:
                 own, follows = (DATA, entry.trained), None
-                upstream = None if entry.has_old_data or row.key.endswith("skipped steps") else own
+                upstream = None if entry.has_old_data else own
             elif row.phase == START:
                 own, follows = (START, entry.line), None
                 loaded = own
@@ -165,9 +192,30 @@ class Faults:
         known = (
             key
             for key, fault in self._found.items()
-            if isinstance(key, tuple) and key[0] == kind and (settings <= fault.settings.keys() or kind[2])
+            if isinstance(key, tuple)
+            and key[0] == kind
+            and (kind[2] or (settings <= fault.settings.keys() and not _has_another_factor(entry, fault)))
         )
-        return next(known, (kind, frozenset(settings)))
+        return next(known, (kind, frozenset(settings), entry.index))
+
+    def _of_skipped_data(self, row: Row) -> Hashable:
+        """The fault in the same part of the batch, such as its x; None if there is none."""
+        part = row.key.split()[0]
+        in_data = (pair for pair in self._found.items() if pair[1].phase == DATA)
+        return next((key for key, fault in in_data if any(each.split()[0] == part for each in fault.keys)), None)
+
+    def _of_skipped_rate(self, entry: Entry, row: Row, beside: Sequence[tuple[Hashable, Row, bool]]) -> Hashable:
+        """The fault in the rate that the steps around these show too; None if there is none."""
+        factors = [each for each in (*self._factors.values(), entry.rate_factor) if each] or [1.0]
+        is_as_around = min(factors) * (1 - _SAME_FACTOR) <= row.slope <= max(factors) * (1 + _SAME_FACTOR)
+        keys = [
+            key
+            for key, fault in self._found.items()
+            if fault.may_be_in_the_rate and (is_as_around or not fault.has_one_factor)
+        ]
+        if entry.rate_factor != 1:
+            keys += [key for key, each, _ in beside if each.phase == UPDATE and key not in self._found]
+        return keys[-1] if keys else None
 
     def _of_evaluation(self, row: Row, rows: Sequence[Row]) -> Hashable:
         """A metric that differs by itself is one fault, wherever it is reported."""
@@ -181,6 +229,13 @@ class Faults:
         ):
             return place
         return EVALUATION, re.sub("^val_", "", name)
+
+
+def _has_another_factor(entry: Entry, fault: Fault) -> bool:
+    """Whether this step's rates differ in a way that the fault's cause does not explain."""
+    factors = 1.0, fault.first.rate_factor or 1.0
+    is_known = any(math.isclose(entry.rate_factor or 1.0, each, rel_tol=_SAME_FACTOR) for each in factors)
+    return fault.has_one_factor and not is_known
 
 
 def in_step(row: Row, entry: Entry) -> Row:

@@ -13,12 +13,10 @@ from ..records.row import Row
 from ..records.steps import EVALUATION, GRADIENT, LOSS, MOVES, START, UPDATE, Mismatch
 from ..report.contents import Difference, ListedDifference
 from ..report.public import Report
-from .faults import Fault
+from .faults import OF_THE_RATE, Fault
 
-# Other causes are named after the setting that they explain.
-_OF_THE_RATE = (changes.LR_ARGUMENT.id, changes.ADADELTA_RATE.id, changes.ADAGRAD_DEFAULTS.id)
 _ONE_FACTOR = 0.05
-IN_SETTINGS = (*_OF_THE_RATE, changes.DECAY.id)  # they show in the settings, whatever the gradients
+IN_SETTINGS = (*OF_THE_RATE, changes.DECAY.id)  # they show in the settings, whatever the gradients
 
 
 class Listed(NamedTuple):
@@ -128,7 +126,7 @@ def _explains(causes: Sequence[str], setting: str) -> bool:
     return (
         is_a_default
         or is_a_formula
-        or any(name in cause or (name == "learning_rate" and cause in _OF_THE_RATE) for cause in causes)
+        or any(name in cause or (name == "learning_rate" and cause in OF_THE_RATE) for cause in causes)
     )
 
 

@@ -33,6 +33,7 @@ MOST_STEPS, MOST_SECONDS = 200, 60.0  # where a comparison stops by default. The
 # Where a step's data was seen: as a Keras model's batch, fed to a session, or anywhere on its way to a tape.
 BATCH, FEED, LOOSE = "batch", "feed", "loose"
 RATE = "the rate"
+OF_SKIPPED_STEPS = " of skipped steps"  # ends the key of a row about their data or their rate
 BEYOND_CONVERSION = "the order of Python 2's dicts and sets, and its strings of bytes"
 INPUT = "input "  # begins the key of a gradient with respect to something that is no variable
 
