@@ -95,7 +95,12 @@ class Checks:
                 if key not in self._squared_gaps:
                     self._squared_gaps[key] = np.zeros(new.size, np.float32)
                 self._squared_gaps[key][at] += shares * shares + np.float32(_share_apart(*own_norms) ** 2)
-        self._squared_gap_in_norm += _share_apart(*np.sqrt(norms)) ** 2  # clipping by norm hands it on to every entry
+        in_norm = _share_apart(*np.sqrt(norms)) ** 2  # clipping by norm hands it on to every entry
+        if all(row.ok for row in checks):
+            self._squared_gap_in_norm += in_norm
+        else:  # a fault must not excuse the updates of other models
+            for key in pairs.keys() & self._squared_gaps.keys():
+                self._squared_gaps[key] += np.float32(in_norm)
         if (
             is_half
             and pairs
