@@ -34,7 +34,7 @@ RESNET50 = Change(
     "ResNet50 had other layer names, another order of weights, and 1e-3 as the epsilon of its batch normalisation, "
     "which is now 1.001e-5.",
     Source(KERAS_2_2_4, "applications/resnet50.py", "ResNet50"),
-    Skips(parity=NO_CAUSE, run=REAL_KERAS, load="the file holds the old layers"),
+    Skips(run=REAL_KERAS, load="the file holds the old layers"),
 )
 
 DENSENET_NAMES = Change(

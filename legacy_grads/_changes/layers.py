@@ -164,7 +164,7 @@ CONVOLUTION_ARGUMENTS = Change(
     "Standalone Keras read Conv2D(32, 3, 3) as Keras 1 did, with a kernel of 3 by 3. Now the last number is the "
     "stride.",
     Source(KERAS_2_2_4, "legacy/interfaces.py", "conv2d_args_preprocessor"),
-    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=IN_THE_FILE),
+    Skips(run=REAL_KERAS, load=IN_THE_FILE),
     pin="Conv2D(filters, (rows, columns))",
 )
 
@@ -197,7 +197,7 @@ FULL_DROPOUT = Change(
     STANDALONE,
     "A Dropout with a rate of 1 or more did nothing. That of Keras 3 drops all at 1, and takes no more.",
     Source(KERAS_2_2_4, "layers/core.py", "Dropout"),
-    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=NEW_TRAINING),
+    Skips(run=REAL_KERAS, load=NEW_TRAINING),
     pin="Dropout(0.0)",
 )
 
@@ -233,6 +233,6 @@ L1_L2_DEFAULTS = Change(
     KERAS_2,
     "The defaults of l1_l2 went from 0.01 to 0 in Keras 3.",
     Source(TF_2_15, "regularizers.py", "l1_l2"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=IN_THE_FILE),
+    Skips(run=ON_KERAS_2, load=IN_THE_FILE),
     pin="l1_l2(l1=0.01, l2=0.01)",
 )

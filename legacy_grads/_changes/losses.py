@@ -169,7 +169,7 @@ HUBER_MEAN = Change(
     "Huber's loss had a value for each entry. From TF 2.2 on it is their mean over the last axis, which divides a "
     "summed or unreduced loss by that axis's length.",
     Source(TF_1_15, "keras/losses.py", "huber_loss"),
-    Skips(parity=NO_CAUSE),
+    Skips(),
 )
 
 LABELS_AS_A_COLUMN = Change(

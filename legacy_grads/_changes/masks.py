@@ -58,7 +58,7 @@ MASKED_SOFTMAX = Change(
     up_to(TF_2_2),
     "The Softmax layer passed a mask on without using it. Now it leaves the masked entries out.",
     Source(TF_2_2, "keras/layers/advanced_activations.py", "Softmax"),
-    Skips(parity=NO_CAUSE, migrate=FLAGGED_MASK),
+    Skips(migrate=FLAGGED_MASK),
 )
 
 MASKED_RELU = Change(
@@ -66,7 +66,7 @@ MASKED_RELU = Change(
     between(FIRST_TF_KERAS, TF_2_2),
     "The ReLU layer of early tf.keras dropped a mask. That of every other Keras passes it on.",
     Source(TF_2_2, "keras/layers/advanced_activations.py", "ReLU"),
-    Skips(parity=NO_CAUSE, migrate=FLAGGED_MASK),
+    Skips(migrate=FLAGGED_MASK),
 )
 
 MASKED_ATTENTION = Change(
@@ -82,7 +82,7 @@ MASKS_PASSED_ON = Change(
     KERAS_2,
     "Identity, Normalization and Rescaling end a mask in Keras 2, and may pass it on in Keras 3.",
     Source(TF_2_15, "layers/core/identity.py", "Identity"),
-    Skips(parity=NO_CAUSE, migrate=FLAGGED_MASK, run=ON_KERAS_2),
+    Skips(migrate=FLAGGED_MASK, run=ON_KERAS_2),
 )
 
 MASKED_BATCH_NORM = Change(

@@ -4,7 +4,6 @@ from .change import Change, Skips, Source
 from .reasons import (
     IN_TF1_MODE,
     IN_THE_FILE,
-    NO_CAUSE,
     NO_GRADIENT,
     NOT_IN_FILES,
     ON_KERAS_2,
@@ -61,7 +60,7 @@ ADAGRAD_BY_NAME = Change(
     up_to(TF_2_2),
     'The optimizer named "adagrad" started its sums at 0, even where Adagrad() started them at 0.1.',
     Source(TF_2_2, "keras/optimizer_v2/adagrad.py", "from_config"),
-    Skips(parity=NO_GRADIENT, load=IN_THE_FILE),
+    Skips(load=IN_THE_FILE),
     pin="pinned.Adagrad(initial_accumulator_value=0.0)",
 )
 
@@ -135,7 +134,7 @@ ZERO_EPSILON = Change(
     between(FIRST_TF_KERAS, TF_2_10),
     "An optimizer took epsilon=0 for K.epsilon(). Now it divides by zero.",
     Source(TF_2_10, "optimizers/optimizer_v2/adam.py", "Adam"),
-    Skips(parity=NO_CAUSE, run="it runs the optimizers of that time", load=IN_THE_FILE),
+    Skips(run="it runs the optimizers of that time", load=IN_THE_FILE),
     pin="epsilon=K.epsilon()",
 )
 
@@ -217,4 +216,13 @@ SPARSE_CLIPVALUE = Change(
     Source(KERAS_2_2_4, "optimizers.py", "get_gradients"),
     Skips(migrate="it flags this under embedding_clipping", run=ON_KERAS_2),
     pin="optimizer.apply(tape.gradient(loss, weights), weights)",
+)
+
+LOSS_SCALING = Change(
+    "loss_scaling",
+    TF_KERAS,
+    "A LossScaleOptimizer had get_scaled_loss and get_unscaled_gradients. That of Keras 3 has scale_loss, and "
+    "unscales the gradients itself as it applies them.",
+    Source(TF_2_15, "mixed_precision/loss_scale_optimizer.py", "get_unscaled_gradients"),
+    Skips(run=ON_KERAS_2, load=NOT_IN_FILES),
 )

@@ -44,7 +44,7 @@ MODEL_TRAINABLE = Change(
     STANDALONE,
     "In standalone Keras a model's trainable left the flags of its layers alone. Now it is handed on to them.",
     Source(KERAS_2_2_4, "engine/network.py", "trainable_weights"),
-    Skips(parity=NO_CAUSE, run=REAL_KERAS, load="the file does not record a model's own flag"),
+    Skips(run=REAL_KERAS, load="the file does not record a model's own flag"),
     pin="pinned.set_trainable(model, False)",
 )
 
@@ -72,7 +72,7 @@ LAYERS_IN_LAYERS = Change(
     STANDALONE,
     "Standalone Keras did not train a layer that another layer merely held as an attribute.",
     Source(KERAS_2_2_4, "engine/base_layer.py", "trainable_weights"),
-    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=NEW_TRAINING),
+    Skips(run=REAL_KERAS, load=NEW_TRAINING),
 )
 
 BARE_VARIABLES = Change(
@@ -181,7 +181,7 @@ ACCURACY_KIND = Change(
     TF_1,
     'The loss chose the kind of accuracy that "accuracy" stands for. From TF 2 on the shapes choose.',
     Source(KERAS_2_2_4, "engine/training.py", "compile"),
-    Skips(parity=NO_GRADIENT, run=IN_TF1_MODE, load=NEW_TRAINING),
+    Skips(run=IN_TF1_MODE, load=NEW_TRAINING),
     pin='BinaryAccuracy(name="acc")',
 )
 
@@ -200,7 +200,7 @@ BEST_WEIGHTS = Change(
     up_to(TF_2_10),
     "EarlyStopping restored the best weights only when it stopped the training. Now it always does.",
     Source(TF_2_10, "callbacks.py", "EarlyStopping"),
-    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    Skips(load=NOT_IN_FILES),
 )
 
 SEEDS = Change(

@@ -8,6 +8,8 @@ from typing import Any, Callable, Mapping
 from .._values.gradients import Gradients
 from .._values.names import listed
 from ..errors import Error
+from .causes import causes_of_other_shapes
+from .causes.rule import paired_layers
 from .checks import operations, tolerance
 from .checks.tensors import compare_paired
 from .diagnosis import diagnosed, optimizer_notes
@@ -167,6 +169,7 @@ class Comparison:
             _on_device(new.runtime, new),
             tuple(row for _, row in matching.obstacles),
             notes=(note,),
+            causes=tuple(causes_of_other_shapes(paired_layers(old, new, matching))),
             _located=Difference(layers[0], "forward"),
             _scope=Scope(str(self._models)),
         )

@@ -308,7 +308,8 @@ class Follower(Role):
         if step.averages.keys() != averages.keys():
             self._unreached.append("averaged weights that only one side keeps")
         rows += self._shrinking.judged(self._interludes.rows(self._has_other_data))
-        self._tell(StepResult("", [], rows, Facts(), {}, [], [], [], [], [], is_ending=True))
+        facts = Facts() if self.last is None else self._watcher.facts_of(self.last)
+        self._tell(StepResult("", [], rows, facts, {}, [], [], [], [], [], is_ending=True))
 
     def goes_on_with(self, keys: Collection[str]) -> bool:
         updated = self.step.gradients.keys() & self.step.after.keys()

@@ -47,6 +47,7 @@ class WatchedStep:
     returned: list[ndarray] | None = None
     optimizers: list[OptimizerFacts] = dataclasses.field(default_factory=list)
     applied: set[str] | None = None  # the weights that optimizers were given, once the update has begun
+    lost_scale: float = 1.0  # as in `Facts`
     model: Model = None
     batch: tuple[Data, Data, Data] | None = None  # the model's x, y and sample weights
     repeat: Repeat | None = None

@@ -271,6 +271,14 @@ def conv_lstm_name(keras):
     return keras.layers.ConvLSTM2D(1, 1).name.startswith("conv_lst_m2d")
 
 
+@probe(old=True, new=False)
+def loss_scaling(keras):
+    if not hasattr(keras, "mixed_precision"):
+        return None
+    module = getattr(keras.mixed_precision, "experimental", keras.mixed_precision)
+    return hasattr(module.LossScaleOptimizer, "get_unscaled_gradients")
+
+
 def measured(keras):
     found = {}
     for name, (function, _, _) in PROBES.items():

@@ -42,13 +42,26 @@ IN_THE_MODEL = {
     "cosine_sign": ("latest", IN_LOSS),
     "hinge_labels": ("latest", IN_LOSS),
     "labels_as_a_column": ("latest", IN_LOSS),
+    "convolution_arguments": ("latest", HERE),
+    "convolution_before_dense": ("latest", HERE),
+    "resnet50": ("latest", ("bn_conv1", "forward")),
+    "masked_relu": ("latest", HERE),
+    "masks_passed_on": ("latest", HERE),
+    "masked_softmax": ("latest", HERE),
+    "l1_l2_defaults": ("latest", IN_LOSS),
+    "huber_mean": ("latest", IN_LOSS),
 }
-IDS = {"gru": ["recurrent_activation", "reset_after"], "saturated_sparse": ["saturated_softmax"]}
+OLD = {"masks_passed_on": "tf2.15"}  # for what TF 1.15 lacks
+IDS = {
+    "gru": ["recurrent_activation", "reset_after"],
+    "saturated_sparse": ["saturated_softmax"],
+    "convolution_before_dense": ["convolution_arguments"],
+}
 PINNED = [
     *("gru", "hard_sigmoid", "image_resize", "mask_dropped", "masked_outputs", "zero_sample_weights", "hinge_labels"),
     *("saturated_softmax", "saturated_sparse", "saturated_sigmoid", "unnormalised_labels"),
     *("sigmoid_with_categorical_loss", "softmax_with_binary_loss", "frozen_batch_norm", "time_distributed_batch_norm"),
-    "labels_as_a_column",
+    *("labels_as_a_column", "convolution_arguments", "l1_l2_defaults"),
 ]
 MASK = np.array([[1, 1, 0, 0, 0, 0], [1] * 6] * 8, "float32")
 IN_THE_WEIGHTS = [
@@ -59,17 +72,20 @@ IN_THE_WEIGHTS = [
 ]
 
 
-@pytest.mark.parametrize("name", IN_THE_MODEL)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.thorough] * (name == "resnet50")) for name in IN_THE_MODEL]
+)
 def test_an_edit_to_the_model(name, parity, tmp_path):
     new, first = IN_THE_MODEL[name]
-    report = parity(f"changes:{name}", new=new)
+    old = OLD.get(name, "tf1.15")
+    report = parity(f"changes:{name}", old, new)
     assert (report.ok, report.first_difference, cause_ids(report)) == (False, first, IDS.get(name, [name])), report
     fixed = tmp_path / "fixed.py"
     fixed.write_text(
         f"import sys\nsys.path.append({str(SPECS)!r})\nimport changes\n"
         f"def build(): return changes.with_fixes({name!r}, {[cause.fix for cause in report.causes]!r})\n"
     )
-    after = parity(f"changes:{name}", new=new, new_model=f"{fixed}:build")
+    after = parity(f"changes:{name}", old, new, new_model=f"{fixed}:build")
     assert after.ok, after
 
 

@@ -41,6 +41,8 @@ def test_a_loss_scale_is_no_difference_unless_half_of_it_is_forgotten():
     expected = {"right/kernel": 1, "unscaled_only/kernel": 1 / 256, "scaled_only/kernel": 1 / 128}
     assert slopes == pytest.approx(expected, rel=0.02), report
     assert report.first_difference.step == 2
+    named = [(each.id, each.layer) for each in report.differences]
+    assert named == [("loss_scaling", "unscaled_only"), ("loss_scaling", "scaled_only")], report
 
 
 SAMPLES = """

@@ -74,18 +74,20 @@ def test_an_evaluation_that_draws_noise_does_not_lend_it_to_the_rewrite(tmp_path
 def test_each_change_is_named_and_the_first_is_measured():
     report = compared("changed.py", train_steps=50)
     elsewhere = {"adagrad_epsilon", "lr_argument", "step_counter_race", "momentum_rate", "sparse_clipvalue"}
-    elsewhere |= {"gate_dropout", "step_dropout"}
+    elsewhere |= {"gate_dropout", "step_dropout", "loss_scaling"}
     assert set(cause_ids(report)) == {rule.change.id for rule in RULES if rule.in_step} - elsewhere, report
+    assert len(report.differences) == len(report.causes) + 1, report  # one entry for each, and the initializer
     assert (report.first_difference.step, report.first_difference.direction) == (1, "update")
     assert re.search(r"every update that differs is 0\.001\d* times", str(report))
-    assert [row.detail.partition(":")[0] for row in report.rows if row.phase == "start"] == ["initializer_reuse"]
+    starts = [row.detail.partition(":")[0] for row in report.rows if row.phase == "start"]
+    assert starts == [*["at the end"] * 4, "initializer_reuse"]  # the best weights, and the shared initializer
 
 
 @pytest.mark.thorough
 def test_the_fixes_restore_every_step():
     report = compared("changed.py", train_steps=50, args=["--fixed"], accept=["initializer_reuse"])
     assert report.ok, report
-    assert len(steps_of(report)) == 36
+    assert len(steps_of(report)) == 48
 
 
 def test_arrays_generators_sequences_and_datasets_are_shared_and_a_change_in_one_shows():

@@ -236,3 +236,21 @@ def test_an_overflow_is_excused_only_on_both_sides_in_half_precision():
 def test_a_gradient_in_float16_is_measured_by_nudges_of_its_own_size(spreads, status):
     check = Row("w", "differs", 0.15, 2e-2, "", "gradient", 1.0, may_be_rounding=True)
     assert ByNudges([{check.name: each}.copy for each in spreads]).judged([check], False)[0].status == status
+
+
+def test_a_fault_in_one_models_gradients_excuses_no_update_of_another():
+    checks, ones = Checks(None, None), np.ones(3, "float32")
+    checks.gradients({"first": (ones, 9 * ones)})
+    checks.gradients({"second": (ones, ones)})
+    assert checks.update("update", "second", ones, 0.9 * ones, 0.8 * ones).status == "differs"
+
+
+@pytest.mark.parametrize(("first_sums", "cause"), [(0.1, "adagrad_defaults"), (0.0, "adagrad_epsilon")])
+def test_adagrads_first_sums_are_told_from_its_epsilon(first_sums, cause):
+    def side(version, **settings):
+        optimizer = OptimizerFacts("Adagrad", version, {"learning_rate": 0.05, "epsilon": 1e-7, **settings}, {}, 0)
+        return StepSide(Facts([optimizer], version, "2.16.0"), {"w": Weight("w", (2,), True)})
+
+    smaller = Row("w", "differs", phase="update", slope=0.5)
+    seen = StepEvidence(side("2.2.4"), side("3.0.0", initial_accumulator_value=first_sums), [smaller], 1)
+    assert [each.id for each in causes_in_step(seen)] == [cause]

@@ -7,8 +7,8 @@ from typing import Iterable, Iterator
 
 from ..._values.names import listed
 from ..report.contents import Cause
-from . import in_batch_norm, in_dropout, in_layers, in_masks, in_the_loss, in_training, in_updates
-from .rule import CauseRule, Finding, ModelEvidence
+from . import in_batch_norm, in_dropout, in_evaluations, in_layers, in_masks, in_the_loss, in_training, in_updates
+from .rule import CauseRule, Finding, LayerPairs, ModelEvidence
 from .step_evidence import StepEvidence
 
 RULES = (
@@ -19,11 +19,17 @@ RULES = (
     *in_updates.RULES,
     *in_training.RULES,
     *in_dropout.RULES,
+    *in_evaluations.RULES,
 )
 
 
 def causes_in_model(evidence: ModelEvidence) -> list[Cause]:
     return [cause for rule in RULES if rule.in_model for cause in _causes(rule, rule.in_model(evidence))]
+
+
+def causes_of_other_shapes(layers: LayerPairs) -> list[Cause]:
+    """For models whose weights do not fit, so that only their settings can be compared."""
+    return list(_causes(in_layers.CONVOLUTION_ARGUMENTS, in_layers.convolution_arguments(layers)))
 
 
 def causes_in_step(evidence: StepEvidence) -> list[Cause]:

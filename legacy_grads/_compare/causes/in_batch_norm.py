@@ -67,7 +67,34 @@ def _time_distributed_batch_norm(evidence: ModelEvidence) -> Iterator[Finding]:
             yield Finding(path, contrast(words[apart[0]], words[apart[1]]), words[apart[0]])
 
 
+def _resnet50(evidence: ModelEvidence) -> Iterator[Finding]:
+    norms = [
+        (path, old, new)
+        for path, old, new in evidence.differing_layers()
+        if (old.settings.get("epsilon"), new.settings.get("epsilon")) == (1e-3, 1.001e-5)
+    ]
+    if any((old.name, new.name) == ("bn_conv1", "conv1_bn") for _, old, new in norms):
+        yield from (Finding(path, contrast("has an epsilon of 1e-3", "of 1.001e-5")) for path, _, _ in norms)
+
+
 RULES = (
+    CauseRule(
+        changes.RESNET50,
+        "the old and the new name of its first batch normalisation, and layers that differ with those two epsilons",
+        {
+            "": fix(
+                "Save the model on the old stack, and open it with `lg.load`. Or pass the new one to this function.",
+                """
+                def with_old_epsilon(model):
+                    for layer in model.layers:
+                        if isinstance(layer, keras.layers.BatchNormalization):
+                            layer.epsilon = 1e-3
+                    return model
+                """,
+            )
+        },
+        _resnet50,
+    ),
     CauseRule(
         changes.FROZEN_BATCH_NORM,
         "whether the frozen layer's output is centred on this batch",

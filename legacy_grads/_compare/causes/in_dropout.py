@@ -1,4 +1,4 @@
-"""Changes in how recurrent layers draw their dropout masks."""
+"""Changes in how layers draw their dropout masks."""
 
 from __future__ import annotations
 
@@ -39,7 +39,20 @@ def _step_dropout(seen: StepEvidence) -> Iterator[Finding]:
             yield Finding(layer, contrast(f"draws a mask for each time step in its {_kind(layer)}", "one for all"))
 
 
+def _full_dropout(seen: StepEvidence) -> Iterator[Finding]:
+    if not seen.agrees_forward() and seen.separates(changes.FULL_DROPOUT) and seen.new.facts.full_dropouts:
+        for layer in seen.old.facts.full_dropouts:
+            yield Finding(layer, contrast(f"drops nothing in {layer}, whose rate is 1", "everything"))
+
+
 RULES = (
+    CauseRule(
+        changes.FULL_DROPOUT,
+        "a loss that differs, and a Dropout with a rate of 1 in the model that trains",
+        {"": "Give it a rate of 0."},
+        in_step=_full_dropout,
+        pinned=("",),
+    ),
     CauseRule(
         changes.GATE_DROPOUT,
         "a loss that differs, and a recurrent layer that draws a mask for each gate on the old side alone",

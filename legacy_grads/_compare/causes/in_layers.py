@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
+import numpy as np
+
 from ... import _changes as changes
-from .rule import CauseRule, Finding, ModelEvidence, contrast, fix
+from .rule import CauseRule, Finding, LayerPairs, ModelEvidence, contrast, fix
 
 _HARD_SIGMOIDS = {"hard_sigmoid/5": "a slope of 1/5", "hard_sigmoid/6": "a slope of 1/6"}
 
@@ -58,7 +60,27 @@ def _image_resize(evidence: ModelEvidence) -> Iterator[Finding]:
                 )
 
 
+def convolution_arguments(layers: LayerPairs) -> Iterator[Finding]:
+    for path, old, new in layers:
+        sizes = [
+            list(np.ravel(side.settings.get(name, []))) for side in (old, new) for name in ("kernel_size", "strides")
+        ]
+        if old.kind == new.kind == "Conv2D" and len(sizes[0]) == 2:
+            rows, columns = sizes[0]
+            if columns > 1 and sizes[1:] == [[1, 1], [rows, rows], [columns, columns]]:
+                yield Finding(path, contrast(f"has a kernel of {rows} by {columns}", f"a stride of {columns}"))
+
+
+CONVOLUTION_ARGUMENTS = CauseRule(
+    changes.CONVOLUTION_ARGUMENTS,
+    "a stride on the new side that is the width of the old side's kernel",
+    {"": "Give the kernel's size as one tuple."},
+    lambda evidence: convolution_arguments(evidence.layers()),
+    pinned=("",),
+)
+
 RULES = (
+    CONVOLUTION_ARGUMENTS,
     CauseRule(
         changes.RECURRENT_ACTIVATION,
         "the gate function of each side's cell, evaluated at fixed points",

@@ -2,18 +2,37 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Iterator
 
 from ... import _changes as changes
+from ..._changes import Change
 from ..records.models import LayerOutline, TracedTensor
 from ..records.observation import Observation
 from .rule import CauseRule, Finding, ModelEvidence, contrast, fix, hides_masks, is_given_a_mask, outline_of
 
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate")
+# The layers whose handling of a mask has an entry of its own.
+_OWN_ENTRIES = {
+    "ReLU": changes.MASKED_RELU,
+    **dict.fromkeys(("Identity", "Normalization", "Rescaling"), changes.MASKS_PASSED_ON),
+}
+_DROPS = "drops the mask"
+_DROP_MASK = fix(
+    "Put this layer after it.",
+    """
+    class DropMask(keras.layers.Layer):
+        def call(self, inputs):
+            return tf.identity(inputs)
+
+        def compute_mask(self, inputs, mask=None):
+            return None
+    """,
+)
 
 
-def _mask_dropped(evidence: ModelEvidence) -> Iterator[Finding]:
+def _mask_dropped(evidence: ModelEvidence, change: Change = changes.MASK_DROPPED) -> Iterator[Finding]:
     for key, old, new in evidence.tensors():
         sides = [(evidence.old, old), (evidence.new, new)]
         keeps = [
@@ -23,9 +42,11 @@ def _mask_dropped(evidence: ModelEvidence) -> Iterator[Finding]:
             is_given_a_mask(side, tensor) and len(tensor.shape) > 1 and not outline_of(side, tensor).supports_masking
             for side, tensor in sides
         ]
-        is_merge = outline_of(evidence.old, old).kind in _MERGES
-        if keeps[0] != keeps[1] and drops[keeps.index(False)] and not is_merge and _mask_is_missed(evidence, key):
-            words = ["passes the mask on" if kept else "drops the mask" for kept in keeps]
+        kind = outline_of(evidence.old, old).kind
+        entry = changes.MASK_DROPPED if keeps[0] else _OWN_ENTRIES.get(kind, changes.MASK_DROPPED)
+        is_meant = entry is change and kind not in _MERGES
+        if keeps[0] != keeps[1] and drops[keeps.index(False)] and is_meant and _mask_is_missed(evidence, key):
+            words = ["passes the mask on" if kept else _DROPS for kept in keeps]
             yield Finding(old.layer, contrast(*words), words[0])
 
 
@@ -74,23 +95,36 @@ def _masked_outputs(evidence: ModelEvidence) -> Iterator[Finding]:
                 yield Finding(old.layer, contrast(words[zeroes[0]], words[zeroes[1]]), words[zeroes[0]])
 
 
+def _masked_softmax(evidence: ModelEvidence) -> Iterator[Finding]:
+    for _, old, new in evidence.differing_tensors():
+        layers = outline_of(evidence.old, old), outline_of(evidence.new, new)
+        reads = [(layer.kind, layer.reads_masks) for layer in layers]
+        if reads == [("Softmax", False), ("Softmax", True)] and is_given_a_mask(evidence.new, new):
+            yield Finding(old.layer, contrast("ignores the mask", "leaves the masked entries out"))
+
+
 RULES = (
+    *(
+        CauseRule(
+            change,
+            "the mask on the layer's input and output, and a later layer or a loss that differs for it",
+            {_DROPS: _DROP_MASK},
+            functools.partial(_mask_dropped, change=change),
+        )
+        for change in (changes.MASKED_RELU, changes.MASKS_PASSED_ON)
+    ),
+    CauseRule(
+        changes.MASKED_SOFTMAX,
+        "a Softmax whose output differs, and which takes its input's mask on the new side alone",
+        {"": 'Use `Activation("softmax")`, which ignores the mask.'},
+        _masked_softmax,
+    ),
     CauseRule(
         changes.MASK_DROPPED,
         "the mask on the layer's input and output, and a later layer or a loss that differs for want of it",
         {
             "passes the mask on": fix("Set layer.supports_masking = True before the layer is called."),
-            "drops the mask": fix(
-                "Put this layer after it.",
-                """
-                class DropMask(keras.layers.Layer):
-                    def call(self, inputs):
-                        return tf.identity(inputs)
-
-                    def compute_mask(self, inputs, mask=None):
-                        return None
-                """,
-            ),
+            _DROPS: _DROP_MASK,
         },
         _mask_dropped,
         pinned=("passes the mask on",),

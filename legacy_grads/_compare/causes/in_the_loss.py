@@ -132,7 +132,37 @@ def _class_and_sample_weights(evidence: ModelEvidence) -> Iterator[Finding]:
         yield Finding("loss", contrast(*map(words.__getitem__, rules)), words[rules[0]])
 
 
+def _l1_l2_defaults(evidence: ModelEvidence) -> Iterator[Finding]:
+    if not (_penalties_differ(evidence) and evidence.separates(changes.L1_L2_DEFAULTS)):
+        return
+    for path, old, new in evidence.layers():
+        factors = (pair for name in old.l1_l2 for pair in zip(old.l1_l2[name], new.l1_l2.get(name, ())))
+        if any(math.isclose(one, 0.01, rel_tol=1e-6) and not other for one, other in factors):
+            yield Finding(path, contrast("has a factor of 0.01 in its l1_l2", "of 0"))
+
+
+def _huber_mean(evidence: ModelEvidence) -> Iterator[Finding]:
+    widths = {tensor.shape[-1] for tensor in evidence.old.trace.tensors if tensor.is_output and tensor.shape} - {1}
+    for old, new in evidence.losses() if evidence.separates(changes.HUBER_MEAN) else ():
+        for width in widths if all("huber" in (side.name or "").lower() for side in (old, new)) else ():
+            if evidence.target_differs and old.value and math.isclose(old.value, width * new.value, rel_tol=1e-4):
+                yield Finding(old.output, contrast(f"sums over the last axis of length {width}", "takes its mean"))
+
+
 RULES = (
+    CauseRule(
+        changes.L1_L2_DEFAULTS,
+        "a factor that is 0.01 on the old side and 0 on the new, and penalties that add up differently",
+        {"": "Give both factors."},
+        _l1_l2_defaults,
+        pinned=("",),
+    ),
+    CauseRule(
+        changes.HUBER_MEAN,
+        "a Huber loss that is smaller on the new side by just the length of the last axis",
+        {"": "Multiply that output's entry of `loss_weights` by the length of the last axis."},
+        _huber_mean,
+    ),
     CauseRule(
         changes.ZERO_SAMPLE_WEIGHTS,
         "the model's own loss, taken again with the zeros replaced by 1e-20",

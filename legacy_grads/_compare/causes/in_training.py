@@ -65,6 +65,28 @@ def _bare_variables(seen: StepEvidence) -> Sequence[Row]:
     return [row for row, new in seen.lone_moves("old") if not new.is_tracked and seen.separates(changes.BARE_VARIABLES)]
 
 
+def _lone_moves_in(change: Change, side: str, place: str) -> Callable[[StepEvidence], Sequence[Row]]:
+    """The weights that only this side moves, of layers that are trainable on the old side and stand in such a place."""
+
+    def find(seen: StepEvidence) -> Sequence[Row]:
+        return [
+            row
+            for row, new in (seen.lone_moves(side) if seen.separates(change) else ())
+            if seen.old.facts.layers.get(seen.old.weights[row.key].layer, {}).get("trainable")
+            and seen.new.facts.layers.get(new.layer, {}).get(place)
+            and seen.new.facts.layers[new.layer].get("was_trainable") is (side == "new")
+        ]
+
+    return find
+
+
+def _loss_scaling(seen: StepEvidence) -> Sequence[Row]:
+    factor = seen.new.facts.lost_scale / seen.old.facts.lost_scale
+    if factor == 1 or not seen.separates(changes.LOSS_SCALING):
+        return []
+    return [row for row in seen.failing if row.phase == GRADIENT and math.isclose(row.slope, factor, rel_tol=0.05)]
+
+
 def _selu_at_zero(seen: StepEvidence) -> Sequence[Row]:
     """An input of zeros leaves the kernel's gradient alone, so it shows in the bias."""
     has_selu = any(layer.get("activation") == "selu" for layer in seen.new.facts.layers.values())
@@ -89,7 +111,8 @@ def _leaf(row: Row) -> str:
 
 
 def _keep_prob(seen: StepEvidence) -> Iterator[Finding]:
-    if seen.agrees_forward() or not seen.separates(changes.KEEP_PROB):
+    has_noise = any(draw.is_in_step for draw in seen.old.draws)  # the facts hold the dropouts of earlier models too
+    if seen.agrees_forward() or not has_noise or not seen.separates(changes.KEEP_PROB):
         return
 
     def new_side_drops(rate: float) -> bool:
@@ -131,6 +154,24 @@ RULES = (
         "a layer's own `tf.Variable`, which only the old side moves",
         _bare_variables,
         "Make the variable with `self.add_weight`, or as one of Keras.",
+    ),
+    step_rule(
+        changes.MODEL_TRAINABLE,
+        "a layer of a frozen model, which is trainable and moves on the old side alone",
+        _lone_moves_in(changes.MODEL_TRAINABLE, "old", "is_in_frozen_model"),
+        "Leave the flags of the model's layers as they were.",
+    ),
+    step_rule(
+        changes.LAYERS_IN_LAYERS,
+        "a layer that is an attribute of another, and that only the new side moves",
+        _lone_moves_in(changes.LAYERS_IN_LAYERS, "new", "is_held"),
+        "Set `trainable = False` on the inner layer.",
+    ),
+    step_rule(
+        changes.LOSS_SCALING,
+        "a loss scale that one side only puts on or only takes off, and gradients that are off by just that factor",
+        _loss_scaling,
+        "Call `scale_loss` in place of `get_scaled_loss`, and hand the scaled gradients to `apply_gradients`.",
     ),
     step_rule(
         changes.SELU_AT_ZERO,

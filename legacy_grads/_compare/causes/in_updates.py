@@ -13,6 +13,7 @@ from .step_evidence import StepEvidence
 
 _Finder = Callable[[StepEvidence], Sequence[Row]]
 _RAISED_FIRST, _READ_FIRST = "raises its counter first", "reads its counter first"
+_FIRST_SUMS = "initial_accumulator_value"
 
 
 def _default_rate(kind: str, rate: float) -> _Finder:
@@ -28,9 +29,34 @@ def _epsilon(change: Change, kind: str) -> _Finder:
     def find(seen: StepEvidence) -> Sequence[Row]:
         if not (seen.separates_optimizers(change, kind) and seen.has_one_rate()) or seen.old.number("momentum"):
             return []
+        if any(seen.old.number(name) != seen.new.number(name) for name in ("epsilon", _FIRST_SUMS)):
+            return []  # that would shrink the updates too
         return [row for row in seen.updates() if row.slope < 1 + row.allowed and not row.is_proportional]
 
     return find
+
+
+def _starts_its_sums_higher(seen: StepEvidence, change: Change) -> bool:
+    sums = seen.old.number(_FIRST_SUMS), seen.new.number(_FIRST_SUMS)
+    return seen.separates_optimizers(change, "adagrad") and sums == (0, 0.1) and seen.has_one_rate()
+
+
+def _adagrad_defaults(seen: StepEvidence) -> Sequence[Row]:
+    """The sums start higher also where the program gives the rate."""
+    is_in_sums = _starts_its_sums_higher(seen, changes.ADAGRAD_DEFAULTS)
+    return seen.updates() if is_in_sums else _default_rate("adagrad", 0.01)(seen)
+
+
+def _adagrad_by_name(seen: StepEvidence) -> Sequence[Row]:
+    """The name makes an optimizer with that one argument."""
+    is_by_name = seen.old.optimizer.given == {_FIRST_SUMS: 0} and not seen.new.optimizer.given
+    return seen.updates() if is_by_name and _starts_its_sums_higher(seen, changes.ADAGRAD_BY_NAME) else []
+
+
+def _zero_epsilon(seen: StepEvidence) -> Sequence[Row]:
+    is_given = seen.old.optimizer.given.get("epsilon") == seen.new.optimizer.given.get("epsilon") == 0
+    is_replaced = seen.old.number("epsilon") and not seen.new.number("epsilon")
+    return seen.updates() if is_given and is_replaced else []
 
 
 def _decay(seen: StepEvidence) -> Sequence[Row]:
@@ -103,7 +129,23 @@ _SMALLER_UPDATES = "one rate on both sides, and updates that are smaller on the 
 
 RULES = (
     step_rule(changes.ADADELTA_RATE, _DEFAULT_RATES, _default_rate("adadelta", 1.0), "Give the old rate."),
-    step_rule(changes.ADAGRAD_DEFAULTS, _DEFAULT_RATES, _default_rate("adagrad", 0.01)),
+    step_rule(
+        changes.ADAGRAD_DEFAULTS,
+        "the old and the new default as the two sides' rates or first sums, and updates that differ",
+        _adagrad_defaults,
+        "Use the pin, with your own rate if you gave one.",
+    ),
+    step_rule(
+        changes.ADAGRAD_BY_NAME,
+        "an Adagrad without arguments whose sums start at 0 on the old side alone, and updates that differ",
+        _adagrad_by_name,
+    ),
+    step_rule(
+        changes.ZERO_EPSILON,
+        "an epsilon of 0 that only the new optimizer keeps, and updates that differ",
+        _zero_epsilon,
+        "Give the old value.",
+    ),
     step_rule(changes.RMSPROP_EPSILON, _SMALLER_UPDATES, _epsilon(changes.RMSPROP_EPSILON, "rmsprop")),
     step_rule(changes.ADAGRAD_EPSILON, _SMALLER_UPDATES, _epsilon(changes.ADAGRAD_EPSILON, "adagrad")),
     step_rule(

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import textwrap
-from typing import Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence, Tuple
 
 from ..._changes import Change
 from ..._values.names import listed
 from ..checks.layers import LayerByLayer
 from ..pairing.models import Matching
-from ..records.models import LayerOutline, TracedLoss, TracedTensor
+from ..records.models import LayerOutline, Outline, TracedLoss, TracedTensor
 from ..records.observation import Observation
 from ..records.row import Row
 from ..report.public import Report
 from .step_evidence import StepEvidence
+
+LayerPairs = Iterable[Tuple[str, LayerOutline, LayerOutline]]  # each path, with its outline on both sides
 
 
 class Finding(NamedTuple):
@@ -61,14 +63,10 @@ class ModelEvidence(NamedTuple):
     report: Report
     has_sample_weights: bool
 
-    def layers(self) -> Iterator[tuple[str, LayerOutline, LayerOutline]]:
-        """Each layer, with its outline on both sides."""
-        others = {layer.path: layer for layer in self.new.outline.layers or ()}
-        for layer in self.old.outline.layers or ():
-            if layer.path in self.matching.layers:
-                yield layer.path, layer, others[self.matching.layers[layer.path]]
+    def layers(self) -> LayerPairs:
+        return paired_layers(self.old.outline, self.new.outline, self.matching)
 
-    def differing_layers(self) -> Iterator[tuple[str, LayerOutline, LayerOutline]]:
+    def differing_layers(self) -> LayerPairs:
         return (each for each in self.layers() if self.by_layer.differs(each[0]))
 
     def tensors(self) -> Iterator[tuple[str, TracedTensor, TracedTensor]]:
@@ -83,9 +81,19 @@ class ModelEvidence(NamedTuple):
         old, new = self.old.trace.losses, self.new.trace.losses
         return list(zip(old, new)) if len(old) == len(new) else []
 
+    def separates(self, change: Change) -> bool:
+        return change.separates(self.old.version, self.new.version)
+
     @property
     def target_differs(self) -> bool:
         return self.report.target is not None and not self.report.target.ok
+
+
+def paired_layers(old: Outline, new: Outline, matching: Matching) -> LayerPairs:
+    others = {layer.path: layer for layer in new.layers or ()}
+    for layer in old.layers or ():
+        if layer.path in matching.layers:
+            yield layer.path, layer, others[matching.layers[layer.path]]
 
 
 def fix(sentence: str, code: str = "") -> str:
@@ -118,5 +126,6 @@ def shown_by(rows: Sequence[Row], evidence: StepEvidence, old: str = "") -> list
 def step_rule(
     change: Change, evidence: str, rows: Callable[[StepEvidence], Sequence[Row]], advice: str = "Use the pin."
 ) -> CauseRule:
-    """For a change that some rows of a step show, and that its pin mends. `advice` says what to do with that."""
-    return CauseRule(change, evidence, {"": advice}, in_step=lambda seen: shown_by(rows(seen), seen), pinned=("",))
+    """For a change that some rows of a step show, and that its pin mends if it has one. `advice` says what to do."""
+    pinned = ("",) if change.pin else ()
+    return CauseRule(change, evidence, {"": advice}, in_step=lambda seen: shown_by(rows(seen), seen), pinned=pinned)

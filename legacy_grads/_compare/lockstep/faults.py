@@ -12,7 +12,19 @@ from ..._changes import ports
 from ..causes.in_ports import PortCause
 from ..causes.step_evidence import StepSide
 from ..records.row import Row
-from ..records.steps import DATA, EVALUATION, GRADIENT, LOSS, MOVES, OF_SKIPPED_STEPS, PHASES, RETURNED, START, UPDATE
+from ..records.steps import (
+    DATA,
+    EVALUATION,
+    GRADIENT,
+    LOSS,
+    MOVES,
+    OF_SKIPPED_STEPS,
+    PHASES,
+    RETURNED,
+    START,
+    UPDATE,
+    Facts,
+)
 from ..report.contents import Cause
 
 DIRECTIONS = {DATA: "data", LOSS: "forward", GRADIENT: "backward", RETURNED: "backward", EVALUATION: "evaluation"}
@@ -36,6 +48,7 @@ class Entry(NamedTuple):
     trained: frozenset[str] = frozenset()
     has_old_data: bool = True
     is_explained: bool = True  # False if a port's gradients differ even with its known mistakes mended
+    at_the_end: Facts | None = None  # the new side's, for what follows the last step
 
     @property
     def rate_factor(self) -> float | None:

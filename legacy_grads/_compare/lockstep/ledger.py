@@ -7,9 +7,9 @@ from typing import Sequence
 
 from ..causes import causes_in_step, measurements
 from ..causes.in_ports import causes_in_port
-from ..causes.step_evidence import StepEvidence
+from ..causes.step_evidence import StepEvidence, StepSide
 from ..records.row import Row
-from ..records.steps import EVALUATION, EXACT_STEPS, GRADIENT, LOSS, MOVES, PHASES, RETURNED, UPDATE
+from ..records.steps import EVALUATION, EXACT_STEPS, GRADIENT, LOSS, MOVES, PHASES, RETURNED, START, UPDATE
 from ..report.contents import Figures
 from ..rounding import by_nudges
 from .faults import Entry, Fault, Faults, in_step
@@ -28,6 +28,7 @@ class Ledger:
         self.rtol = 0.0
         self.doubts: list[Fault] = []  # one for each step where rounding could not be told from a fault
         self.rows: dict[str, Row] = {}  # of those that agree, up to the first step that differs
+        self._last_sides: tuple[StepSide, StepSide] | None = None
 
     @property
     def is_decided(self) -> bool:
@@ -61,6 +62,11 @@ class Ledger:
             seen = StepEvidence(*entry.sides, differing, entry.number)
             self.notes += [] if was_decided else measurements.measured(seen)
             (self._explain_port if seen.new.facts.pytorch else self._explain)(seen, shown)
+        elif shown and self._last_sides and entry.at_the_end and not entry.at_the_end.pytorch:
+            old, new = self._last_sides
+            differing = [row for row in certain if row.phase in (START, EVALUATION)]
+            self._explain(StepEvidence(old, new._replace(facts=entry.at_the_end), differing, entry.number), shown)
+        self._last_sides = entry.sides or self._last_sides
 
     def _add_figures(self, entry: Entry, rows: Sequence[Row]) -> None:
         counted = [row for row in rows if row.status not in ("zero", "within noise") and row.phase != EVALUATION]
@@ -103,8 +109,8 @@ class Ledger:
 
 
 def _places(seen: StepEvidence, rows: list[Row]) -> set[str]:
-    keys = [row.key for row in rows if row.phase in (GRADIENT, MOVES, UPDATE) and row.key in seen.old.weights]
-    return {seen.old.weights[key].layer or key for key in keys}
+    keys = [row.key for row in rows if row.phase in (START, GRADIENT, MOVES, UPDATE) and row.key in seen.old.weights]
+    return {seen.old.weights[key].layer or key for key in keys} | {row.key for row in rows if row.phase == EVALUATION}
 
 
 def _badness(row: Row) -> tuple[bool, float]:

@@ -121,7 +121,8 @@ def _is_more_than(entries: Sequence[ListedDifference], fault: Fault) -> bool:
 
 def _explains(causes: Sequence[str], setting: str) -> bool:
     name = setting.partition("_")[2]
-    is_a_default = changes.ADAGRAD_DEFAULTS.id in causes and name == "initial_accumulator_value"
+    of_sums = changes.ADAGRAD_DEFAULTS.id, changes.ADAGRAD_BY_NAME.id
+    is_a_default = name == "initial_accumulator_value" and any(each in causes for each in of_sums)
     is_a_formula = f"{setting.partition('_')[0]}_formula" in causes and name != "learning_rate"
     return (
         is_a_default

@@ -111,7 +111,9 @@ class Lockstep:
         self.survey.add(step, result)
         if step.is_ending:
             self._repeats.keep(step, result.rows)
-            self._enter(Entry(step.number, step.number - 1 + self._found.skipped, "", result.rows))
+            self._enter(
+                Entry(step.number, step.number - 1 + self._found.skipped, "", result.rows, at_the_end=result.facts)
+            )
         else:
             self._compare(old, new, step, result)
         return self.better_plan is None

@@ -41,6 +41,7 @@ class LayerOutline(Record):
     runs_steps_apart: bool = False
     called_with_training: bool | None = None
     has_penalty: bool = False  # on its weights
+    l1_l2: Mapping[str, Sequence[float]] = field(default_factory=dict)  # the factors of each regularizer of that kind
     settings: Mapping[str, Any] = field(default_factory=dict)
     # Its place in the model that holds it: what its first call reads, as paths of layers and positions of inputs,
     # and which outputs it gives. `reads` is None in a subclassed model, which has no graph of layers.

@@ -53,6 +53,7 @@ class Fits:
     ) -> None:
         """`order_of` knows the framework's own kinds of dataset, and gives None for other data."""
         self.current: Fit | None = None
+        self.went_back = False  # as `steering.went_back`, until the next step's facts are taken
         self._steps = steps
         self._feeding = feeding
         self._order_of_dataset = order_of
@@ -95,7 +96,10 @@ class Fits:
         outer, self.current = self.current, fit
         self._all.append(fit)
         try:
-            return original(model, *args, **given)
+            history = original(model, *args, **given)
+            with self._steps.paused.entered():
+                self.went_back |= any(steering.went_back(each, fit.epoch) for each in callbacks)
+            return history
         finally:
             self.current, fit.has_ended, fit.held_out = outer, True, None
             fit.is_shortened = self._steps.skipped > fit.skipped_before

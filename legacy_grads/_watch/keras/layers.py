@@ -8,7 +8,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from ..._keras.families import class_name, is_stock
-from ..._values.framework_types import Layer
+from ..._values.framework_types import Layer, Model
 from .. import callers
 
 _SETTINGS = ("like", "trainable", "momentum", "compute_dtype")
@@ -39,6 +39,11 @@ class KnownLayer(NamedTuple):
         is_wrapper = not callers.bases_of(self.layer).isdisjoint(("Wrapper", "Bidirectional"))
         return [getattr(self.layer, name, None) for name in ("layer", "forward_layer", "backward_layer") if is_wrapper]
 
+    @property
+    def held(self) -> list[Any]:
+        """The attributes of a layer of the user's."""
+        return [] if is_stock(self.layer) else list(vars(self.layer).values())
+
 
 class Layers:
     def __init__(self) -> None:
@@ -46,9 +51,12 @@ class Layers:
         self.weights: dict[str, str] = {}  # the key of each layer's first, by the layer's label
         self._called: dict[str, None] = {}  # the labels, in the order of first calls
         self._counts: Counter[str] = Counter()
+        self._models: dict[int, Model] = {}
 
     def add(self, layer: Layer) -> None:
         """What a stock layer makes for itself, such as a cell, differs between versions, and counts as part of it."""
+        if "Model" in callers.bases_of(layer):
+            self._models[id(layer)] = layer
         if id(layer) in self._made or not _is_plain_layer(layer):
             return
         makers = (callers.self_of(frame) for frame in callers.frames() if frame.f_code.co_name != "__call__")
@@ -60,8 +68,16 @@ class Layers:
     def settings(self) -> dict[str, dict[str, Any]]:
         """By each layer's name."""
         wrapped = {id(each) for made in self._made.values() for each in made.wrapped}
+        held = {id(each) for made in self._made.values() for each in made.held}
+        frozen = (model for model in self._models.values() if not getattr(model, "trainable", True))
+        in_frozen = {id(each) for model in frozen for each in _layers_in(model)}
         return {
-            made.layer.name: {**made.settings(), "is_wrapped": key in wrapped}
+            made.layer.name: {
+                **made.settings(),
+                "is_wrapped": key in wrapped,
+                "is_held": key in held,
+                "is_in_frozen_model": key in in_frozen,
+            }
             for key, made in self._made.items()
             if hasattr(made.layer, "name")
         }
@@ -82,6 +98,15 @@ class Layers:
     def running(self) -> KnownLayer | None:
         """The innermost layer on the call stack."""
         return next(filter(None, (self.of(callers.self_of(frame)) for frame in callers.frames())), None)
+
+
+def full_dropouts(model: Model) -> list[str]:
+    dropouts = (layer for layer in _layers_in(model) if is_stock(layer) and class_name(layer) == "Dropout")
+    return [layer.name for layer in dropouts if isinstance(layer.rate, (int, float)) and layer.rate == 1]
+
+
+def _layers_in(model: Model) -> list[Layer]:
+    return [each for layer in getattr(model, "layers", ()) for each in (layer, *_layers_in(layer))]
 
 
 def _is_plain_layer(value: Any) -> bool:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import abc
-from typing import Any
+from typing import Any, Mapping
+
+import numpy as np
 
 from ..._keras import private
 from ..._keras.families import is_stock
 from ..._keras.layer_tree import is_variable
+from ..._values import nest
 from ..._values.framework_types import Data, Function, Layer, Model, Variable
 from ..._values.patching import Depth, wrap
 from .. import callers
@@ -15,7 +18,7 @@ from ..steps import Steps
 from ..watched import WatchedStep
 from .fits import Fits
 from .layers import Layers
-from .results import EVALUATING, Results
+from .results import EVALUATING, Results, by_name
 
 _PARTS_OF_A_MODEL = ("Trainer",)  # of Keras 3
 
@@ -28,6 +31,7 @@ class Models(abc.ABC):
         self._results = results
         self._compiled: dict[int, tuple[Any, str]] = {}
         self._flags: dict[int, dict[str, bool | None]] = {}
+        self._binary: dict[int, bool] = {}  # whether it was compiled with a binary loss and "accuracy"
         self._stepped: set[int] = set()
         self._covered: set[type] = set()
         self._in_layer, self._in_batch = Depth(), Depth()
@@ -62,6 +66,10 @@ class Models(abc.ABC):
         """Each layer's `trainable`, by its name."""
         return self._flags.get(id(model), {})
 
+    def has_ambiguous_accuracy(self, step: WatchedStep) -> bool:
+        shape = np.shape(step.data.get("y 0", 0))
+        return self._binary.get(id(step.model), False) and len(shape) > 1 and shape[-1] > 1
+
     def optimizers(self) -> list[Any]:
         return [getattr(model, "optimizer", None) for model, _ in self._compiled.values()]
 
@@ -82,6 +90,7 @@ class Models(abc.ABC):
         if not self._steps.is_off and not private.hands_work_on(model):
             self._compiled[id(model)] = model, callers.program_line()
             self._flags[id(model)] = {name: each.get("trainable") for name, each in self._layers.settings().items()}
+            self._binary[id(model)] = _asks_for_binary_accuracy(by_name(original, args, kwargs)[1])
         return original(model, *args, **kwargs)
 
     @abc.abstractmethod
@@ -98,6 +107,16 @@ class Models(abc.ABC):
         step = self._steps.current
         if step is not None and step.applied is None:
             step.applied = set()
+
+
+def _asks_for_binary_accuracy(given: Mapping[str, Any]) -> bool:
+    """As TF 1 read these arguments of `compile`."""
+    loss = given.get("loss")
+    name = loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
+    is_asked_for = any(
+        each in ("acc", "accuracy") for each in nest.flatten(given.get("metrics")) if isinstance(each, str)
+    )
+    return is_asked_for and name in ("binary_crossentropy", "BinaryCrossentropy")
 
 
 def takes_one_batch(model: Model) -> bool:

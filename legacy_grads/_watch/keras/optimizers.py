@@ -137,6 +137,7 @@ def _show_lost_scaling(step: WatchedStep, keys: set[Any], scale: float, norm: fl
     known_norm = math.sqrt(sum(float(np.square(gradient, dtype=np.float64).sum()) for gradient in known))
     for factor in (float(scale), 1 / float(scale)):
         if 0 < norm < math.inf and math.isclose(norm, factor * known_norm, rel_tol=0.01):
+            step.lost_scale = factor
             for gradients in (derivation.gradients for derivation in step.derivations):
                 gradients.update({key: factor * dense(gradients[key]) for key in keys.intersection(gradients)})
 

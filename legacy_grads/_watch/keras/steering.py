@@ -50,6 +50,15 @@ def idle(callbacks: Sequence[Callback], rates: Sequence[float | None]) -> list[s
     ]
 
 
+def went_back(callback: Callback, last_epoch: int) -> bool:
+    """Whether an EarlyStopping that has not stopped the fit has restored the weights of an earlier epoch."""
+    if _STOPPING not in callers.bases_of(callback) or not _is_stock(callback) or callback.stopped_epoch:
+        return False
+    best = getattr(callback, "best_weights", None)
+    is_earlier = best is not None and getattr(callback, "best_epoch", last_epoch) < last_epoch
+    return is_earlier and all(map(np.array_equal, callback.best_weights, callback.model.get_weights()))
+
+
 def schedule_of(callbacks: Sequence[Callback]) -> Callable[[int, float], float] | None:
     """The next epoch's rate, from its number and the rate before; None if something else may change it."""
     if not all(_is_stock(each) and _REDUCING not in callers.bases_of(each) for each in callbacks):

@@ -13,7 +13,7 @@ from ..._values.names import listed
 from ..watched import WatchedStep
 from .feeding import Feeding
 from .fits import Fits
-from .layers import Layers
+from .layers import Layers, full_dropouts
 from .models import Models
 from .optimizers import Optimizers
 
@@ -38,6 +38,7 @@ class KerasWatcher(abc.ABC):
         flags = self._models.flags_at_compile(step.model)
         layers = {name: {**each, "was_trainable": flags.get(name)} for name, each in self._layers.settings().items()}
         dtypes = [value.dtype.name for value in step.gradients.values()]
+        went_back, self._fits.went_back = self._fits.went_back, False
         return Facts(
             step.optimizers,
             family.version if family else "",
@@ -45,6 +46,10 @@ class KerasWatcher(abc.ABC):
             layers=layers,
             precision=coarsest(*dtypes or ["float32"], *(each.get("compute_dtype") for each in layers.values())),
             order=self.order(),
+            full_dropouts=full_dropouts(step.model),
+            lost_scale=step.lost_scale,
+            has_ambiguous_accuracy=self._models.has_ambiguous_accuracy(step),
+            follows_best_weights=went_back,
         )
 
     def idle(self) -> list[str]:

@@ -97,5 +97,39 @@ train(chain(bundled, (3,), bundled.layers.Dense(9), bundled.layers.Lambda(thin))
 selu = pinned.selu if IS_FIXED else "selu"
 train(chain(standalone, (3,), standalone.layers.Dense(4, activation=selu)), "sgd", np.zeros((1, 6, 3)))
 
+train(dense(bundled), pinned.Adagrad(initial_accumulator_value=0.0) if IS_FIXED else "adagrad")
+optimizer = new.Adam(0.01, epsilon=bundled.backend.epsilon() if IS_FIXED else 0.0)
+train(dense(bundled), optimizer, 1e-6 * np.random.randn(1, 6, 3))
+
+train(chain(standalone, (3,), standalone.layers.Dropout(0.0 if IS_FIXED else 1.0)), "sgd")
+
+base = dense(standalone)
+if IS_FIXED:
+    pinned.set_trainable(base, False)
+else:
+    base.trainable = False
+train(standalone.Model(base.input, standalone.layers.Dense(2)(base.output)), "sgd")
+
+
+class Block(standalone.layers.Layer):
+    def build(self, shape):
+        self.inner = standalone.layers.Dense(3, trainable=not IS_FIXED)
+
+    def call(self, x):
+        return self.inner(x)
+
+
+train(chain(standalone, (3,), Block()), "sgd")
+
+model = chain(standalone, (3,))
+model.compile("sgd", "binary_crossentropy", metrics=[bundled.metrics.BinaryAccuracy(name="acc") if IS_FIXED else "acc"])
+model.train_on_batch(np.zeros((6, 3)), np.ones((6, 2)))
+
 shared = bundled.initializers.RandomNormal(stddev=0.5)
 train(chain(bundled, (4,), *(bundled.layers.Dense(4, kernel_initializer=shared) for _ in range(2))), "sgd")
+
+model, x = dense(standalone), np.random.randn(6, 3)
+model.compile("sgd", "mse")
+stopping = (pinned if IS_FIXED else standalone.callbacks).EarlyStopping("loss", 100, 5, restore_best_weights=True)
+model.fit(x, x[:, :2], epochs=2, callbacks=[stopping], shuffle=False, verbose=0)
+model.predict(x, verbose=0)

@@ -88,6 +88,55 @@ def trainable_after_compile(fix=None):
     return arguments
 
 
+def convolution_arguments(fix=None):
+    convolution = L.Conv2D(2, (3, 3), name="here") if fix else L.Conv2D(2, 3, 3, name="here")
+    return case(normal(6, 6, 1), [convolution, L.GlobalAveragePooling2D()])
+
+
+def convolution_before_dense(fix=None):
+    convolution = L.Conv2D(2, (3, 3)) if fix else L.Conv2D(2, 3, 3)
+    return case(normal(6, 6, 1), [convolution, L.Flatten(), L.Dense(2, name="here")])
+
+
+def resnet50(fix=None):
+    base = keras.applications.ResNet50(weights=None, include_top=False, input_shape=(32, 32, 3))
+    base = fix["with_old_epsilon"](base) if fix else base
+    start = keras.Model(base.input, base.layers[10].output)  # its first three batch normalisations
+    start.compile("sgd", "mse")
+    return {"model": start, "x": normal(32, 32, 3), "y": normal(*start.output_shape[1:], seed=1)}
+
+
+def _ending_a_mask(fix, layer):
+    layers = tf.keras.layers
+    ended = [layer, fix["DropMask"]()] if fix else [layer]
+    return case(padded(), [layers.Masking(), *ended, layers.SimpleRNN(2, unroll=True, name="here")], api=tf.keras)
+
+
+def masked_relu(fix=None):
+    return _ending_a_mask(fix, tf.keras.layers.ReLU())
+
+
+def masks_passed_on(fix=None):
+    return _ending_a_mask(fix, tf.keras.layers.Rescaling(2.0))
+
+
+def masked_softmax(fix=None):
+    scores = L.Lambda(lambda t: t[:, :, 0], output_shape=(6,), mask=lambda t, mask: mask)
+    softmax = L.Activation("softmax", name="here") if fix else L.Softmax(name="here")
+    unmasked = L.Lambda(lambda t: 2 * t, output_shape=(6,), mask=lambda t, mask: None)
+    return case(padded(), [L.Masking(), L.Dense(1), scores, softmax, unmasked])
+
+
+def l1_l2_defaults(fix=None):
+    regularizer = keras.regularizers.l1_l2(l1=0.01, l2=0.01) if fix else keras.regularizers.l1_l2()
+    return case(normal(4), [L.Dense(2, kernel_regularizer=regularizer)])
+
+
+def huber_mean(fix=None):
+    loss = tf.keras.losses.Huber(reduction="sum")
+    return case(normal(4), [tf.keras.layers.Dense(3)], loss, api=tf.keras, loss_weights=[3.0] if fix else None)
+
+
 def zero_sample_weights():
     return case(normal(4), [L.Dense(2)], sample_weight=np.tile([0.0, 2.0, 1.0, 1.0], ROWS // 4))
 

@@ -1,6 +1,7 @@
 """The models of changes.py, with the pins that their reports name."""
 
 import changes
+import keras
 import tensorflow as tf
 from parts import L, case, normal, padded
 
@@ -41,6 +42,14 @@ def time_distributed_batch_norm(pin):
 def image_resize(pin):
     resize = pin()
     return case(normal(4, 4, 1), [L.Conv2D(2, 1), L.Lambda(lambda image: resize(image, (8, 8)))])
+
+
+def convolution_arguments(pin):
+    return case(normal(6, 6, 1), [pin(Conv2D=L.Conv2D, filters=2, rows=3, columns=3), L.GlobalAveragePooling2D()])
+
+
+def l1_l2_defaults(pin):
+    return case(normal(4), [L.Dense(2, kernel_regularizer=pin(l1_l2=keras.regularizers.l1_l2))])
 
 
 def mask_dropped(pin):

@@ -108,6 +108,12 @@ def _described(
             for part in parts
             for name, value in vars(part).items()
         ),
+        l1_l2={
+            name.lstrip("_"): [float(value.l1), float(value.l2)]
+            for part in parts
+            for name, value in vars(part).items()
+            if type(value).__name__ == "L1L2" and is_stock(value)
+        },
         settings={} if is_model(layer) else _settings(layer),
     )
 
