@@ -242,6 +242,6 @@ IMAGE_AUGMENTATION = Change(
     "ImageDataGenerator came from the package keras-preprocessing, which turned, shifted and whitened images "
     "otherwise. It also stretched an image to the range of 0 to 255 before it changed its brightness.",
     Source(TF_2_2, "keras/preprocessing/image.py", "ImageDataGenerator"),
-    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    Skips(load=NOT_IN_FILES),
     pin="pinned.ImageDataGenerator",
 )

@@ -87,7 +87,7 @@ def test_each_change_is_named_and_the_first_is_measured():
 def test_the_fixes_restore_every_step():
     report = compared("changed.py", train_steps=50, args=["--fixed"], accept=["initializer_reuse"])
     assert report.ok, report
-    assert len(steps_of(report)) == 48
+    assert len(steps_of(report)) == 49
 
 
 def test_arrays_generators_sequences_and_datasets_are_shared_and_a_change_in_one_shows():

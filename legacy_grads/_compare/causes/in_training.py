@@ -1,4 +1,4 @@
-"""Changes in which weights train, and in what layers do only in training."""
+"""Changes in which weights train, on which images, and in what layers do only in training."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Callable, Iterator, Sequence
 from ... import _changes as changes
 from ..._changes import Change
 from ..records.row import Row
-from ..records.steps import GRADIENT, Weight
+from ..records.steps import DATA, GRADIENT, OF_SKIPPED_STEPS, Weight
 from .rule import CauseRule, Finding, ModelEvidence, contrast, shown_by, step_rule
 from .step_evidence import StepEvidence
 
@@ -123,7 +123,22 @@ def _keep_prob(seen: StepEvidence) -> Iterator[Finding]:
             yield Finding(place, f"the old side drops {rate:.0%} and the new side {1 - rate:.0%}, at {place}")
 
 
+def _image_augmentation(seen: StepEvidence) -> list[Finding]:
+    is_augmented = seen.old.facts.augmentation and seen.old.facts.augmentation == seen.new.facts.augmentation
+    keys = [row.key for row in seen.failing if row.phase == DATA and not row.key.endswith(OF_SKIPPED_STEPS)]
+    if is_augmented and seen.separates(changes.IMAGE_AUGMENTATION) and keys == ["x 0"]:
+        return [Finding(keys[0], "the same settings give other images")]
+    return []
+
+
 RULES = (
+    CauseRule(
+        changes.IMAGE_AUGMENTATION,
+        "an ImageDataGenerator that changes images with the same settings on both sides, and only images that differ",
+        {"": "Use the pin."},
+        in_step=_image_augmentation,
+        pinned=("",),
+    ),
     CauseRule(
         changes.TRAINABLE_AFTER_COMPILE,
         "a weight with the same flag on both sides, which only one side trains",

@@ -9,7 +9,7 @@ from ..causes import causes_in_step, measurements
 from ..causes.in_ports import causes_in_port
 from ..causes.step_evidence import StepEvidence, StepSide
 from ..records.row import Row
-from ..records.steps import EVALUATION, EXACT_STEPS, GRADIENT, LOSS, MOVES, PHASES, RETURNED, START, UPDATE
+from ..records.steps import DATA, EVALUATION, EXACT_STEPS, GRADIENT, LOSS, MOVES, PHASES, RETURNED, START, UPDATE
 from ..report.contents import Figures
 from ..rounding import by_nudges
 from .faults import Entry, Fault, Faults, in_step
@@ -110,7 +110,8 @@ class Ledger:
 
 def _places(seen: StepEvidence, rows: list[Row]) -> set[str]:
     keys = [row.key for row in rows if row.phase in (START, GRADIENT, MOVES, UPDATE) and row.key in seen.old.weights]
-    return {seen.old.weights[key].layer or key for key in keys} | {row.key for row in rows if row.phase == EVALUATION}
+    others = {row.key for row in rows if row.phase in (DATA, EVALUATION)}
+    return {seen.old.weights[key].layer or key for key in keys} | others
 
 
 def _badness(row: Row) -> tuple[bool, float]:

@@ -169,6 +169,7 @@ class Facts(Record, tag="Facts"):
     clues: list[Clue] = field(default_factory=list)
     clipping: list[Clipping] = field(default_factory=list)
     full_dropouts: list[str] = field(default_factory=list)  # the model's Dropout layers with a rate of 1
+    augmentation: str = ""  # the settings of a stock ImageDataGenerator that warps, brightens or whitens the batch
     lost_scale: float = 1.0  # the factor that stays in the gradients, if a loss scale is only put on or only taken off
     has_ambiguous_accuracy: bool = False  # "accuracy" was asked for, with a binary loss on several columns
     follows_best_weights: bool = False  # since the last step, a fit that was not stopped went back to an earlier epoch

@@ -18,6 +18,7 @@ from ..._values.framework_types import Callback, Data, Function, Model
 from .. import callers
 from ..steps import Steps
 from . import held_out, steering
+from .batches import augmentation_of
 from .feeding import Feeding, Passes, Source, is_generator, is_sequence
 from .held_out import HeldOut
 from .results import Results, by_name
@@ -38,6 +39,7 @@ class Fit:
     epoch: int = -1
     rates: list[float | None] = dataclasses.field(default_factory=list)  # in each epoch that has ended
     has_arrays: bool = False  # then each epoch begins anew, wherever the last has stopped
+    augmentation: str = ""  # as in `Facts`
     is_shortened: bool = False
     has_ended: bool = False
 
@@ -68,6 +70,7 @@ class Fits:
         args, given, name = by_name(original, args, kwargs)
         given = held_out.split(given) if self._steps.shortens else given
         order = self._order_of(given.get(name), given.get("shuffle", True))
+        augmentation = augmentation_of(given.get(name))
         given, source = self._feeding.for_fit(given, name)
         validation = None
         if given.get("validation_data") is not None:
@@ -86,6 +89,7 @@ class Fits:
         own = given.get("callbacks") or []
         callbacks = list(getattr(own, "callbacks", own))
         fit = Fit(model, callers.program_line(), order, callbacks, validation, self._steps.skipped)
+        fit.augmentation = augmentation
         fit.has_arrays = not given.get("steps_per_epoch") and all(
             isinstance(each, ndarray) for each in nest.flatten(given.get(name))
         )

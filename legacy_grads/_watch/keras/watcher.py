@@ -47,6 +47,7 @@ class KerasWatcher(abc.ABC):
             precision=coarsest(*dtypes or ["float32"], *(each.get("compute_dtype") for each in layers.values())),
             order=self.order(),
             full_dropouts=full_dropouts(step.model),
+            augmentation=self._fits.current.augmentation if self._fits.current else "",
             lost_scale=step.lost_scale,
             has_ambiguous_accuracy=self._models.has_ambiguous_accuracy(step),
             follows_best_weights=went_back,

@@ -103,6 +103,11 @@ train(dense(bundled), optimizer, 1e-6 * np.random.randn(1, 6, 3))
 
 train(chain(standalone, (3,), standalone.layers.Dropout(0.0 if IS_FIXED else 1.0)), "sgd")
 
+images = (pinned if IS_FIXED else bundled.preprocessing.image).ImageDataGenerator(rotation_range=30)
+model = chain(bundled, (4, 4, 1))
+model.compile("sgd", "mse")
+model.fit(images.flow(np.random.rand(6, 4, 4, 1), np.random.randn(6, 2)), verbose=0)
+
 base = dense(standalone)
 if IS_FIXED:
     pinned.set_trainable(base, False)
