@@ -40,6 +40,11 @@ _OWN_NAMES = "Give it the old name with `name=`, or use the new name where your 
 _OWN_CLIPPING = "Clip the gradients yourself, exactly where the old version did."
 # For the changes that have neither a pin nor a cause with a fix of its own.
 FIXES = {
+    "loop_dropout": "No pin restores it. Keep the new masks, which are those of TF 1, and check your results.",
+    "probabilities_as_logits": "It was most likely a mistake. Take out either `from_logits=True` or the activation.",
+    "save_frequency": "Divide `save_freq` by the batch size.",
+    "nearest_threshold": "Compute the old value from `TruePositives` and its like, with a list of thresholds.",
+    "kl_divergence_name": "Look the log up under its new name.",
     "dataset_seeds": "Call `np.random.seed` yourself.",
     "imdb_split": "Load all reviews, and filter and split them by hand.",
     "extracted_files": "Build your paths from the folder that `get_file` returns.",

@@ -75,6 +75,15 @@ STEP_DROPOUT = Change(
     pin="pinned.dropout_per_step(layer)",
 )
 
+LOOP_DROPOUT = Change(
+    "loop_dropout",
+    between(TF_2_0, LAST_TF_KERAS),
+    "In a tf.function, as in fit, a recurrent layer or cell that was not unrolled drew both its dropout masks anew at "
+    "each time step. Keras 3 draws them once for all steps.",
+    Source(TF_2_15, "layers/rnn/dropout_rnn_cell_mixin.py", "DropoutRNNCellMixin"),
+    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NEW_TRAINING),
+)
+
 BACKWARD_INNER_LAYER = Change(
     "backward_inner_layer",
     KERAS_2,

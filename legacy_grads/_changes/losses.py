@@ -2,6 +2,7 @@
 
 from .change import Change, Skips, Source
 from .reasons import (
+    MEASURED,
     NEW_TRAINING,
     NO_CAUSE,
     NO_GRADIENT,
@@ -134,6 +135,15 @@ SOFTMAX_WITH_BINARY_LOSS = Change(
     Source(TF_2_2, "keras/backend.py", "binary_crossentropy"),
     Skips(load=NEW_TRAINING),
     pin="pinned.loss(loss)",
+)
+
+PROBABILITIES_AS_LOGITS = Change(
+    "probabilities_as_logits",
+    up_to(TF_2_2),
+    "With from_logits=True, a cross-entropy took the output of a softmax or a sigmoid for logits, and so applied that "
+    "twice. Newer Keras goes back to the real logits.",
+    Source(TF_2_2, "keras/backend.py", "categorical_crossentropy"),
+    Skips(parity=NO_CAUSE, migrate=MEASURED, load=NEW_TRAINING),
 )
 
 UNNORMALISED_LABELS = Change(

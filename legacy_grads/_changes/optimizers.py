@@ -9,7 +9,6 @@ from .reasons import (
     ON_KERAS_2,
     ONLY_MIGRATE,
     REAL_KERAS,
-    RENAMED,
 )
 from .versions import (
     FIRST_TF_KERAS,
@@ -96,7 +95,11 @@ LR_ARGUMENT = Change(
     up_to(TF_2_10),
     "The optimizers of TF 2.11 to 2.15 ignore lr=, and train at their default rate. Keras 3 refuses it.",
     Source(TF_2_15, "optimizers/optimizer.py", "_process_kwargs"),
-    Skips(migrate=RENAMED, run="it restores this under optimizer_names", load=IN_THE_FILE),
+    Skips(
+        migrate="it writes the new name, or drops what TF 2.15 ignored",
+        run="it restores this under optimizer_names",
+        load=IN_THE_FILE,
+    ),
     pin="learning_rate=rate",
 )
 

@@ -8,6 +8,7 @@ NO_CAUSE = "it reports the difference, and names no cause"
 
 # migrate
 UNVERIFIED = "it lists such code as unverified"
+MEASURED = "it lists the uses that the sweep found to differ"
 FLAGGED_MASK = "it flags a mask that may reach this layer"
 PINNED_LOSS = "the loss that it writes for Keras 2.2.4 covers it"
 GRAPH_CODE = "it flags or rewrites the graph code that relies on it"

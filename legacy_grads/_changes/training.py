@@ -4,6 +4,7 @@ from .change import Change, Skips, Source
 from .reasons import (
     IN_TF1_MODE,
     IN_THE_FILE,
+    MEASURED,
     NEW_TRAINING,
     NO_CAUSE,
     NO_GRADIENT,
@@ -15,6 +16,7 @@ from .reasons import (
     UNVERIFIED,
 )
 from .versions import (
+    FIRST_TF_KERAS,
     KERAS_2,
     KERAS_2_2_4,
     STANDALONE,
@@ -24,6 +26,7 @@ from .versions import (
     TF_2_10,
     TF_2_15,
     TF_KERAS,
+    between,
     tf_keras,
     up_to,
 )
@@ -201,6 +204,31 @@ BEST_WEIGHTS = Change(
     "EarlyStopping restored the best weights only when it stopped the training. Now it always does.",
     Source(TF_2_10, "callbacks.py", "EarlyStopping"),
     Skips(load=NOT_IN_FILES),
+)
+
+SAVE_FREQUENCY = Change(
+    "save_frequency",
+    between(FIRST_TF_KERAS, TF_1_15),
+    "A number as the save_freq of a ModelCheckpoint counted rows. Now it counts batches.",
+    Source(TF_1_15, "keras/callbacks.py", "ModelCheckpoint"),
+    Skips(parity=NO_GRADIENT, migrate=UNVERIFIED, load=NOT_IN_FILES),
+)
+
+NEAREST_THRESHOLD = Change(
+    "nearest_threshold",
+    up_to(TF_2_2),
+    "SensitivityAtSpecificity, SpecificityAtSensitivity and PrecisionAtRecall took the threshold that came nearest to "
+    "the given level. Now they take the best of those that reach it.",
+    Source(TF_2_2, "keras/metrics.py", "SensitivityAtSpecificity"),
+    Skips(parity=NO_CAUSE, migrate=MEASURED, load=NEW_TRAINING),
+)
+
+KL_DIVERGENCE_NAME = Change(
+    "kl_divergence_name",
+    up_to(TF_2_2),
+    "The metric kld was logged as kullback_leibler_divergence. Now it is kl_divergence.",
+    Source(TF_2_2, "keras/losses.py", "kullback_leibler_divergence"),
+    Skips(parity=NO_GRADIENT, migrate=MEASURED, load=NEW_TRAINING),
 )
 
 SEEDS = Change(

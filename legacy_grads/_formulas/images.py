@@ -48,6 +48,19 @@ def warped(
     )
 
 
+class Brightness:
+    """That of Pillow's `ImageEnhance` as it was. It rounded down, where today's rounds to the nearest level."""
+
+    def __init__(self, image: Any) -> None:
+        self.image = image
+
+    def enhance(self, factor: float) -> Any:
+        levels = np.arange(256, dtype="float32")
+        scaled = np.clip(levels * np.float32(factor), 0, 255)
+        table = np.concatenate([levels if band == "A" else scaled for band in self.image.getbands()])
+        return self.image.point(table.astype("uint8").tolist())
+
+
 def fit(
     stock_fit: Function, generator: Any, x: Data, augment: bool = False, rounds: int = 1, seed: int | None = None
 ) -> None:

@@ -19,7 +19,7 @@ from .._values.framework_types import Module
 from .._values.model_files import is_hdf5
 from .._values.names import listed
 from ..errors import FileError
-from . import h5
+from . import h5, keras3_hdf5
 from .h5.custom import KERAS_MODULES, CustomObjects, Refusal
 
 _KINDS = "an .h5 or .keras file, a SavedModel, a checkpoint, a frozen .pb, or a model.json with --weights"
@@ -158,7 +158,11 @@ def _loaded_by_keras(
 ) -> Any:
     objects = CustomObjects(custom_objects, family.api).for_keras()
     if weights is None:
-        return family.api.models.load_model(name, custom_objects=objects)
+        model = family.api.models.load_model(name, custom_objects=objects)
+        if family.is_keras3 and is_hdf5(name) and getattr(model, "optimizer", None) is not None:
+            with family.api.saving.custom_object_scope(objects):  # a schedule may be the user's own
+                keras3_hdf5.restore_optimizer(model, name)
+        return model
     model = family.api.models.model_from_json(saved.config, custom_objects=objects)
     status = model.load_weights(model_files.checkpoint_prefix(weights) or weights)
     if status is not None:  # a checkpoint that lacks a weight leaves it as it was

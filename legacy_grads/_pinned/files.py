@@ -17,7 +17,7 @@ from .._backend import namespace
 from .._keras import private
 from .._keras.families import family_of_class
 from .._keras.process import is_on_tensorflow
-from .._loading import saved_models
+from .._loading import keras3_hdf5, saved_models
 from .._loading.h5 import archive, stand_ins, trees
 from .._loading.h5.custom import Refusal
 from .._tensorflow.core import load as load_tensorflow
@@ -269,7 +269,8 @@ def _function(saved: object, custom: Mapping[str, Any]) -> Any:
             **vars(sys.modules["__main__"]),
             **custom,
         }
-        return private.module("keras.src", "utils.python_utils").func_load(**saved["config"], globs=names)
+        config = {**saved["config"], "defaults": tuple(saved["config"].get("defaults") or ())}  # JSON made it a list
+        return private.module("keras.src", "utils.python_utils").func_load(**config, globs=names)
     name = saved["config"]
     modules = [sys.modules.get(saved.get("module") or ""), sys.modules["__main__"]]
     found = [custom.get(name), *(getattr(module, name, None) for module in modules)] if isinstance(name, str) else []
@@ -283,18 +284,13 @@ def _restore_training(model: Model, path: str) -> None:
         if "training_config" not in file.attrs:
             return
         saved = json.loads(file.attrs["training_config"])
-        state = archive.optimizer_state_in(file)
     optimizer = saved["optimizer_config"]
     cls = keras.saving.get_registered_object(optimizer["class_name"]) or getattr(
         keras.optimizers, optimizer["class_name"]
     )
     options = {name: _objects(saved.get(name)) for name in ("loss", "metrics", "loss_weights", "weighted_metrics")}
     model.compile(cls.from_config(optimizer["config"]), **options)
-    if len(state) > len(model.optimizer.variables):
-        model.optimizer.build(model.trainable_weights)
-    if len(state) == len(model.optimizer.variables):  # else other weights were frozen when it was compiled
-        for variable, value in zip(model.optimizer.variables, state):
-            variable.assign(value)
+    keras3_hdf5.restore_optimizer(model, path)
 
 
 def _objects(saved: object) -> Any:

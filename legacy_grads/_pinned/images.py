@@ -38,7 +38,9 @@ class ImageDataGenerator(_stock.ImageDataGenerator):  # type: ignore[misc,name-d
         x = images.warped(x, **given, **axes, fill_mode=self.fill_mode, cval=self.cval, order=self.interpolation_order)
         x = super().apply_transform(x, {**transform_parameters, **_UNCHANGED, "brightness": None})
         brightness = transform_parameters.get("brightness")
-        return x if brightness is None else _stock.apply_brightness_shift(x, brightness, scale=True)
+        if brightness is None:
+            return x
+        return _stock.img_to_array(images.Brightness(_stock.array_to_img(x)).enhance(brightness))
 
     def fit(self, x: Data, augment: bool = False, rounds: int = 1, seed: int | None = None) -> None:
         images.fit(_stock.ImageDataGenerator.fit, self, x, augment, rounds, seed)

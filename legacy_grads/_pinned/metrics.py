@@ -73,6 +73,8 @@ class Metric(keras.metrics.Mean):  # type: ignore[misc,name-defined]
         y_true = y_true[:, None] if rank_of(y_true) == 1 and rank_of(y_pred) > 1 else y_true
         values = _as_numbers(self._function(y_true, y_pred))
         if self.like == STANDALONE:
+            if self._function in (top_k_categorical_accuracy, sparse_top_k_categorical_accuracy):
+                values = ops.reduce_mean(values)  # they gave one number for the batch, and so ignored its weights
             return weighted_mean(values, weights, mask), ops.shape(y_true)[0]
         factors = factors_of(values, weights, mask)
         total, count = ops.reduce_sum(values * factors), ops.reduce_sum(ops.ones_like(values) * factors)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._backend.lifting import lifted
 from .._backend.variables import is_placeholder
+from .._formulas.reduction import factors_of
 from .._keras import private
 from .._keras.ops import ops
 from .._keras.process import is_on_tensorflow, require_tensorflow
@@ -119,8 +120,9 @@ class CompiledObjective:
         are_several = len(self.outputs) > 1
         names = ["loss", *(f"{each.name}_loss" for each in self.labelled if are_several)]
         for output in self.labelled:
-            for metric in (*output.metrics, *output.weighted_metrics):
-                names.append(unused(f"{output.name}_{metric.name}" if are_several else metric.name, names))
+            weighted = [x.name if isinstance(x, Metric) else f"weighted_{x.name}" for x in output.weighted_metrics]
+            for name in (*(metric.name for metric in output.metrics), *weighted):
+                names.append(unused(f"{output.name}_{name}" if are_several else name, names))
         return names
 
     def reported(self, values: Tensors, shares: Any) -> Any:
@@ -168,9 +170,12 @@ class CompiledObjective:
         return {"values": ops.stack(values), "shares": ops.stack(shares)}
 
 
-def _measured(metric: Any, labels: Tensor, value: object, weights: Tensor) -> tuple[Any, Any]:
+def _measured(metric: Any, labels: Tensor, value: Tensor, weights: Tensor) -> tuple[Any, Any]:
     if isinstance(metric, Metric):
         return metric.of_batch(labels, value, weights)
+    mask = private.mask_of(value)
+    if mask is not None and not isinstance(metric, keras.metrics.MeanMetricWrapper):  # which finds the mask itself
+        weights = ops.ones_like(value) * factors_of(value, weights, mask)
     metric.update_state(labels, value, sample_weight=weights)
     return ops.reduce_mean(metric.result()), 0
 

@@ -103,8 +103,9 @@ def _todays_options(kind: str, is_standalone: bool, args: tuple[Any, ...], given
     if len(args) > len(names):
         raise RequestError(f"{kind} takes at most these by position: {', '.join(names)}. Name the others.")
     options = {**dict(zip(names, args)), **given}
-    if "lr" in options:
-        options["learning_rate"] = options.pop("lr")
+    rate = options.pop("lr", None)
+    if rate is not None and kind != "Ftrl":  # which took it, and ignored it
+        options["learning_rate"] = rate
     given_epsilon = options.get("epsilon", True)
     options = {name: _number(name, value) for name, value in options.items() if value is not None}
     if not is_standalone:

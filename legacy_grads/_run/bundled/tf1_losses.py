@@ -11,6 +11,8 @@ from .. import stock
 
 def restore_cosine(era: Version) -> None:
     stock.replace_everywhere(stock.source("losses").cosine_similarity, cosine_proximity)
+    for module in ("losses", "metrics"):  # where Keras looks a name up
+        stock.source(module).cosine_proximity = cosine_proximity
 
 
 def restore_huber(era: Version) -> None:

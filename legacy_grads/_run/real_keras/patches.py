@@ -13,6 +13,7 @@ from ..._tensorflow.core import internal
 from ..._values.framework_types import Function, Initializer, Module, Shape
 from ..._values.patching import intercept, intercepting
 from .. import stock
+from ..bundled.augmentation import restore_brightness
 from ..differences import warn_of_orthogonal_signs
 from ..facade import overlay
 from . import saved_files, update_order
@@ -31,6 +32,8 @@ def apply(keras: Module) -> None:
     _give_attributes_as_bytes()
     _keep_old_defaults()
     _warn_of_signs(keras)
+    for module in stock.loaded_below("keras_preprocessing"):
+        restore_brightness(module)
     saved_files.open_those_of_others(keras)
     update_order.fix(keras)
 
