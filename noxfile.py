@@ -241,6 +241,14 @@ def keras_own_tests(session):
     session.run("python", "scripts/keras_own_tests.py", ".nox/tf1-15/bin/python", env=ENVIRONMENT)
 
 
+@nox.session(python=find_python("3.12"), venv_backend="uv|venv", default=False)
+def sweep(session):
+    """Tries generated uses of Keras on each old stack, after `migrate` and under `run`, and writes migrate's tables."""
+    session.install("-e", ".[test]")
+    session.run_install(sys.executable, "-m", "nox", "--install-only", "-s", *STACKS, external=True)
+    session.run("python", "-m", "tests.sweep", *session.posargs, env=ENVIRONMENT)
+
+
 @nox.session(python=find_python("3.12"), venv_backend="uv|venv")
 def across(session):
     """A Python with no TensorFlow, whose workers run in a built stack and in the other sessions' environments."""

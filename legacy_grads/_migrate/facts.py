@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from .._changes.versions import KERAS_2_2_4, TF_1_15
 from .kind_tables import LAYER, MODEL, OPTIMIZER
@@ -83,6 +84,23 @@ def pins_training(script: Script) -> str | None:
     methods = ("fit", "fit_generator", "train_on_batch", "evaluate", "evaluate_generator", "test_on_batch")
     only_lends = script.fact(is_symbolic) and not script.method_calls(*methods) and not script.uses("pinned.compile")
     return None if only_lends else script.fact(old_keras)
+
+
+def is_tf1_unpinned(script: Script) -> bool:
+    """Whether it may be of TF 1, and its models get the `compile` of Keras 3."""
+    return any(version.is_tf1 for version in script.versions()) and not script.fact(pins_training)
+
+
+def is_of_pinned_model(script: Script, call: ast.Call) -> bool:
+    """Any model can predict, but only one that is compiled has the pin."""
+    method: Any = call.func
+    is_compiled = not method.attr.startswith("predict") or ast.dump(method.value) in script.fact(compiled_models)
+    return bool(script.fact(pins_training)) and is_compiled
+
+
+def uses_model_files(script: Script) -> bool:
+    names = ("pinned.save", "pinned.load_model", "lg.load", "pinned.ModelCheckpoint", "keras.callbacks.ModelCheckpoint")
+    return bool(script.uses(*names) or script.attributes("save", of={MODEL}, strict=True))
 
 
 def compiled_models(script: Script) -> set[str]:

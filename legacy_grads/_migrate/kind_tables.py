@@ -89,7 +89,6 @@ _MADE_BY = _table(
     (one(DATA), "K.eval K.get_value K.int_shape K.ndim K.dtype K.epsilon K.floatx K.count_params K.backend"),
     (one(DATA), "K.image_data_format K.image_dim_ordering K.cast_to_floatx pinned.predict_classes"),
     (one(DATA), "K.normalize_data_format K.is_tensor K.is_sparse K.get_variable_shape"),
-    (one(DATA), "keras.utils.to_categorical keras.preprocessing.sequence.pad_sequences"),
     (one(DATA), "tf.ConfigProto tf.GPUOptions"),
     (one(UNKNOWN), "keras.activations.get keras.initializers.get"),
 )

@@ -178,6 +178,12 @@ class Script:
         names = (keyword.arg or "**kwargs" for keyword in call.keywords)
         return unknown + [name for name in names if name not in signature.keywords and name not in signature.renamed]
 
+    def parts_of(self, node: ast.AST, depth: int = 2) -> list[Any]:
+        """What lists and dicts hold, as those of the losses and the metrics do; or the value itself."""
+        value = self.program.assigned(node)
+        parts = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", None)
+        return [value] if parts is None or not depth else [x for part in parts for x in self.parts_of(part, depth - 1)]
+
     def constant(self, arguments: dict[str, Argument], name: str, default: object = None) -> Any:
         return self.program.constant(arguments[name].value) if name in arguments else default
 

@@ -40,7 +40,6 @@ A stopgap is in {files}: rewritten, that code would not run. So it stays as it w
 `legacy-grads run` supplies. Plain `python` runs it where legacy-grads, tensorflow and tf-keras are installed.
 To reach Keras 3, run `migrate --no-stopgap` on a copy, and mend what it lists. Then prove the rewrite:
   legacy-grads parity PROGRAM --new-model REWRITE --old {era} --new latest"""
-_PROOF = "To prove that training stays the same, run this on the old code with --from {era} --write --verify PROGRAM."
 
 
 def _count(number: int, noun: str) -> str:
@@ -169,8 +168,16 @@ def migrate(
         _show_how_it_runs(migration, era)
         if write and migration.diffs:
             click.echo(how_to(paths))
-        click.echo(_PROOF.format(era=era or "ERA"))
+        click.echo(_how_to_prove(paths, era, is_rewritten=write and bool(migration.diffs)))
     return int(bool(migration.left))
+
+
+def _how_to_prove(paths: Sequence[str], era: str | None, is_rewritten: bool) -> str:
+    """The proof starts from the old code."""
+    program = paths[0] if len(paths) == 1 and paths[0].endswith(".py") else "PROGRAM"
+    words = ["legacy-grads", "migrate", *paths, "--from", era or "ERA", "--write", "--verify", program]
+    first = ", get the old code back and run" if is_rewritten else ""
+    return f"Nothing was run. To prove that training stays the same{first}: {' '.join(map(shlex.quote, words))}"
 
 
 def _undo(paths: Sequence[str], as_json: bool) -> int:

@@ -1,4 +1,4 @@
-"""Exit status 0 rests on tables. Here each of their entries is held to what the old stacks gave."""
+"""The tables of migrate that the sweep does not write. Each entry is compared with what the old stacks gave."""
 
 import re
 
@@ -13,22 +13,16 @@ from legacy_grads._migrate.rules import backend, unverified
 from ..conftest import ROOT
 from .catalog.scripts import SCRIPTS
 
-# A bare `pytest` runs these, which use `legacy_grads.pinned`.
-QUICK = ("old_losses-keras2.2.4", "optimizers-keras2.2.4")
+# A bare `pytest` runs this one, which uses `legacy_grads.pinned`.
+QUICK = "old_losses-keras2.2.4"
 
 
 def _marked(script):
     """The middle eras differ little from their neighbours, and tf.keras 1.15 in these from Keras 2.2.4."""
-    is_repeat = script.keras == "tf1.15" and script.name in (
-        "files",
-        "inference",
-        "layers",
-        "old_optimizers",
-        "objects",
-    )
+    is_repeat = script.keras == "tf1.15" and script.name in ("files", "old_optimizers", "objects")
     if is_repeat or script.era in ("tf2.2", "tf2.10"):
         return pytest.param(script, marks=pytest.mark.thorough)
-    return script if str(script) in QUICK else pytest.param(script, marks=pytest.mark.slow)
+    return script if str(script) == QUICK else pytest.param(script, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize("script", list(map(_marked, SCRIPTS)), ids=str)
@@ -59,9 +53,9 @@ def _what_is_used(folder):
     for script in _before_and_after(folder):
         used.update(name.path for _, name in script.references)
         used.update(script.attribute_names(), (word for text in script.strings for word in text.split()))
-        for path, signature in {**signatures.KERAS, **tf_functions.SAME}.items():
+        for path, signature in {**signatures.BY_HAND, **tf_functions.SAME}.items():
             used.update((path, name) for call in script.calls(path) for name in script.arguments(call, signature))
-        for method, signature in signatures.METHODS.items():
+        for method, signature in signatures.METHODS_BY_HAND.items():
             used.update(
                 (method, name) for call in script.method_calls(method) for name in script.arguments(call, signature)
             )
@@ -69,8 +63,8 @@ def _what_is_used(folder):
 
 
 def test_the_scripts_use_every_entry(tmp_path):
-    tables = {**signatures.KERAS, **signatures.METHODS, **tf_functions.SAME}
-    entries = {*tables, *tf_functions.ONLY_V1, *tf_functions.VALUES, *signatures.ACTIVATIONS, *signatures.INITIALIZERS}
+    tables = {**signatures.BY_HAND, **signatures.METHODS_BY_HAND, **tf_functions.SAME}
+    entries = {*tables, *tf_functions.ONLY_V1, *tf_functions.VALUES}
     entries.update((name, argument) for name, known in tables.items() for argument in known.keywords)
     entries.update(*unverified.SAFE_ATTRIBUTES.values())
     assert sorted(map(str, entries - _what_is_used(tmp_path))) == []

@@ -116,7 +116,8 @@ def test_without_write_it_shows_a_diff_and_the_lines_of_the_file_as_it_is(migrat
     status, output = migrate("--from", "tf1.15", "--all")
     assert (status, Path("a.py").read_text()) == (1, text)
     assert "\n-keras.layers.LSTM(1)\n" in output and "\na.py:4:1: unverified [manual]" in output
-    assert "--write --verify PROGRAM" in output.splitlines()[-1]
+    assert output.splitlines()[-1].startswith("Nothing was run.")
+    assert output.endswith(": legacy-grads migrate a.py --from tf1.15 --write --verify a.py\n")
     assert "\na.py:5:1: unverified [manual]" in migrate("--from", "tf1.15", "--write", "--all")[1]
 
 

@@ -83,7 +83,7 @@ _FOR_NAMES = (
         "Use Keras's optimizers. For ScipyOptimizerInterface, use scipy.optimize.minimize with jac=True.",
     ),
     ("tf.contrib.tensorboard", "Use tensorboard.plugins."),
-    ("tf.contrib", f"Nothing took it over. Write it anew. Until then, {RUN}."),
+    ("tf.contrib", f"It has no successor, so it must be rewritten. Until then, {RUN}."),
 )
 _FOR_ATTRIBUTES = (
     (

@@ -1,12 +1,11 @@
-"""The data sets, helpers and applications that Keras 3 has as they were, each with the arguments that it kept."""
+"""The data sets, helpers and applications of Keras. The sweep leaves out those that download or draw."""
 
 from __future__ import annotations
 
-from .signatures import signature
+from .signatures import signature, swept_in
 
 _WORDS = "path num_words skip_top maxlen"
 _MORE_WORDS = "seed start_char oov_char index_from | nb_words>num_words"
-_SPLITTING = "filters lower split"
 _DATA_SETS = {
     **dict.fromkeys(("cifar10.load_data", "fashion_mnist.load_data"), ""),
     **dict.fromkeys(("mnist.load_data", "imdb.get_word_index", "reuters.get_word_index"), "path"),
@@ -15,33 +14,26 @@ _DATA_SETS = {
     "imdb.load_data": f"{_WORDS} {_MORE_WORDS}",
     "reuters.load_data": f"{_WORDS} test_split {_MORE_WORDS}",
 }
-_IMAGES = {
-    "array_to_img": "x data_format scale dtype",
-    "img_to_array": "img data_format dtype",
-    "load_img": "path grayscale | color_mode target_size interpolation",
-    "save_img": "path x data_format file_format scale",
-}
 _OTHERS = {
-    "preprocessing.sequence.make_sampling_table": "size sampling_factor",
-    "preprocessing.text.Tokenizer": f"num_words {_SPLITTING} char_level oov_token | nb_words>num_words",
-    "preprocessing.text.hashing_trick": f"text n hash_function {_SPLITTING}",
-    "preprocessing.text.one_hot": f"input_text n {_SPLITTING} | text>input_text",
-    "preprocessing.text.text_to_word_sequence": f"input_text {_SPLITTING} | text>input_text",
+    **dict.fromkeys(
+        ("preprocessing.image.load_img", "utils.load_img"), "path grayscale | color_mode target_size interpolation"
+    ),
     "utils.Progbar": "target width verbose interval stateful_metrics",
     "utils.get_file": "fname origin untar md5_hash file_hash cache_subdir | hash_algorithm extract cache_dir",
-    "utils.normalize": "x axis order",
     "utils.plot_model": "model to_file show_shapes | show_layer_names rankdir",
 }
 _APPLICATIONS = """densenet inception_resnet_v2 inception_v3 mobilenet mobilenet_v2 nasnet resnet50 vgg16 vgg19
     xception""".split()  # noqa: SIM905
 _HELPERS = {
     **{f"datasets.{name}": text for name, text in _DATA_SETS.items()},
-    **{f"{module}.{name}": text for module in ("preprocessing.image", "utils") for name, text in _IMAGES.items()},
     **{f"applications.{name}.preprocess_input": "x" for name in _APPLICATIONS},
     **{f"applications.{name}.decode_predictions": "preds top" for name in (*_APPLICATIONS, "imagenet_utils")},
     **_OTHERS,
 }
-HELPERS = {f"keras.{name}": signature(text) for name, text in _HELPERS.items()}
+HELPERS = {
+    **swept_in("keras.utils", *(f"keras.preprocessing.{module}" for module in ("image", "sequence", "text"))),
+    **{f"keras.{name}": signature(text) for name, text in _HELPERS.items()},
+}
 
 # With the same weights, these predict what those of Keras 2.2.4 did.
 SAME_APPLICATIONS = ("DenseNet121", "DenseNet169", "DenseNet201", "InceptionV3", "VGG16", "VGG19", "Xception")

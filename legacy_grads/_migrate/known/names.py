@@ -29,10 +29,14 @@ ALIASES = {
     "Input": "layers.Input",
     "Model": "models.Model",
     "Sequential": "models.Sequential",
-    **{f"layers.Convolution{n}D": f"layers.Conv{n}D" for n in (1, 2, 3)},
-    **{f"layers.{scope}MaxPool{n}D": f"layers.{scope}MaxPooling{n}D" for scope in ("", "Global") for n in (1, 2)},
-    **{f"layers.{scope}AvgPool{n}D": f"layers.{scope}AveragePooling{n}D" for scope in ("", "Global") for n in (1, 2)},
+    **{f"layers.Convolution{n}D{end}": f"layers.Conv{n}D{end}" for n in (1, 2, 3) for end in ("", "Transpose")},
+    **{f"layers.SeparableConvolution{n}D": f"layers.SeparableConv{n}D" for n in (1, 2)},
+    **{f"layers.{scope}MaxPool{n}D": f"layers.{scope}MaxPooling{n}D" for scope in ("", "Global") for n in (1, 2, 3)},
+    **{
+        f"layers.{scope}AvgPool{n}D": f"layers.{scope}AveragePooling{n}D" for scope in ("", "Global") for n in (1, 2, 3)
+    },
     "constraints.max_norm": "constraints.MaxNorm",
+    "constraints.min_max_norm": "constraints.MinMaxNorm",
     "constraints.non_neg": "constraints.NonNeg",
     "constraints.unit_norm": "constraints.UnitNorm",
     "initializers.constant": "initializers.Constant",

@@ -27,6 +27,7 @@ from . import (
     layers,
     loss_scaling,
     masks,
+    measured,
     model_loss,
     models,
     old_optimizers,
@@ -46,7 +47,7 @@ from . import (
     weight_arithmetic,
 )
 
-# The last three are general: they take only what no other rule has replaced or reported.
+# The last four are general: they take only what no other rule has replaced or reported.
 _FOR_KERAS_3 = (
     graph_mode.check,
     sessions.check,
@@ -85,6 +86,7 @@ _FOR_KERAS_3 = (
     gone_attributes.check,
     imports.check,
     gone_names.check,
+    measured.check,
 )
 _FOR_A_RAW_GRAPH = (
     contrib.check,
@@ -95,6 +97,7 @@ _FOR_A_RAW_GRAPH = (
     stars.check,
     imports.check,
     gone_names.check,
+    measured.check_helpers,
 )
 
 

@@ -17,7 +17,6 @@ _WATCHING = {
     "ModelCheckpoint": signature("filepath monitor verbose save_best_only save_weights_only mode | period"),
     "ReduceLROnPlateau": signature("monitor factor patience verbose mode min_delta cooldown min_lr | epsilon"),
 }
-_UNCHANGED = {"CSVLogger": signature("filename separator append")}
 _OF_THE_PROJECTOR = ("embeddings_layer_names", "embeddings_data")
 
 
@@ -41,10 +40,6 @@ def check(script: Script) -> None:
                         "Keras 3 restores the best weights even if it does not stop early. Keep the last ones yourself."
                     )
                     script.changed(changes.BEST_WEIGHTS, node, message)
-    if script.fact(facts.pins_training):
-        for name, known in _UNCHANGED.items():
-            for call in script.calls(f"keras.callbacks.{name}"):
-                script.check_arguments(call, known, name)
     for call in script.calls("keras.callbacks.TensorBoard"):
         given = {keyword.arg: script.program.constant(keyword.value) for keyword in call.keywords}
         idle = [name for name in ("write_grads", *_OF_THE_PROJECTOR) if name in given and not given[name]]

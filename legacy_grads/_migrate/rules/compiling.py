@@ -82,8 +82,6 @@ def _loss_name(script: Script, node: ast.AST) -> str | None:
 def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
     losses = _losses_in(script, argument.value)
     names = [_loss_name(script, loss) for loss in losses]
-    if any(text_of(each) and name not in OLD_LOSSES for each, name in zip(losses, names)):
-        script.doubt(call, "No test covers this loss.")
     if script.name(script.program.assigned(argument.value)).path in _PINS:
         return
     pin = _wrapped_in(script, "loss", call, argument)
@@ -95,8 +93,9 @@ def _check_loss(script: Script, call: ast.Call, argument: Argument) -> None:
         rule = Rule.SAMPLE_WEIGHTS if is_weighted else Rule.CHANGED_DEFAULT
         if script.changed(change, call, message, *pin, rule=rule):
             return
-    if any(name and name not in (*_UNCHANGED, *_CROSSENTROPIES) for name in names):
-        script.doubt(call, "No test covers this loss for tf.keras.")
+    is_rare = any(name and name not in (*_UNCHANGED, *_CROSSENTROPIES) for name in names)
+    if is_rare and script.fact(facts.is_tf1_unpinned):
+        script.doubt(call, "For TF 1, this loss was measured only with the pin at compile.")
     elif any(name is None and each not in objects for each, name in zip(losses, names)):
         is_own = all(name is None and script.own.is_function(each) for each, name in zip(losses, names))
         if not is_own:
@@ -165,6 +164,7 @@ def _check_metrics(script: Script, call: ast.Call, arguments: dict[str, Argument
         return
     for node in metrics.elts:
         name = text_of(node)
+        is_written_by_us = name in _OLD_METRIC_NAMES.values() or script.name(node).last == "BinaryAccuracy"
         if name in ("accuracy", "acc") and losses == ["binary_crossentropy"]:
             root = "keras" if script.versions() == {KERAS_2_2_4} else "tensorflow.keras"
             code, imports = script.reach(f"{root}.metrics.BinaryAccuracy", node)
@@ -173,8 +173,10 @@ def _check_metrics(script: Script, call: ast.Call, arguments: dict[str, Argument
         elif name in _OLD_METRIC_NAMES:
             message = f"This metric was logged as {_OLD_METRIC_NAMES[name]}."
             script.changed(changes.METRIC_NAMES, node, message, Replace(node, f'"{_OLD_METRIC_NAMES[name]}"'))
-        elif name not in _OLD_METRIC_NAMES.values() and script.name(node).path != "keras.metrics.BinaryAccuracy":
+        elif name is None and not script.name(script.program.assigned(node)).is_in("keras.metrics"):
             script.doubt(node, "No test covers this metric. One that gives a number for a batch is averaged otherwise.")
+        elif script.fact(facts.is_tf1_unpinned) and not is_written_by_us:
+            script.doubt(node, "For TF 1, this metric was measured only with the pin at compile.")
 
 
 def _change_in(script: Script, loss: str) -> changes.Change:

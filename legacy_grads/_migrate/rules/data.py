@@ -13,6 +13,10 @@ from ..known.data import HELPERS
 from ..script import Argument, Script
 
 _SEEDING = tuple(f"keras.datasets.{name}.load_data" for name in ("boston_housing", "imdb", "reuters"))
+_AUGMENTING = (
+    *(f"keras.preprocessing.image.random_{name}" for name in ("brightness", "rotation", "shear", "shift", "zoom")),
+    *(f"keras.preprocessing.image.apply_{name}" for name in ("affine_transform", "brightness_shift")),
+)
 _NO_DRAWS = ("seed", "RandomState", "default_rng")
 
 
@@ -29,6 +33,9 @@ def check(script: Script) -> None:
         elif name.last == "get_file" and any(script.constant(arguments, each) for each in ("untar", "extract")):
             message = "get_file now extracts into a folder of its own, and returns that. Mend the paths made from it."
             script.changed(changes.EXTRACTED_FILES, call, message)
+    for call in script.calls(*_AUGMENTING):
+        message = f"{script.name(call).last} now gives other images. pinned.ImageDataGenerator has the old transforms."
+        script.changed(changes.IMAGE_AUGMENTATION, call, message)
     script.vouch(*script.uses(*(path for path in HELPERS if path.endswith("preprocess_input"))))
     if script.fact(facts.is_eager):
         for call in script.calls("keras.utils.to_categorical"):
@@ -60,6 +67,6 @@ def _check_colors(script: Script, call: ast.Call, arguments: dict[str, Argument]
         script.vouch(call) if isinstance(is_gray, str) else script.doubt(call, "Pass color_mode by keyword.")
         return
     edits = []
-    if is_gray is False or (is_gray is True and "color_mode" not in arguments):
+    if len(call.args) < 3 and (is_gray is False or (is_gray is True and "color_mode" not in arguments)):
         edits = [EditCall(call, dropped=[key], added={"color_mode": '"grayscale"'} if is_gray else {})]
     script.report(Rule.MOVED_NAME, call, 'load_img has lost grayscale. Pass color_mode="grayscale".', *edits)

@@ -6,6 +6,7 @@ import ast
 
 from ... import _changes as changes
 from .. import facts
+from ..edits import EditCall
 from ..findings import Rule
 from ..kind_tables import CALLBACK, HISTORY, LOGS, MODEL, OWN, SCORE
 from ..known.signatures import METHODS, RECURRENT
@@ -16,6 +17,12 @@ from .compiling import has_several_outputs
 _LOST_KEYS = ("lr", "size", "batch")
 _OF_NUMPY_SCALARS = ("astype", "dtype", "item", "max", "mean", "min", "round", "shape", "sum", "tolist")
 _SPREADING = ("Conv2DTranspose", "RepeatVector", "Reshape", "TimeDistributed", "UpSampling")
+_QUEUE = ("max_queue_size", "workers", "use_multiprocessing")
+_STREAMS = (
+    "keras.preprocessing.image.ImageDataGenerator",
+    "keras.preprocessing.sequence.TimeseriesGenerator",
+    "keras.utils.timeseries_dataset_from_array",
+)
 _DATA = ("x", "y", "sample_weight")
 
 
@@ -28,6 +35,10 @@ def check(script: Script) -> None:
         calls = script.method_calls(name, of={MODEL}) if name != "compile" else ()
         for call in (each for each in calls if each not in script.settled):
             arguments = script.check_arguments(call, signature, name)
+            queueing = [keyword.arg or "" for keyword in call.keywords if keyword.arg in _QUEUE]
+            if queueing:
+                message = f"Keras 3 takes no {', '.join(queueing)} here. To read ahead, give them to a PyDataset."
+                script.report(Rule.MOVED_NAME, call, message, EditCall(call, dropped=queueing))
             _check_data(script, call, arguments)
             _check_weights(script, call, arguments)
             _check_results(script, call, name)
@@ -48,7 +59,7 @@ def _check_data(script: Script, call: ast.Call, arguments: dict[str, Argument]) 
         is_built = isinstance(script.program.assigned(value), ast.ListComp) or script.program.constant(value) == []
         if _holds_plain_numbers(script, value) or (is_built and name != "x" and not script.fact(has_several_outputs)):
             script.doubt(call, "Keras 3 takes no list of numbers for an array. Wrap it in np.array.")
-        elif _is_stream(script, value):
+        elif _is_stream(script, value) or (name == "x" and "y" not in arguments and script.uses(*_STREAMS)):
             script.doubt(call, "No test shows that Keras 3 reads this generator, Sequence or tensor as Keras 2 did.")
 
 

@@ -23,12 +23,13 @@ _CATCHING = {"ImportError", "ModuleNotFoundError", "AttributeError", "Exception"
 def check(script: Script) -> None:
     rewritten = rewritten_by_others(script)
     reported = {getattr(each.node, "func", each.node) for each in script.findings if each.severity is Severity.CRASHES}
+    mentioned = {getattr(each.node, "func", each.node) for each in script.findings if each.edits}
     for node, name in script.references:
         if node in rewritten or node in reported or _is_on_keras_2(script, name):
             continue
         if _has_no_home(name):
             _check_use(script, node, name, rewritten)
-        elif node not in script.settled:
+        elif node not in mentioned:
             _check_arguments(script, node, name)
     moving = set(_reimports(script))
     for imported in script.program.imports:

@@ -11,16 +11,10 @@ from ..edits import EditCall, Replace
 from ..findings import Rule
 from ..kind_tables import LAYER, TENSOR
 from ..known.names import BACKEND, PINNED
-from ..known.signatures import ACTIVATIONS, INITIALIZERS, LAYERS, OTHERS, RANDOM_INITIALIZERS, RECURRENT, signature
+from ..known.signatures import LAYERS, OTHERS, RANDOM_INITIALIZERS, RECURRENT, signature, swept_in
 from ..program import NOT_CONSTANT
 from ..script import Argument, Script
 
-_ALLOWED = {
-    "data_format": ("channels_last", None),
-    "interpolation": ("nearest",),
-    "merge_mode": ("concat", "sum", "mul", "ave"),
-    "padding": ("valid", "same", "causal"),
-}
 _REDUCTIONS = ("sum", "mean", "max", "min", "norm")
 _TF_DENSE = signature("units activation use_bias kernel_initializer bias_initializer | name")
 _HARD_SIGMOID = "Keras 3 gave hard_sigmoid the slope 1/6, where it had 1/5."
@@ -29,10 +23,7 @@ _HARD_SIGMOID = "Keras 3 gave hard_sigmoid the slope 1/6, where it had 1/5."
 def check(script: Script) -> None:
     for call in script.calls(*LAYERS):
         kind = script.name(call).last
-        known = LAYERS[script.name(call).path]
-        if kind in RECURRENT and script.fact(facts.old_keras):
-            known = known._replace(keywords=known.keywords | {"stateful"})
-        arguments = script.check_arguments(call, known, kind)
+        arguments = script.check_arguments(call, LAYERS[script.name(call).path], kind)
         _check_values(script, call, kind, arguments)
         if kind.startswith("AveragePooling") and "pool_size" not in arguments:
             script.report(
@@ -63,20 +54,14 @@ def _check_tf_layers(script: Script) -> None:
 
 
 def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str, Argument]) -> None:
-    for name in arguments:
-        value = script.constant(arguments, name)
-        is_text = isinstance(value, str)
-        if name in _ALLOWED and not kind.startswith("ZeroPadding"):
-            is_known = value in _ALLOWED[name] or (name == "padding" and value is NOT_CONSTANT)
-        elif name.endswith("activation"):
-            is_known = not is_text or value in (*ACTIVATIONS, "hard_sigmoid")
-        elif name.endswith("_initializer"):
-            own = script.own.functions(arguments[name].value)
-            is_known = (not is_text or value in INITIALIZERS) and all(map(_takes_dtype, own))
-        else:
-            is_known = not is_text or (name == "name" and "/" not in value) or value in ("l1", "l2")
-        if not is_known and not (name == "interpolation" and _is_resized_otherwise(script, call)):
-            script.doubt(call, f"No test shows that {kind} takes this {name} as it did.")
+    for name, argument in arguments.items():
+        if name.endswith("_initializer") and not all(map(_takes_dtype, script.own.functions(argument.value))):
+            script.doubt(call, f"Keras 3 passes dtype to the {name} of {kind}.")
+    if "/" in str(script.constant(arguments, "name")):
+        script.doubt(call, "Keras 3 takes no name with a slash.")
+    if script.constant(arguments, "interpolation", "nearest") != "nearest":
+        message = "Bilinear upsampling now samples at half-pixel centres."
+        script.changed(changes.BILINEAR_UPSAMPLING, call, message, is_common=False)
     if script.constant(arguments, "activity_regularizer") is not None:
         message = "Keras 2.2.4 summed an activity penalty over the rows. Keras 3 divides it by their number."
         if not script.fact(facts.pins_training):
@@ -85,11 +70,6 @@ def _check_values(script: Script, call: ast.Call, kind: str, arguments: dict[str
 
 def _takes_dtype(function: Any) -> bool:
     return bool(function.args.kwarg) or "dtype" in (argument.arg for argument in function.args.args)
-
-
-def _is_resized_otherwise(script: Script, call: ast.Call) -> bool:
-    message = "Bilinear upsampling now samples at half-pixel centres."
-    return script.changed(changes.BILINEAR_UPSAMPLING, call, message, is_common=False)
 
 
 def _check_embedding(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
@@ -229,10 +209,9 @@ def _check_activations(script: Script) -> None:
         if script.fact(facts.old_keras) and (_is_activation(script, node) or script.name(node).path):
             script.changed(changes.SELU_AT_ZERO, node, "selu has another slope at 0.", Replace(node, code), *imports)
     script.vouch(*script.uses("pinned.selu", "pinned.TimeDistributed", "pinned.drawing_anew", "pinned.with_weights"))
-    for node in script.uses(*(f"keras.activations.{name}" for name in ACTIVATIONS)):
-        call = script.call_of(node)
-        if call is None or (len(call.args) == 1 and not call.keywords and TENSOR in script.kinds.names(call.args[0])):
-            script.vouch(node)
+    for call in script.calls(*swept_in("keras.activations")):
+        if not call.args or TENSOR not in script.kinds.names(call.args[0]):
+            script.doubt(call, "No test shows that an activation takes anything but a tensor as it did.")
 
 
 def _check_parts(script: Script) -> None:

@@ -10,6 +10,7 @@ from ..edits import EditCall, Replace
 from ..findings import Rule, Severity
 from ..kind_tables import OPTIMIZER
 from ..known.names import PINNED
+from ..known.renamed import renamed_in
 from ..program import NOT_CONSTANT
 from ..script import Script
 from ..syntax import text_of
@@ -54,7 +55,7 @@ def _pin_optimizers(script: Script, like: str) -> None:
             script.report(Rule.CHANGED_DEFAULT, call, message)
             continue
         edits = script.call_to(
-            f"{PINNED}.{name.last}", call, keywords={"lr": "learning_rate"}, added={"like": f'"{like}"'}
+            f"{PINNED}.{name.last}", call, keywords=renamed_in(name.path), added={"like": f'"{like}"'}
         )
         message = f"The {name.last} of Keras 3 has other arguments, defaults or formulas, and serves only one model."
         script.changed(changes.SHARED_OPTIMIZER, call, message, *edits)

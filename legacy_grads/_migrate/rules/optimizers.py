@@ -7,7 +7,7 @@ import collections
 from typing import Any
 
 from ... import _changes as changes
-from ..._changes.versions import KERAS_2_2_4
+from ..._changes.versions import KERAS_2_2_4, TF_2_15
 from .. import facts
 from ..edits import Edit, EditCall, Replace
 from ..findings import Rule
@@ -34,12 +34,15 @@ _NEGLIGIBLE_DECAY = 1e-5
 def check(script: Script) -> None:
     for call in (each for each in script.calls(*OPTIMIZERS) if each not in script.settled):
         count = len(script.findings)
+        if any(keyword.arg == "lr" for keyword in call.keywords) and script.versions(call) == {TF_2_15}:
+            message = "TF 2.15 ignored lr=, and trained at the default rate. To use that number, pass learning_rate=."
+            script.report(Rule.CHANGED_DEFAULT, call, message, EditCall(call, dropped=["lr"]))
+            continue
         arguments = script.check_arguments(call, OPTIMIZERS[script.name(call).path], script.name(call).last)
         _check_options(script, call, arguments)
         # A pinned class is not looked at again, so nothing may be left open when it is chosen.
         if all(finding.edits for finding in script.findings[count:]):
             check_formula(script, call, script.name(call).last, arguments)
-    script.vouch(*script.uses("keras.optimizers.schedules.InverseTimeDecay"))
     _check_tf1_optimizers(script)
     _check_methods(script)
 
@@ -71,6 +74,8 @@ def check_formula(script: Script, node: ast.expr, kind: str, arguments: dict[str
     elif kind == "Adam":
         message = "Keras 2.2.4's Adam read its step counter while raising it, so its first steps differ from today's."
         script.changed(changes.STEP_COUNTER_RACE, node, message)
+    elif kind in ("Adamax", "Nadam", "Ftrl") and script.fact(facts.is_tf1_unpinned):
+        script.doubt(node, f"For TF 1, {kind} was measured only as a pin.")
     if kind == "Adam" and script.uses("keras.layers.Embedding"):
         message = "The Adam of Keras 3 takes larger steps for a word that a batch holds several times."
         script.changed(changes.ADAM_SPARSE_SQUARES, node, message, *pin(f"{PINNED}.Adam"))

@@ -7,11 +7,11 @@ import collections
 import re
 
 from ... import _changes as changes
+from .. import facts
 from ..kind_tables import MODEL
 from ..known.signatures import METHODS
 from ..script import Script
 from ..syntax import index_of
-from .training import is_of_pinned_model
 
 _FUNCTIONS = {"fit": "train", "train_on_batch": "train", "evaluate": "test", "test_on_batch": "test"}
 _FUNCTIONS.update(dict.fromkeys(("predict", "predict_on_batch"), "predict"))
@@ -21,7 +21,9 @@ _RESHAPING = re.compile("reshape|ravel|flatten|squeeze|expand_dims")
 def check(script: Script) -> None:
     given = collections.defaultdict(list)
     for method, function in _FUNCTIONS.items():
-        for call in (each for each in script.method_calls(method, of={MODEL}) if not is_of_pinned_model(script, each)):
+        for call in (
+            each for each in script.method_calls(method, of={MODEL}) if not facts.is_of_pinned_model(script, each)
+        ):
             model = ast.dump(call.func.value)  # type: ignore[attr-defined]
             arguments = {name: each.value for name, each in script.arguments(call, METHODS[method]).items()}
             validation = getattr(script.program.assigned(arguments.get("validation_data", call)), "elts", ())

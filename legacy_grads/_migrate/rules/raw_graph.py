@@ -11,7 +11,6 @@ from ..findings import Rule, Severity
 from ..kind_tables import OPTIMIZER, UNKNOWN
 from ..known import fates
 from ..known.names import V1, Name, is_gone, name_of
-from ..known.signatures import OTHERS
 from ..script import Script
 from ..syntax import ImportedName, root_of
 
@@ -91,8 +90,6 @@ def check(script: Script) -> None:
             "pip install tf-keras, and set TF_USE_LEGACY_KERAS=1."
         )
         script.report(Rule.NEEDS_KERAS2, first, message)
-    for call in script.calls(*(path for path in OTHERS if name_of(path).is_in(*ONLY_DATA))):
-        script.check_arguments(call, OTHERS[script.name(call).path], script.name(call).last)
     _check_numbers(script)
     for node in script.attributes(*(name for name in script.attribute_names() if name[0] == "_" and name[:2] != "__")):
         script.doubt(node, f"{node.attr} is private, and TensorFlow may have changed it.")

@@ -10,7 +10,7 @@ from .. import facts
 from ..edits import EditCall, Replace
 from ..findings import Rule, Severity
 from ..known.names import BACKEND, PINNED
-from ..known.signatures import ACTIVATIONS, LAYERS
+from ..known.signatures import LAYERS, SWEPT
 from ..program import NOT_CONSTANT
 from ..script import Argument, Script
 
@@ -26,14 +26,19 @@ def check(script: Script) -> None:
         known = LAYERS[script.name(call).path]
         arguments = script.arguments(call, known)
         _check_dropout(script, call, arguments)
+        _check_loop_dropout(script, call, arguments)
         if "**kwargs" not in script.unknown_arguments(call, known):
             _check_gates(script, call, arguments)
+    for call in script.calls("keras.layers.LSTMCell", "keras.layers.GRUCell"):
+        known = LAYERS[script.name(call).path]
+        if "**kwargs" not in script.unknown_arguments(call, known):
+            _check_gates(script, call, script.arguments(call, known))
     for call in script.calls("keras.layers.Bidirectional"):
         _check_wrapped(script, call)
-    for call in script.calls("keras.layers.ConvLSTM2D"):
+    for call in script.calls(*(f"keras.layers.ConvLSTM{rank}D" for rank in (1, 2, 3))):
         if len(call.args) < 8 and {None, "recurrent_activation"}.isdisjoint(keyword.arg for keyword in call.keywords):
             code, imports = script.reach(f"{BACKEND}.hard_sigmoid", call)
-            message = "The gates of ConvLSTM2D went from hard_sigmoid to sigmoid in Keras 3."
+            message = f"The gates of {script.name(call).last} went from hard_sigmoid to sigmoid in Keras 3."
             edit = EditCall(call, added={"recurrent_activation": code})
             script.changed(changes.HARD_SIGMOID, call, message, edit, *imports)
 
@@ -54,7 +59,7 @@ def _check_gates(script: Script, call: ast.Call, arguments: dict[str, Argument])
         message = f"The gates of {kind} went from hard_sigmoid to sigmoid in TF 2."
         edit = EditCall(call, added={"recurrent_activation": code})
         script.changed(changes.RECURRENT_ACTIVATION, call, message, edit, *imports, is_common=False)
-    if kind == "GRU" and "reset_after" not in arguments:
+    if kind.startswith("GRU") and "reset_after" not in arguments:
         message = "From TF 2 on, a GRU has reset_after=True, and a second bias."
         edit = EditCall(call, added={"reset_after": "False"})
         script.changed(changes.RESET_AFTER, call, message, edit, is_common=False)
@@ -94,6 +99,18 @@ def _check_dropout(script: Script, call: ast.Call, arguments: dict[str, Argument
         script.report(Rule.MOVED_NAME, call, f"The {kind} of Keras 3 cannot train with implementation=1.", *edits)
 
 
+def _check_loop_dropout(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    """The pin for each step's mask covers only the options that cuDNN can run."""
+    drops = script.constant(arguments, "dropout") or script.constant(arguments, "recurrent_dropout")
+    is_fast = all(script.constant(arguments, name, value) == value for name, value in CUDNN_OPTIONS.items())
+    is_a_loop = script.constant(arguments, "unroll") is not True and not script.uses(*facts.TURNING_EAGER_OFF)
+    if drops and is_a_loop and not is_fast and script.surely_has(changes.LOOP_DROPOUT, call):
+        message = (
+            f"In fit, this {script.name(call).last} drew its dropout masks anew at each time step. Now it draws once."
+        )
+        script.changed(changes.LOOP_DROPOUT, call, message)
+
+
 def _check_wrapped(script: Script, call: ast.Call) -> None:
     """A Bidirectional copies its layer through a config."""
     known = LAYERS["keras.layers.Bidirectional"]
@@ -106,7 +123,7 @@ def _check_wrapped(script: Script, call: ast.Call) -> None:
     options = {keyword.arg: keyword.value for keyword in inner.keywords}
     for value in (*inner.args[1:2], *filter(None, map(options.get, ("activation", "recurrent_activation")))):
         name = script.name(value)
-        if name.is_in("tf") and name.last in ACTIVATIONS and not isinstance(value, ast.Call):
+        if name.is_in("tf") and f"keras.activations.{name.last}" in SWEPT and not isinstance(value, ast.Call):
             message = "In a Bidirectional, Keras 3 takes an activation of TensorFlow's only by its name."
             script.report(Rule.MOVED_NAME, value, message, Replace(value, f'"{name.last}"'))
     if "stateful" in options and script.program.constant(options["stateful"]) and script.fact(facts.old_keras):

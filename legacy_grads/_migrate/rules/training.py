@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import ast
-from typing import Any
 
 from ... import _changes as changes
-from ..._values.old_losses import OLD_LOSSES
 from .. import facts
 from ..edits import EditCall, Key, Replace
 from ..findings import Rule, Severity
@@ -14,7 +12,6 @@ from ..kind_tables import ANY_KIND, CALLBACK, LAYER, MODEL, OWN
 from ..known.names import PINNED
 from ..known.signatures import signature
 from ..script import Script
-from ..syntax import text_of
 
 COMPILE = signature(
     "model optimizer loss metrics loss_weights sample_weight_mode weighted_metrics | like target_tensors"
@@ -40,20 +37,11 @@ _GENERATOR_METHODS = {
     "evaluate": signature(f"x steps | verbose {_QUEUE} {_KEYWORDS_OF_KERAS_1} val_samples>steps"),
 }
 _ROWS_TO_STEPS: dict[Key, str] = {"samples_per_epoch": 'int({self}) // getattr({at0}, "batch_size", 1)'}
-_ACCURACIES = ("binary", "categorical", "sparse_categorical", "top_k_categorical", "sparse_top_k_categorical")
-_METRICS = {*OLD_LOSSES, "accuracy", "acc", "crossentropy", "ce", *(f"{kind}_accuracy" for kind in _ACCURACIES)}
 
 
 def has_receiver(call: ast.Call) -> bool:
     """Whether what stands before the method can be passed to a function in its place."""
     return getattr(getattr(call.func.value, "func", None), "id", "") != "super"  # type: ignore[attr-defined]
-
-
-def is_of_pinned_model(script: Script, call: ast.Call) -> bool:
-    """Any model can predict, but only one that is compiled has the pin."""
-    method: Any = call.func
-    is_compiled = not method.attr.startswith("predict") or ast.dump(method.value) in script.fact(facts.compiled_models)
-    return bool(script.fact(facts.pins_training)) and is_compiled
 
 
 def check(script: Script) -> None:
@@ -65,12 +53,12 @@ def check(script: Script) -> None:
     if like is None:
         return
     for call in script.method_calls("compile", of={MODEL}):
-        message = "Keras 3 computes and logs losses and metrics otherwise, and trains what is trainable now."
+        message = "Keras 3 changed how losses and metrics are computed and logged, and which weights train."
         edits = script.call_to(f"{PINNED}.compile", call, first="{receiver}", added={"like": f'"{like}"'})
         script.changed(changes.TRAINABLE_AFTER_COMPILE, call, message, *(edits if has_receiver(call) else []))
     for name, known in _METHODS.items():
         for call in script.method_calls(name, of={MODEL}):
-            if is_of_pinned_model(script, call):
+            if facts.is_of_pinned_model(script, call):
                 script.check_arguments(call, known, name)
     _check_generators(script)
     script.vouch(*script.attributes("metrics_names", of={MODEL}), *script.attributes("params", of={CALLBACK}))
@@ -80,16 +68,9 @@ def check(script: Script) -> None:
 
 
 def _check_pinned(script: Script, call: ast.Call) -> None:
-    if any(keyword.arg == "target_tensors" for keyword in call.keywords):
+    if script.constant(script.arguments(call, COMPILE), "target_tensors") is not None:
         _check_iterators(script, call)
-    arguments = script.check_arguments(call, COMPILE, "compile")
-    for name in {"loss", "metrics", "weighted_metrics"} & set(arguments):
-        known = OLD_LOSSES if name == "loss" else _METRICS
-        for part in _parts_of(script, arguments[name].value):
-            if text_of(part) not in (None, *known):
-                script.doubt(part, f"No test shows that {text_of(part)!r} means in Keras 3 what it did.")
-            elif script.name(part).is_in("keras.losses", "keras.metrics") and script.name(part).last in known:
-                script.vouch(part)
+    script.check_arguments(call, COMPILE, "compile")
 
 
 def _check_iterators(script: Script, compiling: ast.Call) -> None:
@@ -101,12 +82,6 @@ def _check_iterators(script: Script, compiling: ast.Call) -> None:
     if not calls and not script.uses("pinned.one_shot_iterator"):
         message = "Keras 3 has no target_tensors. Give the model an Input of a shape, and fit a Dataset of (x, y)."
         script.report(Rule.RAW_GRAPH, compiling, message)
-
-
-def _parts_of(script: Script, node: ast.AST, depth: int = 2) -> list[ast.AST]:
-    value = script.program.assigned(node)
-    parts = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", None)
-    return [value] if parts is None or not depth else [x for part in parts for x in _parts_of(script, part, depth - 1)]
 
 
 def _check_generators(script: Script) -> None:

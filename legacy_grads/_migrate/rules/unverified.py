@@ -89,17 +89,12 @@ def _is_harmless(script: Script, node: ast.expr) -> bool:
         return True
     outer = next(ancestor for ancestor in program.ancestors(node) if not isinstance(ancestor, ast.Tuple))
     is_tested_for = getattr(getattr(outer, "func", None), "id", "") == "isinstance" or isinstance(outer, ast.Compare)
-    return (
-        is_tested_for
-        and name.path in KERAS
-        and name.path not in MODULES
-        and not (name.last == "Conv2D" and _has_kin(script))
-    )
+    return is_tested_for and name.path in KERAS and name.path not in MODULES and not _had_kin(script, name.path)
 
 
-def _has_kin(script: Script) -> bool:
-    """Whether the script uses a layer that was a subclass of Conv2D."""
-    return bool(script.uses("keras.layers.Conv2DTranspose", "keras.layers.DepthwiseConv2D"))
+def _had_kin(script: Script, path: str) -> bool:
+    """Whether the script uses a layer that was a subclass of this one, and no longer is."""
+    return bool(script.uses(f"{path}Transpose", path.replace(".Conv", ".DepthwiseConv"))) and ".Conv" in path
 
 
 def _check_attribute(script: Script, node: ast.AST, owner: ast.AST, attribute: str, *, is_stored: bool) -> None:

@@ -56,9 +56,6 @@ class Script(NamedTuple):
 
 
 SCRIPTS = [
-    *(Script("layers", keras, generated.trained_layers(keras == "keras2.2.4")) for keras in KERASES),
-    *(Script("inference", keras, generated.layers_in_inference(keras == "keras2.2.4")) for keras in KERASES),
-    *(Script("optimizers", keras, generated.optimizers(keras)) for keras in (*_GRAPH, "tf2.15")),
     *(Script("functions", keras, generated.tensorflow_functions(keras in _GRAPH)) for keras in _TF_KERAS),
     *(
         Script(name, keras, (HERE / f"written/{name}.py").read_text("utf-8"))

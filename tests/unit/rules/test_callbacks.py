@@ -30,5 +30,4 @@ def test_tensorboard_loses_arguments(check):
         pinned.TensorBoard(embeddings_freq=1, embeddings_data=x)
         """,
         found=["2 moved-name crashes", "3 moved-name crashes"],
-        left=["3 unverified unknown"],
     )

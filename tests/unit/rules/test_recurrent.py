@@ -15,7 +15,8 @@ def test_the_masks_of_tf_2_are_pinned_where_cudnn_could_run_the_layer(check):
         layers.GRU(3, dropout=0.1, recurrent_dropout=0.1)
         pinned.dropout_per_gate(layers.GRU(3, dropout=0.1, reset_after=False, implementation=1))
         """,
-        found=["2 changed-default changes", "5 moved-name crashes"],
+        found=[*(f"{line} changed-default changes" for line in (2, 4, 5)), "5 moved-name crashes"],
+        left=["5 changed-default changes", "6 changed-default changes"],  # no pin gives those a mask for each step
         era="tf2.15",
     )
 

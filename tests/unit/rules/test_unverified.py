@@ -4,7 +4,9 @@ import pytest
 @pytest.mark.parametrize(
     "code",
     [
-        "keras.layers.Cropping3D(1)",
+        "keras.layers.Cropping3D(1, dtype='float16')",
+        "keras.layers.Dense(1, activation='gelu')",
+        "keras.utils.get_source_inputs(x)",
         "keras.layers.Dense(1).quantization_mode",
         "getattr(keras.layers.Dense(1), name)",
         "def f(thing): return thing.compute_mask(x)",
