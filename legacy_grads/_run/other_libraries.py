@@ -1,4 +1,4 @@
-"""What to tell a script that dies on a name which another library has dropped, or on a habit of Python 2."""
+"""What to tell a script that dies on a name which another library has dropped, a habit of Python 2, or oneDNN."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ _LIKE_PYTHON_2 = re.compile(
 def advice_on(error: BaseException) -> str | None:
     if _LIKE_PYTHON_2.search(str(error)):
         return "legacy-grads: if this code was written for Python 2, pass --python2."
+    if "Fusion is not implemented" in str(error):
+        return "legacy-grads: this is a fault in TensorFlow's oneDNN kernels. Set TF_ENABLE_ONEDNN_OPTS=0."
     matches = (re.match(each, str(error)) for each in _MISSING if isinstance(error, (ImportError, AttributeError)))
     match = next(filter(None, matches), None)
     if match is None:

@@ -102,7 +102,7 @@ def test_a_small_epsilon_is_raised_on_images_alone(f, folder, tmp_path):
     with h5py.File(path, "r+") as file:
         del file.attrs["training_config"], file["optimizer_weights"]
     model = load(path)[0]
-    model.predict(np.ones((1, 3, 3, 1), "float32"), verbose=0)
+    model(model.inputs[0] if f.name != "keras3" else np.ones((1, 3, 3, 1), "float32"))  # oneDNN fails in `predict`
     has_floor = f.version < (2, 12)  # in the kernel itself
     assert [layer.epsilon for layer in model.layers[1::4]] == [1e-8 if has_floor else 1.001e-5, 1e-8]
 
