@@ -102,7 +102,8 @@ def is_called_by_a_model() -> bool:
     for frame in frames():
         if is_the_programs(frame.f_code.co_filename):
             return False
-        if not module_of(frame).startswith(IN_BETWEEN) and "Model" in bases_of(self_of(frame)):
+        is_passing_on = frame.f_code.co_name == "__call__" or module_of(frame).startswith(IN_BETWEEN)
+        if not is_passing_on and "Model" in bases_of(self_of(frame)):
             return True
     return False
 

@@ -63,6 +63,9 @@ class Draws:
 
     def site(self, kind: str, use: str = "step", layer: str = "", place: int = -1, follows: str = "") -> Site:
         """For a random op that is being made. `kind` is one of `DISTRIBUTIONS`, or a name of the watcher's."""
+        if self._steps.paused:  # what we ask of a side must not change the noise of its later steps
+            self._serials["ours"] -= 1
+            return Site(kind, use, self._serials["ours"], layer, place, follows)
         self._serials[use] += 1
         return Site(kind, use, self._serials[use], layer, place, follows)
 
@@ -94,7 +97,7 @@ class Draws:
         return noise[rows] if rows is not None and site.use == "step" and noise.shape[:1] == rows.shape else noise
 
     def next_call(self) -> None:
-        """The ops of one call may run in any order, and are listed in that of their making."""
+        """A session runs the ops of one call in any order, so they are listed in that of their making."""
         self._calls += 1
 
     def offer(self, draws: Sequence[Draw]) -> None:
@@ -150,7 +153,7 @@ class Draws:
             if key:  # an op whose state is as it was repeats its noise
                 self._seeds_by_key[site.layer, key, shape] = seed
             draw = Draw(site.kind, shape, site.layer, site.place, seed, self._steps.current is not None, site.follows)
-            self._taken.append(((self._calls, site.serial), draw))
+            self._taken.append(((self._calls, site.serial if site.place >= 0 else 0), draw))
         return seed
 
     def _compare_reuse(
@@ -189,7 +192,8 @@ class Draws:
         else:
             self._lent.remove(best)
             self._keys_by_seed.pop(best.seed, None)
-        if best.is_in_step and not is_in_step and 0 <= site.place == best.site:  # the very op that the step runs
+        runs_again = site.layer or 0 <= site.place == best.site  # a layer, or the very op that the step runs
+        if best.is_in_step and not is_in_step and runs_again:
             self._lent.append(best)
         return best.seed
 

@@ -96,7 +96,8 @@ class Derivations:
         return tracked.weight.key if tracked else None
 
     def _enter(self, original: Function, tape: Tape) -> Any:
-        if not (self._tapes.open or self._inner or self._steps.is_off or in_graph.is_session_code()):
+        is_unwatched = self._tapes.open or self._inner or self._steps.is_off or in_graph.is_session_code()
+        if not (is_unwatched or _is_entered_by_a_lambda()):
             in_graph.called(self._steps.begin)
             self._tapes.ops.forget()
             if tf.executing_eagerly() and self._steps.closed < _STEPS_HEARD:
@@ -188,3 +189,8 @@ def _gated(graph: Graph, call: Call, gradients: list[Any]) -> list[Any]:
     gated = list(tf.tuple(gradients, control_inputs=waited_for))
     calls_in(graph).append(call._replace(ops=frozenset(each.op for each in gated if each is not None)))
     return gated
+
+
+def _is_entered_by_a_lambda() -> bool:
+    """In Keras 2 it opens a tape at each call, only to learn which variables its function reads. So does a bare op."""
+    return not callers.bases_of(callers.self_of(callers.caller())).isdisjoint(("Lambda", "TFOpLambda"))
