@@ -37,13 +37,9 @@ _SAME_WEIGHTS = "No seed brings the old draws back. To start from the old weight
 _TENSOR_IS = "Write `a is b` where you mean the same object."
 _BY_POSITION = "Pick weights by their layer, as in `layer.kernel`, and not by their position."
 _OWN_NAMES = "Give it the old name with `name=`, or use the new name where your code looks it up."
-_OWN_CLIPPING = "Clip the gradients yourself, exactly where the old version did."
 # For the changes that have neither a pin nor a cause with a fix of its own.
 FIXES = {
-    "loop_dropout": "No pin restores it. Keep the new masks, which are those of TF 1, and check your results.",
-    "probabilities_as_logits": "It was most likely a mistake. Take out either `from_logits=True` or the activation.",
     "save_frequency": "Divide `save_freq` by the batch size.",
-    "nearest_threshold": "Compute the old value from `TruePositives` and its like, with a list of thresholds.",
     "kl_divergence_name": "Look the log up under its new name.",
     "dataset_seeds": "Call `np.random.seed` yourself.",
     "imdb_split": "Load all reviews, and filter and split them by hand.",
@@ -59,12 +55,10 @@ FIXES = {
     "private_paths": "Import the public name.",
     "tf_layers_paths": "Import these classes from `tf.compat.v1`.",
     "bilinear_upsampling": "See [`image_resize`](#image_resize), under which `parity` names it.",
-    "lambda_output_shape": "Correct `output_shape`, and give the labels that shape.",
     "lambda_input_types": "Give the `Lambda` its `output_shape`.",
     "gaussian_noise_limit": "Add the noise in a layer of your own.",
     "removed_layers": "See [names that are gone](../migration_guide/moved_names/README.md#names-that-are-gone).",
     "class_weight_forms": "Work out a weight for each row, and pass only `sample_weight`.",
-    "row_weights_on_steps": "Repeat each row's weight for all of its steps or pixels.",
     "vectors_as_columns": "Give every input and label of one axis the shape `(rows, 1)`.",
     "loss_wrapper_axes": "Reshape the labels and predictions inside your loss to the shapes that it expects.",
     "masked_attention": "End the masks before the attention, with a layer whose `compute_mask` returns `None`.",
@@ -83,8 +77,7 @@ FIXES = {
     "layer_methods": "Call the layer in place of `apply`, and assign to a variable in `call` in place of `add_update`.",
     "optimizer_names": "Pass an optimizer from `legacy_grads.pinned`.",
     "shared_optimizer": "Compile each model with `pinned.compile`, or give each its own optimizer.",
-    "given_gradients_unclipped": _OWN_CLIPPING,
-    "get_gradients_unclipped": _OWN_CLIPPING,
+    "get_gradients_unclipped": "Clip the gradients yourself, exactly where the old version did.",
     "log_keys": "Compile with `pinned.compile`, or read the new keys.",
     "evaluation_inside_fit": "Compile with `pinned.compile`, or evaluate at the end of an epoch.",
     "output_losses": "Compile with `pinned.compile`, or read the losses by name with `return_dict=True`.",

@@ -1,7 +1,7 @@
 """Changes in the data sets, the files and the ready-made models that come with Keras."""
 
 from .change import Change, Skips, Source
-from .reasons import NO_CAUSE, NO_GRADIENT, NOT_IN_FILES, NOT_RESTORED, ON_KERAS_2, ONLY_MIGRATE, REAL_KERAS
+from .reasons import NO_GRADIENT, NOT_IN_FILES, NOT_RESTORED, ON_KERAS_2, ONLY_MIGRATE, REAL_KERAS, SUSPECTED
 from .versions import KERAS_2, KERAS_2_2_4, STANDALONE, TF_2_2, TF_2_15, up_to
 
 DATASET_SEEDS = Change(
@@ -17,7 +17,7 @@ IMDB_SPLIT = Change(
     up_to(TF_2_2),
     "With maxlen, imdb filled the training set up with reviews from the test set. Now each set only shrinks.",
     Source(KERAS_2_2_4, "datasets/imdb.py", "load_data"),
-    Skips(parity=NO_CAUSE, run=NOT_RESTORED, load=NOT_IN_FILES),
+    Skips(parity=SUSPECTED, run=NOT_RESTORED, load=NOT_IN_FILES),
 )
 
 EXTRACTED_FILES = Change(

@@ -5,12 +5,12 @@ from .reasons import (
     GRAPH_CODE,
     IN_TF1_MODE,
     IN_THE_FILE,
-    NO_CAUSE,
     NO_GRADIENT,
     NOT_IN_FILES,
     ON_KERAS_2,
     ONLY_MIGRATE,
     RENAMED,
+    SUSPECTED,
 )
 from .versions import KERAS_2, TF_1, TF_1_15, TF_2_2, TF_2_10, TF_2_15, up_to
 
@@ -19,7 +19,7 @@ FUNCTION_ARGUMENTS = Change(
     TF_1,
     "TF 2 gave many functions other arguments.",
     Source(TF_1_15, "ops/nn_ops.py", "dropout"),
-    Skips(parity=NO_CAUSE, run=IN_TF1_MODE, load=IN_THE_FILE),
+    Skips(parity=SUSPECTED, run=IN_TF1_MODE, load=IN_THE_FILE),
     pin="tf.compat.v1",
 )
 
@@ -70,7 +70,7 @@ LATE_BINDING = Change(
     "A graph ran a loss or a Lambda once, when it was built. Keras 3 runs it later, with the values that its names "
     "have then.",
     Source(TF_2_15, "engine/training_v1.py", "compile"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NOT_IN_FILES),
+    Skips(parity=SUSPECTED, run=ON_KERAS_2, load=NOT_IN_FILES),
 )
 
 SPARSE_GRADIENTS = Change(

@@ -5,7 +5,6 @@ from .reasons import (
     IN_TF1_MODE,
     IN_THE_FILE,
     NEW_TRAINING,
-    NO_CAUSE,
     NO_GRADIENT,
     NOT_IN_FILES,
     ON_KERAS_2,
@@ -25,6 +24,7 @@ from .versions import (
     TF_2_2,
     TF_2_15,
     between,
+    tf_keras,
     up_to,
 )
 
@@ -81,7 +81,8 @@ LOOP_DROPOUT = Change(
     "In a tf.function, as in fit, a recurrent layer or cell that was not unrolled drew both its dropout masks anew at "
     "each time step. Keras 3 draws them once for all steps.",
     Source(TF_2_15, "layers/rnn/dropout_rnn_cell_mixin.py", "DropoutRNNCellMixin"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NEW_TRAINING),
+    Skips(run=ON_KERAS_2),
+    pin="pinned.dropout_per_step(layer)",
 )
 
 BACKWARD_INNER_LAYER = Change(
@@ -135,7 +136,7 @@ BATCH_DOT = Change(
     "Dot and K.batch_dot took every axis but the last two for a batch axis. Now only the first is one, which shows "
     "with more than three axes.",
     Source(TF_1_15, "keras/backend.py", "batch_dot"),
-    Skips(parity=NO_CAUSE),
+    Skips(),
     pin="K.batch_dot",
 )
 
@@ -182,7 +183,7 @@ LAMBDA_OUTPUT_SHAPE = Change(
     STANDALONE,
     "Standalone Keras trusted the output_shape of a Lambda, and shaped the labels by it.",
     Source(KERAS_2_2_4, "layers/core.py", "Lambda"),
-    Skips(parity=NO_CAUSE, run=REAL_KERAS, load=NEW_TRAINING),
+    Skips(run=REAL_KERAS, load=NEW_TRAINING),
 )
 
 LAMBDA_INPUT_TYPES = Change(
@@ -226,6 +227,16 @@ INITIALIZER_REUSE = Change(
     Source(TF_2_2, "ops/init_ops_v2.py", "_RandomGenerator"),
     Skips(load=NOT_IN_FILES),
     pin="kernel_initializer=type(shared).from_config(shared.get_config())",
+)
+
+EINSUM_FANS = Change(
+    "einsum_fans",
+    between(tf_keras(2, 4), LAST_TF_KERAS),
+    "In MultiHeadAttention and EinsumDense, an initializer such as Glorot's took a kernel of three axes for a "
+    "convolution's. Today's Keras 3 counts its inputs and outputs by the equation, which gives larger first values.",
+    Source(TF_2_15, "initializers/initializers.py", "_compute_fans"),
+    Skips(parity="it reports both distributions, under initializer", run=ON_KERAS_2, load=NOT_IN_FILES),
+    pin='kernel_initializer=pinned.drawing_anew("glorot_uniform")',
 )
 
 CONSTANT_SHAPE = Change(

@@ -4,12 +4,12 @@ from .change import Change, Skips, Source
 from .reasons import (
     MEASURED,
     NEW_TRAINING,
-    NO_CAUSE,
     NO_GRADIENT,
     NOT_IN_FILES,
     ON_KERAS_2,
     PINNED_LOSS,
     REAL_KERAS,
+    SUSPECTED,
     UNVERIFIED,
 )
 from .versions import (
@@ -52,7 +52,7 @@ CLASS_WEIGHT_FORMS = Change(
     "In Keras 3, class_weight is known to agree only as a dict, for one output, without sample_weight or a "
     "validation split.",
     Source(TF_2_15, "engine/data_adapter.py", "_make_class_weight_map_fn"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NOT_IN_FILES),
+    Skips(parity=SUSPECTED, run=ON_KERAS_2, load=NOT_IN_FILES),
 )
 
 ROW_WEIGHTS_ON_STEPS = Change(
@@ -60,7 +60,7 @@ ROW_WEIGHTS_ON_STEPS = Change(
     KERAS_2,
     "On an output with steps or pixels, Keras 3 spreads one weight a row along the wrong axis.",
     Source(TF_2_15, "utils/losses_utils.py", "compute_weighted_loss"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NOT_IN_FILES),
+    Skips(run=ON_KERAS_2, load=NOT_IN_FILES),
 )
 
 FED_SAMPLE_WEIGHTS = Change(
@@ -143,7 +143,7 @@ PROBABILITIES_AS_LOGITS = Change(
     "With from_logits=True, a cross-entropy took the output of a softmax or a sigmoid for logits, and so applied that "
     "twice. Newer Keras goes back to the real logits.",
     Source(TF_2_2, "keras/backend.py", "categorical_crossentropy"),
-    Skips(parity=NO_CAUSE, migrate=MEASURED, load=NEW_TRAINING),
+    Skips(migrate=MEASURED, load=NEW_TRAINING),
 )
 
 UNNORMALISED_LABELS = Change(
@@ -205,7 +205,7 @@ LOSS_WRAPPER_AXES = Change(
     TF_1,
     "From TF 2 on, compile() adds or drops a last axis of length 1 before it calls a loss function.",
     Source(TF_1_15, "keras/losses.py", "LossFunctionWrapper"),
-    Skips(parity=NO_CAUSE, migrate="it flags this under labels_as_a_column", load=NEW_TRAINING),
+    Skips(parity=SUSPECTED, migrate="it flags this under labels_as_a_column", load=NEW_TRAINING),
 )
 
 LOSS_FUNCTION_AXES = Change(
@@ -213,6 +213,6 @@ LOSS_FUNCTION_AXES = Change(
     KERAS_2,
     "In Keras 3 a function such as mean_squared_error itself adds or drops a last axis of length 1.",
     Source(TF_2_15, "losses.py", "mean_squared_error"),
-    Skips(parity=NO_CAUSE, run=ON_KERAS_2, load=NEW_TRAINING),
+    Skips(parity=SUSPECTED, run=ON_KERAS_2, load=NEW_TRAINING),
     pin="pinned.mean_squared_error",
 )

@@ -1,7 +1,7 @@
 """Changes in how a mask passes from layer to layer, and in what it does there."""
 
 from .change import Change, Skips, Source
-from .reasons import FLAGGED_MASK, NO_CAUSE, ON_KERAS_2, REAL_KERAS
+from .reasons import FLAGGED_MASK, ON_KERAS_2, REAL_KERAS, SUSPECTED
 from .versions import (
     FIRST_TF_KERAS,
     KERAS_2,
@@ -49,7 +49,7 @@ MASKED_FIRST_STEPS = Change(
     "Before its first unmasked step, a recurrent layer of Keras 2.2.4 outputs its initial state. Those of tf.keras "
     "give zeros.",
     Source(KERAS_2_2_4, "backend/tensorflow_backend.py", "rnn"),
-    Skips(parity=NO_CAUSE, run=REAL_KERAS),
+    Skips(run=REAL_KERAS),
     pin="K.rnn",
 )
 
@@ -74,7 +74,7 @@ MASKED_ATTENTION = Change(
     between(tf_keras(2, 4), tf_keras(2, 9)),
     "MultiHeadAttention ignored the masks of its inputs before TF 2.10.",
     Source(TF_2_10, "layers/attention/multi_head_attention.py", "_compute_attention_mask"),
-    Skips(parity=NO_CAUSE, migrate=FLAGGED_MASK, run="it has no era between TF 2.2 and TF 2.10"),
+    Skips(parity=SUSPECTED, migrate=FLAGGED_MASK, run="it has no era between TF 2.2 and TF 2.10"),
 )
 
 MASKS_PASSED_ON = Change(

@@ -9,6 +9,7 @@ from .reasons import (
     ON_KERAS_2,
     ONLY_MIGRATE,
     REAL_KERAS,
+    SUSPECTED,
 )
 from .versions import (
     FIRST_TF_KERAS,
@@ -172,7 +173,7 @@ GET_UPDATES_STATE = Change(
     STANDALONE,
     "In standalone Keras each call of get_updates made new moments. In tf.keras the calls of one optimizer share them.",
     Source(KERAS_2_2_4, "optimizers.py", "get_updates"),
-    Skips(parity=NO_GRADIENT, run=REAL_KERAS, load=NOT_IN_FILES),
+    Skips(parity=SUSPECTED, run=REAL_KERAS, load=NOT_IN_FILES),
     pin="K.get_updates(optimizer, loss, params)",
 )
 
@@ -190,7 +191,7 @@ GIVEN_GRADIENTS_UNCLIPPED = Change(
     between(FIRST_TF_KERAS, TF_2_2),
     "An optimizer of early tf.keras clipped the gradients that it computed, and not those given to apply_gradients.",
     Source(TF_2_2, "keras/optimizer_v2/optimizer_v2.py", "_compute_gradients"),
-    Skips(parity=NO_GRADIENT),
+    Skips(),
 )
 
 GET_GRADIENTS_UNCLIPPED = Change(

@@ -3,8 +3,8 @@
 from .change import Skips
 
 # parity
-NO_GRADIENT = "no gradient shows it, and in training it names no cause"
-NO_CAUSE = "it reports the difference, and names no cause"
+NO_GRADIENT = "no step shows it, but where a program crashes, the command shows what `migrate` finds on that line"
+SUSPECTED = "it reports the difference, and the command names it as a suspect if `migrate` finds it"
 
 # migrate
 UNVERIFIED = "it lists such code as unverified"

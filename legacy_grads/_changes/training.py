@@ -6,13 +6,13 @@ from .reasons import (
     IN_THE_FILE,
     MEASURED,
     NEW_TRAINING,
-    NO_CAUSE,
     NO_GRADIENT,
     NOT_IN_FILES,
     NOT_RESTORED,
     ON_KERAS_2,
     ONLY_MIGRATE,
     REAL_KERAS,
+    SUSPECTED,
     UNVERIFIED,
 )
 from .versions import (
@@ -114,7 +114,7 @@ FUSED_EPSILON = Change(
     "On images, batch normalisation raised a smaller epsilon to 1.001e-5. From TF 2.12 on it keeps the one that it is "
     "given. Even 1e-5 shows where the variance is small.",
     Source(TF_1_15, "ops/nn_impl.py", "fused_batch_norm"),
-    Skips(parity=NO_CAUSE),
+    Skips(),
     pin="epsilon=1.001e-5",
 )
 
@@ -123,7 +123,7 @@ MOVING_AVERAGE_UPDATE = Change(
     TF_1,
     "From TF 2 on, K.moving_average_update no longer takes out the bias towards its start.",
     Source(TF_1_15, "keras/backend.py", "moving_average_update"),
-    Skips(parity=NO_GRADIENT, run=IN_TF1_MODE, load=NOT_IN_FILES),
+    Skips(parity=SUSPECTED, run=IN_TF1_MODE, load=NOT_IN_FILES),
     pin="K.moving_average_update",
 )
 
@@ -194,7 +194,7 @@ WATCHING_CALLBACKS = Change(
     "EarlyStopping could stop after the first epoch, and took its baseline for the best value so far. A callback took "
     "a monitor with acc in its name for one that should rise; Keras 3 refuses a name that it does not know.",
     Source(KERAS_2_2_4, "callbacks.py", "EarlyStopping"),
-    Skips(parity=NO_GRADIENT, load=NOT_IN_FILES),
+    Skips(parity=SUSPECTED, load=NOT_IN_FILES),
     pin="pinned.EarlyStopping",
 )
 
@@ -220,7 +220,7 @@ NEAREST_THRESHOLD = Change(
     "SensitivityAtSpecificity, SpecificityAtSensitivity and PrecisionAtRecall took the threshold that came nearest to "
     "the given level. Now they take the best of those that reach it.",
     Source(TF_2_2, "keras/metrics.py", "SensitivityAtSpecificity"),
-    Skips(parity=NO_CAUSE, migrate=MEASURED, load=NEW_TRAINING),
+    Skips(migrate=MEASURED, load=NEW_TRAINING),
 )
 
 KL_DIVERGENCE_NAME = Change(

@@ -122,8 +122,10 @@ class _DrawingAnew(keras.initializers.Initializer):  # type: ignore[misc,name-de
 def drawing_anew(initializer: Initializer) -> Any:
     """Makes an initializer give each layer other values, as it did before Keras 3.
 
+    It also scales by the kernel's shape alone, as it did in `MultiHeadAttention` and `EinsumDense`.
+
     Args:
-        initializer: a Keras initializer. One with a seed still gives the same values.
+        initializer: a Keras initializer, or its name. One with a seed still gives the same values.
 
     Returns:
         The initializer to use in its place.
@@ -133,7 +135,7 @@ def drawing_anew(initializer: Initializer) -> Any:
         >>> np.array_equal(draw((9,)), draw((9,)))
         False
     """
-    return _DrawingAnew(initializer) if hasattr(initializer, "seed") else initializer
+    return _DrawingAnew(initializer) if hasattr(keras.initializers.get(initializer), "seed") else initializer
 
 
 def add_weights(layer: Layer, weights: Any, trainable: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Collection
 
 from .._formulas import recurrent_dropout
 from .._values.framework_types import Layer
@@ -14,6 +14,9 @@ keras = keras3.load()
 _GATED = (keras.layers.LSTM, keras.layers.GRU)
 _PER_GATE = {base: variant("DropoutPerGate", recurrent_dropout.DropoutPerGate, base) for base in _GATED}
 _PER_STEP = {base: variant("DropoutPerStep", recurrent_dropout.DropoutPerStep, base) for base in _GATED}
+_IN_LOOP = {
+    base: variant("DropoutInLoop", recurrent_dropout.DropoutInLoop, base) for base in (*_GATED, keras.layers.SimpleRNN)
+}
 
 
 def dropout_per_gate(layer: Layer) -> Any:
@@ -32,18 +35,19 @@ def dropout_per_gate(layer: Layer) -> Any:
         >>> pinned.dropout_per_gate(keras.layers.GRU(2, dropout=0.5))(np.ones((1, 4, 3)), training=True).shape.as_list()
         [1, 2]
     """
-    layer.__class__ = _PER_GATE[_stock_class(layer)]
+    layer.__class__ = _PER_GATE[_stock_class(layer, _PER_GATE)]
     recurrent_dropout.use_gate_masks(layer)
     return layer
 
 
 def dropout_per_step(layer: Layer) -> Any:
-    """Gives each time step of a layer its own dropout mask, where Keras 2 in eager mode did.
+    """Gives each time step of a layer its own dropout masks, where `tf.keras` of TF 2 did.
 
-    It did so for the options that cuDNN can run, which are the default ones. Other layers keep their masks.
+    With the options that cuDNN can run, which are the default ones, it always did. With others it did so in a
+    `tf.function`, as in `fit`. An unrolled layer keeps its masks.
 
     Args:
-        layer: an `LSTM` or a `GRU`. Pin it before a `Bidirectional` wraps it.
+        layer: an `LSTM`, a `GRU` or a `SimpleRNN`. Pin it before a `Bidirectional` wraps it.
 
     Returns:
         That layer.
@@ -55,18 +59,19 @@ def dropout_per_step(layer: Layer) -> Any:
         >>> pinned.dropout_per_step(keras.layers.GRU(2, dropout=0.5))(np.ones((1, 4, 3)), training=True).shape.as_list()
         [1, 2]
     """
-    stock = _stock_class(layer)
-    if not recurrent_dropout.ran_like_cudnn(layer):
+    stock = _stock_class(layer, _IN_LOOP)
+    if layer.unroll:
         return dropout_per_gate(layer) if getattr(layer.cell, "implementation", 2) == 1 else layer
-    layer.__class__ = _PER_STEP[stock]
+    layer.__class__ = (_PER_STEP if recurrent_dropout.ran_like_cudnn(layer) else _IN_LOOP)[stock]
     return layer
 
 
-def _stock_class(layer: Layer) -> type:
+def _stock_class(layer: Layer, known: Collection[type]) -> type:
     stock = next(cls for cls in type(layer).__mro__ if not cls.__module__.startswith("legacy_grads."))
-    if stock not in _GATED:
+    if stock not in known:
+        kinds = ", ".join(each.__name__ for each in known)
         raise RequestError(
-            f"This pin is for Keras's own LSTM and GRU, and got a {stock.__name__}. Pin the layer inside."
+            f"This pin takes only Keras's own {kinds}, and got a {stock.__name__}. Pin the layer inside."
         )
     return stock
 

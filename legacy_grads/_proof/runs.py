@@ -8,6 +8,7 @@ import functools
 import os
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
+from .._changes.versions import Version
 from .._compare.options import Options
 from .._compare.pairing.by_hand import names_in
 from .._compare.pairing.models import Matching
@@ -83,6 +84,13 @@ class Job(NamedTuple):
         return self._replace(spec=os.fspath(self.spec))
 
 
+class CrashOfNewSide(ModelError):
+    def __init__(self, message: str, places: Sequence[tuple[str, int]], old_version: Version) -> None:
+        super().__init__(message)
+        self.old_version = old_version
+        self.places = places  # as in `Ending`
+
+
 class _Choices(NamedTuple):
     """What later runs of the old side take over from its first, so that they take the same steps."""
 
@@ -101,6 +109,7 @@ class Run:
         self.has_ended = False
         self._choices = choices
         self._first: Callable[[], Any] | None = None
+        self._old_version: Version | None = None  # of the Keras that this side follows
 
     def start_program(self, names: Mapping[str, str]) -> None:
         job = self.job
@@ -121,6 +130,8 @@ class Run:
 
     def follow(self, step: Step | None) -> StepResult | None:
         first, self._first = self._first, None
+        if step is not None and not step.is_ending:
+            self._old_version = step.facts.keras
         result = self._unless_ended((first and first()) or self.worker.ask(TrainingService.resume, step))
         if result is not None and not result.can_skip and self.job.name == "new":
             self._choices.unskippable.add(self.steps)
@@ -133,7 +144,10 @@ class Run:
         program = f"On the {self.job.name} side, {self.job.side}, {self.job.spec}"
         if answer.problem:
             when = f"after step {self.steps} " if self.steps else ""
-            raise ModelError(f"{program} {when}{answer.problem}{self.worker.end_of_log() if answer.shows_log else ''}")
+            message = f"{program} {when}{answer.problem}{self.worker.end_of_log() if answer.shows_log else ''}"
+            if self.job.name == "new" and answer.places and self._old_version is not None:
+                raise CrashOfNewSide(message, answer.places, self._old_version)
+            raise ModelError(message)
         if not self.steps and not (self.job.name == "new" and answer.has_weights):  # that is a difference
             raise ModelError(
                 f"{program} ended without a step: it updated no weight and took no gradient in this process. Pass the "

@@ -53,7 +53,9 @@ def run(
         whole = "".join(traceback.format_exception(type(raised[0]), raised[0], raised[0].__traceback__)).rstrip()
         return Ending(f"could not be followed. The fault is ours: please report it to legacy-grads.\n{whole}")
     if raised:
-        return Ending(f"crashed:\n{_traceback_of(raised[0])}")
+        frames = traceback.extract_tb(raised[0].__traceback__)
+        places = [(os.path.abspath(x.filename), x.lineno or 0) for x in frames if callers.is_the_programs(x.filename)]
+        return Ending(f"crashed:\n{_traceback_of(raised[0])}", places=places)
     if status:
         return Ending(f"exited with {f'status {status}' if isinstance(status, int) else repr(status)}.", shows_log=True)
     vars(threading)["_shutdown"]()  # as Python waits for the program's threads

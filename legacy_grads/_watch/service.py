@@ -145,7 +145,9 @@ class TrainingService(ParityService):
                 steps.conclude()
             steps.paused.count += 1
             ending = dataclasses.replace(ending, has_weights=steps.has_weights)
-        return dataclasses.replace(ending, problem=view.current.with_real_paths(ending.problem))
+        real = view.current.with_real_paths
+        places = [(real(path), line) for path, line in ending.places]
+        return dataclasses.replace(ending, problem=real(ending.problem), places=places)
 
     def _stop(self, ending: Ending) -> NoReturn:
         self._ended(ending)

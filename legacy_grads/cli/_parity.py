@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 import os
 import shlex
 from typing import TYPE_CHECKING, Any
@@ -56,9 +57,9 @@ def parity(
     """
     from .._proof.api import run_parity
     from .._proof.snapshots import WorkerOptions
+    from ._suspects import explained
 
-    for side in filter(None, (old, new)):  # a wrong one is said once, and not for each model
-        Side.parse(side)
+    sides = Side.parse(old or "graph"), Side.parse(new or "eager")  # a wrong one is said once, and not for each model
     steps = steps.for_new_side(None if new_args is None else _split(new_args), new_dir)
     selection = _with_rewrites(_many.selected([model, *more]), new_model)
     _many.require_output(junit, selection, data, worker["custom_objects"], worker["weights"])
@@ -66,7 +67,9 @@ def parity(
     def compare(model: _many.Model, pool: Pool, progress: Progress) -> Report:
         places = [WorkerOptions(side, pool=pool, **worker) for side in (old, new)]
         options = reporting.options._replace(progress=progress)
-        return run_parity((model.spec, model.partner), places, dict(arguments), data, steps, options, out)
+        specs = model.spec, model.partner
+        run = functools.partial(run_parity, specs, places, dict(arguments), data, steps, options, out)
+        return explained(run, model.partner or model.spec, *sides)
 
     return _many.compare_each(selection, compare, reporting, junit, worker)
 

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 import os
 from typing import TYPE_CHECKING, Any, Sequence
 
@@ -96,6 +97,7 @@ def verify(
     """
     from .._proof.api import run_verify
     from .._proof.snapshots import WorkerOptions
+    from ._suspects import explained
 
     Side.parse(side)
     selection = _with_snapshots([model, snapshot, *more])
@@ -105,7 +107,8 @@ def verify(
     def compare(model: _many.Model, pool: Pool, progress: Progress) -> Report:
         assert model.partner is not None
         place, options = WorkerOptions(side, pool=pool, **worker), reporting.options._replace(progress=progress)
-        return run_verify(model.spec, model.partner, place, dict(arguments), steps, options)
+        run = functools.partial(run_verify, model.spec, model.partner, place, dict(arguments), steps, options)
+        return explained(run, model.spec, None, Side.parse(side))
 
     return _many.compare_each(selection, compare, reporting, junit, worker)
 

@@ -50,6 +50,10 @@ IN_THE_MODEL = {
     "masked_softmax": ("latest", HERE),
     "l1_l2_defaults": ("latest", IN_LOSS),
     "huber_mean": ("latest", IN_LOSS),
+    "probabilities_as_logits": ("latest", IN_LOSS),
+    "lambda_output_shape": ("latest", IN_LOSS),
+    "batch_dot": ("latest", HERE),
+    "fused_epsilon": ("latest", HERE),
 }
 OLD = {"masks_passed_on": "tf2.15"}  # for what TF 1.15 lacks
 IDS = {
@@ -61,7 +65,7 @@ PINNED = [
     *("gru", "hard_sigmoid", "image_resize", "mask_dropped", "masked_outputs", "zero_sample_weights", "hinge_labels"),
     *("saturated_softmax", "saturated_sparse", "saturated_sigmoid", "unnormalised_labels"),
     *("sigmoid_with_categorical_loss", "softmax_with_binary_loss", "frozen_batch_norm", "time_distributed_batch_norm"),
-    *("labels_as_a_column", "convolution_arguments", "l1_l2_defaults"),
+    *("labels_as_a_column", "convolution_arguments", "l1_l2_defaults", "batch_dot", "fused_epsilon"),
 ]
 MASK = np.array([[1, 1, 0, 0, 0, 0], [1] * 6] * 8, "float32")
 IN_THE_WEIGHTS = [
@@ -128,12 +132,27 @@ def test_the_pin_that_the_fix_names(name, parity, pool_for_pins, monkeypatch, tm
 def test_every_pin_has_a_case():
     tested = {each for name in PINNED for each in IDS.get(name, [name])}
     assert tested == {rule.change.id for rule in RULES if rule.pinned and not rule.in_step}
-    assert {rule.change.id for rule in RULES if rule.change.pin and rule.in_model} - tested <= set(trainings.CASES)
+    assert {rule.change.id for rule in RULES if rule.change.pin and rule.in_model} - tested <= {
+        *trainings.CASES,
+        "masked_first_steps",  # its pin is K.rnn, which tests/backend has
+    }
 
 
 def test_every_change_has_a_case():
     tested = {each for name in IN_THE_MODEL for each in IDS.get(name, [name])} | {row[0] for row in IN_THE_WEIGHTS}
-    assert tested == {rule.change.id for rule in RULES if rule.in_model}
+    assert tested | {"masked_first_steps"} == {rule.change.id for rule in RULES if rule.in_model}
+
+
+def test_the_outputs_before_a_first_unmasked_step(parity, tmp_path):
+    """Its fix changes the model, so both sides take it."""
+    report = parity("changes:masked_first_steps", new="tf2.15")
+    assert (report.first_difference, cause_ids(report)) == (HERE, ["masked_first_steps"]), report
+    fixed = tmp_path / "fixed.py"
+    fixed.write_text(
+        f"import sys\nsys.path.append({str(SPECS)!r})\nimport changes\n"
+        "def build(): return changes.masked_first_steps(fix=True)\n"
+    )
+    assert lg.parity(f"{fixed}:build", side("tf1.15"), side("tf2.15")).ok
 
 
 def test_several_changes_at_once(parity):

@@ -72,9 +72,10 @@ def test_an_evaluation_that_draws_noise_does_not_lend_it_to_the_rewrite(tmp_path
 
 
 def test_each_change_is_named_and_the_first_is_measured():
-    report = compared("changed.py", train_steps=50)
+    report = compared("changed.py", train_steps=60)
     elsewhere = {"adagrad_epsilon", "lr_argument", "step_counter_race", "momentum_rate", "sparse_clipvalue"}
-    elsewhere |= {"gate_dropout", "step_dropout", "loss_scaling"}
+    elsewhere |= {"gate_dropout", "step_dropout", "loop_dropout", "loss_scaling"}
+    elsewhere |= {"given_gradients_unclipped", "nearest_threshold"}
     assert set(cause_ids(report)) == {rule.change.id for rule in RULES if rule.in_step} - elsewhere, report
     assert len(report.differences) == len(report.causes) + 1, report  # one entry for each, and the initializer
     assert (report.first_difference.step, report.first_difference.direction) == (1, "update")
@@ -85,9 +86,38 @@ def test_each_change_is_named_and_the_first_is_measured():
 
 @pytest.mark.thorough
 def test_the_fixes_restore_every_step():
-    report = compared("changed.py", train_steps=50, args=["--fixed"], accept=["initializer_reuse"])
+    report = compared("changed.py", train_steps=60, args=["--fixed"], accept=["initializer_reuse"])
     assert report.ok, report
-    assert len(steps_of(report)) == 49
+    assert len(steps_of(report)) == 50
+
+
+@pytest.mark.parametrize(
+    ("program", "old", "causes"),
+    [
+        ("loop_dropout.py", "tf2.15", ["loop_dropout"]),
+        ("clipped_by_hand.py", "tf2.2", ["given_gradients_unclipped", "nearest_threshold"]),
+    ],
+)
+def test_a_change_since_tf_2_is_named_and_is_gone_with_its_fix(program, old, causes):
+    report = compared(program, old)
+    assert cause_ids(report) == causes, report
+    after = compared(program, old, args=["--fixed"])
+    assert after.ok, after
+
+
+def test_several_draws_in_a_loop_are_shared():
+    report = compared("loop_dropout.py", "tf2.15", "tf2.15")
+    assert (report.ok, report.max_error) == (True, 0), report
+
+
+@pytest.mark.parametrize(
+    ("fault", "direction"),
+    [("none", None), ("dropout_left_on", "evaluation"), ("noise", "forward"), ("unpinned", "start")],
+)
+def test_first_values_noise_and_direct_calls_of_tf_2(fault, direction):
+    report = compared("attention.py", "tf2.15", args=[fault])
+    assert report.verdict == ("different" if direction else "ok"), report
+    assert (report.first_difference and report.first_difference.direction) == direction, report
 
 
 def test_arrays_generators_sequences_and_datasets_are_shared_and_a_change_in_one_shows():

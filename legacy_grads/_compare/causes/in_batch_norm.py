@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ... import _changes as changes
+from ..._changes.training import LEAST_FUSED_EPSILON
 from .rule import CauseRule, Finding, ModelEvidence, contrast, fix, hides_masks, is_given_a_mask, outline_of
 
 
@@ -77,7 +78,24 @@ def _resnet50(evidence: ModelEvidence) -> Iterator[Finding]:
         yield from (Finding(path, contrast("has an epsilon of 1e-3", "of 1.001e-5")) for path, _, _ in norms)
 
 
+def _fused_epsilon(evidence: ModelEvidence) -> Iterator[Finding]:
+    forward = evidence.by_layer.forward
+    for _, old, new in evidence.differing_tensors() if evidence.separates(changes.FUSED_EPSILON) else ():
+        epsilon = outline_of(evidence.new, new).settings.get("epsilon", 1)
+        is_alike = old.statistics == new.statistics and not evidence.matching.differing_settings(old.layer)
+        has_equal_inputs = all(forward[key].ok for key in old.reads if key in forward)
+        if old.statistics and len(old.shape) > 2 and epsilon < LEAST_FUSED_EPSILON and is_alike and has_equal_inputs:
+            yield Finding(old.layer, contrast(f"raises its epsilon of {epsilon:g}", "keeps it"))
+
+
 RULES = (
+    CauseRule(
+        changes.FUSED_EPSILON,
+        "a batch normalisation of images with a smaller epsilon, whose input agrees and whose output differs",
+        {"": "Give it the epsilon that it really had."},
+        _fused_epsilon,
+        pinned=("",),
+    ),
     CauseRule(
         changes.RESNET50,
         "the old and the new name of its first batch normalisation, and layers that differ with those two epsilons",

@@ -9,7 +9,7 @@ from ... import _changes as changes
 from .rule import CauseRule, Finding, contrast
 from .step_evidence import StepEvidence, StepSide
 
-_GATES = {"LSTM": (4,), "GRU": (3,), "Bidirectional": (3, 4)}
+_GATES = {"LSTM": (4,), "GRU": (3,), "Bidirectional": (3, 4), "SimpleRNN": ()}
 
 
 def _masks(side: StepSide, axes: int) -> Counter[str]:
@@ -39,6 +39,17 @@ def _step_dropout(seen: StepEvidence) -> Iterator[Finding]:
             yield Finding(layer, contrast(f"draws a mask for each time step in its {_kind(layer)}", "one for all"))
 
 
+def _loop_dropout(seen: StepEvidence) -> Iterator[Finding]:
+    if seen.agrees_forward() or not seen.separates(changes.LOOP_DROPOUT):
+        return
+    old = _masks(seen.old, 2)
+    for layer, count in _masks(seen.new, 2).items():
+        # Keras 2 drew for each gate, even where they shared a mask.
+        for_one_step = max((count * gates for gates in _GATES[_kind(layer)] if count <= 2), default=count)
+        if old[layer] > for_one_step:
+            yield Finding(layer, contrast(f"draws {old[layer]} masks in its {_kind(layer)}", str(count)))
+
+
 def _full_dropout(seen: StepEvidence) -> Iterator[Finding]:
     if not seen.agrees_forward() and seen.separates(changes.FULL_DROPOUT) and seen.new.facts.full_dropouts:
         for layer in seen.old.facts.full_dropouts:
@@ -65,6 +76,13 @@ RULES = (
         "a loss that differs, and a recurrent layer whose masks have a time axis on the old side alone",
         {"": "Pin the LSTM or the GRU, inside its wrapper if it has one."},
         in_step=_step_dropout,
+        pinned=("",),
+    ),
+    CauseRule(
+        changes.LOOP_DROPOUT,
+        "a loss that differs, and a recurrent layer that draws more masks on the old side than one time step takes",
+        {"": "Pin the layer, inside its wrapper if it has one."},
+        in_step=_loop_dropout,
         pinned=("",),
     ),
 )

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 from ... import _changes as changes
 from ..records.steps import EVALUATION, START
 from .rule import CauseRule, Finding, contrast, shown_by
 from .step_evidence import StepEvidence
 
 _ACCURACIES = ("accuracy", "val_accuracy")
+_AT_A_LEVEL = re.compile("sensitivity_at_specificity|specificity_at_sensitivity|precision_at_recall")
 
 
 def _accuracy_kind(seen: StepEvidence) -> list[Finding]:
@@ -23,7 +26,20 @@ def _best_weights(seen: StepEvidence) -> list[Finding]:
     return shown_by([row for row in seen.failing if row.phase == START], seen) if is_restored else []
 
 
+def _nearest_threshold(seen: StepEvidence) -> list[Finding]:
+    if not (seen.separates(changes.NEAREST_THRESHOLD) and seen.agrees_forward()):
+        return []
+    rows = (row for row in seen.failing if row.phase == EVALUATION and _AT_A_LEVEL.search(row.key))
+    return [Finding(row.key, "the two sides choose other thresholds") for row in rows]
+
+
 RULES = (
+    CauseRule(
+        changes.NEAREST_THRESHOLD,
+        "an equal loss, and such a metric that differs",
+        {"": "Compute the old value from `TruePositives` and its like, with a list of thresholds."},
+        in_step=_nearest_threshold,
+    ),
     CauseRule(
         changes.ACCURACY_KIND,
         'a binary cross-entropy on several columns, an equal loss, and an "accuracy" that differs',

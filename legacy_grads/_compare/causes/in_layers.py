@@ -71,6 +71,13 @@ def convolution_arguments(layers: LayerPairs) -> Iterator[Finding]:
                 yield Finding(path, contrast(f"has a kernel of {rows} by {columns}", f"a stride of {columns}"))
 
 
+def _batch_dot(evidence: ModelEvidence) -> Iterator[Finding]:
+    for _, old, new in evidence.differing_tensors() if evidence.separates(changes.BATCH_DOT) else ():
+        batch_axes, rest = list(old.shape[:-2]), list(old.shape[-2:])
+        if batch_axes and list(new.shape) == [*batch_axes, rest[0], *batch_axes, rest[1]]:
+            yield Finding(old.layer, contrast(f"gives rows of {tuple(old.shape)}", f"of {tuple(new.shape)}"))
+
+
 CONVOLUTION_ARGUMENTS = CauseRule(
     changes.CONVOLUTION_ARGUMENTS,
     "a stride on the new side that is the width of the old side's kernel",
@@ -81,6 +88,13 @@ CONVOLUTION_ARGUMENTS = CauseRule(
 
 RULES = (
     CONVOLUTION_ARGUMENTS,
+    CauseRule(
+        changes.BATCH_DOT,
+        "an output in which the new side has the leading axes twice",
+        {"": "Take the product in a Lambda, with tf.matmul or tf.einsum."},
+        _batch_dot,
+        pinned=("",),
+    ),
     CauseRule(
         changes.RECURRENT_ACTIVATION,
         "the gate function of each side's cell, evaluated at fixed points",

@@ -103,7 +103,22 @@ def _masked_softmax(evidence: ModelEvidence) -> Iterator[Finding]:
             yield Finding(old.layer, contrast("ignores the mask", "leaves the masked entries out"))
 
 
+def _masked_first_steps(evidence: ModelEvidence) -> Iterator[Finding]:
+    for _, old, new in evidence.differing_tensors() if evidence.separates(changes.MASKED_FIRST_STEPS) else ():
+        is_recurrent = outline_of(evidence.old, old).kind in ("SimpleRNN", "GRU", "LSTM", "RNN")
+        if is_recurrent and is_given_a_mask(evidence.new, new) and old.value.shape == new.value.shape:
+            is_zeroed = (new.value == 0) & (old.value != 0)
+            if is_zeroed.any() and not outline_of(evidence.new, new).zeroes_masked_steps:
+                yield Finding(old.layer, contrast("outputs its initial state at masked steps", "zeros"))
+
+
 RULES = (
+    CauseRule(
+        changes.MASKED_FIRST_STEPS,
+        "a masked recurrent layer with outputs that are zero on the new side alone",
+        {"": "Pad at the end, or keep the outputs at masked steps out of the loss."},
+        _masked_first_steps,
+    ),
     *(
         CauseRule(
             change,

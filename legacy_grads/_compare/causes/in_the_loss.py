@@ -149,7 +149,54 @@ def _huber_mean(evidence: ModelEvidence) -> Iterator[Finding]:
                 yield Finding(old.output, contrast(f"sums over the last axis of length {width}", "takes its mean"))
 
 
+def _probabilities_as_logits(evidence: ModelEvidence) -> Iterator[Finding]:
+    """Short of the clip, only from_logits=True makes it matter whether a loss finds the logits."""
+    for old, new in evidence.losses() if evidence.separates(changes.PROBABILITIES_AS_LOGITS) else ():
+        is_fitting = (new.activation == "sigmoid") == (new.name or "").startswith("binary")
+        if is_fitting and new.logits_matter and not (new.is_saturated or old.logits_matter) and evidence.target_differs:
+            yield Finding(old.output, contrast(f"applies the {new.activation} twice", "once"))
+
+
+def _lambda_output_shape(evidence: ModelEvidence) -> Iterator[Finding]:
+    """Only a Lambda that declares an axis lets standalone Keras train an output that has none."""
+    for old, new in evidence.losses() if evidence.separates(changes.LAMBDA_OUTPUT_SHAPE) else ():
+        if (old.adds_an_axis, new.adds_an_axis) == (False, True) and evidence.target_differs:
+            yield Finding(old.output, contrast("scores each row's output against all labels", "against its own"))
+
+
 RULES = (
+    CauseRule(
+        changes.LAMBDA_OUTPUT_SHAPE,
+        "an output with no axis but the rows, and the model's own loss taken again on a column of it",
+        {
+            "": fix(
+                "That was most likely a mistake. To keep it, compile with on_every_pair(loss).",
+                """
+                def on_every_pair(loss):
+                    def paired(y_true, y_pred):
+                        y_true, y_pred = tf.reshape(y_true, (-1, 1)), tf.reshape(y_pred, (1, -1))
+                        return loss(y_true + 0 * y_pred, y_pred + 0 * y_true)
+
+                    return paired
+                """,
+            )
+        },
+        _lambda_output_shape,
+    ),
+    CauseRule(
+        changes.PROBABILITIES_AS_LOGITS,
+        "probabilities within the clip, and a loss that changes on the new side alone when the logits are hidden",
+        {
+            "": fix(
+                "That was most likely a mistake. To keep it, compile with on_probabilities(loss).",
+                """
+                def on_probabilities(loss):
+                    return lambda y_true, y_pred: loss(y_true, y_pred + 0.0)
+                """,
+            )
+        },
+        _probabilities_as_logits,
+    ),
     CauseRule(
         changes.L1_L2_DEFAULTS,
         "a factor that is 0.01 on the old side and 0 on the new, and penalties that add up differently",

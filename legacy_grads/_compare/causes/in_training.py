@@ -8,7 +8,7 @@ from typing import Callable, Iterator, Sequence
 from ... import _changes as changes
 from ..._changes import Change
 from ..records.row import Row
-from ..records.steps import DATA, GRADIENT, OF_SKIPPED_STEPS, Weight
+from ..records.steps import DATA, GRADIENT, LOSS, OF_SKIPPED_STEPS, Weight
 from .rule import CauseRule, Finding, ModelEvidence, contrast, shown_by, step_rule
 from .step_evidence import StepEvidence
 
@@ -38,7 +38,7 @@ def _frozen_later(seen: StepEvidence) -> list[Finding]:
         for side, flag in (("old", False), ("new", True))
         for row, new in seen.lone_moves(side)
         if seen.new.facts.layers.get(new.layer, {}).get("trainable") is flag
-        and seen.new.facts.layers[new.layer].get("was_trainable") is not flag
+        and seen.new.facts.layers[new.layer].get("was_trainable") is (not flag)
         and new.is_trainable
         and not _is_wrapped(seen, new)
     ]
@@ -131,7 +131,20 @@ def _image_augmentation(seen: StepEvidence) -> list[Finding]:
     return []
 
 
+def _row_weights_on_steps(seen: StepEvidence) -> list[Finding]:
+    has_them = seen.old.facts.has_row_weights_on_steps and seen.new.facts.has_row_weights_on_steps
+    if has_them and seen.separates(changes.ROW_WEIGHTS_ON_STEPS) and not seen.agrees_forward():
+        return [Finding(LOSS, contrast("weighs the rows", "the steps"))]
+    return []
+
+
 RULES = (
+    CauseRule(
+        changes.ROW_WEIGHTS_ON_STEPS,
+        "one sample weight a row, labels with steps or pixels, and a loss that differs",
+        {"": "Repeat each row's weight for all of its steps or pixels."},
+        in_step=_row_weights_on_steps,
+    ),
     CauseRule(
         changes.IMAGE_AUGMENTATION,
         "an ImageDataGenerator that changes images with the same settings on both sides, and only images that differ",

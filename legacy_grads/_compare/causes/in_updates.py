@@ -100,6 +100,12 @@ def _global_clipnorm(seen: StepEvidence) -> Sequence[Row]:
     return seen.updates() if clips and seen.separates_optimizers(changes.GLOBAL_CLIPNORM) else []
 
 
+def _given_gradients_unclipped(seen: StepEvidence) -> Sequence[Row]:
+    clips = any(seen.old.number(name) and seen.new.number(name) for name in ("clipnorm", "clipvalue"))
+    is_lost = clips and seen.old.facts.is_by_hand and seen.separates_optimizers(changes.GIVEN_GRADIENTS_UNCLIPPED)
+    return seen.updates() if is_lost and seen.has_one_rate() else []
+
+
 def _sparse(change: Change, fits: Callable[[StepEvidence], object]) -> _Finder:
     return lambda seen: seen.sparse_updates() if seen.separates_optimizers(change) and fits(seen) else []
 
@@ -181,6 +187,12 @@ RULES = (
         "`clipnorm` on both sides, and updates that differ",
         _global_clipnorm,
         "Rename the argument.",
+    ),
+    step_rule(
+        changes.GIVEN_GRADIENTS_UNCLIPPED,
+        "an optimizer that clips, in a step that no Keras model takes, and updates that differ",
+        _given_gradients_unclipped,
+        "Leave out `clipnorm` and `clipvalue`: they had no effect.",
     ),
     step_rule(
         changes.ADAM_SPARSE_SQUARES,

@@ -28,7 +28,7 @@ class StepSide(NamedTuple):
 
     @property
     def keras(self) -> Version:
-        return Version.of(self.facts.family or "2.2.4-tf", self.facts.tensorflow)
+        return self.facts.keras
 
     @property
     def optimizers_keras(self) -> Version | None:

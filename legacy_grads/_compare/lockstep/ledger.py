@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Sequence
 
+from ..._changes.versions import Version
 from ..causes import causes_in_step, measurements
 from ..causes.in_ports import causes_in_port
 from ..causes.step_evidence import StepEvidence, StepSide
@@ -33,6 +34,10 @@ class Ledger:
     @property
     def is_decided(self) -> bool:
         return bool(self.faults.all())
+
+    @property
+    def old_version(self) -> Version | None:
+        return self._last_sides and self._last_sides[0].facts.keras
 
     @property
     def doubt(self) -> Fault | None:

@@ -101,6 +101,7 @@ class Outcome:
             _steps=tuple(ledger.figures),
             _reach=self._reach(found),
             _rtol=ledger.rtol,
+            _old_version=ledger.old_version,
             _repeats=not lapse,
             _lacks_layers=launcher.is_recorded and self.in_models is None,
             _lacks_update=lacks_update,

@@ -116,6 +116,7 @@ class TracedLoss(Record):
     cosine_sign: int | None = None
     maps_zero_labels: bool | None = None
     takes_a_column: bool | None = None  # for labels of one axis
+    adds_an_axis: bool | None = None  # to an output that has one fewer than its labels
 
 
 @dataclass(frozen=True)

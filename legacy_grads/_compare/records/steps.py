@@ -7,6 +7,7 @@ from typing import Any, Union
 
 from numpy import ndarray
 
+from ..._changes.versions import Version
 from ..._values.record import Record
 from .evaluations import Evaluation
 from .laws import Law
@@ -172,7 +173,13 @@ class Facts(Record, tag="Facts"):
     augmentation: str = ""  # the settings of a stock ImageDataGenerator that warps, brightens or whitens the batch
     lost_scale: float = 1.0  # the factor that stays in the gradients, if a loss scale is only put on or only taken off
     has_ambiguous_accuracy: bool = False  # "accuracy" was asked for, with a binary loss on several columns
+    has_row_weights_on_steps: bool = False  # one sample weight a row, for labels with steps or pixels
+    is_by_hand: bool = False  # no Keras model took the step
     follows_best_weights: bool = False  # since the last step, a fit that was not stopped went back to an earlier epoch
+
+    @property
+    def keras(self) -> Version:
+        return Version.of(self.family or "2.2.4-tf", self.tensorflow)
 
 
 @dataclass(frozen=True)
@@ -238,6 +245,7 @@ class Ending(Record):
     shows_log: bool = False  # whether the reason is in what the program printed
     has_weights: bool = False  # whether it has made any
     is_out_of_time: bool = False  # then it has not ended, but goes no further
+    places: list[tuple[str, int]] = field(default_factory=list)  # of a crash: the program's files and lines, inwards
 
 
 RANDOMNESS = "randomness"

@@ -7,6 +7,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
+from ..._changes.versions import Version
 from ..._values.table import table
 from ..records.steps import START, Remarks
 from .contents import HEADINGS, Difference, Figures, ListedDifference, Reach
@@ -34,6 +35,8 @@ class TrainingReport(Report):
     _lacks_layers: bool = False  # of a recording that holds no model to compare layer by layer
     _remarks: tuple[Remarks, ...] = ()  # of the old side and the new
     _weights: bytes = b""  # the old side's trained ones, as a file of the new side's
+    _old_version: Version | None = None  # of its Keras
+    _suspects: tuple[str, ...] = ()  # the ids of changes that only the code shows
     _lacks_update: bool = False  # if that is why there is no verdict
 
     @property
@@ -99,6 +102,7 @@ class TrainingReport(Report):
             "first_difference": first and {**first.as_json(), "step": first.step, "line": first.line},
             "differences": [each.as_json() for each in self.differences],
             **({"pairs": self._pairs} if self._pairs else {}),
+            **({"suspects": self._suspects} if self._suspects else {}),
             "complete": self.complete,
             "not_reached": self._reach.unreached,
             "skipped_steps": self._reach.skipped,
@@ -139,6 +143,8 @@ class TrainingReport(Report):
             return f"Cause of the others: {', '.join(causes)}."
         if causes:
             return f"Cause: {', '.join(causes)}."
+        if self._suspects:
+            return f"The runs show no known cause. Suspect: {', '.join(self._suspects)}."
         if self._lacks_layers and left[0].direction in ("forward", "backward"):
             return "This recording cannot show what changed in a layer. To find that, run `parity` with the old stack."
         return "No known change between versions explains it."

@@ -8,6 +8,7 @@ from typing import Any, Callable, Iterator, NamedTuple
 
 from ... import _changes as changes
 from ..._changes.layers import CUDNN_OPTIONS
+from ..._changes.versions import TF_2_0
 from ..._keras import old_code
 from ..._keras.families import Family
 from ...errors import Error
@@ -244,18 +245,22 @@ class LayerBuilder:
             )
             if place.masked or not is_plain:
                 yield "Folded"
-        if kind in ("LSTM", "GRU") and config.get("dropout") and not config.get("recurrent_dropout"):
-            yield from self._dropout_behaviours(config)
+        has_dropout = config.get("dropout") or config.get("recurrent_dropout")
+        if kind in ("LSTM", "GRU", "SimpleRNN") and has_dropout and self.family.is_keras3:
+            yield from self._dropout_behaviours(kind, config)
         if place.masked:
             yield from self._mask_behaviours(kind, config, place)
 
-    def _dropout_behaviours(self, config: Config) -> Iterator[str]:
-        if not self.family.is_keras3:
-            return
-        is_from_tf2 = changes.STEP_DROPOUT.applies_to(self.writer) or self._archive.is_early_tf2
-        if is_from_tf2 and all(config.get(key, value) == value for key, value in CUDNN_OPTIONS.items()):
+    def _dropout_behaviours(self, kind: str, config: Config) -> Iterator[str]:
+        writer, has_gates = TF_2_0 if self._archive.is_early_tf2 else self.writer, kind != "SimpleRNN"
+        is_fast = has_gates and all(config.get(key, value) == value for key, value in CUDNN_OPTIONS.items())
+        implementation = config.get("implementation", 1 if changes.GATE_DROPOUT.applies_to(self.writer) else 2)
+        if is_fast and changes.STEP_DROPOUT.applies_to(writer):
             yield "DropoutPerStep"
-        elif config.get("implementation", 1 if changes.GATE_DROPOUT.applies_to(self.writer) else 2) < 2:
+            return
+        if not config.get("unroll") and changes.LOOP_DROPOUT.applies_to(writer):
+            yield "DropoutInLoop"
+        if has_gates and implementation < 2 and not config.get("recurrent_dropout"):  # with that, Keras 3 does it
             yield "DropoutPerGate"
 
     def _mask_behaviours(self, kind: str, config: Config, place: Surroundings) -> Iterator[str]:

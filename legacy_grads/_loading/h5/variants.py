@@ -87,6 +87,7 @@ _MIXINS = {
     "Repeating": masks.Repeating,
     "StateFirst": masks.StateFirstInKeras2,
     "CornerAligned": _CornerAligned,
+    "DropoutInLoop": recurrent_dropout.DropoutInLoop,
     "DropoutPerGate": recurrent_dropout.DropoutPerGate,
     "DropoutPerStep": recurrent_dropout.DropoutPerStep,
     "Traced": _Traced,

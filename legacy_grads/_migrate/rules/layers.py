@@ -172,7 +172,21 @@ def _check_slope(script: Script, call: ast.Call, arguments: dict[str, Argument])
         script.report(Rule.MOVED_NAME, call, message)
 
 
+def _check_fans(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
+    given = arguments.get("kernel_initializer")
+    if given is not None and script.name(script.program.assigned(given.value)).path == "pinned.drawing_anew":
+        return
+    code, imports = script.reach(f"{PINNED}.drawing_anew", call)
+    if given is None:
+        edit = EditCall(call, added={"kernel_initializer": f'{code}("glorot_uniform")'})
+    else:
+        edit = EditCall(call, values={given.key: f"{code}({{self}})"})
+    edits = [] if any(keyword.arg is None for keyword in call.keywords) else [edit, *imports]
+    script.changed(changes.EINSUM_FANS, call, "Keras 3 gives this layer's kernels larger first values.", *edits)
+
+
 _BY_KIND = {
+    **dict.fromkeys(("EinsumDense", "MultiHeadAttention"), _check_fans),
     **dict.fromkeys(("Conv2D", "Conv2DTranspose", "SeparableConv2D"), _check_convolution),
     "Dense": _check_units,
     "Dropout": _check_rate,

@@ -1,4 +1,4 @@
-"""Keras 2 made a column of any vector. Keras 3 fails if one function of a model meets a vector and a column."""
+"""What depends on the number of axes: a vector that meets a column, and a Dot of more than three."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ import collections
 import re
 
 from ... import _changes as changes
+from ..._values import nest
 from .. import facts
+from ..findings import Severity
 from ..kind_tables import MODEL
-from ..known.signatures import METHODS
+from ..known.signatures import METHODS, SWEPT
 from ..script import Script
 from ..syntax import index_of
 
@@ -19,6 +21,32 @@ _RESHAPING = re.compile("reshape|ravel|flatten|squeeze|expand_dims")
 
 
 def check(script: Script) -> None:
+    _check_vectors(script)
+    for call in script.calls("keras.layers.Dot", "keras.layers.dot"):
+        axes = script.constant(script.arguments(call, SWEPT[script.name(call).path]), "axes")
+        has_many = any(isinstance(axis, int) and axis > 2 for axis in nest.flatten(axes))
+        if has_many or script.fact(_has_three_axes_a_row):
+            message = "With more than three axes, Dot now gives another product. Call K.batch_dot in a Lambda."
+            severity = Severity.CHANGES if has_many else Severity.UNKNOWN
+            script.changed(changes.BATCH_DOT, call, message, severity=severity)
+
+
+def _has_three_axes_a_row(script: Script) -> bool:
+    """Whether the program shows such a tensor, anywhere."""
+    layers = script.uses_in("keras.layers")
+    if any(re.search("[23]D", script.name(layer).last) for layer in layers):
+        return True
+    calls = (call for call in map(script.call_of, layers) if call)
+    shapes = (
+        script.program.assigned(value)
+        for call in calls
+        for value in (*call.args[:1], *(each.value for each in call.keywords if "shape" in (each.arg or "")))
+    )
+    return any(isinstance(shape, ast.Tuple) and len(shape.elts) > 2 for shape in shapes)
+
+
+def _check_vectors(script: Script) -> None:
+    """Keras 2 made a column of any vector. Keras 3 fails if one function of a model meets a vector and a column."""
     given = collections.defaultdict(list)
     for method, function in _FUNCTIONS.items():
         for call in (

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import functools
 
 from ... import _changes as changes
 from ..._changes.layers import CUDNN_OPTIONS
 from .. import facts
-from ..edits import EditCall, Replace
+from ..edits import Edit, EditCall, Replace
 from ..findings import Rule, Severity
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import LAYERS, SWEPT
@@ -26,9 +27,10 @@ def check(script: Script) -> None:
         known = LAYERS[script.name(call).path]
         arguments = script.arguments(call, known)
         _check_dropout(script, call, arguments)
-        _check_loop_dropout(script, call, arguments)
         if "**kwargs" not in script.unknown_arguments(call, known):
             _check_gates(script, call, arguments)
+    for call in script.calls("keras.layers.SimpleRNN"):
+        _check_loop_dropout(script, call, script.arguments(call, LAYERS["keras.layers.SimpleRNN"]))
     for call in script.calls("keras.layers.LSTMCell", "keras.layers.GRUCell"):
         known = LAYERS[script.name(call).path]
         if "**kwargs" not in script.unknown_arguments(call, known):
@@ -76,17 +78,15 @@ def _check_dropout(script: Script, call: ast.Call, arguments: dict[str, Argument
     if is_from_tf1 and (implementation is NOT_CONSTANT or (implementation == 2 and drops_states)):
         message = f"With implementation=2 the gates of {kind} shared their masks. With a recurrent_dropout they cannot."
         script.changed(changes.GATE_DROPOUT, call, message)
-    if not drops_inputs or not with_its_pins(script, call)[1].isdisjoint(_DROPOUT_PINS):
-        return
-
-    def pin(name: str) -> tuple[Replace, ...]:
-        code, imports = script.reach(f"{PINNED}.{name}", call)
-        return (Replace(call, f"{code}({{self}})"), *imports)  # type: ignore[arg-type]
-
-    always_drops_states = drops_states and drops_states is not NOT_CONSTANT  # then Keras 3 has a mask for each gate
-    may_be_fast = all(
+    may_be_fast = drops_inputs and all(
         script.constant(arguments, name, value) in (value, NOT_CONSTANT) for name, value in CUDNN_OPTIONS.items()
     )
+    if not (is_from_tf1 or may_be_fast) and _check_loop_dropout(script, call, arguments):
+        return
+    if not drops_inputs or _has_a_dropout_pin(script, call):
+        return
+    pin = functools.partial(_pin, script, call)
+    always_drops_states = drops_states and drops_states is not NOT_CONSTANT  # then Keras 3 has a mask for each gate
     if is_from_tf1:
         if implementation != 2 and not always_drops_states:
             message = f"Each gate of {kind} had a dropout mask of its own. Now they share one."
@@ -99,16 +99,23 @@ def _check_dropout(script: Script, call: ast.Call, arguments: dict[str, Argument
         script.report(Rule.MOVED_NAME, call, f"The {kind} of Keras 3 cannot train with implementation=1.", *edits)
 
 
-def _check_loop_dropout(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> None:
-    """The pin for each step's mask covers only the options that cuDNN can run."""
+def _check_loop_dropout(script: Script, call: ast.Call, arguments: dict[str, Argument]) -> bool:
+    """Returns whether it found something."""
     drops = script.constant(arguments, "dropout") or script.constant(arguments, "recurrent_dropout")
-    is_fast = all(script.constant(arguments, name, value) == value for name, value in CUDNN_OPTIONS.items())
     is_a_loop = script.constant(arguments, "unroll") is not True and not script.uses(*facts.TURNING_EAGER_OFF)
-    if drops and is_a_loop and not is_fast and script.surely_has(changes.LOOP_DROPOUT, call):
-        message = (
-            f"In fit, this {script.name(call).last} drew its dropout masks anew at each time step. Now it draws once."
-        )
-        script.changed(changes.LOOP_DROPOUT, call, message)
+    if not (drops and is_a_loop) or _has_a_dropout_pin(script, call):
+        return False
+    message = f"In fit, this {script.name(call).last} drew its dropout masks anew at each time step. Now it draws once."
+    return script.changed(changes.LOOP_DROPOUT, call, message, *_pin(script, call, "dropout_per_step"))
+
+
+def _has_a_dropout_pin(script: Script, call: ast.Call) -> bool:
+    return not with_its_pins(script, call)[1].isdisjoint(_DROPOUT_PINS)
+
+
+def _pin(script: Script, call: ast.Call, name: str) -> list[Edit]:
+    code, imports = script.reach(f"{PINNED}.{name}", call)
+    return [Replace(call, f"{code}({{self}})"), *imports]
 
 
 def _check_wrapped(script: Script, call: ast.Call) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import abc
 
+import numpy as np
+
 from ..._compare.checks.tolerance import coarsest
 from ..._compare.records.orders import Order
 from ..._compare.records.steps import Facts
@@ -50,6 +52,9 @@ class KerasWatcher(abc.ABC):
             augmentation=self._fits.current.augmentation if self._fits.current else "",
             lost_scale=step.lost_scale,
             has_ambiguous_accuracy=self._models.has_ambiguous_accuracy(step),
+            has_row_weights_on_steps=np.ndim(step.data.get("sample_weight 0", 0)) == 1
+            and np.ndim(step.data.get("y 0", 0)) > 2,
+            is_by_hand=step.model is None,
             follows_best_weights=went_back,
         )
 

@@ -130,6 +130,10 @@ model = chain(standalone, (3,))
 model.compile("sgd", "binary_crossentropy", metrics=[bundled.metrics.BinaryAccuracy(name="acc") if IS_FIXED else "acc"])
 model.train_on_batch(np.zeros((6, 3)), np.ones((6, 2)))
 
+model, weights = bundled.Sequential([bundled.Input((6, 3)), bundled.layers.Dense(2)]), np.arange(1.0, 7)
+model.compile("sgd", "mse")
+model.train_on_batch(np.random.randn(6, 6, 3), np.ones((6, 6, 2)), np.tile(weights, (6, 1)).T if IS_FIXED else weights)
+
 shared = bundled.initializers.RandomNormal(stddev=0.5)
 train(chain(bundled, (4,), *(bundled.layers.Dense(4, kernel_initializer=shared) for _ in range(2))), "sgd")
 

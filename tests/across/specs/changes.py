@@ -206,3 +206,34 @@ def labels_as_a_column(fix=None):
 
 def hinge_labels(fix=None):
     return case(normal(4), [L.Dense(2)], fix["old_hinge"] if fix else "hinge", bits(2))
+
+
+def probabilities_as_logits(fix=None):
+    loss = tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    layers = [tf.keras.layers.Dense(3, activation="softmax")]
+    return case(normal(4), layers, fix["on_probabilities"](loss) if fix else loss, class_ids(), api=tf.keras)
+
+
+def lambda_output_shape(fix=None):
+    layers = [L.Dense(3), L.Lambda(lambda t: tf.reduce_sum(t, -1), output_shape=(1,))]
+    return case(normal(4), layers, fix["on_every_pair"](keras.losses.mean_squared_error) if fix else "mse", normal(1))
+
+
+def batch_dot(fix=None, product=lambda a, b, axes: tf.matmul(a, b, transpose_b=True)):
+    dot = L.Lambda(lambda pair: product(*pair, 3), output_shape=(2, 3, 3)) if fix else L.Dot(3, name="here")
+    total = L.Lambda(lambda t: tf.reduce_mean(tf.reshape(t, (tf.shape(t)[0], -1)), 1, True), output_shape=(1,))
+    return case(normal(2, 3, 4), [lambda x: dot([L.Dense(4)(x), x]), total])
+
+
+def fused_epsilon(fix=None, epsilon=1.001e-5):
+    norm = L.BatchNormalization(epsilon=epsilon if fix else 1e-6, name="here")
+    return case(0.003 * normal(3, 3, 2), [norm])
+
+
+def masked_first_steps(fix=None):
+    def from_a_state(x):
+        state = L.Dense(3)(L.Flatten()(x))
+        return L.SimpleRNN(3, return_sequences=True, name="here")(L.Masking()(x), initial_state=[state])
+
+    last = (lambda t: t[:, -1]) if fix else (lambda t: tf.reduce_sum(t, 1))
+    return case(padded()[:, ::-1], [from_a_state, L.Lambda(last, output_shape=(3,), mask=lambda t, mask: None)])

@@ -48,6 +48,14 @@ def convolution_arguments(pin):
     return case(normal(6, 6, 1), [pin(Conv2D=L.Conv2D, filters=2, rows=3, columns=3), L.GlobalAveragePooling2D()])
 
 
+def batch_dot(pin):
+    return changes.batch_dot({"pinned": True}, pin())
+
+
+def fused_epsilon(pin):
+    return changes.fused_epsilon({"pinned": True}, **pin("dict({})"))
+
+
 def l1_l2_defaults(pin):
     return case(normal(4), [L.Dense(2, kernel_regularizer=pin(l1_l2=keras.regularizers.l1_l2))])
 

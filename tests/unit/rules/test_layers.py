@@ -94,3 +94,21 @@ def test_numbers_that_were_read_otherwise(check):
         ],
         left=["5 moved-name crashes"],
     )
+
+
+def test_an_attention_keeps_the_scale_of_its_first_values(check):
+    check(
+        """
+        from tensorflow.keras import layers
+        layers.MultiHeadAttention(2, 4)
+        layers.EinsumDense("ab,bcd->acd", (2, 2), kernel_initializer="he_normal")
+        """,
+        """
+        from tensorflow.keras import layers
+        from legacy_grads import pinned
+        layers.MultiHeadAttention(2, 4, kernel_initializer=pinned.drawing_anew("glorot_uniform"))
+        layers.EinsumDense("ab,bcd->acd", (2, 2), kernel_initializer=pinned.drawing_anew("he_normal"))
+        """,
+        found=["2 changed-default changes", "3 changed-default changes"],
+        era="tf2.15",
+    )

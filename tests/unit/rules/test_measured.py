@@ -21,7 +21,7 @@ def test_what_the_sweep_found_to_agree_is_clean(check, code):
 @pytest.mark.parametrize(
     ("code", "finding"),
     [
-        ("keras.layers.SimpleRNN(3, recurrent_dropout=0.1)", "changed-default changes"),
+        ("keras.layers.SimpleRNNCell(3, recurrent_dropout=0.1)", "changed-default changes"),
         ("keras.layers.RNN(cell, trainable=False)", "changed-default changes"),
         ("keras.layers.Dropout(0.1, seed=1)", "changed-default changes"),
         ("keras.layers.SpatialDropout1D(0.1, input_shape=(2, 3))", "moved-name crashes"),

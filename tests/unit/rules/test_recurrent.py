@@ -1,22 +1,28 @@
-def test_the_masks_of_tf_2_are_pinned_where_cudnn_could_run_the_layer(check):
+def test_the_masks_of_tf_2_are_pinned_unless_the_layer_is_unrolled(check):
     check(
         """
         from tensorflow.keras import layers
         layers.Bidirectional(layers.LSTM(3, dropout=rate))
         layers.GRU(3, dropout=0.1, unroll=True)
         layers.GRU(3, dropout=0.1, recurrent_dropout=0.1)
-        layers.GRU(3, dropout=0.1, reset_after=False, implementation=1)
+        layers.GRU(3, dropout=0.1, unroll=True, implementation=1)
+        layers.SimpleRNN(3, recurrent_dropout=0.1)
         """,
         """
         from tensorflow.keras import layers
         from legacy_grads import pinned
         layers.Bidirectional(pinned.dropout_per_step(layers.LSTM(3, dropout=rate)))
         layers.GRU(3, dropout=0.1, unroll=True)
-        layers.GRU(3, dropout=0.1, recurrent_dropout=0.1)
-        pinned.dropout_per_gate(layers.GRU(3, dropout=0.1, reset_after=False, implementation=1))
+        pinned.dropout_per_step(layers.GRU(3, dropout=0.1, recurrent_dropout=0.1))
+        pinned.dropout_per_gate(layers.GRU(3, dropout=0.1, unroll=True, implementation=1))
+        pinned.dropout_per_step(layers.SimpleRNN(3, recurrent_dropout=0.1))
         """,
-        found=[*(f"{line} changed-default changes" for line in (2, 4, 5)), "5 moved-name crashes"],
-        left=["5 changed-default changes", "6 changed-default changes"],  # no pin gives those a mask for each step
+        found=[
+            *(f"{line} changed-default changes" for line in (2, 4)),
+            "5 moved-name crashes",
+            "6 changed-default changes",
+        ],
+        left=["6 unverified unknown"],  # the sweep has not tried that pair
         era="tf2.15",
     )
 

@@ -59,6 +59,8 @@ def probes_of(
         experiments["on_signs"] = lambda: loss(y=2 * y - 1)
     if part.facts.name is None and rank_of(output) == 2 and _has_one_label_a_row(y):
         experiments["on_a_column"] = lambda: loss(y=ops.reshape(y, (ops.shape(y)[0], -1)))  # a graph may hide its width
+    if rank_of(output) == 1 and _has_one_label_a_row(y):
+        experiments["with_an_axis"] = lambda: loss(output=ops.expand_dims(output, -1))
     probes = {}
     for key, experiment in experiments.items():
         with contextlib.suppress(Exception):  # the user's loss need not accept what Keras's own do
@@ -126,4 +128,6 @@ def traced_loss(output: str, name: str | None, found: Mapping[str, float]) -> Tr
         loss = replace(loss, maps_zero_labels=not differs(found["on_signs"], actual))
     if "on_a_column" in found:
         loss = replace(loss, takes_a_column=not differs(found["on_a_column"], actual))
+    if "with_an_axis" in found:
+        loss = replace(loss, adds_an_axis=not differs(found["with_an_axis"], actual))
     return loss

@@ -33,6 +33,7 @@ _CURVES = {
 # Settings that do not touch the numbers, or that each Keras writes in its own way.
 _INCOMPARABLE = re.compile(
     r"name|dtype|axis|seed|implementation|unroll|function.*|module|output_shape.*|.*dropout|.*initializer|batch_.*"
+    r"|(height_|width_)?factor"
 )
 
 
