@@ -209,3 +209,10 @@ def test_trained_weights_give_the_old_predictions_in_the_plain_port(tmp_path):
     )
     subprocess.run([side("torch"), "-c", f"exec(open('port.py').read()); {predicting}"], cwd=tmp_path, check=True)
     np.testing.assert_allclose(np.load(tmp_path / "new.npy"), np.load(tmp_path / "old.npz")["y"], atol=1e-5)
+
+
+def test_a_bias_of_two_axes_is_taken_for_no_kernel(verify):
+    """The mistake leaves no gradient to confirm the pairs by."""
+    assert verify("both_ways").ok
+    report = verify("both_ways", "last_output")
+    assert (report.verdict, report.first_difference.direction) == ("different", "forward"), report

@@ -14,6 +14,7 @@ from . import port_fixes
 from .step_evidence import StepEvidence, StepSide
 
 _Finding = Optional[Tuple[str, str]]  # what was seen, and the code that mends it
+_NEGLIGIBLE_EPSILON = 1e-11
 _CLIPS = {
     "all": ("all gradients by one norm of", "torch.nn.utils.clip_grad_norm_(parameters, {:g})"),
     "each": ("each gradient by its own norm of", "for p in parameters:\n    torch.nn.utils.clip_grad_norm_(p, {:g})"),
@@ -49,7 +50,8 @@ def _by_optimizer(side: StepSide) -> Sequence[StepSide]:
 def _adam(old: StepSide, new: StepSide) -> _Finding:
     epsilon, own, given = old.number("epsilon"), new.number("epsilon"), new.optimizer.given["eps"]
     seen = f"epsilon is {epsilon:g} on the old side, and the port's {given:g} acts as {own:.3g}"
-    return (seen, port_fixes.ADAM.format(epsilon=epsilon, name=new.optimizer.name)) if differ(epsilon, own) else None
+    matters = differ(epsilon, own) and max(epsilon, own) > _NEGLIGIBLE_EPSILON
+    return (seen, port_fixes.ADAM.format(epsilon=epsilon, name=new.optimizer.name)) if matters else None
 
 
 def _adam_counter(old: StepSide, new: StepSide) -> _Finding:

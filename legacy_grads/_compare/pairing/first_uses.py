@@ -24,6 +24,11 @@ def role_by_name(weight: Weight) -> str:
     return next((role for role in roles if is_vector and re.search(_ROLES[role], weight.leaf.lower())), "")
 
 
+def may_be_kernel(weight: Weight) -> bool:
+    """The bias of Keras's GRU has two axes, and so has that of its attention."""
+    return len(weight.shape) > 1 and not (weight.layer and weight.leaf.startswith("bias"))
+
+
 class FirstUses:
     def __init__(self) -> None:
         self.weights: dict[str, Weight] = {}
@@ -45,7 +50,7 @@ class FirstUses:
 
     def _after(self, operation: ForwardOp, before: frozenset[str]) -> frozenset[str]:
         keys = [key for key in operation.weights if key in self.weights]
-        kernels = {key for key in keys if len(self.weights[key].shape) > 1}
+        kernels = {key for key in keys if may_be_kernel(self.weights[key])}
         after = before if kernels <= before else before | kernels
         for key in (key for key in keys if len(self._all_before[key]) < _MOST_USES):
             self._all_before[key].add(before if key in kernels else after)

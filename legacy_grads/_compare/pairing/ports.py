@@ -15,7 +15,7 @@ from ..records.pairs import Images, Pair, joined_shape, size_of
 from ..records.ports import BIAS, CELLS, GAMMA, KERNEL, MEAN, RECURRENT, SECOND_BIAS, VARIANCE, Use
 from ..records.steps import Weight
 from . import by_hand, port_layouts
-from .first_uses import FirstUses, role_by_name
+from .first_uses import FirstUses, may_be_kernel, role_by_name
 
 _MOST_WAYS = 24
 _NO_PARTNER = 2  # how much speaks against a vector's having none
@@ -101,17 +101,17 @@ class Pairing:
 
     def _for_kernel(self, weight: Weight) -> Iterator[Way]:
         olds = [(rank, old) for rank, old in self._by_distance(weight) if not role_by_name(old)]
-        kernels = [(rank, old) for rank, old in olds if len(old.shape) > 1]
+        kernels = [(rank, old) for rank, old in olds if may_be_kernel(old)]
         later = [each for each in self._new.values() if _is_kernel(each) and each.key not in self._by_new]
         beside = [each for each in later if each.key in _use(weight).beside and _use(each).role == RECURRENT]
         parts = [weight, *(each for each in beside or later if each is not weight)]
         for at, (rank, old) in enumerate(olds):
-            is_odd = len(old.shape) < 2 or ("recurrent" in old.leaf and _use(weight).role != RECURRENT)
+            is_odd = not may_be_kernel(old) or ("recurrent" in old.leaf and _use(weight).role != RECURRENT)
             turned = self._old.is_transposed(old.key)
             ways = list(port_layouts.of_one(old, weight, turned))
             yield from (Way((is_odd, not is_usual, *rank, 0), pair) for is_usual, pair in ways)
-            if not any(is_usual for is_usual, _ in ways) and len(old.shape) > 1:
-                others = [each for _, each in olds[at + 1 :] if len(each.shape) > 1]
+            if not any(is_usual for is_usual, _ in ways) and may_be_kernel(old):
+                others = [each for _, each in olds[at + 1 :] if may_be_kernel(each)]
                 yield from (Way((False, False, *rank, 1), pair) for pair in port_layouts.split([old, *others], parts))
         if kernels:
             fused = port_layouts.fused([old for _, old in kernels], weight)
