@@ -16,6 +16,7 @@ HERE = Path(__file__).parent
 _PROGRAMS_A_PROCESS = 120
 _SECONDS_A_PROGRAM = 30
 _ENVIRONMENT = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_NUM_INTRAOP_THREADS": "1", "OMP_NUM_THREADS": "1"}
+_ENVIRONMENT["TF_ENABLE_ONEDNN_OPTS"] = "0"  # only some processors get those kernels, which break ties otherwise
 
 
 class Side(NamedTuple):
