@@ -8,6 +8,7 @@ from typing import Any
 from .._changes.versions import KERAS_2_2_4, TF_1_15
 from .kind_tables import LAYER, MODEL, OPTIMIZER
 from .known.signatures import LAYERS
+from .program import Program
 from .script import Script
 
 STANDALONE = "keras2.2.4"
@@ -115,7 +116,11 @@ def has_layers(script: Script) -> bool:
 
 def layer_calls(script: Script) -> list[ast.Call]:
     """Calls of a layer or a model on tensors."""
-    calls = script.program.by_type[ast.Call]
+    return script.in_each_file(_layer_calls_in)
+
+
+def _layer_calls_in(script: Script, file: Program) -> list[ast.Call]:
+    calls = file.by_type[ast.Call]
     return [call for call in calls if not script.name(call).path and script.kinds.names(call.func, 0) & {LAYER, MODEL}]
 
 

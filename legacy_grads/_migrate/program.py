@@ -27,6 +27,8 @@ class Program(SyntaxTree):
         self._stored.update(node.attr for node in self.by_type[ast.Attribute] if isinstance(node.ctx, ast.Store))
         self._rebound: dict[tuple[NameScope, str], ast.Name | None] = {}
         self._files[tree] = self
+        self.files: Sequence[Program] = [self]
+        self.facts: dict[object, Any] = {}  # see `Script.in_each_file`
 
     @staticmethod
     def joined(programs: Sequence[Program]) -> Program:
@@ -34,6 +36,7 @@ class Program(SyntaxTree):
         if len(programs) == 1:
             return programs[0]
         whole = copy.copy(programs[0])
+        whole.files = programs
         whole.by_type, whole.imports = collections.defaultdict(list), [x for each in programs for x in each.imports]
         for each in programs:
             for kind, nodes in each.by_type.items():

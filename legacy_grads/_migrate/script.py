@@ -17,6 +17,7 @@ from .kinds import Inference
 from .known.names import BACKEND, PINNED, Name, name_of, rest_of
 from .known.signatures import Signature
 from .own_code import OwnCode
+from .program import Program
 from .spread import Forms, UsesByFile
 
 _Value = TypeVar("_Value")
@@ -92,6 +93,13 @@ class Script:
         if find not in self._facts:
             self._facts[find] = find(self)
         return self._facts[find]
+
+    def in_each_file(self, find: Callable[[Script, Program], list[_Node]]) -> list[_Node]:
+        """For what a file's own names and kinds tell. It is found once, however many programs share the file."""
+        for file in self.program.files:
+            if find not in file.facts:
+                file.facts[find] = find(self, file)
+        return [node for file in self.program.files for node in file.facts[find]]
 
     def holds(self, node: ast.AST) -> bool:
         """Whether the node is in this file."""

@@ -11,7 +11,7 @@ from .. import facts
 from ..kind_tables import DATA, OWN
 from ..program import Program
 from ..script import Script
-from ..syntax import FUNCTIONS, STRING
+from ..syntax import FUNCTIONS
 
 _SETTING_UP = ("__init__", "build")
 _MUTATING = ("append", "extend", "insert", "pop", "update", "add", "remove", "fill")
@@ -43,15 +43,9 @@ def check(script: Script) -> None:
 
 def _run_later(script: Script) -> dict[Program, list[ast.AST]]:
     """By their files, the functions that Keras or TensorFlow is given, and those that they call."""
-    program, found = script.program, dict.fromkeys(script.own.tensor_functions)
-    given = []
-    for call in program.by_type[ast.Call]:
-        name = script.name(call)
-        is_for_keras = name.is_framework and not name.is_in("keras.callbacks", "lg")
-        if is_for_keras or getattr(call.func, "attr", "") in ("compile", "add_weight"):
-            values = (*call.args, *(k.value for k in call.keywords))
-            given += [program.assigned(each) for each in values if not isinstance(each, STRING)]
-    pending = [*found, *(function for each in given for function in _functions_in(script, each))]
+    program, pending = script.program, list(script.own.tensor_functions)
+    for given in script.in_each_file(_given_to_keras):
+        pending += script.own.methods.get(given.attr, ()) if isinstance(given, ast.Attribute) else [given]
     seen = set()
     while pending:
         function = pending.pop()
@@ -65,14 +59,26 @@ def _run_later(script: Script) -> dict[Program, list[ast.AST]]:
     return by_file
 
 
+def _given_to_keras(script: Script, file: Program) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for call in file.by_type[ast.Call]:
+        name = script.name(call)
+        is_for_keras = name.is_framework and not name.is_in("keras.callbacks", "lg")
+        if is_for_keras or getattr(call.func, "attr", "") in ("compile", "add_weight"):
+            for value in (*call.args, *(keyword.value for keyword in call.keywords)):
+                found += _functions_in(script, file.assigned(value))
+    return found
+
+
 def _functions_in(script: Script, node: ast.AST) -> Iterator[ast.AST]:
-    """Those that a value may be or hold. For a call of the script's own function, those defined inside that."""
-    if isinstance(node, ast.Lambda):
+    """Those that a value may be or hold, and each attribute that may be a method.
+
+    For a call of the script's own function, they are those defined inside that.
+    """
+    if isinstance(node, (ast.Lambda, ast.Attribute)):
         yield node
     elif isinstance(node, ast.Name):
         yield from (each for each in script.program.bindings_of(node)[:20] if isinstance(each, ast.FunctionDef))
-    elif isinstance(node, ast.Attribute):
-        yield from script.own.methods.get(node.attr, ())
     elif isinstance(node, ast.Call) and script.name(node).path == "functools.partial":
         yield from _functions_in(script, node.args[0])
     elif isinstance(node, ast.Call) and script.kinds.names(node) <= {DATA}:

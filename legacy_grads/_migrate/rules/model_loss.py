@@ -10,6 +10,7 @@ from ..findings import Rule
 from ..kind_tables import ANY_KIND, FUNCTION, MODEL, MODEL_LOSS
 from ..known.names import BACKEND, PINNED
 from ..known.signatures import signature
+from ..program import Program
 from ..script import Script
 
 _PARTS = {"total_loss": "loss", "_feed_targets": "targets", "targets": "targets", "sample_weights": "sample_weights"}
@@ -56,10 +57,14 @@ def _from_model_loss(script: Script, node: ast.Attribute, part: str) -> list[Edi
     return [Replace(node, f"{code}({{value}}).{part}"), *imports]
 
 
+def _function_calls_in(script: Script, file: Program) -> list[ast.Call]:
+    return [call for call in file.by_type[ast.Call] if FUNCTION in script.kinds.names(call.func, 0)]
+
+
 def _feeds_only_ones(script: Script) -> bool:
     """Whether each call of a K.function gives inputs, labels and at most a row of ones."""
     program = script.program
-    calls = [call for call in program.by_type[ast.Call] if FUNCTION in script.kinds.names(call.func, 0)]
+    calls = script.in_each_file(_function_calls_in)
     lists = [getattr(program.assigned(call.args[0]), "elts", None) if call.args else None for call in calls]
 
     def is_ones(node: ast.AST) -> bool:
