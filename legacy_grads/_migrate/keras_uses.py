@@ -92,7 +92,7 @@ def _kind_of(argument: str, value: object) -> str:
     if isinstance(value, str):
         is_free = argument in _FREE_TEXT or argument.rpartition("_")[2] in _MODULES
         return "text" if is_free else repr(value.replace(" ", "_"))
-    if value is None or isinstance(value, bool):
+    if value is None or (isinstance(value, bool) and argument != "verbose"):
         return repr(value)
     if isinstance(value, (int, float)):
         return "positive" if value > 0 else "negative" if value < 0 else "0"

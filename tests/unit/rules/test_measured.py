@@ -12,6 +12,7 @@ HEAD = "from tensorflow import keras\n"
         "keras.metrics.AUC(curve='PR')",
         "keras.optimizers.schedules.CosineDecay(0.1, 100)",
         "keras.Sequential().fit(x, y, shuffle=True, validation_freq=2)",
+        "keras.Sequential().fit(x, y, verbose=False)",
     ],
 )
 def test_what_the_sweep_found_to_agree_is_clean(check, code):
