@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from .._compare.checks.evaluations import Evaluations
 from .._compare.checks.steps import Checks
-from .._compare.records.evaluations import CALLBACKS, MEANS, METRICS, Evaluation
+from .._compare.records.evaluations import CALLBACKS, LAYER, MEANS, METRICS, Evaluation
 from .._compare.records.row import Row
 from .._compare.records.steps import CALLBACK_SETTINGS, DATA, EVALUATION, OF_SKIPPED_STEPS, RATE, UPDATE, Mismatch, Step
 from .._compare.rounding.by_nudges import NUDGES
@@ -104,7 +104,8 @@ class Interludes:
     def notes(self) -> list[str]:
         notes = []
         for side in ("old", "new"):
-            lone = [key[1:] for key in self.evaluations.lone if key[0] == side and key[1] not in (MEANS, METRICS)]
+            unimportant = (MEANS, METRICS) if side == "old" else (MEANS, METRICS, LAYER)
+            lone = [key[1:] for key in self.evaluations.lone if key[0] == side and key[1] not in unimportant]
             places = list(dict.fromkeys(line or kind for kind, line in lone))
             if places:
                 notes.append(

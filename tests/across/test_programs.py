@@ -120,6 +120,22 @@ def test_first_values_noise_and_direct_calls_of_tf_2(fault, direction):
     assert (report.first_difference and report.first_difference.direction) == direction, report
 
 
+def test_layers_that_eager_code_calls_are_evaluations(tmp_path):
+    program, path = PROGRAMS / "eager_evaluations.py", tmp_path / "run.npz"
+    lg.record(program, path, on=side("tf2.15"), args=["none"])
+    faults = ("other_order", "by_hand", "other_data", "after_a_tape")
+    reordered, by_hand, *wrong = (lg.verify(program, path, on=side("latest"), args=[fault]) for fault in faults)
+    assert reordered.ok and reordered.complete and "3 evaluations" in str(reordered), reordered
+    assert by_hand.ok and not by_hand.complete and "eager_evaluations.py:25" in str(by_hand), by_hand
+    assert [(each.verdict, each.first_difference.direction) for each in wrong] == [("different", "evaluation")] * 2
+
+
+@pytest.mark.parametrize(("weight", "verdict"), [pytest.param(1, "ok", marks=pytest.mark.thorough), (2, "different")])
+def test_a_fit_under_a_strategy(weight, verdict):
+    report = compared("mirrored.py", "tf2.15", args=[1], new_args=[weight])
+    assert report.verdict == verdict, report
+
+
 def test_arrays_generators_sequences_and_datasets_are_shared_and_a_change_in_one_shows():
     report = compared("feeds.py", train_steps=24, args=["--scale-on-tf2", "1.001"])
     assert (report.verdict, report.first_difference.step) == ("different", 7), report

@@ -16,7 +16,7 @@ from typing import Callable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy import ndarray
 
-from ..records.evaluations import CALL, FUNCTION, MEANS, PREDICT, RUN, VALIDATION, Evaluation, sample
+from ..records.evaluations import CALL, FUNCTION, LAYER, MEANS, PREDICT, RUN, VALIDATION, Evaluation, sample
 from ..records.row import Row
 from ..records.steps import EVALUATION
 from .steps import Checks
@@ -235,6 +235,8 @@ def _have_one_input(old: Evaluation, new: Evaluation) -> bool:
     """And results of the same form, so that they are one evaluation."""
     sizes = [sorted(map(each.size_of, each.values)) for each in (old, new)]
     is_alike = old.values.keys() == new.values.keys() or (old.kind != RUN and bool(old.inputs))
+    if old.kind == LAYER:  # several may read one tensor
+        is_alike = _are_one_call(old, new)
     return is_alike and sizes[0] == sizes[1] and _shared_inputs(old, new) == len(old.inputs) == len(new.inputs)
 
 
@@ -243,7 +245,7 @@ def _is_comparable(old: Evaluation, new: Evaluation, names: dict[str, str], has_
     if has_other_data and _shared_inputs(old, new) < len(old.inputs):
         return False
     if old.kind == new.kind:
-        return bool(names) or _are_one_call(old, new)
+        return (bool(names) and old.kind != LAYER) or _are_one_call(old, new)
     if {old.kind, new.kind} == {PREDICT, CALL}:
         return bool(names)
     # One side may give logits and the other probabilities, which keep their order.

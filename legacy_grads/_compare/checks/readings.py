@@ -16,7 +16,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..._changes import ports
-from ..records.evaluations import LOSS_VALUE, MEANS, METRICS, OUTPUT, PREDICT, Evaluation, Reading
+from ..records.evaluations import LAYER, LOSS_VALUE, MEANS, METRICS, OUTPUT, PREDICT, Evaluation, Reading
 from ..records.row import Row
 from ..records.steps import EVALUATION, Mismatch
 from .evaluations import Evaluations, like, rise_together
@@ -121,6 +121,8 @@ def _in_training_mode(row: Row, reading: Reading) -> Mismatch:
 
 def _meant_for(old: Evaluation, name: str, left: Sequence[_Candidate]) -> list[_Candidate]:
     """Those that differ if they do not give this value."""
+    if old.kind == LAYER:
+        return []
     fitting = [each for each in left if not old.cut or len(each.readings) * each.first.rows == _rows_in(old.cut)]
     if old.size_of(name) > 1:
         return [each for each in fitting if each.first.kind == OUTPUT and _is_its_output(old, name, each)]

@@ -12,6 +12,7 @@ from ..._values.record import Record
 
 # The kinds. The first four give a model's outputs.
 PREDICT, CALL, RUN, FUNCTION, EVALUATE, VALIDATION = "predict", "call", "run", "function", "evaluate", "validation"
+LAYER = "layer"  # the output of one that eager code has called by itself. A rewrite may cut its model otherwise
 METRIC = "metric"  # the result of a metric object
 METRICS = "metrics"  # of a batch that was trained on
 MEANS = "means"  # of an epoch's training. Versions average otherwise, and each step has been compared

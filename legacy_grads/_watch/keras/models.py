@@ -121,7 +121,7 @@ def _asks_for_binary_accuracy(given: Mapping[str, Any]) -> bool:
 
 def takes_one_batch(model: Model) -> bool:
     count = getattr(model, "steps_per_execution", None) or getattr(model, "_steps_per_execution", None)
-    return count is None or int(count) == 1
+    return count is None or int(count.numpy() if is_variable(count) else count) == 1
 
 
 def counters_of(model: Model) -> list[Variable]:

@@ -44,7 +44,12 @@ class Results:
 
     def of_call(self, kind: str, arguments: Tensors, result: Tensors) -> None:
         """For eager code that has called a model or a function. Outside any step, that is an evaluation."""
-        if self._steps.current is None and not callers.is_called_by_a_model():
+        if self._steps.current is None:
+            self.of_forward_pass(kind, arguments, result)
+
+    def of_forward_pass(self, kind: str, arguments: Tensors, result: Tensors) -> None:
+        """For such a call of which no gradient can be taken."""
+        if not callers.is_called_by_a_model():
             outputs = {f"output {at}": each for at, each in enumerate(self.arrays_in(result))}
             self._steps.evaluated(kind, outputs, sums_of_squares(self.arrays_in(arguments)))
 

@@ -61,6 +61,15 @@ class Derivations:
         self._inner = Depth()
         self._placed: set[str] = set()  # the weights whose forward pass has been listed
 
+    @property
+    def has_open_tape(self) -> bool:
+        return bool(self._tapes.open)
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether this thread is taking a gradient."""
+        return bool(self._inner)
+
     def install(self) -> None:
         tape = internal("eager.backprop").GradientTape
         wrap(tape, "__enter__", self._enter)

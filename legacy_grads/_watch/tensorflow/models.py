@@ -6,7 +6,7 @@ from typing import Any, ContextManager
 
 from numpy import ndarray
 
-from ..._compare.records.evaluations import CALL
+from ..._compare.records.evaluations import CALL, LAYER
 from ..._compare.records.steps import BATCH
 from ..._keras.families import is_stock
 from ..._tensorflow.core import entered, graph_of, internal, tf
@@ -20,15 +20,25 @@ from ..keras.results import Results
 from ..steps import Steps
 from ..watched import Repeat
 from . import in_graph
+from .derivations import Derivations
 from .skipping import BatchSkips
 from .variables import Variables, has_value
 
 
 class TensorFlowModels(Models):
     def __init__(
-        self, steps: Steps, variables: Variables, layers: Layers, fits: Fits, results: Results, skips: BatchSkips
+        self,
+        steps: Steps,
+        variables: Variables,
+        derivations: Derivations,
+        layers: Layers,
+        fits: Fits,
+        results: Results,
+        skips: BatchSkips,
     ) -> None:
         super().__init__(steps, layers, fits, results)
+        self.unseen_line = ""  # the first that `product` has found
+        self._derivations = derivations
         self._variables = variables
         self._skips = skips
 
@@ -40,9 +50,20 @@ class TensorFlowModels(Models):
         self._layers.note_call(layer)
         with self._in_layer.entered():
             result = original(layer, *args, **kwargs)
-        if is_outermost and "Model" in callers.bases_of(layer):
-            self._results.of_call(CALL, args, result)
+        if is_outermost and not (self._in_batch or self._derivations.has_open_tape):
+            if "Model" in callers.bases_of(layer):
+                self._results.of_forward_pass(CALL, args, result)
+            elif self._steps.closed and "Metric" not in callers.bases_of(layer) and layer.weights:
+                self._results.of_forward_pass(LAYER, args, result)
         return result
+
+    def product(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        """For a matrix product or a convolution. Outside any tape and layer, it is an evaluation that we cannot see."""
+        is_seen = self.unseen_line or self._in_layer or self._in_batch or self._derivations.has_open_tape
+        if not is_seen and tf.executing_eagerly() and not self._steps.is_off and not self._derivations.is_at_work:
+            has_trained = self._steps.closed or self._steps.current is not None
+            self.unseen_line = callers.program_line() if has_trained else ""
+        return original(*args, **kwargs)
 
     def _make_train_function(self, original: Function, model: Model, *args: Any, **kwargs: Any) -> Any:
         return self._skips.make_train_function(original, model, *args, **kwargs)
@@ -64,6 +85,7 @@ class TensorFlowModels(Models):
         leaves = named_leaves(data, tf.nest.flatten)
         tensors = {name: leaf for name, leaf in leaves.items() if _holds_numbers(leaf)}
         is_plain = all(leaf is None or name in tensors for name, leaf in leaves.items())
+        can_repeat = is_plain and not tf.distribute.has_strategy()  # its variables take updates only in a replica
 
         def packed(values: Tensor) -> Any:
             return tf.nest.pack_sequence_as(data, list({**leaves, **dict(zip(tensors, values))}.values()))
@@ -78,7 +100,7 @@ class TensorFlowModels(Models):
                     train_step(model, packed(map(tf.convert_to_tensor, fed)))
 
             self.stepping(model, step, parts_of(packed(fed)) if is_plain else None)
-            step.repeat = Repeat(again, self._restored) if is_plain else None
+            step.repeat = Repeat(again, self._restored) if can_repeat else None
             return fed
 
         return packed(in_graph.called(begin, list(tensors.values()), list(tensors.values())))

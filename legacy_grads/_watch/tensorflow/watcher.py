@@ -54,6 +54,12 @@ _IMPORTED_LATER = (
     ),
 )
 
+_PRODUCTS = {
+    "ops.gen_math_ops": ("mat_mul", "batch_mat_mul_v2", "batch_mat_mul_v3"),
+    "ops.gen_nn_ops": ("conv2d", "conv3d"),
+    "ops.gen_linalg_ops": ("einsum",),
+}
+
 
 class TensorFlowWatcher(KerasWatcher):
     _models: TensorFlowModels
@@ -72,8 +78,9 @@ class TensorFlowWatcher(KerasWatcher):
         self._shuffles, self._rates = Shuffles(self.steps), Rates(self.weights)
         results = Results(self.steps, self._feeding, _values_of)
         self._fits = Fits(self.steps, self._feeding, self._shuffles.order_of, results, self._rate_of)
+        skips = BatchSkips(self.steps, self._rates)
         self._models = TensorFlowModels(
-            self.steps, self.weights, self._layers, self._fits, results, BatchSkips(self.steps, self._rates)
+            self.steps, self.weights, self._derivations, self._layers, self._fits, results, skips
         )
         self._functions = Functions(self.steps, self.draws, self._shuffles, results)
         self._creation = Creation(self.steps, self.weights, self.draws)
@@ -109,6 +116,9 @@ class TensorFlowWatcher(KerasWatcher):
         ):
             part.install()
         wrap_everywhere({internal("ops.nn_ops").dropout_v2: self._drop})
+        for module, names in _PRODUCTS.items():
+            for name in names:
+                wrap(internal(module), name, self._models.product)
         clips = internal("ops.clip_ops")
         wrap_everywhere(
             {
@@ -175,8 +185,10 @@ class TensorFlowWatcher(KerasWatcher):
         return {**self._rates.tables(self._optimizers.used()), **self._fits.schedules()} if self.steps.shortens else {}
 
     def unreached(self) -> list[str]:
+        unseen = self._models.unseen_line
         left_out = {
             "evaluations on rows from a queue": self._sessions.has_racy_evaluations,
+            f"what eager code computes outside any tape and layer at {unseen}": unseen,
             "the code as XLA compiles it": self._functions.has_dropped_xla,
         }
         return [*super().unreached(), *(text for text, applies in left_out.items() if applies)]
