@@ -80,7 +80,7 @@ def of_layer(name, code, context):
     if dtype and name != "Embedding":  # it has nothing to train
         return text + 'probe.keep("outputs", model.predict_on_batch(x))\n'
     text += _STEP.format(round_trip=_ROUND_TRIP if context == SAVING else "")
-    if re.search(r"Dropout|Noise|layers.Random|dropout=0\.[1-9]", code):
+    if re.search(r"Dropout|Noise|layers.Random|dropout=0\.[1-9]|Attention\(.*, 0\.4\)", code):
         is_seeded = bool(re.search(r"seed=\d", code))
         return text + f"probe.keep_noise(model, x, {is_seeded})\nmodel.train_on_batch(x, probe.targets(y))\n"
     return text + _TRAINED
